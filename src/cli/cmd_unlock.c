@@ -8,37 +8,54 @@
 
 #include <stdlib.h>
 
+static bool is_abandoned(Invocation *call, Client *client, const char *database,
+                         const LockState *lock)
+{
+    if (!lock_owner_is_alive(client, call->arena, database, lock))
+        return true;
+    Diag *diag = diag_error(call->diags, CODE_LOCKED, NOWHERE,
+                            "database '%s' is locked by %s, and that run is still alive", database,
+                            lock_describe(call->arena, lock));
+    diag_hint(diag, "wait for it, or stop it with Ctrl-C; a run on another machine counts as "
+                    "alive for 45 s after its last heartbeat");
+    return false;
+}
+
+static Reply take_away(Arena *arena, Client *client, const char *database, const LockState *lock)
+{
+    printf("The lock is held by %s.\n", term_printable(arena, lock_describe(arena, lock)));
+    fflush(stdout);
+    Reply reply = recover_run(client, arena, database, &lock->owner);
+    if (!reply.failure)
+        puts(lock->owner.run_id
+                 ? "Stopped its statements, resumed its sources, dropped its work tables "
+                   "and released the lock."
+                 : "Released the lock. Any statement of that run goes on to its end.");
+    return reply;
+}
+
 static bool unlock(Invocation *call, Client *client, const char *database)
 {
     Arena *arena = call->arena;
-    const char *doing = text_format(arena, "unlock database '%s'", database);
-    LockState lock;
-    Reply reply = lock_read(client, arena, database, &lock);
+    LockStates locks;
+    Reply reply = lock_read_all(client, arena, database, &locks);
+    /* A run that holds both tables leaves its signs of life in the first. */
+    if (locks.count == 2 && locks.items[0].owner.run_id &&
+        text_equal(locks.items[0].owner.run_id, locks.items[1].owner.run_id))
+        locks.count = 1;
+    EACH(i, locks) {
+        if (!is_abandoned(call, client, database, &locks.items[i]))
+            return false;
+    }
+    for (size_t i = 0; !reply.failure && i < locks.count; i++)
+        reply = take_away(arena, client, database, &locks.items[i]);
     if (reply.failure)
-        return !client_report(client, call->diags, &reply, doing);
-    if (!lock.is_held) {
+        return !client_report(client, call->diags, &reply,
+                              text_format(arena, "unlock database '%s'", database));
+    if (locks.count == 0)
         printf("Database '%s' is not locked.\n", term_printable(arena, database));
-        return true;
-    }
-    const char *owner = lock_describe(arena, &lock);
-    if (lock_owner_is_alive(client, arena, database, &lock)) {
-        Diag *diag = diag_error(call->diags, CODE_LOCKED, NOWHERE,
-                                "database '%s' is locked by %s, and that run is still alive",
-                                database, owner);
-        diag_hint(diag, "wait for it, or stop it with Ctrl-C; a run on another machine counts as "
-                        "alive for 45 s after its last heartbeat");
-        return false;
-    }
-
-    printf("The lock is held by %s.\n", term_printable(arena, owner));
-    fflush(stdout);
-    reply = recover_run(client, arena, database, &lock.owner);
-    if (reply.failure)
-        return !client_report(client, call->diags, &reply, doing);
-    puts(lock.owner.run_id ? "Stopped its statements, resumed its sources, dropped its work tables "
-                             "and released the lock."
-                           : "Released the lock. Any statement of that run goes on to its end.");
-    puts("'stb plan' shows whether it left models unfinished.");
+    else
+        puts("'stb plan' shows whether it left models unfinished.");
     return true;
 }
 

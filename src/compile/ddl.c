@@ -2,6 +2,7 @@
 #include "compile/relation.h"
 
 #include "base/text.h"
+#include "compile/prefixes.h"
 #include "compile/quarantine.h"
 #include "compile/shards.h"
 #include "project/formats.h"
@@ -89,6 +90,12 @@ char *render_model_materialized_view(const Render *render, const Model *model)
     return buf_text(&out);
 }
 
+const char *render_dead_letter_target(const Render *render)
+{
+    return relation_qualified(render, render->dead_letters ? render->dead_letters
+                                                           : OWN_PREFIX "dead_letters");
+}
+
 char *render_dead_letter_table(const Render *render)
 {
     return SQL_FORMAT(render->arena,
@@ -98,7 +105,7 @@ char *render_dead_letter_table(const Render *render)
                       "  quarantined_at DateTime64(3)\n)\n"
                       "ENGINE = ?\nORDER BY (model_name, quarantined_at)\n"
                       "TTL toDateTime(quarantined_at) + INTERVAL 30 DAY",
-                      RAW(relation_qualified(render, DEAD_LETTERS_TABLE)),
+                      RAW(render_dead_letter_target(render)),
                       RAW(engine_or(render, "MergeTree()")));
 }
 
@@ -107,8 +114,7 @@ char *render_dead_letter_view(const Render *render, const Model *model)
     Buf out = {.arena = render->arena};
     SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\n?",
         RAW(relation_qualified(render, model->dead_letter_view)),
-        RAW(relation_qualified(render, DEAD_LETTERS_TABLE)),
-        RAW(render_dead_letters(render, model)));
+        RAW(render_dead_letter_target(render)), RAW(render_dead_letters(render, model)));
     put_view_settings(&out, render, model, false);
     return buf_text(&out);
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "compile/codes.h"
+#include "compile/prefixes.h"
 #include "compile/quarantine.h"
 #include "compile/shards.h"
 #include "project/codes.h"
@@ -137,8 +138,10 @@ static const char *relation_problem(const char *relation)
     if (isdigit((unsigned char)*relation))
         return "starts with a digit";
     if (text_starts_with(relation, "kafka__") || text_starts_with(relation, "raw__") ||
-        text_starts_with(relation, "mv__") || text_starts_with(relation, "_streambuild_"))
+        text_starts_with(relation, "mv__") || text_starts_with(relation, OWN_PREFIX))
         return "starts like the objects that stb generates (kafka__, raw__, mv__, _streambuild_)";
+    if (text_starts_with(relation, SQLTIDE_PREFIX))
+        return "starts like the tables in which SQLTide keeps its records (_sqltide_)";
     if (ends_like(relation, "__99999999T999999Z_ffffff") ||
         ends_like(relation, "__reconcile_99999999T999999Z"))
         return "ends like the name of a deployment's table";

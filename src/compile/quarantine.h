@@ -4,7 +4,6 @@
 
 #include "compile/manifest.h"
 
-#define DEAD_LETTERS_TABLE "_streambuild_dead_letters"
 #define DEAD_LETTERS_SUFFIX "__dead_letters"
 
 /* The checks and conditions are SQL over the columns of `values`, one for each of the model's. */

@@ -138,6 +138,6 @@ char *render_dead_letters(const Render *render, const Model *model)
         "\n  AND ? NOT IN (\n    SELECT ?\n    FROM ? AS known\n"
         "    WHERE known.model_name = ? AND " IS_REPLAY ")",
         RAW(letter_key(arena, "")), RAW(letter_key(arena, "known.")),
-        RAW(relation_qualified(render, DEAD_LETTERS_TABLE)), TEXT(model->name));
+        RAW(render_dead_letter_target(render)), TEXT(model->name));
     return with_settings(&out, model);
 }

@@ -21,7 +21,8 @@ typedef struct {
 
     /* Optional, and needs `database`. All but a driving input are then read on all its shards. */
     const char *cluster;
-    const char *engine; /* optional: what a table is created with, in place of its own */
+    const char *engine;       /* optional: what a table is created with, in place of its own */
+    const char *dead_letters; /* optional: that table's name, if not as in a new database */
 } Render;
 
 /* A `stand_in` for the driving input alone. The context is the SQL to read instead. */
@@ -41,6 +42,9 @@ char *render_kept_rows(const Render *render, const Model *model);
  * form, if a replay runs it, leaves out those that the table has already. */
 char *render_bad_rows(const Render *render, const Model *model);
 char *render_dead_letters(const Render *render, const Model *model);
+
+/* The name of the dead letters' table, quoted and qualified. */
+const char *render_dead_letter_target(const Render *render);
 
 char *render_dead_letter_table(const Render *render);
 char *render_dead_letter_view(const Render *render, const Model *model);

@@ -6,7 +6,7 @@
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "compile/quarantine.h"
+#include "compile/prefixes.h"
 #include "sql/quote.h"
 #include "warehouse/codes.h"
 
@@ -131,7 +131,7 @@ bool stage_compare(Stage *stage, Comparisons *list)
         compare(stage, list, (Comparison){"orders", "rows", .sent = shop->orders},
                 "SELECT count() FROM shop.tbl__orders") &&
         compare(stage, list, (Comparison){"orders", "dead letters", .sent = shop->garbled},
-                "SELECT count() FROM shop." DEAD_LETTERS_TABLE) &&
+                "SELECT count() FROM shop." OWN_PREFIX "dead_letters") &&
         compare(stage, list, (Comparison){"country_orders", "orders", .sent = shop->orders},
                 "SELECT sum(orders) FROM shop.tbl__country_orders") &&
         compare(stage, list, (Comparison){"order_lines", "rows", .sent = shop->lines},

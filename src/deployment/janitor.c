@@ -147,7 +147,7 @@ static Publications keep_rollback_points(Janitor *janitor)
 
 static void keep_unpublished(Janitor *janitor, const Deployment *deployment)
 {
-    const Relation *lock = snapshot_relation(janitor->inventory->snapshot, LOCK_TABLE);
+    const Relation *lock = snapshot_lock(janitor->inventory->snapshot);
     const char *holder =
         lock && lock->comment ? lock_owner_from_json(janitor->arena, lock->comment).run_id : NULL;
     if (holder && deployment->record && text_equal(holder, deployment->record->run_id))

@@ -179,7 +179,7 @@ void cluster_check(Plan *plan, Diags *diags)
     warn_of_flaws(plan);
     EACH(i, plan->feeds)
         check_feed(plan, diags, plan->feeds.items[i]);
-    check_kept_table(plan, diags, snapshot_relation(plan->snapshot, DEAD_LETTERS_TABLE), NOWHERE);
+    check_kept_table(plan, diags, snapshot_metadata(plan->snapshot, DEAD_LETTERS_TABLE), NOWHERE);
     bool needs_macros = placement_needs_macros(plan, "MergeTree");
     EACH(i, plan->entries) {
         const Model *model = plan->entries.items[i]->model;

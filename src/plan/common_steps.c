@@ -13,6 +13,11 @@ const char *target_table(const Snapshot *snapshot, const char *name)
     return SQL_FORMAT(snapshot->arena, "?.?", NAME(snapshot->database), NAME(name));
 }
 
+const char *metadata_table(const Snapshot *snapshot, MetadataTable table)
+{
+    return target_table(snapshot, snapshot_name(snapshot, table));
+}
+
 Step *workflow_add_drop(Workflow *workflow, const Snapshot *snapshot, Phase phase, const char *name)
 {
     return workflow_add(workflow, phase, "drop", name,
@@ -72,20 +77,21 @@ static Step *add_bookkeeping(Workflow *workflow, Phase phase, const char *verb, 
 }
 
 Step *workflow_add_record(Workflow *workflow, const Snapshot *snapshot, Phase phase,
-                          const char *verb, const char *table, const char *rest)
+                          const char *verb, MetadataTable table, const char *rest)
 {
+    const char *name = snapshot_name(snapshot, table);
     Arena *arena = workflow->arena;
-    if (!snapshot_relation(snapshot, table) &&
-        !strings_contain(&workflow->metadata_tables, table)) {
-        PUSH(arena, workflow->metadata_tables, table);
-        add_bookkeeping(workflow, phase, "prepare", table + sizeof METADATA_PREFIX - 1,
-                        metadata_create_sql(arena, &snapshot->topology, snapshot->database, table))
-            ->doing = text_format(arena, "create '%s'", table);
+    if (!snapshot_relation(snapshot, name) && !strings_contain(&workflow->metadata_tables, name)) {
+        PUSH(arena, workflow->metadata_tables, name);
+        add_bookkeeping(workflow, phase, "prepare", metadata_stem(table),
+                        metadata_create_sql(arena, &snapshot->topology, snapshot->database,
+                                            snapshot->prefixes, table))
+            ->doing = text_format(arena, "create '%s'", name);
     }
     Step *step = add_bookkeeping(
         workflow, phase, verb, NULL,
-        SQL_FORMAT(arena, "INSERT INTO ? ?", RAW(target_table(snapshot, table)), RAW(rest)));
-    step->doing = text_format(arena, "write to '%s'", table);
+        SQL_FORMAT(arena, "INSERT INTO ? ?", RAW(target_table(snapshot, name)), RAW(rest)));
+    step->doing = text_format(arena, "write to '%s'", name);
     step->parameter = PARAMETER_RUN_ID;
     return step;
 }

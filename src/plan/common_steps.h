@@ -4,8 +4,9 @@
 #include "plan/workflow.h"
 #include "warehouse/snapshot.h"
 
-/* `name` in the snapshot's database, quoted. */
+/* `name`, or one of stb's own tables, in the snapshot's database, quoted. */
 const char *target_table(const Snapshot *snapshot, const char *name);
+const char *metadata_table(const Snapshot *snapshot, MetadataTable table);
 
 Step *workflow_add_drop(Workflow *workflow, const Snapshot *snapshot, Phase phase,
                         const char *name);
@@ -25,7 +26,7 @@ Step *workflow_add_drain(Workflow *workflow, const Snapshot *snapshot, const Str
 /* An insert into a metadata table that must succeed, and before it the table if that is absent.
  * `rest` is what follows the table's name, and may use the parameter PARAMETER_RUN_ID. */
 Step *workflow_add_record(Workflow *workflow, const Snapshot *snapshot, Phase phase,
-                          const char *verb, const char *table, const char *rest);
+                          const char *verb, MetadataTable table, const char *rest);
 
 /* `mark` is one of ledger.h's. */
 Step *workflow_add_mark(Workflow *workflow, const Snapshot *snapshot, Phase phase,

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "compile/quarantine.h"
 #include "compile/render.h"
+#include "plan/common_steps.h"
 #include "plan/steps.h"
 #include "sql/quote.h"
 #include "warehouse/agreement.h"
@@ -14,7 +15,8 @@ const Relation *dead_letters_view_of(Arena *arena, const Snapshot *snapshot, con
     const char *name = text_format(arena, "mv__%s" DEAD_LETTERS_SUFFIX, model->name);
     const Relation *view = snapshot_relation(snapshot, id ? physical_name(arena, name, id) : name);
     /* The name is also that of the view of a model called <name>__dead_letters. */
-    return view && view->target && text_equal(view->target->name, DEAD_LETTERS_TABLE) ? view : NULL;
+    return view && view->target && metadata_is(view->target->name, DEAD_LETTERS_TABLE) ? view
+                                                                                       : NULL;
 }
 
 const Relation *dead_letters_live_view(const Plan *plan, const Model *model)
@@ -27,13 +29,13 @@ const Relation *dead_letters_live_view(const Plan *plan, const Model *model)
 bool dead_letters_differ(const Plan *plan, const Model *model)
 {
     const Relation *view = dead_letters_live_view(plan, model);
-    return model->dead_letter_view ? !view || !snapshot_relation(plan->snapshot, DEAD_LETTERS_TABLE)
+    return model->dead_letter_view ? !view || !snapshot_metadata(plan->snapshot, DEAD_LETTERS_TABLE)
                                    : view != NULL;
 }
 
 const char *dead_letters_flaw(const Snapshot *snapshot, const Relation *view)
 {
-    const Relation *table = snapshot_relation(snapshot, DEAD_LETTERS_TABLE);
+    const Relation *table = snapshot_metadata(snapshot, DEAD_LETTERS_TABLE);
     if (!view || !table)
         return NULL;
     const char *flaw = agreement_flaw(snapshot->arena, table->absent_on.count > 0 ? table : view);
@@ -47,7 +49,7 @@ void dead_letters_add_table(Plan *plan)
         is_needed |= plan->entries.items[i]->model->dead_letter_view != NULL;
     if (!is_needed)
         return;
-    const Relation *live = snapshot_relation(plan->snapshot, DEAD_LETTERS_TABLE);
+    const Relation *live = snapshot_metadata(plan->snapshot, DEAD_LETTERS_TABLE);
     Render how = plan_render(plan);
     how.engine = live ? live->engine_sql : placement_engine(plan, "MergeTree()");
     if (live) {
@@ -55,11 +57,11 @@ void dead_letters_add_table(Plan *plan)
     } else {
         Step *step = add_step(plan, PHASE_PREPARATION, "prepare_dead_letters", NULL,
                               render_dead_letter_table(&how));
-        step->doing = "create '" DEAD_LETTERS_TABLE "'";
+        step->doing = text_format(plan->arena, "create '%s'", how.dead_letters);
         step->is_bookkeeping = true;
     }
-    if (agreement_all_flaw(plan->snapshot, DEAD_LETTERS_TABLE, DEAD_LETTERS_TABLE))
-        add_all_table(plan, PHASE_PREPARATION, DEAD_LETTERS_TABLE);
+    if (agreement_all_flaw(plan->snapshot, how.dead_letters, how.dead_letters))
+        add_all_table(plan, PHASE_PREPARATION, how.dead_letters);
 }
 
 void dead_letters_add_replay(Plan *plan, const Step *replay)
@@ -74,7 +76,7 @@ void dead_letters_add_replay(Plan *plan, const Step *replay)
                           SQL_FORMAT(plan->arena,
                                      "INSERT INTO ? (model_name, failed_columns, payload,\n"
                                      "  kafka_partition, kafka_offset, quarantined_at)\n?",
-                                     RAW(plan_table(plan, DEAD_LETTERS_TABLE)),
+                                     RAW(metadata_table(plan->snapshot, DEAD_LETTERS_TABLE)),
                                      RAW(render_dead_letters(&how, model))));
     step->kind = STEP_QUARANTINE;
     step->doing = text_format(plan->arena, "record the bad rows of model '%s'", model->name);

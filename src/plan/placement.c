@@ -13,7 +13,8 @@
 Render plan_render(const Plan *plan)
 {
     return (Render){plan->arena, plan->snapshot->database,
-                    .cluster = topology_cluster(&plan->snapshot->topology)};
+                    .cluster = topology_cluster(&plan->snapshot->topology),
+                    .dead_letters = snapshot_name(plan->snapshot, DEAD_LETTERS_TABLE)};
 }
 
 /* A dropped table's path stays taken until its last replica is gone, so a name is not enough. The

@@ -27,6 +27,7 @@ static const Setting warning_names[] = {
     {CODE_AT_LEAST_ONCE, "at_least_once"},
     {CODE_UNSEEN_WRITER, "rows_in_flight_may_be_missed"},
     {CODE_TARGET_LOCKED, "target_locked"},
+    {CODE_BOTH_PREFIXES, "both_prefixes"},
     {CODE_BASELINE_UNAVAILABLE, "baseline_unavailable"},
     {CODE_VIRTUAL_LEFT_OUT, "virtual_pipelines_left_out"},
     {CODE_EMPTY_ANCHOR, "empty_replay_source"},
@@ -145,15 +146,29 @@ static void warn_of_paused_sources(Plan *plan)
 
 static void warn_of_lock(Plan *plan)
 {
-    const Relation *lock = snapshot_relation(plan->snapshot, LOCK_TABLE);
+    const Relation *lock = snapshot_lock(plan->snapshot);
     if (!lock)
         return;
     LockOwner owner = lock_owner_from_json(plan->arena, lock->comment ? lock->comment : "");
     const char *holder = owner.run_id ? text_format(plan->arena, "'stb %s' of %s@%s", owner.command,
                                                     owner.user, owner.host)
                                       : "another tool";
-    plan_warn(plan, NULL, CODE_TARGET_LOCKED, LOCK_TABLE, "the database is locked by %s", holder)
+    plan_warn(plan, NULL, CODE_TARGET_LOCKED, lock->name, "the database is locked by %s", holder)
         ->hint = "this plan may be out of date when that run ends; if it is lost, run 'stb unlock'";
+}
+
+static void warn_of_both_prefixes(Plan *plan)
+{
+    const Snapshot *snapshot = plan->snapshot;
+    if (!snapshot->prefixes.has_own || !snapshot->prefixes.has_sqltide)
+        return;
+    plan_warn(plan, NULL, CODE_BOTH_PREFIXES, snapshot_name(snapshot, VERSIONS_TABLE),
+              "database '%s' has both " OWN_PREFIX " and " SQLTIDE_PREFIX
+              " tables; stb uses the " OWN_PREFIX
+              " ones and heeds both locks, but does not know what SQLTide has built",
+              snapshot->database)
+        ->hint = "keep the records of the tool that built last, and move the other's tables to "
+                 "another database";
 }
 
 Plan *plan_begin(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
@@ -170,6 +185,7 @@ Plan *plan_begin(Diags *diags, const Manifest *manifest, const Snapshot *snapsho
     if (!request->planned_at)
         plan->request.planned_at = snapshot->now;
     warn_of_lock(plan);
+    warn_of_both_prefixes(plan);
     warn_of_paused_sources(plan);
     return plan;
 }

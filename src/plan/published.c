@@ -169,7 +169,7 @@ static const char *find_fault(Arena *arena, const Snapshot *snapshot, const Cand
         return candidate->change.flaw;
     if (!reader)
         return "its materialized view is missing";
-    if (model->dead_letter_view && !snapshot_relation(snapshot, DEAD_LETTERS_TABLE))
+    if (model->dead_letter_view && !snapshot_metadata(snapshot, DEAD_LETTERS_TABLE))
         return "the table of its dead letters is missing";
     EACH(i, reader->reads) {
         const Relation *read = reader->reads.items[i];

@@ -37,7 +37,7 @@ static void warn_of_virtual_pipelines(Plan *plan)
     }
     if (names.count == 0)
         return;
-    plan_warn(plan, NULL, CODE_VIRTUAL_LEFT_OUT, FINGERPRINTS_TABLE,
+    plan_warn(plan, NULL, CODE_VIRTUAL_LEFT_OUT, snapshot_name(plan->snapshot, FINGERPRINTS_TABLE),
               "--changed looks at direct pipelines only, so it leaves out %s",
               text_name_list(plan->arena, &names))
         ->hint = text_format(plan->arena, "'stb build --select %s' stages what has changed there",
@@ -215,16 +215,15 @@ static void find_pipelines(Plan *plan, Diags *diags)
 static void check_baseline(Plan *plan, Diags *diags)
 {
     const char *error = plan->snapshot->fingerprints_error;
+    const char *table = snapshot_name(plan->snapshot, FINGERPRINTS_TABLE);
     if (error && plan->request.changed)
         diag_hint(diag_error(diags, CODE_NO_BASELINE, NOWHERE,
-                             "--changed needs the table " FINGERPRINTS_TABLE
-                             ", which cannot be read: %.300s",
+                             "--changed needs the table %s, which cannot be read: %.300s", table,
                              error),
                   "name the models with --select instead");
     else if (error)
-        plan_warn(plan, NULL, CODE_BASELINE_UNAVAILABLE, FINGERPRINTS_TABLE,
-                  "changes to queries cannot be shown, since " FINGERPRINTS_TABLE
-                  " cannot be read: %.300s",
+        plan_warn(plan, NULL, CODE_BASELINE_UNAVAILABLE, table,
+                  "changes to queries cannot be shown, since %s cannot be read: %.300s", table,
                   error);
 }
 

@@ -92,7 +92,8 @@ void add_deployment_start(Plan *plan)
 const char *boundary_time_query(const Plan *plan)
 {
     return SQL_FORMAT(plan->arena, "SELECT max(boundary_time) FROM ? WHERE deployment_id = ?",
-                      RAW(plan_table(plan, DEPLOYMENTS_TABLE)), TEXT(plan->request.deployment_id));
+                      RAW(metadata_table(plan->snapshot, DEPLOYMENTS_TABLE)),
+                      TEXT(plan->request.deployment_id));
 }
 
 void add_boundary_record(Plan *plan, const Handover *handover, const char *ranges)

@@ -5,30 +5,32 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "compile/shards.h"
+#include "plan/common_steps.h"
 #include "sql/quote.h"
 #include "warehouse/metadata.h"
 
 static Step *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
-                        const char *table, const char *sql)
+                        MetadataTable table, const char *sql)
 {
+    const char *name = snapshot_name(plan->snapshot, table);
     Step *step = add_step(plan, phase, verb, subject, sql);
     step->kind = STEP_ATTEMPT;
     step->nodes = NODES_HOME;
     step->is_bookkeeping = true;
-    step->doing = text_format(plan->arena, "write to '%s'", table);
-    step->warning = text_equal(table, FINGERPRINTS_TABLE)
+    step->doing = text_format(plan->arena, "write to '%s'", name);
+    step->warning = table == FINGERPRINTS_TABLE
                         ? "the build goes on, but later plans cannot tell what has changed"
                         : "the build goes on";
-    step->unless = step->raises = table;
+    step->unless = step->raises = name;
     return step;
 }
 
-static void add_table_if_absent(Plan *plan, const char *table)
+static void add_table_if_absent(Plan *plan, MetadataTable table)
 {
-    if (!snapshot_relation(plan->snapshot, table))
-        add_record(plan, PHASE_PREPARATION, "prepare", table + sizeof METADATA_PREFIX - 1, table,
+    if (!snapshot_metadata(plan->snapshot, table))
+        add_record(plan, PHASE_PREPARATION, "prepare", metadata_stem(table), table,
                    metadata_create_sql(plan->arena, &plan->snapshot->topology,
-                                       plan->snapshot->database, table));
+                                       plan->snapshot->database, plan->snapshot->prefixes, table));
 }
 
 typedef struct {
@@ -105,11 +107,26 @@ static void add_manifest(Plan *plan)
             "  tool_version, published_at, resources)\n"
             "SELECT generateUUIDv4(), {" PARAMETER_RUN_ID
             ":String}, ?, ?, ?, ?, ?, 1, [?], ?, now64(6), [\n  ?]",
-            RAW(plan_table(plan, MANIFESTS_TABLE)), TEXT(config->name), TEXT(config->target),
-            TEXT(plan->snapshot->database), RAW(config->is_production ? "true" : "false"),
-            TEXT(fingerprint), RAW(sql_list(arena, SQL_TEXT, &pipelines)), TEXT(STB_VERSION),
-            RAW(resources)))
+            RAW(metadata_table(plan->snapshot, MANIFESTS_TABLE)), TEXT(config->name),
+            TEXT(config->target), TEXT(plan->snapshot->database),
+            RAW(config->is_production ? "true" : "false"), TEXT(fingerprint),
+            RAW(sql_list(arena, SQL_TEXT, &pipelines)), TEXT(STB_VERSION), RAW(resources)))
         ->parameter = PARAMETER_RUN_ID;
+}
+
+/* SQLTide counts its layouts in its own way, so its records get no number of ours. */
+static void add_version(Plan *plan)
+{
+    const Snapshot *snapshot = plan->snapshot;
+    if (snapshot_metadata(snapshot, VERSIONS_TABLE))
+        return;
+    add_table_if_absent(plan, VERSIONS_TABLE);
+    if (text_starts_with(snapshot_name(snapshot, VERSIONS_TABLE), OWN_PREFIX))
+        add_record(plan, PHASE_PREPARATION, "record_schema_version", NULL, VERSIONS_TABLE,
+                   SQL_FORMAT(plan->arena,
+                              "INSERT INTO ? (version, applied_at) SELECT " METADATA_VERSION
+                              ", now64(3)",
+                              RAW(metadata_table(snapshot, VERSIONS_TABLE))));
 }
 
 void add_metadata_preparation(Plan *plan)
@@ -121,13 +138,7 @@ void add_metadata_preparation(Plan *plan)
         step->doing = text_format(plan->arena, "create database '%s'", plan->snapshot->database);
         step->precedes_lock = step->is_bookkeeping = true;
     }
-    add_table_if_absent(plan, VERSIONS_TABLE);
-    if (!snapshot_relation(plan->snapshot, VERSIONS_TABLE))
-        add_record(plan, PHASE_PREPARATION, "record_schema_version", NULL, VERSIONS_TABLE,
-                   SQL_FORMAT(plan->arena,
-                              "INSERT INTO ? (version, applied_at) SELECT " METADATA_VERSION
-                              ", now64(3)",
-                              RAW(plan_table(plan, VERSIONS_TABLE))));
+    add_version(plan);
     if (!plan->staging)
         add_table_if_absent(plan, FINGERPRINTS_TABLE);
     add_manifest(plan);
@@ -163,9 +174,9 @@ static void add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool is
     Arena *arena = plan->arena;
     if (entries->count == 0 || plan->staging)
         return;
-    const char *sql =
-        SQL_FORMAT(arena, "INSERT INTO ? ?", RAW(plan_table(plan, FINGERPRINTS_TABLE)),
-                   RAW(fingerprint_rows(plan, entries, is_finished)));
+    const char *sql = SQL_FORMAT(arena, "INSERT INTO ? ?",
+                                 RAW(metadata_table(plan->snapshot, FINGERPRINTS_TABLE)),
+                                 RAW(fingerprint_rows(plan, entries, is_finished)));
     Step *step = add_record(plan, is_finished ? PHASE_FINALIZATION : PHASE_TEARDOWN,
                             is_finished ? "record_fingerprints" : "mark_unfinished",
                             entries->items[0]->model->name, FINGERPRINTS_TABLE, sql);

@@ -83,7 +83,7 @@ int check_run_audits(AuditRun *audits)
                                json_pack("{s:I, s:I}", "error_failure_count", (json_int_t)failures,
                                          "warning_failure_count",
                                          (json_int_t)audits_failures(audits, SEVERITY_WARNING)));
-    if (!mode || !strings_contain(&run.journal.failed, RESULTS_TABLE))
+    if (!mode || !strings_contain(&run.journal.failed, metadata_stem(RESULTS_TABLE)))
         return code;
     diag_error(diags, CODE_NOT_RECORDED, NOWHERE,
                "the results could not be stored, so the schedule cannot be kept");

@@ -1,7 +1,6 @@
 #include "run/dead_letters.h"
 
 #include "base/text.h"
-#include "compile/quarantine.h"
 #include "compile/shards.h"
 #include "sql/quote.h"
 
@@ -17,18 +16,24 @@ static json_t *read_objects(Client *client, Diags *diags, const char *sql)
     return objects;
 }
 
-const char *dead_letters_everywhere(const Client *client, Arena *arena, const char *database)
+const char *dead_letters_everywhere(const Client *client, Arena *arena, Prefixes prefixes)
 {
-    bool is_cluster = client_connection(client)->cluster;
-    return SQL_FORMAT(arena, "?.?", NAME(database),
-                      NAME(is_cluster ? DEAD_LETTERS_TABLE ALL_SUFFIX : DEAD_LETTERS_TABLE));
+    const char *table = metadata_name(prefixes, DEAD_LETTERS_TABLE);
+    return client_connection(client)->cluster ? shards_all_name(arena, table) : table;
 }
 
 json_t *dead_letters_json(Client *client, Diags *diags, const char *database, const char *model,
                           size_t limit)
 {
     Arena *arena = diags->arena;
-    const char *table = dead_letters_everywhere(client, arena, database);
+    Prefixes prefixes;
+    Reply reply = prefixes_read(client, arena, database, &prefixes);
+    if (reply.failure) {
+        client_report(client, diags, &reply, "read the dead letters");
+        return NULL;
+    }
+    const char *table = SQL_FORMAT(arena, "?.?", NAME(database),
+                                   NAME(dead_letters_everywhere(client, arena, prefixes)));
     json_t *models =
         read_objects(client, diags,
                      SQL_FORMAT(arena,

@@ -1,7 +1,7 @@
 /* dead_letters.h: the rows that quarantine has set aside, for a person to look through. */
 #pragma once
 
-#include "warehouse/client.h"
+#include "warehouse/metadata.h"
 
 #include <jansson.h>
 
@@ -11,5 +11,5 @@
 json_t *dead_letters_json(Client *client, Diags *diags, const char *database, const char *model,
                           size_t limit);
 
-/* What follows FROM to read the dead letters of all the client's shards. */
-const char *dead_letters_everywhere(const Client *client, Arena *arena, const char *database);
+/* The name of the table that has the dead letters of all the client's shards. */
+const char *dead_letters_everywhere(const Client *client, Arena *arena, Prefixes prefixes);

@@ -18,7 +18,7 @@ bool execution_flag(const Execution *execution, const char *flag)
 static bool claim_lock(Runner *runner, const LockOwner *owner)
 {
     Client *client = runner->execution->client;
-    Reply reply = lock_claim(client, runner->arena, runner->database, owner);
+    Reply reply = lock_claim(client, runner->arena, runner->database, runner->prefixes, owner);
     if (reply.code != SERVER_TABLE_EXISTS) {
         if (reply.failure)
             client_report(client, runner->diags, &reply,
@@ -36,17 +36,6 @@ static bool claim_lock(Runner *runner, const LockOwner *owner)
                              runner->database),
                   "run the command again");
     return false;
-}
-
-/* After a run that ended well there is nothing else to undo. */
-static bool release_lock(Runner *runner, const LockOwner *owner)
-{
-    Client *client = runner->execution->client;
-    LockState lock;
-    if (lock_read(client, runner->arena, runner->database, &lock).failure)
-        return false;
-    return !lock.is_held || !text_equal(lock.owner.run_id, owner->run_id) ||
-           !lock_drop(client, runner->arena, runner->database).failure;
 }
 
 static bool recover(Runner *runner, const LockOwner *owner, bool has_lock)
@@ -136,7 +125,10 @@ static bool run_guarded(Runner *runner, size_t position)
 
     /* Recovery kills the statements that bear the run's id, so its own must not. */
     client_name_queries(execution->client, text_format(runner->arena, "stb-end-%s", owner.run_id));
-    if ((ok && release_lock(runner, &owner)) || recover(runner, &owner, has_lock))
+    /* After a run that ended well there is nothing else to undo. */
+    if ((ok &&
+         !lock_release(execution->client, runner->arena, runner->database, owner.run_id).failure) ||
+        recover(runner, &owner, has_lock))
         guardian_dismiss(&guardian);
     else
         guardian_hand_over(&guardian);
@@ -153,6 +145,7 @@ void execution_run(Execution *execution)
                      .diags = journal->diags,
                      .database = journal->config->database,
                      .topology = journal->snapshot ? &journal->snapshot->topology : &one_server,
+                     .prefixes = journal->snapshot ? journal->snapshot->prefixes : ONLY_OWN,
                      .server_names =
                          NEW_ARRAY(arena, const char *, client_node_count(execution->client)),
                      .parameters.arena = arena,

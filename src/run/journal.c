@@ -36,7 +36,7 @@ int outcome_exit_code(Outcome outcome)
 #define AGO(milliseconds) "now64(3) - toIntervalMillisecond(" milliseconds ")"
 
 typedef struct {
-    const char *table;
+    MetadataTable table;
     const char *columns;      /* of the rows that we send, with their types */
     const char *names;        /* the same, without */
     const char *time_columns; /* of the table */
@@ -170,45 +170,65 @@ void journal_result(Journal *journal, const Record *record)
     arena_free(&scratch);
 }
 
-static bool send_to(Journal *journal, Client *client, Arena *arena, const char *table,
-                    const char *sql)
+static bool went_well(Journal *journal, Arena *arena, MetadataTable table, Reply reply)
 {
-    static Setting at_once = {"async_insert", "0"};
-    Request request = {.sql = sql, .settings = {&at_once, 1, 1}, .timeout_ms = WRITE_TIMEOUT_MS};
-    Reply reply = client_send(client, arena, &request);
     if (!reply.failure)
         return true;
-    PUSH(journal->diags->arena, journal->failed, table);
+    PUSH(journal->diags->arena, journal->failed, metadata_stem(table));
     if (!journal->has_warned)
         diag_warning(journal->diags, CODE_NOT_RECORDED, NOWHERE,
-                     "this run is missing from the history in '%s': %s", table,
+                     "this run is missing from the history in '%s': %s",
+                     metadata_name(journal->prefixes, table),
                      message_without_echo(arena, reply.message));
     journal->has_warned = true;
     return false;
 }
 
-static bool make_table(Journal *journal, Client *client, Arena *arena, const char *table)
+static bool send_to(Journal *journal, Client *client, Arena *arena, MetadataTable table,
+                    const char *sql)
 {
-    if (strings_contain(&journal->created, table) ||
-        (journal->snapshot && snapshot_relation(journal->snapshot, table)))
+    static Setting at_once = {"async_insert", "0"};
+    Request request = {.sql = sql, .settings = {&at_once, 1, 1}, .timeout_ms = WRITE_TIMEOUT_MS};
+    return went_well(journal, arena, table, client_send(client, arena, &request));
+}
+
+/* A guess could put a table of ours in SQLTide's database, which would then count as ours. */
+static bool learn_prefixes(Journal *journal, Client *client, Arena *arena, MetadataTable table)
+{
+    if (journal->snapshot)
+        journal->prefixes = journal->snapshot->prefixes;
+    journal->knows_prefixes =
+        journal->knows_prefixes || journal->snapshot ||
+        went_well(journal, arena, table,
+                  prefixes_read(client, arena, journal->config->database, &journal->prefixes));
+    return journal->knows_prefixes;
+}
+
+static bool make_table(Journal *journal, Client *client, Arena *arena, MetadataTable table)
+{
+    if (!learn_prefixes(journal, client, arena, table))
+        return false;
+    if (strings_contain(&journal->created, metadata_stem(table)) ||
+        (journal->snapshot && snapshot_metadata(journal->snapshot, table)))
         return true;
-    PUSH(journal->diags->arena, journal->created, table);
+    PUSH(journal->diags->arena, journal->created, metadata_stem(table));
     return send_to(journal, client, arena, table,
                    metadata_create_sql(arena,
                                        journal->snapshot ? &journal->snapshot->topology : NULL,
-                                       journal->config->database, table));
+                                       journal->config->database, journal->prefixes, table));
 }
 
 /* Empties `rows`, whether or not they could be written. A table that failed once is left alone. */
 static void write_rows(Journal *journal, Client *client, const Layout *layout, json_t *rows)
 {
     Arena scratch = {0};
-    if (json_array_size(rows) > 0 && !strings_contain(&journal->failed, layout->table) &&
+    if (json_array_size(rows) > 0 &&
+        !strings_contain(&journal->failed, metadata_stem(layout->table)) &&
         make_table(journal, client, &scratch, layout->table)) {
         Buf sql = {.arena = &scratch};
         SQL(&sql, "INSERT INTO ?.? (?, ?) SELECT ?, ? FROM input(?) FORMAT JSONEachRow\n",
-            NAME(journal->config->database), NAME(layout->table), RAW(layout->names),
-            RAW(layout->time_columns), RAW(layout->names), RAW(layout->times),
+            NAME(journal->config->database), NAME(metadata_name(journal->prefixes, layout->table)),
+            RAW(layout->names), RAW(layout->time_columns), RAW(layout->names), RAW(layout->times),
             TEXT(text_format(&scratch, "%s, age Int64", layout->columns)));
         for (size_t i = 0; i < json_array_size(rows); i++) {
             json_t *row = json_array_get(rows, i);

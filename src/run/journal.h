@@ -34,7 +34,9 @@ typedef struct {
     size_t sequence;
     json_t *events, *statements, *results; /* rows not yet written */
     int64_t flushed_ms;
-    Strings created, failed; /* tables */
+    Strings created, failed; /* tables, by metadata_stem */
+    Prefixes prefixes;       /* asked for once, if there is no snapshot */
+    bool knows_prefixes;
     bool has_warned;
 } Journal;
 

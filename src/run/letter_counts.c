@@ -2,8 +2,6 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "compile/quarantine.h"
-#include "compile/shards.h"
 #include "run/dead_letters.h"
 #include "sql/quote.h"
 
@@ -20,21 +18,20 @@ LetterCounts letter_counts_read(Client *client, const Plan *plan, int64_t recent
     }
     if (names.count == 0)
         return counts;
+    const char *table = dead_letters_everywhere(client, arena, plan->snapshot->prefixes);
     Reply reply = client_read(
         client, arena,
         SQL_FORMAT(arena,
                    "SELECT model_name, count(),"
                    " countIf(quarantined_at >= now64(3) - toIntervalMillisecond(?))\n"
-                   "FROM ? WHERE model_name IN (?) GROUP BY model_name ORDER BY model_name",
-                   RAW(text_format(arena, "%" PRId64, recent_ms)),
-                   RAW(dead_letters_everywhere(client, arena, plan->snapshot->database)),
-                   RAW(sql_list(arena, SQL_TEXT, &names))));
+                   "FROM ?.? WHERE model_name IN (?) GROUP BY model_name ORDER BY model_name",
+                   RAW(text_format(arena, "%" PRId64, recent_ms)), NAME(plan->snapshot->database),
+                   NAME(table), RAW(sql_list(arena, SQL_TEXT, &names))));
     Rows rows = reply.failure ? (Rows){0} : reply_rows(arena, &reply);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         PUSH(arena, counts,
-             (LetterCount){cells[0], cell_integer(cells[1]), cell_integer(cells[2]),
-                           plan->snapshot->topology.cluster});
+             (LetterCount){cells[0], cell_integer(cells[1]), cell_integer(cells[2]), table});
     }
     return counts;
 }
@@ -58,7 +55,7 @@ const char *letter_count_text(Arena *arena, const LetterCount *count)
                            ? "from before this build"
                            : text_format(arena, "%s of them from this build",
                                          text_grouped(arena, (uint64_t)count->new_rows));
-    return text_format(arena, "Quarantined: %s of %s, %s. See the table " DEAD_LETTERS_TABLE "%s.",
+    return text_format(arena, "Quarantined: %s of %s, %s. See the table %s.",
                        text_counted(arena, (uint64_t)count->rows, "row"), count->model, news,
-                       count->is_on_cluster ? ALL_SUFFIX : "");
+                       count->table);
 }

@@ -7,7 +7,7 @@
 typedef struct {
     const char *model;
     int64_t rows, new_rows;
-    bool is_on_cluster;
+    const char *table;
 } LetterCount;
 
 typedef LIST(LetterCount) LetterCounts;

@@ -6,13 +6,14 @@
 #include "warehouse/metadata.h"
 
 /* The newest rows are found first, so that only their payloads are read. */
-static const char *latest_sql(Arena *arena, const char *database, const char *kind)
+static const char *latest_sql(Arena *arena, const char *database, Prefixes prefixes,
+                              const char *kind)
 {
     const char *counted =
         SQL_FORMAT(arena,
                    "FROM ?.?\n"
                    "WHERE node_kind = ? AND status != 'deferred' AND trigger != 'deployment'",
-                   NAME(database), NAME(RESULTS_TABLE), TEXT(kind));
+                   NAME(database), NAME(metadata_name(prefixes, RESULTS_TABLE)), TEXT(kind));
     return SQL_FORMAT(
         arena,
         "SELECT node_name, binding_key, definition_fingerprint, execution_fingerprint,\n"
@@ -27,8 +28,12 @@ static const char *latest_sql(Arena *arena, const char *database, const char *ki
 Reply past_read(Client *client, const char *database, const char *kind, Map *results)
 {
     Arena *arena = results->arena;
-    Reply reply;
-    Rows rows = client_read_rows(client, arena, latest_sql(arena, database, kind), 13, &reply);
+    Prefixes prefixes;
+    Reply reply = prefixes_read(client, arena, database, &prefixes);
+    if (reply.failure)
+        return reply;
+    Rows rows =
+        client_read_rows(client, arena, latest_sql(arena, database, prefixes, kind), 13, &reply);
     if (reply.code == SERVER_UNKNOWN_TABLE || reply.code == SERVER_UNKNOWN_DATABASE)
         return (Reply){.body = ""};
     EACH(i, rows) {

@@ -20,7 +20,9 @@ static void read_builds(Client *client, const char *database, Readiness *readine
 {
     Arena *arena = readiness->relations.arena;
     const char *prefix = text_format(arena, "%s.", database);
-    if (map_get(&readiness->relations, FINGERPRINTS_TABLE))
+    const char *fingerprints = metadata_name(readiness->prefixes, FINGERPRINTS_TABLE);
+    const char *publications = metadata_name(readiness->prefixes, PUBLICATIONS_TABLE);
+    if (map_get(&readiness->relations, fingerprints))
         read_times(
             client, &readiness->built_ms,
             SQL_FORMAT(arena,
@@ -29,13 +31,13 @@ static void read_builds(Client *client, const char *database, Readiness *readine
                        " toUnixTimestamp64Milli(max(applied_at)))\n"
                        "FROM ?.? WHERE startsWith(logical_model_identity, ?)\n"
                        "GROUP BY logical_model_identity",
-                       TEXT(prefix), NAME(database), NAME(FINGERPRINTS_TABLE), TEXT(prefix)));
-    if (map_get(&readiness->relations, PUBLICATIONS_TABLE))
+                       TEXT(prefix), NAME(database), NAME(fingerprints), TEXT(prefix)));
+    if (map_get(&readiness->relations, publications))
         read_times(client, &readiness->published_ms,
                    SQL_FORMAT(arena,
                               "SELECT logical_view_name, toUnixTimestamp64Milli(max(published_at))"
                               " FROM ?.? GROUP BY logical_view_name",
-                              NAME(database), NAME(PUBLICATIONS_TABLE)));
+                              NAME(database), NAME(publications)));
 }
 
 bool readiness_read(Client *client, Diags *diags, const char *database, Readiness *readiness)
@@ -56,6 +58,7 @@ bool readiness_read(Client *client, Diags *diags, const char *database, Readines
     EACH(i, rows) {
         readiness->now_ms = cell_integer(rows.items[i].items[0]);
         map_put(&readiness->relations, rows.items[i].items[1], readiness);
+        prefixes_note(&readiness->prefixes, rows.items[i].items[1]);
     }
     read_builds(client, database, readiness);
     return true;

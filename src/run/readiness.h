@@ -3,10 +3,11 @@
 #pragma once
 
 #include "compile/manifest.h"
-#include "warehouse/client.h"
+#include "warehouse/metadata.h"
 
 typedef struct {
     int64_t now_ms;
+    Prefixes prefixes;
     Map relations;    /* the names of all in the database */
     Map built_ms;     /* by model name: its last direct build, or 0 if that was left unfinished */
     Map published_ms; /* by the name of a stable view */

@@ -10,6 +10,7 @@ typedef struct {
     Diags *diags;
     const char *database;
     const Topology *topology;
+    Prefixes prefixes;
     const char **server_names; /* by node: who has answered there */
 
     Client *beside; /* for heartbeats and progress while the main connection is busy */

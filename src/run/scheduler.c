@@ -20,10 +20,16 @@ typedef struct {
     Reply failure; /* of the first question that got no answer */
 } Surveyor;
 
-/* The first cell of the answer. NULL if there is none, or the history has no such table yet. */
-static const char *ask(Surveyor *surveyor, const char *table, const char *sql)
+static const char *name_of(const Surveyor *surveyor, MetadataTable table)
 {
-    if (surveyor->failure.failure || !map_get(&surveyor->readiness.relations, table))
+    return metadata_name(surveyor->readiness.prefixes, table);
+}
+
+/* The first cell of the answer. NULL if there is none, or the history has no such table yet. */
+static const char *ask(Surveyor *surveyor, MetadataTable table, const char *sql)
+{
+    if (surveyor->failure.failure ||
+        !map_get(&surveyor->readiness.relations, name_of(surveyor, table)))
         return NULL;
     Reply reply = client_read(surveyor->client, surveyor->arena, sql);
     if (!reply.failure)
@@ -36,8 +42,8 @@ static const char *ask(Surveyor *surveyor, const char *table, const char *sql)
 static const char *running_mode(Surveyor *surveyor)
 {
     Arena *arena = surveyor->arena;
-    const char *events =
-        SQL_FORMAT(arena, "?.?", NAME(surveyor->manifest->config->database), NAME(EVENTS_TABLE));
+    const char *events = SQL_FORMAT(arena, "?.?", NAME(surveyor->manifest->config->database),
+                                    NAME(name_of(surveyor, EVENTS_TABLE)));
     const char *sql = SQL_FORMAT(
         arena,
         "SELECT JSONExtractString(anyIf(payload_json, event_kind = 'run_started'), 'mode')"
@@ -52,11 +58,11 @@ static const char *running_mode(Surveyor *surveyor)
 /* Builds that touched no model, and audits that failed after a build, do not count. */
 static bool last_build_failed(Surveyor *surveyor)
 {
-    const char *sql =
-        SQL_FORMAT(surveyor->arena,
-                   "SELECT argMax(materialized_outcome, completed_at) FROM ?.?\n"
-                   "WHERE command = 'build' AND mode = 'direct'",
-                   NAME(surveyor->manifest->config->database), NAME(INVOCATIONS_TABLE));
+    const char *sql = SQL_FORMAT(surveyor->arena,
+                                 "SELECT argMax(materialized_outcome, completed_at) FROM ?.?\n"
+                                 "WHERE command = 'build' AND mode = 'direct'",
+                                 NAME(surveyor->manifest->config->database),
+                                 NAME(name_of(surveyor, INVOCATIONS_TABLE)));
     return text_equal(ask(surveyor, INVOCATIONS_TABLE, sql), "failed");
 }
 

@@ -68,7 +68,7 @@ static void keep_records(Runner *runner, bool is_busy)
         Arena scratch = {0};
         runner->beat_ms = clock_ms();
         journal_event(journal, "run_heartbeat", NULL, json_object());
-        lock_beat(client, &scratch, runner->database);
+        lock_beat(client, &scratch, runner->database, runner->prefixes);
         arena_free(&scratch);
     }
     /* History can wait until the sources flow again, unless the server keeps us waiting anyway. */

@@ -3,6 +3,7 @@
 
 #include "server/reading.h"
 #include "server/state.h"
+#include "warehouse/metadata.h"
 
 enum {
     HTTP_OK = 200,
@@ -28,6 +29,7 @@ typedef struct {
     const Manifest *manifest;
     const char *database;
     Reading reading;
+    Prefixes prefixes; /* once a handler has asked for them */
 } Call;
 
 typedef struct {

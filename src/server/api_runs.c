@@ -16,9 +16,18 @@ enum { UNRESPONSIVE_AFTER_MS = 45 * 1000, DEFAULT_PRESUMED_FAILED_SECONDS = 10 *
 #define MOST_RUNS "100"
 #define MOST_SCHEDULED_RUNS "25"
 
-static const char *table(const Call *call, const char *name)
+/* Must come before `table`. If it fails, `call->reading` says why. */
+static bool read_prefixes(Call *call)
 {
-    return SQL_FORMAT(call->arena, "?.?", NAME(call->database), NAME(name));
+    call->reading.reply =
+        prefixes_read(call->reading.client, call->arena, call->database, &call->prefixes);
+    return !call->reading.reply.failure;
+}
+
+static const char *table(const Call *call, MetadataTable which)
+{
+    return SQL_FORMAT(call->arena, "?.?", NAME(call->database),
+                      NAME(metadata_name(call->prefixes, which)));
 }
 
 static int64_t presumed_failed_ms(const Call *call)
@@ -109,6 +118,8 @@ static const char *newest(Arena *arena, const char *select, const char *is_sched
 json_t *api_runs(Call *call)
 {
     Arena *arena = call->arena;
+    if (!read_prefixes(call))
+        return call_failed_to(call, "read the history of runs");
     json_t *ended =
         reading_rows_if_any(&call->reading, newest(arena, ended_sql(call, "WHERE 1"),
                                                    "ifNull(mode, '') = 'scheduled'", "started_at"));
@@ -127,6 +138,8 @@ json_t *api_runs(Call *call)
 /* NULL if it is unknown, or if the reading failed. */
 static json_t *find_run(Call *call, const char *id)
 {
+    if (!read_prefixes(call))
+        return NULL;
     const char *is_it = SQL_FORMAT(call->arena, "invocation_id = ?", TEXT(id));
     json_t *signs = reading_rows_if_any(&call->reading, signs_sql(call, is_it));
     const char *sql = ended_sql(call, SQL_FORMAT(call->arena, "WHERE ?", RAW(is_it)));
@@ -185,6 +198,8 @@ json_t *api_run(Call *call)
 json_t *api_statement(Call *call)
 {
     int64_t sequence = call_integer(call, call->body, "sequence", 0);
+    if (!read_prefixes(call))
+        return call_failed_to(call, "read the statement");
     json_t *rows = reading_rows_if_any(
         &call->reading,
         SQL_FORMAT(call->arena,

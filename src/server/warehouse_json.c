@@ -129,7 +129,7 @@ static json_t *relations_json(const Picture *picture)
     EACH(i, picture->snapshot->relations.entries) {
         const Relation *relation = picture->snapshot->relations.entries.items[i].value;
         if (!relation->engine || relation_is(relation, "MaterializedView") ||
-            text_starts_with(relation->name, METADATA_PREFIX) || is_all_table(picture, relation))
+            metadata_has_prefix(relation->name) || is_all_table(picture, relation))
             continue;
         json_t *inputs = json_array();
         add_reads(inputs, picture, relation);
@@ -149,7 +149,7 @@ static json_t *relations_json(const Picture *picture)
 
 static json_t *lock_json(Arena *arena, const Snapshot *snapshot)
 {
-    const Relation *lock = snapshot_relation(snapshot, LOCK_TABLE);
+    const Relation *lock = snapshot_lock(snapshot);
     if (!lock)
         return json_null();
     LockOwner owner = lock_owner_from_json(arena, lock->comment);

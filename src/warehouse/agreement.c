@@ -1,7 +1,6 @@
 #include "warehouse/agreement.h"
 
 #include "base/text.h"
-#include "compile/quarantine.h"
 #include "compile/shards.h"
 #include "warehouse/metadata.h"
 
@@ -9,8 +8,9 @@
 
 static bool lives_at_home(const char *name)
 {
-    return text_starts_with(name, METADATA_PREFIX) && !text_starts_with(name, WORK_PREFIX) &&
-           !text_starts_with(name, DEAD_LETTERS_TABLE);
+    return metadata_has_prefix(name) && !text_starts_with(name, WORK_PREFIX) &&
+           !text_starts_with(name, metadata_name(ONLY_OWN, DEAD_LETTERS_TABLE)) &&
+           !text_starts_with(name, metadata_name(ONLY_SQLTIDE, DEAD_LETTERS_TABLE));
 }
 
 /* Adds the relations of one node's map that are not in `own` yet. */

@@ -21,14 +21,15 @@ bool inherited_id(const char *id)
 }
 
 /* `SELECT <columns> FROM <table> <rest>`. A refusal leaves no rows and is no failure. */
-static Rows select_from(Client *client, const Snapshot *snapshot, const char *table, size_t width,
+static Rows select_from(Client *client, const Snapshot *snapshot, MetadataTable table, size_t width,
                         const char *columns, const char *rest, Reply *reply)
 {
     *reply = (Reply){0};
-    if (!snapshot_relation(snapshot, table))
+    if (!snapshot_metadata(snapshot, table))
         return (Rows){0};
-    const char *sql = SQL_FORMAT(snapshot->arena, "SELECT ? FROM ?.? ?", RAW(columns),
-                                 NAME(snapshot->database), NAME(table), RAW(rest));
+    const char *sql =
+        SQL_FORMAT(snapshot->arena, "SELECT ? FROM ?.? ?", RAW(columns), NAME(snapshot->database),
+                   NAME(snapshot_name(snapshot, table)), RAW(rest));
     Rows rows = client_read_rows(client, snapshot->arena, sql, width, reply);
     if (reply->failure == FAILURE_SERVER)
         *reply = (Reply){0};
@@ -45,15 +46,18 @@ bool inherited_check_layout(Client *client, Diags *diags, const Snapshot *snapsh
     int64_t version = rows.count ? cell_integer(rows.items[0].items[0]) : 0;
     if (version <= cell_integer(METADATA_VERSION) || version == LAYOUT)
         return true;
+    bool is_sqltide = text_starts_with(snapshot_name(snapshot, VERSIONS_TABLE), SQLTIDE_PREFIX);
     Diag *diag =
         diag_error(diags, CODE_UNKNOWN_LAYOUT, NOWHERE,
-                   "the records in database '%s' have layout %" PRId64
-                   ", from %s StreamBuild than " RELEASE " (layout %d)",
-                   snapshot->database, version, version < LAYOUT ? "an older" : "a newer", LAYOUT);
+                   "the records in database '%s' have layout %" PRId64 ", from %s %s (layout %d)",
+                   snapshot->database, version, version < LAYOUT ? "an older" : "a newer",
+                   is_sqltide ? "SQLTide than 0.42" : "StreamBuild than " RELEASE, LAYOUT);
     diag_note(diag, NOWHERE, "nothing was changed");
-    diag_hint(diag, version < LAYOUT ? "build once with the Python StreamBuild " RELEASE
-                                       ", which upgrades them"
-                                     : "use a newer stb, or give the target another 'database'");
+    if (version > LAYOUT)
+        diag_hint(diag, "use a newer stb, or give the target another 'database'");
+    else
+        diag_hint(diag, "build once with %s, which upgrades them",
+                  is_sqltide ? "SQLTide" : "the Python StreamBuild " RELEASE);
     return false;
 }
 
@@ -117,19 +121,22 @@ Strings inherited_finished_deployments(Client *client, const Snapshot *snapshot,
     return ids;
 }
 
-bool inherited_lock(const char *comment)
+const char *inherited_lock_tool(const char *table, const char *comment)
 {
-    return text_starts_with(comment, "streambuild-target-lock-");
+    if (text_starts_with(table, SQLTIDE_PREFIX))
+        return "SQLTide";
+    return text_starts_with(comment, "streambuild-target-lock-") ? "the Python StreamBuild" : NULL;
 }
 
-bool inherited_run_is_alive(Client *client, Arena *arena, const char *database, const char *since)
+bool inherited_run_is_alive(Client *client, Arena *arena, const char *database, Prefixes prefixes,
+                            const char *since)
 {
     const char *is_new = SQL_FORMAT(arena, "SELECT toDateTime(?, 'UTC') > now() - 45", TEXT(since));
     const char *beats =
         SQL_FORMAT(arena,
                    "SELECT 1 FROM ?.? WHERE emitted_at > now() - 45 GROUP BY invocation_id"
                    " HAVING countIf(event_kind = 'run_completed') = 0",
-                   NAME(database), NAME(EVENTS_TABLE));
+                   NAME(database), NAME(metadata_name(prefixes, EVENTS_TABLE)));
     Reply reply = client_read(client, arena, is_new);
     if (!text_equal(reply_value(arena, &reply), "1"))
         reply = client_read(client, arena, beats);

@@ -1,6 +1,6 @@
-/* inherited.h: reading what the Python StreamBuild left in a database. It has no marks for work
- * that began or ended, so its history of runs stands in for them. That is only ever asked about its
- * own builds, and a history that is lost or denied counts as empty. */
+/* inherited.h: reading what the Python StreamBuild, later called SQLTide, left in a database. It
+ * has no marks for work that began or ended, so its history of runs stands in for them. That is
+ * only ever asked about its own builds, and a history that is lost or denied counts as empty. */
 #pragma once
 
 #include "warehouse/client.h"
@@ -18,9 +18,10 @@ Reply inherited_find_unfinished(Client *client, Snapshot *snapshot);
 /* The deployments whose last build by it succeeded. */
 Strings inherited_finished_deployments(Client *client, const Snapshot *snapshot, Reply *reply);
 
-/* Whether a lock with this comment is its own. */
-bool inherited_lock(const char *comment);
+/* For a lock that is not stb's: "the Python StreamBuild", "SQLTide", or NULL if it is neither's. */
+const char *inherited_lock_tool(const char *table, const char *comment);
 
 /* Whether a lock that it took at `since` (UTC) is new, or one of its runs has a recent heartbeat.
  */
-bool inherited_run_is_alive(Client *client, Arena *arena, const char *database, const char *since);
+bool inherited_run_is_alive(Client *client, Arena *arena, const char *database, Prefixes prefixes,
+                            const char *since);

@@ -117,7 +117,7 @@ static bool is_consistent(const Snapshot *snapshot)
         const Relation *relation = snapshot->relations.entries.items[i].value;
         if (relation->engine && text_ends_with(relation->engine, "MergeTree") &&
             relation->columns.count == 0 && !text_starts_with(relation->name, "mv__") &&
-            !text_starts_with(relation->name, METADATA_PREFIX))
+            !metadata_has_prefix(relation->name))
             return false;
     }
     return true;
@@ -126,7 +126,7 @@ static bool is_consistent(const Snapshot *snapshot)
 static bool read_fingerprints(Inspection *inspection)
 {
     Snapshot *snapshot = inspection->snapshot;
-    if (!snapshot_relation(snapshot, FINGERPRINTS_TABLE))
+    if (!snapshot_metadata(snapshot, FINGERPRINTS_TABLE))
         return true;
     const char *prefix = text_format(inspection->arena, "%s.", snapshot->database);
     Rows rows;
@@ -140,7 +140,7 @@ static bool read_fingerprints(Inspection *inspection)
         " argMaxIf(fingerprint_id, applied_at, definition_hash != ''),"
         " toUnixTimestamp64Milli(max(applied_at))"
         " FROM ?.? WHERE startsWith(logical_model_identity, ?) GROUP BY logical_model_identity",
-        NAME(snapshot->database), NAME(FINGERPRINTS_TABLE), TEXT(prefix));
+        NAME(snapshot->database), NAME(snapshot_name(snapshot, FINGERPRINTS_TABLE)), TEXT(prefix));
     if (!ask(inspection, sql, 7, &rows))
         snapshot->fingerprints_error = inspection->reply.message;
     EACH(i, rows) {
@@ -168,7 +168,7 @@ static bool read_ledger(Inspection *inspection)
 static bool read_manifests(Inspection *inspection)
 {
     Snapshot *snapshot = inspection->snapshot;
-    if (!snapshot_relation(snapshot, MANIFESTS_TABLE))
+    if (!snapshot_metadata(snapshot, MANIFESTS_TABLE))
         return true;
     Rows rows;
     const char *sql = SQL_FORMAT(
@@ -177,7 +177,8 @@ static bool read_manifests(Inspection *inspection)
         " argMax(resource.logical_name, published_at), argMax(manifest_fingerprint, published_at)"
         " FROM ?.? ARRAY JOIN resources AS resource WHERE project_identity = ?"
         " GROUP BY relation ORDER BY max(published_at), relation",
-        NAME(snapshot->database), NAME(MANIFESTS_TABLE), TEXT(inspection->config->name));
+        NAME(snapshot->database), NAME(snapshot_name(snapshot, MANIFESTS_TABLE)),
+        TEXT(inspection->config->name));
     ask(inspection, sql, 4, &rows);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;

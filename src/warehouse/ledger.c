@@ -14,13 +14,14 @@ typedef struct {
 } Reading;
 
 /* `SELECT <columns> FROM <table> <rest>`; no rows once something has failed. */
-static Rows select_from(Reading *reading, const char *table, size_t width, const char *columns,
+static Rows select_from(Reading *reading, MetadataTable table, size_t width, const char *columns,
                         const char *rest)
 {
-    if (reading->reply.failure || !snapshot_relation(reading->snapshot, table))
+    if (reading->reply.failure || !snapshot_metadata(reading->snapshot, table))
         return (Rows){0};
     const char *sql = SQL_FORMAT(reading->arena, "SELECT ? FROM ?.? ?", RAW(columns),
-                                 NAME(reading->snapshot->database), NAME(table), RAW(rest));
+                                 NAME(reading->snapshot->database),
+                                 NAME(snapshot_name(reading->snapshot, table)), RAW(rest));
     return client_read_rows(reading->client, reading->arena, sql, width, &reading->reply);
 }
 

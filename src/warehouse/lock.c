@@ -8,7 +8,6 @@
 #include "sql/quote.h"
 #include "warehouse/codes.h"
 #include "warehouse/inherited.h"
-#include "warehouse/metadata.h"
 
 #include <inttypes.h>
 #include <pwd.h>
@@ -92,42 +91,90 @@ const char *lock_query_prefix(Arena *arena, const char *run_id)
     return text_format(arena, "stb-%s", run_id);
 }
 
-Reply lock_claim(Client *client, Arena *arena, const char *database, const LockOwner *owner)
+Reply lock_read_all(Client *client, Arena *arena, const char *database, LockStates *states)
 {
-    return client_execute(
+    Reply reply = client_read(
         client, arena,
-        SQL_FORMAT(arena, "CREATE TABLE ?.? (alive_at DateTime) ENGINE = Memory COMMENT ?",
-                   NAME(database), NAME(LOCK_TABLE), TEXT(lock_owner_to_json(arena, owner))));
-}
-
-Reply lock_read(Client *client, Arena *arena, const char *database, LockState *state)
-{
-    Reply reply =
-        client_read(client, arena,
-                    SQL_FORMAT(arena,
-                               "SELECT comment, toString(metadata_modification_time, 'UTC')"
-                               " FROM system.tables WHERE database = ? AND name = ?",
-                               TEXT(database), TEXT(LOCK_TABLE)));
-    Rows rows = reply_rows(arena, &reply);
-    *state = (LockState){0};
-    if (!reply.failure && rows.count > 0 && rows.items[0].count == 2) {
-        const char **cells = rows.items[0].items;
-        *state = (LockState){true, lock_owner_from_json(arena, cells[0]), cells[0], cells[1]};
+        SQL_FORMAT(arena,
+                   "SELECT comment, toString(metadata_modification_time, 'UTC'), name"
+                   " FROM system.tables WHERE database = ? AND name IN (?, ?) ORDER BY name DESC",
+                   TEXT(database), TEXT(metadata_name(ONLY_OWN, LOCK_TABLE)),
+                   TEXT(metadata_name(ONLY_SQLTIDE, LOCK_TABLE))));
+    Rows rows = reply_checked_rows(arena, &reply, 3);
+    *states = (LockStates){0};
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        PUSH(
+            arena, *states,
+            (LockState){true, cells[2], lock_owner_from_json(arena, cells[0]), cells[0], cells[1]});
     }
     return reply;
 }
 
-Reply lock_drop(Client *client, Arena *arena, const char *database)
+Reply lock_read(Client *client, Arena *arena, const char *database, LockState *state)
+{
+    LockStates states;
+    Reply reply = lock_read_all(client, arena, database, &states);
+    *state = states.count > 0 ? states.items[0] : (LockState){0};
+    return reply;
+}
+
+static Reply create_lock(Client *client, Arena *arena, const char *database, Prefixes prefixes,
+                         const LockOwner *owner)
 {
     return client_execute(
         client, arena,
-        SQL_FORMAT(arena, "DROP TABLE IF EXISTS ?.? SYNC", NAME(database), NAME(LOCK_TABLE)));
+        SQL_FORMAT(arena, "CREATE TABLE ?.? (alive_at DateTime) ENGINE = Memory COMMENT ?",
+                   NAME(database), NAME(metadata_name(prefixes, LOCK_TABLE)),
+                   TEXT(lock_owner_to_json(arena, owner))));
 }
 
-void lock_beat(Client *client, Arena *arena, const char *database)
+/* Of two runs that take different tables at once, at least one sees the other's here. */
+static Reply check_sole_holder(Client *client, Arena *arena, const char *database,
+                               const char *run_id)
+{
+    LockStates states;
+    Reply reply = lock_read_all(client, arena, database, &states);
+    EACH(i, states) {
+        if (!text_equal(states.items[i].owner.run_id, run_id))
+            return (Reply){FAILURE_SERVER, SERVER_TABLE_EXISTS, "it is locked", .body = ""};
+    }
+    return reply;
+}
+
+Reply lock_claim(Client *client, Arena *arena, const char *database, Prefixes prefixes,
+                 const LockOwner *owner)
+{
+    Reply reply = create_lock(client, arena, database, prefixes, owner);
+    if (reply.failure)
+        return reply;
+    if (prefixes.has_own && prefixes.has_sqltide)
+        reply = create_lock(client, arena, database, ONLY_SQLTIDE, owner);
+    if (!reply.failure)
+        reply = check_sole_holder(client, arena, database, owner->run_id);
+    if (reply.code == SERVER_TABLE_EXISTS)
+        lock_release(client, arena, database, owner->run_id);
+    return reply;
+}
+
+Reply lock_release(Client *client, Arena *arena, const char *database, const char *run_id)
+{
+    LockStates states;
+    Reply reply = lock_read_all(client, arena, database, &states);
+    for (size_t i = states.count; !reply.failure && i-- > 0;) {
+        if (text_equal(states.items[i].owner.run_id, run_id))
+            reply = client_execute(client, arena,
+                                   SQL_FORMAT(arena, "DROP TABLE IF EXISTS ?.? SYNC",
+                                              NAME(database), NAME(states.items[i].table)));
+    }
+    return reply;
+}
+
+void lock_beat(Client *client, Arena *arena, const char *database, Prefixes prefixes)
 {
     Request request = {
-        .sql = SQL_FORMAT(arena, "INSERT INTO ?.? SELECT now()", NAME(database), NAME(LOCK_TABLE)),
+        .sql = SQL_FORMAT(arena, "INSERT INTO ?.? SELECT now()", NAME(database),
+                          NAME(metadata_name(prefixes, LOCK_TABLE))),
         .timeout_ms = BEAT_TIMEOUT_MS,
     };
     client_send(client, arena, &request);
@@ -144,23 +191,27 @@ static bool process_is_running(Arena *arena, int64_t pid)
 bool lock_owner_is_alive(Client *client, Arena *arena, const char *database, const LockState *state)
 {
     if (!state->owner.run_id)
-        return inherited_lock(state->comment) &&
-               inherited_run_is_alive(client, arena, database, state->since);
+        return inherited_lock_tool(state->table, state->comment) &&
+               inherited_run_is_alive(client, arena, database,
+                                      text_starts_with(state->table, OWN_PREFIX) ? ONLY_OWN
+                                                                                 : ONLY_SQLTIDE,
+                                      state->since);
     if (text_equal(state->owner.machine, machine_identity(arena)))
         return process_is_running(arena, state->owner.pid);
     Reply reply = client_read(
         client, arena,
         SQL_FORMAT(arena,
                    "SELECT greatest(max(alive_at), toDateTime(?, 'UTC')) > now() - 45 FROM ?.?",
-                   TEXT(state->since), NAME(database), NAME(LOCK_TABLE)));
+                   TEXT(state->since), NAME(database), NAME(state->table)));
     return text_equal(reply_value(arena, &reply), "1");
 }
 
 const char *lock_describe(Arena *arena, const LockState *state)
 {
     const LockOwner *owner = &state->owner;
-    if (inherited_lock(state->comment))
-        return text_format(arena, "the Python StreamBuild, since %s UTC", state->since);
+    const char *tool = owner->run_id ? NULL : inherited_lock_tool(state->table, state->comment);
+    if (tool)
+        return text_format(arena, "%s, since %s UTC", tool, state->since);
     if (!owner->run_id)
         return text_format(arena, "another tool (%.200s), since %s UTC",
                            *state->comment ? state->comment : "it left no name", state->since);

@@ -1,9 +1,12 @@
 /* lock.h: one writer at a time for each database. The lock is a table: creating it is the claim,
  * and its comment says who holds it and what must be undone if they vanish. Age never frees it,
- * since a replay can outlive the process that sent it. */
+ * since a replay can outlive the process that sent it.
+ *
+ * The table has the database's prefix. Where there are both, a run takes both; and whatever the
+ * database has, a table with the other prefix locks it out too. */
 #pragma once
 
-#include "warehouse/client.h"
+#include "warehouse/metadata.h"
 
 typedef struct {
     const char *run_id; /* NULL if the comment is not one of ours */
@@ -18,10 +21,13 @@ typedef struct {
 
 typedef struct {
     bool is_held;
+    const char *table;
     LockOwner owner;
     const char *comment;
     const char *since; /* UTC, by the warehouse's clock */
 } LockState;
+
+typedef LIST(LockState) LockStates;
 
 /* This process as an owner. */
 LockOwner lock_owner_here(Arena *arena, const char *run_id, const char *command);
@@ -32,16 +38,19 @@ LockOwner lock_owner_from_json(Arena *arena, const char *text);
 /* The ids of all statements of a run start with this. */
 const char *lock_query_prefix(Arena *arena, const char *run_id);
 
-/* Fails with SERVER_TABLE_EXISTS if somebody holds it. */
-Reply lock_claim(Client *client, Arena *arena, const char *database, const LockOwner *owner);
+/* Fails with SERVER_TABLE_EXISTS, and holds nothing, if somebody else holds it. */
+Reply lock_claim(Client *client, Arena *arena, const char *database, Prefixes prefixes,
+                 const LockOwner *owner);
 
+/* Those that are held, ours first; or just the first of them. */
+Reply lock_read_all(Client *client, Arena *arena, const char *database, LockStates *states);
 Reply lock_read(Client *client, Arena *arena, const char *database, LockState *state);
 
-/* Drops the lock, whoever holds it: read it first. */
-Reply lock_drop(Client *client, Arena *arena, const char *database);
+/* Drops what the run holds. A NULL `run_id` stands for any other tool. */
+Reply lock_release(Client *client, Arena *arena, const char *database, const char *run_id);
 
 /* Leaves a sign of life in the lock, for lock_owner_is_alive on other machines. */
-void lock_beat(Client *client, Arena *arena, const char *database);
+void lock_beat(Client *client, Arena *arena, const char *database, Prefixes prefixes);
 
 /* True if the owner is a process that runs on this machine, or is elsewhere and has given a sign
  * of life in the last 45 seconds. */

@@ -1,30 +1,63 @@
 /* metadata.h: stb's own tables in the target database. Their layouts are a stored format, shared
- * with the Python StreamBuild: columns and tables may be added, but never changed or removed. */
+ * with the Python StreamBuild and SQLTide: columns and tables may be added, but never changed or
+ * removed. Their prefix is SQLTide's in a database that has only such tables, and otherwise ours.
+ */
 #pragma once
 
+#include "compile/prefixes.h"
+#include "warehouse/client.h"
 #include "warehouse/topology.h"
 
-#define METADATA_PREFIX "_streambuild_"
 #define METADATA_VERSION "1"
 
-#define VERSIONS_TABLE METADATA_PREFIX "schema_versions"
-#define FINGERPRINTS_TABLE METADATA_PREFIX "direct_fingerprints"
-#define DEPLOYMENTS_TABLE METADATA_PREFIX "virtual_deployments"
-#define DEPLOYMENT_MARKS_TABLE METADATA_PREFIX "virtual_deployment_marks"
-#define OBJECTS_TABLE METADATA_PREFIX "virtual_object_state"
-#define BOUNDARIES_TABLE METADATA_PREFIX "virtual_replay_boundaries"
-#define PUBLICATIONS_TABLE METADATA_PREFIX "virtual_publications"
-#define MANIFESTS_TABLE METADATA_PREFIX "manifests"
-#define INVOCATIONS_TABLE METADATA_PREFIX "invocations"
-#define EVENTS_TABLE METADATA_PREFIX "run_events"
-#define STATEMENTS_TABLE METADATA_PREFIX "run_statements"
-#define RESULTS_TABLE METADATA_PREFIX "node_results"
-#define LOCK_TABLE METADATA_PREFIX "target_mutation_lock"
+typedef enum {
+    VERSIONS_TABLE = 1, /* 0 would pass for a null pointer where a name is expected */
+    FINGERPRINTS_TABLE,
+    DEPLOYMENTS_TABLE,
+    DEPLOYMENT_MARKS_TABLE,
+    OBJECTS_TABLE,
+    BOUNDARIES_TABLE,
+    PUBLICATIONS_TABLE,
+    MANIFESTS_TABLE,
+    INVOCATIONS_TABLE,
+    EVENTS_TABLE,
+    STATEMENTS_TABLE,
+    RESULTS_TABLE,
+    LOCK_TABLE,
+    DEAD_LETTERS_TABLE,
+} MetadataTable;
 
-/* Tables and views that exist only while a run holds the lock. */
-#define WORK_PREFIX METADATA_PREFIX "work_"
+/* Tables and views that exist only while a run holds the lock. They have our prefix in every
+ * database: no other tool reads them, and the documented grants name it. */
+#define WORK_PREFIX OWN_PREFIX "work_"
 
-/* CREATE TABLE IF NOT EXISTS for one of the tables above, other than the lock. `topology` may be
- * NULL. A Replicated database creates the table on every replica, so there its rows follow. */
+/* The prefixes that a database's tables have. A zeroed one is that of a new database. */
+typedef struct {
+    bool has_own, has_sqltide;
+} Prefixes;
+
+#define ONLY_OWN ((Prefixes){.has_own = true})
+#define ONLY_SQLTIDE ((Prefixes){.has_sqltide = true})
+
+/* Takes account of one of the database's relations. */
+void prefixes_note(Prefixes *prefixes, const char *relation);
+
+/* For a command that has no Snapshot. One query; `*prefixes` is zeroed if it fails. */
+Reply prefixes_read(Client *client, Arena *arena, const char *database, Prefixes *prefixes);
+
+/* The table's name in such a database. With a Snapshot, use snapshot_name. */
+const char *metadata_name(Prefixes prefixes, MetadataTable table);
+
+/* Its name without a prefix. */
+const char *metadata_stem(MetadataTable table);
+
+/* Whether `relation` is that table, with either prefix. */
+bool metadata_is(const char *relation, MetadataTable table);
+
+/* Whether `relation` has either prefix, as work objects do too. */
+bool metadata_has_prefix(const char *relation);
+
+/* CREATE TABLE IF NOT EXISTS for a table other than the lock and the dead letters. `topology` may
+ * be NULL. A Replicated database creates the table on every replica, so there its rows follow. */
 const char *metadata_create_sql(Arena *arena, const Topology *topology, const char *database,
-                                const char *table);
+                                Prefixes prefixes, MetadataTable table);

@@ -147,13 +147,16 @@ static bool remove_work_objects(Recovery *recovery)
 
 static void find_unfinished_deployments(Recovery *recovery)
 {
-    if (!recovery->owner->run_id)
+    Prefixes prefixes;
+    if (!recovery->owner->run_id ||
+        !went_well(recovery,
+                   prefixes_read(recovery->home, recovery->arena, recovery->database, &prefixes)))
         return;
     const char *sql =
         SQL_FORMAT(recovery->arena,
                    "SELECT deployment_id FROM ?.? WHERE invocation_id = ? GROUP BY deployment_id\n"
                    "HAVING argMax(mark, marked_at) = ?",
-                   NAME(recovery->database), NAME(DEPLOYMENT_MARKS_TABLE),
+                   NAME(recovery->database), NAME(metadata_name(prefixes, DEPLOYMENT_MARKS_TABLE)),
                    TEXT(recovery->owner->run_id), TEXT(MARK_BUILDING));
     Reply reply = client_read(recovery->home, recovery->arena, sql);
     if (reply.code == SERVER_UNKNOWN_TABLE || reply.code == SERVER_ACCESS_DENIED)
@@ -181,10 +184,13 @@ static bool detach_unfinished_deployments(Recovery *recovery)
 
 static bool holds_lock(Recovery *recovery)
 {
-    LockState lock;
-    Reply reply = lock_read(recovery->client, recovery->arena, recovery->database, &lock);
-    return went_well(recovery, reply) && lock.is_held &&
-           text_equal(lock.owner.run_id, recovery->owner->run_id);
+    LockStates locks;
+    went_well(recovery, lock_read_all(recovery->home, recovery->arena, recovery->database, &locks));
+    EACH(i, locks) {
+        if (text_equal(locks.items[i].owner.run_id, recovery->owner->run_id))
+            return true;
+    }
+    return false;
 }
 
 Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner)
@@ -199,9 +205,8 @@ Reply recover_run(Client *client, Arena *arena, const char *database, const Lock
     find_unfinished_deployments(&recovery);
     on_each_node(&recovery, detach_unfinished_deployments);
     on_each_node(&recovery, resume_sources);
-    if (on_each_node(&recovery, remove_work_objects) && !recovery.failure.failure &&
-        holds_lock(&recovery))
-        went_well(&recovery, lock_drop(client, arena, database));
+    if (on_each_node(&recovery, remove_work_objects) && !recovery.failure.failure)
+        went_well(&recovery, lock_release(client, arena, database, owner->run_id));
     return recovery.failure;
 }
 

@@ -232,6 +232,8 @@ Relation *snapshot_add(Snapshot *snapshot, const char *database, const char *nam
     Relation *relation = mention(snapshot, database, name);
     relation->engine = engine;
     relation->definition = definition;
+    if (text_equal(database, snapshot->database))
+        prefixes_note(&snapshot->prefixes, name);
     Definition text = definition_open(snapshot, definition);
     (text_ends_with(engine, "View") ? read_view : read_engine)(&text, relation);
     return relation;
@@ -246,6 +248,22 @@ const Relation *snapshot_relation(const Snapshot *snapshot, const char *name)
 {
     const Relation *relation = snapshot_mentioned(snapshot, name);
     return relation && relation->engine ? relation : NULL;
+}
+
+const char *snapshot_name(const Snapshot *snapshot, MetadataTable table)
+{
+    return metadata_name(snapshot->prefixes, table);
+}
+
+const Relation *snapshot_metadata(const Snapshot *snapshot, MetadataTable table)
+{
+    return snapshot_relation(snapshot, snapshot_name(snapshot, table));
+}
+
+const Relation *snapshot_lock(const Snapshot *snapshot)
+{
+    const Relation *own = snapshot_relation(snapshot, metadata_name(ONLY_OWN, LOCK_TABLE));
+    return own ? own : snapshot_relation(snapshot, metadata_name(ONLY_SQLTIDE, LOCK_TABLE));
 }
 
 const LiveColumn *relation_column(const Relation *relation, const char *name)

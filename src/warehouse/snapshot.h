@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "project/config.h"
+#include "warehouse/metadata.h"
 #include "warehouse/topology.h"
 
 typedef enum { COLUMN_STORED, COLUMN_MATERIALIZED, COLUMN_ALIAS } ColumnKind;
@@ -75,6 +76,7 @@ typedef struct {
     bool database_exists;
     bool database_is_partial; /* some node of the cluster lacks it */
     Topology topology;
+    Prefixes prefixes;
     int64_t now;   /* by the warehouse's clock, in milliseconds since 1970 */
     Map relations; /* this database's, by name; see snapshot_relation */
     Map elsewhere; /* other databases', by quoted and qualified name */
@@ -100,7 +102,14 @@ Relation *snapshot_add(Snapshot *snapshot, const char *database, const char *nam
 /* A relation that exists in the snapshot's database, or NULL. */
 const Relation *snapshot_relation(const Snapshot *snapshot, const char *name);
 
-/* The same, but also one that is absent while some view still names it. */
+/* What one of stb's own tables is called in this database; and that table, or NULL. */
+const char *snapshot_name(const Snapshot *snapshot, MetadataTable table);
+const Relation *snapshot_metadata(const Snapshot *snapshot, MetadataTable table);
+
+/* The lock table of whoever holds the database, with either prefix, or NULL. */
+const Relation *snapshot_lock(const Snapshot *snapshot);
+
+/* As snapshot_relation, but also one that is absent while some view still names it. */
 const Relation *snapshot_mentioned(const Snapshot *snapshot, const char *name);
 
 const LiveColumn *relation_column(const Relation *relation, const char *name);

@@ -93,9 +93,11 @@ static bool read_account(const Survey *survey, size_t node)
                     SQL_FORMAT(survey->arena,
                                "SELECT " IDENTITY_SQL ", maxIf(substitution, macro = 'shard'),"
                                " maxIf(substitution, macro = 'replica'), (SELECT count()"
-                               " FROM system.tables WHERE database = ? AND name = ?)"
+                               " FROM system.tables WHERE database = ? AND name IN (?, ?))"
                                " FROM system.macros",
-                               TEXT(survey->config->database), TEXT(VERSIONS_TABLE)),
+                               TEXT(survey->config->database),
+                               TEXT(metadata_name(ONLY_OWN, VERSIONS_TABLE)),
+                               TEXT(metadata_name(ONLY_SQLTIDE, VERSIONS_TABLE))),
                     4);
     if (rows.count == 0)
         return false;
@@ -196,7 +198,7 @@ static bool check_home(const Survey *survey)
                                        "them on the first node, which is now %s",
                                        survey->config->database, address_of(survey, i),
                                        address_of(survey, 0))),
-            "list that node first, or move its " METADATA_PREFIX " tables");
+            "list that node first, or move its " OWN_PREFIX " or " SQLTIDE_PREFIX " tables");
         return false;
     }
     return true;

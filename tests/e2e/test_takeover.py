@@ -4,6 +4,7 @@ import pytest
 from rig.original import PROGRAM, Original
 from rig.postgres import Postgres
 from rig.site import LINEAGE, PARSED, QUICK
+from rig.sqltide import OWN, named, rename_records
 from rig.virtual import Reader
 from rig.waiting import eventually_equal, wait_until
 from rig.writers import Writers, busy
@@ -166,6 +167,19 @@ def test_a_build_that_it_did_not_finish_is_noticed_and_made_good(site):
         site.build("--changed")
     rides = site.db.rows("SELECT count(), uniqExact(id), sum(v) FROM rides")[0]
     assert site.figures() == [rides, rides, [rides[0], rides[2]]]
+
+
+@with_original
+def test_its_records_are_taken_over_under_the_prefix_of_sqltide(site):
+    site.adopted_project("offsets")
+    Original(site).build()
+    rename_records(site.db)
+    assert (site.scope("--changed"), site.warnings()) == ({}, {})
+    site.edit(SIBLING, "AS v FROM", "AS v, 1::UInt8 AS one FROM")
+    assert site.scope("--changed").keys() == {"sibling"}
+    assert site.run("build", "--auto-approve", "--changed").stderr == ""
+    site.expect_each_once(10, timeout=0)
+    assert (site.scope("--changed"), named(site.db, OWN)) == ({}, set())
 
 
 @pytest.mark.parametrize(("version", "advice"), [(2, "build once with"), (8, "a newer stb")])

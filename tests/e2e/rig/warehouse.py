@@ -9,6 +9,7 @@ from rig.project import REPOSITORY, Project
 
 # Tests run on a server that is not in UTC and has daylight saving, where mistakes show.
 TIME_ZONE = "America/New_York"
+RECORDS = ("_streambuild_", "_sqltide_")
 
 
 class ServerError(Exception):
@@ -88,7 +89,7 @@ class Database:
         return dict(self.server.rows(sql, param_name=self.name.replace("\\", "\\\\")))
 
     def user_tables(self):
-        return {k: v for k, v in self.tables().items() if not k.startswith("_streambuild_")}
+        return {k: v for k, v in self.tables().items() if not k.startswith(RECORDS)}
 
     def is_tidy(self):
         """Whether neither a lock nor a work object is there."""

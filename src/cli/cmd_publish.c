@@ -139,7 +139,8 @@ static const Option repair_options[] = {
 const Command repair_active_view_command = {
     .name = "repair active-view",
     .summary = "Point one stable view at one deployment's table",
-    .details = "It checks only that the table exists, and records no publication.",
+    .details =
+        "It checks only that the table exists and is the project's, and records no publication.",
     .options = {repair_options, project_options, connection_options},
     .run = run_repair,
 };

@@ -27,6 +27,12 @@ static void put_clause(Buf *out, const char *keyword, const char *sql)
         SQL(out, "\n? ?", RAW(keyword), RAW(sql));
 }
 
+static void put_comment(Buf *out, const Render *render)
+{
+    if (render->comment)
+        SQL(out, "\nCOMMENT ?", TEXT(render->comment));
+}
+
 static const char *engine_or(const Render *render, const char *own)
 {
     return render->engine ? render->engine : own;
@@ -72,6 +78,7 @@ char *render_model_table(const Render *render, const Model *model)
         SQL(&out, "?? = ?", RAW(i ? ", " : "\nSETTINGS "), NAME(setting->name),
             RAW(setting->value));
     }
+    put_comment(&out, render);
     return buf_text(&out);
 }
 
@@ -125,6 +132,9 @@ char *render_terminal_view(const Render *render, const Model *model)
     if (joins_across_shards(render, model))
         query = SQL_FORMAT(render->arena, "SELECT * FROM (\n?\n) SETTINGS " JOIN_ACROSS_SHARDS,
                            RAW(query));
+    /* Without the parentheses, ClickHouse 25.8 takes the word COMMENT for an alias. */
+    if (render->comment)
+        query = SQL_FORMAT(render->arena, "(\n?\n)\nCOMMENT ?", RAW(query), TEXT(render->comment));
     return SQL_FORMAT(render->arena, "CREATE VIEW ? AS\n?",
                       RAW(relation_qualified(render, model->relation)), RAW(query));
 }
@@ -166,6 +176,7 @@ char *render_landing_table(const Render *render, const Source *source)
     SQL(&out, "\nENGINE = ?\nORDER BY (_replay_partition, _replay_offset)",
         RAW(engine_or(render, "MergeTree()")));
     put_clause(&out, "TTL", source->kafka.ttl);
+    put_comment(&out, render);
     return buf_text(&out);
 }
 

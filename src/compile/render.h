@@ -23,6 +23,7 @@ typedef struct {
     const char *cluster;
     const char *engine;       /* optional: what a table is created with, in place of its own */
     const char *dead_letters; /* optional: that table's name, if not as in a new database */
+    const char *comment;      /* optional: for a model's or a landing table, or a terminal view */
 } Render;
 
 /* A `stand_in` for the driving input alone. The context is the SQL to read instead. */

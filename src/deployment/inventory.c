@@ -4,6 +4,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "deployment/codes.h"
+#include "plan/codes.h"
+#include "plan/ownership.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,64 @@ static Deployment *deployment_named(Inventory *inventory, const char *id)
     return deployment;
 }
 
+/* `id` may be NULL. */
+static bool is_foreign(const Inventory *inventory, const char *id)
+{
+    return id && map_get(&inventory->foreign, id);
+}
+
+static void find_foreign(Inventory *inventory)
+{
+    const Snapshot *snapshot = inventory->snapshot;
+    Map ids = {.arena = inventory->arena};
+    EACH(i, snapshot->ledger->deployments.entries)
+        map_put(&ids, snapshot->ledger->deployments.entries.items[i].key, NULL);
+    EACH(i, snapshot->relations.entries) {
+        const char *id = deployment_of(snapshot->relations.entries.items[i].key);
+        if (id)
+            map_put(&ids, id, NULL);
+    }
+    EACH(i, ids.entries) {
+        Owner owner = owner_of_deployment(snapshot, ids.entries.items[i].key);
+        if (owner.kind == OWNER_OTHER_PROJECT)
+            map_put(&inventory->foreign, ids.entries.items[i].key, owner.project);
+    }
+}
+
+/* Earlier releases recorded other projects' views in a publication too. */
+static Publication own_part(const Inventory *inventory, Publication publication)
+{
+    Bindings all = publication.bindings;
+    publication.bindings = (Bindings){0};
+    EACH(i, all) {
+        if (!is_foreign(inventory, deployment_of(all.items[i].physical)))
+            PUSH(inventory->arena, publication.bindings, all.items[i]);
+    }
+    return publication;
+}
+
+static const Ledger *own_ledger(const Inventory *inventory)
+{
+    const Ledger *whole = inventory->snapshot->ledger;
+    Ledger *own = NEW(inventory->arena, Ledger);
+    *own = (Ledger){.deployments.arena = inventory->arena, .objects = whole->objects};
+    EACH(i, whole->deployments.entries) {
+        const DeploymentRecord *record = whole->deployments.entries.items[i].value;
+        if (!is_foreign(inventory, record->id))
+            map_put(&own->deployments, record->id, record);
+    }
+    EACH(i, whole->publications) {
+        if (!is_foreign(inventory, whole->publications.items[i].deployment_id))
+            PUSH(inventory->arena, own->publications,
+                 own_part(inventory, whole->publications.items[i]));
+    }
+    EACH(i, whole->rollbacks) {
+        if (!is_foreign(inventory, whole->rollbacks.items[i].deployment_id))
+            PUSH(inventory->arena, own->rollbacks, whole->rollbacks.items[i]);
+    }
+    return own;
+}
+
 static void read_catalog(Inventory *inventory)
 {
     Arena *arena = inventory->arena;
@@ -29,6 +89,8 @@ static void read_catalog(Inventory *inventory)
     EACH(i, names) {
         const Relation *relation = snapshot_relation(inventory->snapshot, names.items[i]);
         const Relation *target = stable_view_target(relation);
+        if (is_foreign(inventory, deployment_of(target ? target->name : names.items[i])))
+            continue;
         if (target) {
             Deployment *deployment = deployment_named(inventory, deployment_of(target->name));
             PUSH(arena, deployment->bindings, relation->name);
@@ -105,8 +167,10 @@ Inventory *inventory_take(const Snapshot *snapshot)
 {
     Arena *arena = snapshot->arena;
     Inventory *inventory = NEW(arena, Inventory);
-    *inventory =
-        (Inventory){arena, snapshot, snapshot->ledger, .by_id.arena = arena, .live.arena = arena};
+    *inventory = (Inventory){arena, snapshot, .by_id.arena = arena, .foreign.arena = arena,
+                             .live.arena = arena};
+    find_foreign(inventory);
+    inventory->ledger = own_ledger(inventory);
     read_catalog(inventory);
     EACH(i, inventory->ledger->deployments.entries) {
         const char *id = inventory->ledger->deployments.entries.items[i].key;
@@ -137,11 +201,23 @@ static const Deployment *find_latest(const Inventory *inventory)
     return latest;
 }
 
+bool inventory_check_own(const Inventory *inventory, Diags *diags, const char *id)
+{
+    Owner owner = {OWNER_OTHER_PROJECT, map_get(&inventory->foreign, id)};
+    if (owner.project)
+        diag_hint(diag_error(diags, CODE_NOT_OWNED, NOWHERE, "deployment '%s' %s", id,
+                             owner_clause(diags->arena, owner)),
+                  "run the command in that project; %s", owner_renaming_hint(diags->arena, owner));
+    return !owner.project;
+}
+
 const Deployment *inventory_find(const Inventory *inventory, Diags *diags, const char *id)
 {
     const Deployment *deployment = id ? map_get(&inventory->by_id, id) : find_latest(inventory);
     if (deployment)
         return deployment;
+    if (id && !inventory_check_own(inventory, diags, id))
+        return NULL;
     const char *database = inventory->snapshot->database;
     Diag *diag =
         !inventory->snapshot->database_exists
@@ -150,7 +226,8 @@ const Deployment *inventory_find(const Inventory *inventory, Diags *diags, const
         : id ? diag_error(diags, CODE_UNKNOWN_DEPLOYMENT, NOWHERE,
                           "database '%s' has no deployment '%s'", database, id)
              : diag_error(diags, CODE_UNKNOWN_DEPLOYMENT, NOWHERE,
-                          "database '%s' has no deployments", database);
+                          "database '%s' has no deployments%s", database,
+                          inventory->foreign.entries.count ? " of this project" : "");
     if (inventory->deployments.count == 0)
         diag_hint(diag, "'stb build' stages one");
     else if (text_equal(id, "latest") || text_equal(id, "previous"))

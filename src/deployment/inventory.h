@@ -1,4 +1,5 @@
-/* inventory.h: the deployments of a database, from its catalog and its ledger together. Pure. */
+/* inventory.h: the project's deployments, from a database's catalog and its ledger together. Those
+ * of other projects are left out, with their stable views and publications. Pure. */
 #pragma once
 
 #include "base/diag.h"
@@ -37,14 +38,18 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const Snapshot *snapshot;
-    const Ledger *ledger;
+    const Ledger *ledger;           /* the project's part of the snapshot's */
     LIST(Deployment *) deployments; /* in descending order of id */
     Map by_id;
-    Map live; /* from each stable view's name to the name of what it selects from */
+    Map foreign; /* from the id of each deployment that is left out to its project */
+    Map live;    /* from each stable view's name to the name of what it selects from */
 } Inventory;
 
 /* The snapshot must have a ledger. */
 Inventory *inventory_take(const Snapshot *snapshot);
+
+/* Reports and returns false if the deployment is another project's. */
+bool inventory_check_own(const Inventory *inventory, Diags *diags, const char *id);
 
 /* The deployment `id`, or for NULL the one built last. Reports and returns NULL if there is none.
  */

@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "deployment/codes.h"
 #include "plan/common_steps.h"
+#include "plan/drop_checks.h"
 #include "plan/history.h"
+#include "plan/ownership.h"
+#include "warehouse/agreement.h"
 #include "warehouse/lock.h"
 #include "warehouse/metadata.h"
 
@@ -30,6 +33,44 @@ static bool is_recent(const Janitor *janitor, int64_t time)
     enum { DAY_MS = 24 * 60 * 60 * 1000 };
     int64_t days = janitor->sweep->limits.retention_days;
     return days > 0 && (janitor->inventory->snapshot->now - time) / DAY_MS < days;
+}
+
+/* Whether the relation is one of those that the janitor itself keeps or drops. */
+static bool is_in_our_hands(const Janitor *janitor, const char *database, const char *name)
+{
+    const char *id = deployment_of(name);
+    return text_equal(database, janitor->inventory->snapshot->database) &&
+           ((id && map_get(&janitor->inventory->by_id, id)) ||
+            text_starts_with(name, WORK_PREFIX) ||
+            strings_contain(&janitor->sweep->leftover_views, name));
+}
+
+/* Whether it is the Distributed table that stb keeps over `name`, and drops with it. */
+static bool is_all_table(const Snapshot *snapshot, const Dependant *dependant, const char *name)
+{
+    const Relation *all = agreement_all_table(snapshot, name);
+    return all && text_equal(dependant->database, all->database) &&
+           text_equal(dependant->name, all->name) &&
+           owner_of(snapshot, all, NULL).kind == OWNER_THIS_PROJECT;
+}
+
+/* Something that would break if `name` or its Distributed table went, or NULL. */
+static const Dependant *find_dependant(const Janitor *janitor, const char *name)
+{
+    const Snapshot *snapshot = janitor->inventory->snapshot;
+    const Relation *all = agreement_all_table(snapshot, name);
+    const char *names[] = {name, all ? all->name : NULL};
+    for (size_t i = 0; i < COUNT(names) && names[i]; i++) {
+        const DependantList *list = map_get(&snapshot->dependants->of, names[i]);
+        for (size_t j = 0; list && j < list->count; j++) {
+            const Dependant *dependant = &list->items[j];
+            if (!is_in_our_hands(janitor, dependant->database, dependant->name) &&
+                !is_all_table(snapshot, dependant, name) &&
+                !is_all_table(snapshot, dependant, ordinary_name(janitor->arena, name)))
+                return dependant;
+        }
+    }
+    return NULL;
 }
 
 /* When the stable view `name` got its target through a promotion of that target, or 0. */
@@ -68,7 +109,7 @@ static void find_leftover_views(Janitor *janitor)
             const char *name = renamed.items[j];
             int64_t then = promoted_at(janitor, &recorded, name, map_get(&inventory->live, name));
             if (then > 0 && then < newer->publication->published_at &&
-                !was_ever_removed(inventory->ledger, name))
+                !was_ever_removed(inventory->ledger, name) && !find_dependant(janitor, name))
                 strings_add_once(janitor->arena, &janitor->sweep->leftover_views, name);
         }
     }
@@ -94,6 +135,17 @@ static void keep_versions(Janitor *janitor, const char *name)
              text_format(janitor->arena, "the nodes disagree on what '%s' points at", name));
 }
 
+static void keep_what_is_depended_on(Janitor *janitor, const Deployment *deployment)
+{
+    EACH(i, deployment->relations) {
+        const Dependant *dependant = find_dependant(janitor, deployment->relations.items[i]);
+        if (dependant)
+            keep(janitor, deployment->id,
+                 text_format(janitor->arena, "%s depends on it",
+                             dependant_text(janitor->arena, dependant)));
+    }
+}
+
 /* Stable views, and any view of somebody else's that names a deployment's relation itself. */
 static void keep_what_views_read(Janitor *janitor, const Map *relations)
 {
@@ -101,8 +153,7 @@ static void keep_what_views_read(Janitor *janitor, const Map *relations)
     EACH(i, relations->entries) {
         const Relation *view = relations->entries.items[i].value;
         bool is_local = text_equal(view->database, snapshot->database);
-        if (is_local && (deployment_of(view->name) || text_starts_with(view->name, WORK_PREFIX) ||
-                         strings_contain(&janitor->sweep->leftover_views, view->name)))
+        if (is_in_our_hands(janitor, view->database, view->name))
             continue;
         /* Another node's view may point at any of them. */
         if (is_local && stable_view_target(view) && view->differs_on.count > 0)
@@ -191,6 +242,8 @@ static void judge(Janitor *janitor)
         keep_mismatched(janitor, inventory->deployments.items[i]);
     keep_what_views_read(janitor, &inventory->snapshot->relations);
     keep_what_views_read(janitor, &inventory->snapshot->elsewhere);
+    EACH(i, inventory->deployments)
+        keep_what_is_depended_on(janitor, inventory->deployments.items[i]);
     Publications points = keep_rollback_points(janitor);
     EACH(i, inventory->deployments)
         keep_unpublished(janitor, inventory->deployments.items[i]);
@@ -213,9 +266,11 @@ static void add_drop(Janitor *janitor, const char *name)
 {
     Workflow *workflow = &janitor->sweep->workflow;
     const Snapshot *snapshot = janitor->inventory->snapshot;
-    const Relation *all = workflow_add_all_drop(workflow, snapshot, PHASE_TEARDOWN, name);
-    if (all)
+    const Relation *all = agreement_all_table(snapshot, name);
+    if (all && owner_of(snapshot, all, NULL).kind == OWNER_THIS_PROJECT) {
+        workflow_add_drop(workflow, snapshot, PHASE_TEARDOWN, all->name);
         PUSH(janitor->arena, janitor->sweep->dropped, all->name);
+    }
     workflow_add_drop(workflow, snapshot, PHASE_TEARDOWN, name);
     PUSH(janitor->arena, janitor->sweep->dropped, name);
 }
@@ -316,12 +371,16 @@ Sweep *plan_discard(const Inventory *inventory, Diags *diags, const char *id)
                             "deployment '%s' cannot be discarded: %s", unwanted->id, reason);
     if (unwanted->publication && unwanted->relations.count > 0)
         diag_hint(diag, "'stb janitor' drops it once no stable view or rollback needs it");
+    else if (unwanted->relations.count > 0 && unwanted->record)
+        diag_hint(diag, "discard it once nothing else uses it");
     return NULL;
 }
 
 bool sweep_is_safe(const Inventory *inventory, const Sweep *sweep, Diags *diags)
 {
     const Snapshot *snapshot = inventory->snapshot;
+    if (!drops_check(&sweep->workflow, snapshot, diags))
+        return false;
     if (!sweep->drops_tables ||
         (snapshot->sees_inserts && (snapshot->sees_consumers || !sweep->awaits_consumers)))
         return true;

@@ -33,7 +33,7 @@ Sweep *plan_sweep(const Inventory *inventory, JanitorLimits limits);
  * built last. Reports and returns NULL if it cannot go. */
 Sweep *plan_discard(const Inventory *inventory, Diags *diags, const char *id);
 
-/* Reports and returns false if the drops could fail somebody's insert. */
+/* Reports and returns false if the drops could fail, or fail somebody's insert. */
 bool sweep_is_safe(const Inventory *inventory, const Sweep *sweep, Diags *diags);
 
 /* What `stb janitor` prints, before or after. */

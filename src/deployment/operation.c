@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "warehouse/codes.h"
+#include "warehouse/dependants.h"
 #include "warehouse/inspect.h"
 #include "warehouse/lock.h"
 
@@ -13,7 +14,12 @@
 const Inventory *inventory_read(Client *client, Diags *diags, const Config *config)
 {
     const Snapshot *snapshot = inspect_warehouse(client, diags, config, MODE_VIRTUAL);
-    return snapshot ? inventory_take(snapshot) : NULL;
+    if (!snapshot)
+        return NULL;
+    Reply reply = dependants_read_naming(client, snapshot);
+    if (reply.failure)
+        client_report(client, diags, &reply, "read the views of other databases");
+    return reply.failure ? NULL : inventory_take(snapshot);
 }
 
 const Inventory *inventory_of_catalog(Client *client, Diags *diags, const Config *config)

@@ -6,7 +6,10 @@
 #include "deployment/codes.h"
 #include "plan/codes.h"
 #include "plan/common_steps.h"
+#include "plan/drop_checks.h"
+#include "plan/ownership.h"
 #include "sql/quote.h"
+#include "warehouse/agreement.h"
 #include "warehouse/metadata.h"
 
 #include <inttypes.h>
@@ -26,18 +29,45 @@ Rebinding *rebinding_new(const Inventory *inventory, const char *deployment_id)
     return rebinding;
 }
 
+/* Returns false if it has reported the holder of the name. */
+static bool check_holder(const Inventory *inventory, Diags *diags, const Relation *holder,
+                         const char *verb)
+{
+    Owner owner = owner_of(inventory->snapshot, holder, NULL);
+    if (owner.kind == OWNER_THIS_PROJECT)
+        return true;
+    owner_refuse(diags, NOWHERE, inventory->snapshot, holder, owner,
+                 text_format(inventory->arena, "this would %s it", verb), NULL);
+    return false;
+}
+
+static void check_stable_name(const Inventory *inventory, Diags *diags, const char *name)
+{
+    const Relation *holder = snapshot_relation(inventory->snapshot, name);
+    if (!holder)
+        return;
+    Owner owner = owner_of(inventory->snapshot, holder, NULL);
+    if (!relation_is(holder, "View") && owner.kind != OWNER_OTHER_PROJECT) {
+        Diag *diag =
+            diag_error(diags, CODE_WRONG_LAYOUT, NOWHERE,
+                       "'%s' is a table, and a stable view would replace it with its rows", name);
+        owner_note(diag, owner);
+        diag_hint(diag, "rename or drop it yourself first");
+    } else if (check_holder(inventory, diags, holder, "replace") && !stable_view_target(holder)) {
+        diag_note(diag_warning(diags, CODE_REPLACES_VIEW, NOWHERE,
+                               "'%s' is not a stable view now, and its definition is replaced",
+                               name),
+                  NOWHERE, "it was: %s", holder->definition);
+    }
+}
+
 void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Diags *diags)
 {
     const Snapshot *snapshot = inventory->snapshot;
     EACH(i, rebinding->views) {
         const Binding *view = &rebinding->views.items[i];
-        const Relation *holder = snapshot_relation(snapshot, view->name);
-        if (holder && !relation_is(holder, "View"))
-            diag_hint(
-                diag_error(diags, CODE_WRONG_LAYOUT, NOWHERE,
-                           "'%s' is a table, and a stable view would replace it with its rows",
-                           view->name),
-                "rename or drop it yourself first");
+        check_stable_name(inventory, diags, view->name);
+        check_holder(inventory, diags, agreement_all_table(snapshot, view->name), "replace");
         const Relation *all =
             snapshot_relation(snapshot, shards_all_name(inventory->arena, view->name));
         if (snapshot->topology.cluster && all && !relation_is(all, "Distributed") &&
@@ -50,9 +80,11 @@ void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Di
     }
     EACH(i, rebinding->removed) {
         const char *name = rebinding->removed.items[i];
+        check_holder(inventory, diags, agreement_all_table(snapshot, name), "drop");
         workflow_add_all_drop(&rebinding->workflow, snapshot, PHASE_TEARDOWN, name);
         workflow_add_drop(&rebinding->workflow, snapshot, PHASE_TEARDOWN, name);
     }
+    drops_check(&rebinding->workflow, snapshot, diags);
 }
 
 /* Publications are ordered by time, so this one is later than the last even if the clock is not. */
@@ -93,6 +125,8 @@ Rebinding *plan_repair(const Inventory *inventory, Diags *diags, const char *nam
                   "'stb doctor' lists each name with the deployments that have it");
         return NULL;
     }
+    if (!inventory_check_own(inventory, diags, id))
+        return NULL;
     size_t errors = diags->errors;
     Rebinding *rebinding = rebinding_new(inventory, id);
     PUSH(inventory->arena, rebinding->views, (Binding){name, physical});

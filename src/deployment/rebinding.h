@@ -5,7 +5,8 @@
 
 Rebinding *rebinding_new(const Inventory *inventory, const char *deployment_id);
 
-/* Adds the steps for `views` and `removed`. Reports a table that holds one of the names. */
+/* Adds the steps for `views` and `removed`. Reports what holds one of the names and is
+ * a table or not the project's, and what depends on a view that is removed. */
 void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Diags *diags);
 
 /* Adds the step that records the publication, with these rows. */

@@ -21,9 +21,12 @@ static const Publication *find_previous(const Inventory *inventory, Diags *diags
 static const Publication *find_target(const Inventory *inventory, Diags *diags, const char *id,
                                       const Map *recorded)
 {
+    if (id && !inventory_check_own(inventory, diags, id))
+        return NULL;
     if (inventory->ledger->publications.count == 0) {
-        diag_error(diags, CODE_NO_ROLLBACK, NOWHERE, "nothing has been published in database '%s'",
-                   inventory->snapshot->database);
+        diag_error(diags, CODE_NO_ROLLBACK, NOWHERE,
+                   "nothing has been published in database '%s'%s", inventory->snapshot->database,
+                   inventory->snapshot->ledger->publications.count ? " by this project" : "");
         return NULL;
     }
     if (!id)
@@ -41,7 +44,7 @@ static const Publication *find_target(const Inventory *inventory, Diags *diags, 
 static void check_live_views(const Inventory *inventory, Diags *diags, const Publication *target,
                              const Map *recorded, const Map *wanted)
 {
-    bool is_resumed = text_equal(inventory->ledger->rolling_back_to, target->deployment_id);
+    bool is_resumed = text_equal(ledger_rolling_back_to(inventory->ledger), target->deployment_id);
     Strings differing = bindings_difference(inventory->arena, &inventory->live, recorded),
             moved = {0};
     EACH(i, differing) {

@@ -8,6 +8,7 @@
 #include "compile/render.h"
 #include "plan/dead_letters.h"
 #include "sql/canonical.h"
+#include "warehouse/claims.h"
 
 static bool texts_equal(const char *a, const char *b)
 {
@@ -48,15 +49,15 @@ static json_t *storage_json(Arena *arena, const Model *model)
         json_text(model->partition_by), "ttl", json_text(model->ttl), "settings", settings);
 }
 
-static const char *metadata_of(Arena *arena, const Model *model)
+const char *change_metadata(Arena *arena, const Model *model, const char *project)
 {
     json_t *relations = json_pack("[o]", json_text(model->relation));
     if (model->kind == MODEL_TABLE)
         json_array_append_new(relations, json_text(model->view));
     if (model->dead_letter_view)
         json_array_append_new(relations, json_text(model->dead_letter_view));
-    return json_to_line(arena, json_pack("{s:o, s:s, s:o, s:o}", "pipeline",
-                                         json_text(model->pipeline->name), "kind",
+    return json_to_line(arena, json_pack("{s:s*, s:o, s:s, s:o, s:o}", "stamped_for", project,
+                                         "pipeline", json_text(model->pipeline->name), "kind",
                                          model->kind == MODEL_VIEW ? "view" : "table", "relations",
                                          relations, "storage", storage_json(arena, model)));
 }
@@ -109,7 +110,7 @@ Change change_of(const Plan *plan, const Model *model)
     if (latest && latest->is_inherited)
         latest = inherited_fingerprint(plan, model, latest);
     Change change = {.sql = render_query(&(Render){.arena = arena}, model),
-                     .metadata = metadata_of(arena, model),
+                     .metadata = change_metadata(arena, model, plan->snapshot->claims->identity),
                      .previous = latest && latest->hash ? latest : NULL,
                      .is_unfinished = latest && latest->is_unfinished};
     change.hash = hash_text(arena, change.sql);
@@ -125,6 +126,18 @@ Change change_of(const Plan *plan, const Model *model)
     return change;
 }
 
+/* Fingerprints go by the model's name, which another project may use for another relation. */
+static bool is_of_another_relation(Arena *arena, const Model *model, const Change *change)
+{
+    json_t *metadata = json_loads(change->previous->metadata, 0, NULL);
+    const char *name = json_get_text(arena, metadata, "relation_name");
+    if (!name)
+        name = json_string_value(json_array_get(json_object_get(metadata, "relations"), 0));
+    bool differs = name && !text_equal(name, model->relation);
+    json_decref(metadata);
+    return differs;
+}
+
 /* A fingerprint proves nothing about what exists, so the catalog has a say too. */
 bool change_needs_build(const Plan *plan, const Model *model, const Change *change)
 {
@@ -132,6 +145,7 @@ bool change_needs_build(const Plan *plan, const Model *model, const Change *chan
         !snapshot_relation(plan->snapshot, model->relation) ||
         (model->kind == MODEL_TABLE && !snapshot_relation(plan->snapshot, model->view));
     return is_absent || change->status != SQL_UNCHANGED || change->is_unfinished || change->flaw ||
+           is_of_another_relation(plan->arena, model, change) ||
            storage_diff(plan->arena, change).count > 0 || dead_letters_differ(plan, model);
 }
 

@@ -20,6 +20,7 @@ const char *metadata_table(const Snapshot *snapshot, MetadataTable table)
 
 Step *workflow_add_drop(Workflow *workflow, const Snapshot *snapshot, Phase phase, const char *name)
 {
+    PUSH(workflow->arena, workflow->dropped, name);
     return workflow_add(workflow, phase, "drop", name,
                         SQL_FORMAT(workflow->arena, "DROP TABLE IF EXISTS ? SYNC",
                                    RAW(target_table(snapshot, name))));

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "compile/shards.h"
 #include "plan/dead_letters.h"
+#include "plan/ownership.h"
 #include "sql/quote.h"
 #include "warehouse/layout.h"
 #include "warehouse/metadata.h"
@@ -42,8 +43,9 @@ static void find_leftovers(Check *check)
         map_put(&declared, shards_all_name(plan->arena, declared.entries.items[i].key), plan);
     EACH(i, plan->snapshot->recorded) {
         const Recorded *recorded = &plan->snapshot->recorded.items[i];
-        if (snapshot_relation(plan->snapshot, recorded->relation) &&
-            !map_get(&declared, recorded->relation)) {
+        const Relation *live = snapshot_relation(plan->snapshot, recorded->relation);
+        if (live && !map_get(&declared, recorded->relation) &&
+            owner_of(plan->snapshot, live, NULL).kind == OWNER_THIS_PROJECT) {
             map_put(&check->leftovers, recorded->relation, recorded);
             PUSH(plan->arena, plan->leftovers, recorded->relation);
         }

@@ -1,6 +1,7 @@
 #include "plan/planner.h"
 
 #include "base/text.h"
+#include "plan/drop_checks.h"
 #include "warehouse/lock.h"
 #include "warehouse/metadata.h"
 
@@ -32,6 +33,7 @@ static const Setting warning_names[] = {
     {CODE_VIRTUAL_LEFT_OUT, "virtual_pipelines_left_out"},
     {CODE_EMPTY_ANCHOR, "empty_replay_source"},
     {CODE_REPLACING_REFRESH, "replacing_refresh_feeds_nothing"},
+    {CODE_DEPENDANT_DISTURBED, "dependant_disturbed"},
     {CODE_NODES_DISAGREE, "nodes_disagree"},
     {CODE_LANDING_RESTORED, "landing_table_restored"},
 };
@@ -192,6 +194,8 @@ Plan *plan_begin(Diags *diags, const Manifest *manifest, const Snapshot *snapsho
 
 bool plan_complete(Plan *plan, Diags *diags, size_t errors)
 {
+    if (!ownership_check(plan, diags))
+        return false;
     feeds_find(plan, diags);
     obstacles_check(plan, diags);
     deployed_views_check(plan, diags);
@@ -205,7 +209,8 @@ bool plan_complete(Plan *plan, Diags *diags, size_t errors)
 
     warn_of_mutable_references(plan);
     steps_assemble(plan);
-    return true;
+    drops_warn(plan);
+    return drops_check(&plan->workflow, plan->snapshot, diags);
 }
 
 Plan *plan_direct(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,

@@ -29,11 +29,16 @@ Change change_of(const Plan *plan, const Model *model);
 bool change_needs_build(const Plan *plan, const Model *model, const Change *change);
 void change_describe(const Plan *plan, PlanEntry *entry);
 Strings change_column_diff(Arena *arena, const Model *model, const Relation *live);
+/* What a fingerprint records beside the query. `project` is NULL if the relation has no stamp. */
+const char *change_metadata(Arena *arena, const Model *model, const char *project);
 const char *change_refresh_clause(Arena *arena, const Model *model);
 
 /* inherited.c: what we would have recorded of the build that the Python StreamBuild did. */
 const Fingerprint *inherited_fingerprint(const Plan *plan, const Model *model,
                                          const Fingerprint *inherited);
+
+/* ownership_checks.c: returns false if a name that the plan uses is not the project's. */
+bool ownership_check(const Plan *plan, Diags *diags);
 
 /* feeds.c: finds the sources behind the scope, and checks the managed ones. */
 void feeds_find(Plan *plan, Diags *diags);

@@ -4,9 +4,11 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "plan/common_steps.h"
+#include "plan/ownership.h"
 #include "plan/published.h"
 #include "plan/selection.h"
 #include "plan/steps.h"
+#include "warehouse/claims.h"
 #include "warehouse/layout.h"
 #include "warehouse/metadata.h"
 
@@ -30,12 +32,22 @@ static Strings find_reasons(Arena *arena, const Model *model, const Relation *ta
     return reasons;
 }
 
+static void add_foreign(const Plan *plan, Strings *reasons, const Model *model,
+                        const Relation *relation)
+{
+    Owner owner = owner_of(plan->snapshot, relation, model);
+    if (owner.kind != OWNER_THIS_PROJECT)
+        PUSH(plan->arena, *reasons,
+             text_format(plan->arena, "'%s' %s", relation->name, owner_clause(plan->arena, owner)));
+}
+
 static Strings reconcile_virtual(Plan *plan, const Model *model, Strings *rows)
 {
     Candidate candidate = {.model = model};
     candidate_compare(plan->arena, plan->snapshot, &candidate);
     Strings reasons =
         find_reasons(plan->arena, model, candidate.published, candidate.published_view);
+    add_foreign(plan, &reasons, model, candidate.published);
     if (reasons.count == 0)
         object_rows_add(plan->arena, rows, &candidate, deployment_of(candidate.published->name),
                         false);
@@ -48,8 +60,13 @@ static Strings reconcile_direct(Plan *plan, const Model *model)
     Strings reasons = find_reasons(plan->arena, model, entry->live, entry->live_view);
     if (entry->change.is_unfinished)
         PUSH(plan->arena, reasons, "a build left it unfinished");
-    if (reasons.count == 0)
-        PUSH(plan->arena, plan->entries, entry);
+    add_foreign(plan, &reasons, model, entry->live);
+    add_foreign(plan, &reasons, model, entry->live_view);
+    if (reasons.count > 0)
+        return reasons;
+    entry->change.metadata =
+        change_metadata(plan->arena, model, stamp_project(plan->snapshot, entry->live));
+    PUSH(plan->arena, plan->entries, entry);
     return reasons;
 }
 

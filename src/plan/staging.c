@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "compile/render.h"
+#include "plan/ownership.h"
 #include "plan/staging.h"
 #include "warehouse/layout.h"
 #include "warehouse/ledger.h"
@@ -62,13 +63,18 @@ static const Manifest *staged_manifest(const Plan *plan)
 static void check_stable_name(const Plan *plan, Diags *diags, const Model *model)
 {
     const Relation *holder = snapshot_relation(plan->snapshot, model->relation);
-    if (!holder || relation_is(holder, "View"))
+    Owner owner = owner_of(plan->snapshot, holder, model);
+    if (!holder || relation_is(holder, "View") || owner.kind == OWNER_OTHER_PROJECT)
         return;
     Diag *diag = diag_error(diags, CODE_WRONG_LAYOUT, NOWHERE,
                             "'%s' is a table, and the virtual model '%s' needs its name for a "
                             "stable view",
                             holder->name, model->name);
-    diag_hint(diag, HINT_OTHER_MODE);
+    owner_note(diag, owner);
+    diag_hint(diag, "%s%s",
+              owner.kind == OWNER_UNKNOWN ? "rename it, or give the model another relation_name; "
+                                          : "",
+              HINT_OTHER_MODE);
 }
 
 static void check_start_time(const Plan *plan, Diags *diags)

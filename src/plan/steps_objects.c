@@ -7,6 +7,7 @@
 #include "plan/common_steps.h"
 #include "plan/dead_letters.h"
 #include "warehouse/agreement.h"
+#include "warehouse/claims.h"
 
 Step *add_step(Plan *plan, Phase phase, const char *verb, const char *subject, const char *sql)
 {
@@ -66,6 +67,7 @@ static Step *add_creation(Plan *plan, const Model *model, const char *name, cons
 {
     Render how = plan_render(plan);
     how.engine = model->kind == MODEL_TABLE ? placement_engine(plan, model->engine) : NULL;
+    how.comment = stamp_text(plan->arena, plan->snapshot->claims, name);
     Step *step = add_step(plan, PHASE_REALIZATION, "realize", name, render(&how, model));
     step->doing = text_format(plan->arena, "create '%s'", name);
     how.secrets = SECRETS_REVEALED;

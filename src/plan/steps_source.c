@@ -7,6 +7,7 @@
 #include "compile/shards.h"
 #include "sql/quote.h"
 #include "warehouse/agreement.h"
+#include "warehouse/claims.h"
 #include "warehouse/inspect.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ static Step *add_object(Plan *plan, const Feed *feed, const char *verb, const ch
 {
     Render how = plan_render(plan);
     how.engine = placement_engine(plan, "MergeTree()");
+    how.comment = stamp_text(plan->arena, plan->snapshot->claims, name);
     Step *step = add_step(plan, PHASE_PREPARATION, verb, name, render(&how, feed->source));
     how.secrets = SECRETS_REVEALED;
     step->secret_sql = render(&how, feed->source);
@@ -81,6 +83,7 @@ static void add_mending(Plan *plan, const Feed *feed)
     const Relation *landing = feed->landing_table;
     Render how = plan_render(plan);
     how.engine = landing->engine_sql;
+    how.comment = landing->comment;
     add_missing_copies(plan, landing, render_landing_table(&how, feed->source));
     if (agreement_all_flaw(plan->snapshot, landing->name, landing->name))
         add_all_table(plan, PHASE_PREPARATION, landing->name);

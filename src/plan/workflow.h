@@ -96,6 +96,7 @@ typedef struct {
     Strings paused;          /* every Kafka table that a step may detach */
     Strings stopped;         /* those of them that a step may stop instead */
     Strings consumers;       /* every Kafka table that a drain watches, as 'database.table' */
+    Strings dropped;         /* the relations that it drops, in order */
     Strings metadata_tables; /* those that workflow_add_record has had to create */
     const char *aftermath;   /* the state after a failure, unless that is a direct build's */
     Map ids;

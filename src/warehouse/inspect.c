@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "sql/quote.h"
 #include "warehouse/agreement.h"
+#include "warehouse/claims.h"
 #include "warehouse/codes.h"
+#include "warehouse/dependants.h"
 #include "warehouse/inherited.h"
 #include "warehouse/ledger.h"
 #include "warehouse/metadata.h"
@@ -367,6 +369,20 @@ static Snapshot *inspect_node(Inspection inspection, Diags *diags)
     return NULL;
 }
 
+static bool read_claims_and_dependants(Client *client, Diags *diags, const Config *config,
+                                       Snapshot *snapshot)
+{
+    Reply reply = claims_read(client_node(client, 0), snapshot, config);
+    if (!reply.failure)
+        reply = dependants_read(client, snapshot);
+    for (int attempt = 1; attempt < ATTEMPTS && raced_with_ddl(&reply); attempt++)
+        reply = dependants_read(client, snapshot);
+    if (reply.failure)
+        client_report(client, diags, &reply,
+                      text_format(diags->arena, "read database '%s'", config->database));
+    return !reply.failure;
+}
+
 Snapshot *inspect_warehouse(Client *client, Diags *diags, const Config *config, PipelineMode mode)
 {
     Inspection inspection = {client, diags->arena, config, .mode = mode};
@@ -380,5 +396,6 @@ Snapshot *inspect_warehouse(Client *client, Diags *diags, const Config *config, 
         if (!catalogs[i])
             return NULL;
     }
-    return inspection.topology.cluster ? agreement_merge(catalogs) : catalogs[0];
+    Snapshot *snapshot = inspection.topology.cluster ? agreement_merge(catalogs) : catalogs[0];
+    return read_claims_and_dependants(client, diags, config, snapshot) ? snapshot : NULL;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "sql/quote.h"
 #include "warehouse/inherited.h"
+#include "warehouse/layout.h"
 #include "warehouse/metadata.h"
 
 typedef struct {
@@ -103,8 +104,6 @@ static void read_publications(Reading *reading)
 static void read_marks(Reading *reading)
 {
     Ledger *ledger = reading->ledger;
-    size_t count = ledger->publications.count;
-    int64_t last_published_at = count ? ledger->publications.items[count - 1].published_at : 0;
     Rows rows = select_from(reading, DEPLOYMENT_MARKS_TABLE, 4,
                             "deployment_id, mark, invocation_id, toUnixTimestamp64Milli(marked_at)",
                             "ORDER BY marked_at");
@@ -112,7 +111,7 @@ static void read_marks(Reading *reading)
         const char **cells = rows.items[i].items;
         int64_t marked_at = cell_integer(cells[3]);
         if (text_equal(cells[1], MARK_ROLLING_BACK)) {
-            ledger->rolling_back_to = marked_at > last_published_at ? cells[0] : NULL;
+            PUSH(reading->arena, ledger->rollbacks, (Rollback){cells[0], marked_at});
             continue;
         }
         bool is_finished = text_equal(cells[1], MARK_FINISHED);
@@ -156,6 +155,30 @@ Reply ledger_read(Client *client, Snapshot *snapshot)
     read_marks(&reading);
     judge_unmarked(&reading);
     return reading.reply;
+}
+
+const char *ledger_rolling_back_to(const Ledger *ledger)
+{
+    size_t count = ledger->publications.count;
+    if (ledger->rollbacks.count == 0)
+        return NULL;
+    const Rollback *last = &ledger->rollbacks.items[ledger->rollbacks.count - 1];
+    bool has_ended = count && ledger->publications.items[count - 1].published_at >= last->began_at;
+    return has_ended ? NULL : last->deployment_id;
+}
+
+const char *ledger_last_bound(const Ledger *ledger, const char *name)
+{
+    for (size_t i = ledger->publications.count; i-- > 0;) {
+        const Publication *publication = &ledger->publications.items[i];
+        EACH(j, publication->bindings) {
+            if (text_equal(publication->bindings.items[j].name, name))
+                return deployment_of(publication->bindings.items[j].physical);
+        }
+        if (publication->lists_all)
+            break;
+    }
+    return NULL;
 }
 
 const Publication *ledger_publication(const Ledger *ledger, const char *id)

@@ -44,15 +44,28 @@ typedef struct {
     Bindings bindings;
 } Publication;
 
+/* The start of one; its end is a publication. */
+typedef struct {
+    const char *deployment_id;
+    int64_t began_at;
+} Rollback;
+
 struct Ledger {
     Map deployments; /* DeploymentRecord, by id */
     Map objects;     /* ObjectRecord, by physical name: its deployment's, or a newer reconcile's */
     LIST(Publication) publications; /* oldest first */
-    const char *rolling_back_to;    /* the deployment of a rollback that has not ended, or NULL */
+    LIST(Rollback) rollbacks;       /* oldest first */
 };
 
 /* Tables that do not exist count as empty. Returns the first failure. */
 Reply ledger_read(Client *client, Snapshot *snapshot);
+
+/* The deployment of a rollback that has not ended, or NULL. */
+const char *ledger_rolling_back_to(const Ledger *ledger);
+
+/* The deployment that the stable view `name` was last recorded to point into; NULL if it never was,
+ * or has been removed since. */
+const char *ledger_last_bound(const Ledger *ledger, const char *name);
 
 /* The newest publication of a deployment, or NULL. */
 const Publication *ledger_publication(const Ledger *ledger, const char *id);

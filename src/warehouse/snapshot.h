@@ -69,6 +69,8 @@ typedef struct {
 } Recorded;
 
 typedef struct Ledger Ledger;
+typedef struct Claims Claims;
+typedef struct Dependants Dependants;
 
 typedef struct {
     Arena *arena;
@@ -84,6 +86,8 @@ typedef struct {
     Map fingerprints;               /* by model name */
     const char *fingerprints_error; /* why they could not be read, or NULL */
     const Ledger *ledger;           /* NULL unless it was asked for */
+    const Claims *claims;
+    Dependants *dependants;
     LIST(Recorded) recorded;
     const char *last_manifest; /* the fingerprint of the newest manifest, or NULL */
 

@@ -25,6 +25,8 @@ def environment(extra=None):
 
 
 class Project:
+    program = STB
+
     def __init__(self, root):
         self.root = root
         root.mkdir(parents=True, exist_ok=True)
@@ -48,7 +50,7 @@ class Project:
     def run(self, *arguments, code=0, stdin="", env=None):
         """Runs stb and checks its exit code, unless `code` is None."""
         result = subprocess.run(
-            [STB, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             cwd=self.root,
             input=stdin,
             env=environment(env),
@@ -68,7 +70,7 @@ class Project:
     def start(self, *arguments, env=None):
         """Starts stb in a process group of its own, as a shell would, without waiting."""
         return subprocess.Popen(
-            [STB, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             cwd=self.root,
             env=environment(env),
             stdin=subprocess.PIPE,

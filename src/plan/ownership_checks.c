@@ -1,0 +1,120 @@
+/* A build refuses to drop, pause or build on what is not the project's. */
+#include "plan/planner.h"
+
+#include "base/text.h"
+#include "plan/dead_letters.h"
+#include "plan/ownership.h"
+#include "plan/staging.h"
+#include "warehouse/agreement.h"
+
+typedef struct {
+    const Plan *plan;
+    Diags *diags;
+    Map sources; /* those that have been checked, by name */
+} Check;
+
+static bool check_name(const Check *check, const Model *model, const Relation *holder,
+                       const char *remedy)
+{
+    const Snapshot *snapshot = check->plan->snapshot;
+    Owner owner = owner_of(snapshot, holder, model);
+    if (owner.kind == OWNER_THIS_PROJECT)
+        return true;
+    /* plan_virtual has reported a table in the place of a stable view. */
+    if (owner.kind == OWNER_UNKNOWN && check->plan->staging &&
+        check->plan->entry_of[model->index] && text_equal(holder->name, model->relation) &&
+        !relation_is(holder, "View"))
+        return false;
+    owner_refuse(check->diags, model->span, snapshot, holder, owner,
+                 text_format(snapshot->arena, "model '%s' needs its name", model->name), remedy);
+    return false;
+}
+
+/* One finding is enough for a model. `entry` is NULL outside the scope. */
+static void check_model(const Check *check, const Model *model, const PlanEntry *entry)
+{
+    const Plan *plan = check->plan;
+    const Snapshot *snapshot = plan->snapshot;
+    const char *other_relation = "give the model another relation_name";
+    const char *other_name = "rename the model's file";
+    bool is_direct = model->pipeline->mode == MODE_DIRECT;
+    const Relation *view = !is_direct ? NULL
+                           : entry    ? entry->live_view
+                                      : snapshot_relation(snapshot, model->view);
+    const Relation *relation = snapshot_relation(snapshot, model->relation);
+    bool is_view_taken = owner_of(snapshot, view, model).kind != OWNER_THIS_PROJECT;
+    bool is_own =
+        check_name(check, model, relation,
+                   is_view_taken ? "rename the model's file, and any relation_name in it"
+                                 : other_relation) &&
+        check_name(check, model, view, other_name) &&
+        check_name(check, model, agreement_all_table(snapshot, model->relation), other_relation) &&
+        check_name(check, model, is_direct ? dead_letters_live_view(plan, model) : NULL,
+                   other_name);
+    /* With --deployment-id, these may exist too. */
+    if (is_own && entry && !is_direct)
+        check_name(check, model, entry->live, "leave out --deployment-id");
+}
+
+/* That is for feeds_find to report. */
+static bool is_misdirected(const Source *source, const Relation *view)
+{
+    return text_equal(view->name, source->kafka.view) &&
+           !(view->target && text_equal(view->target->name, source->relation));
+}
+
+static void check_source(Check *check, const Source *source)
+{
+    const Snapshot *snapshot = check->plan->snapshot;
+    if (!source || source->kind != SOURCE_KAFKA || map_get(&check->sources, source->name))
+        return;
+    map_put(&check->sources, source->name, source);
+    const Relation *objects[] = {snapshot_relation(snapshot, source->relation),
+                                 snapshot_relation(snapshot, source->kafka.table),
+                                 snapshot_relation(snapshot, source->kafka.view),
+                                 agreement_all_table(snapshot, source->relation)};
+    for (size_t i = 0; i < COUNT(objects); i++) {
+        Owner owner = owner_of_source_object(snapshot, objects[i], source);
+        if (owner.kind == OWNER_THIS_PROJECT)
+            continue;
+        if (owner.kind == OWNER_UNKNOWN && is_misdirected(source, objects[i]))
+            return;
+        owner_refuse(check->diags, source->span, snapshot, objects[i], owner,
+                     text_format(snapshot->arena, "source '%s' needs its name", source->name),
+                     "rename the source");
+        return;
+    }
+}
+
+/* Besides its scope, a plan vouches for the models that it has found unchanged. */
+static bool is_vouched_for(const Plan *plan, const Model *model)
+{
+    if (plan->entry_of[model->index])
+        return true;
+    return plan->staging ? plan->staging->candidates[model->index].is_considered
+                         : plan->request.changed && model->pipeline->mode == MODE_DIRECT;
+}
+
+bool ownership_check(const Plan *plan, Diags *diags)
+{
+    size_t errors = diags->errors;
+    Check check = {plan, diags, .sources.arena = plan->arena};
+    bool *is_used = NEW_ARRAY(plan->arena, bool, plan->project->models.count);
+    EACH(i, plan->prerequisites) {
+        const Model *model = plan->prerequisites.items[i].input->model;
+        if (model)
+            is_used[model->index] = true;
+    }
+    EACH(i, plan->rebound)
+        is_used[plan->rebound.items[i]->index] = true;
+    EACH(i, plan->project->models) {
+        const Model *model = plan->project->models.items[i];
+        if (!is_used[i] && !is_vouched_for(plan, model))
+            continue;
+        check_model(&check, model, plan->entry_of[i]);
+        check_source(&check, model->source);
+        EACH(j, model->inputs)
+            check_source(&check, model->inputs.items[j].source);
+    }
+    return diags->errors == errors;
+}

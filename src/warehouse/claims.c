@@ -1,0 +1,176 @@
+#include "warehouse/claims.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "sql/quote.h"
+#include "warehouse/inherited.h"
+#include "warehouse/layout.h"
+#include "warehouse/metadata.h"
+
+typedef struct {
+    Client *client;
+    Arena *arena;
+    const Snapshot *snapshot;
+    Claims *claims;
+    Reply failure;
+
+    /* For a database that other projects have used. */
+    bool is_shared;
+    Rows manifests; /* run, project and time; oldest first */
+    Map project_of_run;
+} Reading;
+
+bool claims_name_this(const Claims *claims, const char *project)
+{
+    return text_equal(project, claims->name) || text_equal(project, claims->identity);
+}
+
+const char *stamp_text(Arena *arena, const Claims *claims, const char *relation)
+{
+    json_t *stamp = json_pack("{s:o, s:o}", "stb_project", json_text(claims->name), "stb_relation",
+                              json_text(relation));
+    if (!text_equal(claims->identity, claims->name))
+        json_object_set_new(stamp, "stb_identity", json_text(claims->identity));
+    return json_to_line(arena, stamp);
+}
+
+const char *stamp_project(const Snapshot *snapshot, const Relation *relation)
+{
+    Arena *arena = snapshot->arena;
+    json_t *stamp = relation->comment ? json_loads(relation->comment, 0, NULL) : NULL;
+    const char *project = json_get_text(arena, stamp, "stb_project");
+    const char *identity = json_get_text(arena, stamp, "stb_identity");
+    bool is_its_own = text_equal(json_get_text(arena, stamp, "stb_relation"), relation->name);
+    json_decref(stamp);
+    if (!is_its_own)
+        return NULL;
+    return claims_name_this(snapshot->claims, identity) ? identity : project;
+}
+
+/* `SELECT <columns> FROM <table> <rest>` */
+static Rows select_from(Reading *reading, MetadataTable table, size_t width, const char *columns,
+                        const char *rest)
+{
+    if (reading->failure.failure || !snapshot_metadata(reading->snapshot, table))
+        return (Rows){0};
+    const char *sql = SQL_FORMAT(reading->arena, "SELECT ? FROM ?.? ?", RAW(columns),
+                                 NAME(reading->snapshot->database),
+                                 NAME(snapshot_name(reading->snapshot, table)), RAW(rest));
+    Reply reply;
+    Rows rows = client_read_rows(reading->client, reading->arena, sql, width, &reply);
+    if (reply.failure != FAILURE_SERVER)
+        reading->failure = reply;
+    return rows;
+}
+
+static void read_declarers(Reading *reading)
+{
+    Claims *claims = reading->claims;
+    Rows rows = select_from(reading, MANIFESTS_TABLE, 2,
+                            "arrayJoin(resources).resource_name AS relation, project_identity",
+                            "GROUP BY relation, project_identity"
+                            " ORDER BY min(published_at), project_identity, relation");
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        Strings *projects = map_get(&claims->declarers, cells[0]);
+        if (!projects)
+            map_put(&claims->declarers, cells[0], projects = NEW(reading->arena, Strings));
+        PUSH(reading->arena, *projects, cells[1]);
+        bool is_this = claims_name_this(claims, cells[1]);
+        claims->has_manifest |= is_this;
+        reading->is_shared |= !is_this;
+    }
+}
+
+/* The Python StreamBuild's runs bear the name of a folder, so there only its manifests count. */
+static void read_runs(Reading *reading)
+{
+    Map projects = {.arena = reading->arena};
+    reading->manifests =
+        select_from(reading, MANIFESTS_TABLE, 3,
+                    "invocation_id, project_identity, toUnixTimestamp64Milli(published_at)",
+                    "ORDER BY published_at");
+    EACH(i, reading->manifests) {
+        const char **cells = reading->manifests.items[i].items;
+        map_put(&reading->project_of_run, cells[0], cells[1]);
+        map_put(&projects, cells[1], cells[1]);
+    }
+    Rows runs = select_from(reading, INVOCATIONS_TABLE, 3,
+                            "invocation_id, project_identity, ifNull(deployment_id, '')",
+                            "WHERE command = 'build' ORDER BY started_at");
+    EACH(i, runs) {
+        const char **cells = runs.items[i].items;
+        const char *project = map_get(&reading->project_of_run, cells[0]);
+        project = project ? project : map_get(&projects, cells[1]);
+        map_put(&reading->project_of_run, cells[0], project);
+        if (*cells[2] && !map_get(&reading->claims->deployments, cells[2]))
+            map_put(&reading->claims->deployments, cells[2], project);
+    }
+}
+
+/* The Python StreamBuild ends each build with a manifest. */
+static const char *project_of_next_manifest(const Reading *reading, int64_t time)
+{
+    EACH(i, reading->manifests) {
+        const char **cells = reading->manifests.items[i].items;
+        if (cell_integer(cells[2]) >= time)
+            return cells[1];
+    }
+    return NULL;
+}
+
+static void read_builds(Reading *reading)
+{
+    const char *columns = SQL_FORMAT(
+        reading->arena,
+        "coalesce(nullIf(JSONExtractString(identity_metadata, 'relation_name'), ''),"
+        " JSONExtractString(identity_metadata, 'relations', 1)) AS relation,"
+        " substring(logical_model_identity, length(?) + 2),"
+        " JSONExtractString(identity_metadata, 'stamped_for'), workflow_id, fingerprint_id,"
+        " toUnixTimestamp64Milli(applied_at)",
+        TEXT(reading->snapshot->database));
+    Rows rows = select_from(reading, FINGERPRINTS_TABLE, 6, columns,
+                            "WHERE relation != '' ORDER BY applied_at DESC LIMIT 1 BY relation");
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        BuildClaim *build = NEW(reading->arena, BuildClaim);
+        *build = (BuildClaim){cells[1], .is_stamped = *cells[2] != '\0',
+                              .built_at = cell_integer(cells[5])};
+        build->project = build->is_stamped ? cells[2]
+                         : inherited_id(cells[4])
+                             ? project_of_next_manifest(reading, build->built_at)
+                             : map_get(&reading->project_of_run, cells[3]);
+        map_put(&reading->claims->builds, cells[0], build);
+    }
+}
+
+static void read_deployment_stamps(const Snapshot *snapshot, Claims *claims)
+{
+    EACH(i, snapshot->relations.entries) {
+        const Relation *relation = snapshot->relations.entries.items[i].value;
+        const char *id = deployment_of(relation->name);
+        if (id && !map_get(&claims->deployments, id))
+            map_put(&claims->deployments, id, stamp_project(snapshot, relation));
+    }
+}
+
+Reply claims_read(Client *client, Snapshot *snapshot, const Config *config)
+{
+    Arena *arena = snapshot->arena;
+    Claims *claims = NEW(arena, Claims);
+    *claims =
+        (Claims){config->name,
+                 value_text(config->layers[LAYER_PROJECT], "consumer_group_identity", config->name),
+                 config->target,
+                 .declarers.arena = arena,
+                 .builds.arena = arena,
+                 .deployments.arena = arena};
+    snapshot->claims = claims;
+    Reading reading = {client, arena, snapshot, claims, .project_of_run.arena = arena};
+    read_deployment_stamps(snapshot, claims);
+    read_declarers(&reading);
+    if (reading.is_shared)
+        read_runs(&reading);
+    read_builds(&reading);
+    return reading.failure;
+}

@@ -1,0 +1,135 @@
+#include "warehouse/dependants.h"
+
+#include "base/text.h"
+#include "sql/lexer.h"
+#include "sql/quote.h"
+
+/* Listing the tables of any other kind would ask a foreign server. */
+#define ORDINARY_DATABASES_SQL                                                                     \
+    "database IN (SELECT name FROM system.databases WHERE name != 'system'"                        \
+    " AND engine IN ('Atomic', 'Ordinary', 'Replicated', 'Shared'))"
+
+static void add(const Snapshot *snapshot, const char *relation, Dependant dependant)
+{
+    Map *of = &snapshot->dependants->of;
+    DependantList *list = map_get(of, relation);
+    if (!list)
+        map_put(of, relation, list = NEW(snapshot->arena, DependantList));
+    EACH(i, *list) {
+        if (text_equal(list->items[i].database, dependant.database) &&
+            text_equal(list->items[i].name, dependant.name))
+            return;
+    }
+    PUSH(snapshot->arena, *list, dependant);
+}
+
+static Reply read_checks(Client *client, const Snapshot *snapshot)
+{
+    Reply reply;
+    Rows rows = client_read_rows(client, snapshot->arena,
+                                 "SELECT toUInt8(getSetting('check_table_dependencies')),"
+                                 " toUInt8(getSetting('check_referential_table_dependencies'))",
+                                 2, &reply);
+    EACH(i, rows) {
+        snapshot->dependants->checks_loading |= cell_integer(rows.items[i].items[0]) != 0;
+        snapshot->dependants->checks_naming |= cell_integer(rows.items[i].items[1]) != 0;
+    }
+    return reply;
+}
+
+/* The server lists these itself, also those in databases that the user may not see. */
+static Reply read_loading(Client *client, const Snapshot *snapshot)
+{
+    const char *sql = SQL_FORMAT(
+        snapshot->arena,
+        "SELECT name, toUnixTimestamp(metadata_modification_time), its_database, its_name,"
+        " toUInt8((its_database, its_name) IN"
+        " (SELECT database, name FROM system.tables WHERE " ORDINARY_DATABASES_SQL
+        " AND engine = 'Dictionary')) FROM system.tables"
+        " LEFT ARRAY JOIN loading_dependent_database AS its_database,"
+        " loading_dependent_table AS its_name WHERE database = ? ORDER BY 1, 3, 4",
+        TEXT(snapshot->database));
+    Reply reply;
+    Rows rows = client_read_rows(client, snapshot->arena, sql, 5, &reply);
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        if (!map_get(&snapshot->dependants->modified_at, cells[0]))
+            map_put(&snapshot->dependants->modified_at, cells[0], cells[1]);
+        if (*cells[3])
+            add(snapshot, cells[0],
+                (Dependant){cells[2], cells[3], cell_integer(cells[4]) ? "Dictionary" : NULL,
+                            true});
+    }
+    return reply;
+}
+
+/* The server spells a table as database.table in a query, and as 'database', 'table' among the
+ * arguments of an engine or a table function. */
+static void add_named(const Snapshot *snapshot, Dependant dependant, const char *definition)
+{
+    Arena *arena = snapshot->arena;
+    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", definition)));
+    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
+        SqlLexer ahead = lexer;
+        if (!sql_token_is(sql_scan_significant(&ahead), token.kind == TOKEN_STRING ? "," : ".") ||
+            !text_equal(sql_token_value(arena, token, NULL), snapshot->database))
+            continue;
+        const char *name = sql_token_value(arena, sql_scan_significant(&ahead), NULL);
+        if (!text_equal(dependant.database, snapshot->database) ||
+            !text_equal(dependant.name, name))
+            add(snapshot, name, dependant);
+    }
+}
+
+static Reply read_naming(Client *client, const Snapshot *snapshot)
+{
+    const char *sql =
+        SQL_FORMAT(snapshot->arena,
+                   "SELECT database, name, engine, create_table_query FROM system.tables"
+                   " WHERE " ORDINARY_DATABASES_SQL " AND database != ? AND engine IN ('View',"
+                   " 'MaterializedView', 'Buffer', 'Distributed', 'Alias') ORDER BY database, name",
+                   TEXT(snapshot->database));
+    Reply reply;
+    Rows rows = client_read_rows(client, snapshot->arena, sql, 4, &reply);
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        add_named(snapshot, (Dependant){cells[0], cells[1], cells[2], false}, cells[3]);
+    }
+    return reply;
+}
+
+static Reply on_every_node(Client *client, const Snapshot *snapshot,
+                           Reply (*read)(Client *, const Snapshot *))
+{
+    Reply reply = {0};
+    for (size_t i = 0; !reply.failure && i < client_node_count(client); i++)
+        reply = read(client_node(client, i), snapshot);
+    return reply;
+}
+
+Reply dependants_read_naming(Client *client, const Snapshot *snapshot)
+{
+    if (snapshot->dependants->has_naming)
+        return (Reply){0};
+    snapshot->dependants->has_naming = true;
+    EACH(i, snapshot->relations.entries) {
+        const Relation *own = snapshot->relations.entries.items[i].value;
+        if (own->engine && !text_ends_with(own->engine, "MergeTree"))
+            add_named(snapshot, (Dependant){own->database, own->name, own->engine, false},
+                      own->definition);
+    }
+    return on_every_node(client, snapshot, read_naming);
+}
+
+Reply dependants_read(Client *client, Snapshot *snapshot)
+{
+    Arena *arena = snapshot->arena;
+    snapshot->dependants = NEW(arena, Dependants);
+    *snapshot->dependants = (Dependants){.of.arena = arena, .modified_at.arena = arena};
+    Reply reply = on_every_node(client, snapshot, read_checks);
+    if (!reply.failure)
+        reply = on_every_node(client, snapshot, read_loading);
+    return reply.failure || !snapshot->dependants->checks_naming
+               ? reply
+               : dependants_read_naming(client, snapshot);
+}

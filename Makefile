@@ -16,7 +16,7 @@ define build
 endef
 
 .PHONY: all engine demo install test-programs test test-kafka test-ui test-release
-.PHONY: package test-oldest lint fuzz bench bench-ui screenshots clean
+.PHONY: package test-promises releases test-oldest lint fuzz bench bench-ui screenshots clean
 .NOTPARALLEL:
 
 all:
@@ -91,6 +91,14 @@ test-release: engine package build/streambuild
 	STB_BUILD=build/release STB_ORIGINAL="$(CURDIR)/build/streambuild/bin/stb" \
 		STB_PACKAGES="$(CURDIR)/build/packages" $(PYTEST) -m "takeover or package" \
 		tests/e2e/test_takeover.py tests/e2e/test_package.py
+
+test-promises: test-programs releases
+	STB_BUILD=build/release STB_RELEASES="$(CURDIR)/build/releases" $(PYTEST) -m promises tests/e2e
+
+releases:
+	@scripts/install-packages build
+	@echo "Building the earlier releases..."
+	@scripts/logged build/logs/releases.log tests/releases/build build/releases
 
 test-oldest: test-programs build/oldest
 	STB_BUILD=build/release STB_OLDEST_PYTHON="$(CURDIR)/build/oldest/bin/python" \

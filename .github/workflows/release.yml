@@ -19,6 +19,9 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the tests build earlier releases from the history
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: make
       - name: Check that the tag is the version
         run: test "$(build/stb --version)" = "stb ${GITHUB_REF_NAME#v}"

@@ -10,7 +10,7 @@ enum { FIRST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 50 };
 int64_t clock_ms(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_BOOTTIME, &now);
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 

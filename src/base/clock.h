@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 
-/* Milliseconds since some fixed moment; never goes back. */
+/* Milliseconds since some fixed moment; never goes back, and goes on while the machine sleeps. */
 int64_t clock_ms(void);
 
 /* "12 ms", "1.4 s", "3 min 20 s". */

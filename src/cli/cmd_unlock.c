@@ -4,6 +4,7 @@
 #include "cli/connect.h"
 #include "cli/load.h"
 #include "warehouse/codes.h"
+#include "warehouse/heartbeat.h"
 #include "warehouse/recover.h"
 
 #include <stdlib.h>
@@ -11,7 +12,13 @@
 static bool is_abandoned(Invocation *call, Client *client, const char *database,
                          const LockState *lock)
 {
-    if (!lock_owner_is_alive(client, call->arena, database, lock))
+    bool is_alive;
+    Reply reply = heartbeat_judge(client, call->arena, database, lock, &is_alive);
+    if (reply.failure)
+        return !client_report(client, call->diags, &reply,
+                              text_format(call->arena, "tell whether %s, is still alive",
+                                          lock_describe(call->arena, lock)));
+    if (!is_alive)
         return true;
     Diag *diag = diag_error(call->diags, CODE_LOCKED, NOWHERE,
                             "database '%s' is locked by %s, and that run is still alive", database,
@@ -25,6 +32,7 @@ static Reply take_away(Arena *arena, Client *client, const char *database, const
 {
     printf("The lock is held by %s.\n", term_printable(arena, lock_describe(arena, lock)));
     fflush(stdout);
+    lock_revoke(client, arena, database, &lock->owner);
     Reply reply = recover_run(client, arena, database, &lock->owner);
     if (!reply.failure)
         puts(lock->owner.run_id

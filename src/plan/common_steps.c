@@ -68,6 +68,14 @@ Step *workflow_add_drain(Workflow *workflow, const Snapshot *snapshot, const Str
     return step;
 }
 
+const char *lock_condition(const Snapshot *snapshot)
+{
+    return SQL_FORMAT(snapshot->arena,
+                      "(SELECT count() FROM system.tables WHERE database = ? AND name = ?\n"
+                      "  AND position(comment, {" PARAMETER_RUN_ID ":String}) > 0) > 0",
+                      TEXT(snapshot->database), TEXT(snapshot_name(snapshot, LOCK_TABLE)));
+}
+
 static Step *add_bookkeeping(Workflow *workflow, Phase phase, const char *verb, const char *subject,
                              const char *sql)
 {
@@ -100,11 +108,11 @@ Step *workflow_add_record(Workflow *workflow, const Snapshot *snapshot, Phase ph
 Step *workflow_add_mark(Workflow *workflow, const Snapshot *snapshot, Phase phase,
                         const char *deployment_id, const char *mark)
 {
-    return workflow_add_record(workflow, snapshot, phase,
-                               text_format(workflow->arena, "mark_%s", mark),
-                               DEPLOYMENT_MARKS_TABLE,
-                               SQL_FORMAT(workflow->arena,
-                                          "(deployment_id, mark, invocation_id, marked_at)\n"
-                                          "SELECT ?, ?, {" PARAMETER_RUN_ID ":String}, now64(6)",
-                                          TEXT(deployment_id), TEXT(mark)));
+    return workflow_add_record(
+        workflow, snapshot, phase, text_format(workflow->arena, "mark_%s", mark),
+        DEPLOYMENT_MARKS_TABLE,
+        SQL_FORMAT(workflow->arena,
+                   "(deployment_id, mark, invocation_id, marked_at)\n"
+                   "SELECT ?, ?, {" PARAMETER_RUN_ID ":String}, now64(6)\nWHERE ?",
+                   TEXT(deployment_id), TEXT(mark), RAW(lock_condition(snapshot))));
 }

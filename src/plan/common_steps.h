@@ -23,6 +23,10 @@ void workflow_add_binding(Workflow *workflow, const Snapshot *snapshot, const ch
  * them. If no step is added for that reason, the one returned belongs to no workflow. */
 Step *workflow_add_drain(Workflow *workflow, const Snapshot *snapshot, const Strings *consumers);
 
+/* SQL that is true while the run holds the lock, so that a record which arrives late adds no row.
+ * It takes the parameter PARAMETER_RUN_ID. */
+const char *lock_condition(const Snapshot *snapshot);
+
 /* An insert into a metadata table that must succeed, and before it the table if that is absent.
  * `rest` is what follows the table's name, and may use the parameter PARAMETER_RUN_ID. */
 Step *workflow_add_record(Workflow *workflow, const Snapshot *snapshot, Phase phase,

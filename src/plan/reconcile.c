@@ -94,6 +94,7 @@ Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Sna
     if (plan->entries.count > 0)
         workflow_add_record(&plan->workflow, snapshot, PHASE_FINALIZATION, "record_fingerprints",
                             FINGERPRINTS_TABLE, fingerprint_rows(plan, &plan->entries, true));
+    add_marker_drops(plan, PHASE_FINALIZATION, &plan->entries);
     result->workflow = plan->workflow;
     return result;
 }

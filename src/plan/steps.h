@@ -57,6 +57,8 @@ void add_witness_drops(Plan *plan, const Handover *handover);
 void add_metadata_preparation(Plan *plan);
 void add_unfinished_marks(Plan *plan, const PlanEntries *entries);
 void add_fingerprints(Plan *plan, const PlanEntries *entries);
+/* For after either: drops the markers that a user who was denied the table has left. */
+void add_marker_drops(Plan *plan, Phase phase, const PlanEntries *entries);
 /* What follows the table's name in the insert of either. */
 const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool is_finished);
 

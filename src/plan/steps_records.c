@@ -1,5 +1,5 @@
-/* What a build writes about itself. None of it is needed for the build to be right, so a refusal
- * is only a warning. */
+/* What a build writes about itself. A refusal is only a warning, with one exception: no model is
+ * dropped until a row or a marker says that it is unfinished. */
 #include "plan/steps.h"
 
 #include "base/hash.h"
@@ -7,7 +7,10 @@
 #include "compile/shards.h"
 #include "plan/common_steps.h"
 #include "sql/quote.h"
+#include "warehouse/markers.h"
 #include "warehouse/metadata.h"
+
+#include <inttypes.h>
 
 static Step *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
                         MetadataTable table, const char *sql)
@@ -22,6 +25,11 @@ static Step *add_record(Plan *plan, Phase phase, const char *verb, const char *s
                         ? "the build goes on, but later plans cannot tell what has changed"
                         : "the build goes on";
     step->unless = step->raises = name;
+    if (table == FINGERPRINTS_TABLE && phase != PHASE_FINALIZATION) {
+        step->only_denial_passes = true;
+        step->hint = "a model is not dropped until it is marked as unfinished there; correct the "
+                     "cause, then run 'stb build' again";
+    }
     return step;
 }
 
@@ -121,7 +129,7 @@ static void add_version(Plan *plan)
     if (snapshot_metadata(snapshot, VERSIONS_TABLE))
         return;
     add_table_if_absent(plan, VERSIONS_TABLE);
-    if (text_starts_with(snapshot_name(snapshot, VERSIONS_TABLE), OWN_PREFIX))
+    if (text_equal(metadata_prefix(snapshot->prefixes), OWN_PREFIX))
         add_record(plan, PHASE_PREPARATION, "record_schema_version", NULL, VERSIONS_TABLE,
                    SQL_FORMAT(plan->arena,
                               "INSERT INTO ? (version, applied_at) SELECT " METADATA_VERSION
@@ -142,6 +150,24 @@ void add_metadata_preparation(Plan *plan)
     if (!plan->staging)
         add_table_if_absent(plan, FINGERPRINTS_TABLE);
     add_manifest(plan);
+}
+
+/* The newest row of a model counts, so a new one must be later than those of a clock that was
+ * ahead. */
+static const char *record_time(const Plan *plan, const PlanEntries *entries, bool is_finished)
+{
+    int64_t latest = 0;
+    EACH(i, *entries) {
+        const Fingerprint *known =
+            map_get(&plan->snapshot->fingerprints, entries->items[i]->model->name);
+        if (known && known->applied_at > latest)
+            latest = known->applied_at;
+    }
+    if (latest < plan->snapshot->now)
+        return "now64(3)";
+    return text_format(plan->arena,
+                       "greatest(now64(3), fromUnixTimestamp64Milli(toInt64(%" PRId64 ")))",
+                       latest + (is_finished ? 2 : 1));
 }
 
 /* A row without a hash says "dropped, and not yet refilled". */
@@ -165,15 +191,60 @@ const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool 
         "(fingerprint_id, workflow_id, tool_version, applied_at,\n"
         "  logical_model_identity, definition_hash, identity_metadata, definition_sql)\n"
         "SELECT generateUUIDv4(), {" PARAMETER_RUN_ID
-        ":String}, ?, now64(3), untuple(arrayJoin([\n  ?]))",
-        TEXT(STB_VERSION), RAW(strings_join(arena, &rows, ",\n  ")));
+        ":String}, ?, ?, untuple(arrayJoin([\n  ?]))\nWHERE ?",
+        TEXT(STB_VERSION), RAW(record_time(plan, entries, is_finished)),
+        RAW(strings_join(arena, &rows, ",\n  ")), RAW(lock_condition(plan->snapshot)));
 }
 
-static void add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool is_finished)
+static Step *add_marker_step(Plan *plan, Phase phase, bool creates, Marker marker,
+                             const PlanEntry *entry)
+{
+    const Snapshot *snapshot = plan->snapshot;
+    const char *name = marker_name(plan->arena, snapshot->prefixes, marker, entry->model->name);
+    SqlArg view = RAW(target_table(snapshot, name));
+    Step *step =
+        add_step(plan, phase, creates ? "create" : "drop", name,
+                 creates ? SQL_FORMAT(plan->arena,
+                                      "CREATE VIEW IF NOT EXISTS ? AS SELECT 1 WHERE false", view)
+                         : SQL_FORMAT(plan->arena, "DROP VIEW IF EXISTS ? SYNC", view));
+    step->nodes = NODES_HOME;
+    step->is_bookkeeping = true;
+    return step;
+}
+
+/* Takes the workflow's last step out of it, to be run only if `record` is refused. */
+static void make_fallback(Plan *plan, Step *record, Step *last)
+{
+    plan->workflow.steps.count--;
+    PUSH(plan->arena, record->fallbacks, last);
+}
+
+/* Whether the table, left as it is, will say nothing false about the model once that is built. */
+static bool is_record_harmless(const Plan *plan, const PlanEntry *entry)
+{
+    const Change *change = &entry->change;
+    if (plan->snapshot->fingerprints_error || change->is_unfinished)
+        return false;
+    return !change->previous || (change->status == SQL_UNCHANGED &&
+                                 text_equal(change->previous->metadata, change->metadata));
+}
+
+void add_marker_drops(Plan *plan, Phase phase, const PlanEntries *entries)
+{
+    EACH(i, *entries) {
+        for (Marker marker = 0; marker < MARKER_COUNT; marker++) {
+            if (!marker_find(plan->snapshot, marker, entries->items[i]->model->name))
+                continue;
+            Step *step = add_marker_step(plan, phase, false, marker, entries->items[i]);
+            step->unless = snapshot_name(plan->snapshot, FINGERPRINTS_TABLE);
+            step->is_bookkeeping = false; /* a plan that lacks it is out of date */
+        }
+    }
+}
+
+static Step *add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool is_finished)
 {
     Arena *arena = plan->arena;
-    if (entries->count == 0 || plan->staging)
-        return;
     const char *sql = SQL_FORMAT(arena, "INSERT INTO ? ?",
                                  RAW(metadata_table(plan->snapshot, FINGERPRINTS_TABLE)),
                                  RAW(fingerprint_rows(plan, entries, is_finished)));
@@ -184,14 +255,40 @@ static void add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool is
     Strings *names = is_finished ? &step->finishes : &step->unfinishes;
     EACH(i, *entries)
         PUSH(arena, *names, entries->items[i]->model->name);
+    return step;
 }
 
 void add_unfinished_marks(Plan *plan, const PlanEntries *entries)
 {
-    add_fingerprint_rows(plan, entries, false);
+    if (entries->count == 0 || plan->staging)
+        return;
+    Step *mark = add_fingerprint_rows(plan, entries, false);
+    EACH(i, *entries)
+        make_fallback(
+            plan, mark,
+            add_marker_step(plan, PHASE_TEARDOWN, true, MARKER_UNFINISHED, entries->items[i]));
+    add_marker_drops(plan, PHASE_TEARDOWN, entries);
+}
+
+/* If a fallback fails too, the model stays marked as unfinished, and so is only built again. */
+static void add_closing_fallback(Plan *plan, Step *record, bool creates, Marker marker,
+                                 const PlanEntry *entry)
+{
+    Step *step = add_marker_step(plan, PHASE_FINALIZATION, creates, marker, entry);
+    step->kind = STEP_ATTEMPT;
+    step->unless = step->raises = "markers_fail";
+    step->warning = "the build goes on, but its models may count as unfinished";
+    make_fallback(plan, record, step);
 }
 
 void add_fingerprints(Plan *plan, const PlanEntries *entries)
 {
-    add_fingerprint_rows(plan, entries, true);
+    if (entries->count == 0 || plan->staging)
+        return;
+    Step *record = add_fingerprint_rows(plan, entries, true);
+    EACH(i, *entries) {
+        if (!is_record_harmless(plan, entries->items[i]))
+            add_closing_fallback(plan, record, true, MARKER_UNRECORDED, entries->items[i]);
+        add_closing_fallback(plan, record, false, MARKER_UNFINISHED, entries->items[i]);
+    }
 }

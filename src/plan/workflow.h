@@ -56,7 +56,9 @@ typedef enum {
 
 typedef struct Handover Handover;
 
-typedef struct {
+typedef struct Step Step;
+
+struct Step {
     const char *id;
     StepKind kind;
     Phase phase;
@@ -74,6 +76,8 @@ typedef struct {
     bool asks_own_shard; /* `only_if` counts only on the shards whose answers raised it */
     const char *warning; /* the consequence of a failure that is tolerated */
     const char *refusal, *hint;
+    bool only_denial_passes; /* STEP_ATTEMPT: any other refusal than of a grant ends the run */
+    LIST(Step *) fallbacks;  /* run after it if its flag is raised, even if it is skipped */
 
     bool is_long;        /* its time grows with the data: no timeout, and Ctrl-C stops it */
     bool precedes_lock;  /* the lock needs its database first */
@@ -85,7 +89,7 @@ typedef struct {
     const Handover *handover;     /* STEP_CAPTURE, STEP_REPLAY, STEP_SEED */
     Strings unfinishes, finishes; /* the models whose state changes here, even if it is skipped */
     const Model *model;           /* STEP_REPLAY, STEP_SEED */
-} Step;
+};
 
 #define PARAMETER_RUN_ID "run_id"
 #define PARAMETER_SHARD "shard" /* on a cluster, every step has it: its node's shard, from 1 */

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "run/guardian.h"
 #include "warehouse/codes.h"
-#include "warehouse/recover.h"
 
 enum { RECOVERY_PATIENCE_MS = 2000 };
 
@@ -38,7 +37,7 @@ static bool claim_lock(Runner *runner, const LockOwner *owner)
     return false;
 }
 
-static bool recover(Runner *runner, const LockOwner *owner, bool has_lock)
+static bool recover(Runner *runner, const LockOwner *owner, bool is_sure_of_lock)
 {
     Client *client = runner->execution->client;
     Reply reply;
@@ -49,7 +48,7 @@ static bool recover(Runner *runner, const LockOwner *owner, bool has_lock)
     if (!reply.failure)
         return true;
 
-    if (has_lock)
+    if (is_sure_of_lock)
         recover_sources(client, runner->arena, runner->database, owner);
     Diag *diag =
         diag_warning(runner->diags, CODE_CLEAN_UP_FAILED, NOWHERE, "could not clean up: %s",
@@ -73,7 +72,8 @@ static void describe_what_is_left(Runner *runner, Diag *diag)
     if (!diag)
         return;
     if (execution->unfinished.count > 0)
-        diag_note(diag, NOWHERE, "left unfinished, so missing or with too few rows: %s",
+        diag_note(diag, NOWHERE, "left unfinished%s: %s",
+                  runner->fence.is_lost ? " by this run" : ", so missing or with too few rows",
                   text_name_list(runner->arena, &execution->unfinished));
     else if (execution->workflow->aftermath && execution->results.count > 0)
         diag_note(diag, NOWHERE, "%s", execution->workflow->aftermath);
@@ -105,30 +105,52 @@ static bool run_audits(Runner *runner)
     return false;
 }
 
+/* Nobody has cleaned up after a run whose lock was dropped by hand. It may do so itself, but only
+ * under the lock. If another run has that, the claim fails and recovery changes nothing. */
+static void reclaim_to_clean_up(Runner *runner)
+{
+    Client *client = runner->execution->client;
+    LockState lock;
+    if (lock_read(client, runner->arena, runner->database, &lock).failure || lock.is_held)
+        return;
+    if (runner->paused_sources > 0 || recover_finds_work(client, runner->arena, runner->database))
+        lock_claim(client, runner->arena, runner->database, runner->prefixes, &runner->owner);
+}
+
+/* False if the guardian has to go on with it. After a run that ended well there is nothing to
+ * undo. */
+static bool let_go(Runner *runner, bool ok)
+{
+    Client *client = runner->execution->client;
+    const char *run_id = runner->owner.run_id;
+    /* Recovery kills the statements that bear the run's id, so its own must not. */
+    client_name_queries(client, text_format(runner->arena, "stb-end-%s", run_id));
+    if (ok && !lock_release(client, runner->arena, runner->database, run_id).failure)
+        return true;
+    if (runner->fence.is_lost)
+        reclaim_to_clean_up(runner);
+    return recover(runner, &runner->owner, fence_is_recent(&runner->fence));
+}
+
 static bool run_guarded(Runner *runner, size_t position)
 {
     Execution *execution = runner->execution;
-    LockOwner owner =
-        lock_owner_here(runner->arena, execution->journal->id, execution->journal->command);
-    owner.paused = execution->workflow->paused;
-    owner.stopped = execution->workflow->stopped;
-    owner.consumers = execution->workflow->consumers;
-    owner.unlisted = runner->topology->unlisted;
+    LockOwner *owner = &runner->owner;
+    *owner = lock_owner_here(runner->arena, execution->journal->id, execution->journal->command);
+    owner->paused = execution->workflow->paused;
+    owner->stopped = execution->workflow->stopped;
+    owner->consumers = execution->workflow->consumers;
+    owner->unlisted = runner->topology->unlisted;
     Process guardian;
     if (!guardian_start(&guardian, runner->diags, client_connection(execution->client),
-                        runner->database, &owner))
+                        runner->database, owner))
         return false;
 
-    bool has_lock = claim_lock(runner, &owner);
-    bool ok = has_lock && (!execution->still_valid || execution->still_valid(execution->context)) &&
-              runner_run(runner, &position, false) && run_audits(runner);
-
-    /* Recovery kills the statements that bear the run's id, so its own must not. */
-    client_name_queries(execution->client, text_format(runner->arena, "stb-end-%s", owner.run_id));
-    /* After a run that ended well there is nothing else to undo. */
-    if ((ok &&
-         !lock_release(execution->client, runner->arena, runner->database, owner.run_id).failure) ||
-        recover(runner, &owner, has_lock))
+    /* The last check is for the last step, which may have arrived after the lock was lost. */
+    bool ok = claim_lock(runner, owner) &&
+              (!execution->still_valid || execution->still_valid(execution->context)) &&
+              runner_run(runner, &position, false) && fence_check(runner) && run_audits(runner);
+    if (let_go(runner, ok))
         guardian_dismiss(&guardian);
     else
         guardian_hand_over(&guardian);

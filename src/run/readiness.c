@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sql/quote.h"
+#include "warehouse/markers.h"
 #include "warehouse/metadata.h"
 
 /* `sql` gives a name and a time in each row. */
@@ -72,10 +73,21 @@ static const int64_t *renewed_ms(const Readiness *readiness, const Model *model)
                : map_get(&readiness->built_ms, model->name);
 }
 
+static bool has_marker(const Readiness *readiness, Marker marker, const Model *model)
+{
+    const Map *relations = &readiness->relations;
+    return model->pipeline->mode == MODE_DIRECT &&
+           map_get(relations,
+                   marker_name(relations->arena, readiness->prefixes, marker, model->name));
+}
+
 bool readiness_is_built(const Readiness *readiness, const Model *model)
 {
     const int64_t *renewed = renewed_ms(readiness, model);
-    return map_get(&readiness->relations, model->relation) && !(renewed && *renewed == 0);
+    if (!map_get(&readiness->relations, model->relation) ||
+        has_marker(readiness, MARKER_UNFINISHED, model))
+        return false;
+    return !renewed || *renewed != 0 || has_marker(readiness, MARKER_UNRECORDED, model);
 }
 
 int64_t readiness_warm_at(const Readiness *readiness, const Audit *audit)

@@ -3,6 +3,16 @@
 
 #include "run/executor.h"
 #include "warehouse/errands.h"
+#include "warehouse/recover.h"
+
+/* What the run knows of its lock. */
+typedef struct {
+    int64_t confirmed_ms; /* when the last look that found it was begun */
+    int64_t watched_ms, shortest_trip_ms;
+    size_t looks;
+    bool is_lost;
+    const Step *last_change; /* or NULL */
+} Fence;
 
 typedef struct {
     Execution *execution;
@@ -11,6 +21,8 @@ typedef struct {
     const char *database;
     const Topology *topology;
     Prefixes prefixes;
+    LockOwner owner;
+    Fence fence;
     const char **server_names; /* by node: who has answered there */
 
     Client *beside; /* for heartbeats and progress while the main connection is busy */
@@ -36,6 +48,19 @@ bool runner_run(Runner *runner, size_t *position, bool until_lock);
 /* Keeps the heartbeat and the progress display going. To be called often during any wait,
  * with the Runner. */
 void runner_tick(void *context);
+
+/* fence.c: to be called before each change. Reports and returns false if the lock is lost, or
+ * cannot be read. */
+bool fence_check(Runner *runner);
+
+/* After a step has failed: reports and returns true if the lock is lost. */
+bool fence_explains_failure(Runner *runner, const Reply *reply);
+
+/* During a wait: looks once a second, and kills the run's statements if the lock is lost. */
+void fence_watch(Runner *runner, Client *beside);
+
+/* Whether the run saw its lock too recently for `stb unlock` to have taken it. */
+bool fence_is_recent(const Fence *fence);
 
 /* dispatch.c: sends the request to each of the step's nodes at once. Returns the first failure, or
  * one reply for them all. */

@@ -8,7 +8,7 @@
 #include "sql/quote.h"
 #include "warehouse/codes.h"
 #include "warehouse/drain.h"
-#include "warehouse/lock.h"
+#include "warehouse/heartbeat.h"
 
 #include <string.h>
 
@@ -64,11 +64,13 @@ static void keep_records(Runner *runner, bool is_busy)
     if (runner->step->precedes_lock)
         return;
     Client *client = is_busy ? beside(runner) : runner->execution->client;
-    if (clock_ms() - runner->beat_ms >= HEARTBEAT_MS) {
+    if (is_busy)
+        fence_watch(runner, client);
+    if (clock_ms() - runner->beat_ms >= HEARTBEAT_MS && !runner->fence.is_lost) {
         Arena scratch = {0};
         runner->beat_ms = clock_ms();
         journal_event(journal, "run_heartbeat", NULL, json_object());
-        lock_beat(client, &scratch, runner->database, runner->prefixes);
+        heartbeat_send(client, &scratch, runner->database, runner->prefixes);
         arena_free(&scratch);
     }
     /* History can wait until the sources flow again, unless the server keeps us waiting anyway. */
@@ -114,6 +116,7 @@ static Request make_request(Runner *runner, const Step *step)
                        .query_id = runner->query_id,
                        .timeout_ms = step->is_long ? NO_TIMEOUT : 0,
                        .is_read = is_query(step),
+                       .unlisted = runner->topology->unlisted,
                        .interruptible = step->is_long || step->kind == STEP_DRAIN};
     EACH(i, step->settings)
         PUSH(arena, request.settings, step->settings.items[i]);
@@ -180,12 +183,19 @@ static void report_failure(Runner *runner, const Step *step, const Reply *reply)
     execution->failed_node = runner->failed_node;
     if (runner->failure || reply->failure == FAILURE_INTERRUPTED)
         return;
+    if (!step->precedes_lock && fence_explains_failure(runner, reply)) {
+        execution->failed_reply =
+            (Reply){FAILURE_INTERRUPTED, .message = runner->failure->message, .body = ""};
+        return;
+    }
     size_t sent = execution->results.count, planned = workflow_statement_count(execution->workflow);
     Client *client = client_node(execution->client, runner->failed_node);
     runner->failure = client_report(client, runner->diags, reply,
                                     text_format(runner->arena, "%s (step %zu of %zu)",
                                                 client_doing(client, runner->arena, step->doing),
                                                 sent, planned > sent ? planned : sent));
+    if (step->kind == STEP_ATTEMPT && reply->failure == FAILURE_SERVER)
+        runner->failure->hint = step->hint;
 }
 
 /* False if the answer ends the run. */
@@ -210,9 +220,14 @@ static bool take_answer(Runner *runner, const Step *step, const Reply *reply)
     return false;
 }
 
+static bool is_tolerated(const Step *step, const Reply *reply)
+{
+    return step->kind == STEP_ATTEMPT && reply->failure == FAILURE_SERVER &&
+           (!step->only_denial_passes || reply->code == SERVER_ACCESS_DENIED);
+}
+
 static bool run_statement(Runner *runner, const Step *step)
 {
-    announce(runner, step);
     runner->paused_sources += step->kind == STEP_PAUSE;
     runner->execution->has_changed_models |=
         !step->is_bookkeeping && step->phase != PHASE_PREPARATION &&
@@ -229,7 +244,7 @@ static bool run_statement(Runner *runner, const Step *step)
                      .error =
                          reply.failure ? message_without_echo(runner->arena, reply.message) : NULL,
                      .body = is_query(step) && !reply.failure ? reply.body : NULL});
-    if (step->kind == STEP_ATTEMPT && reply.failure == FAILURE_SERVER) {
+    if (is_tolerated(step, &reply) && !runner->fence.is_lost) {
         raise_flag(runner, step->raises);
         warn(runner, step, reply.message);
         if (reply.code == SERVER_ACCESS_DENIED && !step->warning)
@@ -270,40 +285,76 @@ static bool applies(const Execution *execution, const Step *step)
            !(step->unless && execution_flag(execution, step->unless));
 }
 
-static void track_models(Runner *runner, const Step *step)
+static void track_models(Runner *runner, const Strings *models, const Step *mark)
 {
-    EACH(i, step->unfinishes)
-        map_put(&runner->unfinished, step->unfinishes.items[i], step);
-    EACH(i, step->finishes)
-        map_put(&runner->unfinished, step->finishes.items[i], NULL);
+    EACH(i, *models)
+        map_put(&runner->unfinished, models->items[i], mark);
+}
+
+static bool changes_something(const Step *step)
+{
+    return step->sql ? text_equal(step_intent(step), "mutation") : step->kind == STEP_REWIND;
+}
+
+static bool may_send(Runner *runner, const Step *step)
+{
+    bool is_change = changes_something(step) && !step->precedes_lock;
+    if ((is_change || runner->fence.is_lost) && !fence_check(runner))
+        return false;
+    if (is_change && !step->is_bookkeeping)
+        runner->fence.last_change = step;
+    return true;
+}
+
+/* History and events can block, so they come before the look at the lock. */
+static bool run_step(Runner *runner, const Step *step, size_t *position)
+{
+    runner->step = step;
+    keep_records(runner, false);
+    if (step->sql)
+        announce(runner, step);
+    if (!may_send(runner, step))
+        return false;
+    runner->started_ms = runner->progress_ms = clock_ms();
+    runner->progress = (Progress){0};
+    if (step->lowers)
+        map_put(&runner->execution->flags, step->lowers, NULL);
+    if (step->sql)
+        return run_statement(runner, step);
+    if (step->kind == STEP_REPEAT)
+        repeat(runner, step, position);
+    else
+        run_broker_step(runner, step);
+    return true;
+}
+
+static bool run_with_fallbacks(Runner *runner, const Step *step, size_t *position)
+{
+    const Execution *execution = runner->execution;
+    if (applies(execution, step) && !run_step(runner, step, position))
+        return false;
+    for (size_t i = 0; i < step->fallbacks.count && execution_flag(execution, step->raises); i++) {
+        const Step *fallback = step->fallbacks.items[i];
+        if (applies(execution, fallback) && !run_step(runner, fallback, position))
+            return false;
+    }
+    return true;
 }
 
 bool runner_run(Runner *runner, size_t *position, bool until_lock)
 {
-    Execution *execution = runner->execution;
-    while (*position < execution->workflow->steps.count) {
-        const Step *step = execution->workflow->steps.items[*position];
+    const Workflow *workflow = runner->execution->workflow;
+    while (*position < workflow->steps.count) {
+        const Step *step = workflow->steps.items[*position];
         if (until_lock && !step->precedes_lock)
             return true;
         if (interrupt_requested())
             return false;
         ++*position;
-        track_models(runner, step);
-        if (!applies(execution, step))
-            continue;
-
-        runner->step = step;
-        keep_records(runner, false);
-        runner->started_ms = runner->progress_ms = clock_ms();
-        runner->progress = (Progress){0};
-        if (step->lowers)
-            map_put(&execution->flags, step->lowers, NULL);
-        if (step->kind == STEP_REPEAT)
-            repeat(runner, step, position);
-        else if (!step->sql)
-            run_broker_step(runner, step);
-        else if (!run_statement(runner, step))
+        track_models(runner, &step->finishes, NULL);
+        if (!run_with_fallbacks(runner, step, position))
             return false;
+        track_models(runner, &step->unfinishes, step);
     }
     return true;
 }

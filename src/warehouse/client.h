@@ -40,6 +40,7 @@ typedef struct {
     bool is_read;
     /* Hang up when interrupt_requested(). That does not stop the statement: see client_kill. */
     bool interruptible;
+    const char *unlisted; /* see Topology: where to look for it, if it has to be followed */
 
     /* Optional. Called about ten times a second while the answer is awaited. */
     void (*on_wait)(void *context);

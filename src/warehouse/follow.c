@@ -3,30 +3,48 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "sql/quote.h"
+#include "warehouse/topology.h"
 
 /* By default a server writes its log every 7.5 s. */
 enum { LOG_PATIENCE_MS = 30 * 1000, ASK_EVERY_MS = 500 };
 
-/* One row once the statement has ended. The log lacks a query's answer, so those are left out. */
-static Rows read_ending(Client *client, Arena *arena, const char *query_id, Reply *reply)
+typedef struct {
+    Client *client;
+    const char *query_id;
+    const char *unlisted; /* NULL once the other replicas have turned out to be out of reach */
+} Followed;
+
+/* `SELECT <columns> FROM system.<table> WHERE query_id = ... <rest>`. After a cut, a load balancer
+ * may lead to another replica than the one that has the statement. */
+static Rows ask(Followed *followed, Arena *arena, const char *columns, size_t width,
+                const char *table, const char *rest, Reply *reply)
 {
-    const char *sql =
-        SQL_FORMAT(arena,
-                   "SELECT exception_code, exception, written_rows FROM system.query_log\n"
-                   "WHERE event_date >= yesterday() AND event_time > now() - 600 AND query_id = ?\n"
-                   "  AND type != 'QueryStart' AND query_kind != 'Select' LIMIT 1",
-                   TEXT(query_id));
-    return client_read_rows(client, arena, sql, 3, reply);
+    const char *sql = SQL_FORMAT(
+        arena, "SELECT ? FROM ? WHERE query_id = ? ? LIMIT 1?", RAW(columns),
+        RAW(topology_system_table(arena, followed->unlisted, table)), TEXT(followed->query_id),
+        RAW(rest), RAW(followed->unlisted ? " SETTINGS skip_unavailable_shards = 1" : ""));
+    Rows rows = client_read_rows(followed->client, arena, sql, width, reply);
+    if (reply->failure != FAILURE_SERVER || !followed->unlisted)
+        return rows;
+    followed->unlisted = NULL;
+    return ask(followed, arena, columns, width, table, rest, reply);
+}
+
+/* One row once the statement has ended. The log lacks a query's answer, so those are left out. */
+static Rows read_ending(Followed *followed, Arena *arena, Reply *reply)
+{
+    return ask(followed, arena, "exception_code, exception, written_rows", 3, "query_log",
+               "AND event_date >= yesterday() AND event_time > now() - 600\n"
+               "  AND type != 'QueryStart' AND query_kind != 'Select'",
+               reply);
 }
 
 /* This may be asked for hours, so it keeps no memory. */
-static bool is_running(Client *client, const char *query_id, Failure *failure)
+static bool is_running(Followed *followed, Failure *failure)
 {
     Arena scratch = {0};
     Reply reply;
-    const char *sql =
-        SQL_FORMAT(&scratch, "SELECT 1 FROM system.processes WHERE query_id = ?", TEXT(query_id));
-    bool is_listed = client_read_rows(client, &scratch, sql, 1, &reply).count > 0;
+    bool is_listed = ask(followed, &scratch, "1", 1, "processes", "", &reply).count > 0;
     *failure = reply.failure;
     arena_free(&scratch);
     return is_listed;
@@ -44,8 +62,9 @@ static Reply logged_reply(const Client *client, Arena *arena, const char **cells
 Reply follow_statement(Client *client, Arena *arena, const Request *request, Reply cut)
 {
     /* Without a log there is nothing to wait for, so that is tried first. */
+    Followed followed = {client, cut.query_id, request->unlisted};
     Reply last;
-    Rows ending = read_ending(client, arena, cut.query_id, &last);
+    Rows ending = read_ending(&followed, arena, &last);
     int64_t asked_ms = clock_ms();
     for (Poll poll = poll_start(LOG_PATIENCE_MS);
          !last.failure && ending.count == 0 && !interrupt_requested() && poll_again(&poll);) {
@@ -53,10 +72,10 @@ Reply follow_statement(Client *client, Arena *arena, const Request *request, Rep
             request->on_wait(request->context);
         if (clock_ms() - asked_ms < ASK_EVERY_MS)
             continue;
-        if (is_running(client, cut.query_id, &last.failure))
+        if (is_running(&followed, &last.failure))
             poll = poll_start(LOG_PATIENCE_MS);
         else if (!last.failure)
-            ending = read_ending(client, arena, cut.query_id, &last);
+            ending = read_ending(&followed, arena, &last);
         asked_ms = clock_ms();
     }
     if (ending.count > 0)

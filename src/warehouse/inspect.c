@@ -8,6 +8,7 @@
 #include "warehouse/dependants.h"
 #include "warehouse/inherited.h"
 #include "warehouse/ledger.h"
+#include "warehouse/markers.h"
 #include "warehouse/metadata.h"
 #include "warehouse/survey.h"
 #include "warehouse/version.h"
@@ -304,8 +305,12 @@ static bool read_drop_limit(Inspection *inspection)
 
 static bool read_records(Inspection *inspection)
 {
-    return !inspection->is_home ||
-           (read_fingerprints(inspection) && read_ledger(inspection) && read_manifests(inspection));
+    if (!inspection->is_home)
+        return true;
+    if (!read_fingerprints(inspection))
+        return false;
+    markers_apply(inspection->snapshot);
+    return read_ledger(inspection) && read_manifests(inspection);
 }
 
 static bool read_all(Inspection *inspection)

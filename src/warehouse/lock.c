@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -15,7 +16,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CLAIM_PATIENCE_MS = 5000, BEAT_TIMEOUT_MS = 5000 };
+enum { CLAIM_PATIENCE_MS = 5000, PROBE_TIMEOUT_MS = 5000, CONFIRM_TIMEOUT_MS = 30 * 1000 };
+
+#define DEFINITION "(alive_at DateTime) ENGINE = Memory COMMENT ?"
+#define REVOKED "revoked"
 
 static const char *read_proc(Arena *arena, const char *path)
 {
@@ -45,16 +49,30 @@ LockOwner lock_owner_here(Arena *arena, const char *run_id, const char *command)
                        .machine = machine_identity(arena)};
 }
 
+bool lock_owner_is_here(Arena *arena, const LockOwner *owner)
+{
+    return text_equal(owner->machine, machine_identity(arena));
+}
+
+/* The state follows the program's name in parentheses; Z is a process that has ended. */
+bool lock_owner_is_running(Arena *arena, const LockOwner *owner)
+{
+    const char *status = read_proc(arena, text_format(arena, "/proc/%" PRId64 "/stat", owner->pid));
+    const char *name_end = strrchr(status, ')');
+    return name_end && !text_starts_with(name_end, ") Z");
+}
+
 const char *lock_owner_to_json(Arena *arena, const LockOwner *owner)
 {
     return json_to_line(arena,
-                        json_pack("{s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:o, s:s*}",
+                        json_pack("{s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:o, s:s*, s:o*}",
                                   "invocation_id", json_text(owner->run_id), "command",
                                   json_text(owner->command), "user", json_text(owner->user), "host",
                                   json_text(owner->host), "pid", (json_int_t)owner->pid, "machine",
                                   json_text(owner->machine), "paused", json_strings(&owner->paused),
                                   "stopped", json_strings(&owner->stopped), "consumers",
-                                  json_strings(&owner->consumers), "replicas", owner->unlisted));
+                                  json_strings(&owner->consumers), "replicas", owner->unlisted,
+                                  REVOKED, owner->is_revoked ? json_true() : NULL));
 }
 
 static Strings get_strings(Arena *arena, const json_t *object, const char *key)
@@ -81,7 +99,8 @@ LockOwner lock_owner_from_json(Arena *arena, const char *text)
                        .paused = get_strings(arena, json, "paused"),
                        .stopped = get_strings(arena, json, "stopped"),
                        .consumers = get_strings(arena, json, "consumers"),
-                       .unlisted = json_get_text(arena, json, "replicas")};
+                       .unlisted = json_get_text(arena, json, "replicas"),
+                       .is_revoked = json_is_true(json_object_get(json, REVOKED))};
     json_decref(json);
     return owner.run_id && owner.command && owner.user && owner.host ? owner : (LockOwner){0};
 }
@@ -122,11 +141,10 @@ Reply lock_read(Client *client, Arena *arena, const char *database, LockState *s
 static Reply create_lock(Client *client, Arena *arena, const char *database, Prefixes prefixes,
                          const LockOwner *owner)
 {
-    return client_execute(
-        client, arena,
-        SQL_FORMAT(arena, "CREATE TABLE ?.? (alive_at DateTime) ENGINE = Memory COMMENT ?",
-                   NAME(database), NAME(metadata_name(prefixes, LOCK_TABLE)),
-                   TEXT(lock_owner_to_json(arena, owner))));
+    return client_execute(client, arena,
+                          SQL_FORMAT(arena, "CREATE TABLE ?.? " DEFINITION, NAME(database),
+                                     NAME(metadata_name(prefixes, LOCK_TABLE)),
+                                     TEXT(lock_owner_to_json(arena, owner))));
 }
 
 /* Of two runs that take different tables at once, at least one sees the other's here. */
@@ -170,40 +188,48 @@ Reply lock_release(Client *client, Arena *arena, const char *database, const cha
     return reply;
 }
 
-void lock_beat(Client *client, Arena *arena, const char *database, Prefixes prefixes)
+/* SHOW CREATE takes a third of the time of a query of system.tables. */
+static Reply confirm_table(Client *client, Arena *arena, const char *database, Prefixes prefixes,
+                           const char *run_id, bool *is_held)
 {
-    Request request = {
-        .sql = SQL_FORMAT(arena, "INSERT INTO ?.? SELECT now()", NAME(database),
-                          NAME(metadata_name(prefixes, LOCK_TABLE))),
-        .timeout_ms = BEAT_TIMEOUT_MS,
-    };
-    client_send(client, arena, &request);
+    enum { NO_DEFINITION = 390 };
+    Request request = {.sql = SQL_FORMAT(arena, "SHOW CREATE ?.?", NAME(database),
+                                         NAME(metadata_name(prefixes, LOCK_TABLE))),
+                       .query_id = text_format(arena, "stb-lock-%s", random_uuid(arena)),
+                       .timeout_ms = CONFIRM_TIMEOUT_MS,
+                       .is_read = true};
+    Reply reply = client_send(client, arena, &request);
+    *is_held =
+        !reply.failure && strstr(reply.body, run_id) && !strstr(reply.body, "\"" REVOKED "\":");
+    bool is_absent = reply.code == NO_DEFINITION || reply.code == SERVER_UNKNOWN_TABLE ||
+                     reply.code == SERVER_UNKNOWN_DATABASE;
+    return is_absent ? (Reply){.body = ""} : reply;
 }
 
-/* The state follows the program's name in parentheses; Z is a process that has ended. */
-static bool process_is_running(Arena *arena, int64_t pid)
+Reply lock_confirm(Client *client, Arena *arena, const char *database, Prefixes prefixes,
+                   const char *run_id, bool *is_held)
 {
-    const char *status = read_proc(arena, text_format(arena, "/proc/%" PRId64 "/stat", pid));
-    const char *name_end = strrchr(status, ')');
-    return name_end && !text_starts_with(name_end, ") Z");
+    Reply reply = confirm_table(client, arena, database, prefixes, run_id, is_held);
+    if (*is_held && prefixes.has_own && prefixes.has_sqltide)
+        reply = confirm_table(client, arena, database, ONLY_SQLTIDE, run_id, is_held);
+    return reply;
 }
 
-bool lock_owner_is_alive(Client *client, Arena *arena, const char *database, const LockState *state)
+/* REPLACE needs no more grants than a claim does, unlike ALTER. Where the database cannot replace
+ * a table, the holder is stopped only by the release. */
+void lock_revoke(Client *client, Arena *arena, const char *database, const LockOwner *owner)
 {
-    if (!state->owner.run_id)
-        return inherited_lock_tool(state->table, state->comment) &&
-               inherited_run_is_alive(client, arena, database,
-                                      text_starts_with(state->table, OWN_PREFIX) ? ONLY_OWN
-                                                                                 : ONLY_SQLTIDE,
-                                      state->since);
-    if (text_equal(state->owner.machine, machine_identity(arena)))
-        return process_is_running(arena, state->owner.pid);
-    Reply reply = client_read(
-        client, arena,
-        SQL_FORMAT(arena,
-                   "SELECT greatest(max(alive_at), toDateTime(?, 'UTC')) > now() - 45 FROM ?.?",
-                   TEXT(state->since), NAME(database), NAME(state->table)));
-    return text_equal(reply_value(arena, &reply), "1");
+    LockOwner revoked = *owner;
+    revoked.is_revoked = true;
+    LockStates states;
+    lock_read_all(client, arena, database, &states);
+    for (size_t i = 0; owner->run_id && i < states.count; i++) {
+        if (text_equal(states.items[i].owner.run_id, owner->run_id))
+            client_execute(client, arena,
+                           SQL_FORMAT(arena, "REPLACE TABLE ?.? " DEFINITION, NAME(database),
+                                      NAME(states.items[i].table),
+                                      TEXT(lock_owner_to_json(arena, &revoked))));
+    }
 }
 
 const char *lock_describe(Arena *arena, const LockState *state)
@@ -231,7 +257,7 @@ static void note_silent_nodes(Client *client, Diags *diags)
 {
     Diag *diag = diags->list.items[diags->list.count - 1];
     for (size_t i = 1; i < client_node_count(client); i++) {
-        Request probe = {.sql = "SELECT 1", .timeout_ms = BEAT_TIMEOUT_MS};
+        Request probe = {.sql = "SELECT 1", .timeout_ms = PROBE_TIMEOUT_MS};
         if (!client_send(client_node(client, i), diags->arena, &probe).failure)
             continue;
         diag_note(diag, NOWHERE, "%s does not answer, and the lock stays until it is cleaned up",

@@ -8,6 +8,9 @@
 
 #include "warehouse/metadata.h"
 
+/* A holder on another machine counts as gone after so long without a heartbeat. */
+enum { LOCK_SILENCE_SECONDS = 45 };
+
 typedef struct {
     const char *run_id; /* NULL if the comment is not one of ours */
     const char *command, *user, *host;
@@ -17,6 +20,7 @@ typedef struct {
     Strings stopped;      /* those of them that it may have stopped instead */
     Strings consumers;    /* the Kafka tables, as 'database.table', that a drain must wait for */
     const char *unlisted; /* see Topology */
+    bool is_revoked;      /* `stb unlock` has begun to clean up after it */
 } LockOwner;
 
 typedef struct {
@@ -31,6 +35,10 @@ typedef LIST(LockState) LockStates;
 
 /* This process as an owner. */
 LockOwner lock_owner_here(Arena *arena, const char *run_id, const char *command);
+
+/* Whether the owner was started on this machine; and if so, whether its process is still there. */
+bool lock_owner_is_here(Arena *arena, const LockOwner *owner);
+bool lock_owner_is_running(Arena *arena, const LockOwner *owner);
 
 const char *lock_owner_to_json(Arena *arena, const LockOwner *owner);
 LockOwner lock_owner_from_json(Arena *arena, const char *text);
@@ -49,13 +57,12 @@ Reply lock_read(Client *client, Arena *arena, const char *database, LockState *s
 /* Drops what the run holds. A NULL `run_id` stands for any other tool. */
 Reply lock_release(Client *client, Arena *arena, const char *database, const char *run_id);
 
-/* Leaves a sign of life in the lock, for lock_owner_is_alive on other machines. */
-void lock_beat(Client *client, Arena *arena, const char *database, Prefixes prefixes);
+/* Whether the run may go on making changes. About a millisecond of the server's time. */
+Reply lock_confirm(Client *client, Arena *arena, const char *database, Prefixes prefixes,
+                   const char *run_id, bool *is_held);
 
-/* True if the owner is a process that runs on this machine, or is elsewhere and has given a sign
- * of life in the last 45 seconds. */
-bool lock_owner_is_alive(Client *client, Arena *arena, const char *database,
-                         const LockState *state);
+/* Leaves the lock in place, but such that lock_confirm fails, in case its holder only slept. */
+void lock_revoke(Client *client, Arena *arena, const char *database, const LockOwner *owner);
 
 /* "'stb build' of ann@laptop (process 41), since 2031-03-09 14:05:00 UTC" */
 const char *lock_describe(Arena *arena, const LockState *state);

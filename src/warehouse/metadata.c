@@ -121,10 +121,19 @@ Reply prefixes_read(Client *client, Arena *arena, const char *database, Prefixes
     return reply;
 }
 
+static bool uses_sqltide(Prefixes prefixes)
+{
+    return prefixes.has_sqltide && !prefixes.has_own;
+}
+
+const char *metadata_prefix(Prefixes prefixes)
+{
+    return uses_sqltide(prefixes) ? SQLTIDE_PREFIX : OWN_PREFIX;
+}
+
 const char *metadata_name(Prefixes prefixes, MetadataTable table)
 {
-    return prefixes.has_sqltide && !prefixes.has_own ? tables[table].sqltide_name
-                                                     : tables[table].own_name;
+    return uses_sqltide(prefixes) ? tables[table].sqltide_name : tables[table].own_name;
 }
 
 const char *metadata_stem(MetadataTable table)

@@ -45,6 +45,8 @@ void prefixes_note(Prefixes *prefixes, const char *relation);
 /* For a command that has no Snapshot. One query; `*prefixes` is zeroed if it fails. */
 Reply prefixes_read(Client *client, Arena *arena, const char *database, Prefixes *prefixes);
 
+const char *metadata_prefix(Prefixes prefixes);
+
 /* The table's name in such a database. With a Snapshot, use snapshot_name. */
 const char *metadata_name(Prefixes prefixes, MetadataTable table);
 

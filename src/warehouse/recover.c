@@ -18,6 +18,7 @@ typedef struct {
     const char *database;
     const LockOwner *owner;
     Strings unfinished; /* the ids of the deployments that the run was building */
+    bool lock_is_out_of_reach;
     Reply failure;
 } Recovery;
 
@@ -29,6 +30,20 @@ static bool went_well(Recovery *recovery, Reply reply)
         recovery->failure.message = client_doing(recovery->client, recovery->arena, reply.message);
     }
     return !reply.failure;
+}
+
+/* Asked before every change, since whoever cleans up can be overtaken like any other run. */
+static bool holds_lock(Recovery *recovery)
+{
+    if (recovery->lock_is_out_of_reach)
+        return true;
+    LockStates locks;
+    went_well(recovery, lock_read_all(recovery->home, recovery->arena, recovery->database, &locks));
+    EACH(i, locks) {
+        if (text_equal(locks.items[i].owner.run_id, recovery->owner->run_id))
+            return true;
+    }
+    return false;
 }
 
 /* A node that fails does not keep the others from being put in order. */
@@ -65,6 +80,8 @@ static bool resume_each(Recovery *recovery, const char *statement, const Strings
     enum { NO_SUCH_TABLE_TO_ATTACH = 390 };
     bool ok = true;
     EACH(i, *tables) {
+        if (!holds_lock(recovery))
+            return false;
         const char *sql = SQL_FORMAT(recovery->arena, "? ?.?", RAW(statement),
                                      NAME(recovery->database), NAME(tables->items[i]));
         Reply reply = client_execute(recovery->client, recovery->arena, sql);
@@ -107,7 +124,8 @@ static bool drop_work(Recovery *recovery, const Rows *objects, bool views)
         Request request = {.sql = SQL_FORMAT(recovery->arena, "DROP TABLE IF EXISTS ?.? SYNC",
                                              NAME(recovery->database), NAME(cells[0])),
                            .settings = work_drop_settings};
-        if (!went_well(recovery, client_send(recovery->client, recovery->arena, &request)))
+        if (!holds_lock(recovery) ||
+            !went_well(recovery, client_send(recovery->client, recovery->arena, &request)))
             return false;
     }
     return true;
@@ -133,13 +151,18 @@ static bool drain_witnesses(Recovery *recovery, const Rows *objects)
     return went_well(recovery, reply);
 }
 
+static Reply list_work_objects(Client *client, Arena *arena, const char *database)
+{
+    return client_read(client, arena,
+                       SQL_FORMAT(arena,
+                                  "SELECT name, engine FROM system.tables"
+                                  " WHERE database = ? AND startsWith(name, ?)",
+                                  TEXT(database), TEXT(WORK_PREFIX)));
+}
+
 static bool remove_work_objects(Recovery *recovery)
 {
-    Reply reply = client_read(recovery->client, recovery->arena,
-                              SQL_FORMAT(recovery->arena,
-                                         "SELECT name, engine FROM system.tables"
-                                         " WHERE database = ? AND startsWith(name, ?)",
-                                         TEXT(recovery->database), TEXT(WORK_PREFIX)));
+    Reply reply = list_work_objects(recovery->client, recovery->arena, recovery->database);
     Rows objects = reply_rows(recovery->arena, &reply);
     return went_well(recovery, reply) && drop_work(recovery, &objects, true) &&
            drain_witnesses(recovery, &objects) && drop_work(recovery, &objects, false);
@@ -154,8 +177,8 @@ static void find_unfinished_deployments(Recovery *recovery)
         return;
     const char *sql =
         SQL_FORMAT(recovery->arena,
-                   "SELECT deployment_id FROM ?.? WHERE invocation_id = ? GROUP BY deployment_id\n"
-                   "HAVING argMax(mark, marked_at) = ?",
+                   "SELECT deployment_id FROM ?.? GROUP BY deployment_id\n"
+                   "HAVING argMax((invocation_id, mark), marked_at) = (?, ?)",
                    NAME(recovery->database), NAME(metadata_name(prefixes, DEPLOYMENT_MARKS_TABLE)),
                    TEXT(recovery->owner->run_id), TEXT(MARK_BUILDING));
     Reply reply = client_read(recovery->home, recovery->arena, sql);
@@ -182,17 +205,6 @@ static bool detach_unfinished_deployments(Recovery *recovery)
     return went_well(recovery, reply) && drop_work(recovery, &objects, true);
 }
 
-static bool holds_lock(Recovery *recovery)
-{
-    LockStates locks;
-    went_well(recovery, lock_read_all(recovery->home, recovery->arena, recovery->database, &locks));
-    EACH(i, locks) {
-        if (text_equal(locks.items[i].owner.run_id, recovery->owner->run_id))
-            return true;
-    }
-    return false;
-}
-
 Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner)
 {
     Recovery recovery = {client, client, arena, database, .owner = owner};
@@ -210,9 +222,25 @@ Reply recover_run(Client *client, Arena *arena, const char *database, const Lock
     return recovery.failure;
 }
 
+void recover_statements(Client *client, Arena *arena, const LockOwner *owner)
+{
+    on_each_node(&(Recovery){client, client, arena, .owner = owner}, stop_statements);
+}
+
+bool recover_finds_work(Client *client, Arena *arena, const char *database)
+{
+    for (size_t i = 0; i < client_node_count(client); i++) {
+        Reply reply = list_work_objects(client_node(client, i), arena, database);
+        if (!reply.failure && reply.length > 0)
+            return true;
+    }
+    return false;
+}
+
 void recover_sources(Client *client, Arena *arena, const char *database, const LockOwner *owner)
 {
-    Recovery recovery = {client, client, arena, database, .owner = owner};
+    Recovery recovery = {client,   client,         arena,
+                         database, .owner = owner, .lock_is_out_of_reach = true};
     for (size_t i = 1; i < client_node_count(client); i++) {
         recovery.client = client_node(client, i);
         stop_statements(&recovery);

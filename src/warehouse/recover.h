@@ -4,11 +4,17 @@
 
 #include "warehouse/lock.h"
 
-/* Stops the run's statements. Then, if it still holds the lock: drops the materialized views of
+/* Stops the run's statements. Then, as long as it holds the lock: drops the materialized views of
  * a deployment that it did not finish, resumes the sources that it paused, drops the work objects
  * and releases the lock. Safe to repeat. Returns the first failure. On a cluster it does what it
  * can on every node, and keeps the lock until all are in order. */
 Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner);
+
+/* Only the first of those, which needs no lock. */
+void recover_statements(Client *client, Arena *arena, const LockOwner *owner);
+
+/* Whether any node has a work object. */
+bool recover_finds_work(Client *client, Arena *arena, const char *database);
 
 /* Stops the statements and attaches the sources on all nodes but the first. For a run that knows
  * the lock to be its own, although the node that has the lock is down. */

@@ -1,0 +1,121 @@
+/* Stopping a run that has lost its lock. ClickHouse cannot make DDL depend on a condition, so the
+ * run looks at the lock before each change. Only a statement that is on its way escapes that. */
+#include "run/runner.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "warehouse/codes.h"
+
+enum {
+    /* To a server that is further away than this, a look before each change would double the time
+     * of a build. There a look is good for some round trips: fewer than a run needs to start. */
+    NEAR_MS = 10,
+    TRUSTED_TRIPS = 8,
+    LONGEST_TRUST_MS = 1000,
+    /* An answer that is so much later than usual is asked for again: we may have slept since. */
+    LATE_ANSWER_MS = 50,
+    MOST_LOOKS = 3,
+};
+
+static int64_t age_ms(const Fence *fence)
+{
+    return clock_ms() - fence->confirmed_ms;
+}
+
+static Reply look(Runner *runner, Client *client, Arena *arena)
+{
+    Fence *fence = &runner->fence;
+    int64_t asked_ms = clock_ms();
+    bool is_held;
+    Reply reply = lock_confirm(client, arena, runner->database, runner->prefixes,
+                               runner->owner.run_id, &is_held);
+    if (reply.failure)
+        return reply;
+    int64_t trip_ms = clock_ms() - asked_ms;
+    if (fence->looks++ == 0 || trip_ms < fence->shortest_trip_ms)
+        fence->shortest_trip_ms = trip_ms;
+    fence->is_lost |= !is_held;
+    if (is_held)
+        fence->confirmed_ms = asked_ms;
+    return reply;
+}
+
+/* The first few looks only measure the distance. */
+static bool is_trusted(const Fence *fence)
+{
+    return fence->looks >= TRUSTED_TRIPS && fence->shortest_trip_ms > NEAR_MS &&
+           age_ms(fence) < TRUSTED_TRIPS * fence->shortest_trip_ms &&
+           age_ms(fence) < LONGEST_TRUST_MS;
+}
+
+static void report_loss(Runner *runner)
+{
+    Arena *arena = runner->arena;
+    LockState lock;
+    lock_read(runner->execution->client, arena, runner->database, &lock);
+    Diag *diag = diag_error(runner->diags, CODE_LOCK_LOST, NOWHERE,
+                            "this run no longer holds the lock of database '%s', so it has stopped",
+                            runner->database);
+    if (lock.is_held && !text_equal(lock.owner.run_id, runner->owner.run_id))
+        diag_note(diag, NOWHERE, "it is now held by %s", lock_describe(arena, &lock));
+    else
+        diag_note(diag, NOWHERE, "'stb unlock' took it away, or its table was dropped");
+    if (runner->fence.last_change)
+        diag_note(diag, NOWHERE, "the last change that it sent, perhaps too late, was to %s",
+                  runner->fence.last_change->doing);
+    diag_hint(diag, "another run may have built since; 'stb plan' shows what is left to do");
+    runner->failure = diag;
+}
+
+bool fence_check(Runner *runner)
+{
+    Fence *fence = &runner->fence;
+    Client *client = runner->execution->client;
+    for (int i = 0; !fence->is_lost && i < MOST_LOOKS; i++) {
+        if (is_trusted(fence))
+            return true;
+        int64_t patience_ms = 2 * fence->shortest_trip_ms + LATE_ANSWER_MS;
+        Reply reply = look(runner, client, runner->arena);
+        if (reply.failure) {
+            const char *doing =
+                text_format(runner->arena, "check the lock of database '%s'", runner->database);
+            runner->failure = client_report(client, runner->diags, &reply,
+                                            client_doing(client, runner->arena, doing));
+            return false;
+        }
+        if (age_ms(fence) < patience_ms)
+            break;
+    }
+    if (fence->is_lost)
+        report_loss(runner);
+    return !fence->is_lost;
+}
+
+bool fence_explains_failure(Runner *runner, const Reply *reply)
+{
+    if (!runner->fence.is_lost && reply->failure == FAILURE_SERVER)
+        look(runner, runner->execution->client, runner->arena);
+    if (runner->fence.is_lost)
+        report_loss(runner);
+    return runner->fence.is_lost;
+}
+
+void fence_watch(Runner *runner, Client *beside)
+{
+    Fence *fence = &runner->fence;
+    if (fence->is_lost || age_ms(fence) < LONGEST_TRUST_MS ||
+        clock_ms() - fence->watched_ms < LONGEST_TRUST_MS)
+        return;
+    Arena scratch = {0};
+    look(runner, beside, &scratch);
+    fence->watched_ms = clock_ms();
+    if (fence->is_lost && !runner->execution->has_run_all_steps)
+        recover_statements(beside, &scratch, &runner->owner);
+    arena_free(&scratch);
+}
+
+bool fence_is_recent(const Fence *fence)
+{
+    return fence->looks > 0 && !fence->is_lost &&
+           age_ms(fence) < (int64_t)LOCK_SILENCE_SECONDS * 1000;
+}

@@ -152,23 +152,56 @@ void broker_close(Broker *broker)
         rd_kafka_destroy_flags(broker->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
+/* In place of a time, ListOffsets takes the two logical offsets. librdkafka sends one request to
+ * each leader, and all of them at once. Leaves the answers in `broker->partitions`. */
+static rd_kafka_resp_err_t read_watermarks(Broker *broker, int64_t which)
+{
+    for (int i = 0; i < broker->partitions->cnt; i++)
+        broker->partitions->elems[i].offset = which;
+    return rd_kafka_offsets_for_times(broker->handle, broker->partitions, PATIENCE_MS);
+}
+
+/* The first error: that of the whole request, or a partition's. */
+static rd_kafka_resp_err_t first_error(const Broker *broker, rd_kafka_resp_err_t error)
+{
+    for (int i = 0; i < broker->partitions->cnt && !error; i++)
+        error = broker->partitions->elems[i].err;
+    return error;
+}
+
+static int64_t answer_for(const Broker *broker, const PartitionOffsets *one)
+{
+    return rd_kafka_topic_partition_list_find(broker->partitions, one->topic, one->partition)
+        ->offset;
+}
+
 const char *broker_offsets(Broker *broker, GroupOffsets *offsets)
 {
     *offsets = (GroupOffsets){0};
     rd_kafka_topic_partition_list_t *partitions = broker->partitions;
+    if (partitions->cnt == 0)
+        return NULL;
+    GroupOffsets found = {0};
     rd_kafka_resp_err_t error =
-        partitions->cnt ? rd_kafka_committed(broker->handle, partitions, PATIENCE_MS) : 0;
-    for (int i = 0; i < partitions->cnt && !error; i++) {
-        const rd_kafka_topic_partition_t *found = &partitions->elems[i];
-        PartitionOffsets one = {text_copy(broker->arena, found->topic), found->partition,
-                                .committed = found->offset};
-        error = found->err
-                    ? found->err
-                    : rd_kafka_query_watermark_offsets(broker->handle, one.topic, one.partition,
-                                                       &one.low, &one.high, PATIENCE_MS);
-        PUSH(broker->arena, *offsets, one);
+        first_error(broker, rd_kafka_committed(broker->handle, partitions, PATIENCE_MS));
+    for (int i = 0; i < partitions->cnt; i++) {
+        const rd_kafka_topic_partition_t *one = &partitions->elems[i];
+        PUSH(broker->arena, found,
+             (PartitionOffsets){text_copy(broker->arena, one->topic), one->partition,
+                                .committed = one->offset});
     }
-    return error ? rd_kafka_err2str(error) : NULL;
+    if (!error)
+        error = first_error(broker, read_watermarks(broker, RD_KAFKA_OFFSET_BEGINNING));
+    EACH(i, found)
+        found.items[i].low = answer_for(broker, &found.items[i]);
+    if (!error)
+        error = first_error(broker, read_watermarks(broker, RD_KAFKA_OFFSET_END));
+    EACH(i, found)
+        found.items[i].high = answer_for(broker, &found.items[i]);
+    if (error)
+        return rd_kafka_err2str(error);
+    *offsets = found;
+    return NULL;
 }
 
 const char *broker_topics(Broker *broker, BrokerTopics *topics)

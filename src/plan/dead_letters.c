@@ -83,7 +83,7 @@ void dead_letters_add_replay(Plan *plan, const Step *replay)
     step->nodes = replay->nodes;
     step->settings = replay->settings;
     step->only_if = replay->only_if;
-    step->asks_own_shard = replay->asks_own_shard;
+    step->asks_own_node = replay->asks_own_node;
     step->is_long = true;
     step->handover = replay->handover;
     step->model = model;

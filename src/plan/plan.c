@@ -36,6 +36,8 @@ static const Setting warning_names[] = {
     {CODE_DEPENDANT_DISTURBED, "dependant_disturbed"},
     {CODE_NODES_DISAGREE, "nodes_disagree"},
     {CODE_LANDING_RESTORED, "landing_table_restored"},
+    {CODE_UNFINISHED_MUTATION, "unfinished_mutation"},
+    {CODE_DEDUPLICATION_DIFFERS, "deduplication_differs"},
 };
 
 static const char *warning_name(const char *code)
@@ -202,6 +204,7 @@ bool plan_complete(Plan *plan, Diags *diags, size_t errors)
     cluster_check(plan, diags);
     if (diags->errors > errors)
         return false;
+    deduplication_check(plan);
     waves_assign(plan);
     handovers_choose(plan, diags);
     if (diags->errors > errors)

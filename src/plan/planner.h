@@ -55,6 +55,10 @@ bool feed_is_flowing(const Feed *feed, size_t wave);
 /* adopted.c */
 void adopted_check(Plan *plan, Diags *diags, const Source *source);
 
+/* deduplication.c: warns where models treat a repeated insert otherwise than their adopted table.
+ */
+void deduplication_check(Plan *plan);
+
 /* obstacles.c: what else in the warehouse the rebuild would harm, or be stopped by. */
 void obstacles_check(Plan *plan, Diags *diags);
 

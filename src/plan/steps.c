@@ -86,6 +86,7 @@ static void add_stale_work_drops(Plan *plan)
 static void add_preparation(Plan *plan)
 {
     add_metadata_preparation(plan);
+    add_snapshot_checks(plan);
     if (plan->staging && plan->entries.count > 0)
         add_deployment_start(plan);
     add_stale_work_drops(plan);
@@ -98,13 +99,10 @@ static void add_preparation(Plan *plan)
     EACH(i, plan->handovers) {
         const Handover *handover = plan->handovers.items[i];
         drains |= has_history(handover) && !holds_source_still(handover);
-        if (has_history(handover) && !handover->anchor.is_rebuilt) {
-            add_catching_up(plan, PHASE_PREPARATION, handover->anchor.name);
-            add_snapshot_table(plan, handover);
+        if (has_history(handover) && !handover->anchor.is_rebuilt)
             add_snapshot_trial(plan, handover);
-        }
         if (handover->seed)
-            add_snapshot_table(plan, handover->seed);
+            add_snapshot_trial(plan, handover->seed);
     }
     /* An insert that would block the later drains for good stops the build here. */
     if (drains)
@@ -320,7 +318,7 @@ static void add_replays(Plan *plan, Handover *handover)
         replay->settings = replay_settings(plan->arena, root->model);
         /* Over no rows, an aggregate without GROUP BY would still yield one. */
         replay->only_if = root->model->is_aggregate ? has_rows : NULL;
-        replay->asks_own_shard = true;
+        replay->asks_own_node = true;
         replay->handover = handover;
         replay->model = root->model;
         dead_letters_add_replay(plan, replay);

@@ -1,13 +1,28 @@
 /* Freezing the rows of an anchor. A snapshot is a table of hard links to the anchor's parts: it
  * costs no copy and, unlike a cutoff, stays right when offsets restart or timestamps come late.
- * Where the server refuses one, a view with a cutoff takes its name. */
+ * Each is checked against its anchor, and taken again if it differs. Where no sound one can be had,
+ * a view with a cutoff takes its name.
+ *
+ * Flags:
+ *   snapshot_stale    the last try gave no snapshot, or a wrong one
+ *   snapshot_refused  there are no more tries
+ *   mutating          see mutations.h */
 #include "plan/steps.h"
 
 #include "base/text.h"
+#include "plan/mutations.h"
 #include "sql/quote.h"
 #include "warehouse/recover.h"
 
 #include <string.h>
+
+/* A pause must stay short. A table that is being written to and merged may need more tries. */
+enum { TRIES_WHILE_STILL = 3, TRIES_WHILE_FLOWING = 10 };
+
+static bool is_still(const Handover *handover)
+{
+    return handover->feed->source->kind == SOURCE_KAFKA;
+}
 
 void add_doubt(Plan *plan, Handover *handover, const char *flag, const char *reason)
 {
@@ -81,18 +96,22 @@ void add_snapshot_table(Plan *plan, const Handover *handover)
                            RAW(settings ? ", " : "")));
 }
 
-/* Every replica has a snapshot, since other shards may read it on any. */
-static void add_links(Plan *plan, Phase phase, const Handover *handover, const char *verb)
+static Step *add_links(Plan *plan, Phase phase, const Handover *handover, const char *verb)
 {
-    add_attempt(plan, phase, handover, verb,
-                SQL_FORMAT(plan->arena, "ALTER TABLE ? ATTACH PARTITION ALL FROM ?",
-                           RAW(work_table(plan, handover, "snapshot")),
-                           RAW(plan_table(plan, handover->anchor.name))))
-        ->nodes = placement_of_copies(plan);
+    Step *step = add_attempt(plan, phase, handover, verb,
+                             SQL_FORMAT(plan->arena, "ALTER TABLE ? ATTACH PARTITION ALL FROM ?",
+                                        RAW(work_table(plan, handover, "snapshot")),
+                                        RAW(plan_table(plan, handover->anchor.name))));
+    /* See add_missing_links. */
+    bool may_be_passed_on = plan->snapshot->topology.kind == DATABASE_REPLICATED;
+    step->nodes = may_be_passed_on ? NODES_HOME : placement_of_copies(plan);
+    return step;
 }
 
 void add_snapshot_trial(Plan *plan, const Handover *handover)
 {
+    add_catching_up(plan, PHASE_PREPARATION, handover->anchor.name);
+    add_snapshot_table(plan, handover);
     add_links(plan, PHASE_PREPARATION, handover, "try");
     add_attempt(
         plan, PHASE_PREPARATION, handover, "empty",
@@ -106,7 +125,7 @@ static Role cutoff_role(const Plan *plan, const Handover *handover, bool *is_exa
 {
     const Anchor *anchor = &handover->anchor;
     const LiveColumn *landed = anchor_column(anchor, anchor->roles[ROLE_LANDED_AT]);
-    *is_exact = handover->feed->source->kind == SOURCE_KAFKA;
+    *is_exact = is_still(handover);
     /* Replicas land rows by their own clocks. */
     if (landed && !plan->snapshot->topology.has_replicas && strstr(landed->type, "DateTime64(3"))
         return ROLE_LANDED_AT;
@@ -114,6 +133,34 @@ static Role cutoff_role(const Plan *plan, const Handover *handover, bool *is_exa
         return ROLE_OFFSET;
     *is_exact = false;
     return anchor->roles[ROLE_CURSOR] ? ROLE_CURSOR : landed ? ROLE_LANDED_AT : ROLE_COUNT;
+}
+
+static void add_snapshot_check(Plan *plan, const Handover *frozen, const Handover *handover)
+{
+    bool has_exact_cutoff;
+    cutoff_role(plan, frozen, &has_exact_cutoff);
+    add_mutation_check(plan, frozen->anchor.name, !has_exact_cutoff && !handover->inexact);
+}
+
+void add_snapshot_checks(Plan *plan)
+{
+    EACH(i, plan->handovers) {
+        const Handover *handover = plan->handovers.items[i];
+        if (handover->method != HANDOVER_NONE && !handover->anchor.is_rebuilt)
+            add_snapshot_check(plan, handover, handover);
+        if (handover->seed)
+            add_snapshot_check(plan, handover->seed, handover);
+    }
+}
+
+static void add_fallback_doubts(Plan *plan, Handover *handover, const char *refused)
+{
+    const char *name = handover->anchor.name;
+    add_doubt(plan, handover, work_flag(plan, handover, "mutating"), mutations_reason(plan, name));
+    add_doubt(plan, handover, work_flag(plan, handover, "snapshot_stale"),
+              text_format(plan->arena, "no try gave a snapshot with the same rows as '%s'", name));
+    add_doubt(plan, handover, refused,
+              text_format(plan->arena, "the server refused a snapshot of '%s'", name));
 }
 
 /* Broker and event timestamps are no cutoff: a late row below it would only arrive twice, but a
@@ -147,36 +194,153 @@ static void add_cutoff_view(Plan *plan, Handover *handover, const char *refused)
                              RAW(anchor_column_list(arena, anchor)), RAW(table), RAW(condition)));
     make_conditional(plan, first, refused);
     if (!is_exact)
-        add_doubt(plan, handover, refused,
-                  text_format(arena, "the server refused a snapshot of '%s'", anchor->name));
+        add_fallback_doubts(plan, handover, refused);
+    else
+        add_doubt(plan, handover, work_flag(plan, handover, "cutoff_missed"),
+                  text_format(arena,
+                              "there was no snapshot of '%s', and its positions did not tell old "
+                              "rows from new ones",
+                              anchor->name));
 }
 
-/* Cloud may pass each statement to another replica, which has not caught up. While the anchor is
- * still, merges can only make it smaller than its snapshot. */
-static void add_snapshot_test(Plan *plan, const Handover *handover)
+static const char *count_of(const Plan *plan, const char *table)
 {
-    Step *step = add_work_step(
-        plan, PHASE_BOUNDARY, handover, "count", "snapshot",
-        SQL_FORMAT(plan->arena, "SELECT (SELECT count() FROM ?) < (SELECT count() FROM ?)",
-                   RAW(work_table(plan, handover, "snapshot")),
-                   RAW(plan_table(plan, handover->anchor.name))));
+    return SQL_FORMAT(plan->arena, "(SELECT count() FROM ?)", RAW(table));
+}
+
+/* How many rows the anchor had on this node just before the snapshot. */
+static const char *rows_before(const Plan *plan, const Handover *handover)
+{
+    return SQL_FORMAT(plan->arena, "{?:UInt64}", RAW(work_flag(plan, handover, "rows")));
+}
+
+static Step *add_test(Plan *plan, const Handover *handover, const char *verb, const char *flag,
+                      const char *condition)
+{
+    Step *step = add_step(plan, PHASE_BOUNDARY, verb, handover->anchor.name,
+                          SQL_FORMAT(plan->arena, "SELECT ?", RAW(condition)));
     step->kind = STEP_TEST;
-    step->nodes = NODES_ONE_PER_SHARD;
+    step->nodes = placement_of_copies(plan);
+    step->unless = work_flag(plan, handover, "snapshot_refused");
+    step->raises = work_flag(plan, handover, flag);
+    step->takes_on_node = work_flag(plan, handover, "rows");
+    return step;
+}
+
+/* While `flag` is raised, goes back to a step until the tries are used up. */
+static void add_giving_up(Plan *plan, const Handover *handover, const char *flag, size_t back_to,
+                          size_t tries)
+{
+    Step *step = add_step(plan, PHASE_BOUNDARY, "repeat", NULL, NULL);
+    step->kind = STEP_REPEAT;
+    step->only_if = work_flag(plan, handover, flag);
     step->unless = step->raises = work_flag(plan, handover, "snapshot_refused");
+    step->back_to = back_to;
+    step->tries = tries;
+}
+
+static void add_first_count(Plan *plan, const Handover *handover)
+{
+    const char *name = handover->anchor.name;
+    Step *step = add_test(plan, handover, "count_rows_of", "mutating",
+                          SQL_FORMAT(plan->arena, "?,\n  ?", RAW(mutations_mislead_sql(plan, name)),
+                                     RAW(count_of(plan, plan_table(plan, name)))));
+    step->sets_on_node = step->takes_on_node;
+    step->takes_on_node = NULL;
+    step->lowers = work_flag(plan, handover, "snapshot_stale");
+    /* A cutoff that claims to be exact is held against this count too. */
+    if (is_still(handover))
+        step->unless = NULL;
+    add_giving_up(plan, handover, "mutating", 0, 1);
+}
+
+/* Every replica needs a snapshot, since other shards may read it on any. An older Replicated
+ * database passes the statement on to all its nodes, and a newer one does not. So it goes to the
+ * first node, and then to those that it has not reached. */
+static void add_missing_links(Plan *plan, const Handover *handover, const char *if_refused)
+{
+    const char *snapshot = work_table(plan, handover, "snapshot");
+    Step *test = add_test(plan, handover, "look_for_snapshot_of", "unlinked",
+                          SQL_FORMAT(plan->arena, "? = 0 AND ? > 0", RAW(count_of(plan, snapshot)),
+                                     RAW(rows_before(plan, handover))));
+    test->lowers = test->raises;
+    Step *links = add_links(plan, PHASE_BOUNDARY, handover, "complete");
+    links->nodes = NODES_EVERY;
+    links->only_if = test->raises;
+    links->asks_own_node = true;
+    links->raises = if_refused;
+}
+
+/* The snapshot was taken between two counts of the anchor. One from a replica that lags is below
+ * the first, and one that was linked twice is above both. A merge that takes rows away just then
+ * looks like lag, and costs a try. */
+static void add_verification(Plan *plan, const Handover *handover)
+{
+    const char *name = handover->anchor.name;
+    const char *before = rows_before(plan, handover);
+    const char *most = is_still(handover) ? before
+                                          : SQL_FORMAT(plan->arena, "greatest(?, ?)", RAW(before),
+                                                       RAW(count_of(plan, plan_table(plan, name))));
+    const char *fits = SQL_FORMAT(plan->arena, "? BETWEEN ?\n  AND ?",
+                                  RAW(count_of(plan, work_table(plan, handover, "snapshot"))),
+                                  RAW(before), RAW(most));
+    add_test(plan, handover, "verify_snapshot_of", "snapshot_stale",
+             SQL_FORMAT(plan->arena, "NOT (?)\n  OR ?", RAW(fits),
+                        RAW(mutations_mislead_sql(plan, name))));
+}
+
+/* The anchor's columns may have changed since the last table was made. */
+static void add_fresh_table(Plan *plan, const Handover *handover)
+{
+    size_t first = plan->workflow.steps.count;
+    Step *drop = add_work_drop(plan, handover, "snapshot");
+    drop->unless = work_flag(plan, handover, "snapshot_refused");
+    add_snapshot_table(plan, handover);
+    make_conditional(plan, first, work_flag(plan, handover, "snapshot_stale"));
 }
 
 void add_snapshot(Plan *plan, Handover *handover)
 {
+    const Topology *topology = &plan->snapshot->topology;
+    const char *refused = work_flag(plan, handover, "snapshot_refused");
+    /* After a trial that went well, a refusal is worth another try. */
+    const char *if_refused =
+        handover->anchor.is_rebuilt ? refused : work_flag(plan, handover, "snapshot_stale");
+    size_t start = plan->workflow.steps.count;
+    add_fresh_table(plan, handover);
+    if (!is_still(handover))
+        add_mutation_wait(plan, handover->anchor.name);
     add_catching_up(plan, PHASE_BOUNDARY, handover->anchor.name);
-    add_links(plan, PHASE_BOUNDARY, handover, "take");
-    if (plan->snapshot->topology.kind == DATABASE_CLOUD &&
-        handover->feed->source->kind == SOURCE_KAFKA)
-        add_snapshot_test(plan, handover);
-    add_cutoff_view(plan, handover, work_flag(plan, handover, "snapshot_refused"));
+    add_first_count(plan, handover);
+    add_links(plan, PHASE_BOUNDARY, handover, "take")->raises = if_refused;
+    if (topology->kind == DATABASE_REPLICATED && topology->cluster)
+        add_missing_links(plan, handover, if_refused);
+    add_verification(plan, handover);
+    add_giving_up(plan, handover, "snapshot_stale", start,
+                  is_still(handover) ? TRIES_WHILE_STILL : TRIES_WHILE_FLOWING);
+    add_cutoff_view(plan, handover, refused);
+}
+
+/* Offsets that restart, or those of another topic, put new rows below the cutoff. A replica that
+ * lags leaves old ones above it, but that shows only where no merge takes rows away. */
+static void add_cutoff_test(Plan *plan, const Handover *handover)
+{
+    bool may_lag =
+        plan->snapshot->topology.has_replicas && text_equal(handover->anchor.family, "MergeTree");
+    Step *step = add_test(plan, handover, "verify_cutoff_of", "cutoff_missed",
+                          SQL_FORMAT(plan->arena, "? ? ?",
+                                     RAW(count_of(plan, work_table(plan, handover, "snapshot"))),
+                                     RAW(may_lag ? "!=" : ">"), RAW(rows_before(plan, handover))));
+    step->nodes = NODES_ONE_PER_SHARD;
+    step->only_if = step->unless;
+    step->unless = NULL;
+    step->is_long = true;
 }
 
 void add_snapshot_drop(Plan *plan, const Handover *handover)
 {
+    if (is_still(handover))
+        add_cutoff_test(plan, handover);
     add_work_drop(plan, handover, "snapshot");
     add_work_drop(plan, handover, "cutoff")->only_if =
         work_flag(plan, handover, "snapshot_refused");

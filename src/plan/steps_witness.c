@@ -14,6 +14,7 @@
 #include "plan/steps.h"
 
 #include "base/text.h"
+#include "plan/mutations.h"
 #include "sql/quote.h"
 
 enum { ATTACH_TRIES = 5, COUNT_TRIES = 100 };
@@ -155,13 +156,34 @@ static const char *unsure_query(const Plan *plan, const Handover *handover, cons
                       RAW(work_table(plan, handover, "seen")), RAW(condition));
 }
 
-static void add_test(Plan *plan, const Handover *handover, const char *verb, const char *flag,
-                     const char *sql)
+static Step *add_test(Plan *plan, const Handover *handover, const char *verb, const char *flag,
+                      const char *sql)
 {
     Step *step = add_step(plan, PHASE_BOUNDARY, verb, handover->anchor.name, sql);
     step->kind = STEP_TEST;
     step->nodes = NODES_ONE_PER_SHARD;
     step->raises = flag;
+    return step;
+}
+
+static void add_version_reading(Plan *plan, const Handover *handover)
+{
+    add_test(plan, handover, "read_version_of", NULL,
+             SQL_FORMAT(plan->arena, "SELECT 0, (?)",
+                        RAW(mutations_version_query(plan, handover->anchor.name))))
+        ->sets_on_node = work_flag(plan, handover, "version");
+}
+
+/* A mutation gives rows other keys than those that the work table `purpose` has for them. */
+static void add_version_test(Plan *plan, const Handover *handover, const char *purpose,
+                             const char *flag)
+{
+    const char *version = work_flag(plan, handover, "version");
+    add_test(plan, handover, "compare_version_of", flag,
+             SQL_FORMAT(plan->arena, "SELECT count() > 0 AND {?:UInt64} != (?)\nFROM ?",
+                        RAW(version), RAW(mutations_version_query(plan, handover->anchor.name)),
+                        RAW(work_table(plan, handover, purpose))))
+        ->takes_on_node = version;
 }
 
 static void add_repeat(const Witnessing *work, const char *flag, size_t back_to, size_t tries,
@@ -181,13 +203,15 @@ static void add_repeat(const Witnessing *work, const char *flag, size_t back_to,
 }
 
 /* An id-less insert that began between the two witnesses may have fed some roots and not others.
- * The gap is milliseconds, so starting over is rarely needed. */
+ * The gap is milliseconds, so starting over is rarely needed. A mutation calls for it too. */
 static void add_attach_loop(const Witnessing *work)
 {
     Plan *plan = work->plan;
     size_t start = plan->workflow.steps.count;
     add_undoing(work);
     size_t attaching = plan->workflow.steps.count;
+    EACH(i, work->witnessed)
+        add_version_reading(plan, work->witnessed.items[i]);
     EACH(i, work->witnessed)
         add_attachments(plan, work->witnessed.items[i]);
     plan->workflow.steps.items[attaching]->lowers = work->ambiguous;
@@ -205,9 +229,10 @@ static void add_attach_loop(const Witnessing *work)
         add_test(plan, handover, "compare_witnesses_of", work->ambiguous,
                  SQL_FORMAT(plan->arena, "SELECT count() FROM (?)",
                             RAW(unsure_query(plan, handover, earlier))));
+        add_version_test(plan, handover, "seen", work->ambiguous);
     }
     add_repeat(work, work->ambiguous, start, ATTACH_TRIES,
-               "inserts kept starting while the views were being attached to");
+               "inserts or mutations kept starting while the views were being attached to");
 }
 
 static const char *counted_rows(const Plan *plan, const Handover *handover)
@@ -282,10 +307,10 @@ static void add_count_loop(const Witnessing *work)
 static void add_witness_protocol(const Witnessing *work)
 {
     Plan *plan = work->plan;
-    /* Replicas record into one table, which must not take equal blocks for retries. */
+    /* Equal blocks must not be taken for retries, whatever the server's defaults. */
     const char *settings = plan->snapshot->topology.has_replicas
                                ? " SETTINGS replicated_deduplication_window = 0"
-                               : "";
+                               : " SETTINGS non_replicated_deduplication_window = 0";
     EACH(i, work->witnessed) {
         const Handover *handover = work->witnessed.items[i];
         add_step(
@@ -300,8 +325,15 @@ static void add_witness_protocol(const Witnessing *work)
     EACH(i, work->witnessed)
         add_shared_keys(work, work->witnessed.items[i]);
     add_count_loop(work);
-    EACH(i, work->witnessed)
-        add_recorder_drops(plan, work->witnessed.items[i]);
+    EACH(i, work->witnessed) {
+        Handover *handover = work->witnessed.items[i];
+        const char *mutated = work_flag(plan, handover, "mutated");
+        add_version_test(plan, handover, "shared", mutated);
+        add_doubt(plan, handover, mutated,
+                  text_format(plan->arena, "'%s' was mutated while its new rows were being counted",
+                              handover->anchor.name));
+        add_recorder_drops(plan, handover);
+    }
     /* Inserts that still write to `seen` would fail when it is dropped. */
     add_drain(plan, &work->consumers);
 }

@@ -70,10 +70,12 @@ struct Step {
     const char *secret_sql; /* as it is sent, where that differs */
     Settings settings;
     const char *parameter; /* the name of the query parameter that it takes or sets, or NULL */
+    /* The same for parameters with a value for each node. One is set to an answer's last cell. */
+    const char *sets_on_node, *takes_on_node;
 
     /* Names of flags, each optional. All flags start lowered. */
     const char *only_if, *unless, *raises, *lowers;
-    bool asks_own_shard; /* `only_if` counts only on the shards whose answers raised it */
+    bool asks_own_node;  /* `only_if` counts only on the nodes whose answers raised it */
     const char *warning; /* the consequence of a failure that is tolerated */
     const char *refusal, *hint;
     bool only_denial_passes; /* STEP_ATTEMPT: any other refusal than of a grant ends the run */

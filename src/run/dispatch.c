@@ -14,16 +14,17 @@ static size_t shard_of(const Runner *runner, size_t node)
     return cluster ? cluster->nodes.items[node].shard : 0;
 }
 
-static const char *shard_flag(const Runner *runner, const char *flag, size_t node)
+/* The name under which one node's value of a flag or parameter is kept. */
+static const char *on_node(const Runner *runner, const char *name, size_t node)
 {
-    return text_format(runner->arena, "%s@%zu", flag, shard_of(runner, node));
+    return text_format(runner->arena, "%s@%zu", name, node);
 }
 
 static bool is_sent_to(const Runner *runner, const Step *step, size_t node)
 {
     return step_runs_on(step, runner->topology, node) &&
-           (!step->only_if || !step->asks_own_shard ||
-            execution_flag(runner->execution, shard_flag(runner, step->only_if, node)));
+           (!step->only_if || !step->asks_own_node ||
+            execution_flag(runner->execution, on_node(runner, step->only_if, node)));
 }
 
 /* A statement must have reached every replica before the next is sent. */
@@ -43,13 +44,18 @@ static void add_topology_settings(const Runner *runner, size_t node, Settings *s
     }
 }
 
-static Errand make_errand(const Runner *runner, const Request *request, size_t node)
+static Errand make_errand(const Runner *runner, const Step *step, const Request *request,
+                          size_t node)
 {
     Errand errand = {node, .request = *request};
     errand.request.settings = (Settings){0};
     EACH(i, request->settings)
         PUSH(runner->arena, errand.request.settings, request->settings.items[i]);
     add_topology_settings(runner, node, &errand.request.settings);
+    if (step->takes_on_node)
+        PUSH(runner->arena, errand.request.settings,
+             (Setting){text_format(runner->arena, "param_%s", step->takes_on_node),
+                       map_get(&runner->parameters, on_node(runner, step->takes_on_node, node))});
     return errand;
 }
 
@@ -82,9 +88,21 @@ static const Errand *find_stray(Runner *runner, Errands *errands)
     return NULL;
 }
 
-static bool is_true(Arena *arena, const Reply *reply)
+/* Keeps what one node has answered to a test, and returns whether the test holds there. */
+static bool note_answer(Runner *runner, const Step *step, const Errand *errand)
 {
-    return cell_integer(reply_value(arena, reply)) != 0;
+    Rows rows = reply_rows(runner->arena, &errand->reply);
+    const Strings *cells = rows.count > 0 ? &rows.items[0] : NULL;
+    bool holds = cells && cell_integer(cells->items[0]) != 0;
+    if (step->raises)
+        map_put(&runner->execution->flags, on_node(runner, step->raises, errand->node),
+                holds ? step : NULL);
+    if (step->sets_on_node) {
+        const char *value = cells ? cells->items[cells->count - 1] : NULL;
+        map_put(&runner->parameters, on_node(runner, step->sets_on_node, errand->node),
+                value ? value : "0");
+    }
+    return holds;
 }
 
 /* Rows written add up, and a test holds if it does anywhere. */
@@ -101,13 +119,10 @@ static Reply combine(Runner *runner, const Step *step, const Errands *errands)
             whole.written_rows = errand->reply.written_rows < 0
                                      ? -1
                                      : whole.written_rows + errand->reply.written_rows;
-        if (!has_answer || !is_true(arena, &errand->reply))
+        if (!has_answer || !note_answer(runner, step, errand))
             continue;
         whole.body = errand->reply.body;
         whole.length = errand->reply.length;
-        if (step->raises)
-            map_put(&runner->execution->flags, shard_flag(runner, step->raises, errand->node),
-                    step);
     }
     if (step->kind == STEP_CAPTURE && bodies.count > 1) {
         whole.body = capture_merge(arena, &bodies);
@@ -132,7 +147,7 @@ Reply runner_dispatch(Runner *runner, const Step *step, const Request *request)
                        .context = runner};
     for (size_t i = 0; i < client_node_count(client); i++) {
         if (is_sent_to(runner, step, i))
-            PUSH(runner->arena, errands.list, make_errand(runner, request, i));
+            PUSH(runner->arena, errands.list, make_errand(runner, step, request, i));
     }
     if (errands.list.count == 0)
         bug("step %s has no node", step->id);

@@ -116,6 +116,10 @@ static void merge_abilities(Snapshot *whole, const Snapshot *own)
 {
     whole->sees_consumers &= own->sees_consumers;
     whole->sees_inserts &= own->sees_inserts;
+    whole->sees_mutations &= own->sees_mutations;
+    for (size_t i = 0; own != whole && i < own->mutations.entries.count; i++)
+        map_put(&whole->mutations, own->mutations.entries.items[i].key,
+                own->mutations.entries.items[i].value);
     whole->database_is_partial |= !own->database_exists;
     if (own->drop_limit > 0 && (whole->drop_limit == 0 || own->drop_limit < whole->drop_limit))
         whole->drop_limit = own->drop_limit;

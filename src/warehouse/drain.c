@@ -11,17 +11,19 @@
 
 /* Times are microseconds of the server's clock. The first round is sent with since = 0, which
  * stands for now, and returns that moment for the later rounds. */
+#define ROUND_SQL                                                                                  \
+    "WITH toUnixTimestamp64Micro(now64(6)) AS moment,\n"                                           \
+    "  if({since:Int64} = 0, moment, {since:Int64}) AS start\n"                                    \
+    "SELECT start, min(blocker) FROM (\n"
+
 const char *drain_sql(Arena *arena, const Strings *consumers, const char *unlisted)
 {
     Buf sql = {.arena = arena};
     SQL(&sql,
-        "WITH toUnixTimestamp64Micro(now64(6)) AS moment,\n"
-        "  if({since:Int64} = 0, moment, {since:Int64}) AS start\n"
-        "SELECT start, min(blocker) FROM (\n"
-        "  SELECT concat('the insert ', query_id, ' of user ', user) AS blocker\n"
-        "  FROM ?\n"
-        "  WHERE query_kind IN ('Insert', 'AsyncInsertFlush')"
-        " AND moment - elapsed * 1e6 <= start\n",
+        ROUND_SQL "  SELECT concat('the insert ', query_id, ' of user ', user) AS blocker\n"
+                  "  FROM ?\n"
+                  "  WHERE query_kind IN ('Insert', 'AsyncInsertFlush')"
+                  " AND moment - elapsed * 1e6 <= start\n",
         RAW(topology_system_table(arena, unlisted, "processes")));
     /* A cycle chooses its views just before it takes its consumer, so one that is not in use yet
      * counts as idle only if it stays so for a moment. */
@@ -54,6 +56,12 @@ const char *drain_stopped_sql(Arena *arena, const char *database, const char *ta
         "  SELECT database, table FROM system.kafka_consumers\n"
         "  WHERE ? AND is_currently_used\n)",
         RAW(is_ours), RAW(is_ours));
+}
+
+const char *drain_briefly_sql(Arena *arena, const char *blockers, int seconds)
+{
+    return SQL_FORMAT(arena, ROUND_SQL "  ?\n) WHERE moment < start + ?", RAW(blockers),
+                      RAW(text_format(arena, "%d000000", seconds)));
 }
 
 Reply drain_run(Client *client, Arena *arena, const Request *request, const char **blocker)

@@ -12,6 +12,9 @@ const char *drain_sql(Arena *arena, const Strings *consumers, const char *unlist
 /* The same for the last cycle of a Kafka table after SYSTEM STOP, which does not wait for it. */
 const char *drain_stopped_sql(Arena *arena, const char *database, const char *table);
 
+/* The same for the rows of any query with a column `blocker`, but for no more than `seconds`. */
+const char *drain_briefly_sql(Arena *arena, const char *blockers, int seconds);
+
 /* Sends `request`, whose SQL is one of those, until nothing is left to wait for. While it waits,
  * `*blocker` names one thing that is. If the time runs out, the reply has no failure and
  * `*blocker` stays set; after success it is NULL. */

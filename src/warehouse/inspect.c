@@ -291,6 +291,22 @@ static bool read_stopping(Inspection *inspection)
     return is_reachable(inspection);
 }
 
+static bool read_mutations(Inspection *inspection)
+{
+    Snapshot *snapshot = inspection->snapshot;
+    const char *sql = SQL_FORMAT(inspection->arena,
+                                 "SELECT table, leftUTF8(argMin(command, create_time), 200)"
+                                 " FROM system.mutations WHERE database = ? AND NOT is_done"
+                                 " AND NOT match(command, ?) GROUP BY table",
+                                 TEXT(snapshot->database), TEXT(MUTATION_KEEPS_VALUES));
+    Rows rows;
+    snapshot->sees_mutations = ask(inspection, sql, 2, &rows);
+    snapshot->mutations.arena = inspection->arena;
+    EACH(i, rows)
+        map_put(&snapshot->mutations, rows.items[i].items[0], rows.items[i].items[1]);
+    return is_reachable(inspection);
+}
+
 static bool read_drop_limit(Inspection *inspection)
 {
     Rows rows;
@@ -335,7 +351,7 @@ static bool read_all(Inspection *inspection)
     return version_is_supported(inspection->version) && read_relations(inspection) &&
            read_columns(inspection) && read_paused_sources(inspection) &&
            read_records(inspection) && read_activity(inspection) && read_stopping(inspection) &&
-           read_drop_limit(inspection);
+           read_mutations(inspection) && read_drop_limit(inspection);
 }
 
 /* The catalog's own queries can trip over a table that is being dropped. */

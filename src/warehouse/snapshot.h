@@ -68,6 +68,10 @@ typedef struct {
     const char *owner_type, *owner; /* "model" or "source", and its name */
 } Recorded;
 
+/* A pattern for the commands of mutations that change no value that a SELECT reads. */
+#define MUTATION_KEEPS_VALUES                                                                      \
+    "^[(]?(MATERIALIZE|APPLY|REWRITE|(DROP|CLEAR) (INDEX|PROJECTION|STATISTICS))"
+
 typedef struct Ledger Ledger;
 typedef struct Claims Claims;
 typedef struct Dependants Dependants;
@@ -92,6 +96,8 @@ typedef struct {
     const char *last_manifest; /* the fingerprint of the newest manifest, or NULL */
 
     bool sees_consumers, sees_inserts; /* system.kafka_consumers, system.processes */
+    bool sees_mutations;               /* system.mutations */
+    Map mutations;                     /* by table: the oldest command that is unfinished */
     bool stops_consumers;              /* SYSTEM STOP can pause a source */
     int64_t drop_limit;                /* the server drops no larger table; 0 for no limit */
 } Snapshot;

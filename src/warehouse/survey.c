@@ -9,6 +9,11 @@
 #define IDENTITY_SQL "concat(hostName(), ':', toString(tcpPort()))"
 
 #define CLOUD_CLUSTER "default"
+/* Before a cluster's name: with the replicas of the other groups, which on Cloud are the other
+ * services of the warehouse. A server that is in no group has no such cluster. */
+#define ALL_GROUPS "all_groups."
+
+enum { SERVER_UNKNOWN_CLUSTER = 701 };
 
 /* What one node says of itself. */
 typedef struct {
@@ -254,6 +259,88 @@ static bool survey_listed(Survey *survey)
     return check_home(survey);
 }
 
+static Reply try_cluster(const Survey *survey, const char *name)
+{
+    Reply reply;
+    client_read_rows(survey->client, survey->arena,
+                     SQL_FORMAT(survey->arena, "SELECT count() FROM ?",
+                                RAW(topology_system_table(survey->arena, name, "one"))),
+                     1, &reply);
+    return reply;
+}
+
+/* Makes the widest form of the cluster the one that drains watch, and says whether it answers. */
+static Reply choose_unlisted(const Survey *survey, const char *name)
+{
+    Topology *topology = survey->topology;
+    topology->unlisted = text_format(survey->arena, ALL_GROUPS "%s", name);
+    Reply reply = try_cluster(survey, topology->unlisted);
+    if (reply.code != SERVER_UNKNOWN_CLUSTER)
+        return reply;
+    topology->unlisted = name;
+    return try_cluster(survey, name);
+}
+
+/* A cluster of the server's configuration that answers and has just the servers of `name`. */
+static const char *find_equal_cluster(const Survey *survey, const char *name)
+{
+    Reply reply;
+    Rows rows = client_read_rows(
+        survey->client, survey->arena,
+        SQL_FORMAT(survey->arena,
+                   "WITH clusters AS (SELECT cluster, arraySort(groupArray((host_address, port)))"
+                   " AS servers FROM system.clusters GROUP BY cluster)"
+                   " SELECT cluster FROM clusters WHERE cluster != ?"
+                   " AND servers IN (SELECT servers FROM clusters WHERE cluster = ?) ORDER BY 1",
+                   TEXT(name), TEXT(name)),
+        1, &reply);
+    EACH(i, rows) {
+        if (!try_cluster(survey, rows.items[i].items[0]).failure)
+            return rows.items[i].items[0];
+    }
+    return NULL;
+}
+
+/* The login that failed is not ours: the database's own cluster logs in as the user 'default',
+ * without a password, unless the database names a collection. */
+static bool reach_replicas(const Survey *survey, const char *doing)
+{
+    Topology *topology = survey->topology;
+    const char *database = survey->config->database;
+    Reply reply = choose_unlisted(survey, database);
+    if (!reply.failure)
+        return true;
+    if (reply.failure != FAILURE_LOGIN) {
+        client_report(survey->client, survey->diags, &reply, doing);
+        return false;
+    }
+    topology->unlisted = find_equal_cluster(survey, topology->unlisted);
+    if (topology->unlisted)
+        return true;
+    Diag *diag = diag_error(survey->diags, CODE_REPLICAS_REFUSE_LOGIN, NOWHERE,
+                            "could not %s: they refuse each other's login", doing);
+    diag_note(diag, NOWHERE,
+              "a Replicated database logs in as 'default' without a password, unless it was "
+              "created with the setting collection_name");
+    diag_hint(diag, "define a cluster of the same servers under <remote_servers>, with a <secret>; "
+                    "stb then uses that");
+    return false;
+}
+
+/* Where the replicas cannot be reached, no insert is seen, and the plan promises less. */
+static void survey_cloud(const Survey *survey)
+{
+    survey->topology->has_replicas = true;
+    Reply reply = choose_unlisted(survey, CLOUD_CLUSTER);
+    if (!reply.failure || reply.code == SERVER_ACCESS_DENIED)
+        return;
+    Diag *diag = diag_warning(survey->diags, CODE_REPLICAS_UNREACHED, NOWHERE,
+                              "could not reach all of cluster '%s': %s", survey->topology->unlisted,
+                              message_without_echo(survey->arena, reply.message));
+    diag_hint(diag, "inserts there cannot be waited for; wake every service of the warehouse "
+                    "before a build");
+}
+
 /* A Replicated database is also a cluster, under its own name. */
 static bool survey_database(const Survey *survey)
 {
@@ -280,14 +367,14 @@ static bool survey_database(const Survey *survey)
             "list them all as 'shards' under [targets.%s.cluster]", survey->config->target);
         return false;
     }
-    if (topology->cluster || nodes < 2)
+    if (topology->cluster)
         return true;
-    topology->unlisted = database;
+    /* A replica that is alone in its group may still have others. */
+    if (nodes < 2 &&
+        try_cluster(survey, text_format(survey->arena, ALL_GROUPS "%s", database)).failure)
+        return true;
     topology->has_replicas = true;
-    const char *everyone = topology_system_table(survey->arena, database, "one");
-    return ask(survey, 0, doing, SQL_FORMAT(survey->arena, "SELECT count() FROM ?", RAW(everyone)),
-               1)
-               .count > 0;
+    return reach_replicas(survey, doing);
 }
 
 bool survey_topology(Client *client, Diags *diags, const Config *config, Topology *topology)
@@ -296,9 +383,7 @@ bool survey_topology(Client *client, Diags *diags, const Config *config, Topolog
     Survey survey = {client, diags, diags->arena, config, .topology = topology};
     if (!read_kinds(&survey) || (topology->cluster && !survey_listed(&survey)))
         return false;
-    if (topology->kind == DATABASE_CLOUD && !topology->cluster) {
-        topology->unlisted = CLOUD_CLUSTER;
-        topology->has_replicas = true;
-    }
+    if (topology->kind == DATABASE_CLOUD && !topology->cluster)
+        survey_cloud(&survey);
     return topology->kind != DATABASE_REPLICATED || survey_database(&survey);
 }

@@ -5,7 +5,7 @@ import re
 import threading
 
 import pytest
-from rig.replication import Replication
+from rig.replication import NO_ANSWER, NO_LOGIN, Replication
 from rig.site import LINEAGE, PARSED, RIDES_TABLE, Site, lineage
 from rig.virtual import EVENTS
 from rig.waiting import eventually_equal, wait_until
@@ -118,10 +118,17 @@ def test_what_cannot_be_replicated_is_refused(sharded, node_proxies):
     assert "cannot adopt 'rides': 'rides' is not replicated" in said
 
 
-def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(sharded, node_proxies, topic):
+old_and_new = pytest.mark.parametrize("passes_links_on", [True, False], ids=["old", "new"])
+
+
+@old_and_new
+def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(
+    sharded, node_proxies, topic, passes_links_on
+):
     sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
     replication = Replication(sharded.db, node_proxies, "Replicated")
     replication.layout, replication.passes_ddl_on = "2, 2", True
+    replication.passes_links_on = passes_links_on
     sharded.db.create()
     sharded.kafka_project(topic)
     topic.send(100)
@@ -132,12 +139,32 @@ def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(sharded, node_
 
     assert replication.statements("DETACH TABLE", "PERMANENTLY SYNC", node=0)
     verbs = {sql.split()[0].lstrip("(") for sql in replication.statements(node=1)}
-    assert verbs == {"CHECK", "SELECT", "INSERT", "ALTER"}
+    assert verbs - {"ALTER"} == {"CHECK", "SELECT", "WITH", "INSERT"}
+    assert not replication.statements("_work_cutoff")
     assert not [sql for sql in replication.statements("CREATE TABLE", "AS\n") if "EMPTY" not in sql]
 
     alone = Site(sharded.root, sharded.db.nodes[0])
     alone.configure(port=node_proxies[0].port)
     assert "has 2 nodes in 2 shards, and target 'dev' lists 1" in alone.refused()
+
+
+@old_and_new
+@pytest.mark.parametrize("rows", [(10, 20), (0, 20), (10, 0)], ids=str)
+def test_each_shard_of_a_replicated_database_links_its_rows_once(
+    sharded, node_proxies, passes_links_on, rows
+):
+    sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
+    replication = Replication(sharded.db, node_proxies, "Replicated")
+    replication.layout, replication.passes_ddl_on = "2, 2", True
+    replication.passes_links_on = passes_links_on
+    adopt_rides(sharded, replication)
+    for node, count in zip(sharded.db.nodes, rows, strict=True):
+        node.run("TRUNCATE TABLE rides")
+        node.run(numbered(0, count))
+    assert [replay["delivery"] for replay in sharded.build()["replays"]] == ["exact"]
+    assert tuple(node.count("tbl__events") for node in sharded.db.nodes) == rows
+    links = replication.statements("ATTACH PARTITION", node=1)
+    assert len(links) == (rows[1] > 0 and not passes_links_on)
 
 
 @pytest.mark.parametrize("is_cloud", [False, True], ids=["Replicated database", "Cloud"])
@@ -193,6 +220,44 @@ def test_cloud_sees_no_change_in_shared_engines_and_checks_its_snapshot(
     result = site.build()
     assert [replay["delivery"] for replay in result["replays"]] == ["exact"]
     assert site.db.count(f"tbl__events__{result['deployment_id']}") == 100
+
+
+def through_one_address(sharded, node_proxies, kind):
+    replication = Replication(sharded.db, node_proxies, kind, is_cloud=kind == "Shared")
+    adopt_rides(sharded, replication)
+    site = Site(sharded.root, sharded.db.nodes[0])
+    site.configure(port=node_proxies[0].port)
+    return site, replication
+
+
+@pytest.mark.parametrize("kind", ["Replicated", "Shared"])
+def test_drains_watch_the_replicas_of_all_groups(sharded, node_proxies, kind):
+    site, replication = through_one_address(sharded, node_proxies, kind)
+    widest = f"all_groups.{'default' if kind == 'Shared' else site.db.name}"
+    replication.clusters[widest] = "twins"
+    assert [replay["delivery"] for replay in site.build()["replays"]] == ["exact"]
+    drains = replication.statements("blocker", "system.processes")
+    assert drains and all(f"clusterAllReplicas('{widest}'" in sql for sql in drains)
+
+
+def test_a_service_that_does_not_answer_costs_exactness(sharded, node_proxies):
+    site, replication = through_one_address(sharded, node_proxies, "Shared")
+    replication.failing = {"all_groups.default": NO_ANSWER}
+    result = site.run("build", "--auto-approve")
+    assert "could not reach all of cluster 'all_groups.default'" in result.stderr
+    assert "Delivery: exact" not in result.stdout
+    assert site.db.count("tbl__events") == 10
+
+
+def test_a_database_whose_own_cluster_cannot_log_in_uses_another(sharded, node_proxies):
+    site, replication = through_one_address(sharded, node_proxies, "Replicated")
+    replication.failing = {site.db.name: NO_LOGIN}
+    assert [replay["delivery"] for replay in site.build()["replays"]] == ["exact"]
+    assert replication.statements("blocker", "clusterAllReplicas('default'")
+
+    replication.failing |= dict.fromkeys(["default", "events", "twins"], NO_LOGIN)
+    said = site.refused()
+    assert "they refuse each other's login" in said and "collection_name" in said
 
 
 def test_an_address_that_leads_to_two_servers_fails_the_build(sharded, node_proxies):

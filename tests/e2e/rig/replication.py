@@ -7,7 +7,10 @@ import re
 
 REPLICATED = re.compile(r"ENGINE = Replicated(\w+)(?:\((?:'[^']*', '[^']*'(?:, )?)?(.*)\))?")
 CREATED = re.compile(r"CREATE TABLE (?:IF NOT EXISTS )?\w+\.(\w+)")
-DDL = ("CREATE ", "DROP ", "DETACH ", "ATTACH ", "TRUNCATE ")
+CLUSTER = re.compile(r"(clusterAllReplicas\(|cluster = )'([\w.]+)'")
+DDL = ("CREATE ", "DROP ", "DETACH ", "ATTACH ", "TRUNCATE ", "ALTER ")
+NO_LOGIN = 516, "Received from b:9000. default: Authentication failed"
+NO_ANSWER = 279, "All connection tries failed"
 OK = (200, b"", {"X-ClickHouse-Query-Id": "pretended"})
 
 
@@ -19,7 +22,10 @@ class Replication:
         self.copied = []  # the tables whose rows a SYNC fetches from the other node
         self.macros = [("one", "a"), ("one", "b")]
         self.layout = "1, 2"  # the database's shards and nodes
+        self.clusters = {db.name: "twins"}  # those that a server would make, and their stand-ins
+        self.failing = {}  # by cluster: NO_LOGIN or NO_ANSWER
         self.passes_ddl_on = False
+        self.passes_links_on = False  # ATTACH PARTITION ... FROM, as older servers do
         self.sent = []  # (node, statement), in order
         for node, proxy in enumerate(proxies):
             proxy.rule = lambda exchange, node=node: self.handle(node, exchange)
@@ -38,9 +44,15 @@ class Replication:
         if sql.startswith("SYSTEM SYNC REPLICA"):
             self.fetch(node, sql.split()[3].split(".")[1])
             exchange.answer(*OK)
+        elif (
+            (cluster := CLUSTER.search(sql)) and "All" in cluster[1] and cluster[2] in self.failing
+        ):
+            code, text = self.failing[cluster[2]]
+            body = f"Code: {code}. DB::Exception: {text}.\n".encode()
+            exchange.answer(500, body, {"X-ClickHouse-Exception-Code": code})
         elif "'cloud_mode'" in sql:
             exchange.replace(f"SELECT '{self.database_engine}', {int(self.is_cloud)}")
-        elif "FROM system.clusters" in sql:
+        elif "uniqExact(shard_num)" in sql:
             exchange.replace(f"SELECT {self.layout}")
         elif "system.macros" in sql:
             rows = ", ".join(map(str, zip(("shard", "replica"), self.macros[node])))
@@ -52,16 +64,17 @@ class Replication:
             rows = (self.disguised(row.split("\t")) for row in body.decode().splitlines())
             exchange.answer(status, "".join("\t".join(r) + "\n" for r in rows).encode(), headers)
         else:
-            self.run_plainly(exchange)
+            self.run_plainly(node, exchange)
 
-    def run_plainly(self, exchange):
-        sql = exchange.sql.replace(f"Replicas('{self.db.name}'", "Replicas('twins'")
+    def run_plainly(self, node, exchange):
+        sql = CLUSTER.sub(lambda m: f"{m[1]}'{self.clusters.get(m[2], m[2])}'", exchange.sql)
         if (engine := REPLICATED.search(sql)) and (table := CREATED.match(sql)):
             self.engines[table[1]] = engine[0].removeprefix("ENGINE = ")
             sql = REPLICATED.sub(r"ENGINE = \1(\2)", sql)
         exchange.replace(sql)
-        if self.passes_ddl_on and sql.startswith(DDL):
-            self.db.nodes[1].run(sql, **exchange.settings())
+        is_passed_on = self.passes_links_on if "ATTACH PARTITION" in sql else sql.startswith(DDL)
+        if self.passes_ddl_on and is_passed_on:
+            self.db.nodes[1 - node].run(sql, **exchange.settings())
 
     def disguised(self, row):
         """A row of system.tables, with the engine that a server which replicates would show."""

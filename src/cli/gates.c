@@ -52,7 +52,7 @@ static const char *build_question(const Plan *virtual, const Plan *direct)
         return virtual->entries.count > 0 ? "Stage this deployment? Readers see nothing of it yet."
                                           : "Create these sources?";
     if (direct->teardown.count == 0)
-        return "Build these models?";
+        return direct->entries.count > 0 ? "Build these models?" : "Create these sources?";
     return plan_has_work(virtual)
                ? "Stage the deployment, then drop and rebuild the direct models? Readers see those "
                  "empty meanwhile."

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#define RESUMES_LATE "new rows resume after its Kafka session timeout, 45 s by default\n"
+
 enum { DIFF_LINES = 12, DEEPEST_INDENT = 12, WIDEST_COLUMN = 44 };
 
 typedef struct {
@@ -46,14 +48,30 @@ static void put_mark(Page *page, bool replaces)
     put_styled(page, replaces ? STYLE_YELLOW : STYLE_GREEN, replaces ? "-/+" : "+");
 }
 
+static void put_upgrade(Page *page, const Source *source)
+{
+    put(page, "  ");
+    put_mark(page, true);
+    PUTF(page,
+         " %s: %s, %s\n"
+         "      recreated last, so that a message which is not JSON becomes a dead letter; the "
+         "landed rows and committed offsets are kept\n",
+         source->name, source->kafka.table, source->kafka.view);
+    if (!page->plan->request.is_embedded)
+        put(page, "      " RESUMES_LATE);
+}
+
 static void put_sources(Page *page)
 {
     bool is_open = false;
     EACH(i, page->plan->feeds) {
         const Feed *feed = page->plan->feeds.items[i];
+        if (feed->created.count > 0 || feed->is_upgraded)
+            put_heading(page, &is_open, "Sources");
+        if (feed->is_upgraded)
+            put_upgrade(page, feed->source);
         if (feed->created.count == 0)
             continue;
-        put_heading(page, &is_open, "Sources");
         put(page, "  ");
         put_mark(page, feed->is_recreated);
         PUTF(page, " %s: %s\n", feed->source->name,
@@ -362,7 +380,7 @@ static size_t put_pauses(Page *page)
              "arrives\n",
              feed->source->name, page->plan->staging ? "created" : "swapped");
         if (feed->leaves_group && !page->plan->request.is_embedded)
-            put(page, "      new rows resume after its Kafka session timeout, 45 s by default\n");
+            put(page, "      " RESUMES_LATE);
         Strings delayed = plan_delayed_pipelines(page->plan, feed->source);
         if (delayed.count > 0)
             PUTF(page, "      this also delays the other models of %s\n",
@@ -391,8 +409,9 @@ static void put_totals(Page *page, size_t replays, size_t pauses)
     size_t drops = plan->teardown.count, creations = plan->creation.count + plan->rebound.count;
     EACH(i, plan->feeds) {
         const Feed *feed = plan->feeds.items[i];
-        creations += feed->created.count;
-        drops += feed->is_recreated + (feed->created.count > 0 && feed->landing_view);
+        size_t upgraded = feed->is_upgraded ? 2 : 0;
+        creations += feed->created.count + upgraded;
+        drops += upgraded + feed->is_recreated + (feed->created.count > 0 && feed->landing_view);
     }
     put(page, "\n");
     if (!plan_has_work(plan))

@@ -120,13 +120,17 @@ char *render_bad_rows(const Render *render, const Model *model)
     return with_settings(&out, model);
 }
 
-/* What makes two dead letters of a model the same: their position, or else their values. */
+/* What makes two dead letters of a model the same. One position may have several, since a message
+ * may hold several records and topics share offsets, so the bad values count too; the others may
+ * change with the model. Without a position, all values count. */
 static const char *letter_key(Arena *arena, const char *table)
 {
+    SqlArg of = RAW(table);
     return SQL_FORMAT(arena,
-                      "ifNull(concat(toString(?kafka_partition), ':', toString(?kafka_offset)), "
-                      "?payload)",
-                      RAW(table), RAW(table), RAW(table));
+                      "ifNull(concat(toString(?kafka_partition), ':', toString(?kafka_offset),\n"
+                      "    toString(arrayMap(name -> JSONExtractRaw(?payload, name), "
+                      "?failed_columns))), ?payload)",
+                      of, of, of, of, of);
 }
 
 char *render_dead_letters(const Render *render, const Model *model)

@@ -47,6 +47,8 @@ void dead_letters_add_table(Plan *plan)
     bool is_needed = false;
     EACH(i, plan->entries)
         is_needed |= plan->entries.items[i]->model->dead_letter_view != NULL;
+    EACH(i, plan->feeds)
+        is_needed |= plan->feeds.items[i]->has_inbox || plan->feeds.items[i]->is_upgraded;
     if (!is_needed)
         return;
     const Relation *live = snapshot_metadata(plan->snapshot, DEAD_LETTERS_TABLE);

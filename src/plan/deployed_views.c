@@ -3,6 +3,8 @@
 #include "plan/planner.h"
 
 #include "base/text.h"
+#include "compile/inbox.h"
+#include "plan/inboxes.h"
 #include "sql/quote.h"
 #include "warehouse/layout.h"
 
@@ -27,6 +29,15 @@ static bool is_out_of_reach(const Plan *plan, const Relation *view)
 const char *feed_stuck_hint(const Plan *plan, const Feed *feed)
 {
     const Relation *view = feed->kafka_table->failing_view;
+    if (feed->kafka_table->cannot_parse)
+        return feed->is_upgraded || feed->has_inbox
+                   ? "this build frees it, and such a message becomes a dead letter"
+               : source_wants_inbox(feed->source)
+                   ? NULL
+                   : "remove " ERROR_MODE_SETTING " from the source's settings and build, so that "
+                     "such a message becomes a dead letter";
+    if (inbox_is_urgent(plan->snapshot, feed->source))
+        return "this build restores what it has lost";
     if (view && deployment_of(view->name))
         return text_format(plan->arena,
                            "run %s, which leaves its table readable; then build the corrected "

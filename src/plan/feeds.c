@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "compile/render.h"
+#include "plan/inboxes.h"
 #include "plan/staging.h"
 #include "sql/canonical.h"
 #include "warehouse/agreement.h"
@@ -29,6 +30,11 @@ void feed_join(Feed *a, Feed *b)
 {
     if (a && b && feed_leader(a) != feed_leader(b))
         feed_leader(b)->leader = feed_leader(a);
+}
+
+bool feed_has_history(const Feed *feed)
+{
+    return feed->landing_table != NULL;
 }
 
 bool feed_is_flowing(const Feed *feed, size_t wave)
@@ -120,7 +126,7 @@ static void check_objects(Plan *plan, Diags *diags, const Feed *feed)
     const Source *source = feed->source;
     if (feed->kafka_table && !relation_is(feed->kafka_table, "Kafka"))
         refuse_object(diags, source, source->kafka.table, "it is not a Kafka table");
-    if (feed->landing_view &&
+    if (feed->landing_view && !inbox_is_fed(plan->snapshot, source) &&
         (!feed->landing_view->target ||
          feed->landing_view->target != snapshot_mentioned(plan->snapshot, source->relation)))
         refuse_object(diags, source, source->kafka.view,
@@ -187,6 +193,18 @@ static void check_settings(Plan *plan, Diags *diags, Feed *feed)
               remedy);
 }
 
+static void warn_of_stuck_consumer(Plan *plan, const Feed *feed)
+{
+    const Relation *table = feed->kafka_table;
+    plan_warn(plan, NULL, CODE_CONSUMER_STUCK, table->name, "source '%s' is stuck%s: %s",
+              feed->source->name,
+              table->cannot_parse   ? " on a message that it cannot read"
+              : table->failing_view ? ", and lands the same messages again and again"
+                                    : "",
+              table->consumer_error)
+        ->hint = feed_stuck_hint(plan, feed);
+}
+
 static void look_at_managed(Plan *plan, Diags *diags, Feed *feed)
 {
     const Source *source = feed->source;
@@ -194,6 +212,8 @@ static void look_at_managed(Plan *plan, Diags *diags, Feed *feed)
     feed->landing_table = snapshot_relation(plan->snapshot, source->relation);
     feed->landing_view = snapshot_relation(plan->snapshot, source->kafka.view);
     feed->flaw = cluster_source_flaw(plan->snapshot, source);
+    if (!feed->flaw)
+        feed->flaw = inbox_flaw(plan->snapshot, source);
     /* Without a landing table too, a consumer that only some nodes have is made anew. */
     feed->is_recreated =
         feed->kafka_table && (feed->flaw || agreement_flaw(plan->arena, feed->kafka_table));
@@ -207,12 +227,6 @@ static void look_at_managed(Plan *plan, Diags *diags, Feed *feed)
         const char *group = settings_find(&feed->kafka_table->settings, "kafka_group_name");
         feed->subscription.group = group ? group : source->kafka.group;
     }
-    if (feed->kafka_table && feed->kafka_table->consumer_error)
-        plan_warn(plan, NULL, CODE_CONSUMER_STUCK, source->kafka.table,
-                  "source '%s' is stuck, and lands the same messages again and again: %s",
-                  source->name, feed->kafka_table->consumer_error)
-            ->hint = feed_stuck_hint(plan, feed);
-
     feed->loads_samples =
         !feed->landing_table && plan->request.is_embedded && source->kafka.samples.count > 0;
     if (!feed->kafka_table || feed->is_recreated)
@@ -222,6 +236,9 @@ static void look_at_managed(Plan *plan, Diags *diags, Feed *feed)
     /* Creating the view is what starts a source, so it is made anew whenever either end is. */
     if (!feed->landing_view || feed->created.count > 0)
         PUSH(plan->arena, feed->created, source->kafka.view);
+    inbox_choose(plan, feed);
+    if (feed->kafka_table && feed->kafka_table->consumer_error)
+        warn_of_stuck_consumer(plan, feed);
 }
 
 static Feed *add_feed(Plan *plan, Diags *diags, const Source *source)
@@ -252,6 +269,12 @@ void feeds_find(Plan *plan, Diags *diags)
             if (upstream)
                 feed_join(entry->feed, upstream->feed);
         }
+    }
+    for (size_t i = 0; plan->request.changed && i < plan->project->pipelines.count; i++) {
+        const Pipeline *pipeline = plan->project->pipelines.items[i];
+        if (pipeline->mode == MODE_DIRECT && pipeline->source &&
+            inbox_is_urgent(plan->snapshot, pipeline->source))
+            add_feed(plan, diags, pipeline->source);
     }
     /* A virtual build stages only what changed, but looks after every source that it compares. */
     for (size_t i = 0; plan->staging && i < plan->project->models.count; i++) {

@@ -173,11 +173,6 @@ static void choose_method(Plan *plan, Handover *handover)
     if (is_stuck && !handover->anchor.is_rebuilt &&
         !has_lineage(&handover->anchor, BOUNDARY_OFFSETS))
         handover->inexact = history_stuck_without_offsets(plan->arena, handover);
-    if (!handover->inexact && handover->method != HANDOVER_NONE && !handover->anchor.is_rebuilt &&
-        feed->landing_table && topology_has_peers(&plan->snapshot->topology) &&
-        strchr(feed->source->kafka.topic, ','))
-        handover->inexact = "its source has several topics, so what a node has landed and not "
-                            "committed cannot be left out";
     if (handover->seed && !handover->inexact)
         handover->inexact = why_seed_may_overlap(plan, handover, is_stuck);
     if (handover->inexact)

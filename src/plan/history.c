@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "plan/common_steps.h"
+#include "plan/deliveries.h"
 #include "sql/quote.h"
 #include "warehouse/metadata.h"
 
@@ -25,6 +26,12 @@ const LiveColumn *anchor_column(const Anchor *anchor, const char *name)
             return &anchor->columns.items[i];
     }
     return NULL;
+}
+
+bool anchor_has_time(const Anchor *anchor, Role role)
+{
+    const LiveColumn *column = anchor_column(anchor, anchor->roles[role]);
+    return column && strstr(column->type, "DateTime");
 }
 
 bool column_holds_states(const LiveColumn *column)
@@ -227,8 +234,10 @@ const char *history_lower_bound(const Plan *plan, const Handover *handover)
     if (mode == BOUNDARY_OFFSETS) {
         const char *earlier =
             SQL_FORMAT(arena, "? WHERE ? <= ?", RAW(snapshot), NAME(clock), RAW(start));
-        return history_offset_test(arena, anchor,
-                                   ">=", history_offsets(arena, anchor, "max", earlier), true);
+        const char *is_further = history_offset_test(
+            arena, anchor, ">=", history_offsets(arena, anchor, "max", earlier), true);
+        /* Offsets start again in a new topic, and a row that was inserted by hand has none. */
+        return SQL_FORMAT(arena, "(? OR ? > ?)", RAW(is_further), NAME(clock), RAW(start));
     }
     if (mode == BOUNDARY_CURSOR)
         return SQL_FORMAT(arena, "? >= (SELECT minOrNull(?) FROM ? WHERE ? >= ?)",
@@ -237,27 +246,49 @@ const char *history_lower_bound(const Plan *plan, const Handover *handover)
     return SQL_FORMAT(arena, "? >= ?", NAME(clock), RAW(start));
 }
 
-/* All but the positions set aside; of those that were only repeated, each message's first copy. */
+const char *history_landed_before(Arena *arena, const char *time)
+{
+    return SQL_FORMAT(arena, "toDateTime64(_replay_landed_at, 3) + INTERVAL 1 SECOND <= ?",
+                      RAW(time));
+}
+
+/* At the positions set aside, only each kept message's first delivery counts. */
 static void put_each_message_once(Buf *out, const Plan *plan, const Handover *handover)
 {
-    const Anchor *anchor = &handover->anchor;
-    const char *columns = anchor_column_list(out->arena, anchor);
-    const char *snapshot = work_table(plan, handover, "snapshot");
-    const char *aside = work_table(plan, handover, "aside");
+    SqlArg columns = RAW(anchor_column_list(out->arena, &handover->anchor));
+    SqlArg snapshot = RAW(work_table(plan, handover, "snapshot"));
+    SqlArg aside = RAW(work_table(plan, handover, "aside"));
     if (history_spans_shards(plan, handover))
-        snapshot = SQL_FORMAT(out->arena, "(SELECT * FROM ?\n    WHERE (" MESSAGE_KEY ") NOT IN ?)",
-                              RAW(snapshot), RAW(work_table(plan, handover, "elsewhere")));
-    const char *position = SQL_FORMAT(out->arena, "?, ?", NAME(anchor->roles[ROLE_PARTITION]),
-                                      NAME(anchor->roles[ROLE_OFFSET]));
-    SQL(out, "  SELECT ? FROM ?\n  WHERE ifNull((?) NOT IN (SELECT ? FROM ?), 1)\n", RAW(columns),
-        RAW(snapshot), RAW(position), RAW(position), RAW(aside));
-    if (anchor->is_landing)
-        SQL(out,
-            "  UNION ALL\n  (SELECT ? FROM ?\n"
-            "  WHERE (?) IN (SELECT ? FROM ? GROUP BY ? HAVING min(is_kept))\n"
-            "  ORDER BY _replay_landed_at LIMIT 1 BY ?, _replay_timestamp, kafka_topic)\n",
-            RAW(columns), RAW(snapshot), RAW(position), RAW(position), RAW(aside), RAW(position),
-            RAW(position));
+        snapshot.value = SQL_FORMAT(out->arena,
+                                    "(SELECT * FROM ?\n    WHERE (" POSITION
+                                    ") NOT IN (SELECT " POSITION " FROM ?)\n"
+                                    "      OR " MESSAGE_HASH " NOT IN (SELECT message FROM ?))",
+                                    snapshot, RAW(work_table(plan, handover, "elsewhere")),
+                                    RAW(work_table(plan, handover, "elsewhere")));
+    SQL(out,
+        "  SELECT ? FROM ?\n  WHERE (" POSITION ") NOT IN (SELECT " POSITION " FROM ?)\n"
+        "  UNION ALL\n"
+        "  SELECT ? FROM ?\n  WHERE (" POSITION ") IN (SELECT " POSITION " FROM ?)\n"
+        "    AND (NOT " IS_DELIVERED " OR (" MESSAGE_HASH ", _replay_landed_at) IN\n"
+        "      (SELECT message, min(landed_at) FROM ? GROUP BY message HAVING min(is_kept)))\n",
+        columns, snapshot, aside, columns, snapshot, aside, aside);
+}
+
+/* A model's rows have no topic. Where they say when they landed, that tells them from those of an
+ * earlier topic at the same positions. */
+static void put_committed_rows(Buf *out, const Plan *plan, const Handover *handover)
+{
+    const Anchor *anchor = &handover->anchor;
+    SqlArg aside = RAW(work_table(plan, handover, "aside"));
+    SQL(out,
+        "  SELECT ? FROM ?\n"
+        "  WHERE ifNull((toInt64(_replay_partition), toInt64(_replay_offset)) NOT IN\n"
+        "    (SELECT " POSITION " FROM ? WHERE NOT is_kept), 1)\n",
+        RAW(anchor_column_list(out->arena, anchor)), RAW(work_table(plan, handover, "snapshot")),
+        aside);
+    const char *first = SQL_FORMAT(out->arena, "(SELECT min(landed_at) FROM ?)", aside);
+    if (anchor_has_time(anchor, ROLE_LANDED_AT))
+        SQL(out, "    OR ?\n", RAW(history_landed_before(out->arena, first)));
 }
 
 /* The snapshot without the rows that a witness saw; of those, which may have older twins, as many
@@ -293,8 +324,10 @@ const char *history_query(const Plan *plan, const Handover *handover, const Mode
     Buf rows = {.arena = plan->arena};
     if (handover->method == HANDOVER_WITNESS)
         put_unwitnessed(&rows, plan, handover, root);
-    else if (history_sets_aside(handover))
+    else if (history_sets_aside(handover) && handover->anchor.is_landing)
         put_each_message_once(&rows, plan, handover);
+    else if (history_sets_aside(handover))
+        put_committed_rows(&rows, plan, handover);
     else
         SQL(&rows, "  SELECT ? FROM ?\n", RAW(anchor_column_list(plan->arena, &handover->anchor)),
             RAW(work_table(plan, handover, "snapshot")));

@@ -8,6 +8,9 @@ Anchor anchor_of_table(Arena *arena, const Relation *table);
 
 const LiveColumn *anchor_column(const Anchor *anchor, const char *name);
 
+/* Whether a column plays the role, and holds a date and time. */
+bool anchor_has_time(const Anchor *anchor, Role role);
+
 /* Whether the column holds aggregate states, whose bytes differ from one reading to the next. */
 bool column_holds_states(const LiveColumn *column);
 
@@ -37,16 +40,17 @@ const char *work_table(const Plan *plan, const Handover *handover, const char *p
 /* The name of one of a handover's flags. */
 const char *work_flag(const Plan *plan, const Handover *handover, const char *purpose);
 
-/* Whether history leaves out the positions listed in the work table "aside": messages that were
- * landed twice, or that Kafka will deliver again. */
+/* Whether history leaves out rows at the positions in the work table "aside": deliveries that were
+ * repeats, and messages that Kafka will deliver again. */
 bool history_sets_aside(const Handover *handover);
 
 /* Whether it also leaves out the messages in the work table "elsewhere": those that an earlier
- * shard has too. And what tells one message from another, as a list of expressions. */
+ * shard has too. */
 bool history_spans_shards(const Plan *plan, const Handover *handover);
-#define MESSAGE_KEY                                                                                \
-    "_replay_partition, _replay_offset, kafka_topic, "                                             \
-    "ifNull(toUnixTimestamp64Milli(_replay_timestamp), -1)"
+
+/* SQL for a model's table whose rows say when they landed: the row landed before `time`, by more
+ * than the fraction that the model may have cut off. */
+const char *history_landed_before(Arena *arena, const char *time);
 
 /* An expression that is equal for two rows of the anchor exactly when the rows are. */
 const char *history_row_key(Arena *arena, const Anchor *anchor);

@@ -2,6 +2,7 @@
 #include "plan/planner.h"
 
 #include "base/text.h"
+#include "compile/inbox.h"
 #include "compile/shards.h"
 #include "plan/dead_letters.h"
 #include "plan/ownership.h"
@@ -38,6 +39,8 @@ static void find_leftovers(Check *check)
         const char *names[] = {source->relation, source->kafka.table, source->kafka.view};
         for (size_t j = 0; j < COUNT(names) && names[j]; j++)
             map_put(&declared, names[j], source);
+        for (InboxPart part = 0; source->kind == SOURCE_KAFKA && part < INBOX_PARTS; part++)
+            map_put(&declared, inbox_name(plan->arena, source, part), source);
     }
     for (size_t i = declared.entries.count; plan->snapshot->topology.cluster && i-- > 0;)
         map_put(&declared, shards_all_name(plan->arena, declared.entries.items[i].key), plan);

@@ -1,6 +1,7 @@
 #include "plan/ownership.h"
 
 #include "base/text.h"
+#include "compile/inbox.h"
 #include "compile/quarantine.h"
 #include "compile/shards.h"
 #include "plan/codes.h"
@@ -190,6 +191,13 @@ static Owner owner_of_unstamped(const Snapshot *snapshot, const Relation *relati
                : unknown;
 }
 
+static Owner owner_of_landing(const Snapshot *snapshot, const char *source)
+{
+    const char *name = text_format(snapshot->arena, "raw__%s", source);
+    const Relation *table = snapshot_relation(snapshot, name);
+    return table ? owner_of(snapshot, table, NULL) : first_declarer(snapshot, name);
+}
+
 static Owner owner_of_materialized_view(const Snapshot *snapshot, const Relation *view,
                                         const Model *model)
 {
@@ -205,9 +213,8 @@ static Owner owner_of_materialized_view(const Snapshot *snapshot, const Relation
         Owner owner = twin ? owner_of(snapshot, twin, model) : unknown;
         return owner.kind == OWNER_UNKNOWN ? first_declarer(snapshot, view->name) : owner;
     }
-    if (text_equal(target->name, text_format(arena, "raw__%s", view->name + strlen("mv__"))))
-        return target->engine ? owner_of(snapshot, target, NULL)
-                              : first_declarer(snapshot, view->name);
+    if (source_lands_in(view->name + strlen("mv__"), target->name))
+        return owner_of_landing(snapshot, view->name + strlen("mv__"));
     bool is_in_place = model && text_equal(target->name, model->relation);
     if (!has_form_of_model(arena, view) && !(is_in_place && target->engine))
         return unknown;
@@ -256,6 +263,8 @@ Owner owner_of(const Snapshot *snapshot, const Relation *relation, const Model *
     const char *stamp = stamp_project(snapshot, relation);
     if (stamp)
         return owner_called(snapshot, stamp);
+    if (inbox_source_of(relation->name))
+        return owner_of_landing(snapshot, inbox_source_of(relation->name));
     const Relation *published = stable_view_target(relation);
     const char *id = deployment_of(published ? published->name : relation->name);
     if (id)
@@ -313,7 +322,7 @@ static Owner owner_of_source(const Snapshot *snapshot, const Source *source)
                    : first_declarer(snapshot, source->relation);
     /* A consumer that bears another group and has never landed anything here is hand-made. */
     const Relation *view = snapshot_relation(snapshot, source->kafka.view);
-    bool lands = view && view->target && text_equal(view->target->name, source->relation);
+    bool lands = view && view->target && source_lands_in(source->name, view->target->name);
     return consumer && !landing && !lands ? unknown : first_declarer(snapshot, source->relation);
 }
 
@@ -327,7 +336,7 @@ Owner owner_of_source_object(const Snapshot *snapshot, const Relation *relation,
         return unknown;
     if (!text_equal(relation->name, source->kafka.view))
         return owner_of_source(snapshot, source);
-    if (!relation->target || !text_equal(relation->target->name, source->relation))
+    if (!relation->target || !source_lands_in(source->name, relation->target->name))
         return owner_of(snapshot, relation, NULL);
     EACH(i, relation->reads) {
         if (text_equal(relation->reads.items[i]->name, source->kafka.table))

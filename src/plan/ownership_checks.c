@@ -2,6 +2,7 @@
 #include "plan/planner.h"
 
 #include "base/text.h"
+#include "compile/inbox.h"
 #include "plan/dead_letters.h"
 #include "plan/ownership.h"
 #include "plan/staging.h"
@@ -60,7 +61,7 @@ static void check_model(const Check *check, const Model *model, const PlanEntry 
 static bool is_misdirected(const Source *source, const Relation *view)
 {
     return text_equal(view->name, source->kafka.view) &&
-           !(view->target && text_equal(view->target->name, source->relation));
+           !(view->target && source_lands_in(source->name, view->target->name));
 }
 
 static void check_source(Check *check, const Source *source)

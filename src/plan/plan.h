@@ -56,6 +56,8 @@ struct Feed {
     Strings drifted_settings;
     const char *flaw; /* how a cluster's nodes disagree about it, or NULL */
     bool is_recreated, loads_samples;
+    bool has_inbox;    /* from the moment that it flows in this run; see compile/inbox.h */
+    bool is_upgraded;  /* it has none, and gets one at the end of the run */
     bool is_paused;    /* at some point of the run */
     bool leaves_group; /* that pause is known to end its consumers */
     Strings created;   /* the names of the objects that the run creates */

@@ -161,10 +161,10 @@ static json_t *recreation_json(const Plan *plan, const Feed *feed)
 static json_t *managed_source_json(const Plan *plan, const Feed *feed)
 {
     Strings delayed = feed->is_paused ? plan_delayed_pipelines(plan, feed->source) : (Strings){0};
-    return json_pack("{s:o, s:o, s:b, s:b, s:o}", "source_name", json_text(feed->source->name),
-                     "created_relation_names", json_strings(&feed->created), "rewinds_offsets",
-                     !feed->landing_table, "paused", feed->is_paused, "delayed_pipeline_names",
-                     json_strings(&delayed));
+    return json_pack("{s:o, s:b, s:o, s:b, s:b, s:o}", "source_name", json_text(feed->source->name),
+                     "upgrades_consumer", feed->is_upgraded, "created_relation_names",
+                     json_strings(&feed->created), "rewinds_offsets", !feed->landing_table,
+                     "paused", feed->is_paused, "delayed_pipeline_names", json_strings(&delayed));
 }
 
 static json_t *object_json(const Plan *plan, const char *name)

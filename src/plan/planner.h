@@ -50,6 +50,8 @@ bool setting_values_equal(const char *a, const char *b);
 Feed *feed_of(const Plan *plan, const Source *source);
 Feed *feed_leader(Feed *feed);
 void feed_join(Feed *a, Feed *b);
+/* Whether its landing table may hold rows by the time of its first handover. */
+bool feed_has_history(const Feed *feed);
 bool feed_is_flowing(const Feed *feed, size_t wave);
 
 /* adopted.c */

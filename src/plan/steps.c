@@ -9,6 +9,7 @@
 #include "compile/render.h"
 #include "plan/common_steps.h"
 #include "plan/dead_letters.h"
+#include "plan/inboxes.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
 #include "warehouse/layout.h"
@@ -406,7 +407,9 @@ static void add_wave(Plan *plan, const Groups *groups, const PlanEntries *views,
 static bool has_work(const Plan *plan)
 {
     EACH(i, plan->feeds) {
-        if (plan->feeds.items[i]->created.count > 0)
+        const Feed *feed = plan->feeds.items[i];
+        if (feed->created.count > 0 || feed->is_upgraded ||
+            (feed->has_inbox && inbox_is_urgent(plan->snapshot, feed->source)))
             return true;
     }
     return plan->entries.count > 0 || plan->rebound.count > 0;
@@ -435,4 +438,9 @@ void steps_assemble(Plan *plan)
         add_wave(plan, &groups, &views, wave);
     if (plan->staging && plan->entries.count > 0)
         add_deployment_end(plan);
+    /* Last, since a new consumer waits for its partitions, and a pause would have to detach it. */
+    EACH(i, plan->feeds) {
+        if (plan->feeds.items[i]->is_upgraded)
+            add_consumer_upgrade(plan, plan->feeds.items[i]);
+    }
 }

@@ -28,6 +28,13 @@ void add_source_preparation(Plan *plan, Feed *feed);
 void add_source_recreation(Plan *plan, const Feed *feed);
 void add_source_start(Plan *plan, const Feed *feed);
 void add_backlog_wait(Plan *plan, const Feed *feed);
+Step *add_source_object(Plan *plan, const Source *source, const char *verb, const char *name,
+                        char *(*render)(const Render *, const Source *));
+void add_consumer_drop(Plan *plan, const Feed *feed);
+Step *add_broker_step(Plan *plan, const Feed *feed, StepKind kind, const char *verb,
+                      const char *doing);
+
+/* steps_redelivery.c: keeping out of history what Kafka has repeated, or will. */
 void add_stuck_test(Plan *plan, const Feed *feed);
 void add_uncommitted_look_up(Plan *plan, const Feed *feed, size_t wave);
 void add_setting_aside(Plan *plan, Handover *handover);

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "compile/inbox.h"
 #include "compile/shards.h"
 #include "plan/common_steps.h"
 #include "sql/quote.h"
@@ -76,6 +77,9 @@ static const char *declared_resources(const Plan *plan)
         add_resource(&resources, "landing_table", source->relation, "table");
         add_resource(&resources, "landing_view", source->kafka.view, "materialized_view");
         add_all_resource(&resources, source->relation);
+        for (InboxPart part = 0; source_wants_inbox(source) && part < INBOX_PARTS; part++)
+            add_resource(&resources, "inbox", inbox_name(plan->arena, source, part),
+                         part == INBOX_TABLE ? "table" : "materialized_view");
     }
     resources.type = "model";
     EACH(i, plan->project->models) {

@@ -43,7 +43,8 @@ typedef enum {
     /* A broker that cannot be asked raises the flag and gives the `warning`. */
     STEP_REWIND,           /* moves the group back to the oldest retained messages */
     STEP_AWAIT_BACKLOG,    /* waits until the group has read what the topic holds now */
-    STEP_READ_UNCOMMITTED, /* sets `parameter` to the (partition, from, to) still to be delivered */
+    STEP_READ_UNCOMMITTED, /* sets `parameter` to what is still to be delivered: UNCOMMITTED_TYPE */
+    STEP_READ_REDELIVERIES, /* the same, with the first messages of each partition */
 } StepKind;
 
 /* Where a step runs. On a single server these are all the same place. */
@@ -92,6 +93,12 @@ struct Step {
     Strings unfinishes, finishes; /* the models whose state changes here, even if it is skipped */
     const Model *model;           /* STEP_REPLAY, STEP_SEED */
 };
+
+/* For each partition: topic, partition, from, to, and for some messages their offset, timestamp and
+ * the first STAMP_DIGITS of their SHA-256. */
+#define UNCOMMITTED_TYPE                                                                           \
+    "Array(Tuple(String, Int32, Int64, Int64, Array(Tuple(Int64, Int64, String))))"
+#define STAMP_DIGITS "8"
 
 #define PARAMETER_RUN_ID "run_id"
 #define PARAMETER_SHARD "shard" /* on a cluster, every step has it: its node's shard, from 1 */

@@ -4,32 +4,51 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "sql/quote.h"
 
 #include <inttypes.h>
 
 enum { STANDSTILL_MS = 60 * 1000 };
 
-/* Where the group's consumer will go on. */
-static int64_t next_offset(const PartitionOffsets *partition)
+static const char *stamps_text(Arena *arena, const MessageStamps *stamps)
 {
-    return partition->committed > partition->low ? partition->committed : partition->low;
+    Strings tuples = {0};
+    EACH(i, *stamps)
+        PUSH(arena, tuples,
+             text_format(arena, "(%" PRId64 ",%" PRId64 ",'%." STAMP_DIGITS "s')",
+                         stamps->items[i].offset, stamps->items[i].timestamp_ms,
+                         stamps->items[i].digest));
+    return strings_join(arena, &tuples, ",");
+}
+
+/* One stamp a partition would do, unless that message could not be read and so never landed. They
+ * travel in a URL, which sets the limit. */
+static size_t stamps_a_partition(const GroupOffsets *offsets)
+{
+    enum { IN_ALL = 1500 };
+    return offsets->count < IN_ALL ? IN_ALL / (offsets->count + 1) : 1;
 }
 
 static const char *read_uncommitted(Runner *runner, const Step *step, Broker *broker)
 {
+    Arena *arena = runner->arena;
     GroupOffsets offsets;
+    MessageStamps *stamps = NULL;
     const char *failure = broker_offsets(broker, &offsets);
+    if (!failure && step->kind == STEP_READ_REDELIVERIES)
+        failure = broker_next_messages(broker, &offsets, stamps_a_partition(&offsets), &stamps);
     Strings ranges = {0};
     EACH(i, offsets) {
         const PartitionOffsets *partition = &offsets.items[i];
-        if (!text_equal(partition->topic, offsets.items[0].topic))
-            return "the source has several topics";
-        PUSH(runner->arena, ranges,
-             text_format(runner->arena, "(%" PRId32 ",%" PRId64 ",%" PRId64 ")",
-                         partition->partition, next_offset(partition), partition->high));
+        if (partition_next_offset(partition) < partition->high)
+            PUSH(arena, ranges,
+                 text_format(arena, "(%s,%" PRId32 ",%" PRId64 ",%" PRId64 ",[%s])",
+                             SQL_FORMAT(arena, "?", TEXT(partition->topic)), partition->partition,
+                             partition_next_offset(partition), partition->high,
+                             stamps ? stamps_text(arena, &stamps[i]) : ""));
     }
     map_put(&runner->parameters, step->parameter,
-            text_format(runner->arena, "[%s]", strings_join(runner->arena, &ranges, ",")));
+            text_format(arena, "[%s]", strings_join(arena, &ranges, ",")));
     return failure;
 }
 
@@ -40,7 +59,7 @@ static int64_t backlog(const GroupOffsets *goal, const GroupOffsets *now)
     int64_t total = 0;
     for (size_t i = 0; i < goal->count && i < now->count; i++) {
         const PartitionOffsets *partition = &now->items[i];
-        int64_t left = goal->items[i].high - next_offset(partition);
+        int64_t left = goal->items[i].high - partition_next_offset(partition);
         total += left > (partition->committed > partition->low) ? left : 0;
     }
     return total;

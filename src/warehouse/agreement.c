@@ -58,6 +58,7 @@ static void take_state(const Snapshot *whole, Relation *merged, const Relation *
     merged->node_bytes = own->bytes > merged->node_bytes ? own->bytes : merged->node_bytes;
     if (own->consumer_error && !merged->consumer_error) {
         merged->consumer_error = own->consumer_error;
+        merged->cannot_parse = own->cannot_parse;
         merged->failing_view =
             own->failing_view ? snapshot_relation(whole, own->failing_view->name) : NULL;
     }

@@ -1,6 +1,7 @@
 #include "warehouse/broker.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <librdkafka/rdkafka.h>
@@ -60,6 +61,7 @@ static rd_kafka_conf_t *configure(Broker *broker, const Subscription *subscripti
     rd_kafka_conf_set(conf, "group.id", subscription->group, NULL, 0);
     rd_kafka_conf_set(conf, "client.id", "stb", NULL, 0);
     rd_kafka_conf_set(conf, "enable.auto.commit", "false", NULL, 0);
+    rd_kafka_conf_set(conf, "enable.partition.eof", "true", NULL, 0);
     rd_kafka_conf_set(conf, "allow.auto.create.topics", "false", NULL, 0);
     rd_kafka_conf_set(conf, "reconnect.backoff.ms", "10", NULL, 0);
     EACH(i, subscription->settings) {
@@ -266,4 +268,75 @@ const char *broker_rewind(Broker *broker)
         failure = commit(broker, positions);
     rd_kafka_topic_partition_list_destroy(positions);
     return failure;
+}
+
+/* An offset beyond the end is left from an earlier topic, and the consumer starts over. */
+int64_t partition_next_offset(const PartitionOffsets *partition)
+{
+    bool is_retained =
+        partition->committed > partition->low && partition->committed <= partition->high;
+    return is_retained ? partition->committed : partition->low;
+}
+
+static size_t place_of(const GroupOffsets *offsets, const rd_kafka_message_t *message)
+{
+    size_t i = 0;
+    while (offsets->items[i].partition != message->partition ||
+           !text_equal(offsets->items[i].topic, rd_kafka_topic_name(message->rkt)))
+        i++;
+    return i;
+}
+
+/* Returns whether its partition has now been read far enough. */
+static bool add_stamp(Arena *arena, MessageStamps *stamps, const rd_kafka_message_t *message,
+                      size_t limit)
+{
+    if (!message->err && message->len > 0)
+        PUSH(arena, *stamps,
+             (MessageStamp){message->offset, rd_kafka_message_timestamp(message, NULL),
+                            hash_bytes(arena, message->payload, message->len)});
+    return message->err || stamps->count == limit;
+}
+
+static rd_kafka_resp_err_t read_stamps(Broker *broker, const GroupOffsets *offsets, size_t limit,
+                                       MessageStamps *stamps, int unread)
+{
+    bool *is_read = NEW_ARRAY(broker->arena, bool, offsets->count);
+    rd_kafka_resp_err_t error = 0;
+    while (unread > 0 && !error) {
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(broker->handle, PATIENCE_MS);
+        if (!message)
+            return RD_KAFKA_RESP_ERR__TIMED_OUT;
+        error = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF ? 0 : message->err;
+        size_t i = error ? 0 : place_of(offsets, message);
+        if (!error && !is_read[i] && add_stamp(broker->arena, &stamps[i], message, limit)) {
+            rd_kafka_topic_partition_list_t *done = rd_kafka_topic_partition_list_new(1);
+            rd_kafka_topic_partition_list_add(done, offsets->items[i].topic, message->partition);
+            rd_kafka_pause_partitions(broker->handle, done);
+            rd_kafka_topic_partition_list_destroy(done);
+            is_read[i] = true;
+            unread--;
+        }
+        rd_kafka_message_destroy(message);
+    }
+    return error;
+}
+
+const char *broker_next_messages(Broker *broker, const GroupOffsets *offsets, size_t limit,
+                                 MessageStamps **stamps)
+{
+    *stamps = NEW_ARRAY(broker->arena, MessageStamps, offsets->count);
+    rd_kafka_topic_partition_list_t *starts = rd_kafka_topic_partition_list_new(0);
+    EACH(i, *offsets) {
+        const PartitionOffsets *one = &offsets->items[i];
+        if (partition_next_offset(one) < one->high)
+            rd_kafka_topic_partition_list_add(starts, one->topic, one->partition)->offset =
+                partition_next_offset(one);
+    }
+    rd_kafka_resp_err_t error = rd_kafka_assign(broker->handle, starts);
+    if (!error)
+        error = read_stamps(broker, offsets, limit, *stamps, starts->cnt);
+    rd_kafka_assign(broker->handle, NULL);
+    rd_kafka_topic_partition_list_destroy(starts);
+    return error ? rd_kafka_err2str(error) : NULL;
 }

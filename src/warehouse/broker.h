@@ -1,4 +1,4 @@
-/* broker.h: asking Kafka about a consumer group, without ever joining it or reading a message. */
+/* broker.h: asking Kafka about a consumer group, without ever joining it. */
 #pragma once
 
 #include "project/config.h"
@@ -42,3 +42,18 @@ const char *broker_topics(Broker *broker, BrokerTopics *topics);
 
 /* Moves the group's committed offsets, where it has any, back to the oldest retained messages. */
 const char *broker_rewind(Broker *broker);
+
+/* A message, by what tells it from one that an earlier topic of the same name had at its offset. */
+typedef struct {
+    int64_t offset, timestamp_ms; /* the second is -1 if it has none */
+    const char *digest;           /* of its bytes; see hash_bytes */
+} MessageStamp;
+typedef LIST(MessageStamp) MessageStamps;
+
+/* Where the group's consumer will go on. */
+int64_t partition_next_offset(const PartitionOffsets *partition);
+
+/* For each of `offsets`, the first `limit` messages that the group has yet to commit. Tombstones
+ * and empty messages are passed over, as ClickHouse does. */
+const char *broker_next_messages(Broker *broker, const GroupOffsets *offsets, size_t limit,
+                                 MessageStamps **stamps);

@@ -243,6 +243,7 @@ static bool read_activity(Inspection *inspection)
             continue;
         table->consumer_error = client_reason(inspection->client, inspection->arena, cells[1]);
         table->failing_view = find_failing_view(snapshot, cells[1]);
+        table->cannot_parse = strstr(cells[1], "while parsing Kafka message") != NULL;
     }
     if (!is_reachable(inspection))
         return false;

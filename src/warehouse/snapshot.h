@@ -42,6 +42,8 @@ struct Relation {
     const char *consumer_error;   /* for a Kafka table that is stuck: why */
     const Relation *failing_view; /* and the view that threw, if it is known and still there */
 
+    bool cannot_parse; /* or that it never got as far as a view, for a message's format */
+
     struct {
         const char *cluster, *table;
     } spread; /* for a Distributed table: what it reads */

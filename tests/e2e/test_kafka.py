@@ -197,7 +197,8 @@ def test_a_message_that_landed_twice_is_replayed_once(site, topic):
     topic.send(300)
     site.build()
     site.expect_each_once(300)
-    site.db.run("INSERT INTO raw__feed SELECT * FROM raw__feed WHERE _replay_offset % 7 = 0")
+    site.db.run("""INSERT INTO raw__feed SELECT * REPLACE (now64(3) AS _replay_landed_at)
+                   FROM raw__feed WHERE _replay_offset % 7 = 0""")
     # The same position with another timestamp is another message: the topic was created anew.
     site.db.run("""INSERT INTO raw__feed SELECT * REPLACE ('{"id":300,"k":0,"v":0}' AS kafka_value,
         _replay_timestamp + INTERVAL 1 HOUR AS _replay_timestamp) FROM raw__feed

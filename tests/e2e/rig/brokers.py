@@ -7,6 +7,7 @@ import uuid
 from contextlib import closing, contextmanager
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
 
 from rig.tls import Authority
 from rig.waiting import free_port, wait_until
@@ -103,9 +104,20 @@ class Topic:
         topic = self.broker.producer.list_topics(self.name, timeout=30).topics[self.name]
         return topic.partitions and all(p.leader >= 0 for p in topic.partitions.values())
 
-    def send_raw(self, message, **options):
-        self.broker.producer.produce(self.name, json.dumps(message), **options)
+    def send_bytes(self, message, **options):
+        self.broker.producer.produce(self.name, message, **options)
         assert self.broker.producer.flush(60) == 0
+
+    def send_raw(self, message, **options):
+        self.send_bytes(json.dumps(message), **options)
+
+    def recreate(self):
+        """Deletes the topic and creates an empty one of its name. Only Apache Kafka can."""
+        admin = AdminClient({"bootstrap.servers": self.broker.address})
+        admin.delete_topics([self.name], operation_timeout=60)[self.name].result()
+        anew = NewTopic(self.name, PARTITIONS, 1)
+        admin.create_topics([anew], operation_timeout=60)[self.name].result()
+        wait_until(self.has_leaders, "the topic exists")
 
     def send(self, count):
         for n in range(self.sent, self.sent + count):

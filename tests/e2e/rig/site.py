@@ -61,6 +61,9 @@ class Site(Project):
             **keys,
         )
 
+    def group(self, source="feed"):
+        return f"streambuild_test_dev_{source}_{self.db.name}"
+
     def adopted_source(self, name, table, mode="timestamp"):
         boundary = {"mode": mode, "columns": ROLES[mode]}
         self.source(name, kind="stream_table", table_name=table, replay_boundary=boundary)

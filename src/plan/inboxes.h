@@ -1,0 +1,22 @@
+/* inboxes.h: what a source's inbox (compile/inbox.h) adds to a plan. Private to this folder. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Whether the source's live view writes to its inbox. */
+bool inbox_is_fed(const Snapshot *snapshot, const Source *source);
+
+/* A clause that says what such an inbox has lost, or NULL. */
+const char *inbox_flaw(const Snapshot *snapshot, const Source *source);
+
+/* Whether the source has stopped for a reason that a build can remove without touching a model. */
+bool inbox_is_urgent(const Snapshot *snapshot, const Source *source);
+
+/* Sets `has_inbox` and `is_upgraded`, once the rest of the feed is settled. */
+void inbox_choose(Plan *plan, Feed *feed);
+
+/* Creates whichever of its parts are absent. Nothing may be flowing into it. */
+void add_inbox(Plan *plan, const Feed *feed);
+
+/* Replaces a consumer that has no inbox. If the server refuses that, the old one stays. */
+void add_consumer_upgrade(Plan *plan, const Feed *feed);

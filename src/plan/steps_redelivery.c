@@ -1,0 +1,269 @@
+/* Keeping out of history what Kafka has delivered twice, and what it will deliver again.
+ *
+ * Work tables:
+ *   aside      (position, message, landed_at, is_kept) for each message at a position that needs a
+ *              closer look; `landed_at` is its first delivery
+ *   elsewhere  (position, message) for those that an earlier shard has too */
+#include "plan/steps.h"
+
+#include "base/text.h"
+#include "compile/shards.h"
+#include "plan/deliveries.h"
+#include "sql/quote.h"
+#include "warehouse/inspect.h"
+
+static const char *uncommitted_parameter(const Plan *plan, const Feed *feed)
+{
+    return source_flag(plan, feed, "uncommitted");
+}
+
+static Step *add_offset_reading(Plan *plan, const Feed *feed, Phase phase, StepKind kind)
+{
+    Step *step =
+        add_broker_step(plan, feed, kind, "read_offsets", "read the committed offsets of source");
+    step->phase = phase;
+    step->raises = step->unless = source_flag(plan, feed, "offsets_unknown");
+    step->parameter = uncommitted_parameter(plan, feed);
+    return step;
+}
+
+/* A consumer forgets its errors when it is attached anew. Until it has committed again, the sign
+ * that it was stuck is that the last message to land in a partition has landed before. */
+void add_stuck_test(Plan *plan, const Feed *feed)
+{
+    Arena *arena = plan->arena;
+    /* With peers the offsets decide, in the pause. That should not wait for a silent broker. */
+    if (topology_has_peers(&plan->snapshot->topology)) {
+        add_offset_reading(plan, feed, PHASE_PREFLIGHT, STEP_READ_UNCOMMITTED);
+        return;
+    }
+    const char *has_error = "0", *is_new = "1";
+    if (plan->snapshot->sees_consumers) {
+        const char *consumers =
+            SQL_FORMAT(arena, "system.kafka_consumers WHERE database = ? AND table = ?",
+                       TEXT(plan->snapshot->database), TEXT(feed->source->kafka.table));
+        has_error = SQL_FORMAT(arena, "(SELECT countIf(? != '')\n  FROM ?)",
+                               RAW(CONSUMER_ERROR_SQL), RAW(consumers));
+        is_new = SQL_FORMAT(arena, "(SELECT sum(num_commits) = 0 FROM ?)", RAW(consumers));
+    }
+    SqlArg landing = RAW(plan_table(plan, feed->source->relation));
+    Step *step = add_step(
+        plan, PHASE_PREFLIGHT, "check_consumer", feed->source->name,
+        SQL_FORMAT(arena,
+                   "WITH ? AS has_error,\n  ? AS is_new\n"
+                   "SELECT has_error OR uniqExact(kafka_topic, " POSITION ", " SENT_AT ",\n"
+                   "  _replay_landed_at) > uniqExact(kafka_topic, " POSITION ", " SENT_AT ")\n"
+                   "FROM ? WHERE is_new AND " IS_DELIVERED " AND (" POSITION ") IN\n"
+                   "  (SELECT _replay_partition, argMax(_replay_offset, (_replay_landed_at, "
+                   "_replay_offset))\n"
+                   "  FROM ? WHERE is_new AND " IS_DELIVERED " GROUP BY _replay_partition)",
+                   RAW(has_error), RAW(is_new), landing, landing));
+    step->kind = STEP_TEST;
+    step->is_long = true;
+    step->raises = source_flag(plan, feed, "stuck");
+}
+
+/* A node that was killed, or whose commit met a rebalance, has landed messages that will come
+ * again, and no error shows it. The sign is that the last message to land around a partition's
+ * committed offset is not below it; one that is only left from before offsets restarted landed
+ * earlier. */
+static void add_redelivery_test(Plan *plan, const Feed *feed)
+{
+    Arena *arena = plan->arena;
+    const char *landing = feed->source->relation, *parameter = uncommitted_parameter(plan, feed);
+    add_catching_up(plan, PHASE_BOUNDARY, landing);
+    Step *step = add_step(
+        plan, PHASE_BOUNDARY, "check_commits_of", feed->source->name,
+        SQL_FORMAT(
+            arena,
+            "WITH {?:" UNCOMMITTED_TYPE "} AS due\n"
+            "SELECT count() FROM (SELECT _replay_partition FROM ?\n"
+            "  WHERE (kafka_topic, " POSITION ") IN (SELECT r.1, r.2, r.3 + step\n"
+            "    FROM system.one ARRAY JOIN due AS r ARRAY JOIN range(-1000, 1000) AS step)\n"
+            "  GROUP BY kafka_topic, _replay_partition\n"
+            "  HAVING argMax(_replay_offset, (_replay_landed_at, _replay_offset))\n"
+            "    >= arrayFirst(x -> x.1 = kafka_topic AND x.2 = _replay_partition, due).3)",
+            RAW(parameter),
+            RAW(plan_table(plan, plan->snapshot->topology.cluster ? shards_all_name(arena, landing)
+                                                                  : landing))));
+    step->kind = STEP_TEST;
+    step->nodes = NODES_HOME;
+    step->parameter = parameter;
+    step->unless = source_flag(plan, feed, "offsets_unknown");
+    step->raises = source_flag(plan, feed, "stuck");
+}
+
+void add_uncommitted_look_up(Plan *plan, const Feed *feed, size_t wave)
+{
+    bool has_peers = topology_has_peers(&plan->snapshot->topology), is_needed = false;
+    EACH(i, plan->handovers) {
+        const Handover *handover = plan->handovers.items[i];
+        is_needed |= handover->feed == feed && handover->wave == wave &&
+                     (has_peers ? !handover->anchor.is_rebuilt : history_sets_aside(handover));
+    }
+    if (!is_needed || !feed_has_history(feed))
+        return;
+    if (has_peers) {
+        add_offset_reading(plan, feed, PHASE_BOUNDARY, STEP_READ_UNCOMMITTED);
+        add_redelivery_test(plan, feed);
+    }
+    add_offset_reading(plan, feed, PHASE_BOUNDARY, STEP_READ_REDELIVERIES)->only_if =
+        source_flag(plan, feed, "stuck");
+}
+
+/* A WITH clause that defines `is_due` for the rows of `landing`: Kafka will deliver it again.
+ * Offsets alone cannot say so, since the topic may have been replaced. So the broker's own next
+ * messages are looked for among the rows, and only what has landed since one of them counts. A row
+ * is such a message if it has its timestamp, or else its bytes and did not land before it was sent.
+ */
+static const char *due_clause(const Plan *plan, const Feed *feed, const char *landing)
+{
+    return SQL_FORMAT(
+        plan->arena,
+        "WITH next_messages AS (\n"
+        "  SELECT r.1 AS kafka_topic, r.2 AS _replay_partition, m.1 AS _replay_offset,\n"
+        "    m.2 AS sent_at, m.3 AS digest\n"
+        "  FROM system.one ARRAY JOIN {?:" UNCOMMITTED_TYPE "} AS r ARRAY JOIN r.5 AS m),\n"
+        "(SELECT groupArray((kafka_topic, _replay_partition, first, since)) FROM (\n"
+        "  SELECT kafka_topic, _replay_partition, min(_replay_offset) AS first,\n"
+        "    min(_replay_landed_at) AS since\n"
+        "  FROM (SELECT * FROM ? WHERE (" POSITION ") IN (SELECT " POSITION
+        " FROM next_messages))\n"
+        "    AS landed ALL INNER JOIN next_messages USING (kafka_topic, " POSITION ")\n"
+        "  WHERE " SENT_AT " = sent_at\n"
+        "    OR (lower(left(hex(SHA256(kafka_value)), " STAMP_DIGITS ")) = digest\n"
+        "      AND toUnixTimestamp64Milli(_replay_landed_at) >= sent_at)\n"
+        "  GROUP BY kafka_topic, _replay_partition)) AS due,\n"
+        "arrayExists(d -> kafka_topic = d.1 AND _replay_partition = d.2 AND _replay_offset >= d.3\n"
+        "  AND _replay_landed_at >= d.4, due) AS is_due\n",
+        RAW(uncommitted_parameter(plan, feed)), RAW(landing));
+}
+
+/* The rows of "aside" for the messages of `rows` at `positions`, a query. */
+static const char *messages_query(Arena *arena, const char *rows, const char *positions,
+                                  const char *is_kept)
+{
+    return SQL_FORMAT(arena,
+                      "SELECT " POSITION ", " MESSAGE_HASH " AS message,\n"
+                      "  min(_replay_landed_at) AS landed_at, toUInt8(?) AS is_kept\n"
+                      "FROM ? WHERE (" POSITION ") IN (\n?)\nGROUP BY " POSITION ", message",
+                      RAW(is_kept), RAW(rows), RAW(positions));
+}
+
+/* A model's table cannot tell the messages at a position apart. So a position is kept if the
+ * landing table has another message there that would be taken for the one that is due. */
+static const char *positions_query(Arena *arena, const Anchor *anchor, const char *landing)
+{
+    const char *is_earlier = anchor_has_time(anchor, ROLE_LANDED_AT)
+                                 ? history_landed_before(arena, "arrayMin(arrayMap(d -> d.4, due))")
+                                 : "0";
+    return SQL_FORMAT(arena,
+                      "SELECT " POSITION ", '', minIf(_replay_landed_at, is_due),\n"
+                      "  max(NOT is_due AND NOT ?)\n"
+                      "FROM ? WHERE (" POSITION ") IN (SELECT " POSITION " FROM ? WHERE is_due)\n"
+                      "GROUP BY " POSITION,
+                      RAW(is_earlier), RAW(landing), RAW(landing));
+}
+
+static Step *add_if_stuck(Plan *plan, const Handover *handover, const char *verb, const char *sql)
+{
+    Step *step = add_step(plan, PHASE_BOUNDARY, verb, handover->anchor.name, sql);
+    step->nodes = NODES_ONE_PER_SHARD;
+    step->only_if = source_flag(plan, handover->feed, "stuck");
+    step->unless = source_flag(plan, handover->feed, "offsets_unknown");
+    return step;
+}
+
+static void add_ambiguity_test(Plan *plan, Handover *handover)
+{
+    Step *step = add_if_stuck(plan, handover, "check_positions_of",
+                              SQL_FORMAT(plan->arena, "SELECT countIf(is_kept) FROM ?",
+                                         RAW(work_table(plan, handover, "aside"))));
+    step->kind = STEP_TEST;
+    step->raises = work_flag(plan, handover, "positions_shared");
+    add_doubt(plan, handover, step->raises,
+              text_format(plan->arena,
+                          "'%s' cannot tell what Kafka will deliver again from other messages at "
+                          "the same offsets",
+                          handover->anchor.name));
+}
+
+static void add_uncommitted(Plan *plan, Handover *handover)
+{
+    Arena *arena = plan->arena;
+    const Anchor *anchor = &handover->anchor;
+    const char *landing = anchor->is_landing ? work_table(plan, handover, "snapshot")
+                                             : plan_table(plan, handover->feed->source->relation);
+    const char *positions =
+        SQL_FORMAT(arena, "  SELECT " POSITION " FROM ? WHERE is_due", RAW(landing));
+    Step *step = add_if_stuck(
+        plan, handover, "set_aside_uncommitted",
+        SQL_FORMAT(arena, "INSERT INTO ?\n??", RAW(work_table(plan, handover, "aside")),
+                   RAW(due_clause(plan, handover->feed, landing)),
+                   RAW(anchor->is_landing
+                           ? messages_query(arena, landing, positions, "NOT max(is_due)")
+                           : positions_query(arena, anchor, landing))));
+    step->parameter = uncommitted_parameter(plan, handover->feed);
+    step->is_long = true;
+    if (!anchor->is_landing)
+        add_ambiguity_test(plan, handover);
+}
+
+/* Kafka may deliver a message again to another shard. The first shard that has it replays it. */
+static const char *elsewhere_query(const Plan *plan, const Handover *handover)
+{
+    const char *snapshots =
+        shards_table_function(plan->arena, topology_cluster(&plan->snapshot->topology),
+                              plan->snapshot->database, work_name(plan, handover, "snapshot"));
+    return SQL_FORMAT(plan->arena,
+                      "SELECT DISTINCT " POSITION ", " MESSAGE_HASH " AS message FROM ?\n"
+                      "WHERE _shard_num < {" PARAMETER_SHARD ":UInt32} AND " IS_DELIVERED "\n"
+                      "  AND (_replay_partition, intDiv(_replay_offset, 64)) GLOBAL IN (\n?)",
+                      RAW(snapshots), RAW(deliveries_shared_runs(plan->arena, snapshots)));
+}
+
+static void add_doubts(Plan *plan, Handover *handover)
+{
+    const Feed *feed = handover->feed;
+    bool has_peers = topology_has_peers(&plan->snapshot->topology);
+    if (history_sets_aside(handover) || has_peers)
+        add_doubt(
+            plan, handover, source_flag(plan, feed, "offsets_unknown"),
+            text_format(plan->arena,
+                        has_peers
+                            ? "the committed offsets of source '%s' could not be read, so what a "
+                              "node had landed and not committed is unknown"
+                            : "source '%s' was stuck, and its committed offsets could not be read",
+                        feed->source->name));
+    /* Whatever was copied from the published table is not left out. */
+    if (handover->seed && has_peers)
+        add_doubt(plan, handover, source_flag(plan, feed, "stuck"),
+                  text_format(plan->arena, "'%s' may hold rows that Kafka will deliver again",
+                              handover->seed->anchor.name));
+    if (!history_sets_aside(handover))
+        add_doubt(plan, handover, source_flag(plan, feed, "stuck"),
+                  history_stuck_without_offsets(plan->arena, handover));
+}
+
+void add_setting_aside(Plan *plan, Handover *handover)
+{
+    Arena *arena = plan->arena;
+    if (handover->feed->source->kind != SOURCE_KAFKA || handover->anchor.is_rebuilt)
+        return;
+    add_doubts(plan, handover);
+    if (!history_sets_aside(handover))
+        return;
+
+    const char *snapshot = work_table(plan, handover, "snapshot");
+    add_work_table(
+        plan, handover, "aside",
+        handover->anchor.is_landing
+            ? messages_query(arena, snapshot, deliveries_repeated_positions(arena, snapshot), "1")
+            : "SELECT toInt64(0) AS _replay_partition, toInt64(0) AS _replay_offset, '' AS "
+              "message,\n"
+              "  now64(3) AS landed_at, toUInt8(0) AS is_kept LIMIT 0");
+    if (history_spans_shards(plan, handover))
+        add_work_table(plan, handover, "elsewhere", elsewhere_query(plan, handover));
+    if (feed_has_history(handover->feed))
+        add_uncommitted(plan, handover);
+}

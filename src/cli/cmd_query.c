@@ -97,9 +97,10 @@ static Reply choose_settings(Invocation *call, Client *client, const char *datab
     const char *format =
         call->options.format ? call->options.format : "PrettyCompactNoEscapesMonoBlock";
     PUSH(call->arena, *settings, (Setting){"default_format", format});
-    Reply reply = client_read(client, call->arena,
-                              SQL_FORMAT(call->arena, "EXISTS DATABASE ?", NAME(database)));
-    if (text_equal(reply_value(call->arena, &reply), "1"))
+    Request request = {SQL_FORMAT(call->arena, "EXISTS DATABASE ?", NAME(database)),
+                       .is_read = true, .is_ad_hoc = true};
+    Reply reply = client_send(client, call->arena, &request);
+    if (reply.body[0] == '1')
         PUSH(call->arena, *settings, (Setting){"database", database});
     return reply;
 }
@@ -107,8 +108,8 @@ static Reply choose_settings(Invocation *call, Client *client, const char *datab
 static int execute(Invocation *call, Client *client, const Statement *statement)
 {
     Output output = {.line.arena = call->arena, .is_terminal = isatty(STDOUT_FILENO)};
-    Request request = {statement->sql, .timeout_ms = NO_TIMEOUT, .interruptible = true,
-                       .on_data = print_data, .context = &output};
+    Request request = {statement->sql,    .timeout_ms = NO_TIMEOUT, .interruptible = true,
+                       .is_ad_hoc = true, .on_data = print_data,    .context = &output};
     client_add_secrets(client, &statement->secrets);
     Reply reply = choose_settings(call, client, statement->config->database, &request.settings);
     if (!reply.failure || reply.failure == FAILURE_SERVER) {

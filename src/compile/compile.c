@@ -108,8 +108,10 @@ const Manifest *compile_project(Diags *diags, const Project *project)
     }
     tests_compile(&compiler);
     audits_compile(&compiler);
-    if (diags->errors == 0)
+    if (diags->errors == 0) {
         shards_lint(diags, manifest);
+        lint_settings(diags, manifest);
+    }
     arena_free(&compiler.scratch);
     return manifest;
 }

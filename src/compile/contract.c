@@ -173,6 +173,30 @@ static void check_is_driven(Compiler *compiler, const Model *model, const SqlNod
     diag_hint(diag, "read one __source(...) or __ref(...) without a ref_type, or say 'kind view'");
 }
 
+static bool is_outermost(const SqlNode *clause)
+{
+    const SqlNode *scope = clause->parent;
+    while (scope && (scope->kind == AST_SELECT || scope->kind == AST_QUERY))
+        scope = scope->parent;
+    return !scope;
+}
+
+/* A name alone turns a setting on, and DEFAULT sets nothing. */
+static void read_query_settings(Arena *arena, Model *model, const SqlNode *tree)
+{
+    SQL_WALK(node, tree) {
+        const SqlNode *value = node->first;
+        if (node->kind != AST_SETTING || (value && text_equal(value->text, "DEFAULT")))
+            continue;
+        const char *text = !value                      ? "1"
+                           : value->kind == AST_STRING ? text_copy(arena, value->text)
+                                                       : span_text(arena, value->span);
+        PUSH(arena, model->query_settings,
+             (QuerySetting){text_copy(arena, node->text), text, node->span,
+                            is_outermost(node->parent)});
+    }
+}
+
 bool contract_check(Compiler *compiler, Model *model, const SqlNode *tree)
 {
     const SqlNode *select = sql_first_select(tree), *last = sql_last_child(tree);
@@ -193,5 +217,6 @@ bool contract_check(Compiler *compiler, Model *model, const SqlNode *tree)
     }
     last = last->kind == AST_SELECT && !last->is_parenthesised ? sql_last_child(last) : last;
     model->ends_in_settings = last->kind == AST_SETTINGS && last->span.end == model->query.text.end;
+    read_query_settings(compiler->arena, model, tree);
     return read_columns(compiler, model, select);
 }

@@ -16,6 +16,11 @@
 #define CODE_ONE_BLOCK_AT_A_TIME "STB-COMPILE-117"
 #define CODE_SIDE_TABLE_RACES "STB-COMPILE-118"
 #define CODE_NOT_REPEATABLE "STB-COMPILE-119"
+#define CODE_SETTING_MISSES_LIVE_ROWS "STB-COMPILE-125"
+#define CODE_SETTING_SPOILS_RESULTS "STB-COMPILE-126"
 
 /* Adds the warnings for a model that compiled without errors and whose tree is `query`. */
 void lint_model(Diags *diags, const Model *model, const SqlNode *query);
+
+/* Adds the warnings about query settings, for a project that compiled without errors. */
+void lint_settings(Diags *diags, const Manifest *manifest);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "compile/codes.h"
+#include "project/query_settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +80,17 @@ void manifest_silence_warnings(const Manifest *manifest, Diags *diags)
             diags->list.items[kept++] = diags->list.items[i];
     }
     diags->list.count = kept;
+}
+
+bool model_inherits_setting(const Model *model, const char *name)
+{
+    EACH(i, model->query_settings) {
+        const QuerySetting *own = &model->query_settings.items[i];
+        if (own->is_outermost && text_equal(own->name, name) &&
+            !text_equal(name, TIME_ZONE_SETTING))
+            return false;
+    }
+    return model->kind == MODEL_TABLE;
 }
 
 static int compare_models(const void *a, const void *b)

@@ -35,6 +35,13 @@ typedef struct {
     int64_t lookback_seconds; /* 0 for all of it */
 } ChangeRule;
 
+/* An entry of one of the SETTINGS clauses in a model's query. */
+typedef struct {
+    const char *name, *value; /* the value is plain, as it would be sent over HTTP */
+    Span span;
+    bool is_outermost;
+} QuerySetting;
+
 struct Model {
     const char *name;
     size_t index;     /* its position in Manifest.models */
@@ -49,6 +56,7 @@ struct Model {
     const Value *header; /* checked; see value_at, and value_source for the places of SQL in it */
     Query query;         /* with macros expanded */
     Strings ctes;        /* the names that the query defines, at any depth */
+    LIST(QuerySetting) query_settings;
     bool ends_in_settings;
 
     /* Tables only. Expressions are SQL that is safe to put in a statement as it is. */
@@ -155,6 +163,9 @@ bool manifest_allows(const Manifest *manifest, const Model *model, const char *c
 /* Drops the warnings that the project silences, and those in a model's file that its header does.
  * Loading has done this for the warnings up to then. */
 void manifest_silence_warnings(const Manifest *manifest, Diags *diags);
+
+/* Whether the model is a table whose query takes this setting from the statement that runs it. */
+bool model_inherits_setting(const Model *model, const char *name);
 
 /* Sorts by name, for lists that people and artifacts see. */
 void models_sort(Models *models);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "compile/codes.h"
+#include "project/query_settings.h"
 #include "project/retention.h"
 #include "sql/lexer.h"
 #include "sql/parser.h"
@@ -259,9 +260,10 @@ static void read_settings(Compiler *compiler, Model *model)
                            "the setting '%s' must be one SQL value", setting->name),
                 "for text that is not one word, put a SQL string inside the quotes: \"'a b'\"");
     }
-    model->replay_settings = settings_merge(
+    Settings for_replays = settings_merge(
         compiler->arena, value_at(model->pipeline->folder->settings, "execution.replay.settings"),
         value_at(model->header, "execution_settings.replay"));
+    model->replay_settings = settings_without_harm(compiler->arena, &for_replays);
 }
 
 static bool keeps_lineage(const Table *table)

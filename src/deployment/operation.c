@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "run/settings_check.h"
 #include "warehouse/codes.h"
 #include "warehouse/dependants.h"
 #include "warehouse/inspect.h"
@@ -14,6 +15,7 @@
 const Inventory *inventory_read(Client *client, Diags *diags, const Config *config)
 {
     const Snapshot *snapshot = inspect_warehouse(client, diags, config, MODE_VIRTUAL);
+    settings_warn_of_risk(client, diags);
     if (!snapshot)
         return NULL;
     Reply reply = dependants_read_naming(client, snapshot);
@@ -95,6 +97,9 @@ bool operation_execute(Operation *operation, const Workflow *workflow)
                             (json_int_t)workflow_statement_count(workflow), "database",
                             json_text(operation->config->database), "projectIdentity",
                             json_text(operation->config->name)));
+    if (!settings_check_workflow(operation->client, operation->diags, workflow,
+                                 &operation->inventory->snapshot->topology))
+        return false;
     operation->execution = (Execution){operation->client,   journal,        workflow,
                                        operation->observer, is_still_valid, .context = operation};
     execution_run(&operation->execution);

@@ -79,7 +79,8 @@ void dead_letters_add_replay(Plan *plan, const Step *replay)
                                      "INSERT INTO ? (model_name, failed_columns, payload,\n"
                                      "  kafka_partition, kafka_offset, quarantined_at)\n?",
                                      RAW(metadata_table(plan->snapshot, DEAD_LETTERS_TABLE)),
-                                     RAW(render_dead_letters(&how, model))));
+                                     RAW(replay_confine_settings(
+                                         plan->arena, model, render_dead_letters(&how, model)))));
     step->kind = STEP_QUARANTINE;
     step->doing = text_format(plan->arena, "record the bad rows of model '%s'", model->name);
     step->nodes = replay->nodes;

@@ -43,18 +43,6 @@ bool feed_is_flowing(const Feed *feed, size_t wave)
            (feed->created.count == 0 || wave > feed->start_wave);
 }
 
-static const char *as_number(const char *value)
-{
-    return text_equal_any_case(value, "true")    ? "1"
-           : text_equal_any_case(value, "false") ? "0"
-                                                 : value;
-}
-
-bool setting_values_equal(const char *a, const char *b)
-{
-    return text_equal(as_number(a), as_number(b));
-}
-
 /* The server hides secrets, so a hidden value has to count as equal. */
 static bool setting_differs(const Relation *table, const char *name, const char *declared)
 {

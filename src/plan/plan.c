@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "plan/drop_checks.h"
+#include "warehouse/codes.h"
 #include "warehouse/lock.h"
 #include "warehouse/metadata.h"
 
@@ -37,6 +38,8 @@ static const Setting warning_names[] = {
     {CODE_EMPTY_ANCHOR, "empty_replay_source"},
     {CODE_REPLACING_REFRESH, "replacing_refresh_feeds_nothing"},
     {CODE_DEPENDANT_DISTURBED, "dependant_disturbed"},
+    {CODE_ANSWERS_MAY_BE_CUT, "answers_may_be_cut"},
+    {CODE_PROFILE_CHANGES_MEANING, "profile_changes_meaning"},
     {CODE_NODES_DISAGREE, "nodes_disagree"},
     {CODE_LANDING_RESTORED, "landing_table_restored"},
     {CODE_UNFINISHED_MUTATION, "unfinished_mutation"},

@@ -46,7 +46,6 @@ Strings feed_drifted_settings(const Plan *plan, const Source *source);
 bool feed_lacks_objects(const Plan *plan, const Source *source);
 /* Whether a landing table that has yet to be made, from the whole topic, drives the model. */
 bool feed_starts_over(const Plan *plan, const Model *model);
-bool setting_values_equal(const char *a, const char *b);
 Feed *feed_of(const Plan *plan, const Source *source);
 Feed *feed_leader(Feed *feed);
 void feed_join(Feed *a, Feed *b);

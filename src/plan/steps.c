@@ -105,6 +105,7 @@ static void add_preparation(Plan *plan)
         if (handover->seed)
             add_snapshot_trial(plan, handover->seed);
     }
+    add_work_trials(plan);
     /* An insert that would block the later drains for good stops the build here. */
     if (drains)
         add_drain(plan, &(Strings){0});
@@ -242,26 +243,10 @@ static const char *replay_sql(const Plan *plan, const PlanEntry *root, Secrets s
     Strings columns = {0};
     EACH(i, model->columns)
         PUSH(plan->arena, columns, model->columns.items[i].name);
+    const char *query = replay_confine_settings(plan->arena, model, render_kept_rows(&how, model));
     return SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\n?", RAW(plan_table(plan, model->relation)),
                       RAW(sql_list(plan->arena, SQL_NAME, &columns)),
-                      RAW(insertable(plan->arena, render_kept_rows(&how, model))));
-}
-
-Settings replay_settings(Arena *arena, const Model *model)
-{
-    static const Setting ours[] = {
-        {"async_insert", "0"},
-        {"max_partitions_per_insert_block", "0"},
-        {"materialized_views_ignore_errors", "0"},
-    };
-    Settings settings = {0};
-    for (size_t i = 0; i < COUNT(ours); i++) {
-        if (!settings_find(&model->replay_settings, ours[i].name))
-            PUSH(arena, settings, ours[i]);
-    }
-    EACH(i, model->replay_settings)
-        PUSH(arena, settings, model->replay_settings.items[i]);
-    return settings;
+                      RAW(insertable(plan->arena, query)));
 }
 
 static void add_filled(Plan *plan, PlanEntries *filled, PlanEntry *root)

@@ -7,8 +7,14 @@
 
 typedef LIST(Handover *) Handovers;
 
-/* steps.c: what an insert that fills the model is sent with. */
+/* replay_settings.c: what an insert that fills the model is sent with. */
 Settings replay_settings(Arena *arena, const Model *model);
+/* The SETTINGS of an INSERT's query reach the views below its table too, which live they do not.
+ * So where the model's own bear on rows, this makes `query` a subquery. */
+const char *replay_confine_settings(Arena *arena, const Model *model, const char *query);
+
+/* steps_trial.c: has the server make and drop a work table before anything depends on one. */
+void add_work_trials(Plan *plan);
 
 /* steps_objects.c: single objects. */
 Step *add_step(Plan *plan, Phase phase, const char *verb, const char *subject, const char *sql);

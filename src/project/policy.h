@@ -29,6 +29,9 @@ typedef LIST(Setting) Settings;
 /* The value of a setting, or NULL. */
 const char *settings_find(const Settings *settings, const char *name);
 
+/* Whether ClickHouse would take the two for one value: "true" and "1", say. */
+bool setting_values_equal(const char *a, const char *b);
+
 /* A checked map of settings, sorted by name, as plain text; booleans become 1 and 0. Those in
  * `stronger`, which may be NULL like `map`, win. */
 Settings settings_merge(Arena *arena, const Value *map, const Value *stronger);

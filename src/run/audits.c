@@ -42,10 +42,13 @@ static const char *stand_in(const Input *input, void *context)
 static Reply ask(const Auditor *auditor, const char *sql, const char *format)
 {
     const AuditRun *run = auditor->run;
-    Setting setting = {"default_format", format};
-    return verdict_query(
-        run->client, auditor->arena,
-        (Request){sql, {&setting, 1, 1}, .on_wait = run->on_wait, .context = run->context});
+    Request request = {sql, .on_wait = run->on_wait, .context = run->context};
+    PUSH(auditor->arena, request.settings, (Setting){"default_format", format});
+    /* A project that sets this itself has written its audits for merged rows. */
+    const char *final = settings_find(&client_connection(run->client)->settings, "final");
+    if (final)
+        PUSH(auditor->arena, request.settings, (Setting){"final", final});
+    return verdict_query(run->client, auditor->arena, request);
 }
 
 static bool is_deferred(const Auditor *auditor, AuditResult *result)

@@ -11,6 +11,7 @@
 #include "run/grants.h"
 #include "run/result.h"
 #include "run/run_files.h"
+#include "run/settings_check.h"
 #include "warehouse/analysis.h"
 #include "warehouse/codes.h"
 #include "warehouse/inspect.h"
@@ -85,7 +86,9 @@ Plan *build_prepare(Client *client, Diags *diags, const Manifest *manifest,
     if (read)
         *read = snapshot;
     Plan *plan = snapshot ? make_plan(diags, manifest, snapshot, *request) : NULL;
-    if (!plan || !analyse(client, diags, plan))
+    if (!plan)
+        settings_warn_of_risk(client, diags);
+    if (!plan || !settings_review_plan(client, diags, plan) || !analyse(client, diags, plan))
         return NULL;
     look_for_expired_history(client, plan);
     return plan;
@@ -252,7 +255,8 @@ int build_run(Build *build)
         journal->deployment_id = build->plan->staging->id;
     int64_t planning_ms = clock_ms() - journal->started_ms;
     announce(build, planning_ms);
-    if (!build->plan || !grants_check(build->client, build->diags, build->plan))
+    if (!build->plan || !settings_check_build(build->client, build->diags, build->plan) ||
+        !grants_check(build->client, build->diags, build->plan))
         return finish(build, outcome_of_stop(build->diags), false);
     if (!build->approve(build->context, build->plan))
         return finish(build, outcome_of_stop(build->diags), false);

@@ -28,14 +28,8 @@ static bool is_sent_to(const Runner *runner, const Step *step, size_t node)
 }
 
 /* A statement must have reached every replica before the next is sent. */
-static void add_topology_settings(const Runner *runner, size_t node, Settings *settings)
+void add_topology_settings(Arena *arena, const Topology *topology, Settings *settings)
 {
-    const Topology *topology = runner->topology;
-    Arena *arena = runner->arena;
-    if (topology->cluster)
-        PUSH(arena, *settings,
-             (Setting){"param_" PARAMETER_SHARD,
-                       text_format(arena, "%zu", shard_of(runner, node) + 1)});
     if (topology->kind == DATABASE_REPLICATED)
         PUSH(arena, *settings, (Setting){"distributed_ddl_output_mode", "throw"});
     if (topology->kind == DATABASE_CLOUD) {
@@ -51,7 +45,11 @@ static Errand make_errand(const Runner *runner, const Step *step, const Request 
     errand.request.settings = (Settings){0};
     EACH(i, request->settings)
         PUSH(runner->arena, errand.request.settings, request->settings.items[i]);
-    add_topology_settings(runner, node, &errand.request.settings);
+    add_topology_settings(runner->arena, runner->topology, &errand.request.settings);
+    if (runner->topology->cluster)
+        PUSH(runner->arena, errand.request.settings,
+             (Setting){"param_" PARAMETER_SHARD,
+                       text_format(runner->arena, "%zu", shard_of(runner, node) + 1)});
     if (step->takes_on_node)
         PUSH(runner->arena, errand.request.settings,
              (Setting){text_format(runner->arena, "param_%s", step->takes_on_node),

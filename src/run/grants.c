@@ -4,6 +4,7 @@
 #include "sql/lexer.h"
 #include "sql/quote.h"
 #include "warehouse/codes.h"
+#include "warehouse/metadata.h"
 
 typedef struct {
     const char *privilege;
@@ -39,6 +40,15 @@ static const char *grant_on(const Plan *plan, const char *privileges, const char
                       relation ? NAME(relation) : RAW("*"));
 }
 
+static bool uses_work_tables(const Plan *plan)
+{
+    EACH(i, plan->handovers) {
+        if (plan->handovers.items[i]->method != HANDOVER_NONE)
+            return true;
+    }
+    return false;
+}
+
 /* A grant may be on single tables or on a prefix, so the database's is not the last word. */
 static bool is_missing(Client *client, const Plan *plan, const Need *need)
 {
@@ -51,6 +61,9 @@ static bool is_missing(Client *client, const Plan *plan, const Need *need)
             lacks(client, plan->arena, grant_on(plan, need->privilege, action->relation)))
             return true;
     }
+    if (uses_work_tables(plan) && !need->is_for_replicas &&
+        lacks(client, plan->arena, grant_on(plan, need->privilege, WORK_PREFIX "snapshot_1")))
+        return true;
     const Strings *paused = &plan->workflow.paused;
     for (size_t i = 0; need->is_for_pauses && i < paused->count; i++) {
         if (lacks(client, plan->arena, grant_on(plan, need->privilege, paused->items[i])))
@@ -89,6 +102,8 @@ static void find_missing_engines(Client *client, const Plan *plan, Strings *gran
         const char *engine = sql_token_value(arena, sql_scan_significant(&lexer), NULL);
         strings_add_once(arena, &needed, SQL_FORMAT(arena, "TABLE ENGINE ON ?", NAME(engine)));
     }
+    if (uses_work_tables(plan))
+        strings_add_once(arena, &needed, "TABLE ENGINE ON MergeTree");
     EACH(i, needed) {
         if (lacks(client, arena, needed.items[i]))
             PUSH(arena, *grants, needed.items[i]);

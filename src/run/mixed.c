@@ -1,6 +1,7 @@
 #include "run/mixed.h"
 
 #include "plan/staging.h"
+#include "run/settings_check.h"
 #include "warehouse/codes.h"
 
 #include <stdlib.h>
@@ -12,7 +13,9 @@ static bool approve_both(void *context, const Plan *virtual)
     request.mode = MODE_DIRECT;
     mixed->approved =
         build_prepare(mixed->direct.client, mixed->direct.diags, virtual->project, &request, NULL);
-    return mixed->approved && mixed->approve(mixed->context, virtual, mixed->approved);
+    return mixed->approved &&
+           settings_check_build(mixed->direct.client, mixed->direct.diags, mixed->approved) &&
+           mixed->approve(mixed->context, virtual, mixed->approved);
 }
 
 /* The direct plan is made again, since the virtual run may have created a source that they share.

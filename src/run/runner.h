@@ -66,5 +66,8 @@ bool fence_is_recent(const Fence *fence);
  * one reply for them all. */
 Reply runner_dispatch(Runner *runner, const Step *step, const Request *request);
 
+/* Appends the settings that every step is sent with on such servers. */
+void add_topology_settings(Arena *arena, const Topology *topology, Settings *settings);
+
 /* broker_steps.c: returns NULL, or why the broker could not do what the step asks. */
 const char *runner_ask_broker(Runner *runner, const Step *step);

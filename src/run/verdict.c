@@ -53,7 +53,7 @@ bool verdict_is_text_type(const char *type)
 Reply verdict_query(Client *client, Arena *arena, Request request)
 {
     request.timeout_ms = NO_TIMEOUT;
-    request.is_read = request.interruptible = true;
+    request.is_read = request.interruptible = request.must_be_whole = true;
     Reply reply = client_send(client, arena, &request);
     if (reply.failure == FAILURE_INTERRUPTED)
         client_kill(client, arena, reply.query_id);

@@ -99,9 +99,10 @@ Settings analysis_settings_of(Client *client, Arena *arena, const Config *config
     const char *sql = "SELECT name FROM system.settings WHERE match(name, '^(allow|enable|join|"
                       "prefer|cast|use|date_time|aggregate|group_by)_|_mode$|_timezone$')";
     Strings known = text_split(arena, client_read(client, arena, sql).body, "\n");
-    EACH(i, connection.settings) {
-        if (strings_contain(&known, connection.settings.items[i].name))
-            PUSH(arena, kept, connection.settings.items[i]);
+    Settings harmless = settings_without_harm(arena, &connection.settings);
+    EACH(i, harmless) {
+        if (strings_contain(&known, harmless.items[i].name))
+            PUSH(arena, kept, harmless.items[i]);
     }
     return kept;
 }

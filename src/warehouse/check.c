@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { TIMEOUT_MS = 60000, DEFAULT_MAX_QUERY_SIZE = 256 << 10 };
+enum { TIMEOUT_MS = 60000 };
 
 /* Sends a request. Any failure but a refusal is reported, and cuts the analysis off. */
 static Reply check_request(const Check *check, Request request)

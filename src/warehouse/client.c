@@ -20,7 +20,9 @@ enum {
     RETRY_PATIENCE_MS = 3000,
     /* Shorter than any server's keep-alive timeout, so that we never write to a closing socket. */
     LONGEST_IDLE_SECONDS = 2,
-    DEFAULT_MAX_QUERY_SIZE = 256 * 1024,
+    PROFILE_TIMEOUT_MS = 60 * 1000,
+    /* An administrator may change a profile while `stb dev` runs. */
+    PROFILE_LIFETIME_MS = 10 * 60 * 1000,
     /* The end of a streamed body is held back, since it may turn out to be an error message. */
     HELD_BACK = 32 * 1024,
 };
@@ -38,6 +40,11 @@ struct Client {
     LIST(Client *) others;         /* the nodes after the first */
     char details[CURL_ERROR_SIZE]; /* of libcurl's last failure */
     enum { SERVER_UNTRIED, SERVER_ANSWERED, SERVER_GIVEN_UP } contact;
+
+    const Profile *profile;
+    int64_t profile_read_ms;
+    Arena profile_arena; /* a node's client is used by another thread than `arena` */
+    bool has_replicas;
 };
 
 /* One request under way. */
@@ -121,6 +128,7 @@ static void configure(Client *client)
 static void open_other_nodes(Client *client, const Cluster *cluster)
 {
     client->address = cluster->nodes.items[0].address;
+    client->has_replicas = cluster->shard_count < cluster->nodes.count;
     for (size_t i = 1; i < cluster->nodes.count; i++) {
         Connection connection = client->connection;
         connection.cluster = NULL;
@@ -128,6 +136,7 @@ static void open_other_nodes(Client *client, const Cluster *cluster)
         connection.port = cluster->nodes.items[i].port;
         Client *other = client_open(client->arena, &connection);
         other->address = cluster->nodes.items[i].address;
+        other->has_replicas = client->has_replicas;
         PUSH(client->arena, client->others, other);
     }
 }
@@ -165,6 +174,7 @@ void client_close(Client *client)
     curl_easy_cleanup(client->handle);
     curl_multi_cleanup(client->pool);
     curl_slist_free_all(client->headers);
+    arena_free(&client->profile_arena);
 }
 
 const Connection *client_connection(const Client *client)
@@ -431,7 +441,126 @@ static Reply retry_read(Client *client, Arena *arena, Request request, Reply fir
             reply = send_once(client, arena, &request, &may_repeat);
     }
     /* A user who may change no setting should hear of the connection, not of ours. */
-    return reply.code == SERVER_READ_ONLY ? first : reply;
+    return reply.code == SERVER_READ_ONLY || reply.code == SERVER_SETTING_CONSTRAINT ? first
+                                                                                     : reply;
+}
+
+/* Sends the request once, or again if it is a read whose connection failed. */
+static Reply exchange(Client *client, Arena *arena, const Request *request)
+{
+    int64_t started_ms = clock_ms();
+    bool may_repeat;
+    Reply reply = send_once(client, arena, request, &may_repeat);
+    return request->is_read && may_repeat && may_pass(client, &reply)
+               ? retry_read(client, arena, *request, reply, clock_ms() - started_ms)
+               : reply;
+}
+
+static Reply ask_for_profile(Client *client, Arena *arena, Request request, Profile *profile)
+{
+    Reply reply = {0};
+    bool is_mute = false;
+    for (size_t try = 0; try < PROFILE_TRIES; try++) {
+        request.settings = profile_query_aids(try);
+        reply = exchange(client, arena, &request);
+        if (reply.failure ? reply.failure != FAILURE_SERVER
+                          : profile_read(profile, reply.body, try))
+            return reply;
+        is_mute |= !reply.failure;
+        *profile = (Profile){.arena = profile->arena};
+    }
+    profile->is_mute = is_mute;
+    profile->why_unknown =
+        reply.failure ? message_without_echo(profile->arena, reply.message) : "no row came back";
+    return reply;
+}
+
+/* It waits as `next` would, which is the request that has to wait for it. A refusal is no failure,
+ * since `next` may meet the same one, or do without a profile. */
+static Reply read_profile(Client *client, Arena *arena, const Request *next)
+{
+    static Setting no_limit = {"limit", "0"};
+    bool is_hurried = next->timeout_ms > 0 && next->timeout_ms < PROFILE_TIMEOUT_MS;
+    Request request = {profile_query(arena),
+                       .query_id = text_format(arena, "stb-settings-%s", random_uuid(arena)),
+                       .timeout_ms = is_hurried ? next->timeout_ms : PROFILE_TIMEOUT_MS,
+                       .is_read = true,
+                       .interruptible = next->interruptible,
+                       .on_wait = next->on_wait,
+                       .context = next->context};
+    Profile *profile = NEW(&client->profile_arena, Profile);
+    profile->arena = &client->profile_arena;
+    Reply reply = ask_for_profile(client, arena, request, profile);
+    if (reply.failure && reply.failure != FAILURE_SERVER)
+        return reply;
+    /* A setting that is read-only can still be sent with the value that it has. */
+    if (!profile_allows(profile, no_limit.name, no_limit.value)) {
+        request.sql = "SELECT 1";
+        request.settings = (Settings){&no_limit, 1, 1};
+        if (!exchange(client, arena, &request).failure)
+            profile_clear_limit(profile);
+    }
+    if (client->has_replicas)
+        profile_shun_stale_replicas(profile);
+    client->profile = profile;
+    client->profile_read_ms = clock_ms();
+    return (Reply){.body = ""};
+}
+
+const Profile *client_profile(Client *client, Arena *arena, Reply *reply)
+{
+    *reply = client->profile ? (Reply){.body = ""}
+                             : read_profile(client, arena, &(Request){.interruptible = true});
+    return client->profile;
+}
+
+const Profile *client_known_profile(const Client *client)
+{
+    return client->profile;
+}
+
+/* A server that was too busy to list its settings may not be so for long. */
+static bool needs_profile(const Client *client, const Request *request)
+{
+    if (!client->profile)
+        return true;
+    int64_t lifetime_ms = client->profile->why_unknown ? RETRY_PATIENCE_MS : PROFILE_LIFETIME_MS;
+    return request->is_read && clock_ms() - client->profile_read_ms > lifetime_ms;
+}
+
+/* The overrides come last, since a setting called `profile` changes those before it. */
+static Settings guarded_settings(const Profile *profile, Arena *arena, const Request *request)
+{
+    Settings settings = {0};
+    EACH(i, request->settings) {
+        if (!profile_spares(profile, &request->settings.items[i]))
+            PUSH(arena, settings, request->settings.items[i]);
+    }
+    const Settings *overrides = request->is_read ? &profile->for_reads : &profile->for_writes;
+    EACH(i, *overrides) {
+        if (!settings_find(&settings, overrides->items[i].name))
+            PUSH(arena, settings, overrides->items[i]);
+    }
+    return settings;
+}
+
+static Reply guard(Client *client, Arena *arena, Request *request)
+{
+    Reply reply = {.body = ""};
+    if (needs_profile(client, request))
+        reply = read_profile(client, arena, request);
+    reply.query_id = request->query_id;
+    if (reply.failure)
+        return reply;
+    request->settings = guarded_settings(client->profile, arena, request);
+    ProfileRisk risk =
+        request->must_be_whole || client->profile->is_mute
+            ? profile_risk(client->profile, arena, client->connection.username, false)
+            : (ProfileRisk){0};
+    reply.failure = risk.fact ? FAILURE_UNSAFE : FAILURE_NONE;
+    reply.message = risk.fact;
+    reply.hint = risk.hint;
+    return reply;
 }
 
 Reply client_send(Client *client, Arena *arena, const Request *request)
@@ -439,11 +568,10 @@ Reply client_send(Client *client, Arena *arena, const Request *request)
     Request named = *request;
     if (!named.query_id)
         named.query_id = client_next_query_id(client, arena);
-    int64_t started_ms = clock_ms();
-    bool may_repeat;
-    Reply reply = send_once(client, arena, &named, &may_repeat);
-    if (named.is_read && may_repeat && may_pass(client, &reply))
-        return retry_read(client, arena, named, reply, clock_ms() - started_ms);
+    Reply reply = named.is_ad_hoc ? (Reply){0} : guard(client, arena, &named);
+    if (reply.failure)
+        return reply;
+    reply = exchange(client, arena, &named);
     bool is_long_mutation = !named.is_read && named.timeout_ms == NO_TIMEOUT && !named.on_data;
     return is_long_mutation && reply.failure == FAILURE_CUT
                ? follow_statement(client, arena, &named, reply)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "project/config.h"
+#include "warehouse/profile.h"
 
 typedef struct Client Client;
 
@@ -11,6 +12,7 @@ typedef enum {
     FAILURE_UNREACHABLE, /* nothing was sent */
     FAILURE_LOGIN,
     FAILURE_FOREIGN, /* something other than ClickHouse's HTTP interface answered */
+    FAILURE_UNSAFE,  /* not sent, since the user's settings might spoil the answer */
     /* After these three the statement may have run, or still be running. */
     FAILURE_TIMEOUT,
     FAILURE_CUT,
@@ -24,10 +26,12 @@ enum {
     SERVER_UNKNOWN_DATABASE = 81,
     SERVER_READ_ONLY = 164,
     SERVER_MEMORY_LIMIT = 241,
+    SERVER_TOO_LARGE_TO_DROP = 359,
+    SERVER_SETTING_CONSTRAINT = 452,
     SERVER_ACCESS_DENIED = 497,
 };
 
-enum { NO_TIMEOUT = -1 };
+enum { NO_TIMEOUT = -1, DEFAULT_MAX_QUERY_SIZE = 256 * 1024 };
 
 typedef struct {
     const char *sql;
@@ -41,6 +45,10 @@ typedef struct {
     /* Hang up when interrupt_requested(). That does not stop the statement: see client_kill. */
     bool interruptible;
     const char *unlisted; /* see Topology: where to look for it, if it has to be followed */
+    /* A person's own statement, which gets none of the overrides of profile.h. */
+    bool is_ad_hoc;
+    /* Fail rather than run under a setting that might spoil the answer and cannot be overridden. */
+    bool must_be_whole;
 
     /* Optional. Called about ten times a second while the answer is awaited. */
     void (*on_wait)(void *context);
@@ -89,6 +97,13 @@ void client_add_secrets(Client *client, const Strings *secrets);
 /* Makes the ids of later statements `<prefix>-1`, `<prefix>-2`, and so on. */
 void client_name_queries(Client *client, const char *prefix);
 const char *client_next_query_id(Client *client, Arena *arena);
+
+/* The server's settings for this connection, which are read before its first statement. NULL, with
+ * the failure in `reply`, if the server cannot be reached. It lasts as long as the client. */
+const Profile *client_profile(Client *client, Arena *arena, Reply *reply);
+
+/* The same if they have been read already, else NULL. */
+const Profile *client_known_profile(const Client *client);
 
 /* The reply lives in `arena`. */
 Reply client_send(Client *client, Arena *arena, const Request *request);

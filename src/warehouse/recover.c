@@ -124,8 +124,11 @@ static bool drop_work(Recovery *recovery, const Rows *objects, bool views)
         Request request = {.sql = SQL_FORMAT(recovery->arena, "DROP TABLE IF EXISTS ?.? SYNC",
                                              NAME(recovery->database), NAME(cells[0])),
                            .settings = work_drop_settings};
-        if (!holds_lock(recovery) ||
-            !went_well(recovery, client_send(recovery->client, recovery->arena, &request)))
+        if (!holds_lock(recovery))
+            return false;
+        Reply reply = client_send(recovery->client, recovery->arena, &request);
+        /* A table that the user may not drop feeds nothing, and must not keep the lock held. */
+        if (reply.code != SERVER_TOO_LARGE_TO_DROP && !went_well(recovery, reply))
             return false;
     }
     return true;

@@ -112,6 +112,9 @@ static Diag *report_failure(const Connection *connection, Diags *diags, const Re
                                     "could not %s: lost the connection to %s (%s)", doing, server,
                                     reply->message),
                          connection, "check the server and any proxy before it, then try again");
+    case FAILURE_UNSAFE:
+        return diag_error(diags, CODE_SETTING_FORBIDDEN, NOWHERE, "could not %s: %s", doing,
+                          reply->message);
     case FAILURE_INTERRUPTED:
         return diag_error(diags, CODE_INTERRUPTED, NOWHERE, "could not %s: interrupted", doing);
     default:
@@ -123,7 +126,7 @@ Diag *client_report(const Client *client, Diags *diags, const Reply *reply, cons
 {
     const Connection *connection = client_connection(client);
     Diag *diag = report_failure(connection, diags, reply, doing);
-    if (reply->hint && !connection->embedded)
+    if (reply->hint && (!connection->embedded || reply->failure == FAILURE_UNSAFE))
         diag_hint(diag, "%s", reply->hint);
     return diag;
 }

@@ -139,7 +139,8 @@ def test_replay_settings_apply_to_the_replay_alone(ready, proxy):
         "order_by [id], execution_settings (replay (max_threads 3))",
     )
     ready.build()
-    (sql,) = [x.sql for x in proxy.seen if x.parameters.get("max_threads") == "3"]
+    trial, sql = [x.sql for x in proxy.seen if x.parameters.get("max_threads") == "3"]
+    assert "FROM system.settings" in trial
     assert sql.startswith(f"INSERT INTO {ready.db.name}.tbl__events")
 
 

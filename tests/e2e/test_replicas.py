@@ -1,11 +1,21 @@
 """The workflows for replicas, Replicated databases and Cloud. See rig/replication.py for how much
 of this is pretence."""
 
+import os
 import re
 import threading
+from contextlib import nullcontext
 
 import pytest
-from rig.replication import NO_ANSWER, NO_LOGIN, Replication
+from rig.cluster import start_nodes
+from rig.replication import (
+    NO_ANSWER,
+    NO_LOGIN,
+    KeptTables,
+    Replication,
+    replica_settings,
+    zookeeper_process,
+)
 from rig.site import LINEAGE, PARSED, RIDES_TABLE, Site, lineage
 from rig.virtual import EVENTS
 from rig.waiting import eventually_equal, wait_until
@@ -17,19 +27,52 @@ pytestmark = pytest.mark.xdist_group("replicas")
 COLUMNS = f"id::UInt64 AS id, k::UInt8 AS k, v::Int64 AS v, {lineage('timestamp')}"
 
 
-def as_replicas(site, proxies):
+JARS = os.environ.get("STB_KAFKA_JARS")
+with_zookeeper = pytest.mark.kafka  # it is among Kafka's jars
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("replicas")
+    with zookeeper_process(JARS, folder) if JARS else nullcontext() as port:
+        nodes = start_nodes(folder, [replica_settings(port, name) if port else "" for name in "ab"])
+        yield nodes
+        for node in nodes:
+            node.stop()
+
+
+@pytest.fixture
+def kept(cluster_db):
+    """None without a ZooKeeper."""
+    kept = KeptTables(cluster_db) if JARS else None
+    yield kept
+    if kept:
+        kept.drop()
+        assert kept.refusals == []
+
+
+def as_replicas(site, proxies, kept=None):
     site.configure(shards=[[proxy.port for proxy in proxies]], name="twins")
-    return Replication(site.db, proxies)
+    return Replication(site.db, proxies, kept=kept)
 
 
 def adopt_rides(site, replication, header="order_by [id]"):
+    engine = f"ReplicatedMergeTree('/{site.db.name}/rides/{{shard}}', '{{replica}}')"
     site.db.create()
-    for node in site.db.nodes:
-        node.run(RIDES_TABLE.format(engine="MergeTree"))
-    replication.engines["rides"] = "ReplicatedMergeTree('/rides/{shard}', '{replica}')"
+    site.db.everywhere(RIDES_TABLE.format(engine="MergeTree"))
+    for node in replication.kept.nodes if replication.kept else []:
+        node.run(RIDES_TABLE.format(engine=engine))
+    replication.engines["rides"] = engine
     site.db.run(numbered(0, 10))
     site.adopted_source("feed", "rides")
     site.model("events", f'SELECT {COLUMNS} FROM __source("feed")', header)
+
+
+def shared_path(kept, table):
+    """The Keeper path at which both replicas have registered."""
+    (path, replicas), other = kept.replicas(table)
+    assert (path, replicas) == other and replicas == 2
+    return path
 
 
 def engine_sent(replication, table):
@@ -46,14 +89,16 @@ def engine_sent(replication, table):
 
 
 @pytest.mark.apache_kafka  # see test_shards.py
-def test_both_replicas_pause_and_one_replays_what_both_have_landed(sharded, node_proxies, topic):
-    replication = as_replicas(sharded, node_proxies)
+def test_both_replicas_pause_and_one_replays_what_both_have_landed(
+    sharded, node_proxies, topic, kept
+):
+    replication = as_replicas(sharded, node_proxies, kept)
     replication.copied = ["raw__feed", "tbl__events"]
     sharded.kafka_source("feed", topic)
     sharded.model("events", f'SELECT {PARSED}, {LINEAGE} FROM __source("feed")')
     topic.start()
     sharded.build()
-    first_path = engine_sent(replication, "tbl__events")
+    first_path = shared_path(kept, "tbl__events")
     assert re.fullmatch(
         r"ReplicatedMergeTree\('/clickhouse/tables/{shard}/{database}/{table}_\d+', '{replica}'\)",
         engine_sent(replication, "raw__feed"),
@@ -61,7 +106,7 @@ def test_both_replicas_pause_and_one_replays_what_both_have_landed(sharded, node
     sharded.wait_for_rows_on_every_shard()
 
     assert [replay["delivery"] for replay in sharded.build()["replays"]] == ["exact"]
-    assert engine_sent(replication, "tbl__events") != first_path
+    assert shared_path(kept, "tbl__events") != first_path
     assert [len(replication.statements("DETACH", node=n)) for n in (0, 1)] == [1, 1]
     replays = [replication.statements("INSERT INTO", ".tbl__events (", node=n) for n in (0, 1)]
     assert list(map(len, replays)) == [1, 0]
@@ -76,17 +121,19 @@ def test_both_replicas_pause_and_one_replays_what_both_have_landed(sharded, node
     eventually_equal(figures, [topic.sent, topic.sent])
 
     # A replica that has lost the landing table joins the other's path, and so gets its rows back.
-    landing = engine_sent(replication, "raw__feed")
+    landing = shared_path(kept, "raw__feed")
     sharded.db.nodes[1].run("DROP TABLE mv__feed")
     sharded.db.nodes[1].run("DROP TABLE raw__feed")
+    kept.nodes[1].run("DROP TABLE raw__feed SYNC")
     sharded.build("--changed")
     assert len(replication.statements("CREATE TABLE", ".raw__feed (", node=1)) == 2
-    assert engine_sent(replication, "raw__feed") == landing
+    assert shared_path(kept, "raw__feed") == landing
 
 
-def test_each_deployment_has_keeper_paths_of_its_own(sharded_virtual, node_proxies):
+@with_zookeeper
+def test_each_deployment_has_keeper_paths_of_its_own(sharded_virtual, node_proxies, kept):
     site = sharded_virtual
-    replication = as_replicas(site, node_proxies)
+    replication = as_replicas(site, node_proxies, kept)
     engine = "ReplicatedReplacingMergeTree('/mine/{shard}/{uuid}/', 'r-{replica}', v)"
     adopt_rides(site, replication, f'engine "{engine}", order_by [id]')
     site.release()
@@ -97,15 +144,21 @@ def test_each_deployment_has_keeper_paths_of_its_own(sharded_virtual, node_proxi
     assert site.staged_models() == set()
 
     # The witnesses of both replicas write to one table, which is read only after it has caught up.
-    order = [sql for node, sql in replication.sent if node == 0 and "system.tables" not in sql]
+    order = [sql for sql in replication.statements(node=0) if sql.startswith(("SYSTEM", "CREATE"))]
     (seen,) = replication.statements("CREATE TABLE", "_work_seen_1 (", node=1)
     assert "ReplicatedMergeTree(" in seen and "replicated_deduplication_window = 0" in seen
-    reading = next(i for i, sql in enumerate(order) if "_work_unsure_1 ENGINE" in sql)
+    reading = max(i for i, sql in enumerate(order) if "_work_unsure_1 ENGINE" in sql)
     assert [sql.split()[3].split(".")[1] for sql in order[reading - 2 : reading]] == [
         "rides",
         "_streambuild_work_seen_1",
     ]
     assert replication.statements("blocker", node=1)
+
+    first = site.bindings()["tbl__events"]
+    second = site.stage("--select", "events", "--full-refresh")
+    if kept:
+        paths = {shared_path(kept, f"tbl__events__{each}") for each in (first, second)}
+        assert len(paths) == 2 and all(path.startswith("/mine/one/") for path in paths)
 
 
 def test_what_cannot_be_replicated_is_refused(sharded, node_proxies):
@@ -258,6 +311,16 @@ def test_a_database_whose_own_cluster_cannot_log_in_uses_another(sharded, node_p
     replication.failing |= dict.fromkeys(["default", "events", "twins"], NO_LOGIN)
     said = site.refused()
     assert "they refuse each other's login" in said and "collection_name" in said
+
+
+def test_a_node_outlives_queries_that_the_other_ends_early(cluster_db):
+    """Without the rig's relay, about one such query in thirty is its end."""
+    cluster_db.create()
+    cluster_db.everywhere("CREATE TABLE t ENGINE = Memory AS SELECT number FROM numbers(200)")
+    for _ in range(150):
+        cluster_db.run(f"SELECT * FROM cluster(events, {cluster_db.name}, t) LIMIT 5")
+    other = cluster_db.nodes[1].server
+    assert other.crashes() == other.crashes_before
 
 
 def test_an_address_that_leads_to_two_servers_fails_the_build(sharded, node_proxies):

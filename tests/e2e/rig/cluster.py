@@ -4,7 +4,9 @@ import json
 import os
 import signal
 import socket
+from contextlib import suppress
 
+from rig.relay import Relay
 from rig.site import Site
 from rig.virtual import VirtualSite
 from rig.waiting import eventually_equal, free_port, wait_until
@@ -28,9 +30,13 @@ def remote_servers(clusters):
 
 
 class Node(Server):
-    def __init__(self, folder, native_port, settings):
-        self.native_port = native_port
+    """The embedded engine aborts when a connection to its native port is reset, which another node
+    does whenever it ends a query early, as for a LIMIT. So the others reach it through `relay`."""
+
+    def __init__(self, folder, native_port, relay, settings):
+        self.relay = relay
         engine = folder / ".streambuild/engine"
+        self.log = engine / "server.log"
         (engine / "server.d").mkdir(parents=True, exist_ok=True)
         (engine / "access.json").write_text(json.dumps({"password": PASSWORD}))
         (engine / "server.d/cluster.xml").write_text(
@@ -39,36 +45,58 @@ class Node(Server):
         super().__init__(folder)
 
     def start(self):
+        self.crashes_before = self.crashes()
         super().start()
         self.run("SYSTEM START LISTEN TCP")
+
+    def stop(self):
+        super().stop()
+        self.relay.stop()
 
     def is_up(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
+    def crashes(self):
+        return self.log.read_bytes().count(b"Short fault info") if self.log.exists() else 0
+
+    def revive(self):
+        """An engine that has crashed goes on answering for some seconds, while it logs why."""
+        if self.crashes() > self.crashes_before:
+            self.kill()
+        if not self.is_up():
+            self.start()
+
     def kill(self):
-        os.kill(self.project.json("engine", "status")["pid"], signal.SIGKILL)
+        if pid := self.project.json("engine", "status", code=None).get("pid"):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         wait_until(lambda: not self.is_up(), "the node is gone")
 
 
-def start_nodes(folder):
-    """Two servers. They are the shards of `events` and the replicas of `twins` and `default`, and
-    the first is all of `alone`."""
-    first, second = free_port(), free_port()
-    together = [[first, second]]
-    clusters = remote_servers(
-        {"events": [[first], [second]], "alone": [[first]], "twins": together, "default": together}
-    )
-    return [
-        Node(folder / name, port, f"{clusters}<display_name>{name}</display_name>")
-        for name, port in (("first", first), ("second", second))
-    ]
+def start_nodes(folder, settings=("", "")):
+    """Two servers, each with its `settings`. They are the shards of `events` and the replicas of
+    `twins` and `default`, and the first is all of `alone`."""
+    ports = free_port(), free_port()
+    relays = [Relay(port) for port in ports]
+
+    def start(n, name):
+        # A server knows itself in a cluster by its own port.
+        first, second = (ports[i] if i == n else relays[i].port for i in (0, 1))
+        together = dict.fromkeys(["twins", "default"], [[first, second]])
+        clusters = remote_servers({"events": [[first], [second]], "alone": [[first]]} | together)
+        own = f"{clusters}<display_name>{name}</display_name>{settings[n]}"
+        return Node(folder / name, ports[n], relays[n], own)
+
+    return [start(0, "first"), start(1, "second")]
 
 
 class ClusterDatabase(Database):
     """The test's database on every node. What it inherits is about the first."""
 
     def __init__(self, nodes, name):
+        for node in nodes:
+            node.revive()
         super().__init__(nodes[0], name)
         self.nodes = [Database(node, name) for node in nodes]
 
@@ -88,8 +116,7 @@ class ClusterDatabase(Database):
 
     def drop(self):
         for node in self.nodes:
-            if not node.server.is_up():
-                node.server.start()
+            node.server.revive()
             node.drop()
 
 

@@ -1,9 +1,17 @@
 """Makes engines that cannot replicate look as if they did, through the proxies before them.
 
 The statements that stb sends are real, and all but the replication itself runs. This shows what is
-sent where and when. It does not show that a server with a Keeper accepts it."""
+sent where and when. With a ZooKeeper, the DDL of each table also runs as it was sent, in a second
+database, and the catalog shows the engines as the server spells them there. Those tables stay
+read-only, since the library has no port for fetching parts."""
 
 import re
+import socket
+import subprocess
+from contextlib import contextmanager
+
+from rig.waiting import free_port, wait_until
+from rig.warehouse import Database, ServerError
 
 REPLICATED = re.compile(r"ENGINE = Replicated(\w+)(?:\((?:'[^']*', '[^']*'(?:, )?)?(.*)\))?")
 CREATED = re.compile(r"CREATE TABLE (?:IF NOT EXISTS )?\w+\.(\w+)")
@@ -14,8 +22,80 @@ NO_ANSWER = 279, "All connection tries failed"
 OK = (200, b"", {"X-ClickHouse-Query-Id": "pretended"})
 
 
+@contextmanager
+def zookeeper_process(jars, folder):
+    """Apache ZooKeeper, which is among Kafka's jars. Yields its port."""
+    port, settings = free_port(), folder / "zoo.cfg"
+    settings.write_text(
+        f"dataDir={folder}\nclientPortAddress=127.0.0.1\nclientPort={port}\n"
+        "admin.enableServer=false\nforceSync=no\n"
+    )
+    java = ["java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{jars}/*"]
+    command = [*java, "org.apache.zookeeper.server.ZooKeeperServerMain", settings]
+
+    def serves():
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)):
+                return False
+            probe.sendall(b"srvr")
+            return b"Mode: standalone" in probe.makefile("rb").read()
+
+    with (
+        open(folder / "zookeeper.log", "w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log) as zookeeper,
+    ):
+        try:
+            wait_until(serves, f"ZooKeeper answers (see {folder}/zookeeper.log)")
+            yield port
+        finally:
+            zookeeper.kill()
+
+
+def replica_settings(zookeeper_port, name):
+    """Embedded engines all have the same UUID, so their sessions must be kept apart."""
+    return f"""<zookeeper>
+                 <node><host>127.0.0.1</host><port>{zookeeper_port}</port></node>
+                 <sessions_path>/sessions/{name}</sessions_path>
+               </zookeeper>
+               <macros><shard>one</shard><replica>{name}</replica></macros>"""
+
+
+class KeptTables:
+    """The really replicated twins of a test's tables, in a database of their own on each node."""
+
+    def __init__(self, db):
+        self.db, self.refusals = db, []
+        self.nodes = [Database(node.server, f"{db.name}_kept") for node in db.nodes]
+        for node in self.nodes:
+            node.create()
+
+    def follow(self, node, sql, settings):
+        """Runs a statement that creates, links or drops a MergeTree table."""
+        own = self.nodes[node]
+        is_creation = CREATED.match(sql) and "MergeTree" in sql and "\nSELECT" not in sql
+        if is_creation or sql.startswith(("DROP TABLE", "ALTER TABLE")):
+            own.run(sql.replace(f"{self.db.name}.", f"{own.name}."), **settings)
+
+    def engine(self, node, table):
+        sql = f"""SELECT engine_full FROM system.tables
+                  WHERE database = currentDatabase() AND name = '{table}'"""
+        found = self.nodes[node].rows(sql)
+        return re.match(r"\w+(\([^()]*\))?", found[0][0])[0] if found else None
+
+    def replicas(self, table):
+        """For each node: the table's Keeper path, and how many replicas are registered there."""
+        sql = f"""SELECT zookeeper_path, total_replicas FROM system.replicas
+                  WHERE database = currentDatabase() AND table = '{table}'"""
+        return [tuple(node.rows(sql)[0]) for node in self.nodes]
+
+    def drop(self):
+        for node in self.nodes:
+            node.drop()
+
+
 class Replication:
-    def __init__(self, db, proxies, database_engine="Atomic", is_cloud=False):
+    def __init__(self, db, proxies, database_engine="Atomic", is_cloud=False, kept=None):
+        self.kept = kept  # KeptTables, where there is a ZooKeeper
         self.db, self.proxies = db, proxies
         self.database_engine, self.is_cloud = database_engine, is_cloud
         self.engines = {}  # by table: as it was sent
@@ -61,13 +141,18 @@ class Replication:
         elif "engine_full" in sql:
             exchange.forward()
             status, body, headers = exchange.response
-            rows = (self.disguised(row.split("\t")) for row in body.decode().splitlines())
+            rows = (self.disguised(node, row.split("\t")) for row in body.decode().splitlines())
             exchange.answer(status, "".join("\t".join(r) + "\n" for r in rows).encode(), headers)
         else:
             self.run_plainly(node, exchange)
 
     def run_plainly(self, node, exchange):
         sql = CLUSTER.sub(lambda m: f"{m[1]}'{self.clusters.get(m[2], m[2])}'", exchange.sql)
+        if self.kept:
+            try:
+                self.kept.follow(node, sql, exchange.settings())
+            except ServerError as refusal:
+                self.kept.refusals.append(str(refusal))
         if (engine := REPLICATED.search(sql)) and (table := CREATED.match(sql)):
             self.engines[table[1]] = engine[0].removeprefix("ENGINE = ")
             sql = REPLICATED.sub(r"ENGINE = \1(\2)", sql)
@@ -76,10 +161,12 @@ class Replication:
         if self.passes_ddl_on and is_passed_on:
             self.db.nodes[1 - node].run(sql, **exchange.settings())
 
-    def disguised(self, row):
+    def disguised(self, node, row):
         """A row of system.tables, with the engine that a server which replicates would show."""
         database, name, engine, definition, *rest = row
         shown = self.engines.get(name)
+        if shown and self.kept:
+            shown = self.kept.engine(node, name) or shown
         if self.is_cloud and engine.endswith("MergeTree"):
             shown = f"Shared{engine}('/clickhouse/tables/{{uuid}}/{{shard}}', '{{replica}}')"
         if database != self.db.name or not shown:
@@ -93,7 +180,7 @@ class Replication:
             return
         own, other = self.db.nodes[node], self.db.nodes[1 - node].server
         theirs = (
-            f"remote('127.0.0.1:{other.native_port}', '{self.db.name}', '{table}', "
+            f"remote('127.0.0.1:{other.relay.port}', '{self.db.name}', '{table}', "
             f"'stb', '{other.password}')"
         )
         own.run(f"CREATE TABLE fetched AS {table}")

@@ -2,6 +2,7 @@
 #include "base/interrupt.h"
 #include "base/process.h"
 #include "base/term.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/serving.h"
 #include "server/server.h"
@@ -14,6 +15,8 @@ static const Option ui_options[] = {
      .help = "the loopback address to listen on (default: 127.0.0.1)"},
     {"--ui-port", OPTION_INTEGER, FIELD(ui_port), "PORT",
      .help = "the port to listen on; 0 takes any that is free (default: 8000)"},
+    {"--auth-mode", OPTION_TEXT, FIELD(auth_mode), "MODE",
+     .help = "only 'disabled', the default: there is no sign-in"},
     {0},
 };
 
@@ -63,6 +66,13 @@ int serving_run(Invocation *call, const Overrides *overrides, bool opens_browser
 
 static int run(Invocation *call)
 {
+    const char *mode = call->options.auth_mode;
+    if (mode && !text_equal(mode, "disabled")) {
+        diag_hint(diag_error(call->diags, NULL, NOWHERE,
+                             "--auth-mode takes only 'disabled', since 'stb dev' has no sign-in"),
+                  "it listens on loopback only; reach it from elsewhere through an SSH tunnel");
+        return EXIT_USAGE;
+    }
     return serving_run(call, &call->options.overrides, false);
 }
 

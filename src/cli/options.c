@@ -12,6 +12,8 @@ const Option project_options[] = {
      .help = "the target (default: the project's default_target)"},
     {"--vars", OPTION_OBJECT, FIELD(overrides.vars), "JSON",
      .help = "variables, as one JSON object"},
+    {"--no-sql-analysis", OPTION_SWITCH, FIELD(no_sql_analysis),
+     .help = "no effect: it turns off SQLTide's style rules, and stb has none"},
     {0},
 };
 

@@ -18,7 +18,7 @@ typedef struct {
     const char *format;
     const char *seconds;
     const char *junit;
-    const char *ui_host, *ui_port;
+    const char *ui_host, *ui_port, *auth_mode;
     bool ui;
     bool json;
     bool events;
@@ -33,6 +33,7 @@ typedef struct {
     bool latest, previous;
     bool data;
     bool apply;
+    bool no_sql_analysis;
 } Options;
 
 typedef enum {

@@ -310,7 +310,7 @@ static void check_version_column(const Lint *lint)
               "name a column that grows with each change, as in ReplacingMergeTree(updated_at)");
 }
 
-void lint_model(Diags *diags, const Model *model, const SqlNode *query)
+static void lint_stream(Diags *diags, const Model *model, const SqlNode *query)
 {
     if (model->kind != MODEL_TABLE || !model->driving || !model->source)
         return;
@@ -334,6 +334,7 @@ void lint_model(Diags *diags, const Model *model, const SqlNode *query)
             check_second_reading(&lint, &passed);
             check_cross_row_operations(&lint);
             lint_merging(&lint);
+            lint_merged_input(&lint);
         } else {
             warn_not_leftmost(&lint, trigger);
         }
@@ -342,4 +343,15 @@ void lint_model(Diags *diags, const Model *model, const SqlNode *query)
         check_version_column(&lint);
     }
     arena_free(&arena);
+}
+
+void lint_model(Diags *diags, const Model *model, const SqlNode *query)
+{
+    Arena arena = {0};
+    Lint lint = {diags, &arena, model, .query = query};
+    lint_aliases(&lint);
+    if (model->quarantine)
+        lint_parsing(&lint);
+    arena_free(&arena);
+    lint_stream(diags, model, query);
 }

@@ -26,15 +26,6 @@ static bool is_engine(const Lint *lint, const char *name)
     return text_equal(lint->engine->text, name);
 }
 
-static const SqlNode *value_of(const SqlNode *item)
-{
-    const SqlNode *value = sql_unaliased(item);
-    while (value->kind == AST_CAST ||
-           (value->kind == AST_CALL && value->first && text_equal(value->text, "CAST")))
-        value = sql_unaliased(value->first);
-    return value;
-}
-
 static const char *name_of(const SqlNode *item)
 {
     return item->kind == AST_ALIAS  ? item->text
@@ -59,7 +50,7 @@ static void trace_into(const Lint *lint, Outputs *outputs, const SqlNode *select
     bool has_star = sql_child(sql_child(select, AST_COLUMNS), AST_STAR);
     EACH(i, *outputs) {
         Output *output = &outputs->items[i];
-        const SqlNode *value = output->origin ? value_of(output->origin) : NULL;
+        const SqlNode *value = output->origin ? lint_uncast(output->origin) : NULL;
         if (!value || value->kind != AST_NAME)
             output->origin = NULL;
         else if (map_get(&items, sql_name_last(value)) || !has_star)
@@ -111,7 +102,7 @@ static Map group_keys(const Lint *lint, const SqlNode *clause)
     if (list->first && list->first == list->last && list->first->kind == AST_TUPLE)
         list = list->first;
     SQL_CHILDREN(key, list) {
-        const SqlNode *value = value_of(key);
+        const SqlNode *value = lint_uncast(key);
         map_put(&keys,
                 value->kind == AST_NAME ? sql_name_last(value) : sql_canonical(lint->arena, value),
                 key);
@@ -121,7 +112,7 @@ static Map group_keys(const Lint *lint, const SqlNode *clause)
 
 static bool is_group_key(const Lint *lint, const Output *output, const Map *keys, size_t position)
 {
-    const SqlNode *value = value_of(output->origin);
+    const SqlNode *value = lint_uncast(output->origin);
     const char *name = name_of(output->origin);
     if (keys->entries.count == 0) /* GROUP BY ALL */
         return sql_column_names(lint->arena, value).count > 0;

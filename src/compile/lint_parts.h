@@ -21,3 +21,27 @@ bool lint_is_grouping(const Lint *lint, const SqlNode *select);
 
 /* The warnings about what the table's engine does to the rows as it merges them. */
 void lint_merging(const Lint *lint);
+
+/* The warnings about an aggregate over a table that merges rows. */
+void lint_merged_input(const Lint *lint);
+
+/* These two need only the model and its query. The second is for a model that quarantines. */
+void lint_aliases(const Lint *lint);
+void lint_parsing(const Lint *lint);
+
+/* The expression under any aliases and casts. */
+const SqlNode *lint_uncast(const SqlNode *item);
+
+/* The item of the select list that has this name, or NULL. */
+const SqlNode *lint_item_named(const SqlNode *select, const char *name);
+
+/* Whether one of the SELECT's tables goes by this name. */
+bool lint_names_table(const Lint *lint, const SqlNode *select, const char *name);
+
+/* Both are NULL if no table of the SELECT is known to have the column. */
+typedef struct {
+    const char *type;    /* that a model or source declares */
+    const SqlNode *item; /* of a subquery or CTE */
+} InputColumn;
+
+InputColumn lint_input_column(const Lint *lint, const SqlNode *select, const SqlNode *name);

@@ -210,3 +210,12 @@ def test_requests_and_compiles_may_overlap(site, serve):
         for asker in askers:
             asker.join()
     assert set(answered) <= {2, 3, 4, 5, 6}
+
+
+def test_the_flags_of_sqltide_scripts_are_accepted_unless_they_ask_for_sign_in(site, serve):
+    site.adopted_project()
+    site.run("compile", "--no-sql-analysis")
+    site.build("--no-sql-analysis")
+    site.expect_each_once(10, timeout=0)
+    assert serve(site, "--auth-mode", "disabled", "--no-sql-analysis").get("project")
+    assert "has no sign-in" in site.run("dev", "--auth-mode", "password", code=2).stderr

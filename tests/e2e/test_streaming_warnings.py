@@ -143,3 +143,152 @@ def test_a_warning_is_silenced_by_its_code_for_a_model_or_the_project(project):
         "streambuild_project.toml", f'{PROJECT}    [warnings]\n    allow = ["STB-COMPILE-117"]\n'
     )
     assert warnings_of(project) == []
+
+
+LEDGER = '__source("ledger")'
+QUARANTINED = f"{PLAIN}, on_row_error quarantine"
+FEED = '__source("feed")'
+TEXT = "JSONExtractString(kafka_value, 'n')"
+
+
+@pytest.mark.parametrize(
+    ("header", "query", "code", "place"),
+    [
+        (
+            PLAIN,
+            f"SELECT (cents * 100)::UInt64 AS s, cents::Int8 AS c FROM {ORDERS} WHERE s < 5",
+            0,
+            "",
+        ),
+        (
+            PLAIN,
+            f"{SELECT}, (cents * 100)::UInt64 AS cents FROM {ORDERS} WHERE cents < 5",
+            123,
+            "cents <",
+        ),
+        (
+            PLAIN,
+            f"{SELECT}, length(id)::UInt64 AS cents FROM {ORDERS} WHERE cents < 5",
+            123,
+            "cents <",
+        ),
+        (PLAIN, f"{SELECT}, (n + 1)::UInt64 AS n FROM {LEDGER} WHERE n < 5 OR n > 9", 123, "n < 5"),
+        (PLAIN, f"{SELECT}, (l.n + 1)::UInt64 AS n FROM {LEDGER} l WHERE n < 5", 123, "n < 5"),
+        (
+            PLAIN,
+            f"{SELECT} FROM (SELECT lower(id) AS shop FROM (SELECT * FROM {ORDERS}) WHERE shop > 'a')",
+            123,
+            "shop >",
+        ),
+        (
+            "kind view",
+            f"SELECT (-cents)::Int64 AS cents FROM {ORDERS} WHERE cents < 5",
+            123,
+            "cents <",
+        ),
+        (PLAIN, f"{SELECT}, id::UInt64 AS id FROM {LEDGER} WHERE id < 5", 0, ""),
+        (
+            PLAIN,
+            f"{SELECT}, CAST(toUInt8(o.cents), 'UInt64') AS cents FROM {ORDERS} o WHERE cents < 5",
+            0,
+            "",
+        ),
+        (
+            PLAIN,
+            f"{SELECT}, (cents * 100)::UInt64 AS cents FROM {ORDERS} o WHERE o.cents < 5",
+            0,
+            "",
+        ),
+        (PLAIN, f"SELECT {TEXT}::String AS s FROM {FEED} WHERE s != ''", 0, ""),
+        (
+            PLAIN,
+            f"{SELECT}, (-cents)::Int64 AS cents FROM {ORDERS} WHERE arrayExists(cents -> cents > 0, [1])",
+            0,
+            "",
+        ),
+        (
+            PLAIN,
+            f"{SELECT}, (-cents)::Int64 AS cents FROM {ORDERS} WHERE cents < 5 SETTINGS prefer_column_name_to_alias = 1",
+            0,
+            "",
+        ),
+        (QUARANTINED, f"SELECT toUInt32({TEXT})::UInt32 AS s FROM {FEED}", 124, "toUInt32"),
+        (
+            QUARANTINED,
+            f"SELECT parseDateTimeBestEffort(x)::DateTime AS s FROM {LEDGER}",
+            124,
+            "parse",
+        ),
+        (QUARANTINED, f"SELECT ({TEXT}::UInt8 + 1)::UInt32 AS s FROM {FEED}", 124, TEXT),
+        (QUARANTINED, f"{ROWS} o WHERE toDate(trimBoth(o.id)) > '2020-01-01'", 124, "toDate"),
+        (
+            QUARANTINED,
+            f"WITH c AS (SELECT {TEXT} AS t FROM {FEED}) SELECT toUUID(t)::UUID AS s FROM c",
+            124,
+            "toUUID",
+        ),
+        (
+            QUARANTINED,
+            f"WITH {TEXT} AS t SELECT toFloat64(splitByChar(',', t)[1])::Int8 AS s FROM {FEED}",
+            124,
+            "toFloat64",
+        ),
+        (QUARANTINED, f"SELECT toInt8(id)::Int8 AS id, 1::Int8 AS s FROM {ORDERS}", 124, "toInt8"),
+        (QUARANTINED, f"SELECT base64Decode(kafka_key)::String AS s FROM {FEED}", 124, "base64"),
+        (PLAIN, f"SELECT toUInt32({TEXT})::UInt32 AS s FROM {FEED}", 0, ""),
+        (QUARANTINED, f"SELECT {TEXT}::UInt32 AS s, toDate(s)::Date AS d FROM {FEED}", 0, ""),
+        (QUARANTINED, f"SELECT toUInt32OrNull({TEXT})::UInt32 AS s FROM {FEED}", 0, ""),
+        (
+            QUARANTINED,
+            f"SELECT toDate(at)::Date AS s, toInt8(cents)::Int8 AS c FROM {ORDERS}",
+            0,
+            "",
+        ),
+        (QUARANTINED, f"{ROWS} WHERE at > toDate('2020-01-01') AND at > '2020-01-01'::Date", 0, ""),
+        (
+            QUARANTINED,
+            f"SELECT if(match(id, '^[0-9]$'), toInt8(id), 0)::Int8 AS s FROM {ORDERS}",
+            0,
+            "",
+        ),
+    ],
+)
+def test_hidden_columns_and_unguarded_parsing_are_told_from_harmless_sql(
+    project, header, query, code, place
+):
+    write_shop(project)
+    write_model(project, header, query, pipeline="own")
+    found = [(number, text[: len(place)]) for number, text in warnings_of(project)]
+    assert found == ([(code, place)] if code else [])
+
+
+@pytest.mark.parametrize(
+    ("engine", "aggregate", "is_sound"),
+    [
+        ("ReplacingMergeTree(at)", "sum(cents)", False),
+        ("ReplacingMergeTree(at)", "count()", False),
+        ("ReplacingMergeTree(at)", "max(cents)", False),
+        ("ReplacingMergeTree(at)", "uniq(id)", True),
+        ("ReplacingMergeTree(at)", "argMax(cents, at)", True),
+        ("ReplicatedSummingMergeTree('/t', 'r')", "count()", False),
+        ("SummingMergeTree", "max(cents)", False),
+        ("SummingMergeTree", "sum(cents)", True),
+        ("CollapsingMergeTree(sign)", "sum(cents)", False),
+        ("CollapsingMergeTree(sign)", "sum(cents * sign)", True),
+        ("MergeTree", "count()", True),
+    ],
+)
+def test_an_aggregate_over_rows_that_are_merged_away(project, engine, aggregate, is_sound):
+    write_shop(project)
+    columns = "id::String AS id, shop::String AS shop, cents::Int64 AS cents, at::DateTime AS at"
+    write_model(
+        project,
+        f'order_by [shop, id], engine "{engine}"',
+        f"SELECT {columns}, 1::Int8 AS sign FROM {ORDERS}",
+        "merged",
+    )
+    write_model(
+        project, SUMMING, f'{SELECT}, {aggregate}::Int64 AS n FROM __ref("merged") GROUP BY s'
+    )
+    found = [text[: len(aggregate)] for code, text in warnings_of(project) if code == 122]
+    assert found == ([] if is_sound else [aggregate])

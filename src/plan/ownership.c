@@ -134,13 +134,18 @@ static bool reads_input_of(const Relation *view, const Model *model)
     return false;
 }
 
+/* In whole seconds, as the catalog has it. */
+static int64_t modified_at(const Snapshot *snapshot, const Relation *relation)
+{
+    return cell_integer(map_get(&snapshot->dependants->modified_at, relation->name));
+}
+
 static bool is_as_recorded(const Snapshot *snapshot, const Relation *relation,
                            const BuildClaim *build)
 {
     Arena *arena = snapshot->arena;
     const Fingerprint *fingerprint = map_get(&snapshot->fingerprints, build->model);
-    int64_t modified_at = cell_integer(map_get(&snapshot->dependants->modified_at, relation->name));
-    bool is_untouched = modified_at * 1000 <= build->built_at;
+    bool is_untouched = modified_at(snapshot, relation) <= build->built_at / 1000;
     if (relation_is(relation, "View"))
         return has_form_of_model(arena, relation) ||
                (is_untouched && fingerprint && yields_columns(arena, fingerprint->sql, relation));
@@ -157,6 +162,7 @@ static bool is_half_built(const Snapshot *snapshot, const Relation *table, const
     const Fingerprint *fingerprint = map_get(&snapshot->fingerprints, model->name);
     if (fingerprint)
         return fingerprint->is_unfinished &&
+               modified_at(snapshot, table) >= fingerprint->applied_at / 1000 &&
                yields_columns(arena, span_text(arena, model->query.text), table);
     return !snapshot->claims->has_manifest && table->rows == 0 && model->kind == MODEL_TABLE &&
            snapshot_metadata(snapshot, VERSIONS_TABLE) &&
@@ -350,6 +356,8 @@ Owner owner_of_deployment(const Snapshot *snapshot, const char *id)
     const char *project = map_get(&snapshot->claims->deployments, id);
     if (project)
         return owner_called(snapshot, project);
+    if (!snapshot->claims->is_shared)
+        return this_project;
     /* Whoever built it had declared each of its names. */
     const DeploymentRecord *record =
         snapshot->ledger ? map_get(&snapshot->ledger->deployments, id) : NULL;

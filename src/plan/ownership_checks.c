@@ -48,7 +48,7 @@ static void check_model(const Check *check, const Model *model, const PlanEntry 
         check_name(check, model, relation,
                    is_view_taken ? "rename the model's file, and any relation_name in it"
                                  : other_relation) &&
-        check_name(check, model, view, other_name) &&
+        (!is_view_taken || check_name(check, model, view, other_name)) &&
         check_name(check, model, agreement_all_table(snapshot, model->relation), other_relation) &&
         check_name(check, model, is_direct ? dead_letters_live_view(plan, model) : NULL,
                    other_name);

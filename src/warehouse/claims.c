@@ -15,7 +15,6 @@ typedef struct {
     Reply failure;
 
     /* For a database that other projects have used. */
-    bool is_shared;
     Rows manifests; /* run, project and time; oldest first */
     Map project_of_run;
 } Reading;
@@ -78,7 +77,7 @@ static void read_declarers(Reading *reading)
         PUSH(reading->arena, *projects, cells[1]);
         bool is_this = claims_name_this(claims, cells[1]);
         claims->has_manifest |= is_this;
-        reading->is_shared |= !is_this;
+        claims->is_shared |= !is_this;
     }
 }
 
@@ -169,7 +168,7 @@ Reply claims_read(Client *client, Snapshot *snapshot, const Config *config)
     Reading reading = {client, arena, snapshot, claims, .project_of_run.arena = arena};
     read_deployment_stamps(snapshot, claims);
     read_declarers(&reading);
-    if (reading.is_shared)
+    if (claims->is_shared)
         read_runs(&reading);
     read_builds(&reading);
     return reading.failure;

@@ -16,6 +16,7 @@ struct Claims {
     const char *name, *identity; /* this project's; the second is its consumer_group_identity */
     const char *target;
     bool has_manifest; /* of this project */
+    bool is_shared;    /* another project has one too */
     Map declarers;     /* by relation: Strings, the projects that have declared it, oldest first */
     Map builds;        /* BuildClaim, by relation */
     Map deployments;   /* by id: the project that built it, where that can be told */

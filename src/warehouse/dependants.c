@@ -98,12 +98,18 @@ static Reply read_naming(Client *client, const Snapshot *snapshot)
     return reply;
 }
 
+/* These queries can trip over a table that is being dropped, in any database. */
 static Reply on_every_node(Client *client, const Snapshot *snapshot,
                            Reply (*read)(Client *, const Snapshot *))
 {
+    enum { ATTEMPTS = 5 };
     Reply reply = {0};
-    for (size_t i = 0; !reply.failure && i < client_node_count(client); i++)
-        reply = read(client_node(client, i), snapshot);
+    for (size_t i = 0; !reply.failure && i < client_node_count(client); i++) {
+        int attempts = 0;
+        do
+            reply = read(client_node(client, i), snapshot);
+        while (reply.failure == FAILURE_SERVER && ++attempts < ATTEMPTS);
+    }
     return reply;
 }
 

@@ -397,8 +397,6 @@ static bool read_claims_and_dependants(Client *client, Diags *diags, const Confi
     Reply reply = claims_read(client_node(client, 0), snapshot, config);
     if (!reply.failure)
         reply = dependants_read(client, snapshot);
-    for (int attempt = 1; attempt < ATTEMPTS && raced_with_ddl(&reply); attempt++)
-        reply = dependants_read(client, snapshot);
     if (reply.failure)
         client_report(client, diags, &reply,
                       text_format(diags->arena, "read database '%s'", config->database));

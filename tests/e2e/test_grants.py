@@ -230,3 +230,15 @@ def test_a_cluster_needs_its_own_grants_and_on_every_node(sharded_virtual):
     expect_models_to_match_rides(site)
     run_cleanly(site, "shard_reader", "plan")
     run_cleanly(site, "shard_reader", "query", "SELECT * FROM __ref('totals')")
+
+
+def test_a_dictionary_is_found_in_a_database_that_the_builder_may_not_see(site):
+    site.adopted_project()
+    site.build()
+    site.db.run("CREATE DATABASE hidden")
+    try:
+        site.db.run("""CREATE DICTIONARY hidden.names (k UInt64, v Int64) PRIMARY KEY k LIFETIME(0)
+                       SOURCE(CLICKHOUSE(DB 'analytics' TABLE 'tbl__totals')) LAYOUT(FLAT())""")
+        assert "since 'hidden.names' depends on it" in site.refused(*as_user("builder"))
+    finally:
+        site.db.run("DROP DATABASE hidden SYNC")

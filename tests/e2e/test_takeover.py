@@ -192,3 +192,16 @@ def test_records_in_another_layout_are_refused_and_left_alone(site, version, adv
     assert f"have layout {version}" in said
     assert advice in said
     assert site.db.count("_streambuild_invocations") == runs
+
+
+@with_original
+def test_what_it_built_for_another_project_is_left_alone(virtual):
+    virtual.adopted_project("offsets")
+    virtual.write("pipelines/pl__other/pipeline.toml", 'mode = "direct"')
+    original = Original(virtual)
+    original.release("--select", "pl__main")
+    original.build("--select", "pl__other")
+    virtual.edit("streambuild_project.toml", 'name = "test"', 'name = "other"')
+    assert virtual.states() == {}
+    for model in ("events", "sibling"):
+        assert f"'tbl__{model}' belongs to project 'test'" in virtual.refused("--select", model)

@@ -5,6 +5,7 @@
 #include "compile/shards.h"
 #include "sql/quote.h"
 #include "warehouse/agreement.h"
+#include "warehouse/dependants.h"
 #include "warehouse/drain.h"
 #include "warehouse/metadata.h"
 
@@ -21,9 +22,15 @@ const char *metadata_table(const Snapshot *snapshot, MetadataTable table)
 Step *workflow_add_drop(Workflow *workflow, const Snapshot *snapshot, Phase phase, const char *name)
 {
     PUSH(workflow->arena, workflow->dropped, name);
-    return workflow_add(workflow, phase, "drop", name,
-                        SQL_FORMAT(workflow->arena, "DROP TABLE IF EXISTS ? SYNC",
-                                   RAW(target_table(snapshot, name))));
+    Step *step = workflow_add(workflow, phase, "drop", name,
+                              SQL_FORMAT(workflow->arena, "DROP TABLE IF EXISTS ? SYNC",
+                                         RAW(target_table(snapshot, name))));
+    /* A consumer goes before its view, which names it. drops_check looks for any other view. */
+    if (snapshot->dependants->checks_naming &&
+        relation_is(snapshot_relation(snapshot, name), "Kafka"))
+        PUSH(workflow->arena, step->settings,
+             (Setting){"check_referential_table_dependencies", "0"});
+    return step;
 }
 
 const Relation *workflow_add_all_drop(Workflow *workflow, const Snapshot *snapshot, Phase phase,

@@ -21,7 +21,8 @@ typedef struct {
 
 typedef LIST(Dependency) Dependencies;
 
-/* Those whose dependant is still there when its relation is dropped. */
+/* Those whose dependant is still there when its relation is dropped. For a Kafka table it is
+ * enough that the dependant goes later; see workflow_add_drop. */
 static Dependencies find_broken(const Workflow *workflow, const Snapshot *snapshot)
 {
     Dependencies broken = {0};
@@ -31,10 +32,12 @@ static Dependencies find_broken(const Workflow *workflow, const Snapshot *snapsh
         const DependantList *list =
             map_get(&gone, name) ? NULL : map_get(&snapshot->dependants->of, name);
         map_put(&gone, name, name);
+        bool is_consumer = relation_is(snapshot_relation(snapshot, name), "Kafka");
         for (size_t j = 0; list && j < list->count; j++) {
             const Dependant *dependant = &list->items[j];
-            if (!text_equal(dependant->database, snapshot->database) ||
-                !map_get(&gone, dependant->name))
+            bool goes_too = is_consumer ? strings_contain(&workflow->dropped, dependant->name)
+                                        : map_get(&gone, dependant->name) != NULL;
+            if (!text_equal(dependant->database, snapshot->database) || !goes_too)
                 PUSH(workflow->arena, broken, (Dependency){name, dependant});
         }
     }

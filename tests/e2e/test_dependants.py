@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from rig.releases import run_by, today_and_releases
 from rig.virtual import NO_LIMITS
 from rig.warehouse import Database
 
@@ -60,6 +61,20 @@ def test_a_server_that_checks_views_too_has_them_found(site, elsewhere):
     elsewhere.run("DROP VIEW report")
     site.build()
     site.expect_each_once(10)
+
+
+@pytest.mark.parametrize("builder", today_and_releases())
+def test_such_a_server_lets_a_source_be_recreated(site, topic, builder):
+    site.kafka_project(topic)
+    set_for_connection(site, "check_referential_table_dependencies = 1")
+    topic.send(10)
+    with run_by(builder, site):
+        site.build()
+    site.expect_each_once(10)
+    consumer = site.db.tables()["kafka__feed"]
+    site.edit("sources/feed.yml", ": 200", ": 250")
+    site.build("--changed")
+    assert site.db.tables()["kafka__feed"] != consumer
 
 
 def test_the_janitor_and_discard_keep_what_is_depended_on(virtual, elsewhere):

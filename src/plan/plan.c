@@ -177,8 +177,8 @@ static void warn_of_both_prefixes(Plan *plan)
               " tables; stb uses the " OWN_PREFIX
               " ones and heeds both locks, but does not know what SQLTide has built",
               snapshot->database)
-        ->hint = "keep the records of the tool that built last, and move the other's tables to "
-                 "another database";
+        ->hint = "once SQLTide no longer builds here, build every model with stb and then drop "
+                 "the " SQLTIDE_PREFIX " tables";
 }
 
 Plan *plan_begin(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,

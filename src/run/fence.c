@@ -6,9 +6,12 @@
 #include "base/text.h"
 #include "warehouse/codes.h"
 
+/* A look before every change would add a fifth to a large build, and double one on a far server.
+ * In those cases a look serves for less time than another run needs to get from its claim to its
+ * first change, since that run reads the catalog in between. */
 enum {
-    /* To a server that is further away than this, a look before each change would double the time
-     * of a build. There a look is good for some round trips: fewer than a run needs to start. */
+    SMALL_RUN_LOOKS = 100,
+    LARGE_RUN_TRUST_MS = 25,
     NEAR_MS = 10,
     TRUSTED_TRIPS = 8,
     LONGEST_TRUST_MS = 1000,
@@ -40,9 +43,11 @@ static Reply look(Runner *runner, Client *client, Arena *arena)
     return reply;
 }
 
-/* The first few looks only measure the distance. */
+/* The distance is known only after a few looks. */
 static bool is_trusted(const Fence *fence)
 {
+    if (fence->looks >= SMALL_RUN_LOOKS && age_ms(fence) < LARGE_RUN_TRUST_MS)
+        return true;
     return fence->looks >= TRUSTED_TRIPS && fence->shortest_trip_ms > NEAR_MS &&
            age_ms(fence) < TRUSTED_TRIPS * fence->shortest_trip_ms &&
            age_ms(fence) < LONGEST_TRUST_MS;

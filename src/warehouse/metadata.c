@@ -93,8 +93,8 @@ static const struct {
          ", sql String, sql_sha256 FixedString(64), workflow_sha256 FixedString(64), "
          "workflow_revision UInt64, recorded_at " TIME,
          "ReplacingMergeTree(workflow_revision)", "invocation_id, statement_sequence"},
-    [LOCK_TABLE] = {NAMES("target_mutation_lock")},
-    [DEAD_LETTERS_TABLE] = {NAMES("dead_letters")},
+    [LOCK_TABLE] = {NAMES("target_mutation_lock"), .columns = NULL},
+    [DEAD_LETTERS_TABLE] = {NAMES("dead_letters"), .columns = NULL},
 };
 
 /* Our lock says nothing, since it is there for a moment. SQLTide's does: while its first build

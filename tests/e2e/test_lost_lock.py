@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -169,6 +170,16 @@ def has_ended(pid):
         return ") Z" in Path(f"/proc/{pid}/stat").read_text()
     except OSError:
         return True
+
+
+def test_a_far_server_is_not_asked_for_the_lock_before_every_change(site, proxy):
+    site.adopted_project()
+    site.build()
+    proxy.seen.clear()
+    proxy.rule = lambda exchange: exchange.sql.startswith("SHOW CREATE") and time.sleep(0.1)
+    site.build()
+    looks = [x for x in proxy.seen if x.sql.startswith("SHOW CREATE")]
+    assert 8 <= len(looks) < len(changes_in(proxy.seen))
 
 
 @pytest.fixture

@@ -78,7 +78,7 @@ Step *workflow_add_drain(Workflow *workflow, const Snapshot *snapshot, const Str
 const char *lock_condition(const Snapshot *snapshot)
 {
     return SQL_FORMAT(snapshot->arena,
-                      "(SELECT count() FROM system.tables WHERE database = ? AND name = ?\n"
+                      "(SELECT count() FROM\nsystem.tables WHERE database = ? AND name = ?\n"
                       "  AND position(comment, {" PARAMETER_RUN_ID ":String}) > 0) > 0",
                       TEXT(snapshot->database), TEXT(snapshot_name(snapshot, LOCK_TABLE)));
 }

@@ -176,7 +176,8 @@ TEXT = "JSONExtractString(kafka_value, 'n')"
         (PLAIN, f"{SELECT}, (l.n + 1)::UInt64 AS n FROM {LEDGER} l WHERE n < 5", 123, "n < 5"),
         (
             PLAIN,
-            f"{SELECT} FROM (SELECT lower(id) AS shop FROM (SELECT * FROM {ORDERS}) WHERE shop > 'a')",
+            f"{SELECT} FROM (SELECT lower(id) AS shop FROM (SELECT * FROM {ORDERS}) WHERE "
+            "shop > 'a')",
             123,
             "shop >",
         ),
@@ -202,13 +203,15 @@ TEXT = "JSONExtractString(kafka_value, 'n')"
         (PLAIN, f"SELECT {TEXT}::String AS s FROM {FEED} WHERE s != ''", 0, ""),
         (
             PLAIN,
-            f"{SELECT}, (-cents)::Int64 AS cents FROM {ORDERS} WHERE arrayExists(cents -> cents > 0, [1])",
+            f"{SELECT}, (-cents)::Int64 AS cents FROM {ORDERS} WHERE arrayExists(cents -> "
+            "cents > 0, [1])",
             0,
             "",
         ),
         (
             PLAIN,
-            f"{SELECT}, (-cents)::Int64 AS cents FROM {ORDERS} WHERE cents < 5 SETTINGS prefer_column_name_to_alias = 1",
+            f"{SELECT}, (-cents)::Int64 AS cents FROM {ORDERS} WHERE cents < 5 SETTINGS "
+            "prefer_column_name_to_alias = 1",
             0,
             "",
         ),

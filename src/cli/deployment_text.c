@@ -181,6 +181,9 @@ const char *assessment_text(Arena *arena, const Assessment *assessment)
         audit_results_put(&out, &assessment->audits, "", colour);
         buf_printf(&out, "%s\n\n", audit_run_summary(arena, &assessment->audits));
     }
+    EACH(i, assessment->losses)
+        buf_printf(&out, "When it was staged, %s.\n",
+                   term_printable(arena, assessment->losses.items[i].value));
     if (assessment->flaw)
         buf_printf(&out, "It cannot be promoted: %s.\n", term_printable(arena, assessment->flaw));
     term_paint(&out, colour, styles[assessment->grade],

@@ -90,6 +90,9 @@ static void put_sources(Page *page)
                  "      reads topic '%s' from its oldest retained message, rewinding any committed "
                  "offsets\n",
                  feed->source->kafka.topic);
+        if (feed->lands_first)
+            put(page, "      lands what is waiting in the topic before its partitioned models are "
+                      "filled\n");
         if (feed->loads_samples)
             PUTF(page, "      starts with its %s, since this is the embedded engine\n",
                  text_counted(page->arena, feed->source->kafka.samples.count, "sample message"));
@@ -190,6 +193,7 @@ static const char *describe_reason(Arena *arena, const PlanEntry *entry)
         return describe_candidate(entry->candidate);
     static const char *const reasons[] = {[REASON_SELECTED] = "selected",
                                           [REASON_SOURCE_DRIFT] = "its source changed",
+                                          [REASON_REPEATS] = "repeated rows",
                                           [REASON_MISSING_UPSTREAM] = "missing upstream",
                                           [REASON_DOWNSTREAM] = "downstream"};
     const Change *change = &entry->change;

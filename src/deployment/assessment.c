@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "plan/common_steps.h"
+#include "plan/notes.h"
 #include "plan/published.h"
+#include "sql/quote.h"
 
 #include <stdlib.h>
 
@@ -143,6 +146,26 @@ static Finding judge(Arena *arena, const RootAssessment *root, double minimum_ra
     return finding;
 }
 
+/* Once it is published, there is no other version to have more. */
+static void read_losses(Assessor *assessor)
+{
+    const Snapshot *snapshot = assessor->inventory->snapshot;
+    const Deployment *deployment = assessor->assessment->deployment;
+    if (!deployment->record || deployment->state == STATE_ACTIVE ||
+        !snapshot_metadata(snapshot, NOTES_TABLE))
+        return;
+    Rows rows = measure_rows(
+        &assessor->measuring,
+        SQL_FORMAT(snapshot->arena,
+                   "SELECT relation, detail FROM ? WHERE note = '" NOTE_LOSES_HISTORY
+                   "' AND invocation_id = ? ORDER BY relation",
+                   RAW(metadata_table(snapshot, NOTES_TABLE)), TEXT(deployment->record->run_id)),
+        2);
+    EACH(i, rows)
+        PUSH(snapshot->arena, assessor->assessment->losses,
+             (Setting){rows.items[i].items[0], rows.items[i].items[1]});
+}
+
 static RootAssessment assess_root(Assessor *assessor, const Member *member)
 {
     const Snapshot *snapshot = assessor->inventory->snapshot;
@@ -161,6 +184,10 @@ static RootAssessment assess_root(Assessor *assessor, const Member *member)
     if (root.staged_rows > 0)
         catch_up_measure(measuring, catch_up);
     root.finding = judge(measuring->arena, &root, assessor->assessment->minimum_row_ratio);
+    if (root.finding.grade == GRADE_READY &&
+        settings_find(&assessor->assessment->losses, member->physical))
+        root.finding = (Finding){GRADE_CAUTION, "history_lost",
+                                 "it may lack history that the published table has"};
     return root;
 }
 
@@ -212,6 +239,8 @@ static void conclude(Arena *arena, Assessment *assessment)
             text_format(arena, "it has lost %s", text_name_list(arena, &deployment->missing));
         assessment->grade = GRADE_CAUTION;
     }
+    if (assessment->losses.count > 0)
+        assessment->grade = worse(assessment->grade, GRADE_CAUTION);
     EACH(i, assessment->roots)
         assessment->grade = worse(assessment->grade, assessment->roots.items[i].finding.grade);
     if (audits_failures(&assessment->audits, SEVERITY_ERROR) > 0)
@@ -233,6 +262,7 @@ Assessment *assess_deployment(Client *client, Journal *journal, const Manifest *
                          inventory,
                          assessment,
                          snapshot_versions(inventory->snapshot)};
+    read_losses(&assessor);
     EACH(i, deployment->members) {
         const Member *member = &deployment->members.items[i];
         if (member->is_root && !member->is_view) {

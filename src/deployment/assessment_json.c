@@ -63,6 +63,11 @@ json_t *assessment_json(const Assessment *assessment)
     Strings codes = {0};
     if (assessment->flaw)
         PUSH(&scratch, codes, deployment->is_complete ? "physical_missing" : "incomplete");
+    json_t *losses = json_array();
+    EACH(i, assessment->losses) {
+        strings_add_once(&scratch, &codes, "history_lost");
+        json_array_append_new(losses, json_text(assessment->losses.items[i].value));
+    }
     json_t *roots = json_array();
     EACH(i, assessment->roots) {
         const RootAssessment *root = &assessment->roots.items[i];
@@ -79,6 +84,7 @@ json_t *assessment_json(const Assessment *assessment)
                   (json_int_t)assessment->maximum_lag_seconds, "minimum_staged_row_ratio",
                   assessment->minimum_row_ratio, "root_results", roots, "quality_check_results",
                   audit_results_json(&assessment->audits));
+    json_object_set_new(document, "history_losses", losses);
     arena_free(&scratch);
     return document;
 }

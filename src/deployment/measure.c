@@ -44,8 +44,7 @@ const char *measure_forgive(Measuring *measuring)
 
 bool merges_rows(Arena *arena, const Relation *relation)
 {
-    const char *family = engine_family(arena, relation->engine);
-    return text_ends_with(family, "MergeTree") && !text_equal(family, "MergeTree");
+    return family_merges_rows(engine_family(arena, relation->engine));
 }
 
 const char *merged_rows(Arena *arena, const Relation *relation)

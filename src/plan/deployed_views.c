@@ -8,6 +8,8 @@
 #include "sql/quote.h"
 #include "warehouse/layout.h"
 
+#include <string.h>
+
 static const char *drop_statement(Arena *arena, const Relation *view)
 {
     return SQL_FORMAT(arena, "DROP VIEW ?.?", NAME(view->database), NAME(view->name));
@@ -26,6 +28,25 @@ static bool is_out_of_reach(const Plan *plan, const Relation *view)
     return deployment_of(view->name) != NULL;
 }
 
+/* A consumer takes that limit from the server's own profile, never from a view or a connection. */
+static const char *partition_limit_hint(const Plan *plan, const Relation *view)
+{
+    const char *lasting = "if new messages span that many too, choose a coarser partition_by, or "
+                          "raise max_partitions_per_insert_block in the server's default profile "
+                          "and restart it";
+    const char *model = ordinary_name(plan->arena, view->name) + strlen("mv__");
+    return deployment_of(view->name)
+               ? text_format(
+                     plan->arena,
+                     "run %s, which leaves its table readable; once the source has caught up, "
+                     "build and promote, since a replay has no such limit; %s",
+                     drop_statement(plan->arena, view), lasting)
+               : text_format(plan->arena,
+                             "'stb build --select %s' lets the waiting messages land and then "
+                             "replays them, which has no such limit; %s",
+                             model, lasting);
+}
+
 const char *feed_stuck_hint(const Plan *plan, const Feed *feed)
 {
     const Relation *view = feed->kafka_table->failing_view;
@@ -33,18 +54,22 @@ const char *feed_stuck_hint(const Plan *plan, const Feed *feed)
         return feed->is_upgraded || feed->has_inbox
                    ? "this build frees it, and such a message becomes a dead letter"
                : source_wants_inbox(feed->source)
-                   ? NULL
+                   ? "a build of one of its models frees it, and such a message becomes a dead "
+                     "letter"
                    : "remove " ERROR_MODE_SETTING " from the source's settings and build, so that "
                      "such a message becomes a dead letter";
     if (inbox_is_urgent(plan->snapshot, feed->source))
-        return "this build restores what it has lost";
+        return "a build of one of its models restores what it has lost";
+    if (view && text_starts_with(view->name, "mv__") && feed_meets_partition_limit(feed))
+        return partition_limit_hint(plan, view);
     if (view && deployment_of(view->name))
         return text_format(plan->arena,
                            "run %s, which leaves its table readable; then build the corrected "
                            "model and promote it",
                            drop_statement(plan->arena, view));
     if (!plan->staging)
-        return "rebuild the model that fails on them, corrected; they then arrive once";
+        return "correct the model that fails on them, and run 'stb build --changed'; they then "
+               "arrive once";
     return view && is_out_of_reach(plan, view)
                ? "correct that direct model and rebuild it first: stb build --changed"
                : NULL;

@@ -34,13 +34,13 @@ void feed_join(Feed *a, Feed *b)
 
 bool feed_has_history(const Feed *feed)
 {
-    return feed->landing_table != NULL;
+    return feed->landing_table || feed->lands_first;
 }
 
 bool feed_is_flowing(const Feed *feed, size_t wave)
 {
     return feed->source->kind == SOURCE_KAFKA &&
-           (feed->created.count == 0 || wave > feed->start_wave);
+           (feed->created.count == 0 || feed->lands_first || wave > feed->start_wave);
 }
 
 /* The server hides secrets, so a hidden value has to count as equal. */
@@ -181,18 +181,6 @@ static void check_settings(Plan *plan, Diags *diags, Feed *feed)
               remedy);
 }
 
-static void warn_of_stuck_consumer(Plan *plan, const Feed *feed)
-{
-    const Relation *table = feed->kafka_table;
-    plan_warn(plan, NULL, CODE_CONSUMER_STUCK, table->name, "source '%s' is stuck%s: %s",
-              feed->source->name,
-              table->cannot_parse   ? " on a message that it cannot read"
-              : table->failing_view ? ", and lands the same messages again and again"
-                                    : "",
-              table->consumer_error)
-        ->hint = feed_stuck_hint(plan, feed);
-}
-
 static void look_at_managed(Plan *plan, Diags *diags, Feed *feed)
 {
     const Source *source = feed->source;
@@ -225,8 +213,6 @@ static void look_at_managed(Plan *plan, Diags *diags, Feed *feed)
     if (!feed->landing_view || feed->created.count > 0)
         PUSH(plan->arena, feed->created, source->kafka.view);
     inbox_choose(plan, feed);
-    if (feed->kafka_table && feed->kafka_table->consumer_error)
-        warn_of_stuck_consumer(plan, feed);
 }
 
 static Feed *add_feed(Plan *plan, Diags *diags, const Source *source)
@@ -242,6 +228,25 @@ static Feed *add_feed(Plan *plan, Diags *diags, const Source *source)
     else if (source->kind == SOURCE_STREAM_TABLE)
         adopted_check(plan, diags, source);
     return feed;
+}
+
+/* Those outside the scope too, since "No changes" would be a poor account of a stopped topic. */
+static void warn_of_stuck_consumers(Plan *plan)
+{
+    EACH(i, plan->project->sources) {
+        const Source *source = plan->project->sources.items[i];
+        const Relation *table = snapshot_relation(plan->snapshot, source->kafka.table);
+        if (!table || !table->consumer_error)
+            continue;
+        const Feed outside = {source, .kafka_table = table}, *feed = feed_of(plan, source);
+        plan_warn(plan, NULL, CODE_CONSUMER_STUCK, table->name, "source '%s' is stuck%s: %s",
+                  source->name,
+                  table->cannot_parse   ? " on a message that it cannot read"
+                  : table->failing_view ? ", and lands the same messages again and again"
+                                        : "",
+                  table->consumer_error)
+            ->hint = feed_stuck_hint(plan, feed ? feed : &outside);
+    }
 }
 
 void feeds_find(Plan *plan, Diags *diags)
@@ -269,5 +274,40 @@ void feeds_find(Plan *plan, Diags *diags)
         const Candidate *candidate = &plan->staging->candidates[i];
         for (size_t j = 0; candidate->is_considered && j < candidate->model->inputs.count; j++)
             add_feed(plan, diags, candidate->model->inputs.items[j].source);
+    }
+    warn_of_stuck_consumers(plan);
+}
+
+bool feed_meets_partition_limit(const Feed *feed)
+{
+    return feed->kafka_table && feed->kafka_table->consumer_error &&
+           strstr(feed->kafka_table->consumer_error, "Too many partitions");
+}
+
+bool feed_starts_partitioned(const Plan *plan, const Feed *feed)
+{
+    for (size_t i = 0; feed->created.count > 0 && i < plan->entries.count; i++) {
+        if (plan->entries.items[i]->feed == feed && plan->entries.items[i]->model->partition_by)
+            return true;
+    }
+    return false;
+}
+
+/* The models' old views go before that, with a drain in the place of a pause. */
+void feeds_choose_landing_first(Plan *plan)
+{
+    EACH(i, plan->feeds) {
+        Feed *feed = plan->feeds.items[i];
+        feed->lands_first = strings_contain(&plan->request.findings.backlogged, feed->source->name);
+    }
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        if (entry->feed && feed_meets_partition_limit(entry->feed) && entry->live_view &&
+            entry->live_view == entry->feed->kafka_table->failing_view)
+            entry->feed->lands_first = true;
+    }
+    EACH(i, plan->entries) {
+        PlanEntry *entry = plan->entries.items[i];
+        entry->needs_drain |= entry->feed && entry->feed->lands_first && entry->live_view;
     }
 }

@@ -3,9 +3,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "plan/repeats.h"
 #include "plan/staging.h"
 #include "plan/steps.h"
 #include "sql/quote.h"
+#include "warehouse/layout.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -179,11 +181,13 @@ static void choose_method(Plan *plan, Handover *handover)
         plan_warn(plan, NULL, CODE_AT_LEAST_ONCE, handover->anchor.name,
                   "rows that reach '%s' during the build may arrive twice: %s",
                   handover->anchor.name, handover->inexact);
+    else if (!handover->anchor.is_rebuilt)
+        handover->inexact = repeats_taint(plan, handover);
 }
 
 /* SQL for the time from which a root is replayed, or NULL. A table that this run fills is bounded
- * already. */
-static const char *start_of(const Plan *plan, const PlanEntry *root)
+ * already. `as_planned` counts a window back from the plan's time, not from the build's. */
+static const char *start_of(const Plan *plan, const PlanEntry *root, bool as_planned)
 {
     const Candidate *candidate = root->candidate;
     if (plan_entry(plan, root->model->driving) || (candidate && candidate->fill == FILL_FULL))
@@ -196,7 +200,7 @@ static const char *start_of(const Plan *plan, const PlanEntry *root)
     if (window.lookback_seconds == 0)
         return fixed;
     /* Only the first node has the record of when the build began. */
-    const char *now = plan->snapshot->topology.cluster
+    const char *now = as_planned || plan->snapshot->topology.cluster
                           ? SQL_FORMAT(plan->arena, "toDateTime64(?, 3, 'UTC')",
                                        TEXT(clock_utc_text(plan->arena, plan->request.planned_at)))
                           : boundary_time_query(plan);
@@ -221,7 +225,7 @@ static Handover *new_handover(Plan *plan, const PlanEntry *root, Anchor anchor)
 static Handover *handover_for(Plan *plan, Map *known, const PlanEntry *root)
 {
     const Input *input = root->model->driving;
-    const char *start = start_of(plan, root);
+    const char *start = start_of(plan, root, false);
     const char *key = start && root->candidate
                           ? root->model->name
                           : text_format(plan->arena, "%zu %s", root->wave, input->name);
@@ -230,13 +234,53 @@ static Handover *handover_for(Plan *plan, Map *known, const PlanEntry *root)
         return handover;
     handover = new_handover(plan, root, describe_anchor(plan, input));
     handover->start = start;
+    handover->planned_start = start_of(plan, root, true);
     if (start && root->candidate && root->candidate->fill == FILL_SEEDED)
         handover->seed =
             new_handover(plan, root, anchor_of_table(plan->arena, root->candidate->published));
+    if (handover->seed)
+        PUSH(plan->arena, handover->seed->roots, plan->entry_of[root->model->index]);
     choose_method(plan, handover);
     map_put(known, key, handover);
     PUSH(plan->arena, plan->handovers, handover);
     return handover;
+}
+
+/* A live view gets each row as it is inserted, but a replay gets only what merges have left. */
+static void warn_of_merged_input(Plan *plan, const PlanEntry *reader, const Anchor *table)
+{
+    const Model *parent = reader->model->driving->model;
+    PlanWarning *warning = plan_warn(
+        plan, reader->model, CODE_MERGED_ANCHOR, reader->model->relation,
+        "'%s' is filled from the rows that '%s' has kept, and a %s merges rows away; the result "
+        "will differ from what a live view, which sees every row, makes of them",
+        reader->model->name, ordinary_name(plan->arena, table->name), table->family);
+    warning->other = table->name;
+    if (parent && !plan_entry(plan, reader->model->driving))
+        warning->hint =
+            text_format(plan->arena, "select '%s' too%s, so that the replay starts above it",
+                        parent->name, plan->staging ? ", with --full-refresh" : "");
+}
+
+/* An adopted table has nothing above it, so what it has kept is all the history that there is. */
+static void check_merging(Plan *plan, Handover *handover, const PlanEntry *root)
+{
+    const Anchor *anchor = &handover->anchor;
+    bool has_rows = root->candidate ? root->candidate->published : root->live;
+    if (family_merges_rows(anchor->family) && handover->method != HANDOVER_NONE &&
+        (handover->input->model || has_rows)) {
+        warn_of_merged_input(plan, root, anchor);
+        if (handover->input->model && !handover->inexact)
+            handover->inexact = text_format(
+                plan->arena, "'%s' merges rows, so it no longer has all that were inserted",
+                anchor->name);
+    }
+    for (size_t i = 0; handover->seed && i < root->propagated.count; i++) {
+        const PlanEntry *below = root->propagated.items[i];
+        if (family_merges_rows(handover->seed->anchor.family) &&
+            below->model->driving->model == root->model)
+            warn_of_merged_input(plan, below, &handover->seed->anchor);
+    }
 }
 
 static void check_pulled(Plan *plan, const PlanEntry *root)
@@ -267,6 +311,7 @@ void handovers_choose(Plan *plan, Diags *diags)
         entry->handover = handover_for(plan, &known, entry);
         PUSH(plan->arena, entry->handover->roots, entry);
         check_input(plan, diags, entry->handover, entry);
+        check_merging(plan, entry->handover, entry);
     }
     if (plan->request.start_time && has_pulled && plan->handovers.count == 0)
         diag_error(diags, CODE_BAD_REQUEST, NOWHERE,

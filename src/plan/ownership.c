@@ -134,18 +134,12 @@ static bool reads_input_of(const Relation *view, const Model *model)
     return false;
 }
 
-/* In whole seconds, as the catalog has it. */
-static int64_t modified_at(const Snapshot *snapshot, const Relation *relation)
-{
-    return cell_integer(map_get(&snapshot->dependants->modified_at, relation->name));
-}
-
 static bool is_as_recorded(const Snapshot *snapshot, const Relation *relation,
                            const BuildClaim *build)
 {
     Arena *arena = snapshot->arena;
     const Fingerprint *fingerprint = map_get(&snapshot->fingerprints, build->model);
-    bool is_untouched = modified_at(snapshot, relation) <= build->built_at / 1000;
+    bool is_untouched = relation_modified_at(snapshot, relation) <= build->built_at;
     if (relation_is(relation, "View"))
         return has_form_of_model(arena, relation) ||
                (is_untouched && fingerprint && yields_columns(arena, fingerprint->sql, relation));
@@ -162,7 +156,7 @@ static bool is_half_built(const Snapshot *snapshot, const Relation *table, const
     const Fingerprint *fingerprint = map_get(&snapshot->fingerprints, model->name);
     if (fingerprint)
         return fingerprint->is_unfinished &&
-               modified_at(snapshot, table) >= fingerprint->applied_at / 1000 &&
+               relation_modified_at(snapshot, table) / 1000 >= fingerprint->applied_at / 1000 &&
                yields_columns(arena, span_text(arena, model->query.text), table);
     return !snapshot->claims->has_manifest && table->rows == 0 && model->kind == MODEL_TABLE &&
            snapshot_metadata(snapshot, VERSIONS_TABLE) &&

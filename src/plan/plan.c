@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "plan/drop_checks.h"
+#include "plan/repeats.h"
 #include "warehouse/codes.h"
 #include "warehouse/lock.h"
 #include "warehouse/metadata.h"
@@ -11,6 +12,7 @@ const char *const reason_names[] = {
     [REASON_SELECTED] = "selected",
     [REASON_CHANGED] = "changed",
     [REASON_SOURCE_DRIFT] = "source_drift",
+    [REASON_REPEATS] = "repeated_rows",
     [REASON_MISSING_UPSTREAM] = "missing_upstream",
     [REASON_DOWNSTREAM] = "downstream_of_selected",
 };
@@ -87,6 +89,13 @@ bool plan_has_work(const Plan *plan)
 PlanEntry *plan_entry(const Plan *plan, const Input *input)
 {
     return input->model ? plan->entry_of[input->model->index] : NULL;
+}
+
+const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry)
+{
+    while (plan_entry(plan, entry->root->model->driving))
+        entry = plan_entry(plan, entry->root->model->driving);
+    return entry->root->handover;
 }
 
 Strings plan_delayed_pipelines(const Plan *plan, const Source *source)
@@ -211,12 +220,14 @@ bool plan_complete(Plan *plan, Diags *diags, size_t errors)
     if (diags->errors > errors)
         return false;
     deduplication_check(plan);
+    feeds_choose_landing_first(plan);
     waves_assign(plan);
     handovers_choose(plan, diags);
     if (diags->errors > errors)
         return false;
 
     warn_of_mutable_references(plan);
+    repeats_warn(plan);
     steps_assemble(plan);
     drops_warn(plan);
     return drops_check(&plan->workflow, plan->snapshot, diags);

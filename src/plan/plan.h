@@ -5,6 +5,14 @@
 #include "plan/workflow.h"
 #include "warehouse/snapshot.h"
 
+typedef struct Repeats Repeats;
+
+/* What a look at the data has shown, as far as it changes what a plan does. */
+typedef struct {
+    const Repeats *repeats; /* see repeats.h; may be NULL */
+    Strings backlogged;     /* the sources that are about to start on messages that are waiting */
+} Findings;
+
 typedef struct {
     Strings select;
     bool changed;
@@ -16,6 +24,7 @@ typedef struct {
     bool is_embedded;   /* only the embedded engine gets sample messages */
     int64_t planned_at; /* 0 for the snapshot's time; a plan that is made again keeps the first */
     bool is_build;      /* limits apply to builds, not to previews */
+    Findings findings;  /* a plan that is made again keeps these too */
 } PlanRequest;
 
 typedef enum {
@@ -23,6 +32,7 @@ typedef enum {
     REASON_SELECTED,
     REASON_CHANGED,
     REASON_SOURCE_DRIFT,
+    REASON_REPEATS,
     REASON_MISSING_UPSTREAM,
     REASON_DOWNSTREAM,
 } Reason;
@@ -66,6 +76,9 @@ struct Feed {
      * what it feeds, the run waits for its backlog first. */
     size_t start_wave;
     bool is_awaited;
+    /* It lands its backlog with no model attached, and is then handed over like one that was
+     * flowing. Only a replay may write to any number of partitions at once. */
+    bool lands_first;
 
     Feed *leader; /* feeds that are joined to each other share one, and are paused together */
 };
@@ -112,8 +125,9 @@ struct Handover {
     const char *inexact; /* why it cannot be exact, or NULL */
     LIST(Doubt) doubts;
 
-    const char *start; /* SQL for the time from which it replays, or NULL for all history */
-    Handover *seed;    /* freezes the published table that supplies the older rows, or NULL */
+    const char *start;         /* SQL for the time from which it replays, or NULL for all history */
+    const char *planned_start; /* the same as it is now, for use before the run */
+    Handover *seed; /* freezes the published table that supplies the older rows, or NULL */
 };
 
 /* A model in scope. */
@@ -130,6 +144,7 @@ struct PlanEntry {
     PlanEntry *root;        /* the model through which its history arrives; itself for a root */
     PlanEntries propagated; /* for a root: the models below it that its replay fills */
     Handover *handover;     /* for a root, unless Postgres feeds it */
+    const char *loss;       /* what history it loses or may lose; see history_loss.h */
     bool needs_drain; /* inserts that no pause can stop may be running through its live view */
 };
 
@@ -209,9 +224,16 @@ bool plan_has_work(const Plan *plan);
 /* The entry of the model that an input names, or NULL if it is a source or outside the scope. */
 PlanEntry *plan_entry(const Plan *plan, const Input *input);
 
+/* The handover through which a table model's history enters this run, in whichever wave. NULL if
+ * Postgres feeds it. */
+const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry);
+
 /* Whether the model is live just as it is written, and so is each input: a landing table, or a
  * model in the scope. */
 bool plan_repeats_model(const Plan *plan, const PlanEntry *entry);
+
+/* Whether the source starts in this run, and feeds a model with a partition key. */
+bool feed_starts_partitioned(const Plan *plan, const Feed *feed);
 
 /* The names of the pipelines that get no new rows while `source` is paused, but are not rebuilt. */
 Strings plan_delayed_pipelines(const Plan *plan, const Source *source);

@@ -51,6 +51,8 @@ Feed *feed_leader(Feed *feed);
 void feed_join(Feed *a, Feed *b);
 /* Whether its landing table may hold rows by the time of its first handover. */
 bool feed_has_history(const Feed *feed);
+bool feed_meets_partition_limit(const Feed *feed);
+void feeds_choose_landing_first(Plan *plan);
 bool feed_is_flowing(const Feed *feed, size_t wave);
 
 /* adopted.c */

@@ -2,6 +2,7 @@
 #include "plan/planner.h"
 
 #include "base/text.h"
+#include "plan/repeats.h"
 #include "plan/selection.h"
 #include "warehouse/metadata.h"
 
@@ -56,6 +57,8 @@ static void add_changed(Plan *plan)
             add_entry(plan, model, REASON_CHANGED, &change);
         else if (feed_starts_over(plan, model))
             add_entry(plan, model, REASON_SOURCE_DRIFT, &change);
+        else if (repeats_call_for_rebuild(plan, model))
+            add_entry(plan, model, REASON_REPEATS, &change);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "plan/history.h"
 #include "plan/published.h"
+#include "plan/repeats.h"
 #include "plan/selection.h"
 #include "sql/parser.h"
 
@@ -50,7 +51,9 @@ static void consider(Search *search, Candidate *candidate)
         return;
     set(search, &candidate->is_considered);
     candidate_compare(search->plan->arena, search->plan->snapshot, candidate);
-    if (candidate->is_forced && candidate->type == CHANGE_NO_OP)
+    if (candidate->type == CHANGE_NO_OP && repeats_call_for_rebuild(search->plan, candidate->model))
+        candidate->fault = "repeated rows";
+    if ((candidate->is_forced || candidate->fault) && candidate->type == CHANGE_NO_OP)
         candidate->type = CHANGE_REBUILD;
 }
 

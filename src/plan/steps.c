@@ -186,10 +186,12 @@ static void add_before_pause(Plan *plan, const Group *group, size_t wave)
     }
     EACH(i, group->feeds) {
         const Feed *feed = group->feeds.items[i];
-        if (feed->landing_table && is_touched(group, feed, wave))
+        if (feed_has_history(feed) && is_touched(group, feed, wave))
             add_stuck_test(plan, feed);
         if (feed->is_recreated && wave == 0)
             add_source_recreation(plan, feed);
+        if (feed->lands_first && wave == 0)
+            add_first_landing(plan, feed);
     }
 }
 
@@ -220,7 +222,7 @@ static void add_group(Plan *plan, const Group *group, size_t wave)
         add_uncommitted_look_up(plan, feed, wave);
         if (is_paused_in(group, feed, wave))
             add_resume(plan, feed, wave);
-        if (feed->created.count > 0 && feed->start_wave == wave)
+        if (feed->created.count > 0 && !feed->lands_first && feed->start_wave == wave)
             add_source_start(plan, feed);
     }
 }

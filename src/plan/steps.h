@@ -33,6 +33,7 @@ bool reads_postgres(const Model *model);
 void add_source_preparation(Plan *plan, Feed *feed);
 void add_source_recreation(Plan *plan, const Feed *feed);
 void add_source_start(Plan *plan, const Feed *feed);
+void add_first_landing(Plan *plan, const Feed *feed);
 void add_backlog_wait(Plan *plan, const Feed *feed);
 Step *add_source_object(Plan *plan, const Source *source, const char *verb, const char *name,
                         char *(*render)(const Render *, const Source *));
@@ -68,6 +69,9 @@ void add_witnessed(Plan *plan, const Handovers *handovers);
 void add_witness_drops(Plan *plan, const Handover *handover);
 
 /* steps_records.c: what a build writes to the metadata tables. */
+Step *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
+                 MetadataTable table, const char *sql);
+void add_table_if_absent(Plan *plan, MetadataTable table);
 void add_metadata_preparation(Plan *plan);
 void add_unfinished_marks(Plan *plan, const PlanEntries *entries);
 void add_fingerprints(Plan *plan, const PlanEntries *entries);

@@ -13,8 +13,8 @@
 
 #include <inttypes.h>
 
-static Step *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
-                        MetadataTable table, const char *sql)
+Step *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
+                 MetadataTable table, const char *sql)
 {
     const char *name = snapshot_name(plan->snapshot, table);
     Step *step = add_step(plan, phase, verb, subject, sql);
@@ -34,7 +34,7 @@ static Step *add_record(Plan *plan, Phase phase, const char *verb, const char *s
     return step;
 }
 
-static void add_table_if_absent(Plan *plan, MetadataTable table)
+void add_table_if_absent(Plan *plan, MetadataTable table)
 {
     if (!snapshot_metadata(plan->snapshot, table))
         add_record(plan, PHASE_PREPARATION, "prepare", metadata_stem(table), table,

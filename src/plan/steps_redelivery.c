@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "compile/shards.h"
 #include "plan/deliveries.h"
+#include "plan/notes.h"
 #include "sql/quote.h"
 #include "warehouse/inspect.h"
 
@@ -188,6 +189,22 @@ static void add_ambiguity_test(Plan *plan, Handover *handover)
                           handover->anchor.name));
 }
 
+/* The tables of later waves are filled from these, and so lack the same messages. */
+static void add_redelivery_note(Plan *plan, const Handover *handover)
+{
+    Settings tables = {0};
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        if (entry->root && plan_first_handover(plan, entry) == handover)
+            PUSH(plan->arena, tables, (Setting){entry->model->relation, ""});
+    }
+    size_t first = plan->workflow.steps.count;
+    notes_add(plan, NOTE_AWAITS_REDELIVERY, &tables);
+    make_conditional(plan, first, source_flag(plan, handover->feed, "stuck"));
+    plan->workflow.steps.items[plan->workflow.steps.count - 1]->unless =
+        source_flag(plan, handover->feed, "offsets_unknown");
+}
+
 static void add_uncommitted(Plan *plan, Handover *handover)
 {
     Arena *arena = plan->arena;
@@ -207,6 +224,7 @@ static void add_uncommitted(Plan *plan, Handover *handover)
     step->is_long = true;
     if (!anchor->is_landing)
         add_ambiguity_test(plan, handover);
+    add_redelivery_note(plan, handover);
 }
 
 /* Kafka may deliver a message again to another shard. The first shard that has it replays it. */

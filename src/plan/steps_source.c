@@ -16,7 +16,7 @@ Step *add_source_object(Plan *plan, const Source *source, const char *verb, cons
 {
     Render how = plan_render(plan);
     how.engine = placement_engine(plan, "MergeTree()");
-how.comment = stamp_text(plan->arena, plan->snapshot->claims, name);
+    how.comment = stamp_text(plan->arena, plan->snapshot->claims, name);
     Step *step = add_step(plan, PHASE_PREPARATION, verb, name, render(&how, source));
     how.secrets = SECRETS_REVEALED;
     step->secret_sql = render(&how, source);
@@ -88,7 +88,7 @@ static void add_mending(Plan *plan, const Feed *feed)
     const Relation *landing = feed->landing_table;
     Render how = plan_render(plan);
     how.engine = landing->engine_sql;
-how.comment = landing->comment;
+    how.comment = landing->comment;
     add_missing_copies(plan, landing, render_landing_table(&how, feed->source));
     if (agreement_all_flaw(plan->snapshot, landing->name, landing->name))
         add_all_table(plan, PHASE_PREPARATION, landing->name);
@@ -139,6 +139,7 @@ void add_source_recreation(Plan *plan, const Feed *feed)
 /* In partition -1, where they cannot be mistaken for messages of the topic. */
 static void add_samples(Plan *plan, const Source *source)
 {
+    static Setting any_partitions = {"max_partitions_per_insert_block", "0"};
     add_step(
         plan, PHASE_REALIZATION, "load_samples_of", source->name,
         SQL_FORMAT(plan->arena,
@@ -149,7 +150,8 @@ static void add_samples(Plan *plan, const Source *source)
                    "SELECT message, -1, -1, n - 1, n - 1, t, t, t, t\n"
                    "FROM system.one ARRAY JOIN messages AS message, arrayEnumerate(messages) AS n",
                    RAW(plan_table(plan, source->relation)),
-                   RAW(sql_list(plan->arena, SQL_TEXT, &source->kafka.samples))));
+                   RAW(sql_list(plan->arena, SQL_TEXT, &source->kafka.samples))))
+        ->settings = (Settings){&any_partitions, 1, 1};
 }
 
 void add_source_start(Plan *plan, const Feed *feed)
@@ -161,12 +163,27 @@ void add_source_start(Plan *plan, const Feed *feed)
         ->phase = PHASE_REALIZATION;
 }
 
-void add_backlog_wait(Plan *plan, const Feed *feed)
+static void add_wait(Plan *plan, const Feed *feed, const char *warning)
 {
     Step *step = add_broker_step(plan, feed, STEP_AWAIT_BACKLOG, "await_backlog",
                                  "wait for the backlog of source");
     step->phase = PHASE_STABILIZATION;
-    step->warning = "models that join it may miss matches; rebuild them once it has caught up";
+    step->warning = warning;
+}
+
+void add_first_landing(Plan *plan, const Feed *feed)
+{
+    if (feed->created.count > 0)
+        add_source_start(plan, feed);
+    add_wait(plan, feed,
+             "the rest passes through the live views, which stop if one batch spans too many "
+             "partitions; 'stb plan' would show that");
+}
+
+void add_backlog_wait(Plan *plan, const Feed *feed)
+{
+    add_wait(plan, feed,
+             "models that join it may miss matches; rebuild them once it has caught up");
     add_catching_up(plan, PHASE_REPLAY, feed->source->relation);
     EACH(i, plan->entries) {
         if (plan->entries.items[i]->feed == feed)

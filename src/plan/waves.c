@@ -60,16 +60,15 @@ static bool solve(Plan *plan, const Holds *holds)
     return true;
 }
 
-/* Without a pause, only a table that stores the very rows that were inserted can be handed over
- * exactly, and one without replay columns may get equal rows for ever, so that they can never be
- * counted. What Postgres feeds has no handover at all. */
+/* A table that merges rows no longer has all that its child would have seen. Without a pause, one
+ * that lacks replay columns may get equal rows for ever, so that they can never be counted. What
+ * Postgres feeds has no handover at all. */
 static bool is_poor_anchor(const Plan *plan, const PlanEntry *parent)
 {
     SourceKind kind = parent->model->source->kind;
-    const char *family = engine_family(plan->arena, parent->model->engine);
-    bool keeps_rows = text_equal(family, "MergeTree") || text_equal(family, "ReplacingMergeTree");
     return kind == SOURCE_POSTGRES ||
-           (kind == SOURCE_STREAM_TABLE && !(keeps_rows && parent->model->keeps_lineage));
+           family_merges_rows(engine_family(plan->arena, parent->model->engine)) ||
+           (kind == SOURCE_STREAM_TABLE && !parent->model->keeps_lineage);
 }
 
 static void hold_back_poor_anchors(Plan *plan)

@@ -5,10 +5,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "compile/render.h"
-#include "plan/expiry.h"
 #include "plan/staging.h"
 #include "run/bad_row.h"
 #include "run/grants.h"
+#include "run/planning.h"
 #include "run/result.h"
 #include "run/run_files.h"
 #include "run/settings_check.h"
@@ -17,28 +17,6 @@
 #include "warehouse/inspect.h"
 #include "warehouse/layout.h"
 #include "warehouse/lock.h"
-
-/* Only a warning hangs on the answer, so a slow or refused query is passed over. */
-static void look_for_expired_history(Client *client, Plan *plan)
-{
-    static Setting limit = {"max_execution_time", "10"};
-    Request request = {.sql = expiry_query(plan),
-                       .settings = {&limit, 1, 1},
-                       .is_read = true,
-                       .interruptible = true};
-    if (!request.sql)
-        return;
-    Strings names = {0};
-    for (size_t node = 0; node < client_node_count(client); node++) {
-        if (!client_leads_shard(client, node))
-            continue;
-        Reply reply = client_send(client_node(client, node), plan->arena, &request);
-        Rows rows = reply_rows(plan->arena, &reply);
-        EACH(i, rows)
-            PUSH(plan->arena, names, rows.items[i].items[0]);
-    }
-    expiry_warn(plan, &names);
-}
 
 static bool stays_as_it_is(const Input *input, void *context)
 {
@@ -67,16 +45,6 @@ static bool analyse(Client *client, Diags *diags, Plan *plan)
     return is_sound;
 }
 
-static Plan *make_plan(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
-                       PlanRequest request)
-{
-    if (request.mode == MODE_DIRECT)
-        return plan_direct(diags, manifest, snapshot, &request);
-    if (!request.deployment_id)
-        request.deployment_id = deployment_id_new(diags->arena, snapshot->now);
-    return plan_virtual(diags, manifest, snapshot, &request);
-}
-
 Plan *build_prepare(Client *client, Diags *diags, const Manifest *manifest,
                     const PlanRequest *request, const Snapshot **read)
 {
@@ -85,12 +53,11 @@ Plan *build_prepare(Client *client, Diags *diags, const Manifest *manifest,
     const Snapshot *snapshot = inspect_warehouse(client, diags, manifest->config, request->mode);
     if (read)
         *read = snapshot;
-    Plan *plan = snapshot ? make_plan(diags, manifest, snapshot, *request) : NULL;
+    Plan *plan = snapshot ? plan_with_data(client, diags, manifest, snapshot, *request) : NULL;
     if (!plan)
         settings_warn_of_risk(client, diags);
     if (!plan || !settings_review_plan(client, diags, plan) || !analyse(client, diags, plan))
         return NULL;
-    look_for_expired_history(client, plan);
     return plan;
 }
 
@@ -102,7 +69,7 @@ static bool is_plan_still_valid(void *context)
                                                  build->manifest->config, build->request.mode);
     if (!snapshot)
         return false;
-    const Plan *fresh = make_plan(build->diags, build->manifest, snapshot, build->plan->request);
+    const Plan *fresh = plan_make(build->diags, build->manifest, snapshot, build->plan->request);
     if (fresh && workflow_same_work(&fresh->workflow, &build->plan->workflow))
         return true;
     Diag *diag = diag_error(build->diags, CODE_CATALOG_CHANGED, NOWHERE,

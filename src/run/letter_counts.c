@@ -16,6 +16,10 @@ LetterCounts letter_counts_read(Client *client, const Plan *plan, int64_t recent
         if (plan->entries.items[i]->model->quarantine)
             PUSH(arena, names, plan->entries.items[i]->model->name);
     }
+    EACH(i, plan->feeds) {
+        if (plan->feeds.items[i]->has_inbox)
+            PUSH(arena, names, plan->feeds.items[i]->source->name);
+    }
     if (names.count == 0)
         return counts;
     const char *table = dead_letters_everywhere(client, arena, plan->snapshot->prefixes);

@@ -15,10 +15,13 @@ enum { USUAL_ROWS = 50, MOST_ROWS = 500, MOST_COLUMNS = 4, DEEPEST_PATH = 8, MOS
 #define LARGEST_RECORD "16777216"
 #define MOST_VALUES "20"
 
+/* A position may have many rows (see plan/deliveries.h). `record` tells apart those that differ. */
 #define FACTS                                                                                      \
     "_replay_partition AS partition, _replay_offset AS offset, length(kafka_value) AS bytes,\n"    \
-    "  toUnixTimestamp64Milli(_replay_landed_at) AS landed_at,\n"                                  \
-    "  toUnixTimestamp64Milli(_replay_timestamp) AS sent_at"
+    "  toUnixTimestamp64Milli(_replay_landed_at) AS landed_at, kafka_topic AS topic,\n"            \
+    "  toUnixTimestamp64Milli(_replay_timestamp) AS sent_at,\n"                                    \
+    "  left(hex(sipHash128(kafka_topic, _replay_landed_at, kafka_key, kafka_value)), 16) AS "      \
+    "record"
 
 static const char *number(Call *call, int64_t value)
 {
@@ -157,18 +160,47 @@ static const char *conditions_sql(Call *call)
     return strings_join(arena, &conditions, "\n  AND ");
 }
 
-/* A cursor is the last row's place in the order of the list, so pages cannot overlap. */
-static const char *after_cursor(Call *call)
+/* The last row's place in the order of the list, so that pages cannot overlap, and how many rows of
+ * that place have been shown. Without that count, all of them have. */
+typedef struct {
+    json_int_t landed_at, partition, offset, shown;
+    bool is_set;
+} Cursor;
+
+static Cursor read_cursor(Call *call)
 {
-    const json_t *cursor = call_list(call, call->body, "cursor");
-    json_int_t landed_at = 0, partition = 0, offset = 0;
-    if (!cursor)
-        return "1";
-    if (json_unpack((json_t *)cursor, "[I, I, I!]", &landed_at, &partition, &offset) != 0)
+    const json_t *list = call_list(call, call->body, "cursor");
+    Cursor cursor = {.is_set = list != NULL};
+    const char *form = json_array_size(list) == 3 ? "[I, I, I!]" : "[I, I, I, I!]";
+    if (list && (json_unpack((json_t *)list, form, &cursor.landed_at, &cursor.partition,
+                             &cursor.offset, &cursor.shown) != 0 ||
+                 cursor.shown < 0))
         call_refuse(call, HTTP_BAD_REQUEST, "that is not a cursor");
-    return SQL_FORMAT(call->arena, "(landed_at, offset, partition) < (?, ?, ?)",
-                      RAW(number(call, landed_at)), RAW(number(call, offset)),
-                      RAW(number(call, partition)));
+    return cursor;
+}
+
+static const char *from_cursor(Call *call, Cursor cursor)
+{
+    return !cursor.is_set
+               ? "1"
+               : SQL_FORMAT(call->arena, "(landed_at, offset, partition) ? (?, ?, ?)",
+                            RAW(cursor.shown ? "<=" : "<"), RAW(number(call, cursor.landed_at)),
+                            RAW(number(call, cursor.offset)), RAW(number(call, cursor.partition)));
+}
+
+static json_t *cursor_after(const json_t *rows, Cursor cursor)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        Cursor own = {row_integer(row, "landed_at"), row_integer(row, "partition"),
+                      .offset = row_integer(row, "offset")};
+        if (own.landed_at != cursor.landed_at || own.partition != cursor.partition ||
+            own.offset != cursor.offset)
+            cursor = own;
+        cursor.shown++;
+    }
+    return json_pack("[I, I, I, I]", cursor.landed_at, cursor.partition, cursor.offset,
+                     cursor.shown);
 }
 
 static const char *columns_sql(Call *call)
@@ -197,38 +229,38 @@ json_t *api_messages(Call *call)
     int64_t limit = call_integer(call, call->body, "limit", USUAL_ROWS);
     if (limit < 1 || limit > MOST_ROWS)
         return call_refuse(call, HTTP_BAD_REQUEST, "a page has 1 to %d messages", MOST_ROWS);
-    json_t *rows =
-        ask(call,
-            SQL_FORMAT(call->arena,
-                       "SELECT " FACTS ",\n  left(kafka_key, " PREVIEW_BYTES ") AS key,"
-                       " left(kafka_value, " PREVIEW_BYTES ") AS preview, [?] AS cells\n"
-                       "FROM ? WHERE ? AND ?\n"
-                       "ORDER BY landed_at DESC, offset DESC, partition DESC LIMIT ?",
-                       RAW(columns_sql(call)), RAW(landing_table(call)), RAW(conditions_sql(call)),
-                       RAW(after_cursor(call)), RAW(number(call, limit + 1))));
+    Cursor cursor = read_cursor(call);
+    json_t *rows = ask(
+        call,
+        SQL_FORMAT(call->arena,
+                   "SELECT " FACTS ",\n  left(kafka_key, " PREVIEW_BYTES ") AS key,"
+                   " left(kafka_value, " PREVIEW_BYTES ") AS preview, [?] AS cells\n"
+                   "FROM ? WHERE ? AND ?\n"
+                   "ORDER BY landed_at DESC, offset DESC, partition DESC, record LIMIT ? OFFSET ?",
+                   RAW(columns_sql(call)), RAW(landing_table(call)), RAW(conditions_sql(call)),
+                   RAW(from_cursor(call, cursor)), RAW(number(call, limit + 1)),
+                   RAW(number(call, cursor.shown))));
     if (!rows)
         return NULL;
     bool has_more = json_array_remove(rows, (size_t)limit) == 0;
-    const json_t *last = json_array_get(rows, (size_t)limit - 1);
     return json_pack("{s:O, s:o?}", "messages", rows, "cursor",
-                     has_more ? json_pack("[O, O, O]", json_object_get(last, "landed_at"),
-                                          json_object_get(last, "partition"),
-                                          json_object_get(last, "offset"))
-                              : NULL);
+                     has_more ? cursor_after(rows, cursor) : NULL);
 }
 
 json_t *api_message(Call *call)
 {
+    const char *record = call_text(call, call->body, "record");
     json_t *rows =
         ask(call,
             SQL_FORMAT(call->arena,
                        "SELECT " FACTS ",\n  kafka_key AS key, left(kafka_value, " LARGEST_RECORD
                        ") AS value,\n"
                        "  kafka_header_keys AS header_names, kafka_header_values AS header_values\n"
-                       "FROM ? WHERE _replay_partition = ? AND _replay_offset = ? LIMIT 1",
+                       "FROM ? WHERE _replay_partition = ? AND _replay_offset = ? AND ? LIMIT 1",
                        RAW(landing_table(call)),
                        RAW(number(call, call_integer(call, call->body, "partition", -1))),
-                       RAW(number(call, call_integer(call, call->body, "offset", -1)))));
+                       RAW(number(call, call_integer(call, call->body, "offset", -1))),
+                       RAW(record ? SQL_FORMAT(call->arena, "record = ?", TEXT(record)) : "1")));
     if (rows && json_array_size(rows) == 0)
         return call_refuse(call, HTTP_NOT_FOUND, "that message is not retained");
     return json_incref(json_array_get(rows, 0));

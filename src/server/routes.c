@@ -37,7 +37,7 @@ static const Route routes[] = {
     {"runs/*/statement", api_statement, NEEDS_WAREHOUSE, "sequence"},
     {"sources/*/messages", api_messages, NEEDS_WAREHOUSE, MESSAGE_KEYS " columns limit cursor"},
     {"sources/*/values", api_message_values, NEEDS_WAREHOUSE, MESSAGE_KEYS " path"},
-    {"sources/*/message", api_message, NEEDS_WAREHOUSE, "partition offset"},
+    {"sources/*/message", api_message, NEEDS_WAREHOUSE, "partition offset record"},
     {"deployments/*", api_deployment, NEEDS_WAREHOUSE, NULL},
     {"deployments/*/diff", api_deployment_diff, NEEDS_WAREHOUSE, "data"},
     {"deployments/*/promote", api_promote, NEEDS_WAREHOUSE, ""},

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "compile/inbox.h"
 #include "compile/shards.h"
 #include "deployment/inventory.h"
 #include "plan/drift.h"
@@ -106,11 +107,17 @@ static Map find_owners(const Picture *picture)
     return owners;
 }
 
+/* An inbox holds no rows, so it is drawn as part of the edge. */
 static void add_reads(json_t *inputs, const Picture *picture, const Relation *view)
 {
     EACH(i, view->reads) {
-        if (text_equal(view->reads.items[i]->database, picture->snapshot->database))
-            json_array_append_new(inputs, json_text(view->reads.items[i]->name));
+        const Relation *read = view->reads.items[i];
+        if (!text_equal(read->database, picture->snapshot->database))
+            continue;
+        const char *source = inbox_source_of(read->name);
+        json_array_append_new(
+            inputs,
+            json_text(source ? text_format(picture->arena, "kafka__%s", source) : read->name));
     }
 }
 
@@ -129,7 +136,8 @@ static json_t *relations_json(const Picture *picture)
     EACH(i, picture->snapshot->relations.entries) {
         const Relation *relation = picture->snapshot->relations.entries.items[i].value;
         if (!relation->engine || relation_is(relation, "MaterializedView") ||
-            metadata_has_prefix(relation->name) || is_all_table(picture, relation))
+            metadata_has_prefix(relation->name) || inbox_source_of(relation->name) ||
+            is_all_table(picture, relation))
             continue;
         json_t *inputs = json_array();
         add_reads(inputs, picture, relation);

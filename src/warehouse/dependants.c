@@ -139,3 +139,8 @@ Reply dependants_read(Client *client, Snapshot *snapshot)
                ? reply
                : dependants_read_naming(client, snapshot);
 }
+
+int64_t relation_modified_at(const Snapshot *snapshot, const Relation *relation)
+{
+    return cell_integer(map_get(&snapshot->dependants->modified_at, relation->name)) * 1000;
+}

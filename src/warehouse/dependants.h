@@ -29,3 +29,6 @@ Reply dependants_read(Client *client, Snapshot *snapshot);
 
 /* Adds those that were left out. */
 Reply dependants_read_naming(Client *client, const Snapshot *snapshot);
+
+/* When the relation's definition last changed, in milliseconds but to the second; 0 if unknown. */
+int64_t relation_modified_at(const Snapshot *snapshot, const Relation *relation);

@@ -93,6 +93,10 @@ static const struct {
          ", sql String, sql_sha256 FixedString(64), workflow_sha256 FixedString(64), "
          "workflow_revision UInt64, recorded_at " TIME,
          "ReplacingMergeTree(workflow_revision)", "invocation_id, statement_sequence"},
+    [NOTES_TABLE] = {NAMES("replay_notes"),
+                     "relation String, note " LABEL ", detail String, invocation_id String, "
+                     "noted_at " TIME,
+                     "MergeTree", "note, relation, noted_at"},
     [LOCK_TABLE] = {NAMES("target_mutation_lock"), .columns = NULL},
     [DEAD_LETTERS_TABLE] = {NAMES("dead_letters"), .columns = NULL},
 };

@@ -23,6 +23,7 @@ typedef enum {
     EVENTS_TABLE,
     STATEMENTS_TABLE,
     RESULTS_TABLE,
+    NOTES_TABLE,
     LOCK_TABLE,
     DEAD_LETTERS_TABLE,
 } MetadataTable;

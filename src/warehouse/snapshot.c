@@ -138,6 +138,7 @@ static void read_view(Definition *text, Relation *view)
         if (names_target && !view->target)
             set_target(arena, view, take_table(text, "."));
     }
+    view->query = view->definition + text->token.span.end;
     /* `alias.column` after these words looks the same, but then names a table that nobody has. */
     while (!at_end(text)) {
         bool table_may_follow = at_keyword(text, "FROM") || at_keyword(text, "JOIN") ||
@@ -326,6 +327,11 @@ const char *engine_family(Arena *arena, const char *engine)
     if (text_starts_with(name, "Replicated"))
         return name + strlen("Replicated");
     return text_starts_with(name, "Shared") ? name + strlen("Shared") : name;
+}
+
+bool family_merges_rows(const char *family)
+{
+    return text_ends_with(family, "MergeTree") && !text_equal(family, "MergeTree");
 }
 
 bool engine_is_replicated(const char *engine)

@@ -30,7 +30,8 @@ struct Relation {
 
     /* For a materialized view or a Buffer table: where it sends rows. */
     Relation *target;
-    Relations reads; /* for any view: the tables that its query names */
+    Relations reads;   /* for any view: the tables that its query names */
+    const char *query; /* of any view, as the server spells it */
     bool is_refreshable;
     const char *schedule; /* of a refreshable view: "EVERY 1 HOUR 30 MINUTE" */
     bool replaces_target; /* a refreshable view without APPEND */
@@ -141,6 +142,9 @@ Relations relation_upstream(Arena *arena, const Relation *relation);
 
 /* "ReplicatedSummingMergeTree('/a', 'b')" is "SummingMergeTree". */
 const char *engine_family(Arena *arena, const char *engine);
+
+/* Whether a table of this family replaces, sums or cancels rows when it merges. */
+bool family_merges_rows(const char *family);
 
 /* Whether it is a Replicated or Shared form. */
 bool engine_is_replicated(const char *engine);

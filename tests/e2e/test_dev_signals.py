@@ -183,3 +183,20 @@ def test_dead_letters_are_counted_and_listed(site, dead_topic, serve):
     assert [model["rows"] for model in dev.snapshot()["dead_letters"]["models"]] == [1]
     (letter,) = dev.get("models/events/dead-letters")["letters"]
     assert (letter["failed_columns"], json.loads(letter["payload"])["v"]) == (["v"], "none")
+
+
+def test_the_message_browser_shows_every_row_of_a_position(site, dead_topic, serve):
+    site.kafka_project(dead_topic)
+    site.build()
+    site.db.run("""INSERT INTO raw__feed (kafka_topic, kafka_value, _replay_timestamp)
+        SELECT ['a', 'b'][number % 2 + 1], toString(number % 4), now() FROM numbers(7)""")
+    dev = serve(site)
+    pages = [dev.post("sources/feed/messages", limit=2)]
+    while pages[-1]["cursor"]:
+        pages.append(dev.post("sources/feed/messages", limit=2, cursor=pages[-1]["cursor"]))
+    rows = [message for page in pages for message in page["messages"]]
+    assert sorted(row["preview"] for row in rows) == list("0011223")
+    for row in rows:
+        whole = dev.post("sources/feed/message", partition=0, offset=0, record=row["record"])
+        assert (whole["value"], whole["topic"]) == (row["preview"], row["topic"])
+    assert dev.post("sources/feed/messages", cursor=[0, 0, 0])["messages"] == []

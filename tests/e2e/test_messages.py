@@ -4,32 +4,22 @@ import base64
 import json
 
 import pytest
+from rig.messages import (
+    CARELESS,
+    EVENTS,
+    SOUND,
+    block_on,
+    deliver_again,
+    deliveries,
+    expect_ids,
+    ids,
+    record,
+    wait_until_blocked,
+)
 from rig.site import LINEAGE
 from rig.waiting import eventually_equal, wait_until
 
-EVENTS = "pipelines/pl__main/events.sql"
-SOUND, CARELESS = "JSONExtractInt(kafka_value, 'v')", "JSONExtractString(kafka_value, 'v')"
 UNREADABLE = [b"ping", b'{"id": 1, "v"', b'{"id": 1}{"id"', b'[{"id": 1}', b"[1, 2]", b"\xff\0'\\"]
-
-
-def record(n, **other):
-    return json.dumps({"id": n, "k": n % 5, "v": n % 100} | other)
-
-
-def ids(site, table):
-    return [row[0] for row in site.db.rows(f"SELECT id FROM {table} ORDER BY id")]
-
-
-def expect_ids(site, expected, timeout=90):
-    def read():
-        total = site.db.value("SELECT sum(n) FROM tbl__totals")
-        return ids(site, "tbl__events"), ids(site, "tbl__sibling"), total
-
-    eventually_equal(read, (sorted(expected), sorted(expected), len(expected)), timeout)
-
-
-def deliveries(result):
-    return {replay["delivery"] for replay in result["replays"]}
 
 
 def send_several_records_a_message(topic):
@@ -37,11 +27,6 @@ def send_several_records_a_message(topic):
     topic.send_bytes(f"{record(4)}\n{record(5)}")
     topic.send_bytes(f"[{record(6)},{record(6)}]")
     return [1, 2, 3, 4, 5, 6, 6]
-
-
-def deliver_again(db, condition="1"):
-    db.run(f"""INSERT INTO raw__feed SELECT * REPLACE (now64(3) AS _replay_landed_at,
-               now64(3) AS kafka_landed_at) FROM raw__feed WHERE {condition}""")
 
 
 def test_a_replay_leaves_out_repeated_deliveries_and_never_records(site, topic):
@@ -130,21 +115,6 @@ def test_a_message_that_is_not_json_is_one_dead_letter_and_holds_up_nothing(site
         eventually_equal(lambda: unreadable_letters(site), letters)
     assert site.db.count("raw__feed") == len(letters)
     assert site.warnings("--changed") == {}
-
-
-def block_on(site, topic, messages):
-    """Builds the usual models with one that throws on the first of these messages."""
-    site.kafka_project(topic)
-    site.edit(EVENTS, SOUND, CARELESS)
-    topic.send_bytes(record(0, v="none"), partition=0)
-    for number in range(1, messages):
-        topic.send_bytes(record(number), partition=0)
-
-
-def wait_until_blocked(site, messages):
-    landed = "SELECT uniqExact(kafka_value), count() > uniqExact(kafka_value) FROM raw__feed"
-    eventually_equal(lambda: site.db.rows(landed), [[messages, 1]])
-    wait_until(lambda: "consumer_stuck" in site.warnings("--select", "pl__other"), "it shows")
 
 
 def test_an_unreadable_message_in_a_batch_that_comes_again_is_still_one_letter(site, topic):

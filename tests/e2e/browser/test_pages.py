@@ -137,6 +137,34 @@ def test_planning_and_building_a_protected_pipeline(site, serve, page):
     assert site.db.value("SELECT sum(v) FROM tbl__totals") == 55
 
 
+def test_the_build_dialog_shows_the_history_that_would_be_lost(site, serve, page):
+    site.adopted_project()
+    site.build()
+    page.goto(f"{serve(site).url}/plan")
+    command, dialog = page.get_by_label("Command"), page.get_by_role("dialog")
+    command.fill("stb build --select events --start-time 2099-01-01")
+    command.press("Enter")
+    expect(page.get_by_text("from 2099-01-01")).to_be_visible()
+    press(page, "Build…")
+    expect(dialog).to_contain_text("'tbl__totals' loses its history from before the start time")
+    press(page, "Cancel")
+
+    site.db.run("DELETE FROM rides WHERE id < 9")
+    command.fill("stb build --select events")
+    command.press("Enter")
+    expect(page.get_by_text("all history")).to_be_visible()
+    press(page, "Build…")
+    expect(dialog).to_contain_text("10 as the sum of 'n', against 1")
+
+
+def test_a_source_shows_the_messages_that_it_could_not_read(site, topic, serve, page):
+    site.kafka_project(topic)
+    topic.send_bytes("ping")
+    site.build()
+    page.goto(f"{serve(site).url}/sources/feed")
+    expect(row(page, "kafka_value").filter(has_text="ping")).to_be_visible()
+
+
 def test_a_replay_shows_its_progress_and_can_be_cancelled(site, serve, page):
     site.slow_project()
     page.goto(f"{serve(site).url}/plan")

@@ -337,9 +337,10 @@ export interface Phase {
       source_name: string;
       created_relation_names: string[];
       paused: boolean;
+      upgrades_consumer: boolean;
       delayed_pipeline_names: string[];
     }[];
-    warnings: { code: string; message: string; hint: string | null }[];
+    warnings: { code: string; warning_code: string; message: string; hint: string | null }[];
   };
 }
 
@@ -423,6 +424,8 @@ export interface RelationDiff {
 }
 
 export interface MessageFacts {
+  topic: string;
+  record: string;
   partition: number;
   offset: number;
   bytes: number;

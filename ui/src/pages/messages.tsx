@@ -38,7 +38,7 @@ function indented(text: string): string {
 
 function Record({ source, of }: { source: string; of: Message }) {
   const answer = useApi<Whole>(`sources/${source}/message`, {
-    body: { partition: of.partition, offset: of.offset },
+    body: { partition: of.partition, offset: of.offset, record: of.record },
   });
   return (
     <Loaded from={answer}>
@@ -57,6 +57,7 @@ function Record({ source, of }: { source: string; of: Message }) {
                   <Value of={whole.key} />
                 </code>
               ),
+              Topic: whole.topic || null,
               Size: bytes(whole.bytes),
               "Broker time": time(whole.sent_at),
               Landed: time(whole.landed_at),
@@ -112,13 +113,18 @@ function CommonValues({ source, path }: { source: string; path: string }) {
 
 const placeOf = (message: Message) => `${message.partition}:${message.offset}`;
 
+const nameOf = (message: Message) => `${placeOf(message)}:${message.record}`;
+
+/** A link may name only a position, and then opens all of its rows. */
+const isOpen = (message: Message) => [placeOf(message), nameOf(message)].includes(param("open"));
+
 function columnsFor(paths: string[]): TableColumn<Message>[] {
   return [
     {
       title: "Partition:offset",
       look: "code",
       cell: (message) => (
-        <Opener name="open" value={placeOf(message)}>
+        <Opener name="open" value={nameOf(message)}>
           {placeOf(message)}
         </Opener>
       ),
@@ -180,9 +186,7 @@ function List({ source, body }: { source: string; body: { columns: string[] } })
             rows={messages}
             pageSize={500}
             columns={columnsFor(body.columns)}
-            detail={(message) =>
-              param("open") === placeOf(message) && <Record source={source} of={message} />
-            }
+            detail={(message) => isOpen(message) && <Record source={source} of={message} />}
             empty={
               <Empty title="No messages">
                 These come from the landing table, so they reach back no further than its TTL.

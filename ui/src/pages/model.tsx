@@ -1,11 +1,11 @@
 import { useApi } from "../api/hooks";
 import { models, pipelines, revision } from "../api/store";
-import type { Cell, Column, DeadLetters, Model, ModelDetail } from "../api/types";
+import type { Cell, Column, Model, ModelDetail } from "../api/types";
 import { Ago, Card, Facts, Links, Page, Stat, Status, Tag } from "../components/basics";
-import { Sql, Text } from "../components/code";
+import { Sql } from "../components/code";
 import { choice, Tabs } from "../components/controls";
 import { Empty, Loaded, NotFound, Notice } from "../components/states";
-import { Opener, Rows, Table, Value } from "../components/table";
+import { Opener, Rows, Table } from "../components/table";
 import {
   checksOf,
   deadLetterCount,
@@ -15,9 +15,10 @@ import {
   nodeLink,
   readersOf,
 } from "../facts";
-import { bytes, compact, count, fromUtc, time, words } from "../format";
+import { bytes, compact, count, words } from "../format";
 import { Trace } from "../graph/trace";
 import { link, param } from "../router";
+import { Letters } from "./letters";
 import { CheckTable } from "./quality";
 import { Activity, activityOrigin, PlanButton } from "./signals";
 
@@ -152,69 +153,6 @@ function SampleRows({ name }: { name: string }) {
   );
 }
 
-function Letters({ model }: { model: Model }) {
-  const answer = useApi<DeadLetters>(`models/${model.name}/dead-letters`, {
-    renewOn: deadLetterCount(model.name),
-  });
-  type Letter = DeadLetters["letters"][number];
-  const place = (letter: Letter) => `${letter.kafka_partition}:${letter.kafka_offset}`;
-  const keyOf = (letter: Letter) => `${letter.quarantined_at} ${place(letter)}`;
-  return (
-    <Card
-      title="Dead letters"
-      actions={<small class="dim">The newest 100 rows that failed a cast</small>}
-    >
-      <Loaded from={answer}>
-        {({ letters }) => (
-          <Table
-            rows={letters}
-            empty={<Empty title="No row has been set aside" />}
-            detail={(letter) => param("letter") === keyOf(letter) && <Text of={letter.payload} />}
-            columns={[
-              {
-                title: "Set aside",
-                cell: (letter) => (
-                  <Opener name="letter" value={keyOf(letter)}>
-                    {time(fromUtc(letter.quarantined_at))}
-                  </Opener>
-                ),
-              },
-              {
-                title: "Failed columns",
-                look: "code",
-                cell: (letter) => letter.failed_columns.join(", "),
-              },
-              {
-                title: "Message",
-                cell: (letter) =>
-                  letter.kafka_offset !== null &&
-                  model.source && (
-                    <a
-                      href={link(["sources", model.source, "messages"], {
-                        partitions: letter.kafka_partition,
-                        window: "offsets",
-                        first: letter.kafka_offset,
-                        last: letter.kafka_offset,
-                        open: place(letter),
-                      })}
-                    >
-                      {place(letter)}
-                    </a>
-                  ),
-              },
-              {
-                title: "Values",
-                look: "code wide",
-                cell: (letter) => <Value of={letter.payload} />,
-              },
-            ]}
-          />
-        )}
-      </Loaded>
-    </Card>
-  );
-}
-
 function Figures({ model }: { model: Model }) {
   const state = modelState(model.name);
   if (model.kind === "view") return null;
@@ -314,7 +252,9 @@ export function ModelPage({ name }: { name: string }) {
           />
         </Card>
       )}
-      {tab === "letters" && <Letters model={model} />}
+      {tab === "letters" && (
+        <Letters name={name} source={model.source} note="The newest 100 rows that failed a cast" />
+      )}
     </Page>
   );
 }

@@ -130,6 +130,7 @@ function Effects({ of }: { of: Phase }) {
           (names.length > 60 ? ` and ${names.length - 60} more` : "")}
       </code>
     );
+  const upgraded = of.plan.managed_sources.filter((source) => source.upgrades_consumer);
   const delayed = paused(of).flatMap((source) => source.delayed_pipeline_names);
   return (
     <Card title="Relations and sources">
@@ -140,6 +141,7 @@ function Effects({ of }: { of: Phase }) {
           Paused: list(paused(of).map((source) => source.source_name)),
           "Also delayed": list(delayed),
           Recreated: of.plan.source_recreations.map((source) => source.message).join("; ") || null,
+          "New consumer": list(upgraded.map((source) => source.source_name)),
           "Left over": list(of.plan.leftover_relation_names),
         }}
       />
@@ -147,16 +149,27 @@ function Effects({ of }: { of: Phase }) {
   );
 }
 
+/** The warnings that say that the rebuilt tables will hold less than the present ones. */
+const LOSSES = ["history_expired", "merged_replay_source"];
+
+function Warnings({ of, only }: { of: Phase[]; only?: string[] }) {
+  const warnings = of
+    .flatMap((phase) => phase.plan.warnings)
+    .filter((warning) => !only || only.includes(warning.warning_code));
+  return (
+    <Findings
+      of={warnings.map(({ message, code, hint }) =>
+        finding(message, { severity: "warning", code, hint }),
+      )}
+    />
+  );
+}
+
 function Details({ of }: { of: Preview }) {
   const busy = of.phases.filter((phase) => phase.has_work);
-  const warnings = of.phases.flatMap((phase) => phase.plan.warnings);
   return (
     <>
-      <Findings
-        of={warnings.map(({ message, code, hint }) =>
-          finding(message, { severity: "warning", code, hint }),
-        )}
-      />
+      <Warnings of={of.phases} />
       {busy.length === 0 ? (
         <Card>
           <Empty icon={<CircleCheck />} title="Nothing to build">
@@ -199,6 +212,7 @@ function Launch(props: { request: PlanRequest; preview: Preview; onClose: () => 
             and there is no undo.
           </Notice>
         )}
+        <Warnings of={phases} only={LOSSES} />
         <p class="dim">The build plans again, from the files as they are when it starts.</p>
         {protections.map((protection, position) => (
           <label key={protection.pipeline} class="stack tight">

@@ -5,9 +5,18 @@ import { Sparkline, ThroughputChart, windowOf } from "../components/chart";
 import { SearchBox } from "../components/controls";
 import { Empty, Loading, NotFound, Notice } from "../components/states";
 import { Table } from "../components/table";
-import { ingestRate, nodeLink, offsetsOf, readersOf, sourceState, sourceStatus } from "../facts";
+import {
+  deadLetterCount,
+  ingestRate,
+  nodeLink,
+  offsetsOf,
+  readersOf,
+  sourceState,
+  sourceStatus,
+} from "../facts";
 import { bytes, count, matches, span, time, words } from "../format";
 import { link, param } from "../router";
+import { Letters } from "./letters";
 import { ColumnTable } from "./model";
 import { lagText, NodeName, rateText } from "./signals";
 
@@ -223,6 +232,9 @@ export function SourcePage({ name }: { name: string }) {
         <Card title="Throughput" actions={<small class="dim">{windowOf(state.throughput)}</small>}>
           <ThroughputChart of={state.throughput} height={200} />
         </Card>
+      )}
+      {deadLetterCount(name) > 0 && (
+        <Letters name={name} note="The newest 100 messages that were not JSON" />
       )}
       <div class="split">
         <div class="stack">

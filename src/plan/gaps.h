@@ -1,0 +1,16 @@
+/* gaps.h: signs that a table no longer has every row that was inserted into it. */
+#pragma once
+
+#include "warehouse/snapshot.h"
+
+typedef struct {
+    const char *reason; /* "it has a TTL"; NULL if nothing suggests that rows are gone */
+    bool is_expiry;     /* and then only its oldest would be */
+} Gaps;
+
+/* A query for one value, which reads next to nothing unless a landing table has a TTL. NULL if
+ * there is nothing to ask. */
+const char *gaps_query(Arena *arena, const Relation *table, bool is_landing);
+
+/* `answer` is that value, or NULL. */
+Gaps gaps_judge(Arena *arena, const Relation *table, const char *answer);

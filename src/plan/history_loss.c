@@ -1,0 +1,408 @@
+#include "plan/history_loss.h"
+
+#include "base/text.h"
+#include "plan/gaps.h"
+#include "plan/notes.h"
+#include "plan/recount.h"
+#include "plan/staging.h"
+#include "plan/steps.h"
+#include "sql/quote.h"
+#include "warehouse/dependants.h"
+#include "warehouse/layout.h"
+#include "warehouse/ledger.h"
+
+#include <string.h>
+
+enum { MOST_ROWS_TO_RECOUNT = 2 * 1000 * 1000, MOST_LINKS = 8 };
+
+/* A table that stays, and from which others are refilled. */
+typedef struct {
+    const Relation *table;
+    Anchor anchor;
+    Probe gaps_probe, window_probe;
+} Origin;
+
+/* A table with rows that the plan replaces. */
+typedef struct {
+    PlanEntry *entry;
+    const Relation *table, *view;
+    Origin *origin;  /* NULL if there is none, as for a landing table that was lost */
+    Links links;     /* up to the origin; empty if the live views do not lead there as planned */
+    bool is_partial; /* the origin is a proxy for a table that is itself refilled */
+    Probe older, recounts[2];
+    Recount recount;
+} Subject;
+
+struct LossSearch {
+    Plan *plan;
+    Arena *arena;
+    LIST(Subject *) subjects;
+    Map origins; /* by the table's name and where its replay starts */
+    size_t recount_round;
+};
+
+static const Relation *replaced_table(const PlanEntry *entry)
+{
+    const Relation *table = entry->candidate ? entry->candidate->published : entry->live;
+    return table && text_ends_with(table->engine, "MergeTree") ? table : NULL;
+}
+
+static const char *ordinary_relation(const Model *model)
+{
+    return model->alias ? model->alias : model->relation;
+}
+
+static bool is_seeded(const PlanEntry *entry)
+{
+    return entry->handover && entry->handover->seed;
+}
+
+/* Whether a child is refilled from what `parent` stores, not from all that passes through it. */
+static bool is_barrier(Arena *arena, const PlanEntry *parent, const PlanEntry *child)
+{
+    const Model *model = parent->model;
+    return replaced_table(parent) &&
+           (is_seeded(parent) ||
+            (child->root == child &&
+             (model->ttl || family_merges_rows(engine_family(arena, model->engine)))));
+}
+
+static bool reads_table(Arena *arena, const Relation *view, const char *name)
+{
+    for (size_t i = 0; view && i < view->reads.count; i++) {
+        if (text_equal(ordinary_name(arena, view->reads.items[i]->name), name))
+            return true;
+    }
+    return false;
+}
+
+/* False if the entry's live view is gone, or reads something else than the project says. */
+static bool add_link(Arena *arena, Links *links, const PlanEntry *entry)
+{
+    const Input *driving = entry->model->driving;
+    Link link = {replaced_table(entry),
+                 entry->candidate ? entry->candidate->published_view : entry->live_view,
+                 driving->model ? ordinary_relation(driving->model) : driving->source->relation};
+    PUSH(arena, *links, link);
+    return link.table && reads_table(arena, link.view, link.input) && links->count <= MOST_LINKS;
+}
+
+/* `handover` is NULL for a table that is not replayed itself. */
+static Origin *origin_for(LossSearch *search, const Relation *table, const Handover *handover)
+{
+    if (!table)
+        return NULL;
+    Arena *arena = search->arena;
+    const char *start = handover ? handover->planned_start : NULL;
+    const char *key = text_format(arena, "%s %s", table->name, start ? start : "");
+    Origin *origin = map_get(&search->origins, key);
+    if (origin)
+        return origin;
+    origin = NEW(arena, Origin);
+    *origin =
+        (Origin){table, .anchor = handover ? handover->anchor : anchor_of_table(arena, table)};
+    origin->gaps_probe.sql = gaps_query(arena, table, origin->anchor.is_landing);
+    if (start)
+        origin->window_probe.sql = SQL_FORMAT(
+            arena, "SELECT count() FROM (SELECT 1 FROM ? WHERE NOT ifNull(? >= ?, 0) LIMIT 1)",
+            RAW(relation_everywhere(arena, table)),
+            NAME(handover->anchor.roles[history_clock_role(handover)]), RAW(start));
+    map_put(&search->origins, key, origin);
+    return origin;
+}
+
+static void trace(LossSearch *search, Subject *subject)
+{
+    const Plan *plan = search->plan;
+    const PlanEntry *top = subject->entry, *parent;
+    bool is_linked = add_link(search->arena, &subject->links, top);
+    while ((parent = plan_entry(plan, top->model->driving)) &&
+           !is_barrier(search->arena, parent, top)) {
+        top = parent;
+        is_linked = is_linked && add_link(search->arena, &subject->links, top);
+    }
+    subject->view = subject->links.items[0].view;
+    subject->links.count = is_linked ? subject->links.count : 0;
+    subject->is_partial = parent != NULL;
+    if (parent)
+        subject->origin = origin_for(search, replaced_table(parent), NULL);
+    else if (top->handover)
+        subject->origin = origin_for(
+            search, snapshot_relation(plan->snapshot, top->handover->anchor.name), top->handover);
+}
+
+LossSearch *loss_search_begin(Plan *plan)
+{
+    LossSearch *search = NEW(plan->arena, LossSearch);
+    *search = (LossSearch){plan, plan->arena, .origins.arena = plan->arena};
+    EACH(i, plan->entries) {
+        PlanEntry *entry = plan->entries.items[i];
+        const Relation *table = replaced_table(entry);
+        if (!table || table->rows == 0 || is_seeded(entry))
+            continue;
+        Subject *subject = NEW(plan->arena, Subject);
+        *subject = (Subject){entry, .table = table};
+        if (entry->model->kind == MODEL_TABLE)
+            trace(search, subject);
+        PUSH(plan->arena, search->subjects, subject);
+    }
+    return search;
+}
+
+Probes loss_search_inputs(LossSearch *search)
+{
+    Probes probes = {0};
+    EACH(i, search->origins.entries) {
+        Origin *origin = search->origins.entries.items[i].value;
+        PUSH(search->arena, probes, &origin->window_probe);
+        PUSH(search->arena, probes, &origin->gaps_probe);
+    }
+    return probes;
+}
+
+static Gaps gaps_of(const LossSearch *search, const Subject *subject)
+{
+    const Snapshot *snapshot = search->plan->snapshot;
+    const Origin *origin = subject->origin;
+    Gaps gaps = gaps_judge(search->arena, origin->table, origin->gaps_probe.answer);
+    bool is_newer = subject->view && relation_modified_at(snapshot, origin->table) >
+                                         relation_modified_at(snapshot, subject->view);
+    if (!gaps.reason && is_newer)
+        gaps.reason = "it has been altered or replaced since the model was built";
+    return gaps;
+}
+
+static bool is_empty(const Relation *table)
+{
+    return table->rows == 0 && text_ends_with(table->engine, "MergeTree");
+}
+
+static bool is_cut_by_window(const Origin *origin)
+{
+    return origin->window_probe.sql && !text_equal(origin->window_probe.answer, "0");
+}
+
+/* Most tables have one row for each of a whole input's, and need no closer look. */
+static bool needs_look(const LossSearch *search, const Subject *subject)
+{
+    const Origin *origin = subject->origin;
+    return origin && !is_empty(origin->table) && !is_cut_by_window(origin) &&
+           (gaps_of(search, subject).reason || subject->table->rows != origin->table->rows ||
+            subject->entry->model->is_aggregate);
+}
+
+static bool has_role(const Subject *subject, Role role, const char *kind)
+{
+    const LiveColumn *column = relation_column(subject->table, role_columns[role]);
+    return subject->origin->anchor.roles[role] && column && strstr(column->type, kind) &&
+           !strstr(column->type, "AggregateFunction");
+}
+
+static const char *is_below_lowest(Arena *arena, const Subject *subject, Role role)
+{
+    /* A model may have cut the fraction off a time. */
+    return SQL_FORMAT(arena, "?? < (SELECT min(?) FROM ?)", NAME(role_columns[role]),
+                      RAW(role == ROLE_CURSOR ? "" : " + INTERVAL 1 SECOND"),
+                      NAME(subject->origin->anchor.roles[role]),
+                      RAW(relation_everywhere(arena, subject->origin->table)));
+}
+
+/* NULL if the table's rows do not say where they came from. */
+static const char *older_rows_query(Arena *arena, const Subject *subject)
+{
+    Strings tests = {0};
+    if (has_role(subject, ROLE_PARTITION, "Int") && has_role(subject, ROLE_OFFSET, "Int")) {
+        Anchor own = {.roles = {role_columns[ROLE_PARTITION], role_columns[ROLE_OFFSET]}};
+        const char *lowest = history_offsets(arena, &subject->origin->anchor, "min",
+                                             relation_everywhere(arena, subject->origin->table));
+        PUSH(arena, tests, history_offset_test(arena, &own, "<", lowest, true));
+    }
+    if (has_role(subject, ROLE_CURSOR, "Int"))
+        PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_CURSOR));
+    if (has_role(subject, ROLE_LANDED_AT, "DateTime"))
+        PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_LANDED_AT));
+    if (tests.count == 0 && has_role(subject, ROLE_TIMESTAMP, "DateTime"))
+        PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_TIMESTAMP));
+    return tests.count == 0
+               ? NULL
+               : SQL_FORMAT(arena, "SELECT count() FROM (SELECT 1 FROM ? WHERE ? LIMIT 1)",
+                            RAW(relation_everywhere(arena, subject->table)),
+                            RAW(strings_join(arena, &tests, " OR ")));
+}
+
+Probes loss_search_positions(LossSearch *search)
+{
+    Probes probes = {0};
+    EACH(i, search->subjects) {
+        Subject *subject = search->subjects.items[i];
+        const char *family = engine_family(search->arena, subject->table->engine);
+        /* A SummingMergeTree adds positions up. */
+        if (needs_look(search, subject) && !text_equal(family, "SummingMergeTree"))
+            subject->older.sql = older_rows_query(search->arena, subject);
+        PUSH(search->arena, probes, &subject->older);
+    }
+    return probes;
+}
+
+static RecountResult recount_result(Arena *arena, const Subject *subject, const char **shortfall)
+{
+    return recount_judge(arena, &subject->recount, subject->recounts[0].answer,
+                         subject->recounts[1].answer, shortfall);
+}
+
+Probes loss_search_recounts(LossSearch *search)
+{
+    size_t round = search->recount_round++;
+    Probes probes = {0};
+    EACH(i, search->subjects) {
+        Subject *subject = search->subjects.items[i];
+        const char *shortfall;
+        if (round == 0 && subject->links.count > 0 && needs_look(search, subject) &&
+            subject->origin->table->rows <= MOST_ROWS_TO_RECOUNT &&
+            !text_equal(subject->older.answer, "1"))
+            subject->recount =
+                recount_prepare(search->arena, &subject->links, subject->origin->table);
+        if (round == 0 || (subject->recounts[0].answer &&
+                           recount_result(search->arena, subject, &shortfall) != RECOUNT_MATCHES))
+            subject->recounts[round].sql = subject->recount.sql;
+        PUSH(search->arena, probes, &subject->recounts[round]);
+    }
+    return probes;
+}
+
+static bool was_fed_by(Arena *arena, const Relation *table, const Relation *origin)
+{
+    Relations upstream = relation_upstream(arena, table);
+    EACH(i, upstream) {
+        if (text_equal(ordinary_name(arena, upstream.items[i]->name),
+                       ordinary_name(arena, origin->name)))
+            return true;
+    }
+    return false;
+}
+
+/* What follows the table's name in the finding, where no table is left to compare it with. */
+static const char *loss_without_origin(Arena *arena, const Subject *subject)
+{
+    const Model *model = subject->entry->model;
+    if (model->kind == MODEL_VIEW)
+        return "becomes a view, which shows only what its inputs still hold; its own rows may be "
+               "the only copy of older history";
+    if (model->source->kind != SOURCE_POSTGRES)
+        return text_format(arena,
+                           "is refilled from a new landing table, so it may lose history: '%s' "
+                           "gets only what its topic still retains",
+                           model->source->relation);
+    return model->source->postgres.append
+               ? "holds the rows of earlier pulls from PostgreSQL; the rebuild pulls once, and "
+                 "may lose that history"
+               : NULL;
+}
+
+static const char *certain_loss(Arena *arena, const Subject *subject)
+{
+    const Origin *origin = subject->origin;
+    const char *name = origin->table->name, *shortfall = NULL;
+    if (is_cut_by_window(origin))
+        return text_format(arena,
+                           "loses its history from before the start time: '%s' %s older rows, and "
+                           "they are not replayed",
+                           name, origin->window_probe.answer ? "has" : "may have");
+    if (is_empty(origin->table) || text_equal(subject->older.answer, "1"))
+        return text_format(
+            arena, "holds rows that are older than anything left in '%s'; the rebuild loses them",
+            name);
+    if (recount_result(arena, subject, &shortfall) == RECOUNT_FALLS_SHORT)
+        return text_format(arena,
+                           "holds more history than '%s' can still give it (%s); the rebuild loses "
+                           "the difference",
+                           name, shortfall);
+    return NULL;
+}
+
+static const char *possible_loss(const LossSearch *search, const Subject *subject)
+{
+    Arena *arena = search->arena;
+    const Relation *origin = subject->origin->table;
+    const char *shortfall;
+    if (subject->links.count == 0 && subject->view && !was_fed_by(arena, subject->table, origin))
+        return text_format(
+            arena, "was filled from another input than '%s', so the rebuild may lose history",
+            origin->name);
+    bool is_recounted = recount_result(arena, subject, &shortfall) == RECOUNT_MATCHES;
+    bool has_no_older = text_equal(subject->older.answer, "0");
+    Gaps gaps = gaps_of(search, subject);
+    if (gaps.reason && !is_recounted && !(gaps.is_expiry && has_no_older))
+        return text_format(arena,
+                           "may hold history that '%s' no longer has, since %s; the rebuild would "
+                           "lose it",
+                           origin->name, gaps.reason);
+    const PlanEntry *parent = plan_entry(search->plan, subject->entry->model->driving);
+    if (parent && parent->loss && (subject->is_partial || !(is_recounted || has_no_older)))
+        return text_format(arena, "is refilled through '%s', so it may lose history too",
+                           ordinary_relation(parent->model));
+    return NULL;
+}
+
+void loss_search_end(LossSearch *search)
+{
+    Arena *arena = search->arena;
+    EACH(i, search->subjects) {
+        const Subject *subject = search->subjects.items[i];
+        const char *loss =
+            subject->origin ? certain_loss(arena, subject) : loss_without_origin(arena, subject);
+        if (!loss && subject->origin)
+            loss = possible_loss(search, subject);
+        if (loss)
+            subject->entry->loss =
+                text_format(arena, "'%s' %s", ordinary_relation(subject->entry->model), loss);
+    }
+}
+
+static const char *keeping_hint(const Plan *plan, const PlanEntry *entry)
+{
+    const Candidate *root = entry->root ? entry->root->candidate : NULL;
+    if (!plan->staging)
+        return "to keep it, copy the table first";
+    return root && root->can_seed && root->fill == FILL_FULL
+               ? text_format(
+                     plan->arena,
+                     "to keep it, select '%s' with --start-time, which copies the older rows",
+                     root->model->name)
+               : "readers lose it when the deployment is promoted, and a rollback brings it back";
+}
+
+/* The notes go before the mark that the deployment is finished, and so after every loop. */
+static void add_notes(Plan *plan, const Settings *losses)
+{
+    Workflow *workflow = &plan->workflow;
+    size_t end = workflow->steps.count, place = end - 1;
+    notes_add(plan, NOTE_LOSES_HISTORY, losses);
+    while (!text_equal(workflow->steps.items[place]->id, "mark_" MARK_FINISHED))
+        place--;
+    for (; end < workflow->steps.count; end++, place++) {
+        Step *note = workflow->steps.items[end];
+        for (size_t i = end; i > place; i--)
+            workflow->steps.items[i] = workflow->steps.items[i - 1];
+        workflow->steps.items[place] = note;
+    }
+}
+
+void losses_report(Plan *plan)
+{
+    Settings losses = {0};
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        if (!entry->loss)
+            continue;
+        const Handover *handover = entry->root ? plan_first_handover(plan, entry) : NULL;
+        PlanWarning *warning = plan_warn(plan, entry->model, CODE_HISTORY_EXPIRED,
+                                         ordinary_relation(entry->model), "%s", entry->loss);
+        warning->other = handover ? handover->anchor.name : NULL;
+        warning->hint = keeping_hint(plan, entry);
+        if (warning->code)
+            PUSH(plan->arena, losses, (Setting){entry->model->relation, entry->loss});
+    }
+    if (plan->staging && losses.count > 0)
+        add_notes(plan, &losses);
+}

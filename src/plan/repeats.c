@@ -1,0 +1,374 @@
+#include "plan/repeats.h"
+
+#include "base/text.h"
+#include "plan/common_steps.h"
+#include "plan/deliveries.h"
+#include "plan/notes.h"
+#include "plan/planner.h"
+#include "sql/quote.h"
+#include "warehouse/dependants.h"
+#include "warehouse/layout.h"
+
+#include <string.h>
+
+typedef enum {
+    HEALING_NOT_ASKED,
+    HEALING_CHOSEN,
+    HEALING_STUCK,
+    HEALING_LOSES,
+    HEALING_REFUSED
+} Healing;
+
+/* A model's live table. */
+typedef struct {
+    const Relation *table, *view;
+    int64_t attached_at; /* no earlier than its view was created */
+    bool is_suspect;     /* by the times of the deliveries */
+    int64_t repeated_at; /* and the earliest of those that count */
+    Probe check;
+    bool is_exposed; /* its source is stuck now, and it takes each try */
+    bool is_passed;  /* repeats have passed through it */
+    bool holds;      /* and it keeps them */
+    Healing healing;
+} Holder;
+
+struct Repeats {
+    Arena *arena;
+    const Manifest *manifest;
+    const Snapshot *snapshot;
+    Holder *holders; /* by Model.index; `table` is NULL if there is none to look at */
+    Map sources;     /* Probe, by name */
+    Probe notes;
+};
+
+/* The catalog gives a view's time to the second, and a build's record follows it. */
+static int64_t attachment_time(const Snapshot *snapshot, const Model *model, const Relation *view)
+{
+    int64_t earliest = relation_modified_at(snapshot, view), latest = earliest + 999;
+    const Fingerprint *build = map_get(&snapshot->fingerprints, model->name);
+    return build && build->applied_at >= earliest && build->applied_at < latest ? build->applied_at
+                                                                                : latest;
+}
+
+static Holder holder_of(const Snapshot *snapshot, const Model *model)
+{
+    bool is_virtual = model->pipeline->mode == MODE_VIRTUAL;
+    const Relation *table = is_virtual ? snapshot_published(snapshot, model->relation)
+                                       : snapshot_relation(snapshot, model->relation);
+    const Relation *view = !table       ? NULL
+                           : is_virtual ? physical_writer(table)
+                                        : snapshot_relation(snapshot, model->view);
+    return view ? (Holder){table, view, .attached_at = attachment_time(snapshot, model, view)}
+                : (Holder){0};
+}
+
+Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Snapshot *snapshot,
+                       PipelineMode mode)
+{
+    Repeats *repeats = NEW(arena, Repeats);
+    *repeats = (Repeats){arena, manifest, snapshot,
+                         NEW_ARRAY(arena, Holder, manifest->models.count), .sources.arena = arena};
+    EACH(i, manifest->models) {
+        const Model *model = manifest->models.items[i];
+        if (model->kind == MODEL_TABLE && model->pipeline->mode == mode &&
+            model->source->kind == SOURCE_KAFKA)
+            repeats->holders[i] = holder_of(snapshot, model);
+    }
+    return repeats;
+}
+
+static const char *landing_rows(const Repeats *repeats, const Source *source)
+{
+    const Relation *landing = snapshot_relation(repeats->snapshot, source->relation);
+    return landing && landing->rows > 0 ? relation_everywhere(repeats->arena, landing) : NULL;
+}
+
+enum { LAST_BUT_ONE, LAST, IS_PAIR, REPEAT_FIELDS };
+
+/* Those three numbers for each message, without duplicates; a batch's messages share them. */
+static const char *deliveries_query(Arena *arena, const char *rows)
+{
+    return SQL_FORMAT(
+        arena,
+        "SELECT groupUniqArray([times[-2], times[-1], toInt64(length(times) = 2)]) FROM (\n"
+        "  SELECT arraySort(groupUniqArray(toUnixTimestamp64Milli(_replay_landed_at))) AS times\n"
+        "  FROM ? WHERE " IS_DELIVERED " AND (" POSITION ") IN (\n?)\n"
+        "  GROUP BY " MESSAGE_HASH " HAVING length(times) > 1)",
+        RAW(rows), RAW(deliveries_repeated_positions(arena, rows)));
+}
+
+Probes repeats_of_sources(Repeats *repeats)
+{
+    Arena *arena = repeats->arena;
+    Probes probes = {0};
+    EACH(i, repeats->manifest->models) {
+        const Source *source = repeats->manifest->models.items[i]->source;
+        const Relation *table = repeats->holders[i].table;
+        if (!table || table->rows == 0 || !landing_rows(repeats, source) ||
+            map_get(&repeats->sources, source->name))
+            continue;
+        Probe *probe = NEW(arena, Probe);
+        probe->sql = deliveries_query(arena, landing_rows(repeats, source));
+        map_put(&repeats->sources, source->name, probe);
+        PUSH(arena, probes, probe);
+    }
+    if (probes.count > 0 && snapshot_metadata(repeats->snapshot, NOTES_TABLE))
+        repeats->notes.sql =
+            SQL_FORMAT(arena,
+                       "SELECT arrayStringConcat(groupArray(concat(relation, '\\n', "
+                       "toString(at))), '\\n') FROM (\n"
+                       "  SELECT relation, toUnixTimestamp64Milli(max(noted_at)) AS at FROM ?\n"
+                       "  WHERE note = '" NOTE_AWAITS_REDELIVERY "' GROUP BY relation)",
+                       RAW(metadata_table(repeats->snapshot, NOTES_TABLE)));
+    PUSH(arena, probes, &repeats->notes);
+    return probes;
+}
+
+static Map redelivery_notes(const Repeats *repeats)
+{
+    Map noted_at = {.arena = repeats->arena};
+    Strings lines =
+        text_split(repeats->arena, repeats->notes.answer ? repeats->notes.answer : "", "\n");
+    for (size_t i = 0; i + 1 < lines.count; i += 2)
+        map_put(&noted_at, lines.items[i], lines.items[i + 1]);
+    return noted_at;
+}
+
+/* A table has a message twice if it took two deliveries live, or one on top of its replay. A replay
+ * leaves out what is yet to be committed, as a message is that has landed twice already. */
+static void judge_times(Holder *holder, const Strings *numbers, bool has_awaited)
+{
+    for (size_t i = 0; i + REPEAT_FIELDS <= numbers->count; i += REPEAT_FIELDS) {
+        const char **fields = numbers->items + i;
+        int64_t last = cell_integer(fields[LAST]);
+        if (cell_integer(fields[LAST_BUT_ONE]) <= holder->attached_at &&
+            (last <= holder->attached_at || !cell_integer(fields[IS_PAIR]) || has_awaited))
+            continue;
+        holder->repeated_at =
+            holder->is_suspect && holder->repeated_at < last ? holder->repeated_at : last;
+        holder->is_suspect = true;
+    }
+}
+
+static bool has_positions(Arena *arena, const Model *model, const Relation *table)
+{
+    const LiveColumn *partition = relation_column(table, role_columns[ROLE_PARTITION]);
+    const LiveColumn *offset = relation_column(table, role_columns[ROLE_OFFSET]);
+    return partition && offset && !model->is_aggregate &&
+           !family_merges_rows(engine_family(arena, table->engine));
+}
+
+Probes repeats_of_tables(Repeats *repeats)
+{
+    Arena *arena = repeats->arena;
+    Map noted_at = redelivery_notes(repeats);
+    Probes probes = {0};
+    EACH(i, repeats->manifest->models) {
+        const Model *model = repeats->manifest->models.items[i];
+        Holder *holder = &repeats->holders[i];
+        const Probe *deliveries =
+            holder->table ? map_get(&repeats->sources, model->source->name) : NULL;
+        if (!deliveries || !deliveries->answer || holder->table->rows == 0)
+            continue;
+        Strings numbers = text_split(arena, deliveries->answer, "[,]");
+        judge_times(holder, &numbers,
+                    cell_integer(map_get(&noted_at, holder->table->name)) >=
+                        relation_modified_at(repeats->snapshot, holder->view));
+        if (holder->is_suspect && has_positions(arena, model, holder->table))
+            holder->check.sql = SQL_FORMAT(
+                arena,
+                "SELECT count() FROM (SELECT 1 FROM ? WHERE (" POSITION ") IN (\n?)\n"
+                "  GROUP BY " POSITION " HAVING count() > 1 LIMIT 1)",
+                RAW(relation_everywhere(arena, holder->table)),
+                RAW(deliveries_repeated_positions(arena, landing_rows(repeats, model->source))));
+        PUSH(arena, probes, &holder->check);
+    }
+    return probes;
+}
+
+static const Holder *parent_of(const Repeats *repeats, const Model *model)
+{
+    const Model *parent = model->driving ? model->driving->model : NULL;
+    return parent && repeats->holders[parent->index].table ? &repeats->holders[parent->index]
+                                                           : NULL;
+}
+
+/* The view of a model that the source is stuck on, or NULL. */
+static const Relation *throwing_view(const Repeats *repeats, const Source *source)
+{
+    const Relation *consumer = snapshot_relation(repeats->snapshot, source->kafka.table);
+    const Relation *view = consumer ? consumer->failing_view : NULL;
+    return view && text_starts_with(view->name, "mv__") &&
+                   !text_equal(view->name, source->kafka.view)
+               ? view
+               : NULL;
+}
+
+/* Merges remove the repeats from such a table, though a view on it has had them. */
+static bool sheds_repeats(Arena *arena, const Relation *table)
+{
+    return text_equal(engine_family(arena, table->engine), "ReplacingMergeTree") &&
+           table->readers.count == 0 && !(table->order_by && strstr(table->order_by, "landed_at"));
+}
+
+bool repeats_end(Repeats *repeats)
+{
+    bool any = false;
+    EACH(i, repeats->manifest->models) {
+        const Model *model = repeats->manifest->models.items[i];
+        Holder *holder = &repeats->holders[i];
+        if (!holder->table)
+            continue;
+        const Holder *parent = parent_of(repeats, model);
+        const Relation *thrower = throwing_view(repeats, model->source);
+        holder->is_exposed = thrower && holder->view != thrower && (!parent || parent->is_exposed);
+        holder->is_passed = holder->is_suspect && !text_equal(holder->check.answer, "0") &&
+                            (!parent || parent->is_passed);
+        if (parent && parent->is_passed && parent->repeated_at <= holder->attached_at &&
+            holder->table->rows > 0) {
+            holder->is_passed = true; /* by its replay */
+            holder->repeated_at = parent->repeated_at;
+        }
+        bool is_blocked = thrower && !holder->is_exposed;
+        holder->holds = (holder->is_exposed || (holder->is_passed && !is_blocked)) &&
+                        !sheds_repeats(repeats->arena, holder->table) &&
+                        !manifest_allows(repeats->manifest, model, CODE_HOLDS_REPEATS) &&
+                        !manifest_allows(repeats->manifest, model, "repeated_rows");
+        any |= holder->holds;
+    }
+    return any;
+}
+
+static bool stays_stuck(const Repeats *repeats, const Plan *plan, const Source *source)
+{
+    const Relation *thrower = throwing_view(repeats, source);
+    for (size_t i = 0; thrower && i < plan->entries.count; i++) {
+        const Model *model = plan->entries.items[i]->model;
+        if (text_equal(thrower->name, model->view) ||
+            text_equal(thrower->name, model->dead_letter_view))
+            return false;
+    }
+    return thrower != NULL;
+}
+
+void repeats_heal(Repeats *repeats, const Plan *plain)
+{
+    EACH(i, repeats->manifest->models) {
+        const Source *source = repeats->manifest->models.items[i]->source;
+        if (repeats->holders[i].holds && !plain->entry_of[i])
+            repeats->holders[i].healing =
+                stays_stuck(repeats, plain, source) ? HEALING_STUCK : HEALING_CHOSEN;
+    }
+}
+
+/* By Model.index: rebuilding it would lose history there or further down. */
+static bool *find_costly(const Repeats *repeats, const Plan *plain, const Plan *healing)
+{
+    bool *is_costly = NEW_ARRAY(repeats->arena, bool, repeats->manifest->models.count);
+    for (size_t i = healing->entries.count; i-- > 0;) {
+        const PlanEntry *entry = healing->entries.items[i];
+        const Model *model = entry->model;
+        const PlanEntry *anyway = plain->entry_of[model->index];
+        is_costly[model->index] |= entry->loss && !(anyway && anyway->loss);
+        for (size_t j = 0; is_costly[model->index] && j < model->inputs.count; j++) {
+            if (model->inputs.items[j].model)
+                is_costly[model->inputs.items[j].model->index] = true;
+        }
+    }
+    return is_costly;
+}
+
+bool repeats_spare(Repeats *repeats, const Plan *plain, const Plan *healing)
+{
+    const bool *is_costly = healing ? find_costly(repeats, plain, healing) : NULL;
+    bool has_changed = false;
+    EACH(i, repeats->manifest->models) {
+        Holder *holder = &repeats->holders[i];
+        const Holder *parent = parent_of(repeats, repeats->manifest->models.items[i]);
+        /* A table would get the repeats again from a parent that keeps them. */
+        if (holder->healing != HEALING_CHOSEN ||
+            (is_costly && !is_costly[i] && !(parent && parent->healing == HEALING_LOSES)))
+            continue;
+        holder->healing = is_costly ? HEALING_LOSES : HEALING_REFUSED;
+        has_changed = true;
+    }
+    return has_changed;
+}
+
+bool repeats_call_for_rebuild(const Plan *plan, const Model *model)
+{
+    const Repeats *repeats = plan->request.findings.repeats;
+    return repeats && repeats->holders[model->index].healing == HEALING_CHOSEN;
+}
+
+/* What a stuck source has yet to commit is left out of the replay, unless it lands first. */
+static bool would_pass_on(const Repeats *repeats, const Handover *handover, const Model *model)
+{
+    const Holder *holder = &repeats->holders[model->index];
+    return holder->holds && (!holder->is_exposed || handover->feed->lands_first);
+}
+
+const char *repeats_taint(const Plan *plan, const Handover *handover)
+{
+    const Repeats *repeats = plan->request.findings.repeats;
+    const Model *parent = handover->input->model;
+    const Model *seeded = handover->seed ? handover->seed->roots.items[0]->model : NULL;
+    const char *table = !repeats                                             ? NULL
+                        : parent && would_pass_on(repeats, handover, parent) ? handover->anchor.name
+                        : seeded && would_pass_on(repeats, handover, seeded)
+                            ? handover->seed->anchor.name
+                            : NULL;
+    return table ? text_format(plan->arena, "'%s' may hold repeated rows, which are copied", table)
+                 : NULL;
+}
+
+/* What becomes of a table, as the hint says it. */
+static const char *outlook(const Plan *plan, const Model *model, const Holder *holder)
+{
+    const PlanEntry *entry = plan->entry_of[model->index];
+    const Handover *handover = entry && entry->root ? plan_first_handover(plan, entry) : NULL;
+    if (entry && !(handover && repeats_taint(plan, handover)))
+        return plan->staging ? "this build stages them without the repeats"
+                             : "this build refills them without the repeats";
+    if (holder->healing == HEALING_LOSES)
+        return "a rebuild would lose history there or below, so none is made unasked; select them "
+               "to see how much";
+    if (holder->healing == HEALING_REFUSED)
+        return "they cannot be rebuilt along with this build; select them to see why";
+    if (holder->healing == HEALING_STUCK)
+        return "they are refilled by the build that frees the source, or by the next one";
+    return plan->staging
+               ? "a build without --select stages them anew, unless that would lose history"
+               : "'stb build --changed' refills them, unless that would lose history";
+}
+
+/* One warning for each source and outlook, and no name is left out of it. */
+static void warn_of_source(Plan *plan, const Repeats *repeats, const Source *source)
+{
+    Map groups = {.arena = plan->arena};
+    EACH(i, repeats->manifest->models) {
+        const Model *model = repeats->manifest->models.items[i];
+        if (model->source != source || !repeats->holders[i].holds)
+            continue;
+        const char *hint = outlook(plan, model, &repeats->holders[i]);
+        Strings *names = map_get(&groups, hint);
+        if (!names)
+            map_put(&groups, hint, names = NEW(plan->arena, Strings));
+        PUSH(plan->arena, *names, model->relation);
+    }
+    EACH(i, groups.entries) {
+        const Strings *names = groups.entries.items[i].value;
+        plan_warn(plan, NULL, CODE_HOLDS_REPEATS, names->items[0],
+                  "messages of source '%s' have landed in '%s' more than once, so these tables may "
+                  "hold repeated rows: '%s'",
+                  source->name, source->relation, strings_join(plan->arena, names, "', '"))
+            ->hint = groups.entries.items[i].key;
+    }
+}
+
+void repeats_warn(Plan *plan)
+{
+    const Repeats *repeats = plan->request.findings.repeats;
+    for (size_t i = 0; repeats && i < repeats->manifest->sources.count; i++)
+        warn_of_source(plan, repeats, repeats->manifest->sources.items[i]);
+}

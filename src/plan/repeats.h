@@ -1,0 +1,38 @@
+/* repeats.h: which live tables hold the rows of a message more than once.
+ *
+ * A batch that a model throws on, or that a crash leaves uncommitted, is delivered again, and every
+ * view that is attached takes it again. The landing table keeps each delivery with its time, so it
+ * shows which tables were attached for more than one. The caller asks the warehouse between the
+ * first functions, in their order. */
+#pragma once
+
+#include "plan/plan.h"
+#include "warehouse/probe.h"
+
+Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Snapshot *snapshot,
+                       PipelineMode mode);
+
+/* What each landing table has had more than once. */
+Probes repeats_of_sources(Repeats *repeats);
+
+/* Whether the tables that were attached at the time, and have positions, really hold that. */
+Probes repeats_of_tables(Repeats *repeats);
+
+/* Returns whether any table does. */
+bool repeats_end(Repeats *repeats);
+
+/* Has later plans rebuild those tables, save where `plain`, a plan that does not, would leave their
+ * source stuck. */
+void repeats_heal(Repeats *repeats, const Plan *plain);
+
+/* Takes that back where `healing`, a plan that has been searched for losses, would lose history
+ * that `plain` does not. If `healing` is NULL, it was refused. Returns whether anything changed. */
+bool repeats_spare(Repeats *repeats, const Plan *plain, const Plan *healing);
+
+/* For the planner; the request's findings may have no Repeats. */
+bool repeats_call_for_rebuild(const Plan *plan, const Model *model);
+
+/* Why a replay would copy repeats from the table that it reads, or NULL. */
+const char *repeats_taint(const Plan *plan, const Handover *handover);
+
+void repeats_warn(Plan *plan);

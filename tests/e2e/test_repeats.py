@@ -1,0 +1,163 @@
+"""Tables that took a batch more than once, and batches that span too many partitions."""
+
+import re
+
+import pytest
+from rig.messages import EVENTS, deliver_again, deliveries, expect_ids, record
+from rig.site import LINEAGE, PARSED
+from rig.waiting import eventually_equal, wait_until
+
+CHILD = "pipelines/pl__main/child.sql"
+PICKY = "(v + throwIf(id = 120))::Int64"
+ALL = {"tbl__events", "tbl__totals", "tbl__sibling"}
+
+
+def named(site, *arguments):
+    """From each table that the plan says holds repeats, to the hint."""
+    warnings = site.json("plan", *arguments)["warnings"]
+    return {
+        table: warning["hint"]
+        for warning in warnings
+        if warning["warning_code"] == "repeated_rows"
+        for table in re.findall(r"'(tbl__\w+)'", warning["message"])
+    }
+
+
+def block_on_a_child(site, topic):
+    site.kafka_project(topic)
+    site.model("child", f'SELECT id::UInt64 AS id, {PICKY} AS v FROM __ref("events")')
+    topic.send(100)
+    site.build()
+    site.expect_each_once(100)
+    topic.send(50)
+    wait_until(lambda: site.db.count("tbl__events") > 200, "the parent takes the batch again")
+    wait_until(lambda: "consumer_stuck" in site.warnings("--changed"), "it shows")
+
+
+def expect_healed(site, topic):
+    wait_until(lambda: topic.committed(site.group()) == topic.sent, "the batch is committed")
+    site.expect_each_once(topic.sent, timeout=0)
+    assert site.db.count("tbl__child") == topic.sent
+    assert (site.scope("--changed"), site.warnings("--changed")) == ({}, {})
+
+
+def test_the_build_that_frees_a_source_refills_the_tables_that_took_its_batch(site, topic):
+    block_on_a_child(site, topic)
+    assert named(site, "--changed").keys() == ALL
+    assert site.scope("--changed") == {}  # they would only fill with repeats again
+
+    site.edit(CHILD, PICKY, "v::Int64")
+    assert site.scope("--changed")["sibling"] == "repeated_rows"
+    assert deliveries(site.build("--changed")) == {"exact"}
+    expect_healed(site, topic)
+
+
+def test_repeats_are_still_known_once_the_source_is_free(site, topic):
+    block_on_a_child(site, topic)
+    site.edit(CHILD, PICKY, "v::Int64")
+    assert deliveries(site.build("--select", "child")) == {"exact"}
+    wait_until(lambda: topic.committed(site.group()) == 150, "the batch is committed")
+    assert site.db.count("tbl__child") == 150
+    assert named(site, "--changed").keys() == ALL
+
+    assert deliveries(site.build("--select", "child")) == {"at_least_once"}
+    assert named(site, "--changed").keys() == ALL | {"tbl__child"}
+    site.build("--changed")
+    expect_healed(site, topic)
+
+
+def land_twice(site, topic):
+    site.kafka_project(topic)
+    site.model(
+        "none", f'SELECT {PARSED}, {LINEAGE} FROM __source("feed") WHERE id = 0', pipeline="no"
+    )
+    site.model(
+        "latest",
+        f'SELECT {PARSED} FROM __source("feed")',
+        'engine "ReplacingMergeTree()", order_by [id]',
+        pipeline="no",
+    )
+    topic.send(40)
+
+
+def wait_for_next_second(db):
+    """The catalog says when a view was created only to the second."""
+    now = db.value("SELECT toUnixTimestamp(now())")
+    wait_until(lambda: db.value("SELECT toUnixTimestamp(now())") > now, "the clock moves on")
+
+
+def test_a_table_whose_rebuild_would_lose_history_is_named_and_left_alone(site, topic):
+    land_twice(site, topic)
+    site.build()
+    site.expect_each_once(40)
+    deliver_again(site.db, "_replay_offset = 9")
+    assert named(site).keys() == ALL
+    site.db.run("INSERT INTO tbl__totals VALUES (9, 1000, 0)")
+
+    hints = named(site, "--changed")
+    assert "lose history" in hints["tbl__events"] and "refills them" in hints["tbl__sibling"]
+    assert site.build("--changed")["dropped"] == ["mv__sibling", "tbl__sibling"]
+    assert (site.db.count("tbl__sibling"), site.db.count("tbl__events")) == (40, 44)
+    assert named(site, "--changed").keys() == ALL - {"tbl__sibling"}
+
+    for path in (EVENTS, "pipelines/pl__main/totals.sql"):
+        site.edit(path, "MODEL (", "MODEL (allow [repeated_rows], ")
+    assert named(site) == {}
+
+
+def test_published_tables_with_repeats_are_staged_anew(virtual, topic):
+    land_twice(virtual, topic)
+    virtual.release()
+    virtual.expect_each_once(40)
+    wait_for_next_second(virtual.db)
+    deliver_again(virtual.db, "_replay_offset = 9")
+    assert named(virtual).keys() == ALL
+    assert virtual.staged_models() == {"events", "totals", "sibling"}
+    virtual.release()
+    virtual.expect_each_once(40, timeout=0)
+    assert (virtual.staged_models(), named(virtual)) == (set(), {})
+
+
+def daily_project(site, topic):
+    site.kafka_project(topic)
+    site.model(
+        "daily",
+        """SELECT id::UInt64 AS id, (toDate('2031-01-01') + id)::Date AS day
+           FROM __ref("events")""",
+        "order_by [id], partition_by day",
+    )
+
+
+def send_days(topic, first):
+    topic.send_bytes("\n".join(record(n) for n in range(first, first + 150)), partition=0)
+
+
+@pytest.mark.parametrize("fixture", ["site", "virtual"])
+def test_a_first_build_fills_from_a_backlog_of_many_partitions(request, fixture, topic):
+    site = request.getfixturevalue(fixture)
+    daily_project(site, topic)
+    assert "lands what is waiting" not in site.run("plan").stdout
+    send_days(topic, 0)
+    assert "lands what is waiting" in site.run("plan").stdout
+    site.build() if fixture == "site" else site.release()
+    expect_ids(site, range(150), timeout=0)
+    assert site.db.count("tbl__daily") == site.db.count("raw__feed") == 150
+    topic.send_bytes(record(150))
+    eventually_equal(lambda: site.db.count("tbl__daily"), 151)
+
+
+def test_a_live_source_that_meets_the_partition_limit_is_freed_as_the_plan_says(site, topic):
+    daily_project(site, topic)
+    site.build()
+    send_days(topic, 0)
+    advice = wait_until(
+        lambda: re.search(
+            r"'stb build (--select daily)' lets", site.run("plan", "--changed").stdout
+        ),
+        "the plan names the remedy",
+    )
+    site.build(*advice[1].split())
+    site.build("--changed")
+    expect_ids(site, range(150), timeout=0)
+    assert site.db.count("tbl__daily") == 150
+    assert site.warnings("--changed") == {}

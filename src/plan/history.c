@@ -319,7 +319,7 @@ static void put_unwitnessed(Buf *out, const Plan *plan, const Handover *handover
         TEXT(root->view));
 }
 
-const char *history_query(const Plan *plan, const Handover *handover, const Model *root)
+const char *history_unbounded(const Plan *plan, const Handover *handover, const Model *root)
 {
     Buf rows = {.arena = plan->arena};
     if (handover->method == HANDOVER_WITNESS)
@@ -332,11 +332,15 @@ const char *history_query(const Plan *plan, const Handover *handover, const Mode
         SQL(&rows, "  SELECT ? FROM ?\n", RAW(anchor_column_list(plan->arena, &handover->anchor)),
             RAW(work_table(plan, handover, "snapshot")));
 
+    return SQL_FORMAT(plan->arena, "(\n?)", RAW(buf_text(&rows)));
+}
+
+const char *history_query(const Plan *plan, const Handover *handover, const Model *root)
+{
+    const char *rows = history_unbounded(plan, handover, root);
     const char *bound = history_lower_bound(plan, handover);
-    if (!bound)
-        return SQL_FORMAT(plan->arena, "(\n?)", RAW(buf_text(&rows)));
-    return SQL_FORMAT(plan->arena, "(SELECT * FROM (\n?) WHERE ?)", RAW(buf_text(&rows)),
-                      RAW(bound));
+    return bound ? SQL_FORMAT(plan->arena, "(SELECT * FROM ? WHERE ?)", RAW(rows), RAW(bound))
+                 : rows;
 }
 
 static const char *extreme_as_text(Arena *arena, const char *function, const LiveColumn *column)

@@ -81,7 +81,9 @@ const char *history_frontier_test(const Plan *plan, const Handover *handover, co
 /* A condition: the anchor's row is recent enough to be replayed. NULL if all are. */
 const char *history_lower_bound(const Plan *plan, const Handover *handover);
 
-/* The parenthesised subquery that stands in for the driving input of `root`. */
+/* The parenthesised subquery that stands in for the driving input of `root`, and the same without
+ * its lower bound. */
+const char *history_unbounded(const Plan *plan, const Handover *handover, const Model *root);
 const char *history_query(const Plan *plan, const Handover *handover, const Model *root);
 
 /* Returns one row: whether there is any history, the warehouse's time, and a JSON array with a

@@ -13,7 +13,8 @@
 
 #include <string.h>
 
-enum { MOST_ROWS_TO_RECOUNT = 2 * 1000 * 1000, MOST_LINKS = 8 };
+/* What one plan may spend on recounts, in rows read; analysing a query counts as some too. */
+enum { RECOUNT_ALLOWANCE = 4 * 1000 * 1000, RECOUNT_OVERHEAD = 20 * 1000, MOST_LINKS = 8 };
 
 /* A table that stays, and from which others are refilled. */
 typedef struct {
@@ -250,18 +251,35 @@ static RecountResult recount_result(Arena *arena, const Subject *subject, const 
                          subject->recounts[1].answer, shortfall);
 }
 
+/* Tables whose input shows signs of loss come first, since for them it decides most. */
+static void choose_recounts(LossSearch *search)
+{
+    int64_t left = RECOUNT_ALLOWANCE;
+    for (int has_gaps = 1; has_gaps >= 0; has_gaps--) {
+        EACH(i, search->subjects) {
+            Subject *subject = search->subjects.items[i];
+            if (subject->links.count == 0 || !needs_look(search, subject) ||
+                text_equal(subject->older.answer, "1") ||
+                (gaps_of(search, subject).reason != NULL) != has_gaps)
+                continue;
+            int64_t cost = subject->origin->table->rows + RECOUNT_OVERHEAD;
+            if (cost <= left)
+                subject->recount =
+                    recount_prepare(search->arena, &subject->links, subject->origin->table);
+            left -= subject->recount.sql ? cost : 0;
+        }
+    }
+}
+
 Probes loss_search_recounts(LossSearch *search)
 {
     size_t round = search->recount_round++;
+    if (round == 0)
+        choose_recounts(search);
     Probes probes = {0};
     EACH(i, search->subjects) {
         Subject *subject = search->subjects.items[i];
         const char *shortfall;
-        if (round == 0 && subject->links.count > 0 && needs_look(search, subject) &&
-            subject->origin->table->rows <= MOST_ROWS_TO_RECOUNT &&
-            !text_equal(subject->older.answer, "1"))
-            subject->recount =
-                recount_prepare(search->arena, &subject->links, subject->origin->table);
         if (round == 0 || (subject->recounts[0].answer &&
                            recount_result(search->arena, subject, &shortfall) != RECOUNT_MATCHES))
             subject->recounts[round].sql = subject->recount.sql;
@@ -337,10 +355,15 @@ static const char *possible_loss(const LossSearch *search, const Subject *subjec
                            "may hold history that '%s' no longer has, since %s; the rebuild would "
                            "lose it",
                            origin->name, gaps.reason);
-    const PlanEntry *parent = plan_entry(search->plan, subject->entry->model->driving);
-    if (parent && parent->loss && (subject->is_partial || !(is_recounted || has_no_older)))
-        return text_format(arena, "is refilled through '%s', so it may lose history too",
-                           ordinary_relation(parent->model));
+    /* The checks above went through the driving input, but took the others as they are now. */
+    bool is_driver_cleared = !subject->is_partial && (is_recounted || has_no_older);
+    EACH(i, subject->entry->model->inputs) {
+        const Input *input = &subject->entry->model->inputs.items[i];
+        const PlanEntry *above = plan_entry(search->plan, input);
+        if (above && above->loss && !(input->kind == EDGE_DRIVING && is_driver_cleared))
+            return text_format(arena, "reads '%s', so it may lose history too",
+                               ordinary_relation(above->model));
+    }
     return NULL;
 }
 

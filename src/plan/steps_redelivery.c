@@ -189,6 +189,26 @@ static void add_ambiguity_test(Plan *plan, Handover *handover)
                           handover->anchor.name));
 }
 
+/* The model took every try of the batch. If that does not come again, as when the topic has been
+ * replaced, nothing leaves its repeats out. */
+static void add_leftover_test(Plan *plan, Handover *handover, const char *landing)
+{
+    Step *step = add_if_stuck(
+        plan, handover, "find_repeats_in",
+        SQL_FORMAT(plan->arena,
+                   "SELECT count() FROM (SELECT 1 FROM ?\n"
+                   "  WHERE (" POSITION ") IN (\n?)\n"
+                   "  GROUP BY " POSITION " HAVING count() > 1 LIMIT 1)",
+                   RAW(history_unbounded(plan, handover, handover->roots.items[0]->model)),
+                   RAW(deliveries_repeated_positions(plan->arena, landing))));
+    step->kind = STEP_TEST;
+    step->is_long = true;
+    step->raises = work_flag(plan, handover, "repeats_left");
+    add_doubt(plan, handover, step->raises,
+              text_format(plan->arena, "'%s' may hold repeated rows, which were copied",
+                          handover->anchor.name));
+}
+
 /* The tables of later waves are filled from these, and so lack the same messages. */
 static void add_redelivery_note(Plan *plan, const Handover *handover)
 {
@@ -222,8 +242,10 @@ static void add_uncommitted(Plan *plan, Handover *handover)
                            : positions_query(arena, anchor, landing))));
     step->parameter = uncommitted_parameter(plan, handover->feed);
     step->is_long = true;
-    if (!anchor->is_landing)
+    if (!anchor->is_landing) {
         add_ambiguity_test(plan, handover);
+        add_leftover_test(plan, handover, landing);
+    }
     add_redelivery_note(plan, handover);
 }
 

@@ -5,7 +5,7 @@
 #include "plan/staging.h"
 #include "warehouse/layout.h"
 
-enum { SCAN_BUDGET_MS = 10 * 1000, RECOUNT_BUDGET_MS = 2000 };
+enum { PATIENCE_MS = 10 * 1000 };
 
 Plan *plan_make(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
                 PlanRequest request)
@@ -17,9 +17,9 @@ Plan *plan_make(Diags *diags, const Manifest *manifest, const Snapshot *snapshot
     return plan_virtual(diags, manifest, snapshot, &request);
 }
 
-static void ask(Client *client, Arena *arena, Probes probes, int64_t budget_ms)
+static void ask(Client *client, Arena *arena, Probes probes)
 {
-    probes_run(client, arena, &probes, budget_ms);
+    probes_run(client, arena, &probes, PATIENCE_MS);
 }
 
 /* NULL if no table holds any. */
@@ -28,8 +28,8 @@ static Repeats *find_repeats(Client *client, const Manifest *manifest, const Sna
 {
     Arena *arena = snapshot->arena;
     Repeats *repeats = repeats_begin(arena, manifest, snapshot, mode);
-    ask(client, arena, repeats_of_sources(repeats), SCAN_BUDGET_MS);
-    ask(client, arena, repeats_of_tables(repeats), SCAN_BUDGET_MS);
+    ask(client, arena, repeats_of_sources(repeats));
+    ask(client, arena, repeats_of_tables(repeats));
     return repeats_end(repeats) ? repeats : NULL;
 }
 
@@ -38,10 +38,10 @@ static Plan *find_losses(Client *client, Plan *plan)
     if (!plan)
         return NULL;
     LossSearch *search = loss_search_begin(plan);
-    ask(client, plan->arena, loss_search_inputs(search), SCAN_BUDGET_MS);
-    ask(client, plan->arena, loss_search_positions(search), SCAN_BUDGET_MS);
-    ask(client, plan->arena, loss_search_recounts(search), RECOUNT_BUDGET_MS);
-    ask(client, plan->arena, loss_search_recounts(search), RECOUNT_BUDGET_MS);
+    ask(client, plan->arena, loss_search_inputs(search));
+    ask(client, plan->arena, loss_search_positions(search));
+    ask(client, plan->arena, loss_search_recounts(search));
+    ask(client, plan->arena, loss_search_recounts(search));
     loss_search_end(search);
     return plan;
 }

@@ -99,7 +99,7 @@ def test_rows_that_were_put_into_a_model_by_hand_are_history_too(site):
 def test_an_input_that_is_too_large_to_recount_is_judged_by_what_it_shows(site):
     site.adopted_project(rows=0)
     site.build()
-    site.add_rides(0, 2_100_000)
+    site.add_rides(0, 4_000_000)
     assert losses(site) == {}
     site.db.run("DELETE FROM rides WHERE id = 7")
     warned = losses(site)

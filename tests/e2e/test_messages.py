@@ -55,6 +55,12 @@ def test_a_staged_deployment_keeps_every_record_of_a_message(virtual, topic):
     virtual.release("--select", "pl__main", "pl__other", "--full-refresh")
     expect_ids(virtual, sent, timeout=0)
 
+    virtual.edit(EVENTS, 'FROM __source("feed")', 'FROM __source("feed") WHERE id != 2')
+    compared = virtual.json("deployment", "diff", virtual.stage(), "--data")["relations"]
+    (data,) = (each["data"] for each in compared if each["logical_name"] == "tbl__events")
+    assert (data["only_from_row_count"], data["only_to_row_count"]) == (1, 0)
+    assert not any(column["differing_value_count"] for column in data["columns"])
+
 
 def test_shards_share_out_deliveries_and_never_records(sharded, dead_topic):
     sharded.kafka_project(dead_topic)

@@ -161,3 +161,16 @@ def test_a_live_source_that_meets_the_partition_limit_is_freed_as_the_plan_says(
     expect_ids(site, range(150), timeout=0)
     assert site.db.count("tbl__daily") == 150
     assert site.warnings("--changed") == {}
+
+
+def test_repeats_of_a_topic_that_is_no_longer_read_are_not_called_exact(site, topic, broker):
+    block_on_a_child(site, topic)
+    site.db.run("INSERT INTO tbl__totals VALUES (9, 100000, 0)")  # so that `events` is left alone
+    site.kafka_source("feed", broker.topic())
+    site.edit(CHILD, PICKY, "v::Int64")
+    result = site.build("--changed")
+    assert {r["model"]: r["delivery"] for r in result["replays"]} == {
+        "child": "at_least_once",
+        "sibling": "exact",
+    }
+    assert site.db.count("tbl__sibling") == 150

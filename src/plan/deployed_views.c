@@ -68,8 +68,10 @@ const char *feed_stuck_hint(const Plan *plan, const Feed *feed)
                            "model and promote it",
                            drop_statement(plan->arena, view));
     if (!plan->staging)
-        return "correct the model that fails on them, and run 'stb build --changed'; they then "
-               "arrive once";
+        return text_format(plan->arena,
+                           "correct the model that fails on them%s, and run 'stb build --changed'; "
+                           "they then arrive once",
+                           view ? text_format(plan->arena, " (in '%s')", view->name) : "");
     return view && is_out_of_reach(plan, view)
                ? "correct that direct model and rebuild it first: stb build --changed"
                : NULL;

@@ -239,12 +239,15 @@ static void warn_of_stuck_consumers(Plan *plan)
         if (!table || !table->consumer_error)
             continue;
         const Feed outside = {source, .kafka_table = table}, *feed = feed_of(plan, source);
-        plan_warn(plan, NULL, CODE_CONSUMER_STUCK, table->name, "source '%s' is stuck%s: %s",
-                  source->name,
-                  table->cannot_parse   ? " on a message that it cannot read"
-                  : table->failing_view ? ", and lands the same messages again and again"
-                                        : "",
-                  table->consumer_error)
+        plan_warn(
+            plan, NULL, CODE_CONSUMER_STUCK, table->name, "source '%s' is stuck%s: %s",
+            source->name,
+            table->cannot_parse   ? " on a message that it cannot read"
+            : table->failing_view ? ", and lands the same messages again and again"
+                                  : "",
+            feed_meets_partition_limit(&outside)
+                ? "one batch spans more partitions than max_partitions_per_insert_block allows"
+                : table->consumer_error)
             ->hint = feed_stuck_hint(plan, feed ? feed : &outside);
     }
 }

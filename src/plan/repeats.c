@@ -336,7 +336,8 @@ static const char *outlook(const Plan *plan, const Model *model, const Holder *h
     if (holder->healing == HEALING_REFUSED)
         return "they cannot be rebuilt along with this build; select them to see why";
     if (holder->healing == HEALING_STUCK)
-        return "they are refilled by the build that frees the source, or by the next one";
+        return "'stb build --changed' refills them as soon as the source is free, or is freed by "
+               "the same build";
     return plan->staging
                ? "a build without --select stages them anew, unless that would lose history"
                : "'stb build --changed' refills them, unless that would lose history";

@@ -109,6 +109,7 @@ static void add_preparation(Plan *plan)
     /* An insert that would block the later drains for good stops the build here. */
     if (drains)
         add_drain(plan, &(Strings){0});
+    add_column_checks(plan);
 }
 
 /* Dropping a view under a running insert is harmless, but dropping the table that it writes to

@@ -55,7 +55,9 @@ Step *add_attachment(Plan *plan, const Feed *feed);
 const char *source_flag(const Plan *plan, const Feed *feed, const char *purpose);
 
 /* steps_snapshot.c: freezing an anchor's rows. */
+/* The first and the last steps before any change. */
 void add_snapshot_checks(Plan *plan);
+void add_column_checks(Plan *plan);
 void add_snapshot_table(Plan *plan, const Handover *handover);
 void add_snapshot_trial(Plan *plan, const Handover *handover);
 void add_snapshot(Plan *plan, Handover *handover);

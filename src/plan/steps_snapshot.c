@@ -153,6 +153,36 @@ void add_snapshot_checks(Plan *plan)
     }
 }
 
+/* Later statements name every column, and would fail after the drops. */
+static void add_column_check(Plan *plan, const Anchor *anchor)
+{
+    Strings names = {0};
+    EACH(i, anchor->columns)
+        PUSH(plan->arena, names, anchor->columns.items[i].name);
+    Step *step = add_step(plan, PHASE_PREFLIGHT, "check_columns_of", anchor->name,
+                          SQL_FORMAT(plan->arena,
+                                     "SELECT NOT hasAll(groupArray(name), [?])\n"
+                                     "FROM system.columns WHERE database = ? AND table = ?",
+                                     RAW(sql_list(plan->arena, SQL_TEXT, &names)),
+                                     TEXT(plan->snapshot->database), TEXT(anchor->name)));
+    step->kind = STEP_TEST;
+    step->nodes = NODES_EVERY;
+    step->doing = text_format(plan->arena, "take a snapshot of '%s'", anchor->name);
+    step->refusal = "one of its columns has been renamed or dropped since the plan was made";
+    step->hint = "run the command again";
+}
+
+void add_column_checks(Plan *plan)
+{
+    EACH(i, plan->handovers) {
+        const Handover *handover = plan->handovers.items[i];
+        if (handover->method != HANDOVER_NONE && !handover->anchor.is_rebuilt)
+            add_column_check(plan, &handover->anchor);
+        if (handover->seed)
+            add_column_check(plan, &handover->seed->anchor);
+    }
+}
+
 static void add_fallback_doubts(Plan *plan, Handover *handover, const char *refused)
 {
     const char *name = handover->anchor.name;

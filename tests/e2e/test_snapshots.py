@@ -124,6 +124,16 @@ def test_a_change_just_before_the_snapshot(site, proxy, statement, is_stuck, del
     expect_models_to_match_rides(site)
 
 
+def test_a_column_that_goes_while_the_build_waits_stops_it_before_the_drops(site, proxy):
+    site.adopted_project()
+    site.build()
+    pending = ["ALTER TABLE rides RENAME COLUMN seq TO number"]
+    proxy.rule = lambda e: pending and "the insert" in e.sql and site.db.run(pending.pop())
+    assert "renamed or dropped since the plan was made" in site.refused()
+    assert deliveries(site.build()) == {"exact"}
+    expect_models_to_match_rides(site)
+
+
 def test_a_row_that_is_updated_after_the_views_took_it_is_not_replayed_too(site, proxy):
     site.adopted_project()
     pending = ["ALTER TABLE rides UPDATE v = v + 1 WHERE id >= 10"]

@@ -39,13 +39,25 @@ static void add_key(MergedInput *input, const char *key)
     }
 }
 
-static void find_lasting_columns(MergedInput *input)
+static void add_keys(MergedInput *input)
 {
     const Model *model = input->model;
     EACH(i, model->order_by)
         add_key(input, model->order_by.items[i]);
     if (model->partition_by)
         add_key(input, model->partition_by);
+}
+
+/* With a message's position in the key, only repeats of that message are merged away. */
+static bool is_keyed_by_message(const MergedInput *input)
+{
+    return map_get(&input->lasting, role_columns[ROLE_OFFSET]) ||
+           map_get(&input->lasting, role_columns[ROLE_CURSOR]);
+}
+
+static void add_combined_columns(MergedInput *input)
+{
+    const Model *model = input->model;
     EACH(i, model->columns) {
         const Column *column = &model->columns.items[i];
         if (text_starts_with(column->name, "_replay_") ||
@@ -134,7 +146,10 @@ void lint_merged_input(const Lint *lint)
     input.engine = parent && parent->engine ? sql_local_engine(lint->arena, parent->engine) : NULL;
     if (!input.engine || text_equal(input.engine->text, "MergeTree"))
         return;
-    find_lasting_columns(&input);
+    add_keys(&input);
+    if (is_keyed_by_message(&input))
+        return;
+    add_combined_columns(&input);
     /* Only the innermost SELECT that groups reads the input's own rows. */
     for (size_t i = lint->stream.count; i-- > 0;) {
         if (!lint_is_grouping(lint, lint->stream.items[i]))

@@ -65,7 +65,8 @@ static void check_replay_settings(Diags *diags, const Value *written)
         const Safeguard *guard = safeguard_against(setting->name, setting->value);
         if (guard)
             warn_of_harm(diags, span, setting, guard, "replays run");
-        else if (setting_changes_meaning(setting->name, setting->value))
+        else if (setting_changes_meaning(setting->name, setting->value) ||
+                 setting_is_fixed_at_creation(setting->name))
             warn_of_meaning(diags, span, setting);
     }
 }

@@ -71,9 +71,6 @@ static const Setting meaningful[] = {
     {"single_join_prefer_left_table", "1"},
     {"enable_unaligned_array_join", "0"},
     {"transform_null_in", "0"},
-    {"union_default_mode", ""},
-    {"except_default_mode", "ALL"},
-    {"intersect_default_mode", "ALL"},
     {"apply_mutations_on_fly", "0"},
     {"do_not_merge_across_partitions_select_final", "0"},
 
@@ -124,7 +121,6 @@ static const Setting meaningful[] = {
     {"output_format_json_skip_null_value_in_named_tuples", "0"},
 
     /* Other functions. */
-    {"short_circuit_function_evaluation", "enable"},
     {"splitby_max_substrings_includes_remaining_string", "0"},
     {"regexp_max_matches_per_row", "1000"},
 };
@@ -241,8 +237,16 @@ bool setting_chooses_analyzer(const char *name)
     return text_equal(name, "enable_analyzer") || text_equal(name, "allow_experimental_analyzer");
 }
 
+bool setting_is_fixed_at_creation(const char *name)
+{
+    return text_equal(name, "union_default_mode") || text_equal(name, "except_default_mode") ||
+           text_equal(name, "intersect_default_mode");
+}
+
 const char *setting_advice(Arena *arena, const char *name, const char *value)
 {
+    if (setting_is_fixed_at_creation(name))
+        return "remove it, and write ALL or DISTINCT after each UNION, EXCEPT and INTERSECT";
     if (setting_chooses_analyzer(name))
         return "remove it, or set it in the server's default profile";
     if (text_equal(name, TIME_ZONE_SETTING))

@@ -40,6 +40,9 @@ Settings settings_without_harm(Arena *arena, const Settings *settings);
 bool setting_is_meaningful(const char *name);
 bool setting_changes_meaning(const char *name, const char *value);
 
+/* A view keeps the meaning that such a setting gave it when it was created. */
+bool setting_is_fixed_at_creation(const char *name);
+
 bool setting_follows_compatibility(const char *name);
 bool setting_chooses_analyzer(const char *name);
 

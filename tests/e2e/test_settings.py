@@ -387,6 +387,30 @@ def test_a_models_own_time_zone_setting_reaches_neither_side(site):
     assert replayed == live
 
 
+def test_a_models_own_settings_still_bear_on_its_whole_replay(site):
+    site.adopted_project(rows=1)
+    union = "toString(t.id * 0 + (SELECT count() FROM (SELECT 1 UNION SELECT 1)))"
+    clause = "SETTINGS union_default_mode = 'DISTINCT', join_use_nulls = 1, enable_analyzer = 1"
+    write_meaning_model(site, "united", "feed", union, clause)
+    site.edit("pipelines/pl__main/united.sql", "order_by [id]", "order_by [id], sql_analysis false")
+    assert replayed_and_live(site, "united") == ("", [["1", "1"]])
+
+
+def test_only_the_projects_own_final_reaches_its_audits(site):
+    site.adopted_project(rows=1)
+    site.edit(EVENTS, "order_by [id]", 'order_by [id], engine "ReplacingMergeTree(v)"')
+    site.build()
+    site.db.run("SYSTEM STOP MERGES tbl__events")
+    site.add_rides(0, 1)
+    site.write(
+        "audits/twice.sql",
+        'AUDIT (); SELECT id FROM __ref("events") GROUP BY id HAVING count() > 1',
+    )
+    site.run("audit", *as_user("altered"), code=1)
+    set_for_connection(site, "final = 1")
+    site.run("audit")
+
+
 def test_replay_settings_that_change_meaning_are_pointed_at(site):
     site.adopted_project()
     set_for_replays(site, "max_threads 1, join_use_nulls true, transform_null_in false")

@@ -40,10 +40,9 @@ struct Relation {
 
     bool is_detached;             /* a paused Kafka table */
     bool is_stopped;              /* one that is paused by SYSTEM STOP, to all appearances */
+    bool cannot_parse;            /* one that is stuck on a message's format, before any view */
     const char *consumer_error;   /* for a Kafka table that is stuck: why */
     const Relation *failing_view; /* and the view that threw, if it is known and still there */
-
-    bool cannot_parse; /* or that it never got as far as a view, for a message's format */
 
     struct {
         const char *cluster, *table;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "compile/inbox.h"
 #include "plan/codes.h"
+#include "plan/ownership.h"
 #include "plan/steps.h"
 #include "sql/quote.h"
 #include "warehouse/agreement.h"
@@ -67,6 +68,9 @@ void inbox_choose(Plan *plan, Feed *feed)
                                               : inbox_is_fed(plan->snapshot, source);
     /* A build that has nothing else to do leaves a working consumer alone. */
     if (feed->has_inbox || (plan->entries.count == 0 && !inbox_is_urgent(plan->snapshot, source)))
+        return;
+    if (owner_of_source_object(plan->snapshot, feed->kafka_table, source).kind !=
+        OWNER_THIS_PROJECT)
         return;
     const char *reason = why_irreplaceable(plan->arena, feed);
     feed->is_upgraded = !reason;

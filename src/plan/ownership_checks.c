@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "compile/inbox.h"
 #include "plan/dead_letters.h"
+#include "plan/inboxes.h"
 #include "plan/ownership.h"
 #include "plan/staging.h"
 #include "warehouse/agreement.h"
@@ -64,6 +65,13 @@ static bool is_misdirected(const Source *source, const Relation *view)
            !(view->target && source_lands_in(source->name, view->target->name));
 }
 
+/* Two projects may declare one source, and the second then reads what the first one lands. */
+static bool is_only_read(const Plan *plan, const Source *source)
+{
+    return !feed_lacks_objects(plan, source) && feed_drifted_settings(plan, source).count == 0 &&
+           !cluster_source_flaw(plan->snapshot, source) && !inbox_flaw(plan->snapshot, source);
+}
+
 static void check_source(Check *check, const Source *source)
 {
     const Snapshot *snapshot = check->plan->snapshot;
@@ -76,7 +84,8 @@ static void check_source(Check *check, const Source *source)
                                  agreement_all_table(snapshot, source->relation)};
     for (size_t i = 0; i < COUNT(objects); i++) {
         Owner owner = owner_of_source_object(snapshot, objects[i], source);
-        if (owner.kind == OWNER_THIS_PROJECT)
+        if (owner.kind == OWNER_THIS_PROJECT ||
+            (owner.kind == OWNER_OTHER_PROJECT && is_only_read(check->plan, source)))
             continue;
         if (owner.kind == OWNER_UNKNOWN && is_misdirected(source, objects[i]))
             return;

@@ -143,15 +143,23 @@ def test_two_projects_views_of_one_name_do_not_pass_for_each_other(site):
 
 
 @built_by_any
-def test_another_projects_source_is_not_paused_even_without_records(site, topic, builder):
+def test_another_projects_source_is_read_but_never_replaced(site, topic, broker, builder):
     site.kafka_project(topic)
     other = neighbour_of(site)
     other.kafka_source("feed", topic)
     other.model("own", f'SELECT {PARSED} FROM __source("feed")')
+    topic.send(10)
     with run_by(builder, site):
         site.build()
+    site.expect_each_once(10)
+    consumer = site.db.tables()["kafka__feed"]
+    other.build()
+    assert (site.db.count("tbl__own"), site.db.tables()["kafka__feed"]) == (10, consumer)
+
+    other.kafka_source("feed", broker.topic())
     for _ in range(2):
-        assert "'raw__feed' belongs to project 'test', and source 'feed'" in other.refused()
+        said = other.refused("--changed")
+        assert "'raw__feed' belongs to project 'test', and source 'feed'" in said
         lose_records(site.db)
     site.build()
 

@@ -139,7 +139,8 @@ def test_what_kafka_delivers_to_two_shards_is_replayed_once(sharded, topic):
 
     # Messages that each shard has had again, and one that is yet to come again.
     for node in sharded.db.nodes:
-        node.run("INSERT INTO raw__feed SELECT * FROM raw__feed_all WHERE _replay_offset = 70")
+        node.run("""INSERT INTO raw__feed SELECT * REPLACE (now64(3) AS _replay_landed_at)
+                    FROM raw__feed_all WHERE _replay_offset = 70 LIMIT 1 BY _replay_partition""")
     topic.send(1)
     message = f"""'{{"id": 400, "k": 0, "v": 0}}', '{topic.name}'"""
     land(sharded.db.nodes[1], message, 0, 100, "now64(3)")

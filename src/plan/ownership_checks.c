@@ -1,4 +1,4 @@
-/* A build refuses to drop, pause or build on what is not the project's. */
+/* A build refuses to drop, replace or build on what is not the project's. */
 #include "plan/planner.h"
 
 #include "base/text.h"

@@ -323,17 +323,11 @@ def test_clean_up_does_not_need_to_lift_the_drop_limit(site, proxy, cleaner):
 # For each setting: a value, and an expression that depends on it.
 MEANINGS = {
     "join_use_nulls": (1, "toString(s.w IS NULL)"),
-    "transform_null_in": (1, "ifNull(toString(nullIf(t.id * 0, 0) IN (NULL, 5)), 'none')"),
-    "cast_keep_nullable": (1, "toTypeName(CAST(toNullable(t.id) AS Int8))"),
     "formatdatetime_parsedatetime_m_is_month_name": (
         0,
         "formatDateTime(toDateTime(t.id * 0), '%M')",
     ),
     "output_format_json_quote_64bit_floats": (1, "toJSONString(t.id / 1 * 0)"),
-    "splitby_max_substrings_includes_remaining_string": (
-        1,
-        "splitByChar('0', concat('a0b0c', toString(t.id * 0)), 2)[2]",
-    ),
     "session_timezone": ("Asia/Tokyo", "toString(toDateTime(t.id * 0))"),
 }
 

@@ -317,6 +317,12 @@ static const char *loss_without_origin(Arena *arena, const Subject *subject)
                : NULL;
 }
 
+static bool has_older_rows(const Subject *subject)
+{
+    return subject->origin &&
+           (is_empty(subject->origin->table) || text_equal(subject->older.answer, "1"));
+}
+
 static const char *certain_loss(Arena *arena, const Subject *subject)
 {
     const Origin *origin = subject->origin;
@@ -326,7 +332,7 @@ static const char *certain_loss(Arena *arena, const Subject *subject)
                            "loses its history from before the start time: '%s' %s older rows, and "
                            "they are not replayed",
                            name, origin->window_probe.answer ? "has" : "may have");
-    if (is_empty(origin->table) || text_equal(subject->older.answer, "1"))
+    if (has_older_rows(subject))
         return text_format(
             arena, "holds rows that are older than anything left in '%s'; the rebuild loses them",
             name);
@@ -376,6 +382,7 @@ void loss_search_end(LossSearch *search)
             subject->origin ? certain_loss(arena, subject) : loss_without_origin(arena, subject);
         if (!loss && subject->origin)
             loss = possible_loss(search, subject);
+        subject->entry->has_older_rows = has_older_rows(subject);
         if (loss)
             subject->entry->loss =
                 text_format(arena, "'%s' %s", ordinary_relation(subject->entry->model), loss);
@@ -411,20 +418,27 @@ static void add_notes(Plan *plan, const Settings *losses)
     }
 }
 
+static void report(Plan *plan, const PlanEntry *entry, Settings *losses)
+{
+    const Handover *handover = entry->root ? plan_first_handover(plan, entry) : NULL;
+    PlanWarning *warning = plan_warn(plan, entry->model, CODE_HISTORY_EXPIRED,
+                                     ordinary_relation(entry->model), "%s", entry->loss);
+    warning->other = handover ? handover->anchor.name : NULL;
+    warning->hint = keeping_hint(plan, entry);
+    if (warning->code)
+        PUSH(plan->arena, *losses, (Setting){entry->model->relation, entry->loss});
+}
+
+/* Tables with older rows come last, so a script that keeps one message for each code gets theirs.
+ */
 void losses_report(Plan *plan)
 {
     Settings losses = {0};
-    EACH(i, plan->entries) {
-        const PlanEntry *entry = plan->entries.items[i];
-        if (!entry->loss)
-            continue;
-        const Handover *handover = entry->root ? plan_first_handover(plan, entry) : NULL;
-        PlanWarning *warning = plan_warn(plan, entry->model, CODE_HISTORY_EXPIRED,
-                                         ordinary_relation(entry->model), "%s", entry->loss);
-        warning->other = handover ? handover->anchor.name : NULL;
-        warning->hint = keeping_hint(plan, entry);
-        if (warning->code)
-            PUSH(plan->arena, losses, (Setting){entry->model->relation, entry->loss});
+    for (int older = 0; older <= 1; older++) {
+        EACH(i, plan->entries) {
+            if (plan->entries.items[i]->loss && plan->entries.items[i]->has_older_rows == older)
+                report(plan, plan->entries.items[i], &losses);
+        }
     }
     if (plan->staging && losses.count > 0)
         add_notes(plan, &losses);

@@ -145,6 +145,7 @@ struct PlanEntry {
     PlanEntries propagated; /* for a root: the models below it that its replay fills */
     Handover *handover;     /* for a root, unless Postgres feeds it */
     const char *loss;       /* what history it loses or may lose; see history_loss.h */
+    bool has_older_rows;    /* that is because it reaches further back than its input */
     bool needs_drain; /* inserts that no pause can stop may be running through its live view */
 };
 

@@ -34,11 +34,16 @@ static Reply take_away(Arena *arena, Client *client, const char *database, const
     fflush(stdout);
     lock_revoke(client, arena, database, &lock->owner);
     Reply reply = recover_run(client, arena, database, &lock->owner);
-    if (!reply.failure)
-        puts(lock->owner.run_id
-                 ? "Stopped its statements, resumed its sources, dropped its work tables "
-                   "and released the lock."
-                 : "Released the lock. Any statement of that run goes on to its end.");
+    if (reply.failure)
+        return reply;
+    if (!lock->owner.run_id)
+        puts("Released the lock. Any statement of that run goes on to its end.");
+    else if (recover_finds_work(client, arena, database))
+        puts("Stopped its statements, resumed its sources and released the lock. A work table is "
+             "left, since it is larger than this user may drop.");
+    else
+        puts("Stopped its statements, resumed its sources, dropped its work tables and released "
+             "the lock.");
     return reply;
 }
 

@@ -219,6 +219,23 @@ const char *history_frontier_test(const Plan *plan, const Handover *handover, co
     return is_below ? SQL_FORMAT(arena, "NOT ifNull(?, 0)", RAW(test)) : test;
 }
 
+/* From each partition's last offset before the start. Where later rows come back to that offset, or
+ * never pass it, they are of another topic, and the time decides too. */
+static const char *offsets_since(Arena *arena, const Anchor *anchor, const char *rows, SqlArg clock,
+                                 SqlArg start)
+{
+    const char *last = history_offsets(
+        arena, anchor, "max", SQL_FORMAT(arena, "? WHERE ? <= ?", RAW(rows), clock, start));
+    SqlArg partition = RAW(partition_key(arena, anchor));
+    return SQL_FORMAT(arena,
+                      "(? OR (? > ? AND ? IN (SELECT ? AS _stb_restarted FROM ? WHERE ? > ?\n"
+                      "  GROUP BY _stb_restarted HAVING min(?) OR max(?))))",
+                      RAW(history_offset_test(arena, anchor, ">=", last, true)), clock, start,
+                      partition, partition, RAW(rows), clock, start,
+                      RAW(history_offset_test(arena, anchor, "<", last, false)),
+                      RAW(history_offset_test(arena, anchor, "=", last, false)));
+}
+
 const char *history_lower_bound(const Plan *plan, const Handover *handover)
 {
     Arena *arena = plan->arena;
@@ -231,14 +248,8 @@ const char *history_lower_bound(const Plan *plan, const Handover *handover)
     const char *snapshot = work_table(plan, handover, "snapshot");
     const char *clock = anchor->roles[history_clock_role(handover)];
     BoundaryMode mode = handover->feed->source->mode;
-    if (mode == BOUNDARY_OFFSETS) {
-        const char *earlier =
-            SQL_FORMAT(arena, "? WHERE ? <= ?", RAW(snapshot), NAME(clock), RAW(start));
-        const char *is_further = history_offset_test(
-            arena, anchor, ">=", history_offsets(arena, anchor, "max", earlier), true);
-        /* Offsets start again in a new topic, and a row that was inserted by hand has none. */
-        return SQL_FORMAT(arena, "(? OR ? > ?)", RAW(is_further), NAME(clock), RAW(start));
-    }
+    if (mode == BOUNDARY_OFFSETS)
+        return offsets_since(arena, anchor, snapshot, NAME(clock), RAW(start));
     if (mode == BOUNDARY_CURSOR)
         return SQL_FORMAT(arena, "? >= (SELECT minOrNull(?) FROM ? WHERE ? >= ?)",
                           NAME(anchor->roles[ROLE_CURSOR]), NAME(anchor->roles[ROLE_CURSOR]),

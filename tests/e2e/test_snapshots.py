@@ -251,7 +251,8 @@ def test_a_model_that_deduplicates_otherwise_than_its_table_is_warned_of(
     window = "non_replicated_deduplication_window"
     site.db.run(f"ALTER TABLE rides MODIFY SETTING {window} = {of_table}")
     assert build_and_insert_thrice(100, f"settings ({window} {of_model})") == rows
-    (warning,) = site.json("plan", "--select", "sibling")["warnings"]
+    warnings = site.json("plan", "--select", "sibling")["warnings"]
+    (warning,) = (each for each in warnings if each["warning_code"] != "history_expired")
     assert f"model 'sibling' {said}" in warning["message"]
 
     advice = site.run("plan", "--select", "sibling").stdout.split("give the model: ")[1]

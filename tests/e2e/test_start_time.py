@@ -77,6 +77,18 @@ def test_a_kafka_source(site, dead_topic, mode, column, expected):
     assert site.db.value("SELECT sum(n) FROM tbl__totals") == len(expected)
 
 
+@pytest.mark.parametrize("later", [2, 9])
+def test_rows_of_a_topic_that_started_again_are_not_taken_for_old_ones(site, dead_topic, later):
+    site.kafka_project(dead_topic)
+    site.build()
+    for first, count, year in ((0, 5, 2030), (100, later, 2032)):
+        site.db.run(f"""INSERT INTO raw__feed
+            (kafka_value, _replay_offset, _replay_timestamp, _replay_landed_at)
+            SELECT toJSONString(map('id', {first} + number)), number, '{year}-01-01', '{year}-01-01'
+            FROM numbers({count})""")
+    assert rebuilt_ids(site, FIRST) == [4, *range(100, 100 + later)]
+
+
 def test_an_input_without_a_time_is_refused(site, dead_topic):
     site.kafka_project(dead_topic)
     positions = LINEAGE.split(",\n")[0]

@@ -182,7 +182,7 @@ const char *assessment_text(Arena *arena, const Assessment *assessment)
         buf_printf(&out, "%s\n\n", audit_run_summary(arena, &assessment->audits));
     }
     EACH(i, assessment->losses)
-        buf_printf(&out, "When it was staged, %s.\n",
+        buf_printf(&out, "History: %s.\n",
                    term_printable(arena, assessment->losses.items[i].value));
     if (assessment->flaw)
         buf_printf(&out, "It cannot be promoted: %s.\n", term_printable(arena, assessment->flaw));

@@ -6,6 +6,7 @@
 #include "plan/notes.h"
 #include "plan/published.h"
 #include "sql/quote.h"
+#include "warehouse/claims.h"
 
 #include <stdlib.h>
 
@@ -166,6 +167,39 @@ static void read_losses(Assessor *assessor)
              (Setting){rows.items[i].items[0], rows.items[i].items[1]});
 }
 
+/* A build from before there were stamps left no note. The rows of a SummingMergeTree say nothing of
+ * how much it holds, so its sums are held to the ratio instead. */
+static void compare_sums(Assessor *assessor, const Member *member)
+{
+    const Snapshot *snapshot = assessor->inventory->snapshot;
+    Arena *arena = snapshot->arena;
+    const Relation *staged = snapshot_relation(snapshot, member->physical);
+    const Relation *published = snapshot_published(snapshot, member->name);
+    if (!staged || !published || stamp_project(snapshot, staged) ||
+        !text_equal(engine_family(arena, staged->engine), "SummingMergeTree"))
+        return;
+    EACH(i, staged->columns) {
+        const LiveColumn *column = &staged->columns.items[i],
+                         *old = relation_column(published, column->name);
+        if (!old || !text_equal(old->type, column->type) || !text_starts_with(column->type, "UInt"))
+            continue;
+        const char *is_short = measure_value(
+            &assessor->measuring,
+            SQL_FORMAT(arena, "SELECT (SELECT sum(?) FROM ?) < (SELECT sum(?) FROM ?) * ?",
+                       NAME(column->name), RAW(merged_rows(arena, staged)), NAME(column->name),
+                       RAW(merged_rows(arena, published)),
+                       RAW(text_format(arena, "%g", assessor->assessment->minimum_row_ratio))));
+        if (!text_equal(is_short, "1"))
+            continue;
+        PUSH(arena, assessor->assessment->losses,
+             (Setting){member->physical, text_format(arena,
+                                                     "'%s' has a larger sum of '%s' than its "
+                                                     "staged version, so that may lack history",
+                                                     member->name, column->name)});
+        return;
+    }
+}
+
 static RootAssessment assess_root(Assessor *assessor, const Member *member)
 {
     const Snapshot *snapshot = assessor->inventory->snapshot;
@@ -263,6 +297,8 @@ Assessment *assess_deployment(Client *client, Journal *journal, const Manifest *
                          assessment,
                          snapshot_versions(inventory->snapshot)};
     read_losses(&assessor);
+    EACH(i, deployment->members)
+        compare_sums(&assessor, &deployment->members.items[i]);
     EACH(i, deployment->members) {
         const Member *member = &deployment->members.items[i];
         if (member->is_root && !member->is_view) {

@@ -32,7 +32,7 @@ typedef struct {
     double minimum_row_ratio;
     LIST(RootAssessment) roots;
     AuditRun audits;
-    Settings losses;  /* by staged table: what history it lacks, as the plan of its build said */
+    Settings losses;  /* by staged table: what history the published one has beyond it */
     const char *flaw; /* why it could not be promoted at all, or NULL */
     Grade grade;
 } Assessment;

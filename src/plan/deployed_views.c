@@ -8,8 +8,6 @@
 #include "sql/quote.h"
 #include "warehouse/layout.h"
 
-#include <string.h>
-
 static const char *drop_statement(Arena *arena, const Relation *view)
 {
     return SQL_FORMAT(arena, "DROP VIEW ?.?", NAME(view->database), NAME(view->name));
@@ -28,23 +26,38 @@ static bool is_out_of_reach(const Plan *plan, const Relation *view)
     return deployment_of(view->name) != NULL;
 }
 
-/* A consumer takes that limit from the server's own profile, never from a view or a connection. */
-static const char *partition_limit_hint(const Plan *plan, const Relation *view)
+/* Only the first to throw is known, and any of the others could be the next. */
+static const char *partitioned_models(const Plan *plan, const Source *source)
 {
-    const char *lasting = "if new messages span that many too, choose a coarser partition_by, or "
-                          "raise max_partitions_per_insert_block in the server's default profile "
-                          "and restart it";
-    const char *model = ordinary_name(plan->arena, view->name) + strlen("mv__");
-    return deployment_of(view->name)
-               ? text_format(
-                     plan->arena,
-                     "run %s, which leaves its table readable; once the source has caught up, "
-                     "build and promote, since a replay has no such limit; %s",
-                     drop_statement(plan->arena, view), lasting)
-               : text_format(plan->arena,
-                             "'stb build --select %s' lets the waiting messages land and then "
-                             "replays them, which has no such limit; %s",
-                             model, lasting);
+    Strings names = {0};
+    EACH(i, plan->project->models) {
+        const Model *model = plan->project->models.items[i];
+        if (model->source == source && model->partition_by && model->pipeline->mode == MODE_DIRECT)
+            PUSH(plan->arena, names, model->name);
+    }
+    return names.count > 0 ? strings_join(plan->arena, &names, " ") : NULL;
+}
+
+/* A consumer takes that limit from the server's own profile, never from a view or a connection. */
+static const char *partition_limit_hint(const Plan *plan, const Source *source,
+                                        const Relation *view)
+{
+    const char *lasting = "choose a coarser partition_by, or raise max_partitions_per_insert_block "
+                          "in the server's default profile and restart it";
+    const char *models = partitioned_models(plan, source), *first;
+    if (deployment_of(view->name))
+        first = text_format(plan->arena,
+                            "run %s, which leaves its table readable; once the source has caught "
+                            "up, build and promote, since a replay has no such limit",
+                            drop_statement(plan->arena, view));
+    else if (models && text_starts_with(view->name, "mv__"))
+        first = text_format(plan->arena,
+                            "'stb build --select %s' lets the waiting messages land and then "
+                            "replays them, which has no such limit",
+                            models);
+    else
+        return lasting;
+    return text_format(plan->arena, "%s; if new messages span that many too, %s", first, lasting);
 }
 
 const char *feed_stuck_hint(const Plan *plan, const Feed *feed)
@@ -60,8 +73,8 @@ const char *feed_stuck_hint(const Plan *plan, const Feed *feed)
                      "such a message becomes a dead letter";
     if (inbox_is_urgent(plan->snapshot, feed->source))
         return "a build of one of its models restores what it has lost";
-    if (view && text_starts_with(view->name, "mv__") && feed_meets_partition_limit(feed))
-        return partition_limit_hint(plan, view);
+    if (view && feed_meets_partition_limit(feed))
+        return partition_limit_hint(plan, feed->source, view);
     if (view && deployment_of(view->name))
         return text_format(plan->arena,
                            "run %s, which leaves its table readable; then build the corrected "

@@ -15,14 +15,15 @@
 #define UNEXPIRED "u"
 
 /* Expiry takes the oldest messages, so a table that has each partition from its start has lost
- * none. */
+ * none. Tombstones and the markers of transactions leave holes. */
 static const char *unexpired_query(Arena *arena, const Relation *table)
 {
-    return SQL_FORMAT(arena,
-                      "SELECT min(is_whole) FROM (SELECT min(_replay_offset) = 0 AND count() > "
-                      "max(_replay_offset) AS is_whole\n"
-                      "  FROM ? GROUP BY kafka_topic, _replay_partition)",
-                      RAW(relation_everywhere(arena, table)));
+    return SQL_FORMAT(
+        arena,
+        "SELECT min(is_whole) FROM (SELECT min(_replay_offset) = 0 AND 2 * count() >=  "
+        "max(_replay_offset) AS is_whole\n"
+        "  FROM ? GROUP BY kafka_topic, _replay_partition)",
+        RAW(relation_everywhere(arena, table)));
 }
 
 const char *gaps_query(Arena *arena, const Relation *table, bool is_landing)

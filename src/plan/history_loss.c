@@ -6,6 +6,7 @@
 #include "plan/recount.h"
 #include "plan/staging.h"
 #include "plan/steps.h"
+#include "sql/lexer.h"
 #include "sql/quote.h"
 #include "warehouse/dependants.h"
 #include "warehouse/layout.h"
@@ -30,6 +31,7 @@ typedef struct {
     Origin *origin;  /* NULL if there is none, as for a landing table that was lost */
     Links links;     /* up to the origin; empty if the live views do not lead there as planned */
     bool is_partial; /* the origin is a proxy for a table that is itself refilled */
+    bool is_placed_by_time; /* which the model may have rounded down */
     Probe older, recounts[2];
     Recount recount;
 } Subject;
@@ -183,13 +185,36 @@ static bool is_cut_by_window(const Origin *origin)
     return origin->window_probe.sql && !text_equal(origin->window_probe.answer, "0");
 }
 
-/* Most tables have one row for each of a whole input's, and need no closer look. */
+static bool has_word(Arena *arena, const char *sql, const char *word)
+{
+    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", sql)));
+    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
+        if (sql_token_is(token, word))
+            return true;
+    }
+    return false;
+}
+
+/* A row that a filter or a join let through once may not pass again. */
+static bool keeps_every_row(Arena *arena, const Links *links)
+{
+    EACH(i, *links) {
+        const Relation *view = links->items[i].view;
+        if (view->reads.count > 1 || has_word(arena, view->query, "WHERE") ||
+            has_word(arena, view->query, "JOIN"))
+            return false;
+    }
+    return true;
+}
+
+/* Many tables have one row for each of a whole input's, and need no closer look. */
 static bool needs_look(const LossSearch *search, const Subject *subject)
 {
     const Origin *origin = subject->origin;
     return origin && !is_empty(origin->table) && !is_cut_by_window(origin) &&
            (gaps_of(search, subject).reason || subject->table->rows != origin->table->rows ||
-            subject->entry->model->is_aggregate);
+            subject->entry->model->is_aggregate ||
+            !keeps_every_row(search->arena, &subject->links));
 }
 
 static bool has_role(const Subject *subject, Role role, const char *kind)
@@ -209,7 +234,7 @@ static const char *is_below_lowest(Arena *arena, const Subject *subject, Role ro
 }
 
 /* NULL if the table's rows do not say where they came from. */
-static const char *older_rows_query(Arena *arena, const Subject *subject)
+static const char *older_rows_query(Arena *arena, Subject *subject)
 {
     Strings tests = {0};
     if (has_role(subject, ROLE_PARTITION, "Int") && has_role(subject, ROLE_OFFSET, "Int")) {
@@ -222,7 +247,8 @@ static const char *older_rows_query(Arena *arena, const Subject *subject)
         PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_CURSOR));
     if (has_role(subject, ROLE_LANDED_AT, "DateTime"))
         PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_LANDED_AT));
-    if (tests.count == 0 && has_role(subject, ROLE_TIMESTAMP, "DateTime"))
+    subject->is_placed_by_time = tests.count == 0;
+    if (subject->is_placed_by_time && has_role(subject, ROLE_TIMESTAMP, "DateTime"))
         PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_TIMESTAMP));
     return tests.count == 0
                ? NULL
@@ -259,7 +285,7 @@ static void choose_recounts(LossSearch *search)
         EACH(i, search->subjects) {
             Subject *subject = search->subjects.items[i];
             if (subject->links.count == 0 || !needs_look(search, subject) ||
-                text_equal(subject->older.answer, "1") ||
+                (text_equal(subject->older.answer, "1") && !subject->is_placed_by_time) ||
                 (gaps_of(search, subject).reason != NULL) != has_gaps)
                 continue;
             int64_t cost = subject->origin->table->rows + RECOUNT_OVERHEAD;
@@ -317,8 +343,11 @@ static const char *loss_without_origin(Arena *arena, const Subject *subject)
                : NULL;
 }
 
-static bool has_older_rows(const Subject *subject)
+static bool has_older_rows(Arena *arena, const Subject *subject)
 {
+    const char *shortfall;
+    if (subject->is_placed_by_time && recount_result(arena, subject, &shortfall) == RECOUNT_MATCHES)
+        return false;
     return subject->origin &&
            (is_empty(subject->origin->table) || text_equal(subject->older.answer, "1"));
 }
@@ -332,15 +361,16 @@ static const char *certain_loss(Arena *arena, const Subject *subject)
                            "loses its history from before the start time: '%s' %s older rows, and "
                            "they are not replayed",
                            name, origin->window_probe.answer ? "has" : "may have");
-    if (has_older_rows(subject))
+    if (has_older_rows(arena, subject))
         return text_format(
             arena, "holds rows that are older than anything left in '%s'; the rebuild loses them",
             name);
     if (recount_result(arena, subject, &shortfall) == RECOUNT_FALLS_SHORT)
-        return text_format(arena,
-                           "holds more history than '%s' can still give it (%s); the rebuild loses "
-                           "the difference",
-                           name, shortfall);
+        return text_format(
+            arena,
+            "holds more history than a replay of '%s' gives it (%s); the rebuild loses "
+            "the difference",
+            name, shortfall);
     return NULL;
 }
 
@@ -356,7 +386,10 @@ static const char *possible_loss(const LossSearch *search, const Subject *subjec
     bool is_recounted = recount_result(arena, subject, &shortfall) == RECOUNT_MATCHES;
     bool has_no_older = text_equal(subject->older.answer, "0");
     Gaps gaps = gaps_of(search, subject);
-    if (gaps.reason && !is_recounted && !(gaps.is_expiry && has_no_older))
+    /* Rows need not expire in the order in which they came. */
+    bool is_within = has_no_older && subject->table->rows <= origin->rows &&
+                     !(origin->ttl && has_word(arena, origin->ttl, "WHERE"));
+    if (gaps.reason && !is_recounted && !(gaps.is_expiry && is_within))
         return text_format(arena,
                            "may hold history that '%s' no longer has, since %s; the rebuild would "
                            "lose it",
@@ -369,6 +402,14 @@ static const char *possible_loss(const LossSearch *search, const Subject *subjec
         if (above && above->loss && !(input->kind == EDGE_DRIVING && is_driver_cleared))
             return text_format(arena, "reads '%s', so it may lose history too",
                                ordinary_relation(above->model));
+        const Relation *side =
+            input->kind == EDGE_DRIVING || above
+                ? NULL
+                : snapshot_relation(search->plan->snapshot, input_relation(input));
+        if (side && side->ttl && !is_recounted)
+            return text_format(arena,
+                               "reads '%s', which has a TTL, so the rebuild may lose history",
+                               ordinary_name(arena, side->name));
     }
     return NULL;
 }
@@ -382,7 +423,7 @@ void loss_search_end(LossSearch *search)
             subject->origin ? certain_loss(arena, subject) : loss_without_origin(arena, subject);
         if (!loss && subject->origin)
             loss = possible_loss(search, subject);
-        subject->entry->has_older_rows = has_older_rows(subject);
+        subject->entry->has_older_rows = has_older_rows(arena, subject);
         if (loss)
             subject->entry->loss =
                 text_format(arena, "'%s' %s", ordinary_relation(subject->entry->model), loss);

@@ -1,34 +1,41 @@
 #include "plan/repeats.h"
 
 #include "base/text.h"
+#include "compile/inbox.h"
 #include "plan/common_steps.h"
 #include "plan/deliveries.h"
 #include "plan/notes.h"
 #include "plan/planner.h"
 #include "sql/quote.h"
+#include "warehouse/claims.h"
 #include "warehouse/dependants.h"
 #include "warehouse/layout.h"
 
 #include <string.h>
 
+/* Whether a table is rebuilt unasked, and if not, why. */
 typedef enum {
     HEALING_NOT_ASKED,
     HEALING_CHOSEN,
     HEALING_STUCK,
+    HEALING_PARENT_STAYS,
     HEALING_LOSES,
-    HEALING_REFUSED
+    HEALING_PROTECTED,
+    HEALING_REFUSED,
 } Healing;
 
 /* A model's live table. */
 typedef struct {
     const Relation *table, *view;
-    int64_t attached_at; /* no earlier than its view was created */
-    bool is_suspect;     /* by the times of the deliveries */
-    int64_t repeated_at; /* and the earliest of those that count */
+    int64_t attached_at;          /* no earlier than its view was created */
+    bool is_stamped, has_awaited; /* see was_left_out */
+    bool is_suspect;              /* by the times of the deliveries */
+    int64_t repeated_at;          /* and the earliest of those that count */
     Probe check;
     bool is_exposed; /* its source is stuck now, and it takes each try */
     bool is_passed;  /* repeats have passed through it */
     bool holds;      /* and it keeps them */
+    bool is_allowed; /* the project accepts that */
     Healing healing;
 } Holder;
 
@@ -134,15 +141,22 @@ static Map redelivery_notes(const Repeats *repeats)
     return noted_at;
 }
 
-/* A table has a message twice if it took two deliveries live, or one on top of its replay. A replay
- * leaves out what is yet to be committed, as a message is that has landed twice already. */
-static void judge_times(Holder *holder, const Strings *numbers, bool has_awaited)
+/* Whether the table's replay left out a message that had landed before and came again after. A
+ * build notes that. Those from before there were stamps did not, but did so for a stuck source, and
+ * its messages had landed more than once by then. */
+static bool was_left_out(const Holder *holder, bool is_pair)
+{
+    return holder->has_awaited || (!holder->is_stamped && !is_pair);
+}
+
+/* A table has a message twice if it took two deliveries live, or one on top of its replay. */
+static void judge_times(Holder *holder, const Strings *numbers)
 {
     for (size_t i = 0; i + REPEAT_FIELDS <= numbers->count; i += REPEAT_FIELDS) {
         const char **fields = numbers->items + i;
         int64_t last = cell_integer(fields[LAST]);
         if (cell_integer(fields[LAST_BUT_ONE]) <= holder->attached_at &&
-            (last <= holder->attached_at || !cell_integer(fields[IS_PAIR]) || has_awaited))
+            (last <= holder->attached_at || was_left_out(holder, cell_integer(fields[IS_PAIR]))))
             continue;
         holder->repeated_at =
             holder->is_suspect && holder->repeated_at < last ? holder->repeated_at : last;
@@ -171,9 +185,10 @@ Probes repeats_of_tables(Repeats *repeats)
         if (!deliveries || !deliveries->answer || holder->table->rows == 0)
             continue;
         Strings numbers = text_split(arena, deliveries->answer, "[,]");
-        judge_times(holder, &numbers,
-                    cell_integer(map_get(&noted_at, holder->table->name)) >=
-                        relation_modified_at(repeats->snapshot, holder->view));
+        holder->is_stamped = stamp_project(repeats->snapshot, holder->table) != NULL;
+        holder->has_awaited = cell_integer(map_get(&noted_at, holder->table->name)) >=
+                              relation_modified_at(repeats->snapshot, holder->table);
+        judge_times(holder, &numbers);
         if (holder->is_suspect && has_positions(arena, model, holder->table))
             holder->check.sql = SQL_FORMAT(
                 arena,
@@ -193,13 +208,12 @@ static const Holder *parent_of(const Repeats *repeats, const Model *model)
                                                            : NULL;
 }
 
-/* The view of a model that the source is stuck on, or NULL. */
+/* The view below the landing table that the source is stuck on, or NULL. */
 static const Relation *throwing_view(const Repeats *repeats, const Source *source)
 {
     const Relation *consumer = snapshot_relation(repeats->snapshot, source->kafka.table);
     const Relation *view = consumer ? consumer->failing_view : NULL;
-    return view && text_starts_with(view->name, "mv__") &&
-                   !text_equal(view->name, source->kafka.view)
+    return view && !inbox_source_of(view->name) && !text_equal(view->name, source->kafka.view)
                ? view
                : NULL;
 }
@@ -231,9 +245,9 @@ bool repeats_end(Repeats *repeats)
         }
         bool is_blocked = thrower && !holder->is_exposed;
         holder->holds = (holder->is_exposed || (holder->is_passed && !is_blocked)) &&
-                        !sheds_repeats(repeats->arena, holder->table) &&
-                        !manifest_allows(repeats->manifest, model, CODE_HOLDS_REPEATS) &&
-                        !manifest_allows(repeats->manifest, model, "repeated_rows");
+                        !sheds_repeats(repeats->arena, holder->table);
+        holder->is_allowed = manifest_allows(repeats->manifest, model, CODE_HOLDS_REPEATS) ||
+                             manifest_allows(repeats->manifest, model, "repeated_rows");
         any |= holder->holds;
     }
     return any;
@@ -251,46 +265,71 @@ static bool stays_stuck(const Repeats *repeats, const Plan *plan, const Source *
     return thrower != NULL;
 }
 
+/* A table would get the repeats again from a parent that keeps them. */
+static bool parent_stays(const Repeats *repeats, const Plan *plain, const Model *model)
+{
+    const Holder *parent = parent_of(repeats, model);
+    return parent && parent->holds && parent->healing != HEALING_CHOSEN &&
+           !plan_entry(plain, model->driving);
+}
+
 void repeats_heal(Repeats *repeats, const Plan *plain)
 {
     EACH(i, repeats->manifest->models) {
-        const Source *source = repeats->manifest->models.items[i]->source;
-        if (repeats->holders[i].holds && !plain->entry_of[i])
-            repeats->holders[i].healing =
-                stays_stuck(repeats, plain, source) ? HEALING_STUCK : HEALING_CHOSEN;
+        const Model *model = repeats->manifest->models.items[i];
+        Holder *holder = &repeats->holders[i];
+        if (holder->holds && !holder->is_allowed && !plain->entry_of[i])
+            holder->healing = stays_stuck(repeats, plain, model->source) ? HEALING_STUCK
+                              : parent_stays(repeats, plain, model)      ? HEALING_PARENT_STAYS
+                                                                         : HEALING_CHOSEN;
     }
 }
 
-/* By Model.index: rebuilding it would lose history there or further down. */
-static bool *find_costly(const Repeats *repeats, const Plan *plain, const Plan *healing)
+static bool reaches(const Plan *plan, const Pipeline *pipeline)
 {
-    bool *is_costly = NEW_ARRAY(repeats->arena, bool, repeats->manifest->models.count);
+    EACH(i, plan->pipelines) {
+        if (plan->pipelines.items[i] == pipeline)
+            return true;
+    }
+    return false;
+}
+
+/* By Model.index: what speaks against rebuilding it, there or further down; else 0. */
+static Healing *find_objections(const Repeats *repeats, const Plan *plain, const Plan *healing)
+{
+    Healing *objections = NEW_ARRAY(repeats->arena, Healing, repeats->manifest->models.count);
     for (size_t i = healing->entries.count; i-- > 0;) {
         const PlanEntry *entry = healing->entries.items[i];
         const Model *model = entry->model;
         const PlanEntry *anyway = plain->entry_of[model->index];
-        is_costly[model->index] |= entry->loss && !(anyway && anyway->loss);
-        for (size_t j = 0; is_costly[model->index] && j < model->inputs.count; j++) {
-            if (model->inputs.items[j].model)
-                is_costly[model->inputs.items[j].model->index] = true;
+        Healing *own = &objections[model->index];
+        if (entry->loss && !(anyway && anyway->loss))
+            *own = HEALING_LOSES;
+        else if (!*own && model->pipeline->protection_confirmation &&
+                 !reaches(plain, model->pipeline))
+            *own = HEALING_PROTECTED;
+        for (size_t j = 0; *own && j < model->inputs.count; j++) {
+            const Model *input = model->inputs.items[j].model;
+            if (input && objections[input->index] != HEALING_LOSES)
+                objections[input->index] = *own;
         }
     }
-    return is_costly;
+    return objections;
 }
 
 bool repeats_spare(Repeats *repeats, const Plan *plain, const Plan *healing)
 {
-    const bool *is_costly = healing ? find_costly(repeats, plain, healing) : NULL;
+    const Healing *objections = healing ? find_objections(repeats, plain, healing) : NULL;
     bool has_changed = false;
     EACH(i, repeats->manifest->models) {
         Holder *holder = &repeats->holders[i];
-        const Holder *parent = parent_of(repeats, repeats->manifest->models.items[i]);
-        /* A table would get the repeats again from a parent that keeps them. */
-        if (holder->healing != HEALING_CHOSEN ||
-            (is_costly && !is_costly[i] && !(parent && parent->healing == HEALING_LOSES)))
+        if (holder->healing != HEALING_CHOSEN)
             continue;
-        holder->healing = is_costly ? HEALING_LOSES : HEALING_REFUSED;
-        has_changed = true;
+        if (!objections || objections[i])
+            holder->healing = objections ? objections[i] : HEALING_REFUSED;
+        else if (parent_stays(repeats, plain, repeats->manifest->models.items[i]))
+            holder->healing = HEALING_PARENT_STAYS;
+        has_changed |= holder->healing != HEALING_CHOSEN;
     }
     return has_changed;
 }
@@ -330,14 +369,18 @@ static const char *outlook(const Plan *plan, const Model *model, const Holder *h
     if (entry && !(handover && repeats_taint(plan, handover)))
         return plan->staging ? "this build stages them without the repeats"
                              : "this build refills them without the repeats";
-    if (holder->healing == HEALING_LOSES)
-        return "a rebuild would lose history there or below, so none is made unasked; select them "
-               "to see how much";
-    if (holder->healing == HEALING_REFUSED)
-        return "they cannot be rebuilt along with this build; select them to see why";
-    if (holder->healing == HEALING_STUCK)
-        return "'stb build --changed' refills them as soon as the source is free, or is freed by "
-               "the same build";
+    static const char *const reasons[] = {
+        [HEALING_STUCK] = "'stb build --changed' refills them as soon as the source is free, or is "
+                          "freed by the same build",
+        [HEALING_PARENT_STAYS] =
+            "their input keeps its repeats; select it, and they are refilled too",
+        [HEALING_LOSES] = "a rebuild would lose history there or below, so none is made unasked; "
+                          "select them to see how much",
+        [HEALING_PROTECTED] =
+            "a rebuild would reach a protected pipeline, so none is made unasked; select them",
+        [HEALING_REFUSED] = "they cannot be rebuilt along with this build; select them to see why"};
+    if (entry || reasons[holder->healing])
+        return reasons[entry ? HEALING_PARENT_STAYS : holder->healing];
     return plan->staging
                ? "a build without --select stages them anew, unless that would lose history"
                : "'stb build --changed' refills them, unless that would lose history";
@@ -349,7 +392,7 @@ static void warn_of_source(Plan *plan, const Repeats *repeats, const Source *sou
     Map groups = {.arena = plan->arena};
     EACH(i, repeats->manifest->models) {
         const Model *model = repeats->manifest->models.items[i];
-        if (model->source != source || !repeats->holders[i].holds)
+        if (model->source != source || !repeats->holders[i].holds || repeats->holders[i].is_allowed)
             continue;
         const char *hint = outlook(plan, model, &repeats->holders[i]);
         Strings *names = map_get(&groups, hint);

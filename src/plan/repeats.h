@@ -25,8 +25,9 @@ bool repeats_end(Repeats *repeats);
  * source stuck. */
 void repeats_heal(Repeats *repeats, const Plan *plain);
 
-/* Takes that back where `healing`, a plan that has been searched for losses, would lose history
- * that `plain` does not. If `healing` is NULL, it was refused. Returns whether anything changed. */
+/* Takes that back where `healing`, a plan that has been searched for losses, would lose history or
+ * reach a protected pipeline that `plain` does not. If `healing` is NULL, it was refused. Returns
+ * whether anything changed. */
 bool repeats_spare(Repeats *repeats, const Plan *plain, const Plan *healing);
 
 /* For the planner; the request's findings may have no Repeats. */

@@ -13,6 +13,8 @@
 #include "sql/quote.h"
 #include "warehouse/inspect.h"
 
+#include <string.h>
+
 static const char *uncommitted_parameter(const Plan *plan, const Feed *feed)
 {
     return source_flag(plan, feed, "uncommitted");
@@ -28,16 +30,21 @@ static Step *add_offset_reading(Plan *plan, const Feed *feed, Phase phase, StepK
     return step;
 }
 
+/* A condition on landed rows: they are of a topic that the source reads from now on. */
+static const char *is_of_source(Arena *arena, const Source *source)
+{
+    Strings topics = text_split(arena, source->kafka.topic, ", ");
+    return strchr(source->kafka.topic, '^')
+               ? IS_DELIVERED
+               : SQL_FORMAT(arena, "kafka_topic IN (?)", RAW(sql_list(arena, SQL_TEXT, &topics)));
+}
+
 /* A consumer forgets its errors when it is attached anew. Until it has committed again, the sign
- * that it was stuck is that the last message to land in a partition has landed before. */
-void add_stuck_test(Plan *plan, const Feed *feed)
+ * that it was stuck is that the last message to land in a partition has landed before. A source
+ * that goes back to an earlier topic may have left that one stuck, without any sign. */
+static const char *stuck_query(const Plan *plan, const Feed *feed)
 {
     Arena *arena = plan->arena;
-    /* With peers the offsets decide, in the pause. That should not wait for a silent broker. */
-    if (topology_has_peers(&plan->snapshot->topology)) {
-        add_offset_reading(plan, feed, PHASE_PREFLIGHT, STEP_READ_UNCOMMITTED);
-        return;
-    }
     const char *has_error = "0", *is_new = "1";
     if (plan->snapshot->sees_consumers) {
         const char *consumers =
@@ -47,18 +54,32 @@ void add_stuck_test(Plan *plan, const Feed *feed)
                                RAW(CONSUMER_ERROR_SQL), RAW(consumers));
         is_new = SQL_FORMAT(arena, "(SELECT sum(num_commits) = 0 FROM ?)", RAW(consumers));
     }
-    SqlArg landing = RAW(plan_table(plan, feed->source->relation));
-    Step *step = add_step(
-        plan, PHASE_PREFLIGHT, "check_consumer", feed->source->name,
-        SQL_FORMAT(arena,
-                   "WITH ? AS has_error,\n  ? AS is_new\n"
-                   "SELECT has_error OR uniqExact(kafka_topic, " POSITION ", " SENT_AT ",\n"
-                   "  _replay_landed_at) > uniqExact(kafka_topic, " POSITION ", " SENT_AT ")\n"
-                   "FROM ? WHERE is_new AND " IS_DELIVERED " AND (" POSITION ") IN\n"
-                   "  (SELECT _replay_partition, argMax(_replay_offset, (_replay_landed_at, "
-                   "_replay_offset))\n"
-                   "  FROM ? WHERE is_new AND " IS_DELIVERED " GROUP BY _replay_partition)",
-                   RAW(has_error), RAW(is_new), landing, landing));
+    SqlArg rows = RAW(SQL_FORMAT(arena, "? WHERE ?", RAW(plan_table(plan, feed->source->relation)),
+                                 RAW(is_of_source(arena, feed->source))));
+    if (strings_contain(&feed->drifted_settings, "kafka_topic_list") ||
+        strings_contain(&feed->drifted_settings, "kafka_broker_list"))
+        return SQL_FORMAT(arena, "SELECT ? OR count() > 0 FROM (SELECT 1 FROM ? LIMIT 1)",
+                          RAW(has_error), rows);
+    return SQL_FORMAT(
+        arena,
+        "WITH ? AS has_error,\n  ? AS is_new\n"
+        "SELECT has_error OR uniqExact(kafka_topic, " POSITION ", " SENT_AT ",\n"
+        "  _replay_landed_at) > uniqExact(kafka_topic, " POSITION ", " SENT_AT ")\n"
+        "FROM ? AND is_new AND (" POSITION ") IN\n"
+        "  (SELECT _replay_partition, argMax(_replay_offset, (_replay_landed_at, _replay_offset))\n"
+        "  FROM ? AND is_new GROUP BY kafka_topic, _replay_partition)",
+        RAW(has_error), RAW(is_new), rows, rows);
+}
+
+void add_stuck_test(Plan *plan, const Feed *feed)
+{
+    /* With peers the offsets decide, in the pause. That should not wait for a silent broker. */
+    if (topology_has_peers(&plan->snapshot->topology)) {
+        add_offset_reading(plan, feed, PHASE_PREFLIGHT, STEP_READ_UNCOMMITTED);
+        return;
+    }
+    Step *step = add_step(plan, PHASE_PREFLIGHT, "check_consumer", feed->source->name,
+                          stuck_query(plan, feed));
     step->kind = STEP_TEST;
     step->is_long = true;
     step->raises = source_flag(plan, feed, "stuck");

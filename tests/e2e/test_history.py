@@ -101,10 +101,35 @@ def test_an_input_that_is_too_large_to_recount_is_judged_by_what_it_shows(site):
     site.build()
     site.add_rides(0, 4_000_000)
     assert losses(site) == {}
-    site.db.run("DELETE FROM rides WHERE id = 7")
+    site.db.run(
+        "ALTER TABLE rides MODIFY TTL toDateTime(at) - 1 WHERE id = 7",
+        materialize_ttl_after_modify=0,
+    )
     warned = losses(site)
     assert warned.keys() == {"events", "totals", "sibling"}
     assert all("may hold history" in message for message in warned.values())
+
+
+def test_rows_that_would_not_pass_a_join_again_are_history(site):
+    site.adopted_project()
+    site.model(
+        "joined",
+        """SELECT e.id::UInt64 AS id FROM __ref("events") AS e
+           JOIN __ref("sibling", ref_type="reference") AS s ON s.id = e.id""",
+    )
+    site.build()
+    assert losses(site, "--select", "joined") == {}
+    site.db.run("DELETE FROM tbl__sibling WHERE id < 9")
+    assert "10 rows, against 1" in losses(site, "--select", "joined")["joined"]
+
+
+def test_a_time_that_a_model_rounds_down_is_no_older_history(site):
+    site.adopted_project()
+    query = f"""SELECT toStartOfYear(at)::DateTime AS _replay_timestamp, count()::UInt64 AS n
+                {OF_RIDES} GROUP BY _replay_timestamp"""
+    site.model("yearly", query, "order_by [_replay_timestamp]")
+    site.build()
+    assert losses(site) == {}
 
 
 def expired_landing(site, dead_topic):
@@ -149,6 +174,10 @@ def test_a_version_with_less_history_is_not_ready(virtual, dead_topic):
     audit = virtual.json("deployment", "audit", staged, code=None)
     assert (audit["assessment"], audit["warning_codes"]) == ("caution", ["history_lost"])
     assert "against 100" in virtual.run("deployment", "audit", staged, code=None).stdout
+    # As an earlier release would have staged it.
+    virtual.db.run("DROP TABLE _streambuild_replay_notes")
+    virtual.db.run(f"ALTER TABLE tbl__rollup__{staged} MODIFY COMMENT ''")
+    assert "larger sum of 'n'" in virtual.run("deployment", "audit", staged, code=None).stdout
 
     today = virtual.db.value("SELECT toString(now() - INTERVAL 1 DAY, 'UTC')").replace(" ", "T")
     assert losses(virtual, "--select", "events", "--start-time", today) == {}

@@ -216,6 +216,13 @@ def test_a_blocked_source_that_is_pointed_at_another_topic_keeps_its_rows(site, 
     assert deliveries(site.build("--changed")) == {"exact"}
     expect_ids(site, range(64))
 
+    site.kafka_source("feed", topic)  # which has yet to commit any of its messages
+    site.edit("pipelines/pl__other/sibling.sql", "1::UInt8", "2::UInt8")
+    site.edit(EVENTS, "order_by [id]", "order_by [id, k]")
+    assert deliveries(site.build("--changed")) == {"exact"}
+    wait_until(lambda: topic.committed(site.group()) == 40, "they are committed")
+    expect_ids(site, range(64), timeout=0)
+
 
 @pytest.mark.apache_kafka
 def test_a_topic_that_was_created_anew_takes_no_rows_of_the_old_one(site, topic):

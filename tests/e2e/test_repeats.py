@@ -100,9 +100,50 @@ def test_a_table_whose_rebuild_would_lose_history_is_named_and_left_alone(site, 
     assert (site.db.count("tbl__sibling"), site.db.count("tbl__events")) == (40, 44)
     assert named(site, "--changed").keys() == ALL - {"tbl__sibling"}
 
-    for path in (EVENTS, "pipelines/pl__main/totals.sql"):
-        site.edit(path, "MODEL (", "MODEL (allow [repeated_rows], ")
-    assert named(site) == {}
+    site.edit(EVENTS, "MODEL (", "MODEL (allow [repeated_rows], ")
+    site.db.run("DELETE FROM tbl__totals WHERE k = 9")
+    assert list(named(site, "--changed").items()) == [
+        ("tbl__totals", "their input keeps its repeats; select it, and they are refilled too")
+    ]
+    assert site.scope("--changed") == {}
+    assert deliveries(site.build("--select", "totals")) == {"at_least_once"}
+
+
+def test_a_protected_pipeline_is_not_rebuilt_unasked(site, topic):
+    land_twice(site, topic)
+    site.build()
+    site.expect_each_once(40)
+    site.write("pipelines/pl__main/pipeline.toml", "[protection]")
+    deliver_again(site.db, "_replay_offset = 9")
+    assert site.build("--changed")["dropped"] == ["mv__sibling", "tbl__sibling"]
+    assert "protected" in named(site, "--changed")["tbl__events"]
+
+
+def test_what_a_build_could_not_leave_out_is_named_afterwards(site, topic):
+    block_on_a_child(site, topic)
+    wait_until(lambda: site.db.count("raw__feed") > 250, "the batch has landed thrice")
+    site.kafka_source("feed", topic, lookup_settings={"security_protocol": "ssl"})
+    site.edit(CHILD, PICKY, "v::Int64")
+    assert deliveries(site.build("--changed")) == {"at_least_once"}
+    wait_until(lambda: topic.committed(site.group()) == 150, "the batch is committed")
+    assert named(site, "--changed").keys() == ALL | {"tbl__child"}
+    site.build("--changed")
+    expect_healed(site, topic)
+
+
+def test_repeats_on_another_shard_are_named_and_healed(sharded, dead_topic):
+    sharded.kafka_project(dead_topic)
+    sharded.build()
+    for node in sharded.db.nodes:
+        node.run(f"""INSERT INTO raw__feed (kafka_value, kafka_topic, _replay_timestamp,
+            _replay_landed_at) SELECT '{record(0)}', 't', '2031-03-09', now64(3)""")
+    assert named(sharded, "--changed").keys() == ALL
+    sharded.build("--changed")
+    sharded.expect_each_once(1, timeout=0)
+    assert sharded.warnings() == {}
+
+    sharded.db.nodes[1].run("INSERT INTO tbl__totals VALUES (0, 5, 0)")
+    assert "6 as the sum of 'n', against 2" in sharded.warnings()["history_expired"]
 
 
 def test_published_tables_with_repeats_are_staged_anew(virtual, topic):
@@ -148,18 +189,19 @@ def test_a_first_build_fills_from_a_backlog_of_many_partitions(request, fixture,
 
 def test_a_live_source_that_meets_the_partition_limit_is_freed_as_the_plan_says(site, topic):
     daily_project(site, topic)
+    site.write("pipelines/pl__main/nightly.sql", site.read("pipelines/pl__main/daily.sql"))
     site.build()
     send_days(topic, 0)
     advice = wait_until(
         lambda: re.search(
-            r"'stb build (--select daily)' lets", site.run("plan", "--changed").stdout
+            r"'stb build (--select daily nightly)' lets", site.run("plan", "--changed").stdout
         ),
         "the plan names the remedy",
     )
     site.build(*advice[1].split())
     site.build("--changed")
     expect_ids(site, range(150), timeout=0)
-    assert site.db.count("tbl__daily") == 150
+    assert site.db.count("tbl__daily") == site.db.count("tbl__nightly") == 150
     assert site.warnings("--changed") == {}
 
 

@@ -56,6 +56,15 @@ static const char *why_irreplaceable(Arena *arena, const Feed *feed)
     return NULL;
 }
 
+static bool feeds_scope(const Plan *plan, const Source *source)
+{
+    EACH(i, plan->entries) {
+        if (plan->entries.items[i]->model->source == source)
+            return true;
+    }
+    return false;
+}
+
 void inbox_choose(Plan *plan, Feed *feed)
 {
     const Source *source = feed->source;
@@ -66,8 +75,8 @@ void inbox_choose(Plan *plan, Feed *feed)
         is_new ? ERROR_MODE : settings_find(&feed->kafka_table->settings, ERROR_MODE_SETTING);
     feed->has_inbox = feed->created.count > 0 ? text_equal_any_case(mode, ERROR_MODE)
                                               : inbox_is_fed(plan->snapshot, source);
-    /* A build that has nothing else to do leaves a working consumer alone. */
-    if (feed->has_inbox || (plan->entries.count == 0 && !inbox_is_urgent(plan->snapshot, source)))
+    /* A working consumer is left alone by a build that has no other business with it. */
+    if (feed->has_inbox || (!feeds_scope(plan, source) && !inbox_is_urgent(plan->snapshot, source)))
         return;
     if (owner_of_source_object(plan->snapshot, feed->kafka_table, source).kind !=
         OWNER_THIS_PROJECT)
@@ -143,6 +152,13 @@ static void add_consumer_trial(Plan *plan, Source source, const char *refused)
     trial->warning = "it stays as it is, so a message that is not JSON would stop the source";
 }
 
+/* Nobody asked for the upgrade, so a run that ends in the middle must not leave the source down. */
+static void add_completion(Plan *plan, const char *absent, const Step *step)
+{
+    PUSH(plan->arena, plan->workflow.completions,
+         (Setting){absent, step->secret_sql ? step->secret_sql : step->sql});
+}
+
 void add_consumer_upgrade(Plan *plan, const Feed *feed)
 {
     const Source source = as_it_is_live(plan->arena, feed);
@@ -152,9 +168,13 @@ void add_consumer_upgrade(Plan *plan, const Feed *feed)
     add_drop(plan, PHASE_FINALIZATION, WORK_PREFIX "consumer");
     add_inbox(plan, feed);
     add_consumer_drop(plan, feed);
-    add_drop(plan, PHASE_FINALIZATION, source.kafka.view);
-    add_source_object(plan, &source, "prepare_source", source.kafka.table, render_inbox_consumer);
-    add_source_object(plan, &source, "activate_source", source.kafka.view, render_inbox_view);
+    const char *consumer = source.kafka.table, *view = source.kafka.view;
+    add_completion(plan, consumer, add_drop(plan, PHASE_FINALIZATION, view));
+    add_completion(
+        plan, consumer,
+        add_source_object(plan, &source, "prepare_source", consumer, render_inbox_consumer));
+    add_completion(plan, view,
+                   add_source_object(plan, &source, "activate_source", view, render_inbox_view));
     for (size_t i = first; i < plan->workflow.steps.count; i++) {
         plan->workflow.steps.items[i]->phase = PHASE_FINALIZATION;
         plan->workflow.steps.items[i]->unless = refused;

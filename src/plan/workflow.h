@@ -106,10 +106,13 @@ struct Step {
 typedef struct {
     Arena *arena;
     LIST(Step *) steps;
-    Strings paused;          /* every Kafka table that a step may detach */
-    Strings stopped;         /* those of them that a step may stop instead */
-    Strings consumers;       /* every Kafka table that a drain watches, as 'database.table' */
-    Strings dropped;         /* the relations that it drops, in order */
+    Strings paused;    /* every Kafka table that a step may detach */
+    Strings stopped;   /* those of them that a step may stop instead */
+    Strings consumers; /* every Kafka table that a drain watches, as 'database.table' */
+    Strings dropped;   /* the relations that it drops, in order */
+    /* What finishes the replacement of a consumer if the run cannot: in order, a relation, and the
+     * statement to send if that is absent. */
+    Settings completions;
     Strings metadata_tables; /* those that workflow_add_record has had to create */
     const char *aftermath;   /* the state after a failure, unless that is a direct build's */
     Map ids;

@@ -140,6 +140,7 @@ static bool run_guarded(Runner *runner, size_t position)
     owner->paused = execution->workflow->paused;
     owner->stopped = execution->workflow->stopped;
     owner->consumers = execution->workflow->consumers;
+    owner->completions = execution->workflow->completions;
     owner->unlisted = runner->topology->unlisted;
     Process guardian;
     if (!guardian_start(&guardian, runner->diags, client_connection(execution->client),

@@ -53,6 +53,13 @@ static const char *write_orders(Arena *arena, const Connection *connection, cons
         json_text(connection->password), "secure", connection->secure, "ca_file",
         json_text(connection->ca_file), "settings", settings, "database", json_text(database),
         "owner", json_text(lock_owner_to_json(arena, owner)));
+    json_t *completions = json_array();
+    EACH(i, owner->completions)
+        json_array_append_new(completions,
+                              json_pack("{s:o, s:o}", "absent",
+                                        json_text(owner->completions.items[i].name), "sql",
+                                        json_text(owner->completions.items[i].value)));
+    json_object_set_new(orders, "completions", completions);
     json_object_set_new(orders, "nodes", cluster_json(connection->cluster));
     return text_format(arena, "%s\n", json_to_line(arena, orders));
 }
@@ -72,6 +79,16 @@ static Connection read_connection(Arena *arena, json_t *orders)
              (Setting){text_copy(arena, name), json_get_text(arena, settings, name)});
     connection.cluster = read_cluster(arena, json_object_get(orders, "nodes"));
     return connection;
+}
+
+static Settings read_completions(Arena *arena, const json_t *list)
+{
+    Settings completions = {0};
+    for (size_t i = 0; i < json_array_size(list); i++)
+        PUSH(arena, completions,
+             (Setting){json_get_text(arena, json_array_get(list, i), "absent"),
+                       json_get_text(arena, json_array_get(list, i), "sql")});
+    return completions;
 }
 
 bool guardian_start(Process *guardian, Diags *diags, const Connection *connection,
@@ -113,10 +130,12 @@ int guardian_watch(Arena *arena)
     Connection connection = read_connection(arena, orders);
     const char *database = json_get_text(arena, orders, "database");
     const char *owner_json = json_get_text(arena, orders, "owner");
+    Settings completions = read_completions(arena, json_object_get(orders, "completions"));
     json_decref(orders);
     if (!owner_json)
         return EXIT_FAILURE;
     LockOwner owner = lock_owner_from_json(arena, owner_json);
+    owner.completions = completions;
 
     Client *client = client_open(arena, &connection);
     bool is_done;

@@ -20,7 +20,9 @@ typedef struct {
     Strings stopped;      /* those of them that it may have stopped instead */
     Strings consumers;    /* the Kafka tables, as 'database.table', that a drain must wait for */
     const char *unlisted; /* see Topology */
-    bool is_revoked;      /* `stb unlock` has begun to clean up after it */
+    /* See Workflow. They hold secrets, so only the run and its guardian know them. */
+    Settings completions;
+    bool is_revoked; /* `stb unlock` has begun to clean up after it */
 } LockOwner;
 
 typedef struct {

@@ -115,6 +115,22 @@ static bool resume_sources(Recovery *recovery)
     return resume_each(recovery, "SYSTEM START", &stopped) && are_attached;
 }
 
+/* A refusal means that the run had not come that far, and its next plan says what is missing. */
+static bool complete_replacements(Recovery *recovery)
+{
+    EACH(i, recovery->owner->completions) {
+        Setting completion = recovery->owner->completions.items[i];
+        if (existing(recovery, &(Strings){&completion.name, .count = 1}).count > 0)
+            continue;
+        if (!holds_lock(recovery))
+            return false;
+        Reply reply = client_execute(recovery->client, recovery->arena, completion.value);
+        if (reply.failure != FAILURE_SERVER && !went_well(recovery, reply))
+            return false;
+    }
+    return true;
+}
+
 static bool drop_work(Recovery *recovery, const Rows *objects, bool views)
 {
     EACH(i, *objects) {
@@ -219,7 +235,8 @@ Reply recover_run(Client *client, Arena *arena, const char *database, const Lock
     on_each_node(&recovery, stop_statements);
     find_unfinished_deployments(&recovery);
     on_each_node(&recovery, detach_unfinished_deployments);
-    on_each_node(&recovery, resume_sources);
+    if (on_each_node(&recovery, resume_sources))
+        on_each_node(&recovery, complete_replacements);
     if (on_each_node(&recovery, remove_work_objects) && !recovery.failure.failure)
         went_well(&recovery, lock_release(client, arena, database, owner->run_id));
     return recovery.failure;

@@ -5,9 +5,9 @@
 #include "warehouse/lock.h"
 
 /* Stops the run's statements. Then, as long as it holds the lock: drops the materialized views of
- * a deployment that it did not finish, resumes the sources that it paused, drops the work objects
- * and releases the lock. Safe to repeat. Returns the first failure. On a cluster it does what it
- * can on every node, and keeps the lock until all are in order. */
+ * a deployment that it did not finish, resumes the sources that it paused or was replacing, drops
+ * the work objects and releases the lock. Safe to repeat. Returns the first failure. On a cluster
+ * it does what it can on every node, and keeps the lock until all are in order. */
 Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner);
 
 /* Only the first of those, which needs no lock. */

@@ -138,9 +138,8 @@ def make_consumer_as_released(site, extra=""):
     """Gives the source a consumer without an inbox, from the plain statements of a compile."""
     site.run("compile")
     folder = "target/compiled/resources/sources/feed"
-    for name in site.db.tables():
-        if name in ("kafka__feed", "mv__feed") or name.startswith("_stb_"):
-            site.db.run(f"DROP TABLE {name} SYNC")
+    for name in ("kafka__feed", "mv__feed", *(n for n in site.db.tables() if "_stb_" in n)):
+        site.db.run(f"DROP TABLE {name} SYNC")
     site.db.run("DROP TABLE _streambuild_dead_letters SYNC")
     site.db.run(site.read(f"{folder}/kafka__feed.sql") + extra)
     site.db.run(site.read(f"{folder}/mv__feed.sql"))
@@ -179,6 +178,36 @@ def test_an_older_consumer_that_a_message_has_stopped_is_freed(request, fixture,
     assert site.build(*only_changes)["replays"] == []
     expect_ids(site, range(len(letters)))
     eventually_equal(lambda: unreadable_letters(site), letters)
+
+
+def test_a_build_that_is_killed_while_it_upgrades_a_consumer_leaves_it_flowing(site, topic, proxy):
+    site.kafka_project(topic)
+    site.build()
+    topic.start()
+    db = site.db.name
+    for victim in (
+        f"DROP TABLE IF EXISTS {db}.kafka__feed",
+        f"DROP TABLE IF EXISTS {db}.mv__feed",
+        f"CREATE TABLE {db}.kafka__feed",
+    ):
+        make_consumer_as_released(site)
+        started = []
+
+        def kill(exchange, victim=victim, started=started):
+            if exchange.sql.startswith(victim) and started[0].poll() is None:
+                exchange.forward()
+                started[0].kill()
+                started[0].wait()
+
+        proxy.rule = kill
+        started.append(site.start("build", "--auto-approve", "--select", "totals"))
+        started[0].communicate()
+        assert started[0].returncode == -9
+        wait_until(site.db.is_tidy, "the guardian is done")
+        assert "_stb_inbox__feed" in site.db.value("SHOW CREATE TABLE mv__feed")
+    topic.stop()
+    site.expect_each_once(topic.sent)
+    assert site.scope("--changed") == {}
 
 
 def test_a_consumer_that_may_not_be_replaced_stays(site, topic, proxy):

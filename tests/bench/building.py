@@ -55,7 +55,8 @@ def creations(site: Site) -> list[str]:
     """What the last build created, less its bookkeeping and work tables."""
     steps = sorted((site.root / "target/run/build/steps").glob("*.sql"))
     statements = [step.read_text() for step in steps]
-    wanted = re.compile(rf"CREATE (DATABASE|[A-Z ]+ {site.db.name}\.(tbl|mv|raw|kafka)__)")
+    names = r"(tbl|mv|raw|kafka|_stb_\w+?)__|_streambuild_dead_letters"
+    wanted = re.compile(rf"CREATE (DATABASE|[A-Z ]+ {site.db.name}\.({names}))")
     return [sql for sql in statements if wanted.match(sql)]
 
 

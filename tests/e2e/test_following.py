@@ -3,11 +3,11 @@
 import threading
 
 import pytest
-from rig.cluster import ClusterDatabase, Node, remote_servers
+from rig.cluster import ClusterDatabase, start_nodes
 from rig.proxy import Proxy
 from rig.replication import Replication
 from rig.site import Site
-from rig.waiting import free_port, wait_until
+from rig.waiting import wait_until
 
 QUERY_LOG = """<query_log><database>system</database><table>query_log</table>
                <flush_interval_milliseconds>200</flush_interval_milliseconds></query_log>"""
@@ -15,9 +15,7 @@ QUERY_LOG = """<query_log><database>system</database><table>query_log</table>
 
 @pytest.fixture
 def logging_replicas(tmp_path):
-    ports = [free_port(), free_port()]
-    settings = remote_servers({"default": [ports]}) + QUERY_LOG
-    nodes = [Node(tmp_path / str(port), port, settings) for port in ports]
+    nodes = start_nodes(tmp_path, (QUERY_LOG, QUERY_LOG))
     proxy = Proxy(nodes[0])
     yield nodes, proxy
     proxy.stop()

@@ -6,6 +6,7 @@ import json
 import urllib.parse
 
 from rig.project import REPOSITORY, Project
+from rig.waiting import wait_until
 
 # Tests run on a server that is not in UTC and has daylight saving, where mistakes show.
 TIME_ZONE = "America/New_York"
@@ -95,5 +96,15 @@ class Database:
         """Whether neither a lock nor a work object is there."""
         return not any("_work_" in name or name.endswith("_lock") for name in self.tables())
 
+    def try_to_drop(self):
+        """A statement that a proxy held back for a killed run may still create a table."""
+        try:
+            self.server.run("DROP DATABASE IF EXISTS {name:Identifier} SYNC", param_name=self.name)
+        except ServerError as error:
+            if "DATABASE_NOT_EMPTY" not in str(error):
+                raise
+            return False
+        return True
+
     def drop(self):
-        self.server.run("DROP DATABASE IF EXISTS {name:Identifier} SYNC", param_name=self.name)
+        wait_until(self.try_to_drop, "the database is dropped")

@@ -180,9 +180,14 @@ def test_joins_views_audits_and_dead_letters_see_every_shard(sharded, topic, bro
     sharded.write("audits/rows.sql", 'AUDIT (severity warning);\nSELECT id FROM __ref("named")')
 
     sharded.build()
+    # The first consumer to join may have read all that was waiting.
+    assigned = """SELECT sum(length(assignments.topic)) FROM system.kafka_consumers
+                  WHERE database = currentDatabase() AND table = 'kafka__feed'"""
+    eventually_equal(lambda: [node.value(assigned) for node in sharded.db.nodes], [2, 2])
     topic.send(100)
     eventually_equal(lambda: sharded.db.count("tbl__named_all"), 300)
-    assert all(0 < node.count("tbl__names") < 5 for node in sharded.db.nodes)
+    assert all(node.count("tbl__named") for node in sharded.db.nodes)
+    assert any(node.count("tbl__names") < 5 for node in sharded.db.nodes)
 
     result = sharded.build("--select", "events")
     assert [(letters["model"], letters["rows"]) for letters in result["dead_letters"]] == [

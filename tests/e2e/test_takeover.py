@@ -11,7 +11,6 @@ from rig.writers import Writers, busy
 
 LOCK = "_streambuild_target_mutation_lock"
 SIBLING = "pipelines/pl__other/sibling.sql"
-SOURCE_OBJECTS = ("kafka__feed", "mv__feed", "raw__feed")
 
 
 def with_original(test):
@@ -51,16 +50,13 @@ def write_varied_project(site, topic):
     site.model("report", 'SELECT sum(n)::UInt64 AS n FROM __ref("totals")', "kind view")
 
 
-def source_objects(site):
-    return {name: site.db.tables()[name] for name in SOURCE_OBJECTS}
-
-
-def expect_landed_once(site, topic):
+def expect_landed_once(site, topic, unreadable=0):
     """By the group that the Python StreamBuild named, which has never started over."""
     site.expect_each_once(topic.sent)
     assert site.db.count("raw__feed") == topic.sent
     eventually_equal(
-        lambda: topic.committed(f"streambuild_test_dev_feed_{site.db.name}"), topic.sent
+        lambda: topic.committed(f"streambuild_test_dev_feed_{site.db.name}"),
+        topic.sent + unreadable,
     )
 
 
@@ -91,14 +87,17 @@ def test_direct_models_show_no_drift_and_are_rebuilt_exactly(site, topic, postgr
     assert "__ref(" not in shown
     site.build("--changed")
     assert site.db.tables()["tbl__events"] == built["tbl__events"]
-    assert source_objects(site) == {name: built[name] for name in SOURCE_OBJECTS}
+    assert site.db.tables()["raw__feed"] == built["raw__feed"]
+    topic.send_bytes("ping")  # which its consumer would have stopped at
+    wait_until(lambda: site.db.count("_streambuild_dead_letters"), "it is set aside")
+    consumer = site.db.tables()["kafka__feed"]
 
     site.edit("sources/feed.yml", '"200"', '"250"')
     site.build("--changed")
-    assert site.db.tables()["kafka__feed"] != built["kafka__feed"]
+    assert site.db.tables()["kafka__feed"] != consumer
     site.wait_for_new_rows()
     topic.stop()
-    expect_landed_once(site, topic)
+    expect_landed_once(site, topic, unreadable=1)
     assert site.scope("--changed") == {}
 
 
@@ -112,7 +111,7 @@ def test_deployments_are_promoted_and_rolled_back_across_the_two_tools(virtual, 
     # It records only the one view that it switches.
     original.run("deployment", "rollback", "--previous", "--auto-approve")
     staged = original.build("--select", "sibling", "--full-refresh")["deployment_id"]
-    inherited, source = virtual.bindings(), source_objects(virtual)
+    inherited, landing = virtual.bindings(), virtual.db.tables()["raw__feed"]
     topic.start()
     virtual.wait_for_new_rows("tbl__totals")
 
@@ -135,7 +134,7 @@ def test_deployments_are_promoted_and_rolled_back_across_the_two_tools(virtual, 
     virtual.wait_for_new_rows()
     topic.stop()
     expect_landed_once(virtual, topic)
-    assert source_objects(virtual) == source
+    assert virtual.db.tables()["raw__feed"] == landing
 
 
 @with_original

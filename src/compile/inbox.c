@@ -78,7 +78,7 @@ static char *render_unreadable(const Render *render, const Source *source)
         "SELECT ? AS model_name, ['" VALUE_COLUMN "'] AS failed_columns,\n"
         "  toJSONString(map('kafka_topic', kafka_topic, 'kafka_key', toValidUTF8(kafka_key),\n"
         "    'kafka_value', toValidUTF8(kafka_value),\n"
-        "    'kafka_value_base64', if(isValidUTF8(kafka_value), NULL, base64Encode(kafka_value)),\n"
+        "    'kafka_value_hex', if(isValidUTF8(kafka_value), NULL, hex(kafka_value)),\n"
         "    'kafka_timestamp', toString(kafka_timestamp, 'UTC'), 'error', toValidUTF8(error))) AS "
         "payload,\n"
         "  kafka_partition, kafka_offset, now64(3) AS quarantined_at\n"

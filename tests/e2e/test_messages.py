@@ -1,6 +1,5 @@
 """Messages that are not one tidy JSON object, and positions that do not name one row."""
 
-import base64
 import json
 
 import pytest
@@ -96,8 +95,8 @@ def unreadable_letters(site):
     for partition, offset, text in site.db.rows("""SELECT kafka_partition, kafka_offset, payload
             FROM _streambuild_dead_letters WHERE model_name = 'feed' ORDER BY kafka_offset"""):
         payload = json.loads(text)
-        encoded = payload["kafka_value_base64"]
-        message = base64.b64decode(encoded) if encoded else payload["kafka_value"].encode()
+        encoded = payload["kafka_value_hex"]
+        message = bytes.fromhex(encoded) if encoded else payload["kafka_value"].encode()
         assert payload["error"]
         letters.append((payload["kafka_topic"], partition, offset, message))
     return letters

@@ -184,9 +184,10 @@ def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(
     replication.passes_links_on = passes_links_on
     sharded.db.create()
     sharded.kafka_project(topic)
-    topic.send(100)
     sharded.build()
-    wait_until(lambda: sharded.db.count("raw__feed_all") == 100, "all has landed")
+    sharded.wait_for_partitions()
+    topic.send(100)
+    wait_until(lambda: topic.committed(sharded.group()) == 100, "all has landed")
     assert {replay["delivery"] for replay in sharded.build()["replays"]} == {"exact"}
     sharded.expect_each_once(100)
 

@@ -154,10 +154,6 @@ def test_what_kafka_delivers_to_two_shards_is_replayed_once(sharded, topic):
 
 def test_joins_views_audits_and_dead_letters_see_every_shard(sharded, topic, broker):
     names = broker.topic()
-    names.send(5)
-    topic.send(200)
-    topic.send_raw({"id": 200, "k": 0, "v": "none"}, partition=0)
-    topic.send_raw({"id": 201, "k": 0, "v": "none"}, partition=3)
     sharded.kafka_source("feed", topic)
     sharded.kafka_source("name_feed", names)
     careless = PARSED.replace("JSONExtractInt(", "JSONExtractString(")
@@ -180,14 +176,16 @@ def test_joins_views_audits_and_dead_letters_see_every_shard(sharded, topic, bro
     sharded.write("audits/rows.sql", 'AUDIT (severity warning);\nSELECT id FROM __ref("named")')
 
     sharded.build()
-    # The first consumer to join may have read all that was waiting.
-    assigned = """SELECT sum(length(assignments.topic)) FROM system.kafka_consumers
-                  WHERE database = currentDatabase() AND table = 'kafka__feed'"""
-    eventually_equal(lambda: [node.value(assigned) for node in sharded.db.nodes], [2, 2])
-    topic.send(100)
-    eventually_equal(lambda: sharded.db.count("tbl__named_all"), 300)
-    assert all(node.count("tbl__named") for node in sharded.db.nodes)
-    assert any(node.count("tbl__names") < 5 for node in sharded.db.nodes)
+    sharded.wait_for_partitions("name_feed")
+    names.send(5)
+    eventually_equal(lambda: sharded.db.count("tbl__names_all"), 5)
+    assert all(0 < node.count("tbl__names") < 5 for node in sharded.db.nodes)
+    sharded.wait_for_partitions()
+    topic.send(300)
+    topic.send_raw({"id": 300, "k": 0, "v": "none"}, partition=0)
+    topic.send_raw({"id": 301, "k": 0, "v": "none"}, partition=3)
+    wait_until(lambda: topic.committed(group_of(sharded)) == 302, "all is committed")
+    assert sharded.db.count("tbl__named_all") == 300
 
     result = sharded.build("--select", "events")
     assert [(letters["model"], letters["rows"]) for letters in result["dead_letters"]] == [

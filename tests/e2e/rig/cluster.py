@@ -139,6 +139,12 @@ class ClusterSite(Site):
         text = self.run("query", sql, "--format", "JSONCompactEachRow").stdout
         return [json.loads(line) for line in text.splitlines()]
 
+    def wait_for_partitions(self, source="feed"):
+        """Until then the group rebalances, and the in-process broker may repeat messages."""
+        assigned = f"""SELECT sum(length(assignments.topic)) FROM system.kafka_consumers
+                       WHERE database = currentDatabase() AND table = 'kafka__{source}'"""
+        eventually_equal(lambda: [node.value(assigned) for node in self.db.nodes], [2, 2])
+
     def wait_for_rows_on_every_shard(self, table="raw__feed"):
         before = [node.count(table) for node in self.db.nodes]
         wait_until(

@@ -23,6 +23,15 @@ const char *deliveries_repeated_positions(Arena *arena, const char *rows)
                       RAW(rows), RAW(rows));
 }
 
+const char *deliveries_held_twice(Arena *arena, const char *rows, const char *landing)
+{
+    return SQL_FORMAT(arena,
+                      "SELECT count() FROM (SELECT 1 FROM ?\n"
+                      "  WHERE (" POSITION ") IN (\n?)\n"
+                      "  GROUP BY " POSITION " HAVING count() > 1 LIMIT 1)",
+                      RAW(rows), RAW(deliveries_repeated_positions(arena, landing)));
+}
+
 const char *deliveries_shared_runs(Arena *arena, const char *shards)
 {
     return SQL_FORMAT(arena,

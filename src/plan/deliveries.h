@@ -21,6 +21,10 @@
  * Its memory grows with their number, not with the table. */
 const char *deliveries_repeated_positions(Arena *arena, const char *rows);
 
+/* A query for 1 if a model's `rows` have several at a position that repeats in `landing`, else 0.
+ */
+const char *deliveries_held_twice(Arena *arena, const char *rows, const char *landing);
+
 /* A query for the (partition, offset / 64) in which two shards of `shards`, a table function, have
  * rows of one topic at the same position. */
 const char *deliveries_shared_runs(Arena *arena, const char *shards);

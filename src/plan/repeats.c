@@ -190,12 +190,9 @@ Probes repeats_of_tables(Repeats *repeats)
                               relation_modified_at(repeats->snapshot, holder->table);
         judge_times(holder, &numbers);
         if (holder->is_suspect && has_positions(arena, model, holder->table))
-            holder->check.sql = SQL_FORMAT(
-                arena,
-                "SELECT count() FROM (SELECT 1 FROM ? WHERE (" POSITION ") IN (\n?)\n"
-                "  GROUP BY " POSITION " HAVING count() > 1 LIMIT 1)",
-                RAW(relation_everywhere(arena, holder->table)),
-                RAW(deliveries_repeated_positions(arena, landing_rows(repeats, model->source))));
+            holder->check.sql =
+                deliveries_held_twice(arena, relation_everywhere(arena, holder->table),
+                                      landing_rows(repeats, model->source));
         PUSH(arena, probes, &holder->check);
     }
     return probes;

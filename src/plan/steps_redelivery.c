@@ -214,14 +214,9 @@ static void add_ambiguity_test(Plan *plan, Handover *handover)
  * replaced, nothing leaves its repeats out. */
 static void add_leftover_test(Plan *plan, Handover *handover, const char *landing)
 {
-    Step *step = add_if_stuck(
-        plan, handover, "find_repeats_in",
-        SQL_FORMAT(plan->arena,
-                   "SELECT count() FROM (SELECT 1 FROM ?\n"
-                   "  WHERE (" POSITION ") IN (\n?)\n"
-                   "  GROUP BY " POSITION " HAVING count() > 1 LIMIT 1)",
-                   RAW(history_unbounded(plan, handover, handover->roots.items[0]->model)),
-                   RAW(deliveries_repeated_positions(plan->arena, landing))));
+    const char *rows = history_unbounded(plan, handover, handover->roots.items[0]->model);
+    Step *step = add_if_stuck(plan, handover, "find_repeats_in",
+                              deliveries_held_twice(plan->arena, rows, landing));
     step->kind = STEP_TEST;
     step->is_long = true;
     step->raises = work_flag(plan, handover, "repeats_left");

@@ -6,6 +6,7 @@
 #include "warehouse/inherited.h"
 #include "warehouse/layout.h"
 #include "warehouse/metadata.h"
+#include "warehouse/records.h"
 
 typedef struct {
     Client *client;
@@ -46,20 +47,14 @@ const char *stamp_project(const Snapshot *snapshot, const Relation *relation)
     return claims_name_this(snapshot->claims, identity) ? identity : project;
 }
 
-/* `SELECT <columns> FROM <table> <rest>` */
+/* No rows once something has failed. */
 static Rows select_from(Reading *reading, MetadataTable table, size_t width, const char *columns,
                         const char *rest)
 {
-    if (reading->failure.failure || !snapshot_metadata(reading->snapshot, table))
+    if (reading->failure.failure)
         return (Rows){0};
-    const char *sql = SQL_FORMAT(reading->arena, "SELECT ? FROM ?.? ?", RAW(columns),
-                                 NAME(reading->snapshot->database),
-                                 NAME(snapshot_name(reading->snapshot, table)), RAW(rest));
-    Reply reply;
-    Rows rows = client_read_rows(reading->client, reading->arena, sql, width, &reply);
-    if (reply.failure != FAILURE_SERVER)
-        reading->failure = reply;
-    return rows;
+    return records_select_if_allowed(reading->client, reading->snapshot, table, width, columns,
+                                     rest, &reading->failure);
 }
 
 static void read_declarers(Reading *reading)

@@ -5,6 +5,7 @@
 #include "sql/quote.h"
 #include "warehouse/codes.h"
 #include "warehouse/metadata.h"
+#include "warehouse/records.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,26 +21,11 @@ bool inherited_id(const char *id)
     return strlen(id) >= SHA256_DIGITS;
 }
 
-/* `SELECT <columns> FROM <table> <rest>`. A refusal leaves no rows and is no failure. */
-static Rows select_from(Client *client, const Snapshot *snapshot, MetadataTable table, size_t width,
-                        const char *columns, const char *rest, Reply *reply)
-{
-    *reply = (Reply){0};
-    if (!snapshot_metadata(snapshot, table))
-        return (Rows){0};
-    const char *sql =
-        SQL_FORMAT(snapshot->arena, "SELECT ? FROM ?.? ?", RAW(columns), NAME(snapshot->database),
-                   NAME(snapshot_name(snapshot, table)), RAW(rest));
-    Rows rows = client_read_rows(client, snapshot->arena, sql, width, reply);
-    if (reply->failure == FAILURE_SERVER)
-        *reply = (Reply){0};
-    return rows;
-}
-
 bool inherited_check_layout(Client *client, Diags *diags, const Snapshot *snapshot)
 {
     Reply reply;
-    Rows rows = select_from(client, snapshot, VERSIONS_TABLE, 1, "max(version)", "", &reply);
+    Rows rows =
+        records_select_if_allowed(client, snapshot, VERSIONS_TABLE, 1, "max(version)", "", &reply);
     if (reply.failure)
         return !client_report(client, diags, &reply,
                               text_format(diags->arena, "read database '%s'", snapshot->database));
@@ -88,9 +74,10 @@ Reply inherited_find_unfinished(Client *client, Snapshot *snapshot)
     Reply reply = {0};
     if (!has_inherited_fingerprint(snapshot))
         return reply;
-    Rows rows = select_from(client, snapshot, EVENTS_TABLE, 2,
-                            "substring(step_id, 6), toUnixTimestamp64Milli(max(emitted_at))",
-                            "WHERE startsWith(step_id, 'drop_') GROUP BY step_id", &reply);
+    Rows rows =
+        records_select_if_allowed(client, snapshot, EVENTS_TABLE, 2,
+                                  "substring(step_id, 6), toUnixTimestamp64Milli(max(emitted_at))",
+                                  "WHERE startsWith(step_id, 'drop_') GROUP BY step_id", &reply);
     Map dropped_at = {.arena = arena};
     EACH(i, rows)
         map_put(&dropped_at, rows.items[i].items[0], rows.items[i].items[1]);
@@ -110,11 +97,11 @@ Reply inherited_find_unfinished(Client *client, Snapshot *snapshot)
 
 Strings inherited_finished_deployments(Client *client, const Snapshot *snapshot, Reply *reply)
 {
-    Rows rows = select_from(client, snapshot, INVOCATIONS_TABLE, 1, "deployment_id",
-                            "WHERE command = 'build' AND deployment_id IS NOT NULL"
-                            " GROUP BY deployment_id"
-                            " HAVING argMax(outcome, completed_at) = 'succeeded'",
-                            reply);
+    Rows rows = records_select_if_allowed(client, snapshot, INVOCATIONS_TABLE, 1, "deployment_id",
+                                          "WHERE command = 'build' AND deployment_id IS NOT NULL"
+                                          " GROUP BY deployment_id"
+                                          " HAVING argMax(outcome, completed_at) = 'succeeded'",
+                                          reply);
     Strings ids = {0};
     EACH(i, rows)
         PUSH(snapshot->arena, ids, rows.items[i].items[0]);

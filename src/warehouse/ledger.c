@@ -5,6 +5,7 @@
 #include "warehouse/inherited.h"
 #include "warehouse/layout.h"
 #include "warehouse/metadata.h"
+#include "warehouse/records.h"
 
 typedef struct {
     Client *client;
@@ -14,16 +15,14 @@ typedef struct {
     Reply reply; /* the last one */
 } Reading;
 
-/* `SELECT <columns> FROM <table> <rest>`; no rows once something has failed. */
+/* No rows once something has failed. */
 static Rows select_from(Reading *reading, MetadataTable table, size_t width, const char *columns,
                         const char *rest)
 {
-    if (reading->reply.failure || !snapshot_metadata(reading->snapshot, table))
+    if (reading->reply.failure)
         return (Rows){0};
-    const char *sql = SQL_FORMAT(reading->arena, "SELECT ? FROM ?.? ?", RAW(columns),
-                                 NAME(reading->snapshot->database),
-                                 NAME(snapshot_name(reading->snapshot, table)), RAW(rest));
-    return client_read_rows(reading->client, reading->arena, sql, width, &reading->reply);
+    return records_select(reading->client, reading->snapshot, table, width, columns, rest,
+                          &reading->reply);
 }
 
 static DeploymentRecord *record_of(Reading *reading, const char *id, int64_t seen_at)

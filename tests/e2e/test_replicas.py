@@ -174,14 +174,19 @@ def test_what_cannot_be_replicated_is_refused(sharded, node_proxies):
 old_and_new = pytest.mark.parametrize("passes_links_on", [True, False], ids=["old", "new"])
 
 
-@old_and_new
-def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(
-    sharded, node_proxies, topic, passes_links_on
-):
+def two_replicated_shards(sharded, node_proxies, passes_links_on):
     sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
     replication = Replication(sharded.db, node_proxies, "Replicated")
     replication.layout, replication.passes_ddl_on = "2, 2", True
     replication.passes_links_on = passes_links_on
+    return replication
+
+
+@old_and_new
+def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(
+    sharded, node_proxies, topic, passes_links_on
+):
+    replication = two_replicated_shards(sharded, node_proxies, passes_links_on)
     sharded.db.create()
     sharded.kafka_project(topic)
     sharded.build()
@@ -207,10 +212,7 @@ def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(
 def test_each_shard_of_a_replicated_database_links_its_rows_once(
     sharded, node_proxies, passes_links_on, rows
 ):
-    sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
-    replication = Replication(sharded.db, node_proxies, "Replicated")
-    replication.layout, replication.passes_ddl_on = "2, 2", True
-    replication.passes_links_on = passes_links_on
+    replication = two_replicated_shards(sharded, node_proxies, passes_links_on)
     adopt_rides(sharded, replication)
     for node, count in zip(sharded.db.nodes, rows, strict=True):
         node.run("TRUNCATE TABLE rides")

@@ -30,8 +30,11 @@ def deliveries(result):
 
 def deliver_again(db, condition="1"):
     """Lands the first delivery of these messages once more."""
-    db.run(f"""INSERT INTO raw__feed SELECT * REPLACE (now64(3) AS _replay_landed_at) FROM (
-        SELECT * FROM raw__feed WHERE {condition} AND _replay_landed_at = kafka_landed_at)""")
+    db.run(f"""INSERT INTO raw__feed
+        SELECT * REPLACE (now64(3) AS kafka_landed_at, now64(3) AS _replay_landed_at) FROM (
+            SELECT * FROM raw__feed WHERE {condition} QUALIFY _replay_landed_at =
+                min(_replay_landed_at) OVER (PARTITION BY kafka_topic, _replay_partition,
+                                                          _replay_offset))""")
 
 
 def block_on(site, topic, messages):

@@ -62,21 +62,36 @@ Engine engine_of_project(Arena *arena, const char *project_root)
     return engine;
 }
 
-/* `wanted` if it is free, or with 0 any free port. 0 if there is none. */
-static int free_port(int wanted)
+/* Binds a socket to `*port`, or with 0 to any free port, which it stores there. -1 if it cannot.
+ * While the socket is open the system gives that port to no other program, yet ClickHouse can
+ * listen on it, since both set SO_REUSEADDR. */
+static int reserve_port(int *port)
 {
     struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons((uint16_t)wanted),
+                                  .sin_port = htons((uint16_t)*port),
                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
-    int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (probe < 0)
-        return 0;
-    setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    bool is_free = bind(probe, (struct sockaddr *)&address, size) == 0 &&
-                   getsockname(probe, (struct sockaddr *)&address, &size) == 0;
-    close(probe);
-    return is_free ? ntohs(address.sin_port) : 0;
+    int holder = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (holder < 0)
+        return -1;
+    setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (bind(holder, (struct sockaddr *)&address, size) != 0 ||
+        getsockname(holder, (struct sockaddr *)&address, &size) != 0) {
+        close(holder);
+        return -1;
+    }
+    *port = ntohs(address.sin_port);
+    return holder;
+}
+
+/* Keeps the port of earlier starts where it can, for the sake of other tools. */
+static int reserve_engine_port(Connection *connection)
+{
+    int holder = reserve_port(&connection->port);
+    if (holder >= 0)
+        return holder;
+    connection->port = 0;
+    return reserve_port(&connection->port);
 }
 
 static const char *basic_credentials(Arena *arena, const Connection *connection)
@@ -87,12 +102,10 @@ static const char *basic_credentials(Arena *arena, const Connection *connection)
     return (const char *)encoded;
 }
 
-/* Keeps the port and password of earlier starts where it can, for the sake of other tools. */
+/* Keeps the password of earlier starts, for the sake of other tools. */
 static bool write_configuration(Engine *engine, Arena *arena)
 {
     Connection *connection = &engine->connection;
-    int kept_port = free_port(connection->port);
-    connection->port = kept_port ? kept_port : free_port(0);
     if (!connection->password)
         connection->password = random_hex(arena, 24);
 
@@ -159,8 +172,8 @@ static const char *host_program(Arena *arena)
 #endif
 }
 
-static bool launch(Engine *engine, Diags *diags, const char *library, Process *process,
-                   bool is_throwaway)
+static bool start_process(Engine *engine, Diags *diags, const char *library, Process *process,
+                          bool is_throwaway)
 {
     Arena *arena = diags->arena;
     if (!write_configuration(engine, arena))
@@ -178,9 +191,19 @@ static bool launch(Engine *engine, Diags *diags, const char *library, Process *p
                         .errors = STREAM_LOG,
                         .log_path = file_in(engine, arena, START_UP_LOG),
                         .own_session = true};
-    if (!process_start(process, &spec))
-        return report_system_error(diags, "start", engine->folder);
-    return wait_until_answering(engine, diags, process);
+    return process_start(process, &spec) || report_system_error(diags, "start", engine->folder);
+}
+
+static bool launch(Engine *engine, Diags *diags, const char *library, Process *process,
+                   bool is_throwaway)
+{
+    int holder = reserve_engine_port(&engine->connection);
+    if (holder < 0)
+        return report_system_error(diags, "find a port for", engine->folder);
+    bool ok = start_process(engine, diags, library, process, is_throwaway) &&
+              wait_until_answering(engine, diags, process);
+    close(holder);
+    return ok;
 }
 
 /* One process at a time starts or stops an engine. Closing the result gives up the turn. */

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import stat
 import subprocess
 import urllib.error
@@ -107,6 +108,19 @@ def test_a_file_that_is_no_library_gets_a_message(starter, tmp_path):
     ).stderr
     assert "did not start" in said
     assert "fake.so" in said
+
+
+def test_no_other_program_gets_the_port_of_an_engine_that_is_starting(starter, tmp_path):
+    slow, access = tmp_path / "slow.so", starter.root / ".streambuild/engine/access.json"
+    os.mkfifo(slow)  # loading it waits for a writer
+    starting = starter.start("engine", "start", env={"STB_LIBCHDB": str(slow)})
+    try:
+        wait_until(access.exists, "a port is chosen")
+        with socket.socket() as other, pytest.raises(OSError, match="already in use"):
+            other.bind(("127.0.0.1", json.loads(access.read_text())["port"]))
+    finally:
+        slow.write_bytes(b"")
+        starting.communicate()
 
 
 def test_a_download_with_the_wrong_checksum_is_discarded(project, tmp_path):

@@ -4,7 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from rig.waiting import free_port, wait_until
+from rig.ports import reserve_port
+from rig.waiting import wait_until
 from rig.warehouse import TIME_ZONE, Server
 
 HERE = Path(__file__).parent
@@ -19,7 +20,7 @@ def version_of(server):
 
 
 def start(server):
-    server.port, server.username, server.password = free_port(), "stb", "unused"
+    server.port, server.username, server.password = reserve_port(), "stb", "unused"
     arguments = [server.project.root / "data", str(server.port), HERE / "server.xml"]
     server.process = subprocess.Popen(
         [os.environ["STB_OLDEST_PYTHON"], HERE / "serve.py", *arguments],

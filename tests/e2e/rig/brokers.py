@@ -9,8 +9,9 @@ from contextlib import closing, contextmanager
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from rig.ports import reserve_port
 from rig.tls import Authority
-from rig.waiting import free_port, wait_until
+from rig.waiting import wait_until
 
 PARTITIONS = 4  # what the in-process broker gives a new topic
 SASL_PASSWORD = "kafka's s3cret"
@@ -38,7 +39,7 @@ class MockBroker(Broker):
 @contextmanager
 def kafka_process(jars, folder):
     """One KRaft process, from the jars in `jars`, for any number of ApacheKafka(folder)."""
-    port, guarded, controller = free_port(), free_port(), free_port()
+    port, guarded, controller = reserve_port(), reserve_port(), reserve_port()
     (folder / "ports.json").write_text(json.dumps([port, guarded]))
     settings = {
         "process.roles": "broker,controller",
@@ -98,11 +99,25 @@ class Topic:
     def __init__(self, broker, name):
         self.broker, self.name, self.sent = broker, name, 0
         self.thread, self.stopping = None, threading.Event()
-        wait_until(self.has_leaders, "the topic exists")
+        self.wait_until_served()
 
     def has_leaders(self):
         topic = self.broker.producer.list_topics(self.name, timeout=30).topics[self.name]
         return topic.partitions and all(p.leader >= 0 for p in topic.partitions.values())
+
+    def leaders_answer(self):
+        partitions = [TopicPartition(self.name, n) for n in range(PARTITIONS)]
+        with self.outside("probe") as consumer:
+            try:
+                return all(consumer.get_watermark_offsets(p, timeout=30) for p in partitions)
+            except KafkaException:
+                return False
+
+    def wait_until_served(self):
+        """Kafka names a partition's leader before that takes messages. A batch that it refuses is
+        sent again after later ones, and tests count on the offsets of what they send."""
+        wait_until(self.has_leaders, "the topic exists")
+        wait_until(self.leaders_answer, "every partition of the topic is served")
 
     def send_bytes(self, message, **options):
         self.broker.producer.produce(self.name, message, **options)
@@ -117,7 +132,7 @@ class Topic:
         admin.delete_topics([self.name], operation_timeout=60)[self.name].result()
         anew = NewTopic(self.name, PARTITIONS, 1)
         admin.create_topics([anew], operation_timeout=60)[self.name].result()
-        wait_until(self.has_leaders, "the topic exists")
+        self.wait_until_served()
 
     def send(self, count):
         for n in range(self.sent, self.sent + count):

@@ -6,10 +6,11 @@ import signal
 import socket
 from contextlib import suppress
 
+from rig.ports import reserve_port
 from rig.relay import Relay
 from rig.site import Site
 from rig.virtual import VirtualSite
-from rig.waiting import eventually_equal, free_port, wait_until
+from rig.waiting import eventually_equal, wait_until
 from rig.warehouse import Database, Server
 
 PASSWORD = "the-same-on-every-node"
@@ -77,7 +78,7 @@ class Node(Server):
 def start_nodes(folder, settings=("", "")):
     """Two servers, each with its `settings`. They are the shards of `events` and the replicas of
     `twins` and `default`, and the first is all of `alone`."""
-    ports = free_port(), free_port()
+    ports = reserve_port(), reserve_port()
     relays = [Relay(port) for port in ports]
 
     def start(n, name):

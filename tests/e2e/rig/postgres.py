@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from rig.waiting import free_port
+from rig.ports import reserve_port
 
 PASSWORD = "pg'pa\\ss@;word"
 
@@ -16,7 +16,7 @@ class Postgres:
     def __init__(self):
         self.programs = Path(max(glob.glob("/usr/lib/postgresql/*/bin")))
         self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-        self.folder, self.port = Path(tempfile.mkdtemp(prefix="stb-postgres-")), free_port()
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="stb-postgres-")), reserve_port()
         (self.folder / "password").write_text(PASSWORD)
         if self.user:
             shutil.chown(self.folder, self.user)

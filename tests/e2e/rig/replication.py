@@ -10,7 +10,8 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
-from rig.waiting import free_port, wait_until
+from rig.ports import reserve_port
+from rig.waiting import wait_until
 from rig.warehouse import Database, ServerError
 
 REPLICATED = re.compile(r"ENGINE = Replicated(\w+)(?:\((?:'[^']*', '[^']*'(?:, )?)?(.*)\))?")
@@ -25,7 +26,7 @@ OK = (200, b"", {"X-ClickHouse-Query-Id": "pretended"})
 @contextmanager
 def zookeeper_process(jars, folder):
     """Apache ZooKeeper, which is among Kafka's jars. Yields its port."""
-    port, settings = free_port(), folder / "zoo.cfg"
+    port, settings = reserve_port(), folder / "zoo.cfg"
     settings.write_text(
         f"dataDir={folder}\nclientPortAddress=127.0.0.1\nclientPort={port}\n"
         "admin.enableServer=false\nforceSync=no\n"

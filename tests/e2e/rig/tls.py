@@ -3,7 +3,8 @@
 import socket
 import subprocess
 
-from rig.waiting import free_port, wait_until
+from rig.ports import reserve_port
+from rig.waiting import wait_until
 
 NEW_KEY = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
 
@@ -30,7 +31,7 @@ class TlsProxy:
     the mode "http" it then answers 504, and in "tcp" it hangs up."""
 
     def __init__(self, server, authority, idle="60s", host="127.0.0.1", mode="http"):
-        self.host, self.port = host, free_port()
+        self.host, self.port = host, reserve_port()
         self.configuration = authority.ca.parent / f"haproxy-{self.port}.cfg"
         self.log = self.configuration.with_suffix(".log")
         self.configuration.write_text(

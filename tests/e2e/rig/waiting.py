@@ -1,6 +1,5 @@
 """Waiting for conditions, never for a time."""
 
-import socket
 import time
 
 
@@ -25,9 +24,3 @@ def eventually_equal(read, expected, timeout=90):
     """Asserts that `read()` comes to equal `expected`, and shows the difference if it does not."""
     value = poll(read, lambda value: value == expected, timeout)
     assert value == expected
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]

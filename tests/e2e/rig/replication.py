@@ -8,7 +8,7 @@ read-only, since the library has no port for fetching parts."""
 import re
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rig.ports import reserve_port
 from rig.waiting import wait_until
@@ -35,11 +35,11 @@ def zookeeper_process(jars, folder):
     command = [*java, "org.apache.zookeeper.server.ZooKeeperServerMain", settings]
 
     def serves():
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)):
-                return False
+        """Reads one line only: while it starts, ZooKeeper can fail to close the connection."""
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=10) as probe:
             probe.sendall(b"srvr")
-            return b"Mode: standalone" in probe.makefile("rb").read()
+            return probe.makefile("rb").readline().startswith(b"Zookeeper version")
+        return False
 
     with (
         open(folder / "zookeeper.log", "w") as log,

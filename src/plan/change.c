@@ -74,8 +74,7 @@ static const char *storage_text(Arena *arena, const json_t *metadata, const char
         PUSH(arena, parts, text ? text : "");
     }
     const char *name;
-    json_object_foreach(value, name, item)
-    {
+    json_object_foreach(value, name, item) {
         const char *text = json_string_value(item);
         PUSH(arena, parts, text_format(arena, "%s = %s", name, text ? text : ""));
     }

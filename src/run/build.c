@@ -45,6 +45,30 @@ static bool analyse(Client *client, Diags *diags, Plan *plan)
     return is_sound;
 }
 
+static void answer_probes(void *client, Arena *arena, const Probes *probes)
+{
+    enum { PATIENCE_MS = 10 * 1000 };
+    probes_run(client, arena, probes, PATIENCE_MS);
+}
+
+/* A broker that cannot be asked has no backlog that the build could wait for. */
+static bool has_backlog(void *client, Arena *arena, const Feed *feed)
+{
+    (void)client;
+    Broker *broker;
+    GroupOffsets offsets = {0};
+    bool is_known =
+        !broker_open(arena, &feed->subscription, &broker) && !broker_offsets(broker, &offsets);
+    broker_close(broker);
+    for (size_t i = 0; is_known && i < offsets.count; i++) {
+        const PartitionOffsets *partition = &offsets.items[i];
+        if ((feed->landing_table ? partition_next_offset(partition) : partition->low) <
+            partition->high)
+            return true;
+    }
+    return false;
+}
+
 Plan *build_prepare(Client *client, Diags *diags, const Manifest *manifest,
                     const PlanRequest *request, const Snapshot **read)
 {
@@ -53,7 +77,8 @@ Plan *build_prepare(Client *client, Diags *diags, const Manifest *manifest,
     const Snapshot *snapshot = inspect_warehouse(client, diags, manifest->config, request->mode);
     if (read)
         *read = snapshot;
-    Plan *plan = snapshot ? plan_with_data(client, diags, manifest, snapshot, *request) : NULL;
+    DataReader data = {answer_probes, has_backlog, client};
+    Plan *plan = snapshot ? plan_with_data(&data, diags, manifest, snapshot, *request) : NULL;
     if (!plan)
         settings_warn_of_risk(client, diags);
     if (!plan || !settings_review_plan(client, diags, plan) || !analyse(client, diags, plan))

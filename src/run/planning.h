@@ -2,7 +2,16 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "warehouse/client.h"
+#include "warehouse/probe.h"
+
+/* How the planner learns what no catalog says. */
+typedef struct {
+    /* Fills in the answers that it can get. */
+    void (*answer)(void *context, Arena *arena, const Probes *probes);
+    /* Whether messages wait in the topic of a source that is about to start. */
+    bool (*has_backlog)(void *context, Arena *arena, const Feed *feed);
+    void *context;
+} DataReader;
 
 /* The planner of the request's mode. Pure. Reports and returns NULL if the plan is refused. */
 Plan *plan_make(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
@@ -10,5 +19,5 @@ Plan *plan_make(Diags *diags, const Manifest *manifest, const Snapshot *snapshot
 
 /* The same, after a look for repeated rows, waiting messages and history that would be lost. Its
  * request holds what was found, so plan_make gives the same work again. Changes nothing. */
-Plan *plan_with_data(Client *client, Diags *diags, const Manifest *manifest,
+Plan *plan_with_data(const DataReader *data, Diags *diags, const Manifest *manifest,
                      const Snapshot *snapshot, PlanRequest request);

@@ -18,6 +18,15 @@ foreach(source ${tool_sources})
   add_dependencies(test_programs ${tool})
 endforeach()
 
+# For the tests in golden/: one plans from a catalog in a file, and the other records such a file.
+add_executable(plan_probe EXCLUDE_FROM_ALL
+  golden/tool/plan.c golden/tool/catalog_read.c golden/tool/workflow_text.c)
+add_executable(catalog_probe EXCLUDE_FROM_ALL golden/tool/record.c golden/tool/catalog_write.c)
+foreach(tool plan_probe catalog_probe)
+  target_link_libraries(${tool} PRIVATE stb_core)
+  add_dependencies(test_programs ${tool})
+endforeach()
+
 if(STB_SANITIZE)
   set(engine_host_sources engine/serve.c base/arena.c base/buf.c base/file.c base/list.c base/text.c)
   list(TRANSFORM engine_host_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)

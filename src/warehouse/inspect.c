@@ -403,7 +403,7 @@ static bool read_claims_and_dependants(Client *client, Diags *diags, const Confi
     return !reply.failure;
 }
 
-Snapshot *inspect_warehouse(Client *client, Diags *diags, const Config *config, PipelineMode mode)
+Snapshot **inspect_nodes(Client *client, Diags *diags, const Config *config, PipelineMode mode)
 {
     Inspection inspection = {client, diags->arena, config, .mode = mode};
     if (!survey_topology(client, diags, config, &inspection.topology))
@@ -416,6 +416,14 @@ Snapshot *inspect_warehouse(Client *client, Diags *diags, const Config *config, 
         if (!catalogs[i])
             return NULL;
     }
-    Snapshot *snapshot = inspection.topology.cluster ? agreement_merge(catalogs) : catalogs[0];
+    return catalogs;
+}
+
+Snapshot *inspect_warehouse(Client *client, Diags *diags, const Config *config, PipelineMode mode)
+{
+    Snapshot **catalogs = inspect_nodes(client, diags, config, mode);
+    if (!catalogs)
+        return NULL;
+    Snapshot *snapshot = catalogs[0]->topology.cluster ? agreement_merge(catalogs) : catalogs[0];
     return read_claims_and_dependants(client, diags, config, snapshot) ? snapshot : NULL;
 }

@@ -9,6 +9,9 @@
  * must answer, and the snapshot is that of them all (see agreement.h). */
 Snapshot *inspect_warehouse(Client *client, Diags *diags, const Config *config, PipelineMode mode);
 
+/* Its first half: what each of the client's nodes holds, without claims or dependants. */
+Snapshot **inspect_nodes(Client *client, Diags *diags, const Config *config, PipelineMode mode);
+
 /* For a row of system.kafka_consumers: the newest error of ClickHouse's own since its last commit,
  * or ''. (librdkafka's errors, such as a broker being down, do not start with "Code".) A consumer
  * with one is stuck: it has written a batch that Kafka will deliver again. */

@@ -2,20 +2,11 @@
  * data uses the warehouse's clock instead. */
 #pragma once
 
-#include "base/arena.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Milliseconds since some fixed moment; never goes back, and goes on while the machine sleeps. */
 int64_t clock_ms(void);
-
-/* "12 ms", "1.4 s", "3 min 20 s". */
-char *clock_duration_text(Arena *arena, int64_t milliseconds);
-
-/* In the largest unit that is exact, as a project writes it: "90s", "2h", "7d". */
-char *clock_period_text(Arena *arena, int64_t seconds);
-
-/* Milliseconds since 1970, in UTC: "2031-03-09 14:05:00.000" and "20310309T140500Z". */
-char *clock_utc_text(Arena *arena, int64_t milliseconds);
-char *clock_utc_stamp(Arena *arena, int64_t milliseconds);
 
 /* Paces a loop that waits for a condition:
  *

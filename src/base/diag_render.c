@@ -1,6 +1,5 @@
 /* How a finding looks on a terminal. */
 #include "base/diag.h"
-
 #include "base/term.h"
 #include "base/text.h"
 

@@ -8,9 +8,3 @@ char *hash_text(Arena *arena, const char *text);
 
 /* NULL, with the reason in errno, if the file cannot be read. */
 char *hash_file(Arena *arena, const char *path);
-
-/* `byte_count` random bytes, so twice as many characters. */
-char *random_hex(Arena *arena, size_t byte_count);
-
-/* A version 4 UUID. */
-char *random_uuid(Arena *arena);

@@ -1,7 +1,5 @@
 #include "base/interrupt.h"
 
-#include "base/arena.h"
-
 #include <signal.h>
 #include <stdatomic.h>
 

@@ -8,3 +8,5 @@
 void interrupt_catch(void);
 
 bool interrupt_requested(void);
+
+enum { EXIT_INTERRUPTED = 130 };

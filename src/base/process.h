@@ -1,7 +1,7 @@
 /* process.h: child processes. Arguments are passed as they are; no shell is involved. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/arena.h"
 
 #include <sys/types.h>
 

@@ -253,3 +253,20 @@ char *utf8_repair(Arena *arena, const char *text)
     }
     return buf_text(&out);
 }
+
+int64_t text_integer(const char *text)
+{
+    int64_t value = 0;
+    return text && text_to_integer(text, &value) ? value : 0;
+}
+
+char *text_hex(Arena *arena, const unsigned char *bytes, size_t length)
+{
+    static const char digits[] = "0123456789abcdef";
+    char *hex = arena_alloc(arena, length * 2 + 1);
+    for (size_t i = 0; i < length; i++) {
+        hex[i * 2] = digits[bytes[i] >> 4];
+        hex[i * 2 + 1] = digits[bytes[i] & 15];
+    }
+    return hex;
+}

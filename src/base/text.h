@@ -42,6 +42,9 @@ char *text_address(Arena *arena, const char *host, int port);
 /* "1,204". */
 char *text_grouped(Arena *arena, uint64_t number);
 
+/* Two lower-case digits for each byte. */
+char *text_hex(Arena *arena, const unsigned char *bytes, size_t length);
+
 /* The candidate that `word` is probably a misspelling of, or NULL. */
 const char *text_closest(const char *word, const Strings *candidates);
 
@@ -53,3 +56,6 @@ size_t utf8_count(const char *bytes, size_t length);
 
 /* `text` with each invalid byte replaced by U+FFFD. */
 char *utf8_repair(Arena *arena, const char *text);
+
+/* The text as a number; 0 if it is NULL or something else. */
+int64_t text_integer(const char *text);

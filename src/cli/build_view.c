@@ -1,11 +1,12 @@
 #include "cli/build_view.h"
 
 #include "base/clock.h"
+#include "base/dates.h"
 #include "base/term.h"
 #include "base/text.h"
 #include "plan/staging.h"
-#include "run/audit_report.h"
-#include "run/result.h"
+#include "report/audit_report.h"
+#include "report/build_result.h"
 
 #include <string.h>
 
@@ -32,7 +33,7 @@ static const char *describe_progress(Arena *arena, const Step *step, const Progr
         buf_repeat(&line, "-", BAR_WIDTH - filled);
         buf_printf(&line, "] %3d%% ", (int)(share * 100));
     }
-    buf_printf(&line, "%s", clock_duration_text(arena, progress->elapsed_ms));
+    buf_printf(&line, "%s", duration_text(arena, progress->elapsed_ms));
     if (progress->blocker)
         buf_printf(&line, ": %s", progress->blocker);
     return term_printable(arena, text_replace(arena, buf_text(&line), "\n", " "));
@@ -63,10 +64,10 @@ static const char *describe_replay(Arena *arena, const Plan *plan, const StepRes
     const Step *step = result->step;
     const PlanEntry *root = plan->entry_of[step->model->index];
     Buf line = {.arena = arena};
-    bool is_seed = step->kind == STEP_SEED;
-    buf_printf(&line, "%s %s from %s in %s", is_seed ? "Copied older rows of" : "Replayed",
-               step->model->name, (is_seed ? step->handover->seed : step->handover)->anchor.name,
-               clock_duration_text(arena, result->elapsed_ms));
+    bool is_copy = step->kind == STEP_COPY_HISTORY;
+    buf_printf(&line, "%s %s from %s in %s", is_copy ? "Copied older rows of" : "Replayed",
+               step->model->name, (is_copy ? step->handover->copied : step->handover)->anchor.name,
+               duration_text(arena, result->elapsed_ms));
     if (result->written_rows >= 0)
         buf_printf(&line, ": %s written",
                    text_counted(arena, (uint64_t)result->written_rows, "row"));
@@ -80,7 +81,7 @@ static const char *describe_replay(Arena *arena, const Plan *plan, const StepRes
 static const char *describe_result(BuildView *view, Arena *arena, const StepResult *result)
 {
     const Step *step = result->step;
-    const char *took = clock_duration_text(arena, result->elapsed_ms);
+    const char *took = duration_text(arena, result->elapsed_ms);
     if (step->kind == STEP_PAUSE) {
         int64_t *since = NEW(view->paused_ms.arena, int64_t);
         *since = clock_ms() - result->elapsed_ms;
@@ -89,13 +90,13 @@ static const char *describe_result(BuildView *view, Arena *arena, const StepResu
     if (step->kind == STEP_RESUME) {
         const int64_t *since = map_get(&view->paused_ms, step->subject);
         return text_format(arena, "Paused source %s for %s", step->subject,
-                           clock_duration_text(arena, clock_ms() - *since));
+                           duration_text(arena, clock_ms() - *since));
     }
     if (step->kind == STEP_AWAIT_BACKLOG)
         return text_format(arena, "Source %s caught up in %s", step->subject, took);
     if (step->kind == STEP_WAIT)
         return text_format(arena, "Pulled %s from Postgres in %s", step->model->name, took);
-    return step->kind == STEP_REPLAY || step->kind == STEP_SEED
+    return step->kind == STEP_REPLAY || step->kind == STEP_COPY_HISTORY
                ? describe_replay(arena, view->build->plan, result)
                : NULL;
 }
@@ -161,15 +162,15 @@ void build_view_print_summary(const BuildView *view)
     term_paint(&line, term_has_colour(stdout), inexact ? STYLE_YELLOW : STYLE_GREEN,
                text_format(plan->arena, "%s %s in %s.", plan->staging ? "Staged" : "Built",
                            text_counted(plan->arena, plan->entries.count, "model"),
-                           clock_duration_text(plan->arena, build->elapsed_ms)));
+                           duration_text(plan->arena, build->elapsed_ms)));
     printf("%s%s\n", buf_text(&line),
            inexact    ? " Delivery: at least once."
            : replayed ? " Delivery: exact."
                       : "");
     EACH(i, build->letters)
         puts(term_printable(plan->arena, letter_count_text(plan->arena, &build->letters.items[i])));
-    if (build->execution.audits.results.count > 0)
-        print_audits(plan->arena, &build->execution.audits);
+    if (build->audits.results.count > 0)
+        print_audits(plan->arena, &build->audits);
     if (plan->staging)
         print_next_steps(plan);
 }

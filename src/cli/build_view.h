@@ -2,7 +2,7 @@
  * bar on a terminal while a step takes long. */
 #pragma once
 
-#include "run/build.h"
+#include "operation/build.h"
 
 typedef struct {
     const Build *build; /* may be NULL if it is quiet */

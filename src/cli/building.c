@@ -3,8 +3,9 @@
 #include "base/json.h"
 #include "cli/build_view.h"
 #include "cli/gates.h"
-#include "cli/plan_text.h"
-#include "run/mixed.h"
+#include "operation/mixed.h"
+#include "report/plan_json.h"
+#include "report/plan_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

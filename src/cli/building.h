@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/options.h"
+#include "clickhouse/client.h"
 #include "plan/plan.h"
-#include "warehouse/client.h"
 
 extern const Option plan_options[];
 

@@ -2,15 +2,14 @@
 #include "base/json.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/load.h"
+#include "clickhouse/codes.h"
 #include "plan/codes.h"
 #include "plan/selection.h"
-#include "run/audit_report.h"
-#include "run/check_run.h"
-#include "run/scheduler.h"
-#include "warehouse/codes.h"
+#include "quality/check_run.h"
+#include "quality/scheduler.h"
+#include "report/audit_report.h"
 
 #include <stdlib.h>
 

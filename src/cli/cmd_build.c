@@ -1,6 +1,5 @@
 #include "base/clock.h"
 #include "cli/building.h"
-#include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/load.h"
 #include "plan/codes.h"

@@ -1,9 +1,8 @@
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/load.h"
+#include "clickhouse/analyzer/analysis.h"
 #include "engine/engine.h"
-#include "warehouse/analysis.h"
 
 #include <stdio.h>
 #include <stdlib.h>

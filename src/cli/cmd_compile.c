@@ -2,9 +2,8 @@
 #include "base/json.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/load.h"
-#include "workspace/workspace.h"
+#include "report/target_dir.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,8 +43,7 @@ static int run(Invocation *call)
 {
     const Manifest *manifest = load_manifest(call);
     const char *folder =
-        manifest ? workspace_write_artifacts(call->diags, manifest, call->options.target_dir)
-                 : NULL;
+        manifest ? target_dir_write(call->diags, manifest, call->options.target_dir) : NULL;
     if (call->options.json)
         return load_print_json(call, result_json(manifest, folder));
     diags_flush(call->diags);

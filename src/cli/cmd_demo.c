@@ -3,11 +3,10 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "cli/building.h"
-#include "cli/commands.h"
 #include "cli/load.h"
 #include "cli/serving.h"
+#include "clickhouse/codes.h"
 #include "demo/stage.h"
-#include "warehouse/codes.h"
 
 #include <stdlib.h>
 

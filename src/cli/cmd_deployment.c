@@ -1,7 +1,9 @@
 /* The commands that look at deployments. */
-#include "cli/commands.h"
 #include "cli/deploying.h"
-#include "cli/deployment_text.h"
+#include "report/assessment_json.h"
+#include "report/deployment_json.h"
+#include "report/deployment_text.h"
+#include "report/diff_json.h"
 
 #include <stdlib.h>
 
@@ -43,17 +45,17 @@ static int diff(Invocation *call, Operation *operation)
 
 static int audit(Invocation *call, Operation *operation)
 {
-    Journal *journal = &operation->journal;
-    *journal = journal_open(call->diags, operation->config, "deployment audit");
+    RunLog *run_log = &operation->run_log;
+    *run_log = run_log_open(call->diags, operation->config, "deployment audit");
     const Inventory *inventory = operation->inventory = read_inventory(operation);
     const Deployment *deployment =
         inventory ? inventory_find(inventory, call->diags, deploying_id(call)) : NULL;
     if (!deployment)
         return deploying_end(call, operation, NULL, NULL);
-    journal->snapshot = inventory->snapshot;
-    journal->deployment_id = deployment->id;
+    run_log->catalog = inventory->catalog;
+    run_log->deployment_id = deployment->id;
     const Assessment *assessment =
-        assess_deployment(operation->client, journal, operation->manifest, inventory, deployment);
+        assess_deployment(operation->client, run_log, operation->manifest, inventory, deployment);
     if (!assessment)
         return deploying_end(call, operation, NULL, NULL);
     return deploying_end(call, operation, assessment_json(assessment),

@@ -3,7 +3,6 @@
 #include "base/process.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/serving.h"
 #include "server/server.h"
 

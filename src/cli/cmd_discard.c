@@ -1,24 +1,25 @@
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/deploying.h"
-#include "deployment/janitor.h"
+#include "plan/janitor.h"
 
 static int discard(Invocation *call, Operation *operation)
 {
-    const Sweep *sweep = operation_begin(operation, "deployment discard")
-                             ? plan_discard(operation->inventory, call->diags, deploying_id(call))
-                             : NULL;
-    if (!sweep || !sweep_is_safe(operation->inventory, sweep, call->diags))
+    const JanitorPlan *janitor_plan =
+        operation_begin(operation, "deployment discard")
+            ? plan_discard(operation->inventory, call->diags, deploying_id(call))
+            : NULL;
+    if (!janitor_plan || !janitor_plan_is_safe(operation->inventory, janitor_plan, call->diags))
         return deploying_end(call, operation, NULL, NULL);
-    const char *id = operation->journal.deployment_id = sweep->discarded->id;
-    if (!operation_execute(operation, &sweep->workflow))
+    const char *id = operation->run_log.deployment_id = janitor_plan->discarded->id;
+    if (!operation_execute(operation, &janitor_plan->workflow))
         return deploying_end(call, operation, NULL, NULL);
-    return deploying_end(call, operation,
-                         json_pack("{s:s, s:o}", "deployment_id", id, "deleted_object_names",
-                                   json_strings(&sweep->dropped)),
-                         text_format(call->arena, "Discarded deployment %s (%s).\n", id,
-                                     text_counted(call->arena, sweep->dropped.count, "relation")));
+    return deploying_end(
+        call, operation,
+        json_pack("{s:s, s:o}", "deployment_id", id, "deleted_object_names",
+                  json_strings(&janitor_plan->dropped)),
+        text_format(call->arena, "Discarded deployment %s (%s).\n", id,
+                    text_counted(call->arena, janitor_plan->dropped.count, "relation")));
 }
 
 static int run(Invocation *call)

@@ -1,5 +1,4 @@
 #include "base/json.h"
-#include "cli/commands.h"
 #include "cli/load.h"
 
 #include <stdio.h>

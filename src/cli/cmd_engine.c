@@ -2,8 +2,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/json.h"
-#include "base/text.h"
-#include "cli/commands.h"
+#include "cli/options.h"
 #include "engine/engine.h"
 #include "engine/library.h"
 

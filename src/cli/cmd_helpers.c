@@ -1,7 +1,7 @@
 /* The commands under which stb starts itself as a helper process. They are not for people. */
-#include "cli/commands.h"
+#include "cli/options.h"
 #include "engine/serve.h"
-#include "run/guardian.h"
+#include "execute/guardian.h"
 
 static int run_engine(Invocation *call)
 {

@@ -2,9 +2,9 @@
 #include "base/file.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/options.h"
+#include "clickhouse/codes.h"
 #include "engine/library.h"
-#include "warehouse/codes.h"
 
 #include <ctype.h>
 #include <errno.h>

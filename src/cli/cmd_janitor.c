@@ -1,8 +1,8 @@
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/deploying.h"
-#include "cli/deployment_text.h"
 #include "plan/codes.h"
+#include "report/deployment_json.h"
+#include "report/deployment_text.h"
 
 #include <stdlib.h>
 
@@ -21,22 +21,23 @@ static int preview(Invocation *call, Operation *operation)
     const Inventory *inventory = inventory_read(operation->client, call->diags, operation->config);
     if (!inventory)
         return EXIT_FAILURE;
-    const Sweep *sweep = plan_sweep(inventory, limits_of(&call->options));
-    deploying_print(call, sweep_json(inventory, sweep, false),
-                    sweep_text(call->arena, sweep, false));
+    const JanitorPlan *janitor_plan = plan_janitor(inventory, limits_of(&call->options));
+    deploying_print(call, janitor_json(inventory, janitor_plan, false),
+                    janitor_text(call->arena, janitor_plan, false));
     return EXIT_SUCCESS;
 }
 
 static int apply(Invocation *call, Operation *operation)
 {
-    const Sweep *sweep = operation_begin(operation, "janitor")
-                             ? plan_sweep(operation->inventory, limits_of(&call->options))
-                             : NULL;
-    if (!sweep || !sweep_is_safe(operation->inventory, sweep, call->diags) ||
-        !operation_execute(operation, &sweep->workflow))
+    const JanitorPlan *janitor_plan =
+        operation_begin(operation, "janitor")
+            ? plan_janitor(operation->inventory, limits_of(&call->options))
+            : NULL;
+    if (!janitor_plan || !janitor_plan_is_safe(operation->inventory, janitor_plan, call->diags) ||
+        !operation_execute(operation, &janitor_plan->workflow))
         return deploying_end(call, operation, NULL, NULL);
-    return deploying_end(call, operation, sweep_json(operation->inventory, sweep, true),
-                         sweep_text(call->arena, sweep, true));
+    return deploying_end(call, operation, janitor_json(operation->inventory, janitor_plan, true),
+                         janitor_text(call->arena, janitor_plan, true));
 }
 
 static int run(Invocation *call)

@@ -1,12 +1,11 @@
 #include "base/json.h"
 #include "cli/building.h"
-#include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/load.h"
-#include "cli/plan_text.h"
-#include "plan/plan_json.h"
-#include "run/mixed.h"
-#include "run/run_files.h"
+#include "operation/build.h"
+#include "report/plan_json.h"
+#include "report/plan_text.h"
+#include "report/run_files.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,18 +2,18 @@
 #include "base/json.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/deploying.h"
-#include "cli/deployment_text.h"
 #include "cli/gates.h"
 #include "plan/codes.h"
+#include "report/deployment_json.h"
+#include "report/deployment_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 static bool execute(Operation *operation, const Rebinding *rebinding)
 {
-    operation->journal.deployment_id = rebinding->deployment_id;
+    operation->run_log.deployment_id = rebinding->deployment_id;
     return operation_execute(operation, &rebinding->workflow);
 }
 

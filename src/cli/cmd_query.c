@@ -2,7 +2,6 @@
 #include "base/interrupt.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/load.h"
 #include "compile/render.h"

@@ -1,12 +1,11 @@
-#include "base/json.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/deploying.h"
 #include "cli/gates.h"
 #include "cli/load.h"
 #include "plan/reconcile.h"
+#include "report/deployment_json.h"
 
 #include <stdlib.h>
 
@@ -28,8 +27,8 @@ static int preview(Invocation *call, Operation *operation)
     const Inventory *inventory = inventory_read(operation->client, call->diags, operation->config);
     if (!inventory)
         return EXIT_FAILURE;
-    const Reconciliation *result = plan_reconcile(call->diags, operation->manifest,
-                                                  inventory->snapshot, &call->options.select);
+    const Reconciliation *result =
+        plan_reconcile(call->diags, operation->manifest, inventory->catalog, &call->options.select);
     const char *next =
         result->eligible_count
             ? "With --apply, the eligible tables are recorded as holding the project's SQL."
@@ -44,7 +43,7 @@ static int apply(Invocation *call, Operation *operation)
     if (!operation_begin(operation, "reconcile"))
         return deploying_end(call, operation, NULL, NULL);
     const Reconciliation *result = plan_reconcile(
-        call->diags, operation->manifest, operation->inventory->snapshot, &call->options.select);
+        call->diags, operation->manifest, operation->inventory->catalog, &call->options.select);
     diags_flush(call->diags);
     fputs(describe(call->arena, result), call->options.json ? stderr : stdout);
     const char *question =

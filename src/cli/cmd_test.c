@@ -2,11 +2,10 @@
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/term.h"
-#include "cli/commands.h"
 #include "cli/load.h"
+#include "clickhouse/codes.h"
 #include "engine/engine.h"
-#include "run/test_report.h"
-#include "warehouse/codes.h"
+#include "report/test_report.h"
 
 #include <errno.h>
 #include <stdlib.h>

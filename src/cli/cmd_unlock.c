@@ -1,11 +1,10 @@
 #include "base/term.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/load.h"
-#include "warehouse/codes.h"
-#include "warehouse/heartbeat.h"
-#include "warehouse/recover.h"
+#include "clickhouse/codes.h"
+#include "execute/recover.h"
+#include "state/heartbeat.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 /* What a shell may offer. The scripts in shells/ only pass the words on. */
-#include "cli/manual.h"
-
 #include "base/text.h"
+#include "cli/manual.h"
 
 #include <stdio.h>
 #include <string.h>

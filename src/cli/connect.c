@@ -1,7 +1,7 @@
 #include "cli/connect.h"
 
+#include "clickhouse/target.h"
 #include "engine/engine.h"
-#include "warehouse/target.h"
 
 #include <stdio.h>
 

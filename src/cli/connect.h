@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "warehouse/client.h"
+#include "clickhouse/client.h"
 
 /* Starts the embedded engine if that is the target and it is not running. Reports and returns NULL
  * if the connection is incomplete or the target has no database. Close the result. */

@@ -5,7 +5,7 @@
 #include "cli/build_view.h"
 #include "cli/connect.h"
 #include "cli/load.h"
-#include "deployment/codes.h"
+#include "plan/codes.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "deployment/operation.h"
+#include "operation/operation.h"
 
 extern const Option json_option[], latest_option[];
 

@@ -3,7 +3,7 @@
 #include "base/interrupt.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "warehouse/codes.h"
+#include "clickhouse/codes.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "cli/load.h"
 
 #include "base/json.h"
-#include "workspace/workspace.h"
+#include "operation/workspace.h"
 
 #include <stdio.h>
 #include <stdlib.h>

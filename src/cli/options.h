@@ -59,14 +59,14 @@ typedef struct {
 
 extern const Option project_options[], connection_options[];
 
-/* What a command runs with. Findings left in `diags` are printed when it returns. */
+/* What a command runs with. DataFindings left in `diags` are printed when it returns. */
 typedef struct {
     Arena *arena;
     Diags *diags;
     Options options;
 } Invocation;
 
-enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
+enum { EXIT_USAGE = 2 };
 
 typedef struct {
     const char *name;    /* one word, or a group and a word: "engine start" */

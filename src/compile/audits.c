@@ -1,9 +1,8 @@
 /* AUDIT blocks, the generic audits that models attach, and the policy of each. */
-#include "compile/compiler.h"
-
 #include "base/text.h"
-#include "compile/artifacts.h"
+#include "compile/artifact_paths.h"
 #include "compile/codes.h"
+#include "compile/compiler.h"
 #include "compile/templates.h"
 #include "sql/parser.h"
 

@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "compile/codes.h"
 #include "compile/compiler.h"
-#include "compile/lint.h"
 #include "compile/quarantine.h"
 #include "compile/shards.h"
+#include "compile/warnings/lint.h"
 #include "sql/parser.h"
 
 /* The nearest of a model's header, its pipeline's file and the project's defaults. */
@@ -30,19 +30,19 @@ static void resolve_quarantine(Compiler *compiler, Model *model, const SqlNode *
     const Value *policy = inherited(compiler, model, "on_row_error", path, path);
     if (value_integer(policy, "", ROW_ERROR_FAIL) != ROW_ERROR_QUARANTINE)
         return;
-    Hindrance hindrance;
-    model->quarantine = quarantine_prepare(compiler->arena, model, tree, &hindrance);
+    QuarantineRefusal refusal;
+    model->quarantine = quarantine_prepare(compiler->arena, model, tree, &refusal);
     if (model->quarantine) {
         names_add_dead_letter_view(compiler, model);
     } else if (policy == value_at(model->header, "on_row_error")) {
-        diag_hint(diag_error(compiler->diags, CODE_CANNOT_QUARANTINE, hindrance.span,
-                             "model '%s' cannot quarantine: %s", model->name, hindrance.reason),
-                  "%s", hindrance.remedy);
+        diag_hint(diag_error(compiler->diags, CODE_CANNOT_QUARANTINE, refusal.span,
+                             "model '%s' cannot quarantine: %s", model->name, refusal.reason),
+                  "%s", refusal.remedy);
     } else {
         Diag *diag =
-            diag_warning(compiler->diags, CODE_NOT_QUARANTINED, hindrance.span,
+            diag_warning(compiler->diags, CODE_NOT_QUARANTINED, refusal.span,
                          "model '%s' does not quarantine, although that is the default: %s",
-                         model->name, hindrance.reason);
+                         model->name, refusal.reason);
         diag_hint(diag, "if that is fine, add 'on_row_error fail' to its header");
     }
 }

@@ -1,8 +1,7 @@
 /* What a model's query must be: one SELECT of typed, named columns that reads only refs. */
-#include "compile/compiler.h"
-
 #include "base/text.h"
 #include "compile/codes.h"
+#include "compile/compiler.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
 

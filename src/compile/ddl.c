@@ -1,9 +1,8 @@
 /* The CREATE statements of render.h. */
-#include "compile/relation.h"
-
 #include "base/text.h"
 #include "compile/prefixes.h"
 #include "compile/quarantine.h"
+#include "compile/relation.h"
 #include "compile/shards.h"
 #include "project/formats.h"
 #include "project/landing.h"

@@ -1,8 +1,7 @@
 /* Who reads whom. */
-#include "compile/compiler.h"
-
 #include "base/text.h"
 #include "compile/codes.h"
+#include "compile/compiler.h"
 
 static void resolve_inputs(Compiler *compiler, Model *model)
 {

@@ -1,8 +1,7 @@
 /* The two namespaces: logical names, and the relations in the database. */
-#include "compile/compiler.h"
-
 #include "base/text.h"
 #include "compile/codes.h"
+#include "compile/compiler.h"
 #include "compile/prefixes.h"
 #include "compile/quarantine.h"
 #include "compile/shards.h"

@@ -45,12 +45,12 @@ OutputUses output_uses_in(const OutputList *outputs, const SqlNode *expression)
     return uses;
 }
 
-static bool hinder(const OutputList *outputs, Hindrance *hindrance, const SqlNode *name,
+static bool hinder(const OutputList *outputs, QuarantineRefusal *refusal, const SqlNode *name,
                    const char *where, const char *remedy)
 {
-    *hindrance =
-        (Hindrance){text_format(outputs->arena, "its output '%s' is used %s", name->text, where),
-                    remedy, name->span};
+    *refusal = (QuarantineRefusal){
+        text_format(outputs->arena, "its output '%s' is used %s", name->text, where), remedy,
+        name->span};
     return false;
 }
 
@@ -93,7 +93,7 @@ static bool prefers_columns(const SqlNode *select)
 }
 
 /* `part` is an item of the select list, or any other clause. */
-static bool check_part(const OutputList *outputs, const SqlNode *part, Hindrance *hindrance)
+static bool check_part(const OutputList *outputs, const SqlNode *part, QuarantineRefusal *refusal)
 {
     OutputUses uses = output_uses_in(outputs, part);
     EACH(i, uses) {
@@ -104,26 +104,26 @@ static bool check_part(const OutputList *outputs, const SqlNode *part, Hindrance
         if (is_own || name->parent->kind == AST_TABLE || name->parent->kind == AST_USING)
             continue;
         if (part->kind != AST_ALIAS && part->kind != AST_WHERE)
-            return hinder(outputs, hindrance, name,
+            return hinder(outputs, refusal, name,
                           text_format(outputs->arena, "in %s",
                                       part->kind == AST_FROM ? "a JOIN" : part->text),
                           RENAME);
         if (alias)
-            return hinder(outputs, hindrance, name, "in an expression that has a name of its own",
+            return hinder(outputs, refusal, name, "in an expression that has a name of its own",
                           SPELL_OUT);
         if (name->first)
-            return hinder(outputs, hindrance, name, "with a field after it", SPELL_OUT);
+            return hinder(outputs, refusal, name, "with a field after it", SPELL_OUT);
         if (has_array_join(part))
-            return hinder(outputs, hindrance, name, "together with arrayJoin", SPELL_OUT);
+            return hinder(outputs, refusal, name, "together with arrayJoin", SPELL_OUT);
         if (prefers_columns(outputs->select))
-            return hinder(outputs, hindrance, name, "under prefer_column_name_to_alias", RENAME);
+            return hinder(outputs, refusal, name, "under prefer_column_name_to_alias", RENAME);
     }
     return true;
 }
 
 /* Settles the outputs that need only settled ones, until none is left or the rest wait in a ring.
  */
-static bool check_order(const OutputList *outputs, Hindrance *hindrance)
+static bool check_order(const OutputList *outputs, QuarantineRefusal *refusal)
 {
     size_t count = outputs->items.count;
     bool *is_settled = NEW_ARRAY(outputs->arena, bool, count);
@@ -144,19 +144,19 @@ static bool check_order(const OutputList *outputs, Hindrance *hindrance)
         }
     }
     return !waiting ||
-           hinder(outputs, hindrance, waiting, "by an output that it needs in turn", RENAME);
+           hinder(outputs, refusal, waiting, "by an output that it needs in turn", RENAME);
 }
 
-bool output_uses_can_be_redirected(const OutputList *outputs, Hindrance *hindrance)
+bool output_uses_can_be_redirected(const OutputList *outputs, QuarantineRefusal *refusal)
 {
     SQL_CHILDREN(clause, outputs->select) {
         bool has_names = clause->kind != AST_COLUMNS && clause->kind != AST_SETTINGS;
-        if (has_names && !check_part(outputs, clause, hindrance))
+        if (has_names && !check_part(outputs, clause, refusal))
             return false;
     }
     EACH(i, outputs->items) {
-        if (!check_part(outputs, outputs->items.items[i], hindrance))
+        if (!check_part(outputs, outputs->items.items[i], refusal))
             return false;
     }
-    return check_order(outputs, hindrance);
+    return check_order(outputs, refusal);
 }

@@ -25,4 +25,4 @@ OutputUses output_uses_in(const OutputList *outputs, const SqlNode *expression);
 
 /* Whether each use can be redirected to a value that is safe for bad rows, with the same result
  * for good ones. If not, fills in `hindrance`. */
-bool output_uses_can_be_redirected(const OutputList *outputs, Hindrance *hindrance);
+bool output_uses_can_be_redirected(const OutputList *outputs, QuarantineRefusal *refusal);

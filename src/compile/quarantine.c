@@ -64,29 +64,30 @@ static const char *grouping(Arena *arena, const SqlNode *node)
     }
 }
 
-static bool is_row_by_row(Arena *arena, const SqlNode *select, Hindrance *hindrance)
+static bool is_row_by_row(Arena *arena, const SqlNode *select, QuarantineRefusal *refusal)
 {
     /* A clause says more than the functions that come with it, and it stands later. */
     for (const SqlNode *node = select; node;) {
         const char *what = grouping(arena, node);
-        if (what && (!hindrance->reason || node->parent == select))
-            *hindrance = (Hindrance){text_format(arena, "it has %s", what), GROUPED, node->span};
+        if (what && (!refusal->reason || node->parent == select))
+            *refusal =
+                (QuarantineRefusal){text_format(arena, "it has %s", what), GROUPED, node->span};
         bool is_opaque = node->kind == AST_QUERY || node->kind == AST_TYPE;
         node = is_opaque ? sql_skip(node, select) : sql_next(node, select);
     }
-    return !hindrance->reason;
+    return !refusal->reason;
 }
 
-static bool reads_only_clickhouse(Arena *arena, const Model *model, Hindrance *hindrance)
+static bool reads_only_clickhouse(Arena *arena, const Model *model, QuarantineRefusal *refusal)
 {
     EACH(i, model->inputs) {
         const Input *input = &model->inputs.items[i];
         if (input->source && input->source->kind == SOURCE_POSTGRES)
-            *hindrance = (Hindrance){
+            *refusal = (QuarantineRefusal){
                 text_format(arena, "it reads the Postgres source '%s'", input->name),
                 "cast to Nullable types here, or use the ...OrNull functions", input->span};
     }
-    return !hindrance->reason;
+    return !refusal->reason;
 }
 
 static void copy_until(Buf *out, Span *rest, Span until)
@@ -249,20 +250,20 @@ static bool find_refs(Arena *arena, Query *query, const char *text)
 }
 
 const Quarantine *quarantine_prepare(Arena *arena, const Model *model, const SqlNode *tree,
-                                     Hindrance *hindrance)
+                                     QuarantineRefusal *refusal)
 {
     const SqlNode *select = sql_first_select(tree);
     Rewrite rewrite = {arena, model, output_list_read(arena, select),
                        NEW_ARRAY(arena, bool, model->columns.count)};
-    *hindrance = (Hindrance){0};
-    if (!reads_only_clickhouse(arena, model, hindrance) ||
-        !is_row_by_row(arena, select, hindrance) ||
-        !output_uses_can_be_redirected(&rewrite.outputs, hindrance))
+    *refusal = (QuarantineRefusal){0};
+    if (!reads_only_clickhouse(arena, model, refusal) || !is_row_by_row(arena, select, refusal) ||
+        !output_uses_can_be_redirected(&rewrite.outputs, refusal))
         return NULL;
     Quarantine *quarantine = NEW(arena, Quarantine);
     quarantine->settings = settings_of(arena, select);
     if (find_refs(arena, &quarantine->values, values_query(&rewrite, quarantine)))
         return quarantine;
-    *hindrance = (Hindrance){"it is nested too deeply", "simplify its expressions", model->span};
+    *refusal =
+        (QuarantineRefusal){"it is nested too deeply", "simplify its expressions", model->span};
     return NULL;
 }

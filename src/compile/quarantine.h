@@ -21,9 +21,9 @@ typedef struct {
     const char *reason; /* "it has GROUP BY" */
     const char *remedy;
     Span span;
-} Hindrance;
+} QuarantineRefusal;
 
 /* For a table model that has passed its contract. Returns NULL, and fills in `hindrance`, if it
  * cannot quarantine. Nothing that is returned points into `tree`. */
 const Quarantine *quarantine_prepare(Arena *arena, const Model *model, const SqlNode *tree,
-                                     Hindrance *hindrance);
+                                     QuarantineRefusal *refusal);

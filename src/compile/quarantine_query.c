@@ -1,9 +1,8 @@
 /* The two queries of a model that quarantines. Both read the same checked rows and split them by
  * the same condition, so each row goes to exactly one. */
-#include "compile/quarantine.h"
-
 #include "base/text.h"
-#include "compile/relation.h"
+#include "compile/quarantine.h"
+#include "compile/render.h"
 #include "sql/quote.h"
 
 /* No filter is moved below a LIMIT. Otherwise the checks, and with them the author's expressions,

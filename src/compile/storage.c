@@ -1,8 +1,7 @@
 /* How a table model is stored: engine, keys, TTL and settings. */
-#include "compile/compiler.h"
-
 #include "base/text.h"
 #include "compile/codes.h"
+#include "compile/compiler.h"
 #include "project/query_settings.h"
 #include "project/retention.h"
 #include "sql/lexer.h"

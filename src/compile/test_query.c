@@ -1,8 +1,7 @@
 /* A test as one query: its own CTEs, a CTE for each model that it runs, its assertions, and then
  * the differences. */
-#include "compile/relation.h"
-
 #include "base/text.h"
+#include "compile/relation.h"
 #include "sql/quote.h"
 
 #include <string.h>

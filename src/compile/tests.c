@@ -1,11 +1,9 @@
 /* A TEST block: the roles of its CTEs, and the models that it has to run. */
-#include "compile/compiler.h"
-
 #include "base/text.h"
-#include "compile/artifacts.h"
+#include "compile/artifact_paths.h"
 #include "compile/codes.h"
+#include "compile/compiler.h"
 #include "compile/outputs.h"
-#include "project/codes.h"
 #include "sql/parser.h"
 
 #include <stdlib.h>

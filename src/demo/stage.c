@@ -6,9 +6,9 @@
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "clickhouse/codes.h"
 #include "compile/prefixes.h"
 #include "sql/quote.h"
-#include "warehouse/codes.h"
 
 #include <errno.h>
 #include <string.h>
@@ -78,7 +78,7 @@ static bool read_number(Stage *stage, const char *sql, int64_t *number)
 {
     Arena scratch = {0};
     Reply reply = client_read(stage->client, &scratch, sql);
-    *number = cell_integer(reply_value(&scratch, &reply));
+    *number = text_integer(reply_value(&scratch, &reply));
     if (reply.failure)
         client_report(stage->client, stage->diags, &reply, "read the models");
     arena_free(&scratch);

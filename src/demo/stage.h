@@ -2,9 +2,9 @@
  * its project. All of it is gone after stage_close, or when this process ends in any way. */
 #pragma once
 
+#include "clickhouse/client.h"
 #include "demo/shop.h"
 #include "engine/engine.h"
-#include "warehouse/client.h"
 
 typedef struct {
     Diags *diags;

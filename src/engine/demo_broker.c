@@ -1,7 +1,7 @@
 #include "engine/demo_broker.h"
 
 #include "base/assets.h"
-#include "warehouse/codes.h"
+#include "clickhouse/codes.h"
 
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>

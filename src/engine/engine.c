@@ -6,11 +6,12 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/json.h"
+#include "base/random.h"
 #include "base/text.h"
+#include "clickhouse/client.h"
+#include "clickhouse/codes.h"
 #include "engine/library.h"
 #include "engine/serve.h"
-#include "warehouse/client.h"
-#include "warehouse/codes.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include "base/interrupt.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "warehouse/codes.h"
+#include "clickhouse/codes.h"
 
 #include <errno.h>
 #include <pwd.h>

@@ -1,7 +1,7 @@
 /* Whether a table that the user owns can serve as a source. */
-#include "plan/planner.h"
-
 #include "base/text.h"
+#include "plan/codes.h"
+#include "plan/planner.h"
 
 #include <string.h>
 
@@ -94,15 +94,15 @@ static void warn_of_unseen_writers(Plan *plan, const Source *source, const Relat
 
 void adopted_check(Plan *plan, Diags *diags, const Source *source)
 {
-    const Relation *table = snapshot_relation(plan->snapshot, source->relation);
+    const Relation *table = catalog_relation(plan->catalog, source->relation);
     if (!table) {
         Strings names = {0};
-        EACH(i, plan->snapshot->relations.entries)
-            PUSH(plan->arena, names, plan->snapshot->relations.entries.items[i].key);
+        EACH(i, plan->catalog->relations.entries)
+            PUSH(plan->arena, names, plan->catalog->relations.entries.items[i].key);
         Diag *diag =
             diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
                        "source '%s' adopts the table '%s', which database '%s' does not have",
-                       source->name, source->relation, plan->snapshot->database);
+                       source->name, source->relation, plan->catalog->database);
         if (!diag_suggest(diag, source->relation, &names))
             diag_hint(diag, "stb never creates an adopted table; create it first");
         return;

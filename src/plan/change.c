@@ -1,14 +1,13 @@
 /* How a model differs from its last build and from its live table. */
-#include "plan/planner.h"
-
 #include "base/diff.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/claims.h"
 #include "compile/render.h"
 #include "plan/dead_letters.h"
+#include "plan/planner.h"
 #include "sql/canonical.h"
-#include "warehouse/claims.h"
 
 static bool texts_equal(const char *a, const char *b)
 {
@@ -105,19 +104,19 @@ static Strings storage_diff(Arena *arena, const Change *change)
 Change change_of(const Plan *plan, const Model *model)
 {
     Arena *arena = plan->arena;
-    const Fingerprint *latest = map_get(&plan->snapshot->fingerprints, model->name);
+    const Fingerprint *latest = map_get(&plan->catalog->fingerprints, model->name);
     if (latest && latest->is_inherited)
         latest = inherited_fingerprint(plan, model, latest);
     Change change = {.sql = render_query(&(Render){.arena = arena}, model),
-                     .metadata = change_metadata(arena, model, plan->snapshot->claims->identity),
+                     .metadata = change_metadata(arena, model, plan->catalog->claims->identity),
                      .previous = latest && latest->hash ? latest : NULL,
                      .is_unfinished = latest && latest->is_unfinished};
     change.hash = hash_text(arena, change.sql);
     change.flaw =
-        cluster_model_flaw(plan->snapshot, snapshot_relation(plan->snapshot, model->relation));
+        cluster_model_flaw(plan->catalog, catalog_relation(plan->catalog, model->relation));
     if (!change.flaw && model->dead_letter_view)
-        change.flaw = dead_letters_flaw(plan->snapshot, dead_letters_live_view(plan, model));
-    if (plan->snapshot->fingerprints_error)
+        change.flaw = dead_letters_flaw(plan->catalog, dead_letters_live_view(plan, model));
+    if (plan->catalog->fingerprints_error)
         change.status = SQL_BASELINE_UNAVAILABLE;
     else if (change.previous)
         change.status =
@@ -140,9 +139,8 @@ static bool is_of_another_relation(Arena *arena, const Model *model, const Chang
 /* A fingerprint proves nothing about what exists, so the catalog has a say too. */
 bool change_needs_build(const Plan *plan, const Model *model, const Change *change)
 {
-    bool is_absent =
-        !snapshot_relation(plan->snapshot, model->relation) ||
-        (model->kind == MODEL_TABLE && !snapshot_relation(plan->snapshot, model->view));
+    bool is_absent = !catalog_relation(plan->catalog, model->relation) ||
+                     (model->kind == MODEL_TABLE && !catalog_relation(plan->catalog, model->view));
     return is_absent || change->status != SQL_UNCHANGED || change->is_unfinished || change->flaw ||
            is_of_another_relation(plan->arena, model, change) ||
            storage_diff(plan->arena, change).count > 0 || dead_letters_differ(plan, model);

@@ -1,48 +1,46 @@
 /* What a cluster's nodes disagree about, and what cannot be built on shards or replicas. */
-#include "plan/planner.h"
-
 #include "base/text.h"
-#include "compile/quarantine.h"
+#include "catalog/agreement.h"
+#include "catalog/deployment_names.h"
 #include "compile/shards.h"
+#include "plan/codes.h"
 #include "plan/placement.h"
+#include "plan/planner.h"
 #include "plan/staging.h"
-#include "warehouse/agreement.h"
-#include "warehouse/layout.h"
 
-const char *cluster_model_flaw(const Snapshot *snapshot, const Relation *relation)
+const char *cluster_model_flaw(const Catalog *catalog, const Relation *relation)
 {
-    const char *flaw = agreement_model_flaw(snapshot, relation);
+    const char *flaw = agreement_model_flaw(catalog, relation);
     for (size_t i = 0; !flaw && relation && i < relation->writers.count; i++) {
         if (text_starts_with(relation->writers.items[i]->name, "mv__"))
-            flaw = agreement_flaw(snapshot->arena, relation->writers.items[i]);
+            flaw = agreement_flaw(catalog->arena, relation->writers.items[i]);
     }
     return flaw;
 }
 
-const char *cluster_source_flaw(const Snapshot *snapshot, const Source *source)
+const char *cluster_source_flaw(const Catalog *catalog, const Source *source)
 {
-    const Relation *landing = snapshot_relation(snapshot, source->relation);
+    const Relation *landing = catalog_relation(catalog, source->relation);
     if (source->kind != SOURCE_KAFKA || !landing)
         return NULL;
     if (landing->absent_on.count > 0)
-        return agreement_flaw(snapshot->arena, landing);
+        return agreement_flaw(catalog->arena, landing);
     const char *flaw =
-        agreement_flaw(snapshot->arena, snapshot_relation(snapshot, source->kafka.table));
-    flaw = flaw ? flaw
-                : agreement_flaw(snapshot->arena, snapshot_relation(snapshot, source->kafka.view));
-    return flaw ? flaw : agreement_all_flaw(snapshot, landing->name, landing->name);
+        agreement_flaw(catalog->arena, catalog_relation(catalog, source->kafka.table));
+    flaw =
+        flaw ? flaw : agreement_flaw(catalog->arena, catalog_relation(catalog, source->kafka.view));
+    return flaw ? flaw : agreement_all_flaw(catalog, landing->name, landing->name);
 }
 
-const char *cluster_binding_flaw(const Snapshot *snapshot, const Model *model)
+const char *cluster_binding_flaw(const Catalog *catalog, const Model *model)
 {
-    const Relation *published = snapshot_published(snapshot, model->relation);
+    const Relation *published = catalog_published(catalog, model->relation);
     if (!published)
         return NULL;
-    const char *flaw =
-        agreement_flaw(snapshot->arena, snapshot_relation(snapshot, model->relation));
+    const char *flaw = agreement_flaw(catalog->arena, catalog_relation(catalog, model->relation));
     return flaw || relation_is(published, "View")
                ? flaw
-               : agreement_all_flaw(snapshot, model->relation, published->name);
+               : agreement_all_flaw(catalog, model->relation, published->name);
 }
 
 static const char *flaw_of(const Plan *plan, const Model *model)
@@ -50,7 +48,7 @@ static const char *flaw_of(const Plan *plan, const Model *model)
     if (!plan->staging)
         return change_of(plan, model).flaw;
     const char *flaw = plan->staging->candidates[model->index].change.flaw;
-    return flaw ? flaw : cluster_binding_flaw(plan->snapshot, model);
+    return flaw ? flaw : cluster_binding_flaw(plan->catalog, model);
 }
 
 /* One warning, since a new node lacks everything. */
@@ -61,7 +59,7 @@ static void warn_of_flaws(Plan *plan)
     const char *first = NULL;
     EACH(i, plan->project->sources) {
         const Source *source = plan->project->sources.items[i];
-        const char *flaw = cluster_source_flaw(plan->snapshot, source);
+        const char *flaw = cluster_source_flaw(plan->catalog, source);
         if (flaw)
             PUSH(plan->arena, flaws, flaw);
         first = flaw && !first ? source->relation : first;
@@ -91,7 +89,7 @@ static void warn_of_flaws(Plan *plan)
 static void check_adopted(const Plan *plan, Diags *diags, const Source *source,
                           const Relation *table)
 {
-    const char *problem = agreement_replication_flaw(plan->snapshot, table);
+    const char *problem = agreement_replication_flaw(plan->catalog, table);
     const char *hint = "every node needs that table, with the same columns, and replicated among "
                        "the replicas of a shard";
     if (relation_is(table, "Distributed")) {
@@ -116,7 +114,7 @@ static void check_kept_table(const Plan *plan, Diags *diags, const Relation *tab
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, span, "%s",
                              agreement_flaw(plan->arena, table)),
                   "a build never replaces it; correct it or drop it there yourself");
-    else if (agreement_replication_flaw(plan->snapshot, table))
+    else if (agreement_replication_flaw(plan->catalog, table))
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, span,
                              "'%s' is not replicated, so each replica would hold other rows",
                              table->name),
@@ -127,8 +125,8 @@ static void check_kept_table(const Plan *plan, Diags *diags, const Relation *tab
 static void check_all_name(const Plan *plan, Diags *diags, const char *table, Span span)
 {
     const char *name = shards_all_name(plan->arena, table);
-    const Relation *holder = snapshot_relation(plan->snapshot, name);
-    if (plan->snapshot->topology.cluster && holder && !relation_is(holder, "Distributed"))
+    const Relation *holder = catalog_relation(plan->catalog, name);
+    if (plan->catalog->topology.cluster && holder && !relation_is(holder, "Distributed"))
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, span,
                              "'%s' exists, and the Distributed table over '%s' needs its name",
                              name, table),
@@ -138,7 +136,7 @@ static void check_all_name(const Plan *plan, Diags *diags, const char *table, Sp
 /* A refreshable view pulls all rows, so it must run in one place. */
 static void check_pulled(const Plan *plan, Diags *diags, const Source *source)
 {
-    const Topology *topology = &plan->snapshot->topology;
+    const Topology *topology = &plan->catalog->topology;
     if (topology->kind != DATABASE_LOCAL && topology_shard_count(topology) > 1)
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
                              "every shard of a Replicated database would pull all of source '%s'",
@@ -153,10 +151,10 @@ static void check_pulled(const Plan *plan, Diags *diags, const Source *source)
             "let it append, or use a Replicated database");
 }
 
-static void check_feed(Plan *plan, Diags *diags, const Feed *feed)
+static void check_source(Plan *plan, Diags *diags, const SourcePlan *source_plan)
 {
-    const Source *source = feed->source;
-    const Relation *table = snapshot_relation(plan->snapshot, source->relation);
+    const Source *source = source_plan->source;
+    const Relation *table = catalog_relation(plan->catalog, source->relation);
     if (source->kind == SOURCE_STREAM_TABLE && table)
         check_adopted(plan, diags, source, table);
     if (source->kind != SOURCE_KAFKA)
@@ -173,13 +171,13 @@ static void check_feed(Plan *plan, Diags *diags, const Feed *feed)
 
 void cluster_check(Plan *plan, Diags *diags)
 {
-    const Topology *topology = &plan->snapshot->topology;
+    const Topology *topology = &plan->catalog->topology;
     if (!topology->cluster && !topology->has_replicas)
         return;
     warn_of_flaws(plan);
-    EACH(i, plan->feeds)
-        check_feed(plan, diags, plan->feeds.items[i]);
-    check_kept_table(plan, diags, snapshot_metadata(plan->snapshot, DEAD_LETTERS_TABLE), NOWHERE);
+    EACH(i, plan->sources)
+        check_source(plan, diags, plan->sources.items[i]);
+    check_kept_table(plan, diags, catalog_metadata(plan->catalog, DEAD_LETTERS_TABLE), NOWHERE);
     bool needs_macros = placement_needs_macros(plan, "MergeTree");
     EACH(i, plan->entries) {
         const Model *model = plan->entries.items[i]->model;

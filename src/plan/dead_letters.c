@@ -1,19 +1,21 @@
 #include "plan/dead_letters.h"
 
 #include "base/text.h"
+#include "catalog/agreement.h"
+#include "catalog/deployment_names.h"
 #include "compile/quarantine.h"
 #include "compile/render.h"
 #include "plan/common_steps.h"
+#include "plan/history.h"
+#include "plan/placement.h"
 #include "plan/steps.h"
 #include "sql/quote.h"
-#include "warehouse/agreement.h"
-#include "warehouse/layout.h"
 
-const Relation *dead_letters_view_of(Arena *arena, const Snapshot *snapshot, const Model *model,
+const Relation *dead_letters_view_of(Arena *arena, const Catalog *catalog, const Model *model,
                                      const char *id)
 {
     const char *name = text_format(arena, "mv__%s" DEAD_LETTERS_SUFFIX, model->name);
-    const Relation *view = snapshot_relation(snapshot, id ? physical_name(arena, name, id) : name);
+    const Relation *view = catalog_relation(catalog, id ? physical_name(arena, name, id) : name);
     /* The name is also that of the view of a model called <name>__dead_letters. */
     return view && view->target && metadata_is(view->target->name, DEAD_LETTERS_TABLE) ? view
                                                                                        : NULL;
@@ -22,24 +24,24 @@ const Relation *dead_letters_view_of(Arena *arena, const Snapshot *snapshot, con
 const Relation *dead_letters_live_view(const Plan *plan, const Model *model)
 {
     if (model->dead_letter_view || plan->staging)
-        return snapshot_relation(plan->snapshot, model->dead_letter_view);
-    return dead_letters_view_of(plan->arena, plan->snapshot, model, NULL);
+        return catalog_relation(plan->catalog, model->dead_letter_view);
+    return dead_letters_view_of(plan->arena, plan->catalog, model, NULL);
 }
 
 bool dead_letters_differ(const Plan *plan, const Model *model)
 {
     const Relation *view = dead_letters_live_view(plan, model);
-    return model->dead_letter_view ? !view || !snapshot_metadata(plan->snapshot, DEAD_LETTERS_TABLE)
+    return model->dead_letter_view ? !view || !catalog_metadata(plan->catalog, DEAD_LETTERS_TABLE)
                                    : view != NULL;
 }
 
-const char *dead_letters_flaw(const Snapshot *snapshot, const Relation *view)
+const char *dead_letters_flaw(const Catalog *catalog, const Relation *view)
 {
-    const Relation *table = snapshot_metadata(snapshot, DEAD_LETTERS_TABLE);
+    const Relation *table = catalog_metadata(catalog, DEAD_LETTERS_TABLE);
     if (!view || !table)
         return NULL;
-    const char *flaw = agreement_flaw(snapshot->arena, table->absent_on.count > 0 ? table : view);
-    return flaw ? flaw : agreement_all_flaw(snapshot, table->name, table->name);
+    const char *flaw = agreement_flaw(catalog->arena, table->absent_on.count > 0 ? table : view);
+    return flaw ? flaw : agreement_all_flaw(catalog, table->name, table->name);
 }
 
 void dead_letters_add_table(Plan *plan)
@@ -47,11 +49,11 @@ void dead_letters_add_table(Plan *plan)
     bool is_needed = false;
     EACH(i, plan->entries)
         is_needed |= plan->entries.items[i]->model->dead_letter_view != NULL;
-    EACH(i, plan->feeds)
-        is_needed |= plan->feeds.items[i]->has_inbox || plan->feeds.items[i]->is_upgraded;
+    EACH(i, plan->sources)
+        is_needed |= plan->sources.items[i]->has_inbox || plan->sources.items[i]->is_upgraded;
     if (!is_needed)
         return;
-    const Relation *live = snapshot_metadata(plan->snapshot, DEAD_LETTERS_TABLE);
+    const Relation *live = catalog_metadata(plan->catalog, DEAD_LETTERS_TABLE);
     Render how = plan_render(plan);
     how.engine = live ? live->engine_sql : placement_engine(plan, "MergeTree()");
     if (live) {
@@ -62,7 +64,7 @@ void dead_letters_add_table(Plan *plan)
         step->doing = text_format(plan->arena, "create '%s'", how.dead_letters);
         step->is_bookkeeping = true;
     }
-    if (agreement_all_flaw(plan->snapshot, how.dead_letters, how.dead_letters))
+    if (agreement_all_flaw(plan->catalog, how.dead_letters, how.dead_letters))
         add_all_table(plan, PHASE_PREPARATION, how.dead_letters);
 }
 
@@ -78,7 +80,7 @@ void dead_letters_add_replay(Plan *plan, const Step *replay)
                           SQL_FORMAT(plan->arena,
                                      "INSERT INTO ? (model_name, failed_columns, payload,\n"
                                      "  kafka_partition, kafka_offset, quarantined_at)\n?",
-                                     RAW(metadata_table(plan->snapshot, DEAD_LETTERS_TABLE)),
+                                     RAW(metadata_table(plan->catalog, DEAD_LETTERS_TABLE)),
                                      RAW(replay_confine_settings(
                                          plan->arena, model, render_dead_letters(&how, model)))));
     step->kind = STEP_QUARANTINE;

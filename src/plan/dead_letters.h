@@ -8,14 +8,14 @@
 const Relation *dead_letters_live_view(const Plan *plan, const Model *model);
 
 /* The same for a model under its ordinary names, in a deployment or, if `id` is NULL, directly. */
-const Relation *dead_letters_view_of(Arena *arena, const Snapshot *snapshot, const Model *model,
+const Relation *dead_letters_view_of(Arena *arena, const Catalog *catalog, const Model *model,
                                      const char *id);
 
 /* Whether the live objects fail to match the model's policy. */
 bool dead_letters_differ(const Plan *plan, const Model *model);
 
 /* How a cluster's nodes disagree about such a view, which may be NULL, or about the table. */
-const char *dead_letters_flaw(const Snapshot *snapshot, const Relation *view);
+const char *dead_letters_flaw(const Catalog *catalog, const Relation *view);
 
 /* Creates the shared table, if a model or source in scope needs it and it is absent. */
 void dead_letters_add_table(Plan *plan);

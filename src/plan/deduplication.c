@@ -1,9 +1,10 @@
 /* ClickHouse drops an inserted block that a table has seen recently. Each table decides that for
  * itself, so an adopted table and a model below it can disagree about the same insert. */
-#include "plan/planner.h"
-
 #include "base/text.h"
+#include "plan/codes.h"
 #include "plan/placement.h"
+#include "plan/planner.h"
+#include "sql/table_engine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,7 @@ static int64_t window_of(const Settings *settings, bool is_replicated)
 
 static bool will_be_replicated(const Plan *plan, const Model *model)
 {
-    return plan->snapshot->topology.kind == DATABASE_CLOUD ||
+    return plan->catalog->topology.kind == DATABASE_CLOUD ||
            engine_is_replicated(placement_engine(plan, model->engine));
 }
 
@@ -53,7 +54,7 @@ void deduplication_check(Plan *plan)
         const Model *model = plan->entries.items[i]->model;
         if (model->kind != MODEL_TABLE || model->source->kind != SOURCE_STREAM_TABLE)
             continue;
-        const Relation *table = snapshot_relation(plan->snapshot, model->source->relation);
+        const Relation *table = catalog_relation(plan->catalog, model->source->relation);
         int64_t adopted = window_of(&table->settings, engine_is_replicated(table->engine));
         int64_t own = window_of(&model->settings, will_be_replicated(plan, model));
         if (own > adopted || (own == 0 && adopted > 0))

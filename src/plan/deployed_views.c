@@ -1,12 +1,12 @@
 /* A direct build replaces the views that it finds on a source. Those of earlier deployments stay
  * attached whatever is built, so some states of a source need the user to drop one first. */
-#include "plan/planner.h"
-
 #include "base/text.h"
+#include "catalog/deployment_names.h"
 #include "compile/inbox.h"
+#include "plan/codes.h"
 #include "plan/inboxes.h"
+#include "plan/planner.h"
 #include "sql/quote.h"
-#include "warehouse/layout.h"
 
 static const char *drop_statement(Arena *arena, const Relation *view)
 {
@@ -16,7 +16,7 @@ static const char *drop_statement(Arena *arena, const Relation *view)
 /* Whether the view is this project's, and no build in the plan's mode could replace it. */
 static bool is_out_of_reach(const Plan *plan, const Relation *view)
 {
-    if (!text_equal(view->database, plan->snapshot->database))
+    if (!text_equal(view->database, plan->catalog->database))
         return false;
     for (size_t i = 0; plan->staging && i < plan->project->models.count; i++) {
         const Model *model = plan->project->models.items[i];
@@ -60,21 +60,21 @@ static const char *partition_limit_hint(const Plan *plan, const Source *source,
     return text_format(plan->arena, "%s; if new messages span that many too, %s", first, lasting);
 }
 
-const char *feed_stuck_hint(const Plan *plan, const Feed *feed)
+const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_plan)
 {
-    const Relation *view = feed->kafka_table->failing_view;
-    if (feed->kafka_table->cannot_parse)
-        return feed->is_upgraded || feed->has_inbox
+    const Relation *view = source_plan->kafka_table->failing_view;
+    if (source_plan->kafka_table->cannot_parse)
+        return source_plan->is_upgraded || source_plan->has_inbox
                    ? "this build frees it, and such a message becomes a dead letter"
-               : source_wants_inbox(feed->source)
+               : source_wants_inbox(source_plan->source)
                    ? "a build of one of its models frees it, and such a message becomes a dead "
                      "letter"
                    : "remove " ERROR_MODE_SETTING " from the source's settings and build, so that "
                      "such a message becomes a dead letter";
-    if (inbox_is_urgent(plan->snapshot, feed->source))
+    if (inbox_is_urgent(plan->catalog, source_plan->source))
         return "a build of one of its models restores what it has lost";
-    if (view && feed_meets_partition_limit(feed))
-        return partition_limit_hint(plan, feed->source, view);
+    if (view && source_plan_meets_partition_limit(source_plan))
+        return partition_limit_hint(plan, source_plan->source, view);
     if (view && deployment_of(view->name))
         return text_format(plan->arena,
                            "run %s, which leaves its table readable; then build the corrected "
@@ -90,34 +90,34 @@ const char *feed_stuck_hint(const Plan *plan, const Feed *feed)
                : NULL;
 }
 
-static bool fills_from(const Plan *plan, const Feed *feed)
+static bool fills_from(const Plan *plan, const SourcePlan *source_plan)
 {
     EACH(i, plan->entries) {
-        if (plan->entries.items[i]->feed == feed)
+        if (plan->entries.items[i]->source_plan == source_plan)
             return true;
     }
     return false;
 }
 
-static void check_failing_view(const Plan *plan, Diags *diags, const Feed *feed)
+static void check_failing_view(const Plan *plan, Diags *diags, const SourcePlan *source_plan)
 {
-    const Relation *view = feed->kafka_table ? feed->kafka_table->failing_view : NULL;
-    if (!view || !is_out_of_reach(plan, view) || !fills_from(plan, feed))
+    const Relation *view = source_plan->kafka_table ? source_plan->kafka_table->failing_view : NULL;
+    if (!view || !is_out_of_reach(plan, view) || !fills_from(plan, source_plan))
         return;
     Diag *diag = diag_error(diags, CODE_LIVE_VIEW_IN_THE_WAY, NOWHERE,
                             "source '%s' is stuck on '%s', which this build would not replace, so "
                             "the new tables would get the same messages again and again",
-                            feed->source->name, view->name);
-    diag_note(diag, NOWHERE, "%s", feed->kafka_table->consumer_error);
-    diag_hint(diag, "%s", feed_stuck_hint(plan, feed));
+                            source_plan->source->name, view->name);
+    diag_note(diag, NOWHERE, "%s", source_plan->kafka_table->consumer_error);
+    diag_hint(diag, "%s", source_plan_stuck_hint(plan, source_plan));
 }
 
 /* A landing table that was lost fills from the start of the topic, and so would its readers. */
-static void check_lost_landing(const Plan *plan, Diags *diags, const Feed *feed)
+static void check_lost_landing(const Plan *plan, Diags *diags, const SourcePlan *source_plan)
 {
-    const Relation *landing = snapshot_mentioned(plan->snapshot, feed->source->relation);
+    const Relation *landing = catalog_mentioned(plan->catalog, source_plan->source->relation);
     Strings drops = {0};
-    for (size_t i = 0; landing && !feed->landing_table && i < landing->readers.count; i++) {
+    for (size_t i = 0; landing && !source_plan->landing_table && i < landing->readers.count; i++) {
         if (is_out_of_reach(plan, landing->readers.items[i]))
             PUSH(plan->arena, drops, drop_statement(plan->arena, landing->readers.items[i]));
     }
@@ -134,10 +134,10 @@ static void check_lost_landing(const Plan *plan, Diags *diags, const Feed *feed)
 
 void deployed_views_check(const Plan *plan, Diags *diags)
 {
-    EACH(i, plan->feeds) {
-        if (plan->feeds.items[i]->source->kind != SOURCE_KAFKA)
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->source->kind != SOURCE_KAFKA)
             continue;
-        check_failing_view(plan, diags, plan->feeds.items[i]);
-        check_lost_landing(plan, diags, plan->feeds.items[i]);
+        check_failing_view(plan, diags, plan->sources.items[i]);
+        check_lost_landing(plan, diags, plan->sources.items[i]);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "plan/planner.h"
 #include "plan/published.h"
+#include "plan/staging.h"
 
 /* Other columns come from another query, so they do not count as other storage. */
 static bool differs_in_storage(Arena *arena, const Model *model, const Relation *table,
@@ -30,20 +31,19 @@ static Strings words_for(Arena *arena, const Model *model, const Relation *live,
     return words;
 }
 
-Strings drift_of(Arena *arena, const Manifest *manifest, const Snapshot *snapshot,
-                 const Model *model)
+Strings drift_of(Arena *arena, const Manifest *manifest, const Catalog *catalog, const Model *model)
 {
     if (model->pipeline->mode == MODE_VIRTUAL) {
         Candidate candidate = {.model = model};
-        candidate_compare(arena, snapshot, &candidate);
+        candidate_compare(arena, catalog, &candidate);
         bool is_missing = candidate.type == CHANGE_CREATE || candidate.fault;
         return words_for(arena, model, is_missing ? NULL : candidate.published, &candidate.change);
     }
-    Plan plan = {arena, manifest, manifest, .snapshot = snapshot};
+    Plan plan = {arena, manifest, manifest, .catalog = catalog};
     PlanEntry entry = {model, .change = change_of(&plan, model),
-                       .live = snapshot_relation(snapshot, model->relation)};
+                       .live = catalog_relation(catalog, model->relation)};
     change_describe(&plan, &entry);
-    bool lacks_view = model->view && !snapshot_relation(snapshot, model->view);
+    bool lacks_view = model->view && !catalog_relation(catalog, model->view);
     Strings words = words_for(arena, model, lacks_view ? NULL : entry.live, &entry.change);
     if (words.count == 0 && entry.change.status != SQL_UNCHANGED)
         PUSH(arena, words, "unknown");

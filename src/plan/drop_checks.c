@@ -1,18 +1,10 @@
 #include "plan/drop_checks.h"
 
 #include "base/text.h"
+#include "catalog/dependants.h"
+#include "plan/codes.h"
 #include "plan/planner.h"
 #include "sql/quote.h"
-
-const char *dependant_text(Arena *arena, const Dependant *dependant)
-{
-    const char *engine = dependant->engine;
-    const char *kind = !engine                            ? ""
-                       : text_equal(engine, "Dictionary") ? "the dictionary "
-                       : text_ends_with(engine, "View")   ? "the view "
-                                                          : "the table ";
-    return text_format(arena, "%s'%s.%s'", kind, dependant->database, dependant->name);
-}
 
 typedef struct {
     const char *relation;
@@ -23,21 +15,21 @@ typedef LIST(Dependency) Dependencies;
 
 /* Those whose dependant is still there when its relation is dropped. For a Kafka table it is
  * enough that the dependant goes later; see workflow_add_drop. */
-static Dependencies find_broken(const Workflow *workflow, const Snapshot *snapshot)
+static Dependencies find_broken(const Workflow *workflow, const Catalog *catalog)
 {
     Dependencies broken = {0};
     Map gone = {.arena = workflow->arena};
     EACH(i, workflow->dropped) {
         const char *name = workflow->dropped.items[i];
         const DependantList *list =
-            map_get(&gone, name) ? NULL : map_get(&snapshot->dependants->of, name);
+            map_get(&gone, name) ? NULL : map_get(&catalog->dependants->of, name);
         map_put(&gone, name, name);
-        bool is_consumer = relation_is(snapshot_relation(snapshot, name), "Kafka");
+        bool is_consumer = relation_is(catalog_relation(catalog, name), "Kafka");
         for (size_t j = 0; list && j < list->count; j++) {
             const Dependant *dependant = &list->items[j];
             bool goes_too = is_consumer ? strings_contain(&workflow->dropped, dependant->name)
                                         : map_get(&gone, dependant->name) != NULL;
-            if (!text_equal(dependant->database, snapshot->database) || !goes_too)
+            if (!text_equal(dependant->database, catalog->database) || !goes_too)
                 PUSH(workflow->arena, broken, (Dependency){name, dependant});
         }
     }
@@ -45,22 +37,22 @@ static Dependencies find_broken(const Workflow *workflow, const Snapshot *snapsh
 }
 
 /* The setting by which the server refuses the drop, or NULL. The second covers both kinds. */
-static const char *refusing_setting(const Snapshot *snapshot, const Dependant *dependant)
+static const char *refusing_setting(const Catalog *catalog, const Dependant *dependant)
 {
-    if (snapshot->dependants->checks_naming)
+    if (catalog->dependants->checks_naming)
         return "check_referential_table_dependencies";
-    return dependant->needs_it_to_load && snapshot->dependants->checks_loading
+    return dependant->needs_it_to_load && catalog->dependants->checks_loading
                ? "check_table_dependencies"
                : NULL;
 }
 
-bool drops_check(const Workflow *workflow, const Snapshot *snapshot, Diags *diags)
+bool drops_check(const Workflow *workflow, const Catalog *catalog, Diags *diags)
 {
     size_t errors = diags->errors;
-    Dependencies broken = find_broken(workflow, snapshot);
+    Dependencies broken = find_broken(workflow, catalog);
     EACH(i, broken) {
         const Dependant *dependant = broken.items[i].dependant;
-        const char *setting = refusing_setting(snapshot, dependant);
+        const char *setting = refusing_setting(catalog, dependant);
         if (!setting)
             continue;
         Diag *diag = diag_error(diags, CODE_HAS_DEPENDANTS, NOWHERE,
@@ -76,7 +68,7 @@ bool drops_check(const Workflow *workflow, const Snapshot *snapshot, Diags *diag
 
 void drops_warn(Plan *plan)
 {
-    Dependencies broken = find_broken(&plan->workflow, plan->snapshot);
+    Dependencies broken = find_broken(&plan->workflow, plan->catalog);
     EACH(i, broken) {
         const Dependant *dependant = broken.items[i].dependant;
         if (!dependant->needs_it_to_load)

@@ -1,46 +1,47 @@
 /* The sources behind the scope, and how the managed ones differ from the project. */
-#include "plan/planner.h"
-
 #include "base/text.h"
+#include "catalog/agreement.h"
 #include "compile/render.h"
+#include "plan/codes.h"
 #include "plan/inboxes.h"
+#include "plan/planner.h"
 #include "plan/staging.h"
 #include "sql/canonical.h"
-#include "warehouse/agreement.h"
 
 #include <string.h>
 
-Feed *feed_of(const Plan *plan, const Source *source)
+SourcePlan *source_plan_of(const Plan *plan, const Source *source)
 {
-    EACH(i, plan->feeds) {
-        if (plan->feeds.items[i]->source == source)
-            return plan->feeds.items[i];
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->source == source)
+            return plan->sources.items[i];
     }
     return NULL;
 }
 
-Feed *feed_leader(Feed *feed)
+SourcePlan *source_plan_leader(SourcePlan *source_plan)
 {
-    while (feed->leader)
-        feed = feed->leader;
-    return feed;
+    while (source_plan->leader)
+        source_plan = source_plan->leader;
+    return source_plan;
 }
 
-void feed_join(Feed *a, Feed *b)
+void source_plan_join(SourcePlan *a, SourcePlan *b)
 {
-    if (a && b && feed_leader(a) != feed_leader(b))
-        feed_leader(b)->leader = feed_leader(a);
+    if (a && b && source_plan_leader(a) != source_plan_leader(b))
+        source_plan_leader(b)->leader = source_plan_leader(a);
 }
 
-bool feed_has_history(const Feed *feed)
+bool source_plan_has_history(const SourcePlan *source_plan)
 {
-    return feed->landing_table || feed->lands_first;
+    return source_plan->landing_table || source_plan->lands_first;
 }
 
-bool feed_is_flowing(const Feed *feed, size_t wave)
+bool source_plan_is_flowing(const SourcePlan *source_plan, size_t wave)
 {
-    return feed->source->kind == SOURCE_KAFKA &&
-           (feed->created.count == 0 || feed->lands_first || wave > feed->start_wave);
+    return source_plan->source->kind == SOURCE_KAFKA &&
+           (source_plan->created.count == 0 || source_plan->lands_first ||
+            wave > source_plan->start_wave);
 }
 
 /* The server hides secrets, so a hidden value has to count as equal. */
@@ -50,10 +51,10 @@ static bool setting_differs(const Relation *table, const char *name, const char 
     return !live || !(setting_values_equal(live, declared) || strstr(live, "[HIDDEN]"));
 }
 
-Strings feed_drifted_settings(const Plan *plan, const Source *source)
+Strings source_plan_drifted_settings(const Plan *plan, const Source *source)
 {
     Strings drifted = {0};
-    const Relation *table = snapshot_relation(plan->snapshot, source->kafka.table);
+    const Relation *table = catalog_relation(plan->catalog, source->kafka.table);
     if (source->kind != SOURCE_KAFKA || !relation_is(table, "Kafka"))
         return drifted;
     const Setting fixed[] = {{"kafka_broker_list", source->kafka.broker_list},
@@ -68,19 +69,18 @@ Strings feed_drifted_settings(const Plan *plan, const Source *source)
     return drifted;
 }
 
-bool feed_lacks_objects(const Plan *plan, const Source *source)
+bool source_plan_lacks_objects(const Plan *plan, const Source *source)
 {
-    return source->kind == SOURCE_KAFKA &&
-           !(snapshot_relation(plan->snapshot, source->kafka.table) &&
-             snapshot_relation(plan->snapshot, source->relation) &&
-             snapshot_relation(plan->snapshot, source->kafka.view));
+    return source->kind == SOURCE_KAFKA && !(catalog_relation(plan->catalog, source->kafka.table) &&
+                                             catalog_relation(plan->catalog, source->relation) &&
+                                             catalog_relation(plan->catalog, source->kafka.view));
 }
 
-bool feed_starts_over(const Plan *plan, const Model *model)
+bool source_plan_starts_over(const Plan *plan, const Model *model)
 {
     const Source *source = model->driving ? model->driving->source : NULL;
     return source && source->kind == SOURCE_KAFKA &&
-           !snapshot_relation(plan->snapshot, source->relation);
+           !catalog_relation(plan->catalog, source->relation);
 }
 
 /* The first way in which the live landing table is not what we would create, or NULL. */
@@ -109,23 +109,24 @@ static void refuse_object(Diags *diags, const Source *source, const char *name, 
               "a build never replaces it; correct it or drop it yourself, or rename the source");
 }
 
-static void check_objects(Plan *plan, Diags *diags, const Feed *feed)
+static void check_objects(Plan *plan, Diags *diags, const SourcePlan *source_plan)
 {
-    const Source *source = feed->source;
-    if (feed->kafka_table && !relation_is(feed->kafka_table, "Kafka"))
+    const Source *source = source_plan->source;
+    if (source_plan->kafka_table && !relation_is(source_plan->kafka_table, "Kafka"))
         refuse_object(diags, source, source->kafka.table, "it is not a Kafka table");
-    if (feed->landing_view && !inbox_is_fed(plan->snapshot, source) &&
-        (!feed->landing_view->target ||
-         feed->landing_view->target != snapshot_mentioned(plan->snapshot, source->relation)))
+    if (source_plan->landing_view && !inbox_is_fed(plan->catalog, source) &&
+        (!source_plan->landing_view->target ||
+         source_plan->landing_view->target != catalog_mentioned(plan->catalog, source->relation)))
         refuse_object(diags, source, source->kafka.view,
                       text_format(plan->arena, "it does not write to '%s'", source->relation));
-    if (!feed->landing_table)
+    if (!source_plan->landing_table)
         return;
-    const char *difference = find_column_difference(plan->arena, source, feed->landing_table);
+    const char *difference =
+        find_column_difference(plan->arena, source, source_plan->landing_table);
     if (difference)
         refuse_object(diags, source, source->relation, difference);
 
-    const char *live_ttl = feed->landing_table->ttl, *ttl = source->kafka.ttl;
+    const char *live_ttl = source_plan->landing_table->ttl, *ttl = source->kafka.ttl;
     if (!sql_ttls_equal(live_ttl, ttl))
         plan_warn(plan, NULL, CODE_LANDING_TTL_DIFFERS, source->relation,
                   "the TTL of '%s' is %s, and the project says %s; a build leaves it as it is",
@@ -134,10 +135,10 @@ static void check_objects(Plan *plan, Diags *diags, const Feed *feed)
                                  ttl ? "MODIFY TTL " : "REMOVE TTL", ttl ? ttl : "");
 }
 
-static void check_group(Plan *plan, Diags *diags, const Feed *feed)
+static void check_group(Plan *plan, Diags *diags, const SourcePlan *source_plan)
 {
-    const Source *source = feed->source;
-    const char *live = settings_find(&feed->kafka_table->settings, "kafka_group_name");
+    const Source *source = source_plan->source;
+    const char *live = settings_find(&source_plan->kafka_table->settings, "kafka_group_name");
     if (!live || text_equal(live, source->kafka.group))
         return;
     const char *fact =
@@ -146,7 +147,7 @@ static void check_group(Plan *plan, Diags *diags, const Feed *feed)
                     "says '%s'",
                     source->name, live, source->kafka.group);
     const char *hint = "set consumer_group (or consumer_group_identity) so that the two agree";
-    if (feed->is_recreated) {
+    if (source_plan->is_recreated) {
         Diag *diag = diag_error(diags, CODE_SOURCE_DRIFT, source->span, "%s", fact);
         diag_note(diag, NOWHERE,
                   "recreating it would land the whole topic again, since the new "
@@ -159,20 +160,20 @@ static void check_group(Plan *plan, Diags *diags, const Feed *feed)
     }
 }
 
-static void check_settings(Plan *plan, Diags *diags, Feed *feed)
+static void check_settings(Plan *plan, Diags *diags, SourcePlan *source_plan)
 {
-    const Source *source = feed->source;
-    feed->drifted_settings = feed_drifted_settings(plan, source);
-    if (feed->drifted_settings.count == 0)
+    const Source *source = source_plan->source;
+    source_plan->drifted_settings = source_plan_drifted_settings(plan, source);
+    if (source_plan->drifted_settings.count == 0)
         return;
     if (plan->request.changed && !plan->request.start_time) {
-        feed->is_recreated = true;
+        source_plan->is_recreated = true;
         return;
     }
-    Diag *diag =
-        diag_error(diags, CODE_SOURCE_DRIFT, source->span,
-                   "source '%s' differs from the live table '%s' in %s", source->name,
-                   source->kafka.table, text_name_list(plan->arena, &feed->drifted_settings));
+    Diag *diag = diag_error(diags, CODE_SOURCE_DRIFT, source->span,
+                            "source '%s' differs from the live table '%s' in %s", source->name,
+                            source->kafka.table,
+                            text_name_list(plan->arena, &source_plan->drifted_settings));
     const char *remedy = plan->staging ? text_format(plan->arena, "after DROP TABLE %s, a build",
                                                      source->kafka.table)
                          : plan->request.start_time ? "'stb build --changed', without --start-time,"
@@ -181,53 +182,52 @@ static void check_settings(Plan *plan, Diags *diags, Feed *feed)
               remedy);
 }
 
-static void look_at_managed(Plan *plan, Diags *diags, Feed *feed)
+static void look_at_managed(Plan *plan, Diags *diags, SourcePlan *source_plan)
 {
-    const Source *source = feed->source;
-    feed->kafka_table = snapshot_relation(plan->snapshot, source->kafka.table);
-    feed->landing_table = snapshot_relation(plan->snapshot, source->relation);
-    feed->landing_view = snapshot_relation(plan->snapshot, source->kafka.view);
-    feed->flaw = cluster_source_flaw(plan->snapshot, source);
-    if (!feed->flaw)
-        feed->flaw = inbox_flaw(plan->snapshot, source);
+    const Source *source = source_plan->source;
+    source_plan->kafka_table = catalog_relation(plan->catalog, source->kafka.table);
+    source_plan->landing_table = catalog_relation(plan->catalog, source->relation);
+    source_plan->landing_view = catalog_relation(plan->catalog, source->kafka.view);
+    source_plan->flaw = cluster_source_flaw(plan->catalog, source);
+    if (!source_plan->flaw)
+        source_plan->flaw = inbox_flaw(plan->catalog, source);
     /* Without a landing table too, a consumer that only some nodes have is made anew. */
-    feed->is_recreated =
-        feed->kafka_table && (feed->flaw || agreement_flaw(plan->arena, feed->kafka_table));
-    feed->subscription =
-        (Subscription){source->kafka.broker_list, source->kafka.topic, source->kafka.group,
-                       source->kafka.settings, source->kafka.lookup_settings};
-    check_objects(plan, diags, feed);
-    if (feed->kafka_table) {
-        check_settings(plan, diags, feed);
-        check_group(plan, diags, feed);
-        const char *group = settings_find(&feed->kafka_table->settings, "kafka_group_name");
-        feed->subscription.group = group ? group : source->kafka.group;
+    source_plan->is_recreated =
+        source_plan->kafka_table &&
+        (source_plan->flaw || agreement_flaw(plan->arena, source_plan->kafka_table));
+    source_plan->subscription = source_subscription(source);
+    check_objects(plan, diags, source_plan);
+    if (source_plan->kafka_table) {
+        check_settings(plan, diags, source_plan);
+        check_group(plan, diags, source_plan);
+        const char *group = settings_find(&source_plan->kafka_table->settings, "kafka_group_name");
+        source_plan->subscription.group = group ? group : source->kafka.group;
     }
-    feed->loads_samples =
-        !feed->landing_table && plan->request.is_embedded && source->kafka.samples.count > 0;
-    if (!feed->kafka_table || feed->is_recreated)
-        PUSH(plan->arena, feed->created, source->kafka.table);
-    if (!feed->landing_table || feed->landing_table->absent_on.count > 0)
-        PUSH(plan->arena, feed->created, source->relation);
+    source_plan->loads_samples =
+        !source_plan->landing_table && plan->request.is_embedded && source->kafka.samples.count > 0;
+    if (!source_plan->kafka_table || source_plan->is_recreated)
+        PUSH(plan->arena, source_plan->created, source->kafka.table);
+    if (!source_plan->landing_table || source_plan->landing_table->absent_on.count > 0)
+        PUSH(plan->arena, source_plan->created, source->relation);
     /* Creating the view is what starts a source, so it is made anew whenever either end is. */
-    if (!feed->landing_view || feed->created.count > 0)
-        PUSH(plan->arena, feed->created, source->kafka.view);
-    inbox_choose(plan, feed);
+    if (!source_plan->landing_view || source_plan->created.count > 0)
+        PUSH(plan->arena, source_plan->created, source->kafka.view);
+    inbox_choose(plan, source_plan);
 }
 
-static Feed *add_feed(Plan *plan, Diags *diags, const Source *source)
+static SourcePlan *add_source_plan(Plan *plan, Diags *diags, const Source *source)
 {
-    Feed *feed = source ? feed_of(plan, source) : NULL;
-    if (feed || !source)
-        return feed;
-    feed = NEW(plan->arena, Feed);
-    feed->source = source;
-    PUSH(plan->arena, plan->feeds, feed);
+    SourcePlan *source_plan = source ? source_plan_of(plan, source) : NULL;
+    if (source_plan || !source)
+        return source_plan;
+    source_plan = NEW(plan->arena, SourcePlan);
+    source_plan->source = source;
+    PUSH(plan->arena, plan->sources, source_plan);
     if (source->kind == SOURCE_KAFKA)
-        look_at_managed(plan, diags, feed);
+        look_at_managed(plan, diags, source_plan);
     else if (source->kind == SOURCE_STREAM_TABLE)
         adopted_check(plan, diags, source);
-    return feed;
+    return source_plan;
 }
 
 /* Those outside the scope too, since "No changes" would be a poor account of a stopped topic. */
@@ -235,82 +235,86 @@ static void warn_of_stuck_consumers(Plan *plan)
 {
     EACH(i, plan->project->sources) {
         const Source *source = plan->project->sources.items[i];
-        const Relation *table = snapshot_relation(plan->snapshot, source->kafka.table);
+        const Relation *table = catalog_relation(plan->catalog, source->kafka.table);
         if (!table || !table->consumer_error)
             continue;
-        const Feed outside = {source, .kafka_table = table}, *feed = feed_of(plan, source);
+        const SourcePlan outside = {source, .kafka_table = table},
+                         *source_plan = source_plan_of(plan, source);
         plan_warn(
             plan, NULL, CODE_CONSUMER_STUCK, table->name, "source '%s' is stuck%s: %s",
             source->name,
             table->cannot_parse   ? " on a message that it cannot read"
             : table->failing_view ? ", and lands the same messages again and again"
                                   : "",
-            feed_meets_partition_limit(&outside)
+            source_plan_meets_partition_limit(&outside)
                 ? "one batch spans more partitions than max_partitions_per_insert_block allows"
                 : table->consumer_error)
-            ->hint = feed_stuck_hint(plan, feed ? feed : &outside);
+            ->hint = source_plan_stuck_hint(plan, source_plan ? source_plan : &outside);
     }
 }
 
-void feeds_find(Plan *plan, Diags *diags)
+void source_plans_find(Plan *plan, Diags *diags)
 {
     EACH(i, plan->entries) {
         PlanEntry *entry = plan->entries.items[i];
         render_check_secrets(diags, entry->model);
-        entry->feed = add_feed(plan, diags, entry->model->source);
+        entry->source_plan = add_source_plan(plan, diags, entry->model->source);
         EACH(j, entry->model->inputs) {
             const Input *input = &entry->model->inputs.items[j];
             const PlanEntry *upstream = plan_entry(plan, input);
-            add_feed(plan, diags, input->source);
+            add_source_plan(plan, diags, input->source);
             if (upstream)
-                feed_join(entry->feed, upstream->feed);
+                source_plan_join(entry->source_plan, upstream->source_plan);
         }
     }
     for (size_t i = 0; plan->request.changed && i < plan->project->pipelines.count; i++) {
         const Pipeline *pipeline = plan->project->pipelines.items[i];
         if (pipeline->mode == MODE_DIRECT && pipeline->source &&
-            inbox_is_urgent(plan->snapshot, pipeline->source))
-            add_feed(plan, diags, pipeline->source);
+            inbox_is_urgent(plan->catalog, pipeline->source))
+            add_source_plan(plan, diags, pipeline->source);
     }
     /* A virtual build stages only what changed, but looks after every source that it compares. */
     for (size_t i = 0; plan->staging && i < plan->project->models.count; i++) {
         const Candidate *candidate = &plan->staging->candidates[i];
         for (size_t j = 0; candidate->is_considered && j < candidate->model->inputs.count; j++)
-            add_feed(plan, diags, candidate->model->inputs.items[j].source);
+            add_source_plan(plan, diags, candidate->model->inputs.items[j].source);
     }
     warn_of_stuck_consumers(plan);
 }
 
-bool feed_meets_partition_limit(const Feed *feed)
+bool source_plan_meets_partition_limit(const SourcePlan *source_plan)
 {
-    return feed->kafka_table && feed->kafka_table->consumer_error &&
-           strstr(feed->kafka_table->consumer_error, "Too many partitions");
+    return source_plan->kafka_table && source_plan->kafka_table->consumer_error &&
+           strstr(source_plan->kafka_table->consumer_error, "Too many partitions");
 }
 
-bool feed_starts_partitioned(const Plan *plan, const Feed *feed)
+bool source_plan_starts_partitioned(const Plan *plan, const SourcePlan *source_plan)
 {
-    for (size_t i = 0; feed->created.count > 0 && i < plan->entries.count; i++) {
-        if (plan->entries.items[i]->feed == feed && plan->entries.items[i]->model->partition_by)
+    for (size_t i = 0; source_plan->created.count > 0 && i < plan->entries.count; i++) {
+        if (plan->entries.items[i]->source_plan == source_plan &&
+            plan->entries.items[i]->model->partition_by)
             return true;
     }
     return false;
 }
 
 /* The models' old views go before that, with a drain in the place of a pause. */
-void feeds_choose_landing_first(Plan *plan)
+void source_plans_choose_landing_first(Plan *plan)
 {
-    EACH(i, plan->feeds) {
-        Feed *feed = plan->feeds.items[i];
-        feed->lands_first = strings_contain(&plan->request.findings.backlogged, feed->source->name);
+    EACH(i, plan->sources) {
+        SourcePlan *source_plan = plan->sources.items[i];
+        source_plan->lands_first =
+            strings_contain(&plan->request.findings.backlogged, source_plan->source->name);
     }
     EACH(i, plan->entries) {
         const PlanEntry *entry = plan->entries.items[i];
-        if (entry->feed && feed_meets_partition_limit(entry->feed) && entry->live_view &&
-            entry->live_view == entry->feed->kafka_table->failing_view)
-            entry->feed->lands_first = true;
+        if (entry->source_plan && source_plan_meets_partition_limit(entry->source_plan) &&
+            entry->live_view && entry->live_view == entry->source_plan->kafka_table->failing_view)
+            entry->source_plan->lands_first = true;
     }
     EACH(i, plan->entries) {
         PlanEntry *entry = plan->entries.items[i];
-        entry->needs_drain |= entry->feed && entry->feed->lands_first && entry->live_view;
+        entry->needs_drain |=
+            entry->source_plan && entry->source_plan->lands_first && entry->live_view;
     }
 }

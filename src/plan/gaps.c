@@ -5,8 +5,8 @@
 #include "plan/gaps.h"
 
 #include "base/text.h"
-
 #include "sql/quote.h"
+#include "sql/table_engine.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* gaps.h: signs that a table no longer has every row that was inserted into it. */
 #pragma once
 
-#include "warehouse/snapshot.h"
+#include "catalog/catalog.h"
 
 typedef struct {
     const char *reason; /* "it has a TTL"; NULL if nothing suggests that rows are gone */

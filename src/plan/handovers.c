@@ -1,13 +1,15 @@
 /* For each table that drives a root: whether it can be replayed, by which method, how exactly. */
-#include "plan/planner.h"
-
-#include "base/clock.h"
+#include "base/dates.h"
 #include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "plan/codes.h"
+#include "plan/history.h"
+#include "plan/planner.h"
 #include "plan/repeats.h"
 #include "plan/staging.h"
 #include "plan/steps.h"
 #include "sql/quote.h"
-#include "warehouse/layout.h"
+#include "sql/table_engine.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -32,7 +34,7 @@ static Anchor describe_anchor(const Plan *plan, const Input *input)
 {
     bool is_rebuilt = plan_entry(plan, input) != NULL;
     Anchor anchor = {.name = input_relation(input)};
-    const Relation *live = is_rebuilt ? NULL : snapshot_relation(plan->snapshot, anchor.name);
+    const Relation *live = is_rebuilt ? NULL : catalog_relation(plan->catalog, anchor.name);
     if (live)
         anchor = anchor_of_table(plan->arena, live);
     else
@@ -102,13 +104,13 @@ static void check_input(const Plan *plan, Diags *diags, const Handover *handover
 {
     const Anchor *anchor = &handover->anchor;
     const Model *upstream = handover->input->model;
-    BoundaryMode mode = handover->feed->source->mode;
+    BoundaryMode mode = handover->source_plan->source->mode;
     if (anchor->is_rebuilt)
         return;
     if (upstream && (!upstream->is_anchor || !has_lineage(anchor, mode)))
         refuse_input(plan, diags, root, why_no_anchor(upstream));
     else if (handover->start && plan->request.start_time &&
-             !snapshot_relation(plan->snapshot, anchor->name))
+             !catalog_relation(plan->catalog, anchor->name))
         refuse_input(plan, diags, root, "--start-time needs it to exist already");
     else if (handover->start && !anchor->roles[history_clock_role(handover)])
         refuse_input(plan, diags, root,
@@ -120,8 +122,8 @@ static void check_input(const Plan *plan, Diags *diags, const Handover *handover
 static const char *why_no_witness(const Plan *plan, const Handover *handover)
 {
     const Anchor *anchor = &handover->anchor;
-    if (!plan->snapshot->sees_inserts ||
-        (!plan->snapshot->sees_consumers && history_consumers(plan, handover).count > 0))
+    if (!plan->catalog->sees_inserts ||
+        (!plan->catalog->sees_consumers && history_consumers(plan, handover).count > 0))
         return "this user may not read system.processes or system.kafka_consumers, so running "
                "inserts cannot be waited for";
     if (!text_equal(anchor->family, "MergeTree") &&
@@ -141,28 +143,28 @@ static const char *why_no_witness(const Plan *plan, const Handover *handover)
     return NULL;
 }
 
-static const char *why_seed_may_overlap(const Plan *plan, const Handover *handover, bool is_stuck)
+static const char *why_copy_may_overlap(const Plan *plan, const Handover *handover, bool is_stuck)
 {
     if (handover->method == HANDOVER_WITNESS)
         return text_format(plan->arena,
                            "its writers cannot be paused, so a late row may be both copied from "
                            "'%s' and passed on live",
-                           handover->seed->anchor.name);
+                           handover->copied->anchor.name);
     return is_stuck
                ? text_format(
                      plan->arena,
                      "its source is stuck, so '%s' may hold rows that Kafka will deliver again",
-                     handover->seed->anchor.name)
+                     handover->copied->anchor.name)
                : NULL;
 }
 
 static void choose_method(Plan *plan, Handover *handover)
 {
-    Feed *feed = handover->feed;
-    if (feed_is_flowing(feed, handover->wave)) {
+    SourcePlan *source_plan = handover->source_plan;
+    if (source_plan_is_flowing(source_plan, handover->wave)) {
         handover->method = HANDOVER_PAUSE;
-    } else if (feed->source->kind == SOURCE_KAFKA) {
-        bool is_new = handover->anchor.is_landing && !feed->landing_table;
+    } else if (source_plan->source->kind == SOURCE_KAFKA) {
+        bool is_new = handover->anchor.is_landing && !source_plan->landing_table;
         const PlanEntry *parent = plan_entry(plan, handover->input);
         bool is_empty = is_new || (parent && parent->root->handover->method == HANDOVER_NONE);
         handover->method = is_empty ? HANDOVER_NONE : HANDOVER_STILL;
@@ -171,12 +173,12 @@ static void choose_method(Plan *plan, Handover *handover)
         handover->method = handover->inexact ? HANDOVER_CUTOFF : HANDOVER_WITNESS;
     }
 
-    bool is_stuck = feed->kafka_table && feed->kafka_table->consumer_error;
+    bool is_stuck = source_plan->kafka_table && source_plan->kafka_table->consumer_error;
     if (is_stuck && !handover->anchor.is_rebuilt &&
         !has_lineage(&handover->anchor, BOUNDARY_OFFSETS))
         handover->inexact = history_stuck_without_offsets(plan->arena, handover);
-    if (handover->seed && !handover->inexact)
-        handover->inexact = why_seed_may_overlap(plan, handover, is_stuck);
+    if (handover->copied && !handover->inexact)
+        handover->inexact = why_copy_may_overlap(plan, handover, is_stuck);
     if (handover->inexact)
         plan_warn(plan, NULL, CODE_AT_LEAST_ONCE, handover->anchor.name,
                   "rows that reach '%s' during the build may arrive twice: %s",
@@ -200,9 +202,9 @@ static const char *start_of(const Plan *plan, const PlanEntry *root, bool as_pla
     if (window.lookback_seconds == 0)
         return fixed;
     /* Only the first node has the record of when the build began. */
-    const char *now = as_planned || plan->snapshot->topology.cluster
+    const char *now = as_planned || plan->catalog->topology.cluster
                           ? SQL_FORMAT(plan->arena, "toDateTime64(?, 3, 'UTC')",
-                                       TEXT(clock_utc_text(plan->arena, plan->request.planned_at)))
+                                       TEXT(utc_text(plan->arena, plan->request.planned_at)))
                           : boundary_time_query(plan);
     const char *moving =
         SQL_FORMAT(plan->arena, "((?) - toIntervalSecond(?))", RAW(now),
@@ -217,7 +219,7 @@ static Handover *new_handover(Plan *plan, const PlanEntry *root, Anchor anchor)
                            .wave = root->wave,
                            .input = root->model->driving,
                            .anchor = anchor,
-                           .feed = root->feed};
+                           .source_plan = root->source_plan};
     return handover;
 }
 
@@ -235,11 +237,11 @@ static Handover *handover_for(Plan *plan, Map *known, const PlanEntry *root)
     handover = new_handover(plan, root, describe_anchor(plan, input));
     handover->start = start;
     handover->planned_start = start_of(plan, root, true);
-    if (start && root->candidate && root->candidate->fill == FILL_SEEDED)
-        handover->seed =
+    if (start && root->candidate && root->candidate->fill == FILL_WINDOW_AND_COPY)
+        handover->copied =
             new_handover(plan, root, anchor_of_table(plan->arena, root->candidate->published));
-    if (handover->seed)
-        PUSH(plan->arena, handover->seed->roots, plan->entry_of[root->model->index]);
+    if (handover->copied)
+        PUSH(plan->arena, handover->copied->roots, plan->entry_of[root->model->index]);
     choose_method(plan, handover);
     map_put(known, key, handover);
     PUSH(plan->arena, plan->handovers, handover);
@@ -275,11 +277,11 @@ static void check_merging(Plan *plan, Handover *handover, const PlanEntry *root)
                 plan->arena, "'%s' merges rows, so it no longer has all that were inserted",
                 anchor->name);
     }
-    for (size_t i = 0; handover->seed && i < root->propagated.count; i++) {
+    for (size_t i = 0; handover->copied && i < root->propagated.count; i++) {
         const PlanEntry *below = root->propagated.items[i];
-        if (family_merges_rows(handover->seed->anchor.family) &&
+        if (family_merges_rows(handover->copied->anchor.family) &&
             below->model->driving->model == root->model)
-            warn_of_merged_input(plan, below, &handover->seed->anchor);
+            warn_of_merged_input(plan, below, &handover->copied->anchor);
     }
 }
 

@@ -1,10 +1,11 @@
 #include "plan/history.h"
 
 #include "base/text.h"
+#include "catalog/metadata.h"
 #include "plan/common_steps.h"
 #include "plan/deliveries.h"
 #include "sql/quote.h"
-#include "warehouse/metadata.h"
+#include "sql/table_engine.h"
 
 #include <string.h>
 
@@ -71,7 +72,7 @@ Role anchor_clock_role(const Anchor *anchor, const Source *source)
 
 Role history_clock_role(const Handover *handover)
 {
-    return anchor_clock_role(&handover->anchor, handover->feed->source);
+    return anchor_clock_role(&handover->anchor, handover->source_plan->source);
 }
 
 void history_add_consumers(Arena *arena, Strings *consumers, const Relation *table)
@@ -89,7 +90,7 @@ Strings history_consumers(const Plan *plan, const Handover *handover)
 {
     Strings consumers = {0};
     history_add_consumers(plan->arena, &consumers,
-                          snapshot_relation(plan->snapshot, handover->feed->source->relation));
+                          catalog_relation(plan->catalog, handover->source_plan->source->relation));
     return consumers;
 }
 
@@ -98,12 +99,12 @@ const char *history_stuck_without_offsets(Arena *arena, const Handover *handover
     return text_format(arena,
                        "source '%s' is stuck, and '%s' has no offsets by which to leave out "
                        "what Kafka will deliver again",
-                       handover->feed->source->name, handover->anchor.name);
+                       handover->source_plan->source->name, handover->anchor.name);
 }
 
 const char *plan_table(const Plan *plan, const char *name)
 {
-    return target_table(plan->snapshot, name);
+    return target_table(plan->catalog, name);
 }
 
 const char *work_name(const Plan *plan, const Handover *handover, const char *purpose)
@@ -124,14 +125,14 @@ const char *work_flag(const Plan *plan, const Handover *handover, const char *pu
 bool history_sets_aside(const Handover *handover)
 {
     const Anchor *anchor = &handover->anchor;
-    return handover->feed->source->kind == SOURCE_KAFKA && !anchor->is_rebuilt &&
+    return handover->source_plan->source->kind == SOURCE_KAFKA && !anchor->is_rebuilt &&
            anchor->roles[ROLE_PARTITION] && anchor->roles[ROLE_OFFSET];
 }
 
 bool history_spans_shards(const Plan *plan, const Handover *handover)
 {
     return history_sets_aside(handover) && handover->anchor.is_landing &&
-           topology_shard_count(&plan->snapshot->topology) > 1;
+           topology_shard_count(&plan->catalog->topology) > 1;
 }
 
 /* Bytes, not text: the text of a time depends on the writer's session_timezone. */
@@ -212,7 +213,7 @@ const char *history_frontier_test(const Plan *plan, const Handover *handover, co
     Arena *arena = plan->arena;
     const char *frontier =
         SQL_FORMAT(arena, "SELECT * FROM ?", RAW(work_table(plan, handover, "frontier")));
-    Role role = boundary_role(handover->feed->source->mode);
+    Role role = boundary_role(handover->source_plan->source->mode);
     const char *test = role == ROLE_OFFSET
                            ? history_offset_test(arena, table, ">=", frontier, false)
                            : SQL_FORMAT(arena, "? >= (?)", NAME(table->roles[role]), RAW(frontier));
@@ -243,11 +244,11 @@ const char *history_lower_bound(const Plan *plan, const Handover *handover)
     const char *start = handover->start;
     if (!start)
         return NULL;
-    if (handover->seed)
+    if (handover->copied)
         return history_frontier_test(plan, handover, anchor, false);
     const char *snapshot = work_table(plan, handover, "snapshot");
     const char *clock = anchor->roles[history_clock_role(handover)];
-    BoundaryMode mode = handover->feed->source->mode;
+    BoundaryMode mode = handover->source_plan->source->mode;
     if (mode == BOUNDARY_OFFSETS)
         return offsets_since(arena, anchor, snapshot, NAME(clock), RAW(start));
     if (mode == BOUNDARY_CURSOR)
@@ -368,7 +369,7 @@ const char *history_capture_query(const Plan *plan, const Handover *handover)
 {
     Arena *arena = plan->arena;
     const Anchor *anchor = &handover->anchor;
-    BoundaryMode mode = handover->feed->source->mode;
+    BoundaryMode mode = handover->source_plan->source->mode;
     const char *partition = mode == BOUNDARY_OFFSETS ? anchor->roles[ROLE_PARTITION] : NULL;
     const LiveColumn *position = anchor_column(anchor, anchor->roles[boundary_role(mode)]);
     const char *bound = history_lower_bound(plan, handover);

@@ -1,16 +1,19 @@
 #include "plan/history_loss.h"
 
 #include "base/text.h"
+#include "catalog/dependants.h"
+#include "catalog/deployment_names.h"
+#include "catalog/ledger.h"
+#include "plan/codes.h"
 #include "plan/gaps.h"
+#include "plan/history.h"
 #include "plan/notes.h"
+#include "plan/planner.h"
 #include "plan/recount.h"
 #include "plan/staging.h"
-#include "plan/steps.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
-#include "warehouse/dependants.h"
-#include "warehouse/layout.h"
-#include "warehouse/ledger.h"
+#include "sql/table_engine.h"
 
 #include <string.h>
 
@@ -55,9 +58,9 @@ static const char *ordinary_relation(const Model *model)
     return model->alias ? model->alias : model->relation;
 }
 
-static bool is_seeded(const PlanEntry *entry)
+static bool copies_history(const PlanEntry *entry)
 {
-    return entry->handover && entry->handover->seed;
+    return entry->handover && entry->handover->copied;
 }
 
 /* Whether a child is refilled from what `parent` stores, not from all that passes through it. */
@@ -65,7 +68,7 @@ static bool is_barrier(Arena *arena, const PlanEntry *parent, const PlanEntry *c
 {
     const Model *model = parent->model;
     return replaced_table(parent) &&
-           (is_seeded(parent) ||
+           (copies_history(parent) ||
             (child->root == child &&
              (model->ttl || family_merges_rows(engine_family(arena, model->engine)))));
 }
@@ -131,7 +134,7 @@ static void trace(LossSearch *search, Subject *subject)
         subject->origin = origin_for(search, replaced_table(parent), NULL);
     else if (top->handover)
         subject->origin = origin_for(
-            search, snapshot_relation(plan->snapshot, top->handover->anchor.name), top->handover);
+            search, catalog_relation(plan->catalog, top->handover->anchor.name), top->handover);
 }
 
 LossSearch *loss_search_begin(Plan *plan)
@@ -141,7 +144,7 @@ LossSearch *loss_search_begin(Plan *plan)
     EACH(i, plan->entries) {
         PlanEntry *entry = plan->entries.items[i];
         const Relation *table = replaced_table(entry);
-        if (!table || table->rows == 0 || is_seeded(entry))
+        if (!table || table->rows == 0 || copies_history(entry))
             continue;
         Subject *subject = NEW(plan->arena, Subject);
         *subject = (Subject){entry, .table = table};
@@ -165,11 +168,11 @@ Probes loss_search_inputs(LossSearch *search)
 
 static Gaps gaps_of(const LossSearch *search, const Subject *subject)
 {
-    const Snapshot *snapshot = search->plan->snapshot;
+    const Catalog *catalog = search->plan->catalog;
     const Origin *origin = subject->origin;
     Gaps gaps = gaps_judge(search->arena, origin->table, origin->gaps_probe.answer);
-    bool is_newer = subject->view && relation_modified_at(snapshot, origin->table) >
-                                         relation_modified_at(snapshot, subject->view);
+    bool is_newer = subject->view && relation_modified_at(catalog, origin->table) >
+                                         relation_modified_at(catalog, subject->view);
     if (!gaps.reason && is_newer)
         gaps.reason = "it has been altered or replaced since the model was built";
     return gaps;
@@ -402,10 +405,9 @@ static const char *possible_loss(const LossSearch *search, const Subject *subjec
         if (above && above->loss && !(input->kind == EDGE_DRIVING && is_driver_cleared))
             return text_format(arena, "reads '%s', so it may lose history too",
                                ordinary_relation(above->model));
-        const Relation *side =
-            input->kind == EDGE_DRIVING || above
-                ? NULL
-                : snapshot_relation(search->plan->snapshot, input_relation(input));
+        const Relation *side = input->kind == EDGE_DRIVING || above
+                                   ? NULL
+                                   : catalog_relation(search->plan->catalog, input_relation(input));
         if (side && side->ttl && !is_recounted)
             return text_format(arena,
                                "reads '%s', which has a TTL, so the rebuild may lose history",
@@ -435,7 +437,7 @@ static const char *keeping_hint(const Plan *plan, const PlanEntry *entry)
     const Candidate *root = entry->root ? entry->root->candidate : NULL;
     if (!plan->staging)
         return "to keep it, copy the table first";
-    return root && root->can_seed && root->fill == FILL_FULL
+    return root && root->can_copy_history && root->fill == FILL_FULL
                ? text_format(
                      plan->arena,
                      "to keep it, select '%s' with --start-time, which copies the older rows",

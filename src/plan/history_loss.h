@@ -4,7 +4,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "warehouse/probe.h"
+#include "plan/probe.h"
 
 typedef struct LossSearch LossSearch;
 

@@ -4,19 +4,19 @@
 #include "plan/plan.h"
 
 /* Whether the source's live view writes to its inbox. */
-bool inbox_is_fed(const Snapshot *snapshot, const Source *source);
+bool inbox_is_fed(const Catalog *catalog, const Source *source);
 
 /* A clause that says what such an inbox has lost, or NULL. */
-const char *inbox_flaw(const Snapshot *snapshot, const Source *source);
+const char *inbox_flaw(const Catalog *catalog, const Source *source);
 
 /* Whether the source has stopped for a reason that a build can remove without touching a model. */
-bool inbox_is_urgent(const Snapshot *snapshot, const Source *source);
+bool inbox_is_urgent(const Catalog *catalog, const Source *source);
 
 /* Sets `has_inbox` and `is_upgraded`, once the rest of the feed is settled. */
-void inbox_choose(Plan *plan, Feed *feed);
+void inbox_choose(Plan *plan, SourcePlan *source_plan);
 
 /* Creates whichever of its parts are absent. Nothing may be flowing into it. */
-void add_inbox(Plan *plan, const Feed *feed);
+void add_inbox(Plan *plan, const SourcePlan *source_plan);
 
 /* Replaces a consumer that has no inbox. If the server refuses that, the old one stays. */
-void add_consumer_upgrade(Plan *plan, const Feed *feed);
+void add_consumer_upgrade(Plan *plan, const SourcePlan *source_plan);

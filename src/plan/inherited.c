@@ -1,11 +1,10 @@
 /* A fingerprint that the Python StreamBuild wrote, in our terms. It holds the query with its refs
  * where ours has the relations, so it says nothing of the sources; the live view has to. */
-#include "plan/planner.h"
-
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "compile/render.h"
+#include "plan/planner.h"
 #include "sql/canonical.h"
 
 /* Of "EVERY 15 MINUTE", "EVERY 1 HOUR 30 MINUTE APPEND" and the like. */
@@ -90,7 +89,7 @@ const Fingerprint *inherited_fingerprint(const Plan *plan, const Model *model,
                                          const Fingerprint *inherited)
 {
     const Relation *view =
-        snapshot_relation(plan->snapshot, model->view ? model->view : model->relation);
+        catalog_relation(plan->catalog, model->view ? model->view : model->relation);
     Fingerprint *own = NEW(plan->arena, Fingerprint);
     *own = *inherited;
     own->sql = own_query(plan, model, view, inherited->sql);

@@ -1,9 +1,13 @@
 #include "plan/mutations.h"
 
 #include "base/text.h"
+#include "plan/codes.h"
+#include "plan/history.h"
+#include "plan/planner.h"
 #include "plan/steps.h"
 #include "sql/quote.h"
-#include "warehouse/drain.h"
+#include "sql/table_engine.h"
+#include "workflow/drain_sql.h"
 
 enum { PATIENCE_S = 10 };
 
@@ -17,7 +21,7 @@ static const char *unfinished(const Plan *plan, const char *table)
     return SQL_FORMAT(plan->arena,
                       "system.mutations WHERE database = ? AND table = ? AND NOT is_done\n"
                       "  AND NOT match(command, ?)",
-                      TEXT(plan->snapshot->database), TEXT(table), TEXT(MUTATION_KEEPS_VALUES));
+                      TEXT(plan->catalog->database), TEXT(table), TEXT(MUTATION_KEEPS_VALUES));
 }
 
 static const char *misleading(const Plan *plan, const char *table)
@@ -29,19 +33,19 @@ static const char *misleading(const Plan *plan, const char *table)
 /* Every user may read the counters of system.tables, but only a periodic clean-up lowers them. */
 const char *mutations_mislead_sql(const Plan *plan, const char *table)
 {
-    if (plan->snapshot->sees_mutations)
+    if (plan->catalog->sees_mutations)
         return SQL_FORMAT(plan->arena, "(SELECT count() FROM ?) > 0", RAW(misleading(plan, table)));
     return SQL_FORMAT(plan->arena,
                       "(SELECT countIf(active_on_fly_metadata_mutations > 0\n"
                       "  OR (active_on_fly_data_mutations > 0 AND " ON_THE_FLY "))\n"
                       "  FROM system.tables WHERE database = ? AND name = ?) > 0",
-                      TEXT(plan->snapshot->database), TEXT(table));
+                      TEXT(plan->catalog->database), TEXT(table));
 }
 
 const char *mutations_reason(const Plan *plan, const char *table)
 {
     return text_format(plan->arena,
-                       plan->snapshot->sees_mutations
+                       plan->catalog->sees_mutations
                            ? "an unfinished mutation of '%s' ruled out a snapshot"
                            : "a recent mutation of '%s' ruled out a snapshot, since this user may "
                              "not read in system.mutations whether it has finished",
@@ -62,7 +66,7 @@ static void add_wait(Plan *plan, Phase phase, const char *table, const char *mut
 
 void add_mutation_wait(Plan *plan, const char *table)
 {
-    if (plan->snapshot->sees_mutations)
+    if (plan->catalog->sees_mutations)
         add_wait(plan, PHASE_BOUNDARY, table, misleading(plan, table));
 }
 
@@ -80,12 +84,12 @@ static void add_refusal(Plan *plan, const char *table)
                             "build again when it has finished; to see how far it is: SELECT "
                             "command, parts_to_do, latest_fail_reason FROM system.mutations WHERE "
                             "database = ? AND table = ? AND NOT is_done",
-                            TEXT(plan->snapshot->database), TEXT(table));
+                            TEXT(plan->catalog->database), TEXT(table));
 }
 
 static void warn_of_mutation(Plan *plan, const char *table, bool refuses)
 {
-    const char *command = map_get(&plan->snapshot->mutations, table);
+    const char *command = map_get(&plan->catalog->mutations, table);
     if (command)
         plan_warn(plan, NULL, CODE_UNFINISHED_MUTATION, table,
                   "'%s' has an unfinished mutation: %s", table, command)
@@ -97,7 +101,7 @@ static void warn_of_mutation(Plan *plan, const char *table, bool refuses)
 /* A DELETE or UPDATE is waited for too: whoever has just sent one expects the replay to see it. */
 void add_mutation_check(Plan *plan, const char *table, bool refuses)
 {
-    if (!plan->snapshot->sees_mutations || !snapshot_relation(plan->snapshot, table))
+    if (!plan->catalog->sees_mutations || !catalog_relation(plan->catalog, table))
         return;
     warn_of_mutation(plan, table, refuses);
     add_wait(plan, PHASE_PREFLIGHT, table, unfinished(plan, table));
@@ -109,9 +113,9 @@ void add_mutation_check(Plan *plan, const char *table, bool refuses)
  * partition. The condition has only the start of each part read. */
 const char *mutations_version_query(const Plan *plan, const char *table)
 {
-    const Relation *live = snapshot_relation(plan->snapshot, table);
+    const Relation *live = catalog_relation(plan->catalog, table);
     bool is_replicated =
-        plan->snapshot->topology.has_replicas || (live && engine_is_replicated(live->engine));
+        plan->catalog->topology.has_replicas || (live && engine_is_replicated(live->engine));
     return SQL_FORMAT(
         plan->arena,
         "SELECT ?(_stb_version) FROM (\n"

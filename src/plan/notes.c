@@ -20,7 +20,7 @@ void notes_add(Plan *plan, const char *note, const Settings *tables)
                           "INSERT INTO ? (note, invocation_id, noted_at, relation, detail)\n"
                           "SELECT ?, {" PARAMETER_RUN_ID
                           ":String}, now64(3), untuple(arrayJoin([\n  ?]))",
-                          RAW(metadata_table(plan->snapshot, NOTES_TABLE)), TEXT(note),
+                          RAW(metadata_table(plan->catalog, NOTES_TABLE)), TEXT(note),
                           RAW(strings_join(arena, &rows, ",\n  "))))
         ->parameter = PARAMETER_RUN_ID;
 }

@@ -1,20 +1,21 @@
 /* What else is in the warehouse: things that a rebuild would harm, or that would stop it. */
-#include "plan/planner.h"
-
 #include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "catalog/metadata.h"
+#include "catalog/ownership.h"
 #include "compile/inbox.h"
 #include "compile/shards.h"
+#include "plan/codes.h"
 #include "plan/dead_letters.h"
-#include "plan/ownership.h"
+#include "plan/planner.h"
 #include "sql/quote.h"
-#include "warehouse/layout.h"
-#include "warehouse/metadata.h"
+#include "sql/table_engine.h"
 
 typedef struct {
     Plan *plan;
     Diags *diags;
     Map model_of_view; /* by the name of its materialized view */
-    Map leftovers;     /* Recorded, by relation */
+    Map leftovers;     /* DeclaredRelation, by relation */
 } Check;
 
 static void find_leftovers(Check *check)
@@ -42,13 +43,13 @@ static void find_leftovers(Check *check)
         for (InboxPart part = 0; source->kind == SOURCE_KAFKA && part < INBOX_PARTS; part++)
             map_put(&declared, inbox_name(plan->arena, source, part), source);
     }
-    for (size_t i = declared.entries.count; plan->snapshot->topology.cluster && i-- > 0;)
+    for (size_t i = declared.entries.count; plan->catalog->topology.cluster && i-- > 0;)
         map_put(&declared, shards_all_name(plan->arena, declared.entries.items[i].key), plan);
-    EACH(i, plan->snapshot->recorded) {
-        const Recorded *recorded = &plan->snapshot->recorded.items[i];
-        const Relation *live = snapshot_relation(plan->snapshot, recorded->relation);
+    EACH(i, plan->catalog->recorded) {
+        const DeclaredRelation *recorded = &plan->catalog->recorded.items[i];
+        const Relation *live = catalog_relation(plan->catalog, recorded->relation);
         if (live && !map_get(&declared, recorded->relation) &&
-            owner_of(plan->snapshot, live, NULL).kind == OWNER_THIS_PROJECT) {
+            owner_of(plan->catalog, live, NULL).kind == OWNER_THIS_PROJECT) {
             map_put(&check->leftovers, recorded->relation, recorded);
             PUSH(plan->arena, plan->leftovers, recorded->relation);
         }
@@ -73,16 +74,16 @@ static void check_live_view(Check *check, const PlanEntry *entry, const Relation
 {
     Plan *plan = check->plan;
     const Model *model = entry->model;
-    bool is_local = text_equal(view->database, plan->snapshot->database);
+    bool is_local = text_equal(view->database, plan->catalog->database);
     const Model *owner = is_local ? map_get(&check->model_of_view, view->name) : NULL;
-    const Recorded *leftover = is_local ? map_get(&check->leftovers, view->name) : NULL;
+    const DeclaredRelation *leftover = is_local ? map_get(&check->leftovers, view->name) : NULL;
     PlanEntry *rebuilt = owner ? plan->entry_of[owner->index] : NULL;
     if (rebuilt) {
-        feed_join(entry->feed, rebuilt->feed);
+        source_plan_join(entry->source_plan, rebuilt->source_plan);
     } else if (owner) {
         /* One finding is enough for a model's two views. */
         if (view == dead_letters_live_view(plan, owner) &&
-            snapshot_relation(plan->snapshot, owner->view))
+            catalog_relation(plan->catalog, owner->view))
             return;
         /* A view that joins an absent table is broken already, and only gains from it. */
         if (!entry->live && !(owner->driving && owner->driving->model == model))
@@ -112,7 +113,7 @@ static void check_live_view(Check *check, const PlanEntry *entry, const Relation
 
 static void check_live_views(Check *check, const PlanEntry *entry)
 {
-    const Relation *table = snapshot_mentioned(check->plan->snapshot, entry->model->relation);
+    const Relation *table = catalog_mentioned(check->plan->catalog, entry->model->relation);
     if (!table)
         return;
     EACH(i, table->readers)
@@ -132,7 +133,7 @@ static void check_droppable(const Check *check, const PlanEntry *entry)
                        live->name, entry->model->name);
         diag_hint(diag, HINT_OTHER_MODE);
     }
-    int64_t limit = check->plan->snapshot->drop_limit;
+    int64_t limit = check->plan->catalog->drop_limit;
     if (live && limit > 0 && live->node_bytes > limit) {
         Diag *diag = diag_error(check->diags, CODE_TOO_LARGE_TO_DROP, NOWHERE,
                                 "'%s' holds %s bytes, and the server drops no table above %s",
@@ -164,7 +165,7 @@ static bool has_moved(const Plan *plan, const PlanEntry *entry)
     const Relations *reads = &entry->live_view->reads;
     if (!driving || entry->live_view->is_refreshable)
         return !driving;
-    const Relation *driver = snapshot_mentioned(plan->snapshot, input_relation(driving));
+    const Relation *driver = catalog_mentioned(plan->catalog, input_relation(driving));
     bool reads_driver = false;
     EACH(i, *reads)
         reads_driver |= reads->items[i] == driver;
@@ -177,8 +178,9 @@ static void check_readers_of_new_landing(const Check *check)
     const Plan *plan = check->plan;
     EACH(i, plan->manifest->models) {
         const Model *model = plan->manifest->models.items[i];
-        if (plan->entry_of[i] || !feed_starts_over(plan, model) || !feed_of(plan, model->source) ||
-            model->pipeline->mode != MODE_DIRECT || !snapshot_relation(plan->snapshot, model->view))
+        if (plan->entry_of[i] || !source_plan_starts_over(plan, model) ||
+            !source_plan_of(plan, model->source) || model->pipeline->mode != MODE_DIRECT ||
+            !catalog_relation(plan->catalog, model->view))
             continue;
         Diag *diag = diag_error(check->diags, CODE_LIVE_VIEW_IN_THE_WAY, NOWHERE,
                                 "'%s' is missing, and filling it again would double the rows of "
@@ -188,7 +190,7 @@ static void check_readers_of_new_landing(const Check *check)
     }
 }
 
-void obstacles_check(Plan *plan, Diags *diags)
+void preconditions_check(Plan *plan, Diags *diags)
 {
     Check check = {plan, diags, .model_of_view.arena = plan->arena, .leftovers.arena = plan->arena};
     find_leftovers(&check);

@@ -1,13 +1,12 @@
 /* A build refuses to drop, replace or build on what is not the project's. */
-#include "plan/planner.h"
-
 #include "base/text.h"
+#include "catalog/agreement.h"
+#include "catalog/ownership.h"
 #include "compile/inbox.h"
 #include "plan/dead_letters.h"
 #include "plan/inboxes.h"
-#include "plan/ownership.h"
+#include "plan/planner.h"
 #include "plan/staging.h"
-#include "warehouse/agreement.h"
 
 typedef struct {
     const Plan *plan;
@@ -18,8 +17,8 @@ typedef struct {
 static bool check_name(const Check *check, const Model *model, const Relation *holder,
                        const char *remedy)
 {
-    const Snapshot *snapshot = check->plan->snapshot;
-    Owner owner = owner_of(snapshot, holder, model);
+    const Catalog *catalog = check->plan->catalog;
+    Owner owner = owner_of(catalog, holder, model);
     if (owner.kind == OWNER_THIS_PROJECT)
         return true;
     /* plan_virtual has reported a table in the place of a stable view. */
@@ -27,8 +26,8 @@ static bool check_name(const Check *check, const Model *model, const Relation *h
         check->plan->entry_of[model->index] && text_equal(holder->name, model->relation) &&
         !relation_is(holder, "View"))
         return false;
-    owner_refuse(check->diags, model->span, snapshot, holder, owner,
-                 text_format(snapshot->arena, "model '%s' needs its name", model->name), remedy);
+    owner_refuse(check->diags, model->span, catalog, holder, owner,
+                 text_format(catalog->arena, "model '%s' needs its name", model->name), remedy);
     return false;
 }
 
@@ -36,21 +35,21 @@ static bool check_name(const Check *check, const Model *model, const Relation *h
 static void check_model(const Check *check, const Model *model, const PlanEntry *entry)
 {
     const Plan *plan = check->plan;
-    const Snapshot *snapshot = plan->snapshot;
+    const Catalog *catalog = plan->catalog;
     const char *other_relation = "give the model another relation_name";
     const char *other_name = "rename the model's file";
     bool is_direct = model->pipeline->mode == MODE_DIRECT;
     const Relation *view = !is_direct ? NULL
                            : entry    ? entry->live_view
-                                      : snapshot_relation(snapshot, model->view);
-    const Relation *relation = snapshot_relation(snapshot, model->relation);
-    bool is_view_taken = owner_of(snapshot, view, model).kind != OWNER_THIS_PROJECT;
+                                      : catalog_relation(catalog, model->view);
+    const Relation *relation = catalog_relation(catalog, model->relation);
+    bool is_view_taken = owner_of(catalog, view, model).kind != OWNER_THIS_PROJECT;
     bool is_own =
         check_name(check, model, relation,
                    is_view_taken ? "rename the model's file, and any relation_name in it"
                                  : other_relation) &&
         (!is_view_taken || check_name(check, model, view, other_name)) &&
-        check_name(check, model, agreement_all_table(snapshot, model->relation), other_relation) &&
+        check_name(check, model, agreement_all_table(catalog, model->relation), other_relation) &&
         check_name(check, model, is_direct ? dead_letters_live_view(plan, model) : NULL,
                    other_name);
     /* With --deployment-id, these may exist too. */
@@ -58,7 +57,7 @@ static void check_model(const Check *check, const Model *model, const PlanEntry 
         check_name(check, model, entry->live, "leave out --deployment-id");
 }
 
-/* That is for feeds_find to report. */
+/* That is for source_plans_find to report. */
 static bool is_misdirected(const Source *source, const Relation *view)
 {
     return text_equal(view->name, source->kafka.view) &&
@@ -68,29 +67,30 @@ static bool is_misdirected(const Source *source, const Relation *view)
 /* Two projects may declare one source, and the second then reads what the first one lands. */
 static bool is_only_read(const Plan *plan, const Source *source)
 {
-    return !feed_lacks_objects(plan, source) && feed_drifted_settings(plan, source).count == 0 &&
-           !cluster_source_flaw(plan->snapshot, source) && !inbox_flaw(plan->snapshot, source);
+    return !source_plan_lacks_objects(plan, source) &&
+           source_plan_drifted_settings(plan, source).count == 0 &&
+           !cluster_source_flaw(plan->catalog, source) && !inbox_flaw(plan->catalog, source);
 }
 
 static void check_source(Check *check, const Source *source)
 {
-    const Snapshot *snapshot = check->plan->snapshot;
+    const Catalog *catalog = check->plan->catalog;
     if (!source || source->kind != SOURCE_KAFKA || map_get(&check->sources, source->name))
         return;
     map_put(&check->sources, source->name, source);
-    const Relation *objects[] = {snapshot_relation(snapshot, source->relation),
-                                 snapshot_relation(snapshot, source->kafka.table),
-                                 snapshot_relation(snapshot, source->kafka.view),
-                                 agreement_all_table(snapshot, source->relation)};
+    const Relation *objects[] = {catalog_relation(catalog, source->relation),
+                                 catalog_relation(catalog, source->kafka.table),
+                                 catalog_relation(catalog, source->kafka.view),
+                                 agreement_all_table(catalog, source->relation)};
     for (size_t i = 0; i < COUNT(objects); i++) {
-        Owner owner = owner_of_source_object(snapshot, objects[i], source);
+        Owner owner = owner_of_source_object(catalog, objects[i], source);
         if (owner.kind == OWNER_THIS_PROJECT ||
             (owner.kind == OWNER_OTHER_PROJECT && is_only_read(check->plan, source)))
             continue;
         if (owner.kind == OWNER_UNKNOWN && is_misdirected(source, objects[i]))
             return;
-        owner_refuse(check->diags, source->span, snapshot, objects[i], owner,
-                     text_format(snapshot->arena, "source '%s' needs its name", source->name),
+        owner_refuse(check->diags, source->span, catalog, objects[i], owner,
+                     text_format(catalog->arena, "source '%s' needs its name", source->name),
                      "rename the source");
         return;
     }

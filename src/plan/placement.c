@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "compile/shards.h"
+#include "plan/history.h"
 #include "plan/steps.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
@@ -12,9 +13,9 @@
 
 Render plan_render(const Plan *plan)
 {
-    return (Render){plan->arena, plan->snapshot->database,
-                    .cluster = topology_cluster(&plan->snapshot->topology),
-                    .dead_letters = snapshot_name(plan->snapshot, DEAD_LETTERS_TABLE)};
+    return (Render){plan->arena, plan->catalog->database,
+                    .cluster = topology_cluster(&plan->catalog->topology),
+                    .dead_letters = catalog_metadata_name(plan->catalog, DEAD_LETTERS_TABLE)};
 }
 
 /* A dropped table's path stays taken until its last replica is gone, so a name is not enough. The
@@ -29,7 +30,7 @@ static const char *keeper_path(const Plan *plan, const SqlNode *written)
     const char *folder = written ? text_replace(arena, written->text, "{uuid}", "{database}")
                                  : "/clickhouse/tables/{shard}/{database}";
     bool lacks_shard =
-        topology_shard_count(&plan->snapshot->topology) > 1 && !strstr(folder, "{shard}");
+        topology_shard_count(&plan->catalog->topology) > 1 && !strstr(folder, "{shard}");
     int length = (int)strlen(folder) - text_ends_with(folder, "/");
     return SQL_FORMAT(
         arena, "?",
@@ -38,7 +39,7 @@ static const char *keeper_path(const Plan *plan, const SqlNode *written)
 
 bool placement_needs_macros(const Plan *plan, const char *declared)
 {
-    const Topology *topology = &plan->snapshot->topology;
+    const Topology *topology = &plan->catalog->topology;
     return topology->cluster && topology->kind == DATABASE_LOCAL &&
            (topology->has_replicas || engine_is_replicated(declared));
 }
@@ -46,7 +47,7 @@ bool placement_needs_macros(const Plan *plan, const char *declared)
 const char *placement_engine(const Plan *plan, const char *declared)
 {
     Arena *arena = plan->arena;
-    const Topology *topology = &plan->snapshot->topology;
+    const Topology *topology = &plan->catalog->topology;
     const SqlNode *plain = sql_local_engine(arena, declared);
     const SqlNode *whole =
         sql_parse_engine(&(Diags){.arena = arena}, span_whole(document_new(arena, NULL, declared)));
@@ -96,7 +97,7 @@ void add_all_table(Plan *plan, Phase phase, const char *table)
 void add_catching_up(Plan *plan, Phase phase, const char *table)
 {
     static Setting patience = {"receive_timeout", "86400"};
-    if (!plan->snapshot->topology.has_replicas)
+    if (!plan->catalog->topology.has_replicas)
         return;
     Step *step = add_step(
         plan, phase, "sync", table,
@@ -111,5 +112,5 @@ void add_catching_up(Plan *plan, Phase phase, const char *table)
 
 Nodes placement_of_copies(const Plan *plan)
 {
-    return plan->snapshot->topology.kind == DATABASE_CLOUD ? NODES_ONE_PER_SHARD : NODES_EVERY;
+    return plan->catalog->topology.kind == DATABASE_CLOUD ? NODES_ONE_PER_SHARD : NODES_EVERY;
 }

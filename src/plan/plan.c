@@ -1,11 +1,12 @@
-#include "plan/planner.h"
+#include "plan/plan.h"
 
 #include "base/text.h"
+#include "catalog/lock_owner.h"
+#include "catalog/metadata.h"
+#include "plan/codes.h"
 #include "plan/drop_checks.h"
+#include "plan/planner.h"
 #include "plan/repeats.h"
-#include "warehouse/codes.h"
-#include "warehouse/lock.h"
-#include "warehouse/metadata.h"
 
 const char *const reason_names[] = {
     [REASON_ALL_MODELS] = "all_models",
@@ -136,7 +137,7 @@ static void warn_of_unfinished_models(Plan *plan)
     const Model *first = NULL;
     EACH(i, plan->manifest->models) {
         const Model *model = plan->manifest->models.items[i];
-        const Fingerprint *fingerprint = map_get(&plan->snapshot->fingerprints, model->name);
+        const Fingerprint *fingerprint = map_get(&plan->catalog->fingerprints, model->name);
         if (fingerprint && fingerprint->is_unfinished) {
             PUSH(plan->arena, names, model->name);
             first = first ? first : model;
@@ -153,7 +154,7 @@ static void warn_of_paused_sources(Plan *plan)
 {
     EACH(i, plan->manifest->sources) {
         const Source *source = plan->manifest->sources.items[i];
-        const Relation *table = snapshot_relation(plan->snapshot, source->kafka.table);
+        const Relation *table = catalog_relation(plan->catalog, source->kafka.table);
         if (table && (table->is_detached || table->is_stopped))
             plan_warn(plan, NULL, CODE_SOURCE_PAUSED, table->name,
                       "source '%s' is paused: '%s' is %s, so no messages land", source->name,
@@ -165,7 +166,7 @@ static void warn_of_paused_sources(Plan *plan)
 
 static void warn_of_lock(Plan *plan)
 {
-    const Relation *lock = snapshot_lock(plan->snapshot);
+    const Relation *lock = catalog_lock(plan->catalog);
     if (!lock)
         return;
     LockOwner owner = lock_owner_from_json(plan->arena, lock->comment ? lock->comment : "");
@@ -178,31 +179,31 @@ static void warn_of_lock(Plan *plan)
 
 static void warn_of_both_prefixes(Plan *plan)
 {
-    const Snapshot *snapshot = plan->snapshot;
-    if (!snapshot->prefixes.has_own || !snapshot->prefixes.has_sqltide)
+    const Catalog *catalog = plan->catalog;
+    if (!catalog->prefixes.has_own || !catalog->prefixes.has_sqltide)
         return;
-    plan_warn(plan, NULL, CODE_BOTH_PREFIXES, snapshot_name(snapshot, VERSIONS_TABLE),
+    plan_warn(plan, NULL, CODE_BOTH_PREFIXES, catalog_metadata_name(catalog, VERSIONS_TABLE),
               "database '%s' has both " OWN_PREFIX " and " SQLTIDE_PREFIX
               " tables; stb uses the " OWN_PREFIX
               " ones and heeds both locks, but does not know what SQLTide has built",
-              snapshot->database)
+              catalog->database)
         ->hint = "once SQLTide no longer builds here, build every model with stb and then drop "
                  "the " SQLTIDE_PREFIX " tables";
 }
 
-Plan *plan_begin(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
+Plan *plan_begin(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                  const PlanRequest *request)
 {
     Plan *plan = NEW(diags->arena, Plan);
     *plan = (Plan){.arena = diags->arena,
                    .project = manifest,
                    .manifest = manifest,
-                   .snapshot = snapshot,
+                   .catalog = catalog,
                    .request = *request,
                    .entry_of = NEW_ARRAY(diags->arena, PlanEntry *, manifest->models.count),
                    .workflow.arena = diags->arena};
     if (!request->planned_at)
-        plan->request.planned_at = snapshot->now;
+        plan->request.planned_at = catalog->now;
     warn_of_lock(plan);
     warn_of_both_prefixes(plan);
     warn_of_paused_sources(plan);
@@ -213,14 +214,14 @@ bool plan_complete(Plan *plan, Diags *diags, size_t errors)
 {
     if (!ownership_check(plan, diags))
         return false;
-    feeds_find(plan, diags);
-    obstacles_check(plan, diags);
+    source_plans_find(plan, diags);
+    preconditions_check(plan, diags);
     deployed_views_check(plan, diags);
     cluster_check(plan, diags);
     if (diags->errors > errors)
         return false;
     deduplication_check(plan);
-    feeds_choose_landing_first(plan);
+    source_plans_choose_landing_first(plan);
     waves_assign(plan);
     handovers_choose(plan, diags);
     if (diags->errors > errors)
@@ -230,14 +231,14 @@ bool plan_complete(Plan *plan, Diags *diags, size_t errors)
     repeats_warn(plan);
     steps_assemble(plan);
     drops_warn(plan);
-    return drops_check(&plan->workflow, plan->snapshot, diags);
+    return drops_check(&plan->workflow, plan->catalog, diags);
 }
 
-Plan *plan_direct(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
+Plan *plan_direct(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                   const PlanRequest *request)
 {
     size_t errors = diags->errors;
-    Plan *plan = plan_begin(diags, manifest, snapshot, request);
+    Plan *plan = plan_begin(diags, manifest, catalog, request);
     warn_of_unfinished_models(plan);
     scope_choose(plan, diags);
     return plan_complete(plan, diags, errors) ? plan : NULL;

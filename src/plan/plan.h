@@ -2,8 +2,8 @@
  * server, and equal inputs give equal bytes. docs/handover.md explains the method. */
 #pragma once
 
-#include "plan/workflow.h"
-#include "warehouse/snapshot.h"
+#include "catalog/catalog.h"
+#include "workflow/workflow.h"
 
 typedef struct Repeats Repeats;
 
@@ -11,7 +11,7 @@ typedef struct Repeats Repeats;
 typedef struct {
     const Repeats *repeats; /* see repeats.h; may be NULL */
     Strings backlogged;     /* the sources that are about to start on messages that are waiting */
-} Findings;
+} DataFindings;
 
 typedef struct {
     Strings select;
@@ -24,7 +24,7 @@ typedef struct {
     bool is_embedded;   /* only the embedded engine gets sample messages */
     int64_t planned_at; /* 0 for the snapshot's time; a plan that is made again keeps the first */
     bool is_build;      /* limits apply to builds, not to previews */
-    Findings findings;  /* a plan that is made again keeps these too */
+    DataFindings findings; /* a plan that is made again keeps these too */
 } PlanRequest;
 
 typedef enum {
@@ -56,8 +56,8 @@ typedef struct {
 } Change;
 
 /* A source behind the scope. */
-typedef struct Feed Feed;
-struct Feed {
+typedef struct SourcePlan SourcePlan;
+struct SourcePlan {
     const Source *source;
 
     /* For a managed source: its live objects, each NULL if absent. */
@@ -80,7 +80,7 @@ struct Feed {
      * flowing. Only a replay may write to any number of partitions at once. */
     bool lands_first;
 
-    Feed *leader; /* feeds that are joined to each other share one, and are paused together */
+    SourcePlan *leader; /* feeds that are joined to each other share one, and are paused together */
 };
 
 typedef enum {
@@ -94,7 +94,7 @@ typedef enum {
 /* Something that, if its flag is raised in the run, costs a handover its exactness. */
 typedef struct {
     const char *flag, *reason;
-} Doubt;
+} ExactnessRisk;
 
 /* The table that a replay reads. */
 typedef struct {
@@ -120,14 +120,14 @@ struct Handover {
     HandoverMethod method;
     const Input *input;
     Anchor anchor;
-    Feed *feed;
+    SourcePlan *source_plan;
     PlanEntries roots;
     const char *inexact; /* why it cannot be exact, or NULL */
-    LIST(Doubt) doubts;
+    LIST(ExactnessRisk) risks;
 
     const char *start;         /* SQL for the time from which it replays, or NULL for all history */
     const char *planned_start; /* the same as it is now, for use before the run */
-    Handover *seed; /* freezes the published table that supplies the older rows, or NULL */
+    Handover *copied; /* freezes the published table that supplies the older rows, or NULL */
 };
 
 /* A model in scope. */
@@ -139,7 +139,7 @@ struct PlanEntry {
     const Candidate *candidate;       /* NULL in a direct build */
 
     /* Table models only. */
-    Feed *feed;
+    SourcePlan *source_plan;
     size_t wave;
     PlanEntry *root;        /* the model through which its history arrives; itself for a root */
     PlanEntries propagated; /* for a root: the models below it that its replay fills */
@@ -185,7 +185,7 @@ typedef struct {
     Arena *arena;
     const Manifest *project;
     const Manifest *manifest; /* the same, but with the names of a virtual build's relations */
-    const Snapshot *snapshot;
+    const Catalog *catalog;
     PlanRequest request;
     Staging *staging; /* NULL in a direct build */
 
@@ -193,7 +193,7 @@ typedef struct {
     PlanEntry **entry_of; /* by Model.index; NULL outside the scope */
     LIST(Prerequisite) prerequisites;
     LIST(const Pipeline *) pipelines; /* those with a model in scope */
-    LIST(Feed *) feeds;
+    LIST(SourcePlan *) sources;
     LIST(DriftSelection) drift_selections;
     LIST(Handover *) handovers;
     size_t wave_count;
@@ -216,7 +216,7 @@ bool plan_request_has_mode(Arena *arena, const Manifest *manifest, const PlanReq
 
 /* Reports every reason to refuse and returns NULL, or returns the plan. The request has passed
  * plan_check_request. */
-Plan *plan_direct(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
+Plan *plan_direct(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                   const PlanRequest *request);
 
 /* Whether there is a plan, and running it would change anything. */
@@ -234,7 +234,7 @@ const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry);
 bool plan_repeats_model(const Plan *plan, const PlanEntry *entry);
 
 /* Whether the source starts in this run, and feeds a model with a partition key. */
-bool feed_starts_partitioned(const Plan *plan, const Feed *feed);
+bool source_plan_starts_partitioned(const Plan *plan, const SourcePlan *source_plan);
 
 /* The names of the pipelines that get no new rows while `source` is paused, but are not rebuilt. */
 Strings plan_delayed_pipelines(const Plan *plan, const Source *source);

@@ -2,7 +2,6 @@
  * what it refuses and carries on. */
 #pragma once
 
-#include "plan/codes.h"
 #include "plan/plan.h"
 
 #define HINT_OTHER_MODE                                                                            \
@@ -11,7 +10,7 @@
 
 /* plan.c: a plan without a scope, and all the stages that follow the choice of one. The second
  * returns false if `diags` then has more than `errors`. */
-Plan *plan_begin(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
+Plan *plan_begin(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                  const PlanRequest *request);
 bool plan_complete(Plan *plan, Diags *diags, size_t errors);
 
@@ -41,19 +40,19 @@ const Fingerprint *inherited_fingerprint(const Plan *plan, const Model *model,
 bool ownership_check(const Plan *plan, Diags *diags);
 
 /* feeds.c: finds the sources behind the scope, and checks the managed ones. */
-void feeds_find(Plan *plan, Diags *diags);
-Strings feed_drifted_settings(const Plan *plan, const Source *source);
-bool feed_lacks_objects(const Plan *plan, const Source *source);
+void source_plans_find(Plan *plan, Diags *diags);
+Strings source_plan_drifted_settings(const Plan *plan, const Source *source);
+bool source_plan_lacks_objects(const Plan *plan, const Source *source);
 /* Whether a landing table that has yet to be made, from the whole topic, drives the model. */
-bool feed_starts_over(const Plan *plan, const Model *model);
-Feed *feed_of(const Plan *plan, const Source *source);
-Feed *feed_leader(Feed *feed);
-void feed_join(Feed *a, Feed *b);
+bool source_plan_starts_over(const Plan *plan, const Model *model);
+SourcePlan *source_plan_of(const Plan *plan, const Source *source);
+SourcePlan *source_plan_leader(SourcePlan *source_plan);
+void source_plan_join(SourcePlan *a, SourcePlan *b);
 /* Whether its landing table may hold rows by the time of its first handover. */
-bool feed_has_history(const Feed *feed);
-bool feed_meets_partition_limit(const Feed *feed);
-void feeds_choose_landing_first(Plan *plan);
-bool feed_is_flowing(const Feed *feed, size_t wave);
+bool source_plan_has_history(const SourcePlan *source_plan);
+bool source_plan_meets_partition_limit(const SourcePlan *source_plan);
+void source_plans_choose_landing_first(Plan *plan);
+bool source_plan_is_flowing(const SourcePlan *source_plan, size_t wave);
 
 /* adopted.c */
 void adopted_check(Plan *plan, Diags *diags, const Source *source);
@@ -63,20 +62,20 @@ void adopted_check(Plan *plan, Diags *diags, const Source *source);
 void deduplication_check(Plan *plan);
 
 /* obstacles.c: what else in the warehouse the rebuild would harm, or be stopped by. */
-void obstacles_check(Plan *plan, Diags *diags);
+void preconditions_check(Plan *plan, Diags *diags);
 
 /* deployed_views.c: what the views of earlier deployments stand in the way of. */
 void deployed_views_check(const Plan *plan, Diags *diags);
 /* How to free a feed whose consumer is stuck, or NULL. */
-const char *feed_stuck_hint(const Plan *plan, const Feed *feed);
+const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_plan);
 
 /* cluster_checks.c: what shards and replicas rule out, and where their nodes disagree. The flaws
  * are clauses as in agreement.h: of a model's relation, which may be NULL, with the view that fills
  * it; of a managed source; and of a virtual model's stable names. */
 void cluster_check(Plan *plan, Diags *diags);
-const char *cluster_model_flaw(const Snapshot *snapshot, const Relation *relation);
-const char *cluster_source_flaw(const Snapshot *snapshot, const Source *source);
-const char *cluster_binding_flaw(const Snapshot *snapshot, const Model *model);
+const char *cluster_model_flaw(const Catalog *catalog, const Relation *relation);
+const char *cluster_source_flaw(const Catalog *catalog, const Source *source);
+const char *cluster_binding_flaw(const Catalog *catalog, const Model *model);
 
 /* waves.c: decides when each table model is attached, and which are roots. */
 void waves_assign(Plan *plan);

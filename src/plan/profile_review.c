@@ -1,9 +1,8 @@
 #include "plan/profile_review.h"
 
 #include "base/text.h"
+#include "plan/codes.h"
 #include "plan/planner.h"
-#include "warehouse/client.h"
-#include "warehouse/codes.h"
 
 #define PARTITION_LIMIT "max_partitions_per_insert_block"
 
@@ -124,11 +123,11 @@ static const char *limit_of_replay(const Review *review, const Model *root, cons
 static bool check_row_limit(const Review *review, const Handover *handover, const Relation *anchor)
 {
     static const Model no_model;
-    const Cluster *cluster = review->plan->snapshot->topology.cluster;
+    const Cluster *cluster = review->plan->catalog->topology.cluster;
     int64_t shards = cluster ? (int64_t)cluster->shard_count : 1;
     const Model *root = handover->roots.items[0]->model;
-    int64_t limit = cell_integer(limit_of_replay(review, &no_model, "max_rows_to_read"));
-    int64_t own = cell_integer(limit_of_replay(review, root, "max_rows_to_read"));
+    int64_t limit = text_integer(limit_of_replay(review, &no_model, "max_rows_to_read"));
+    int64_t own = text_integer(limit_of_replay(review, root, "max_rows_to_read"));
     limit = own > 0 && !handover->start && (limit == 0 || own < limit) ? own : limit;
     if (limit == 0 || anchor->rows / shards <= limit)
         return true;
@@ -144,7 +143,7 @@ static bool check_row_limit(const Review *review, const Handover *handover, cons
 /* A snapshot counts as being as large as its table. */
 static bool check_drop_limit(const Review *review, const Relation *anchor)
 {
-    int64_t limit = review->plan->snapshot->drop_limit;
+    int64_t limit = review->plan->catalog->drop_limit;
     if (!anchor || limit == 0 || anchor->node_bytes <= limit ||
         profile_allows(review->profile, "max_table_size_to_drop", "0"))
         return true;
@@ -160,13 +159,13 @@ static bool check_drop_limit(const Review *review, const Relation *anchor)
 
 static bool check_handover(const Review *review, const Handover *handover)
 {
-    const Snapshot *snapshot = review->plan->snapshot;
-    const Relation *anchor = snapshot_relation(snapshot, handover->anchor.name);
-    const Relation *seed =
-        handover->seed ? snapshot_relation(snapshot, handover->seed->anchor.name) : NULL;
+    const Catalog *catalog = review->plan->catalog;
+    const Relation *anchor = catalog_relation(catalog, handover->anchor.name);
+    const Relation *copied =
+        handover->copied ? catalog_relation(catalog, handover->copied->anchor.name) : NULL;
     bool ok = check_stuck_limits(review) &&
               (!anchor || check_row_limit(review, handover, anchor)) &&
-              check_drop_limit(review, anchor) && check_drop_limit(review, seed);
+              check_drop_limit(review, anchor) && check_drop_limit(review, copied);
     for (size_t i = 0; ok && i < handover->roots.count; i++) {
         const PlanEntry *root = handover->roots.items[i];
         ok = check_own_limits(review, root->model) &&
@@ -198,7 +197,7 @@ static void warn_once(Plan *plan, const char *code, const char *message, const c
         if (text_equal(plan->warnings.items[i].message, message))
             return;
     }
-    plan_warn(plan, NULL, code, plan->snapshot->database, "%s", message)->hint = hint;
+    plan_warn(plan, NULL, code, plan->catalog->database, "%s", message)->hint = hint;
 }
 
 void profile_warn_of_risk(Plan *plan, const Profile *profile, const char *user)
@@ -255,7 +254,7 @@ static bool is_live(const LiveSettings *live, const Setting *setting)
 /* Cloud keeps each service at the defaults that it began with, for all its users. */
 static bool is_preset(const Plan *plan, const LiveSettings *live, const char *name)
 {
-    return !live->is_known && plan->snapshot->topology.kind == DATABASE_CLOUD &&
+    return !live->is_known && plan->catalog->topology.kind == DATABASE_CLOUD &&
            (text_equal(name, "compatibility") || setting_follows_compatibility(name));
 }
 

@@ -1,8 +1,8 @@
 /* profile_review.h: what the user's settings mean for a plan. */
 #pragma once
 
+#include "catalog/profile.h"
 #include "plan/plan.h"
-#include "warehouse/profile.h"
 
 /* Reports and returns false if a model's own SETTINGS would cut its rows short. */
 bool profile_check_models(const Plan *plan, Diags *diags);

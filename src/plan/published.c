@@ -3,15 +3,15 @@
 #include "base/diff.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "compile/quarantine.h"
+#include "catalog/deployment_names.h"
+#include "catalog/ledger.h"
 #include "compile/render.h"
 #include "plan/dead_letters.h"
 #include "plan/planner.h"
+#include "plan/staging.h"
 #include "sql/canonical.h"
 #include "sql/lexer.h"
 #include "sql/table_engine.h"
-#include "warehouse/layout.h"
-#include "warehouse/ledger.h"
 
 const char *relation_fingerprint(Arena *arena, const Model *model)
 {
@@ -27,10 +27,10 @@ const char *view_fingerprint(Arena *arena, const Model *model)
     return hash_text(arena, refresh ? refresh : "");
 }
 
-const Relation *published_input(const Snapshot *snapshot, const Input *input)
+const Relation *published_input(const Catalog *catalog, const Input *input)
 {
-    return input->model ? snapshot_published(snapshot, input->model->relation)
-                        : snapshot_relation(snapshot, input->source->relation);
+    return input->model ? catalog_published(catalog, input->model->relation)
+                        : catalog_relation(catalog, input->source->relation);
 }
 
 static void add_part(Arena *arena, Strings *lines, const char *part, const char *live,
@@ -137,11 +137,11 @@ static void compare_table(Arena *arena, const Ledger *ledger, Candidate *candida
                           !text_equal(record->fingerprint, relation_fingerprint(arena, model)));
 }
 
-static void compare_row_policy(Arena *arena, const Snapshot *snapshot, Candidate *candidate)
+static void compare_row_policy(Arena *arena, const Catalog *catalog, Candidate *candidate)
 {
     const Model *model = candidate->model;
     bool was_on =
-        dead_letters_view_of(arena, snapshot, model, deployment_of(candidate->published->name));
+        dead_letters_view_of(arena, catalog, model, deployment_of(candidate->published->name));
     if (was_on != (model->dead_letter_view != NULL))
         add_part(arena, &candidate->change.schema_diff, "on_row_error", row_error_names[was_on],
                  row_error_names[!was_on]);
@@ -161,7 +161,7 @@ static void compare_query(Arena *arena, const ObjectRecord *record, Change *chan
 }
 
 /* Why a published model that is as the project says still has to be replaced, or NULL. */
-static const char *find_fault(Arena *arena, const Snapshot *snapshot, const Candidate *candidate,
+static const char *find_fault(Arena *arena, const Catalog *catalog, const Candidate *candidate,
                               const Relation *reader)
 {
     const Model *model = candidate->model;
@@ -169,29 +169,29 @@ static const char *find_fault(Arena *arena, const Snapshot *snapshot, const Cand
         return candidate->change.flaw;
     if (!reader)
         return "its materialized view is missing";
-    if (model->dead_letter_view && !snapshot_metadata(snapshot, DEAD_LETTERS_TABLE))
+    if (model->dead_letter_view && !catalog_metadata(catalog, DEAD_LETTERS_TABLE))
         return "the table of its dead letters is missing";
     EACH(i, reader->reads) {
         const Relation *read = reader->reads.items[i];
         if (deployment_of(read->name) &&
-            snapshot_published(snapshot, ordinary_name(arena, read->name)) != read)
+            catalog_published(catalog, ordinary_name(arena, read->name)) != read)
             return text_format(arena, "it reads %s, which is no longer published", read->name);
     }
-    const ObjectRecord *record = map_get(&snapshot->ledger->objects, reader->name);
+    const ObjectRecord *record = map_get(&catalog->ledger->objects, reader->name);
     if (reader->is_refreshable && record &&
         !text_equal(record->fingerprint, view_fingerprint(arena, model)))
         return "its refresh schedule changed";
     return NULL;
 }
 
-void candidate_compare(Arena *arena, const Snapshot *snapshot, Candidate *candidate)
+void candidate_compare(Arena *arena, const Catalog *catalog, Candidate *candidate)
 {
     const Model *model = candidate->model;
     Change *change = &candidate->change;
     change->sql = render_query(&(Render){.arena = arena}, model);
     change->hash = hash_text(arena, change->sql);
     candidate->type = CHANGE_CREATE;
-    const Relation *published = snapshot_published(snapshot, model->relation);
+    const Relation *published = catalog_published(catalog, model->relation);
     if (!published || relation_is(published, "View") != (model->kind == MODEL_VIEW))
         return;
 
@@ -199,17 +199,17 @@ void candidate_compare(Arena *arena, const Snapshot *snapshot, Candidate *candid
     const Relation *reader = published;
     if (model->kind == MODEL_TABLE) {
         reader = candidate->published_view = physical_writer(published);
-        compare_table(arena, snapshot->ledger, candidate);
-        compare_row_policy(arena, snapshot, candidate);
+        compare_table(arena, catalog->ledger, candidate);
+        compare_row_policy(arena, catalog, candidate);
     }
-    compare_query(arena, reader ? map_get(&snapshot->ledger->objects, reader->name) : NULL, change);
-    change->flaw = cluster_model_flaw(snapshot, published);
+    compare_query(arena, reader ? map_get(&catalog->ledger->objects, reader->name) : NULL, change);
+    change->flaw = cluster_model_flaw(catalog, published);
     if (!change->flaw)
         change->flaw = dead_letters_flaw(
-            snapshot, dead_letters_view_of(arena, snapshot, model, deployment_of(published->name)));
+            catalog, dead_letters_view_of(arena, catalog, model, deployment_of(published->name)));
     if (model->kind == MODEL_VIEW && !change->previous)
         return;
     bool differs = change->status == SQL_CHANGED || change->schema_diff.count > 0;
-    candidate->fault = differs ? NULL : find_fault(arena, snapshot, candidate, reader);
+    candidate->fault = differs ? NULL : find_fault(arena, catalog, candidate, reader);
     candidate->type = differs || candidate->fault ? CHANGE_REBUILD : CHANGE_NO_OP;
 }

@@ -1,13 +1,13 @@
 /* published.h: comparing a model with the relations that hold it now. */
 #pragma once
 
-#include "plan/staging.h"
+#include "plan/plan.h"
 
 /* Fills in how a virtual model differs from what is published. */
-void candidate_compare(Arena *arena, const Snapshot *snapshot, Candidate *candidate);
+void candidate_compare(Arena *arena, const Catalog *catalog, Candidate *candidate);
 
 /* The relation that a model's input stands for in the published graph, or NULL. */
-const Relation *published_input(const Snapshot *snapshot, const Input *input);
+const Relation *published_input(const Catalog *catalog, const Input *input);
 
 /* A line for each difference in columns, engine, sorting key and partition key: what cannot be
  * changed without a new table. */

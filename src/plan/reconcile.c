@@ -1,16 +1,17 @@
 #include "plan/reconcile.h"
 
-#include "base/clock.h"
-#include "base/json.h"
+#include "base/dates.h"
 #include "base/text.h"
+#include "catalog/claims.h"
+#include "catalog/deployment_names.h"
+#include "catalog/metadata.h"
+#include "catalog/ownership.h"
 #include "plan/common_steps.h"
-#include "plan/ownership.h"
+#include "plan/planner.h"
 #include "plan/published.h"
 #include "plan/selection.h"
+#include "plan/staging.h"
 #include "plan/steps.h"
-#include "warehouse/claims.h"
-#include "warehouse/layout.h"
-#include "warehouse/metadata.h"
 
 static Strings find_reasons(Arena *arena, const Model *model, const Relation *table,
                             const Relation *view)
@@ -35,7 +36,7 @@ static Strings find_reasons(Arena *arena, const Model *model, const Relation *ta
 static void add_foreign(const Plan *plan, Strings *reasons, const Model *model,
                         const Relation *relation)
 {
-    Owner owner = owner_of(plan->snapshot, relation, model);
+    Owner owner = owner_of(plan->catalog, relation, model);
     if (owner.kind != OWNER_THIS_PROJECT)
         PUSH(plan->arena, *reasons,
              text_format(plan->arena, "'%s' %s", relation->name, owner_clause(plan->arena, owner)));
@@ -44,7 +45,7 @@ static void add_foreign(const Plan *plan, Strings *reasons, const Model *model,
 static Strings reconcile_virtual(Plan *plan, const Model *model, Strings *rows)
 {
     Candidate candidate = {.model = model};
-    candidate_compare(plan->arena, plan->snapshot, &candidate);
+    candidate_compare(plan->arena, plan->catalog, &candidate);
     Strings reasons =
         find_reasons(plan->arena, model, candidate.published, candidate.published_view);
     add_foreign(plan, &reasons, model, candidate.published);
@@ -65,18 +66,18 @@ static Strings reconcile_direct(Plan *plan, const Model *model)
     if (reasons.count > 0)
         return reasons;
     entry->change.metadata =
-        change_metadata(plan->arena, model, stamp_project(plan->snapshot, entry->live));
+        change_metadata(plan->arena, model, stamp_project(plan->catalog, entry->live));
     PUSH(plan->arena, plan->entries, entry);
     return reasons;
 }
 
-Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
+Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                                const Strings *select)
 {
     Arena *arena = diags->arena;
-    Plan *plan = plan_begin(diags, manifest, snapshot, &(PlanRequest){.select = *select});
+    Plan *plan = plan_begin(diags, manifest, catalog, &(PlanRequest){.select = *select});
     Reconciliation *result = NEW(arena, Reconciliation);
-    result->id = text_format(arena, "reconcile_%s", clock_utc_stamp(arena, snapshot->now));
+    result->id = text_format(arena, "reconcile_%s", utc_stamp(arena, catalog->now));
     const bool *chosen = selection_resolve(diags, manifest, select);
     Strings rows = {0};
     EACH(i, manifest->models) {
@@ -90,30 +91,11 @@ Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Sna
         result->eligible_count += reasons.count == 0;
     }
     if (rows.count > 0)
-        object_rows_record(&plan->workflow, snapshot, result->id, &rows);
+        object_rows_record(&plan->workflow, catalog, result->id, &rows);
     if (plan->entries.count > 0)
-        workflow_add_record(&plan->workflow, snapshot, PHASE_FINALIZATION, "record_fingerprints",
+        workflow_add_record(&plan->workflow, catalog, PHASE_FINALIZATION, "record_fingerprints",
                             FINGERPRINTS_TABLE, fingerprint_rows(plan, &plan->entries, true));
     add_marker_drops(plan, PHASE_FINALIZATION, &plan->entries);
     result->workflow = plan->workflow;
     return result;
-}
-
-json_t *reconciliation_json(const Reconciliation *reconciliation, const char *database,
-                            bool is_applied)
-{
-    json_t *eligible = json_array(), *rejected = json_array();
-    EACH(i, reconciliation->models) {
-        const Reconciled *item = &reconciliation->models.items[i];
-        json_t *name = json_text(item->model->relation);
-        if (item->reasons.count == 0)
-            json_array_append_new(eligible, name);
-        else
-            json_array_append_new(rejected, json_pack("{s:o, s:o}", "target_name", name, "reasons",
-                                                      json_strings(&item->reasons)));
-    }
-    return json_pack("{s:o, s:s, s:o, s:o}", "database", json_text(database), "reconcile_id",
-                     reconciliation->id,
-                     is_applied ? "reconciled_target_names" : "eligible_target_names", eligible,
-                     "rejected_targets", rejected);
 }

@@ -2,7 +2,8 @@
  * next plan leaves them alone. It writes records only, and takes the queries on trust. Pure. */
 #pragma once
 
-#include "plan/plan.h"
+#include "catalog/catalog.h"
+#include "workflow/workflow.h"
 
 typedef struct {
     const Model *model;
@@ -17,9 +18,5 @@ typedef struct {
 } Reconciliation;
 
 /* The snapshot must have a ledger, and `select` have passed plan_check_request. */
-Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
+Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                                const Strings *select);
-
-/* What `stb reconcile` prints, before or after. */
-json_t *reconciliation_json(const Reconciliation *reconciliation, const char *database,
-                            bool is_applied);

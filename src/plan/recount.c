@@ -1,11 +1,11 @@
 #include "plan/recount.h"
 
 #include "base/text.h"
+#include "catalog/deployment_names.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
-#include "warehouse/layout.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
  * depend on how rows were split into blocks, or on what has been merged. */
 #pragma once
 
-#include "warehouse/snapshot.h"
+#include "catalog/catalog.h"
 
 /* A table, the view that fills it, and the ordinary name of the table that drives that view. */
 typedef struct {

@@ -1,15 +1,17 @@
 #include "plan/repeats.h"
 
 #include "base/text.h"
+#include "catalog/claims.h"
+#include "catalog/dependants.h"
+#include "catalog/deployment_names.h"
 #include "compile/inbox.h"
+#include "plan/codes.h"
 #include "plan/common_steps.h"
 #include "plan/deliveries.h"
 #include "plan/notes.h"
 #include "plan/planner.h"
 #include "sql/quote.h"
-#include "warehouse/claims.h"
-#include "warehouse/dependants.h"
-#include "warehouse/layout.h"
+#include "sql/table_engine.h"
 
 #include <string.h>
 
@@ -42,51 +44,51 @@ typedef struct {
 struct Repeats {
     Arena *arena;
     const Manifest *manifest;
-    const Snapshot *snapshot;
+    const Catalog *catalog;
     Holder *holders; /* by Model.index; `table` is NULL if there is none to look at */
     Map sources;     /* Probe, by name */
     Probe notes;
 };
 
 /* The catalog gives a view's time to the second, and a build's record follows it. */
-static int64_t attachment_time(const Snapshot *snapshot, const Model *model, const Relation *view)
+static int64_t attachment_time(const Catalog *catalog, const Model *model, const Relation *view)
 {
-    int64_t earliest = relation_modified_at(snapshot, view), latest = earliest + 999;
-    const Fingerprint *build = map_get(&snapshot->fingerprints, model->name);
+    int64_t earliest = relation_modified_at(catalog, view), latest = earliest + 999;
+    const Fingerprint *build = map_get(&catalog->fingerprints, model->name);
     return build && build->applied_at >= earliest && build->applied_at < latest ? build->applied_at
                                                                                 : latest;
 }
 
-static Holder holder_of(const Snapshot *snapshot, const Model *model)
+static Holder holder_of(const Catalog *catalog, const Model *model)
 {
     bool is_virtual = model->pipeline->mode == MODE_VIRTUAL;
-    const Relation *table = is_virtual ? snapshot_published(snapshot, model->relation)
-                                       : snapshot_relation(snapshot, model->relation);
+    const Relation *table = is_virtual ? catalog_published(catalog, model->relation)
+                                       : catalog_relation(catalog, model->relation);
     const Relation *view = !table       ? NULL
                            : is_virtual ? physical_writer(table)
-                                        : snapshot_relation(snapshot, model->view);
-    return view ? (Holder){table, view, .attached_at = attachment_time(snapshot, model, view)}
+                                        : catalog_relation(catalog, model->view);
+    return view ? (Holder){table, view, .attached_at = attachment_time(catalog, model, view)}
                 : (Holder){0};
 }
 
-Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Snapshot *snapshot,
+Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Catalog *catalog,
                        PipelineMode mode)
 {
     Repeats *repeats = NEW(arena, Repeats);
-    *repeats = (Repeats){arena, manifest, snapshot,
-                         NEW_ARRAY(arena, Holder, manifest->models.count), .sources.arena = arena};
+    *repeats = (Repeats){arena, manifest, catalog, NEW_ARRAY(arena, Holder, manifest->models.count),
+                         .sources.arena = arena};
     EACH(i, manifest->models) {
         const Model *model = manifest->models.items[i];
         if (model->kind == MODEL_TABLE && model->pipeline->mode == mode &&
             model->source->kind == SOURCE_KAFKA)
-            repeats->holders[i] = holder_of(snapshot, model);
+            repeats->holders[i] = holder_of(catalog, model);
     }
     return repeats;
 }
 
 static const char *landing_rows(const Repeats *repeats, const Source *source)
 {
-    const Relation *landing = snapshot_relation(repeats->snapshot, source->relation);
+    const Relation *landing = catalog_relation(repeats->catalog, source->relation);
     return landing && landing->rows > 0 ? relation_everywhere(repeats->arena, landing) : NULL;
 }
 
@@ -119,14 +121,14 @@ Probes repeats_of_sources(Repeats *repeats)
         map_put(&repeats->sources, source->name, probe);
         PUSH(arena, probes, probe);
     }
-    if (probes.count > 0 && snapshot_metadata(repeats->snapshot, NOTES_TABLE))
+    if (probes.count > 0 && catalog_metadata(repeats->catalog, NOTES_TABLE))
         repeats->notes.sql =
             SQL_FORMAT(arena,
                        "SELECT arrayStringConcat(groupArray(concat(relation, '\\n', "
                        "toString(at))), '\\n') FROM (\n"
                        "  SELECT relation, toUnixTimestamp64Milli(max(noted_at)) AS at FROM ?\n"
                        "  WHERE note = '" NOTE_AWAITS_REDELIVERY "' GROUP BY relation)",
-                       RAW(metadata_table(repeats->snapshot, NOTES_TABLE)));
+                       RAW(metadata_table(repeats->catalog, NOTES_TABLE)));
     PUSH(arena, probes, &repeats->notes);
     return probes;
 }
@@ -154,9 +156,9 @@ static void judge_times(Holder *holder, const Strings *numbers)
 {
     for (size_t i = 0; i + REPEAT_FIELDS <= numbers->count; i += REPEAT_FIELDS) {
         const char **fields = numbers->items + i;
-        int64_t last = cell_integer(fields[LAST]);
-        if (cell_integer(fields[LAST_BUT_ONE]) <= holder->attached_at &&
-            (last <= holder->attached_at || was_left_out(holder, cell_integer(fields[IS_PAIR]))))
+        int64_t last = text_integer(fields[LAST]);
+        if (text_integer(fields[LAST_BUT_ONE]) <= holder->attached_at &&
+            (last <= holder->attached_at || was_left_out(holder, text_integer(fields[IS_PAIR]))))
             continue;
         holder->repeated_at =
             holder->is_suspect && holder->repeated_at < last ? holder->repeated_at : last;
@@ -185,9 +187,9 @@ Probes repeats_of_tables(Repeats *repeats)
         if (!deliveries || !deliveries->answer || holder->table->rows == 0)
             continue;
         Strings numbers = text_split(arena, deliveries->answer, "[,]");
-        holder->is_stamped = stamp_project(repeats->snapshot, holder->table) != NULL;
-        holder->has_awaited = cell_integer(map_get(&noted_at, holder->table->name)) >=
-                              relation_modified_at(repeats->snapshot, holder->table);
+        holder->is_stamped = stamp_project(repeats->catalog, holder->table) != NULL;
+        holder->has_awaited = text_integer(map_get(&noted_at, holder->table->name)) >=
+                              relation_modified_at(repeats->catalog, holder->table);
         judge_times(holder, &numbers);
         if (holder->is_suspect && has_positions(arena, model, holder->table))
             holder->check.sql =
@@ -208,7 +210,7 @@ static const Holder *parent_of(const Repeats *repeats, const Model *model)
 /* The view below the landing table that the source is stuck on, or NULL. */
 static const Relation *throwing_view(const Repeats *repeats, const Source *source)
 {
-    const Relation *consumer = snapshot_relation(repeats->snapshot, source->kafka.table);
+    const Relation *consumer = catalog_relation(repeats->catalog, source->kafka.table);
     const Relation *view = consumer ? consumer->failing_view : NULL;
     return view && !inbox_source_of(view->name) && !text_equal(view->name, source->kafka.view)
                ? view
@@ -341,18 +343,18 @@ bool repeats_call_for_rebuild(const Plan *plan, const Model *model)
 static bool would_pass_on(const Repeats *repeats, const Handover *handover, const Model *model)
 {
     const Holder *holder = &repeats->holders[model->index];
-    return holder->holds && (!holder->is_exposed || handover->feed->lands_first);
+    return holder->holds && (!holder->is_exposed || handover->source_plan->lands_first);
 }
 
 const char *repeats_taint(const Plan *plan, const Handover *handover)
 {
     const Repeats *repeats = plan->request.findings.repeats;
     const Model *parent = handover->input->model;
-    const Model *seeded = handover->seed ? handover->seed->roots.items[0]->model : NULL;
+    const Model *copied = handover->copied ? handover->copied->roots.items[0]->model : NULL;
     const char *table = !repeats                                             ? NULL
                         : parent && would_pass_on(repeats, handover, parent) ? handover->anchor.name
-                        : seeded && would_pass_on(repeats, handover, seeded)
-                            ? handover->seed->anchor.name
+                        : copied && would_pass_on(repeats, handover, copied)
+                            ? handover->copied->anchor.name
                             : NULL;
     return table ? text_format(plan->arena, "'%s' may hold repeated rows, which are copied", table)
                  : NULL;

@@ -7,9 +7,9 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "warehouse/probe.h"
+#include "plan/probe.h"
 
-Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Snapshot *snapshot,
+Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Catalog *catalog,
                        PipelineMode mode);
 
 /* What each landing table has had more than once. */

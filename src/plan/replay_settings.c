@@ -1,7 +1,5 @@
 /* The settings of an insert that fills a model. */
 #include "plan/steps.h"
-
-#include "base/text.h"
 #include "project/query_settings.h"
 #include "sql/quote.h"
 

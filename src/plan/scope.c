@@ -1,10 +1,10 @@
 /* Which models a request rebuilds, and what they read outside that scope. */
-#include "plan/planner.h"
-
 #include "base/text.h"
+#include "catalog/metadata.h"
+#include "plan/codes.h"
+#include "plan/planner.h"
 #include "plan/repeats.h"
 #include "plan/selection.h"
-#include "warehouse/metadata.h"
 
 #include <inttypes.h>
 
@@ -18,8 +18,8 @@ PlanEntry *scope_add(Plan *plan, const Model *model, Reason reason, const Change
     *entry = (PlanEntry){.model = model,
                          .reason = reason,
                          .change = change ? *change : change_of(plan, model),
-                         .live = snapshot_relation(plan->snapshot, model->relation),
-                         .live_view = snapshot_relation(plan->snapshot, view)};
+                         .live = catalog_relation(plan->catalog, model->relation),
+                         .live_view = catalog_relation(plan->catalog, view)};
     return entry;
 }
 
@@ -38,7 +38,8 @@ static void warn_of_virtual_pipelines(Plan *plan)
     }
     if (names.count == 0)
         return;
-    plan_warn(plan, NULL, CODE_VIRTUAL_LEFT_OUT, snapshot_name(plan->snapshot, FINGERPRINTS_TABLE),
+    plan_warn(plan, NULL, CODE_VIRTUAL_LEFT_OUT,
+              catalog_metadata_name(plan->catalog, FINGERPRINTS_TABLE),
               "--changed looks at direct pipelines only, so it leaves out %s",
               text_name_list(plan->arena, &names))
         ->hint = text_format(plan->arena, "'stb build --select %s' stages what has changed there",
@@ -55,7 +56,7 @@ static void add_changed(Plan *plan)
         Change change = change_of(plan, model);
         if (change_needs_build(plan, model, &change))
             add_entry(plan, model, REASON_CHANGED, &change);
-        else if (feed_starts_over(plan, model))
+        else if (source_plan_starts_over(plan, model))
             add_entry(plan, model, REASON_SOURCE_DRIFT, &change);
         else if (repeats_call_for_rebuild(plan, model))
             add_entry(plan, model, REASON_REPEATS, &change);
@@ -112,9 +113,9 @@ static bool scope_reaches(const Plan *plan, const Pipeline *pipeline, const Sour
  * joins. */
 static void add_reader_of_drifted(Plan *plan, const Source *source)
 {
-    DriftSelection selection = {source, .settings = feed_drifted_settings(plan, source)};
-    bool has_drifted = selection.settings.count > 0 || feed_lacks_objects(plan, source) ||
-                       cluster_source_flaw(plan->snapshot, source);
+    DriftSelection selection = {source, .settings = source_plan_drifted_settings(plan, source)};
+    bool has_drifted = selection.settings.count > 0 || source_plan_lacks_objects(plan, source) ||
+                       cluster_source_flaw(plan->catalog, source);
     for (size_t i = 0; has_drifted && i < plan->manifest->pipelines.count; i++) {
         const Pipeline *pipeline = plan->manifest->pipelines.items[i];
         if (!reads_source(pipeline, source))
@@ -136,15 +137,15 @@ static void add_reader_of_drifted(Plan *plan, const Source *source)
 
 static bool is_unfinished(const Plan *plan, const Model *model)
 {
-    const Fingerprint *fingerprint = map_get(&plan->snapshot->fingerprints, model->name);
+    const Fingerprint *fingerprint = map_get(&plan->catalog->fingerprints, model->name);
     return fingerprint && fingerprint->is_unfinished;
 }
 
 /* A half-filled table is as useless to read as an absent one. */
 static bool is_missing(const Plan *plan, const Model *model)
 {
-    const Relation *table = snapshot_relation(plan->snapshot, model->relation);
-    return !table || is_unfinished(plan, model) || cluster_model_flaw(plan->snapshot, table);
+    const Relation *table = catalog_relation(plan->catalog, model->relation);
+    return !table || is_unfinished(plan, model) || cluster_model_flaw(plan->catalog, table);
 }
 
 static void add_missing_upstream(Plan *plan)
@@ -163,7 +164,7 @@ static void report_missing(const Plan *plan, Diags *diags, const Model *reader, 
 {
     const Model *missing = input->model;
     const char *flaw =
-        cluster_model_flaw(plan->snapshot, snapshot_relation(plan->snapshot, missing->relation));
+        cluster_model_flaw(plan->catalog, catalog_relation(plan->catalog, missing->relation));
     Diag *diag =
         diag_error(diags, CODE_ABSENT_PREREQUISITE, input->span,
                    "'%s' reads '%s', which is not selected and %s", reader->name, missing->name,
@@ -185,7 +186,7 @@ static void find_prerequisites(Plan *plan, Diags *diags)
                 continue;
             map_put(&seen, input->name, input);
             const char *relation = input_relation(input);
-            bool is_present = !relation || snapshot_relation(plan->snapshot, relation);
+            bool is_present = !relation || catalog_relation(plan->catalog, relation);
             PUSH(plan->arena, plan->prerequisites, (Prerequisite){input, relation, is_present});
             if (input->model && is_missing(plan, input->model))
                 report_missing(plan, diags, model, input);
@@ -217,8 +218,8 @@ static void find_pipelines(Plan *plan, Diags *diags)
 
 static void check_baseline(Plan *plan, Diags *diags)
 {
-    const char *error = plan->snapshot->fingerprints_error;
-    const char *table = snapshot_name(plan->snapshot, FINGERPRINTS_TABLE);
+    const char *error = plan->catalog->fingerprints_error;
+    const char *table = catalog_metadata_name(plan->catalog, FINGERPRINTS_TABLE);
     if (error && plan->request.changed)
         diag_hint(diag_error(diags, CODE_NO_BASELINE, NOWHERE,
                              "--changed needs the table %s, which cannot be read: %.300s", table,

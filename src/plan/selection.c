@@ -1,8 +1,9 @@
 #include "plan/selection.h"
 
 #include "base/text.h"
-#include "plan/planner.h"
-#include "warehouse/layout.h"
+#include "catalog/deployment_names.h"
+#include "plan/codes.h"
+#include "plan/plan.h"
 
 #include <string.h>
 

@@ -1,14 +1,15 @@
 /* A virtual build is a direct build of a copy of the project, in which the staged models bear new
  * names. Nothing has those names yet, so nothing is dropped. */
-#include "plan/planner.h"
+#include "plan/staging.h"
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "catalog/ledger.h"
+#include "catalog/ownership.h"
 #include "compile/render.h"
-#include "plan/ownership.h"
-#include "plan/staging.h"
-#include "warehouse/layout.h"
-#include "warehouse/ledger.h"
+#include "plan/codes.h"
+#include "plan/planner.h"
 
 #include <inttypes.h>
 
@@ -62,8 +63,8 @@ static const Manifest *staged_manifest(const Plan *plan)
 
 static void check_stable_name(const Plan *plan, Diags *diags, const Model *model)
 {
-    const Relation *holder = snapshot_relation(plan->snapshot, model->relation);
-    Owner owner = owner_of(plan->snapshot, holder, model);
+    const Relation *holder = catalog_relation(plan->catalog, model->relation);
+    Owner owner = owner_of(plan->catalog, holder, model);
     if (!holder || relation_is(holder, "View") || owner.kind == OWNER_OTHER_PROJECT)
         return;
     Diag *diag = diag_error(diags, CODE_WRONG_LAYOUT, NOWHERE,
@@ -99,7 +100,7 @@ static void add_entries(Plan *plan, Diags *diags)
     EACH(i, plan->manifest->models) {
         const Candidate *candidate = &plan->staging->candidates[i];
         if (candidate->published && !candidate->change.flaw &&
-            cluster_binding_flaw(plan->snapshot, candidate->model))
+            cluster_binding_flaw(plan->catalog, candidate->model))
             PUSH(plan->arena, plan->rebound, candidate->model);
         if (!candidate->is_staged)
             continue;
@@ -134,14 +135,14 @@ static const char *fingerprint(const Plan *plan)
 /* What makes the id unfit for this plan, or NULL. */
 static const char *find_id_conflict(const Plan *plan)
 {
-    const Snapshot *snapshot = plan->snapshot;
+    const Catalog *catalog = plan->catalog;
     const char *id = plan->request.deployment_id;
-    const DeploymentRecord *record = map_get(&snapshot->ledger->deployments, id);
-    if (ledger_publication(snapshot->ledger, id))
+    const DeploymentRecord *record = map_get(&catalog->ledger->deployments, id);
+    if (ledger_publication(catalog->ledger, id))
         return "has been published";
     bool has_relations = false;
-    EACH(i, snapshot->relations.entries) {
-        const Relation *relation = snapshot->relations.entries.items[i].value;
+    EACH(i, catalog->relations.entries) {
+        const Relation *relation = catalog->relations.entries.items[i].value;
         const Relation *target = stable_view_target(relation);
         if (target && text_equal(deployment_of(target->name), id))
             return "is published";
@@ -166,7 +167,7 @@ static void check_id(const Plan *plan, Diags *diags)
 static void warn_of_empty_anchor(Plan *plan, const PlanEntry *root)
 {
     const char *name = root->handover->anchor.name;
-    const Relation *anchor = snapshot_relation(plan->snapshot, name);
+    const Relation *anchor = catalog_relation(plan->catalog, name);
     const Relation *published = root->candidate->published;
     bool is_empty = anchor ? anchor->rows == 0 && text_ends_with(anchor->engine, "MergeTree")
                            : published != NULL;
@@ -182,11 +183,11 @@ static void warn_of_empty_anchor(Plan *plan, const PlanEntry *root)
         ->other = name;
 }
 
-Plan *plan_virtual(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
+Plan *plan_virtual(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                    const PlanRequest *request)
 {
     size_t errors = diags->errors;
-    Plan *plan = plan_begin(diags, manifest, snapshot, request);
+    Plan *plan = plan_begin(diags, manifest, catalog, request);
     Staging *staging = plan->staging = NEW(plan->arena, Staging);
     staging->candidates = NEW_ARRAY(plan->arena, Candidate, manifest->models.count);
     staging_choose(plan, diags);
@@ -212,7 +213,7 @@ const char *staging_lineage_mode(const Plan *plan)
 {
     const char *mode = NULL;
     EACH(i, plan->handovers) {
-        const char *own = boundary_mode_names[plan->handovers.items[i]->feed->source->mode];
+        const char *own = boundary_mode_names[plan->handovers.items[i]->source_plan->source->mode];
         mode = !mode || mode == own ? own : "mixed";
     }
     return mode ? mode : boundary_mode_names[BOUNDARY_OFFSETS];

@@ -12,8 +12,9 @@ typedef enum { SCHEMA_SAME, SCHEMA_ADDED, SCHEMA_REMOVED, SCHEMA_RETYPED } Schem
 
 typedef enum {
     FILL_FULL,
-    FILL_SEEDED,   /* a window is replayed, and older rows are copied from the published table */
-    FILL_UNSEEDED, /* a window is replayed, and older rows are left out */
+    FILL_WINDOW_AND_COPY, /* a window is replayed, and older rows are copied from the published
+                             table */
+    FILL_WINDOW,          /* a window is replayed, and older rows are left out */
 } FillMode;
 
 /* How far back a replay is asked to reach. Of two bounds, the earlier counts. */
@@ -40,7 +41,7 @@ struct Candidate {
 
     /* These matter where the driving input is not staged. */
     Window window;
-    bool can_seed;
+    bool can_copy_history;
     FillMode fill;
 };
 
@@ -52,7 +53,7 @@ struct Staging {
 
 /* As plan_direct, for the virtual models. `request->deployment_id` must be set. In the plan's
  * manifest each model bears the names of the relations that this deployment creates or reads. */
-Plan *plan_virtual(Diags *diags, const Manifest *manifest, const Snapshot *snapshot,
+Plan *plan_virtual(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                    const PlanRequest *request);
 
 /* Whether it is staged and none of its inputs is. */

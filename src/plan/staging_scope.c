@@ -3,14 +3,15 @@
  * The rules feed each other: a change stages its dependants, whose other inputs must then be looked
  * at; an input that cannot be replayed from is staged too, and so are its dependants. Each rule
  * only ever adds, so they are applied until none does. */
-#include "plan/planner.h"
-
 #include "base/text.h"
 #include "plan/history.h"
+#include "plan/planner.h"
 #include "plan/published.h"
 #include "plan/repeats.h"
 #include "plan/selection.h"
+#include "plan/staging.h"
 #include "sql/parser.h"
+#include "sql/table_engine.h"
 
 #include <string.h>
 
@@ -50,7 +51,7 @@ static void consider(Search *search, Candidate *candidate)
     if (candidate->is_considered)
         return;
     set(search, &candidate->is_considered);
-    candidate_compare(search->plan->arena, search->plan->snapshot, candidate);
+    candidate_compare(search->plan->arena, search->plan->catalog, candidate);
     if (candidate->type == CHANGE_NO_OP && repeats_call_for_rebuild(search->plan, candidate->model))
         candidate->fault = "repeated rows";
     if ((candidate->is_forced || candidate->fault) && candidate->type == CHANGE_NO_OP)
@@ -178,11 +179,11 @@ static bool would_destroy_copies(Arena *arena, const Candidate *candidate)
 
 /* Each published row must say which one input row it came from, in the very table that the replay
  * will read. A row that sums many cannot be put on either side of a frontier. */
-static bool can_seed(const Plan *plan, const Candidate *candidate)
+static bool can_copy_history(const Plan *plan, const Candidate *candidate)
 {
     const Model *model = candidate->model;
     if (model->is_aggregate || candidate->change.flaw ||
-        !reads(candidate->published_view, published_input(plan->snapshot, model->driving)) ||
+        !reads(candidate->published_view, published_input(plan->catalog, model->driving)) ||
         would_destroy_copies(plan->arena, candidate))
         return false;
     Anchor table = anchor_of_table(plan->arena, candidate->published);
@@ -201,10 +202,10 @@ static FillMode choose_fill(const Candidate *candidate)
         return FILL_FULL;
     /* History is given up only by the model's own rule, never by one that it inherits. */
     if (candidate->schema == SCHEMA_RETYPED && !candidate->window.start_time)
-        return candidate_rule(candidate).lookback_seconds ? FILL_UNSEEDED : FILL_FULL;
-    if (candidate->can_seed)
-        return FILL_SEEDED;
-    return model->replay_fallback == FALLBACK_FULL ? FILL_FULL : FILL_UNSEEDED;
+        return candidate_rule(candidate).lookback_seconds ? FILL_WINDOW : FILL_FULL;
+    if (candidate->can_copy_history)
+        return FILL_WINDOW_AND_COPY;
+    return model->replay_fallback == FALLBACK_FULL ? FILL_FULL : FILL_WINDOW;
 }
 
 static bool can_anchor(const Plan *plan, const Candidate *parent, FillMode fill)
@@ -217,7 +218,7 @@ static bool can_anchor(const Plan *plan, const Candidate *parent, FillMode fill)
 
 static void find_anchor(Search *search, Candidate *candidate)
 {
-    candidate->can_seed = can_seed(search->plan, candidate);
+    candidate->can_copy_history = can_copy_history(search->plan, candidate);
     candidate->fill = choose_fill(candidate);
     Candidate *parent = candidate_of(search->candidates, candidate->model->driving);
     if (!parent || parent->is_affected)

@@ -6,18 +6,20 @@
 #include "plan/steps.h"
 
 #include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "catalog/metadata.h"
 #include "compile/render.h"
 #include "plan/common_steps.h"
 #include "plan/dead_letters.h"
+#include "plan/history.h"
 #include "plan/inboxes.h"
+#include "plan/placement.h"
+#include "plan/planner.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
-#include "warehouse/layout.h"
-#include "warehouse/metadata.h"
-#include "warehouse/recover.h"
 
 typedef struct {
-    LIST(Feed *) feeds;
+    LIST(SourcePlan *) sources;
     PlanEntries entries;
 } Group;
 
@@ -26,17 +28,18 @@ typedef LIST(Group) Groups;
 static Groups find_groups(const Plan *plan)
 {
     Groups groups = {0};
-    EACH(i, plan->feeds) {
-        if (plan->feeds.items[i]->leader)
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->leader)
             continue;
         Group group = {0};
-        EACH(j, plan->feeds) {
-            if (feed_leader(plan->feeds.items[j]) == plan->feeds.items[i])
-                PUSH(plan->arena, group.feeds, plan->feeds.items[j]);
+        EACH(j, plan->sources) {
+            if (source_plan_leader(plan->sources.items[j]) == plan->sources.items[i])
+                PUSH(plan->arena, group.sources, plan->sources.items[j]);
         }
         EACH(j, plan->entries) {
             PlanEntry *entry = plan->entries.items[j];
-            if (entry->feed && feed_leader(entry->feed) == plan->feeds.items[i])
+            if (entry->source_plan &&
+                source_plan_leader(entry->source_plan) == plan->sources.items[i])
                 PUSH(plan->arena, group.entries, entry);
         }
         PUSH(plan->arena, groups, group);
@@ -70,8 +73,8 @@ static void add_stale_work_drops(Plan *plan)
     for (int views_first = 1; views_first >= 0; views_first--) {
         Strings consumers = {0};
         size_t before = plan->workflow.steps.count;
-        EACH(i, plan->snapshot->relations.entries) {
-            const Relation *relation = plan->snapshot->relations.entries.items[i].value;
+        EACH(i, plan->catalog->relations.entries) {
+            const Relation *relation = plan->catalog->relations.entries.items[i].value;
             if (!relation->engine || !text_starts_with(relation->name, WORK_PREFIX) ||
                 relation_is(relation, "MaterializedView") != views_first)
                 continue;
@@ -92,9 +95,9 @@ static void add_preparation(Plan *plan)
         add_deployment_start(plan);
     add_stale_work_drops(plan);
     dead_letters_add_table(plan);
-    EACH(i, plan->feeds) {
-        if (plan->feeds.items[i]->source->kind == SOURCE_KAFKA)
-            add_source_preparation(plan, plan->feeds.items[i]);
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->source->kind == SOURCE_KAFKA)
+            add_source_preparation(plan, plan->sources.items[i]);
     }
     bool drains = false;
     EACH(i, plan->handovers) {
@@ -102,8 +105,8 @@ static void add_preparation(Plan *plan)
         drains |= has_history(handover) && !holds_source_still(handover);
         if (has_history(handover) && !handover->anchor.is_rebuilt)
             add_snapshot_trial(plan, handover);
-        if (handover->seed)
-            add_snapshot_trial(plan, handover->seed);
+        if (handover->copied)
+            add_snapshot_trial(plan, handover->copied);
     }
     add_work_trials(plan);
     /* An insert that would block the later drains for good stops the build here. */
@@ -125,9 +128,10 @@ static void add_drained_drops(Plan *plan, const PlanEntries *entries)
         any = true;
         add_model_view_drops(plan, entry);
         history_add_consumers(plan->arena, &consumers, entry->live_view);
-        if (entry->feed)
-            history_add_consumers(plan->arena, &consumers,
-                                  snapshot_relation(plan->snapshot, entry->feed->source->relation));
+        if (entry->source_plan)
+            history_add_consumers(
+                plan->arena, &consumers,
+                catalog_relation(plan->catalog, entry->source_plan->source->relation));
     }
     if (any)
         add_drain(plan, &consumers);
@@ -151,20 +155,20 @@ static void add_replacement(Plan *plan, const PlanEntries *entries)
 }
 
 /* Whether the wave drops one of the feed's tables, or hands one over. */
-static bool is_touched(const Group *group, const Feed *feed, size_t wave)
+static bool is_touched(const Group *group, const SourcePlan *source_plan, size_t wave)
 {
     EACH(i, group->entries) {
         const PlanEntry *entry = group->entries.items[i];
         bool is_dropped = wave == 0 && (entry->live || entry->live_view);
-        if (entry->feed == feed && (is_dropped || entry->wave == wave))
+        if (entry->source_plan == source_plan && (is_dropped || entry->wave == wave))
             return true;
     }
     return false;
 }
 
-static bool is_paused_in(const Group *group, const Feed *feed, size_t wave)
+static bool is_paused_in(const Group *group, const SourcePlan *source_plan, size_t wave)
 {
-    return feed_is_flowing(feed, wave) && is_touched(group, feed, wave);
+    return source_plan_is_flowing(source_plan, wave) && is_touched(group, source_plan, wave);
 }
 
 static Handovers handovers_in(const Plan *plan, const Group *group, size_t wave)
@@ -172,8 +176,8 @@ static Handovers handovers_in(const Plan *plan, const Group *group, size_t wave)
     Handovers found = {0};
     EACH(i, plan->handovers) {
         Handover *handover = plan->handovers.items[i];
-        if (handover->wave == wave &&
-            (!group || feed_leader(handover->feed) == feed_leader(group->feeds.items[0])))
+        if (handover->wave == wave && (!group || source_plan_leader(handover->source_plan) ==
+                                                     source_plan_leader(group->sources.items[0])))
             PUSH(plan->arena, found, handover);
     }
     return found;
@@ -185,23 +189,23 @@ static void add_before_pause(Plan *plan, const Group *group, size_t wave)
         add_unfinished_marks(plan, &group->entries);
         add_drained_drops(plan, &group->entries);
     }
-    EACH(i, group->feeds) {
-        const Feed *feed = group->feeds.items[i];
-        if (feed_has_history(feed) && is_touched(group, feed, wave))
-            add_stuck_test(plan, feed);
-        if (feed->is_recreated && wave == 0)
-            add_source_recreation(plan, feed);
-        if (feed->lands_first && wave == 0)
-            add_first_landing(plan, feed);
+    EACH(i, group->sources) {
+        const SourcePlan *source_plan = group->sources.items[i];
+        if (source_plan_has_history(source_plan) && is_touched(group, source_plan, wave))
+            add_stuck_test(plan, source_plan);
+        if (source_plan->is_recreated && wave == 0)
+            add_source_recreation(plan, source_plan);
+        if (source_plan->lands_first && wave == 0)
+            add_first_landing(plan, source_plan);
     }
 }
 
 static void add_group(Plan *plan, const Group *group, size_t wave)
 {
     add_before_pause(plan, group, wave);
-    EACH(i, group->feeds) {
-        if (is_paused_in(group, group->feeds.items[i], wave))
-            add_pause(plan, group->feeds.items[i], wave);
+    EACH(i, group->sources) {
+        if (is_paused_in(group, group->sources.items[i], wave))
+            add_pause(plan, group->sources.items[i], wave);
     }
     if (wave == 0)
         add_replacement(plan, &group->entries);
@@ -215,16 +219,17 @@ static void add_group(Plan *plan, const Group *group, size_t wave)
             add_model_view(plan, handover->roots.items[j]);
         if (has_history(handover))
             add_snapshot(plan, handover);
-        if (handover->seed)
-            add_snapshot(plan, handover->seed);
+        if (handover->copied)
+            add_snapshot(plan, handover->copied);
     }
-    EACH(i, group->feeds) {
-        const Feed *feed = group->feeds.items[i];
-        add_uncommitted_look_up(plan, feed, wave);
-        if (is_paused_in(group, feed, wave))
-            add_resume(plan, feed, wave);
-        if (feed->created.count > 0 && !feed->lands_first && feed->start_wave == wave)
-            add_source_start(plan, feed);
+    EACH(i, group->sources) {
+        const SourcePlan *source_plan = group->sources.items[i];
+        add_uncommitted_look_up(plan, source_plan, wave);
+        if (is_paused_in(group, source_plan, wave))
+            add_resume(plan, source_plan, wave);
+        if (source_plan->created.count > 0 && !source_plan->lands_first &&
+            source_plan->start_wave == wave)
+            add_source_start(plan, source_plan);
     }
 }
 
@@ -291,8 +296,8 @@ static void add_replays(Plan *plan, Handover *handover)
     if (plan->staging && handover->start)
         add_window(plan, handover);
     add_capture(plan, handover, has_rows);
-    if (handover->seed)
-        add_seeding(plan, handover);
+    if (handover->copied)
+        add_history_copy(plan, handover);
 
     EACH(i, handover->roots) {
         PlanEntry *root = handover->roots.items[i];
@@ -322,7 +327,7 @@ static void add_replays(Plan *plan, Handover *handover)
         add_work_drop(plan, handover, "elsewhere");
     if (handover->method == HANDOVER_WITNESS)
         add_witness_drops(plan, handover);
-    if (handover->seed)
+    if (handover->copied)
         add_work_drop(plan, handover, "frontier");
     add_snapshot_drop(plan, handover);
 }
@@ -350,8 +355,8 @@ static void add_filling(Plan *plan, size_t wave)
     }
     add_witnessed(plan, &unpaused);
     EACH(i, unpaused) {
-        if (unpaused.items[i]->seed)
-            add_snapshot(plan, unpaused.items[i]->seed);
+        if (unpaused.items[i]->copied)
+            add_snapshot(plan, unpaused.items[i]->copied);
     }
 
     PlanEntries without_replay = {0};
@@ -369,9 +374,9 @@ static void add_filling(Plan *plan, size_t wave)
         if (has_history(handovers.items[i]))
             add_replays(plan, handovers.items[i]);
     }
-    EACH(i, plan->feeds) {
-        if (plan->feeds.items[i]->is_awaited && plan->feeds.items[i]->start_wave == wave)
-            add_backlog_wait(plan, plan->feeds.items[i]);
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->is_awaited && plan->sources.items[i]->start_wave == wave)
+            add_backlog_wait(plan, plan->sources.items[i]);
     }
 }
 
@@ -394,10 +399,10 @@ static void add_wave(Plan *plan, const Groups *groups, const PlanEntries *views,
 
 static bool has_work(const Plan *plan)
 {
-    EACH(i, plan->feeds) {
-        const Feed *feed = plan->feeds.items[i];
-        if (feed->created.count > 0 || feed->is_upgraded ||
-            (feed->has_inbox && inbox_is_urgent(plan->snapshot, feed->source)))
+    EACH(i, plan->sources) {
+        const SourcePlan *source_plan = plan->sources.items[i];
+        if (source_plan->created.count > 0 || source_plan->is_upgraded ||
+            (source_plan->has_inbox && inbox_is_urgent(plan->catalog, source_plan->source)))
             return true;
     }
     return plan->entries.count > 0 || plan->rebound.count > 0;
@@ -411,8 +416,8 @@ void steps_assemble(Plan *plan)
 
     EACH(i, plan->rebound) {
         const char *name = plan->rebound.items[i]->relation;
-        workflow_add_binding(&plan->workflow, plan->snapshot, name,
-                             snapshot_published(plan->snapshot, name)->name);
+        workflow_add_binding(&plan->workflow, plan->catalog, name,
+                             catalog_published(plan->catalog, name)->name);
     }
 
     PlanEntries views = terminal_views(plan);
@@ -427,8 +432,8 @@ void steps_assemble(Plan *plan)
     if (plan->staging && plan->entries.count > 0)
         add_deployment_end(plan);
     /* Last, since a new consumer waits for its partitions, and a pause would have to detach it. */
-    EACH(i, plan->feeds) {
-        if (plan->feeds.items[i]->is_upgraded)
-            add_consumer_upgrade(plan, plan->feeds.items[i]);
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->is_upgraded)
+            add_consumer_upgrade(plan, plan->sources.items[i]);
     }
 }

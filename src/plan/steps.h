@@ -1,9 +1,8 @@
 /* steps.h: the pieces from which steps.c assembles a workflow. Private to this folder. */
 #pragma once
 
-#include "plan/history.h"
-#include "plan/placement.h"
-#include "plan/planner.h"
+#include "compile/render.h"
+#include "plan/plan.h"
 
 typedef LIST(Handover *) Handovers;
 
@@ -30,29 +29,29 @@ void make_conditional(Plan *plan, size_t first, const char *flag);
 bool reads_postgres(const Model *model);
 
 /* steps_source.c: managed sources. */
-void add_source_preparation(Plan *plan, Feed *feed);
-void add_source_recreation(Plan *plan, const Feed *feed);
-void add_source_start(Plan *plan, const Feed *feed);
-void add_first_landing(Plan *plan, const Feed *feed);
-void add_backlog_wait(Plan *plan, const Feed *feed);
+void add_source_preparation(Plan *plan, SourcePlan *source_plan);
+void add_source_recreation(Plan *plan, const SourcePlan *source_plan);
+void add_source_start(Plan *plan, const SourcePlan *source_plan);
+void add_first_landing(Plan *plan, const SourcePlan *source_plan);
+void add_backlog_wait(Plan *plan, const SourcePlan *source_plan);
 Step *add_source_object(Plan *plan, const Source *source, const char *verb, const char *name,
                         char *(*render)(const Render *, const Source *));
-void add_consumer_drop(Plan *plan, const Feed *feed);
-Step *add_broker_step(Plan *plan, const Feed *feed, StepKind kind, const char *verb,
+void add_consumer_drop(Plan *plan, const SourcePlan *source_plan);
+Step *add_broker_step(Plan *plan, const SourcePlan *source_plan, StepKind kind, const char *verb,
                       const char *doing);
 
 /* steps_redelivery.c: keeping out of history what Kafka has repeated, or will. */
-void add_stuck_test(Plan *plan, const Feed *feed);
-void add_uncommitted_look_up(Plan *plan, const Feed *feed, size_t wave);
+void add_stuck_test(Plan *plan, const SourcePlan *source_plan);
+void add_uncommitted_look_up(Plan *plan, const SourcePlan *source_plan, size_t wave);
 void add_setting_aside(Plan *plan, Handover *handover);
 
 /* steps_pause.c: holding a managed source still. */
-void add_pause(Plan *plan, Feed *feed, size_t wave);
-void add_resume(Plan *plan, const Feed *feed, size_t wave);
+void add_pause(Plan *plan, SourcePlan *source_plan, size_t wave);
+void add_resume(Plan *plan, const SourcePlan *source_plan, size_t wave);
 /* A pause during which the consumer is gone. */
-void add_detachment(Plan *plan, Feed *feed);
-Step *add_attachment(Plan *plan, const Feed *feed);
-const char *source_flag(const Plan *plan, const Feed *feed, const char *purpose);
+void add_detachment(Plan *plan, SourcePlan *source_plan);
+Step *add_attachment(Plan *plan, const SourcePlan *source_plan);
+const char *source_flag(const Plan *plan, const SourcePlan *source_plan, const char *purpose);
 
 /* steps_snapshot.c: freezing an anchor's rows. */
 /* The first and the last steps before any change. */
@@ -64,7 +63,7 @@ void add_snapshot(Plan *plan, Handover *handover);
 void add_snapshot_drop(Plan *plan, const Handover *handover);
 void add_work_table(Plan *plan, const Handover *handover, const char *purpose, const char *query);
 Step *add_work_drop(Plan *plan, const Handover *handover, const char *purpose);
-void add_doubt(Plan *plan, Handover *handover, const char *flag, const char *reason);
+void add_risk(Plan *plan, Handover *handover, const char *flag, const char *reason);
 
 /* steps_witness.c: attaches the roots of handovers that cannot pause, and takes their snapshots. */
 void add_witnessed(Plan *plan, const Handovers *handovers);
@@ -84,7 +83,7 @@ const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool 
 
 /* steps_seed.c: a virtual root's window, and its older rows. */
 void add_window(Plan *plan, const Handover *handover);
-void add_seeding(Plan *plan, Handover *handover);
+void add_history_copy(Plan *plan, Handover *handover);
 
 /* steps_deployment.c: what a virtual build writes to the metadata tables. `ranges` is the parameter
  * that a STEP_CAPTURE has set. */
@@ -99,5 +98,5 @@ const char *boundary_time_query(const Plan *plan);
  * writes them for a deployment or a reconcile. */
 void object_rows_add(Arena *arena, Strings *rows, const Candidate *candidate, const char *id,
                      bool is_root);
-void object_rows_record(Workflow *workflow, const Snapshot *snapshot, const char *state_id,
+void object_rows_record(Workflow *workflow, const Catalog *catalog, const char *state_id,
                         const Strings *rows);

@@ -1,15 +1,15 @@
 /* What a virtual build writes about its deployment. Promotion and the janitor rely on it, so unlike
  * a direct build's records these must be written. */
-#include "plan/steps.h"
-
-#include "base/clock.h"
+#include "base/dates.h"
 #include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "catalog/ledger.h"
+#include "catalog/metadata.h"
 #include "plan/common_steps.h"
 #include "plan/published.h"
+#include "plan/staging.h"
+#include "plan/steps.h"
 #include "sql/quote.h"
-#include "warehouse/layout.h"
-#include "warehouse/ledger.h"
-#include "warehouse/metadata.h"
 
 static void add_object_row(Arena *arena, Strings *rows, const ObjectRecord *object)
 {
@@ -43,13 +43,13 @@ void object_rows_add(Arena *arena, Strings *rows, const Candidate *candidate, co
                                        candidate->change.sql});
 }
 
-void object_rows_record(Workflow *workflow, const Snapshot *snapshot, const char *state_id,
+void object_rows_record(Workflow *workflow, const Catalog *catalog, const char *state_id,
                         const Strings *rows)
 {
     bool is_deployment = deployment_id_is_valid(state_id);
-    SqlArg database = TEXT(snapshot->database);
+    SqlArg database = TEXT(catalog->database);
     workflow_add_record(
-        workflow, snapshot, PHASE_PREPARATION, "record_objects", OBJECTS_TABLE,
+        workflow, catalog, PHASE_PREPARATION, "record_objects", OBJECTS_TABLE,
         SQL_FORMAT(workflow->arena,
                    "(state_id, observation_id, state_kind, deployment_id, logical_database_name,\n"
                    "  physical_database_name, logical_model_database, observed_at, "
@@ -69,7 +69,7 @@ void add_deployment_start(Plan *plan)
 {
     Arena *arena = plan->arena;
     const Staging *staging = plan->staging;
-    workflow_add_mark(&plan->workflow, plan->snapshot, PHASE_PREPARATION, staging->id,
+    workflow_add_mark(&plan->workflow, plan->catalog, PHASE_PREPARATION, staging->id,
                       MARK_BUILDING);
     Strings rows = {0};
     EACH(i, plan->entries) {
@@ -77,22 +77,21 @@ void add_deployment_start(Plan *plan)
         object_rows_add(arena, &rows, candidate, staging->id,
                         candidate_is_root(staging, candidate));
     }
-    object_rows_record(&plan->workflow, plan->snapshot, staging->id, &rows);
+    object_rows_record(&plan->workflow, plan->catalog, staging->id, &rows);
     workflow_add_record(
-        &plan->workflow, plan->snapshot, PHASE_PREPARATION, "record_deployment", DEPLOYMENTS_TABLE,
+        &plan->workflow, plan->catalog, PHASE_PREPARATION, "record_deployment", DEPLOYMENTS_TABLE,
         SQL_FORMAT(arena,
                    "(deployment_id, workflow_fingerprint, replay_lineage_mode, boundary_time,\n"
                    "  created_at, tool_version)\n"
                    "SELECT ?, ?, ?, now64(3), toDateTime64(?, 3, 'UTC'), ?",
                    TEXT(staging->id), TEXT(staging->fingerprint), TEXT(staging_lineage_mode(plan)),
-                   TEXT(clock_utc_text(arena, deployment_id_time(staging->id))),
-                   TEXT(STB_VERSION)));
+                   TEXT(utc_text(arena, deployment_id_time(staging->id))), TEXT(STB_VERSION)));
 }
 
 const char *boundary_time_query(const Plan *plan)
 {
     return SQL_FORMAT(plan->arena, "SELECT max(boundary_time) FROM ? WHERE deployment_id = ?",
-                      RAW(metadata_table(plan->snapshot, DEPLOYMENTS_TABLE)),
+                      RAW(metadata_table(plan->catalog, DEPLOYMENTS_TABLE)),
                       TEXT(plan->request.deployment_id));
 }
 
@@ -101,11 +100,11 @@ void add_boundary_record(Plan *plan, const Handover *handover, const char *range
     Strings roots = {0};
     EACH(i, handover->roots)
         PUSH(plan->arena, roots, handover->roots.items[i]->model->alias);
-    BoundaryMode mode = handover->feed->source->mode;
+    BoundaryMode mode = handover->source_plan->source->mode;
     bool is_integer = mode == BOUNDARY_OFFSETS || mode == BOUNDARY_CURSOR;
-    SqlArg database = TEXT(plan->snapshot->database);
+    SqlArg database = TEXT(plan->catalog->database);
     workflow_add_record(
-        &plan->workflow, plan->snapshot, PHASE_BOUNDARY, "record_boundaries", BOUNDARIES_TABLE,
+        &plan->workflow, plan->catalog, PHASE_BOUNDARY, "record_boundaries", BOUNDARIES_TABLE,
         SQL_FORMAT(
             plan->arena,
             "(deployment_id, root_database_name, root_object_type, root_object_name,\n"
@@ -129,7 +128,7 @@ void add_deployment_end(Plan *plan)
     read->kind = STEP_QUERY;
     read->nodes = NODES_HOME;
     read->is_bookkeeping = true;
-    workflow_add_mark(&plan->workflow, plan->snapshot, PHASE_FINALIZATION, plan->staging->id,
+    workflow_add_mark(&plan->workflow, plan->catalog, PHASE_FINALIZATION, plan->staging->id,
                       MARK_FINISHED);
     plan->workflow.aftermath =
         text_format(plan->arena, "deployment '%s' is incomplete; what is published is unchanged",

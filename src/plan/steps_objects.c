@@ -1,13 +1,14 @@
 /* Steps that drop or create one object. */
-#include "plan/steps.h"
-
 #include "base/text.h"
+#include "catalog/agreement.h"
+#include "catalog/claims.h"
 #include "compile/render.h"
 #include "compile/shards.h"
 #include "plan/common_steps.h"
 #include "plan/dead_letters.h"
-#include "warehouse/agreement.h"
-#include "warehouse/claims.h"
+#include "plan/placement.h"
+#include "plan/planner.h"
+#include "plan/steps.h"
 
 Step *add_step(Plan *plan, Phase phase, const char *verb, const char *subject, const char *sql)
 {
@@ -16,13 +17,13 @@ Step *add_step(Plan *plan, Phase phase, const char *verb, const char *subject, c
 
 Step *add_drop(Plan *plan, Phase phase, const char *name)
 {
-    return workflow_add_drop(&plan->workflow, plan->snapshot, phase, name);
+    return workflow_add_drop(&plan->workflow, plan->catalog, phase, name);
 }
 
 /* A user who may not see the inserts cannot wait for them; the plan has said so. */
 Step *add_drain(Plan *plan, const Strings *consumers)
 {
-    return workflow_add_drain(&plan->workflow, plan->snapshot, consumers);
+    return workflow_add_drain(&plan->workflow, plan->catalog, consumers);
 }
 
 static void add_model_drop(Plan *plan, const PlanEntry *entry, const Relation *live)
@@ -36,7 +37,7 @@ static void add_model_drop(Plan *plan, const PlanEntry *entry, const Relation *l
 
 void add_model_relation_drop(Plan *plan, const PlanEntry *entry)
 {
-    add_model_drop(plan, entry, agreement_all_table(plan->snapshot, entry->model->relation));
+    add_model_drop(plan, entry, agreement_all_table(plan->catalog, entry->model->relation));
     add_model_drop(plan, entry, entry->live);
 }
 
@@ -67,7 +68,7 @@ static Step *add_creation(Plan *plan, const Model *model, const char *name, cons
 {
     Render how = plan_render(plan);
     how.engine = model->kind == MODEL_TABLE ? placement_engine(plan, model->engine) : NULL;
-    how.comment = stamp_text(plan->arena, plan->snapshot->claims, name);
+    how.comment = stamp_text(plan->arena, plan->catalog->claims, name);
     Step *step = add_step(plan, PHASE_REALIZATION, "realize", name, render(&how, model));
     step->doing = text_format(plan->arena, "create '%s'", name);
     how.secrets = SECRETS_REVEALED;
@@ -86,7 +87,7 @@ void add_model_relation(Plan *plan, const PlanEntry *entry)
     }
     add_creation(plan, model, model->relation, "table", render_model_table);
     add_all_table(plan, PHASE_REALIZATION, model->relation);
-    if (plan->snapshot->topology.cluster)
+    if (plan->catalog->topology.cluster)
         PUSH(
             plan->arena, plan->creation,
             (Action){shards_all_name(plan->arena, model->relation), "table", model, "Distributed"});

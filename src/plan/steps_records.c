@@ -1,22 +1,21 @@
 /* What a build writes about itself. A refusal is only a warning, with one exception: no model is
  * dropped until a row or a marker says that it is unfinished. */
-#include "plan/steps.h"
-
 #include "base/hash.h"
 #include "base/text.h"
+#include "catalog/markers.h"
+#include "catalog/metadata.h"
 #include "compile/inbox.h"
 #include "compile/shards.h"
 #include "plan/common_steps.h"
+#include "plan/steps.h"
 #include "sql/quote.h"
-#include "warehouse/markers.h"
-#include "warehouse/metadata.h"
 
 #include <inttypes.h>
 
 Step *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
                  MetadataTable table, const char *sql)
 {
-    const char *name = snapshot_name(plan->snapshot, table);
+    const char *name = catalog_metadata_name(plan->catalog, table);
     Step *step = add_step(plan, phase, verb, subject, sql);
     step->kind = STEP_ATTEMPT;
     step->nodes = NODES_HOME;
@@ -36,10 +35,10 @@ Step *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
 
 void add_table_if_absent(Plan *plan, MetadataTable table)
 {
-    if (!snapshot_metadata(plan->snapshot, table))
+    if (!catalog_metadata(plan->catalog, table))
         add_record(plan, PHASE_PREPARATION, "prepare", metadata_stem(table), table,
-                   metadata_create_sql(plan->arena, &plan->snapshot->topology,
-                                       plan->snapshot->database, plan->snapshot->prefixes, table));
+                   metadata_create_sql(plan->arena, &plan->catalog->topology,
+                                       plan->catalog->database, plan->catalog->prefixes, table));
 }
 
 typedef struct {
@@ -55,12 +54,12 @@ static void add_resource(Resources *resources, const char *role, const char *rel
     PUSH(arena, resources->tuples,
          SQL_FORMAT(arena, "(?, ?, ?, ?, ?, ?, ?)", TEXT(resources->pipeline),
                     TEXT(resources->type), TEXT(resources->name), TEXT(role),
-                    TEXT(resources->plan->snapshot->database), TEXT(relation), TEXT(kind)));
+                    TEXT(resources->plan->catalog->database), TEXT(relation), TEXT(kind)));
 }
 
 static void add_all_resource(Resources *resources, const char *table)
 {
-    if (resources->plan->snapshot->topology.cluster)
+    if (resources->plan->catalog->topology.cluster)
         add_resource(resources, "distributed_table", shards_all_name(resources->plan->arena, table),
                      "table");
 }
@@ -104,7 +103,7 @@ static void add_manifest(Plan *plan)
     Arena *arena = plan->arena;
     const Config *config = plan->manifest->config;
     const char *resources = declared_resources(plan), *fingerprint = hash_text(arena, resources);
-    if (text_equal(fingerprint, plan->snapshot->last_manifest))
+    if (text_equal(fingerprint, plan->catalog->last_manifest))
         return;
     Strings pipelines = {0};
     EACH(i, plan->manifest->pipelines)
@@ -119,8 +118,8 @@ static void add_manifest(Plan *plan)
             "  tool_version, published_at, resources)\n"
             "SELECT generateUUIDv4(), {" PARAMETER_RUN_ID
             ":String}, ?, ?, ?, ?, ?, 1, [?], ?, now64(6), [\n  ?]",
-            RAW(metadata_table(plan->snapshot, MANIFESTS_TABLE)), TEXT(config->name),
-            TEXT(config->target), TEXT(plan->snapshot->database),
+            RAW(metadata_table(plan->catalog, MANIFESTS_TABLE)), TEXT(config->name),
+            TEXT(config->target), TEXT(plan->catalog->database),
             RAW(config->is_production ? "true" : "false"), TEXT(fingerprint),
             RAW(sql_list(arena, SQL_TEXT, &pipelines)), TEXT(STB_VERSION), RAW(resources)))
         ->parameter = PARAMETER_RUN_ID;
@@ -129,25 +128,25 @@ static void add_manifest(Plan *plan)
 /* SQLTide counts its layouts in its own way, so its records get no number of ours. */
 static void add_version(Plan *plan)
 {
-    const Snapshot *snapshot = plan->snapshot;
-    if (snapshot_metadata(snapshot, VERSIONS_TABLE))
+    const Catalog *catalog = plan->catalog;
+    if (catalog_metadata(catalog, VERSIONS_TABLE))
         return;
     add_table_if_absent(plan, VERSIONS_TABLE);
-    if (text_equal(metadata_prefix(snapshot->prefixes), OWN_PREFIX))
+    if (text_equal(metadata_prefix(catalog->prefixes), OWN_PREFIX))
         add_record(plan, PHASE_PREPARATION, "record_schema_version", NULL, VERSIONS_TABLE,
                    SQL_FORMAT(plan->arena,
                               "INSERT INTO ? (version, applied_at) SELECT " METADATA_VERSION
                               ", now64(3)",
-                              RAW(metadata_table(snapshot, VERSIONS_TABLE))));
+                              RAW(metadata_table(catalog, VERSIONS_TABLE))));
 }
 
 void add_metadata_preparation(Plan *plan)
 {
-    if (!plan->snapshot->database_exists || plan->snapshot->database_is_partial) {
+    if (!plan->catalog->database_exists || plan->catalog->database_is_partial) {
         Step *step = add_step(plan, PHASE_PREPARATION, "prepare_target_database", NULL,
                               SQL_FORMAT(plan->arena, "CREATE DATABASE IF NOT EXISTS ?",
-                                         NAME(plan->snapshot->database)));
-        step->doing = text_format(plan->arena, "create database '%s'", plan->snapshot->database);
+                                         NAME(plan->catalog->database)));
+        step->doing = text_format(plan->arena, "create database '%s'", plan->catalog->database);
         step->precedes_lock = step->is_bookkeeping = true;
     }
     add_version(plan);
@@ -163,11 +162,11 @@ static const char *record_time(const Plan *plan, const PlanEntries *entries, boo
     int64_t latest = 0;
     EACH(i, *entries) {
         const Fingerprint *known =
-            map_get(&plan->snapshot->fingerprints, entries->items[i]->model->name);
+            map_get(&plan->catalog->fingerprints, entries->items[i]->model->name);
         if (known && known->applied_at > latest)
             latest = known->applied_at;
     }
-    if (latest < plan->snapshot->now)
+    if (latest < plan->catalog->now)
         return "now64(3)";
     return text_format(plan->arena,
                        "greatest(now64(3), fromUnixTimestamp64Milli(toInt64(%" PRId64 ")))",
@@ -185,7 +184,7 @@ const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool 
         PUSH(arena, rows,
              SQL_FORMAT(
                  arena, "(?, ?, ?, ?)",
-                 TEXT(text_format(arena, "%s.%s", plan->snapshot->database, entry->model->name)),
+                 TEXT(text_format(arena, "%s.%s", plan->catalog->database, entry->model->name)),
                  TEXT(is_finished ? change->hash : ""),
                  TEXT(is_finished ? change->metadata : "{\"unfinished\":true}"),
                  TEXT(is_finished ? change->sql : "")));
@@ -197,15 +196,15 @@ const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool 
         "SELECT generateUUIDv4(), {" PARAMETER_RUN_ID
         ":String}, ?, ?, untuple(arrayJoin([\n  ?]))\nWHERE ?",
         TEXT(STB_VERSION), RAW(record_time(plan, entries, is_finished)),
-        RAW(strings_join(arena, &rows, ",\n  ")), RAW(lock_condition(plan->snapshot)));
+        RAW(strings_join(arena, &rows, ",\n  ")), RAW(lock_condition(plan->catalog)));
 }
 
 static Step *add_marker_step(Plan *plan, Phase phase, bool creates, Marker marker,
                              const PlanEntry *entry)
 {
-    const Snapshot *snapshot = plan->snapshot;
-    const char *name = marker_name(plan->arena, snapshot->prefixes, marker, entry->model->name);
-    SqlArg view = RAW(target_table(snapshot, name));
+    const Catalog *catalog = plan->catalog;
+    const char *name = marker_name(plan->arena, catalog->prefixes, marker, entry->model->name);
+    SqlArg view = RAW(target_table(catalog, name));
     Step *step =
         add_step(plan, phase, creates ? "create" : "drop", name,
                  creates ? SQL_FORMAT(plan->arena,
@@ -227,7 +226,7 @@ static void make_fallback(Plan *plan, Step *record, Step *last)
 static bool is_record_harmless(const Plan *plan, const PlanEntry *entry)
 {
     const Change *change = &entry->change;
-    if (plan->snapshot->fingerprints_error || change->is_unfinished)
+    if (plan->catalog->fingerprints_error || change->is_unfinished)
         return false;
     return !change->previous || (change->status == SQL_UNCHANGED &&
                                  text_equal(change->previous->metadata, change->metadata));
@@ -237,10 +236,10 @@ void add_marker_drops(Plan *plan, Phase phase, const PlanEntries *entries)
 {
     EACH(i, *entries) {
         for (Marker marker = 0; marker < MARKER_COUNT; marker++) {
-            if (!marker_find(plan->snapshot, marker, entries->items[i]->model->name))
+            if (!marker_find(plan->catalog, marker, entries->items[i]->model->name))
                 continue;
             Step *step = add_marker_step(plan, phase, false, marker, entries->items[i]);
-            step->unless = snapshot_name(plan->snapshot, FINGERPRINTS_TABLE);
+            step->unless = catalog_metadata_name(plan->catalog, FINGERPRINTS_TABLE);
             step->is_bookkeeping = false; /* a plan that lacks it is out of date */
         }
     }
@@ -249,9 +248,9 @@ void add_marker_drops(Plan *plan, Phase phase, const PlanEntries *entries)
 static Step *add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool is_finished)
 {
     Arena *arena = plan->arena;
-    const char *sql = SQL_FORMAT(arena, "INSERT INTO ? ?",
-                                 RAW(metadata_table(plan->snapshot, FINGERPRINTS_TABLE)),
-                                 RAW(fingerprint_rows(plan, entries, is_finished)));
+    const char *sql =
+        SQL_FORMAT(arena, "INSERT INTO ? ?", RAW(metadata_table(plan->catalog, FINGERPRINTS_TABLE)),
+                   RAW(fingerprint_rows(plan, entries, is_finished)));
     Step *step = add_record(plan, is_finished ? PHASE_FINALIZATION : PHASE_TEARDOWN,
                             is_finished ? "record_fingerprints" : "mark_unfinished",
                             entries->items[0]->model->name, FINGERPRINTS_TABLE, sql);

@@ -4,29 +4,31 @@
  *   aside      (position, message, landed_at, is_kept) for each message at a position that needs a
  *              closer look; `landed_at` is its first delivery
  *   elsewhere  (position, message) for those that an earlier shard has too */
-#include "plan/steps.h"
-
 #include "base/text.h"
 #include "compile/shards.h"
 #include "plan/deliveries.h"
+#include "plan/history.h"
 #include "plan/notes.h"
+#include "plan/placement.h"
+#include "plan/planner.h"
+#include "plan/steps.h"
 #include "sql/quote.h"
-#include "warehouse/inspect.h"
 
 #include <string.h>
 
-static const char *uncommitted_parameter(const Plan *plan, const Feed *feed)
+static const char *uncommitted_parameter(const Plan *plan, const SourcePlan *source_plan)
 {
-    return source_flag(plan, feed, "uncommitted");
+    return source_flag(plan, source_plan, "uncommitted");
 }
 
-static Step *add_offset_reading(Plan *plan, const Feed *feed, Phase phase, StepKind kind)
+static Step *add_offset_reading(Plan *plan, const SourcePlan *source_plan, Phase phase,
+                                StepKind kind)
 {
-    Step *step =
-        add_broker_step(plan, feed, kind, "read_offsets", "read the committed offsets of source");
+    Step *step = add_broker_step(plan, source_plan, kind, "read_offsets",
+                                 "read the committed offsets of source");
     step->phase = phase;
-    step->raises = step->unless = source_flag(plan, feed, "offsets_unknown");
-    step->parameter = uncommitted_parameter(plan, feed);
+    step->raises = step->unless = source_flag(plan, source_plan, "offsets_unknown");
+    step->parameter = uncommitted_parameter(plan, source_plan);
     return step;
 }
 
@@ -42,22 +44,23 @@ static const char *is_of_source(Arena *arena, const Source *source)
 /* A consumer forgets its errors when it is attached anew. Until it has committed again, the sign
  * that it was stuck is that the last message to land in a partition has landed before. A source
  * that goes back to an earlier topic may have left that one stuck, without any sign. */
-static const char *stuck_query(const Plan *plan, const Feed *feed)
+static const char *stuck_query(const Plan *plan, const SourcePlan *source_plan)
 {
     Arena *arena = plan->arena;
     const char *has_error = "0", *is_new = "1";
-    if (plan->snapshot->sees_consumers) {
+    if (plan->catalog->sees_consumers) {
         const char *consumers =
             SQL_FORMAT(arena, "system.kafka_consumers WHERE database = ? AND table = ?",
-                       TEXT(plan->snapshot->database), TEXT(feed->source->kafka.table));
+                       TEXT(plan->catalog->database), TEXT(source_plan->source->kafka.table));
         has_error = SQL_FORMAT(arena, "(SELECT countIf(? != '')\n  FROM ?)",
                                RAW(CONSUMER_ERROR_SQL), RAW(consumers));
         is_new = SQL_FORMAT(arena, "(SELECT sum(num_commits) = 0 FROM ?)", RAW(consumers));
     }
-    SqlArg rows = RAW(SQL_FORMAT(arena, "? WHERE ?", RAW(plan_table(plan, feed->source->relation)),
-                                 RAW(is_of_source(arena, feed->source))));
-    if (strings_contain(&feed->drifted_settings, "kafka_topic_list") ||
-        strings_contain(&feed->drifted_settings, "kafka_broker_list"))
+    SqlArg rows =
+        RAW(SQL_FORMAT(arena, "? WHERE ?", RAW(plan_table(plan, source_plan->source->relation)),
+                       RAW(is_of_source(arena, source_plan->source))));
+    if (strings_contain(&source_plan->drifted_settings, "kafka_topic_list") ||
+        strings_contain(&source_plan->drifted_settings, "kafka_broker_list"))
         return SQL_FORMAT(arena, "SELECT ? OR count() > 0 FROM (SELECT 1 FROM ? LIMIT 1)",
                           RAW(has_error), rows);
     return SQL_FORMAT(
@@ -71,31 +74,32 @@ static const char *stuck_query(const Plan *plan, const Feed *feed)
         RAW(has_error), RAW(is_new), rows, rows);
 }
 
-void add_stuck_test(Plan *plan, const Feed *feed)
+void add_stuck_test(Plan *plan, const SourcePlan *source_plan)
 {
     /* With peers the offsets decide, in the pause. That should not wait for a silent broker. */
-    if (topology_has_peers(&plan->snapshot->topology)) {
-        add_offset_reading(plan, feed, PHASE_PREFLIGHT, STEP_READ_UNCOMMITTED);
+    if (topology_has_peers(&plan->catalog->topology)) {
+        add_offset_reading(plan, source_plan, PHASE_PREFLIGHT, STEP_READ_UNCOMMITTED);
         return;
     }
-    Step *step = add_step(plan, PHASE_PREFLIGHT, "check_consumer", feed->source->name,
-                          stuck_query(plan, feed));
+    Step *step = add_step(plan, PHASE_PREFLIGHT, "check_consumer", source_plan->source->name,
+                          stuck_query(plan, source_plan));
     step->kind = STEP_TEST;
     step->is_long = true;
-    step->raises = source_flag(plan, feed, "stuck");
+    step->raises = source_flag(plan, source_plan, "stuck");
 }
 
 /* A node that was killed, or whose commit met a rebalance, has landed messages that will come
  * again, and no error shows it. The sign is that the last message to land around a partition's
  * committed offset is not below it; one that is only left from before offsets restarted landed
  * earlier. */
-static void add_redelivery_test(Plan *plan, const Feed *feed)
+static void add_redelivery_test(Plan *plan, const SourcePlan *source_plan)
 {
     Arena *arena = plan->arena;
-    const char *landing = feed->source->relation, *parameter = uncommitted_parameter(plan, feed);
+    const char *landing = source_plan->source->relation,
+               *parameter = uncommitted_parameter(plan, source_plan);
     add_catching_up(plan, PHASE_BOUNDARY, landing);
     Step *step = add_step(
-        plan, PHASE_BOUNDARY, "check_commits_of", feed->source->name,
+        plan, PHASE_BOUNDARY, "check_commits_of", source_plan->source->name,
         SQL_FORMAT(
             arena,
             "WITH {?:" UNCOMMITTED_TYPE "} AS due\n"
@@ -106,31 +110,31 @@ static void add_redelivery_test(Plan *plan, const Feed *feed)
             "  HAVING argMax(_replay_offset, (_replay_landed_at, _replay_offset))\n"
             "    >= arrayFirst(x -> x.1 = kafka_topic AND x.2 = _replay_partition, due).3)",
             RAW(parameter),
-            RAW(plan_table(plan, plan->snapshot->topology.cluster ? shards_all_name(arena, landing)
-                                                                  : landing))));
+            RAW(plan_table(plan, plan->catalog->topology.cluster ? shards_all_name(arena, landing)
+                                                                 : landing))));
     step->kind = STEP_TEST;
     step->nodes = NODES_HOME;
     step->parameter = parameter;
-    step->unless = source_flag(plan, feed, "offsets_unknown");
-    step->raises = source_flag(plan, feed, "stuck");
+    step->unless = source_flag(plan, source_plan, "offsets_unknown");
+    step->raises = source_flag(plan, source_plan, "stuck");
 }
 
-void add_uncommitted_look_up(Plan *plan, const Feed *feed, size_t wave)
+void add_uncommitted_look_up(Plan *plan, const SourcePlan *source_plan, size_t wave)
 {
-    bool has_peers = topology_has_peers(&plan->snapshot->topology), is_needed = false;
+    bool has_peers = topology_has_peers(&plan->catalog->topology), is_needed = false;
     EACH(i, plan->handovers) {
         const Handover *handover = plan->handovers.items[i];
-        is_needed |= handover->feed == feed && handover->wave == wave &&
+        is_needed |= handover->source_plan == source_plan && handover->wave == wave &&
                      (has_peers ? !handover->anchor.is_rebuilt : history_sets_aside(handover));
     }
-    if (!is_needed || !feed_has_history(feed))
+    if (!is_needed || !source_plan_has_history(source_plan))
         return;
     if (has_peers) {
-        add_offset_reading(plan, feed, PHASE_BOUNDARY, STEP_READ_UNCOMMITTED);
-        add_redelivery_test(plan, feed);
+        add_offset_reading(plan, source_plan, PHASE_BOUNDARY, STEP_READ_UNCOMMITTED);
+        add_redelivery_test(plan, source_plan);
     }
-    add_offset_reading(plan, feed, PHASE_BOUNDARY, STEP_READ_REDELIVERIES)->only_if =
-        source_flag(plan, feed, "stuck");
+    add_offset_reading(plan, source_plan, PHASE_BOUNDARY, STEP_READ_REDELIVERIES)->only_if =
+        source_flag(plan, source_plan, "stuck");
 }
 
 /* A WITH clause that defines `is_due` for the rows of `landing`: Kafka will deliver it again.
@@ -138,7 +142,7 @@ void add_uncommitted_look_up(Plan *plan, const Feed *feed, size_t wave)
  * messages are looked for among the rows, and only what has landed since one of them counts. A row
  * is such a message if it has its timestamp, or else its bytes and did not land before it was sent.
  */
-static const char *due_clause(const Plan *plan, const Feed *feed, const char *landing)
+static const char *due_clause(const Plan *plan, const SourcePlan *source_plan, const char *landing)
 {
     return SQL_FORMAT(
         plan->arena,
@@ -158,7 +162,7 @@ static const char *due_clause(const Plan *plan, const Feed *feed, const char *la
         "  GROUP BY kafka_topic, _replay_partition)) AS due,\n"
         "arrayExists(d -> kafka_topic = d.1 AND _replay_partition = d.2 AND _replay_offset >= d.3\n"
         "  AND _replay_landed_at >= d.4, due) AS is_due\n",
-        RAW(uncommitted_parameter(plan, feed)), RAW(landing));
+        RAW(uncommitted_parameter(plan, source_plan)), RAW(landing));
 }
 
 /* The rows of "aside" for the messages of `rows` at `positions`, a query. */
@@ -191,8 +195,8 @@ static Step *add_if_stuck(Plan *plan, const Handover *handover, const char *verb
 {
     Step *step = add_step(plan, PHASE_BOUNDARY, verb, handover->anchor.name, sql);
     step->nodes = NODES_ONE_PER_SHARD;
-    step->only_if = source_flag(plan, handover->feed, "stuck");
-    step->unless = source_flag(plan, handover->feed, "offsets_unknown");
+    step->only_if = source_flag(plan, handover->source_plan, "stuck");
+    step->unless = source_flag(plan, handover->source_plan, "offsets_unknown");
     return step;
 }
 
@@ -203,11 +207,11 @@ static void add_ambiguity_test(Plan *plan, Handover *handover)
                                          RAW(work_table(plan, handover, "aside"))));
     step->kind = STEP_TEST;
     step->raises = work_flag(plan, handover, "positions_shared");
-    add_doubt(plan, handover, step->raises,
-              text_format(plan->arena,
-                          "'%s' cannot tell what Kafka will deliver again from other messages at "
-                          "the same offsets",
-                          handover->anchor.name));
+    add_risk(plan, handover, step->raises,
+             text_format(plan->arena,
+                         "'%s' cannot tell what Kafka will deliver again from other messages at "
+                         "the same offsets",
+                         handover->anchor.name));
 }
 
 /* The model took every try of the batch. If that does not come again, as when the topic has been
@@ -220,9 +224,9 @@ static void add_leftover_test(Plan *plan, Handover *handover, const char *landin
     step->kind = STEP_TEST;
     step->is_long = true;
     step->raises = work_flag(plan, handover, "repeats_left");
-    add_doubt(plan, handover, step->raises,
-              text_format(plan->arena, "'%s' may hold repeated rows, which were copied",
-                          handover->anchor.name));
+    add_risk(plan, handover, step->raises,
+             text_format(plan->arena, "'%s' may hold repeated rows, which were copied",
+                         handover->anchor.name));
 }
 
 /* The tables of later waves are filled from these, and so lack the same messages. */
@@ -236,27 +240,28 @@ static void add_redelivery_note(Plan *plan, const Handover *handover)
     }
     size_t first = plan->workflow.steps.count;
     notes_add(plan, NOTE_AWAITS_REDELIVERY, &tables);
-    make_conditional(plan, first, source_flag(plan, handover->feed, "stuck"));
+    make_conditional(plan, first, source_flag(plan, handover->source_plan, "stuck"));
     plan->workflow.steps.items[plan->workflow.steps.count - 1]->unless =
-        source_flag(plan, handover->feed, "offsets_unknown");
+        source_flag(plan, handover->source_plan, "offsets_unknown");
 }
 
 static void add_uncommitted(Plan *plan, Handover *handover)
 {
     Arena *arena = plan->arena;
     const Anchor *anchor = &handover->anchor;
-    const char *landing = anchor->is_landing ? work_table(plan, handover, "snapshot")
-                                             : plan_table(plan, handover->feed->source->relation);
+    const char *landing = anchor->is_landing
+                              ? work_table(plan, handover, "snapshot")
+                              : plan_table(plan, handover->source_plan->source->relation);
     const char *positions =
         SQL_FORMAT(arena, "  SELECT " POSITION " FROM ? WHERE is_due", RAW(landing));
     Step *step = add_if_stuck(
         plan, handover, "set_aside_uncommitted",
         SQL_FORMAT(arena, "INSERT INTO ?\n??", RAW(work_table(plan, handover, "aside")),
-                   RAW(due_clause(plan, handover->feed, landing)),
+                   RAW(due_clause(plan, handover->source_plan, landing)),
                    RAW(anchor->is_landing
                            ? messages_query(arena, landing, positions, "NOT max(is_due)")
                            : positions_query(arena, anchor, landing))));
-    step->parameter = uncommitted_parameter(plan, handover->feed);
+    step->parameter = uncommitted_parameter(plan, handover->source_plan);
     step->is_long = true;
     if (!anchor->is_landing) {
         add_ambiguity_test(plan, handover);
@@ -269,8 +274,8 @@ static void add_uncommitted(Plan *plan, Handover *handover)
 static const char *elsewhere_query(const Plan *plan, const Handover *handover)
 {
     const char *snapshots =
-        shards_table_function(plan->arena, topology_cluster(&plan->snapshot->topology),
-                              plan->snapshot->database, work_name(plan, handover, "snapshot"));
+        shards_table_function(plan->arena, topology_cluster(&plan->catalog->topology),
+                              plan->catalog->database, work_name(plan, handover, "snapshot"));
     return SQL_FORMAT(plan->arena,
                       "SELECT DISTINCT " POSITION ", " MESSAGE_HASH " AS message FROM ?\n"
                       "WHERE _shard_num < {" PARAMETER_SHARD ":UInt32} AND " IS_DELIVERED "\n"
@@ -278,35 +283,35 @@ static const char *elsewhere_query(const Plan *plan, const Handover *handover)
                       RAW(snapshots), RAW(deliveries_shared_runs(plan->arena, snapshots)));
 }
 
-static void add_doubts(Plan *plan, Handover *handover)
+static void add_risks(Plan *plan, Handover *handover)
 {
-    const Feed *feed = handover->feed;
-    bool has_peers = topology_has_peers(&plan->snapshot->topology);
+    const SourcePlan *source_plan = handover->source_plan;
+    bool has_peers = topology_has_peers(&plan->catalog->topology);
     if (history_sets_aside(handover) || has_peers)
-        add_doubt(
-            plan, handover, source_flag(plan, feed, "offsets_unknown"),
+        add_risk(
+            plan, handover, source_flag(plan, source_plan, "offsets_unknown"),
             text_format(plan->arena,
                         has_peers
                             ? "the committed offsets of source '%s' could not be read, so what a "
                               "node had landed and not committed is unknown"
                             : "source '%s' was stuck, and its committed offsets could not be read",
-                        feed->source->name));
+                        source_plan->source->name));
     /* Whatever was copied from the published table is not left out. */
-    if (handover->seed && has_peers)
-        add_doubt(plan, handover, source_flag(plan, feed, "stuck"),
-                  text_format(plan->arena, "'%s' may hold rows that Kafka will deliver again",
-                              handover->seed->anchor.name));
+    if (handover->copied && has_peers)
+        add_risk(plan, handover, source_flag(plan, source_plan, "stuck"),
+                 text_format(plan->arena, "'%s' may hold rows that Kafka will deliver again",
+                             handover->copied->anchor.name));
     if (!history_sets_aside(handover))
-        add_doubt(plan, handover, source_flag(plan, feed, "stuck"),
-                  history_stuck_without_offsets(plan->arena, handover));
+        add_risk(plan, handover, source_flag(plan, source_plan, "stuck"),
+                 history_stuck_without_offsets(plan->arena, handover));
 }
 
 void add_setting_aside(Plan *plan, Handover *handover)
 {
     Arena *arena = plan->arena;
-    if (handover->feed->source->kind != SOURCE_KAFKA || handover->anchor.is_rebuilt)
+    if (handover->source_plan->source->kind != SOURCE_KAFKA || handover->anchor.is_rebuilt)
         return;
-    add_doubts(plan, handover);
+    add_risks(plan, handover);
     if (!history_sets_aside(handover))
         return;
 
@@ -320,6 +325,6 @@ void add_setting_aside(Plan *plan, Handover *handover)
               "  now64(3) AS landed_at, toUInt8(0) AS is_kept LIMIT 0");
     if (history_spans_shards(plan, handover))
         add_work_table(plan, handover, "elsewhere", elsewhere_query(plan, handover));
-    if (feed_has_history(handover->feed))
+    if (source_plan_has_history(handover->source_plan))
         add_uncommitted(plan, handover);
 }

@@ -1,8 +1,8 @@
 /* A bounded replay in a virtual build, and the copy of older rows from the published table. Both
  * read one frontier, so they neither overlap nor leave a gap. */
-#include "plan/steps.h"
-
 #include "base/text.h"
+#include "plan/history.h"
+#include "plan/steps.h"
 #include "sql/quote.h"
 
 #include <string.h>
@@ -19,8 +19,8 @@ static int fraction_digits(const LiveColumn *column)
 static const char *frontier_query(const Plan *plan, const Handover *handover)
 {
     Arena *arena = plan->arena;
-    const Anchor *anchor = &handover->anchor, *published = &handover->seed->anchor;
-    Role role = boundary_role(handover->feed->source->mode);
+    const Anchor *anchor = &handover->anchor, *published = &handover->copied->anchor;
+    Role role = boundary_role(handover->source_plan->source->mode);
     SqlArg snapshot = RAW(work_table(plan, handover, "snapshot")), start = RAW(handover->start);
     SqlArg clock = NAME(anchor->roles[history_clock_role(handover)]);
     SqlArg position = NAME(anchor->roles[role]);
@@ -43,7 +43,7 @@ static const char *frontier_query(const Plan *plan, const Handover *handover)
 /* One shard may well have nothing recent. Returns the flag that says that some shard has. */
 static const char *add_search_of_shards(Plan *plan, const Handover *handover)
 {
-    if (topology_shard_count(&plan->snapshot->topology) < 2)
+    if (topology_shard_count(&plan->catalog->topology) < 2)
         return NULL;
     Step *step =
         add_step(plan, PHASE_BOUNDARY, "find_recent_input_of", handover->anchor.name,
@@ -85,18 +85,18 @@ static void add_window_test(Plan *plan, const Handover *handover)
 
 void add_window(Plan *plan, const Handover *handover)
 {
-    if (handover->seed)
+    if (handover->copied)
         add_work_table(plan, handover, "frontier", frontier_query(plan, handover));
     add_window_test(plan, handover);
 }
 
-void add_seeding(Plan *plan, Handover *handover)
+void add_history_copy(Plan *plan, Handover *handover)
 {
-    const Handover *seed = handover->seed;
+    const Handover *copied = handover->copied;
     const Model *model = handover->roots.items[0]->model;
     Strings shared = {0};
     EACH(i, model->columns) {
-        if (anchor_column(&seed->anchor, model->columns.items[i].name))
+        if (anchor_column(&copied->anchor, model->columns.items[i].name))
             PUSH(plan->arena, shared, model->columns.items[i].name);
     }
     SqlArg columns = RAW(sql_list(plan->arena, SQL_NAME, &shared));
@@ -104,16 +104,16 @@ void add_seeding(Plan *plan, Handover *handover)
         add_step(plan, PHASE_REPLAY, "seed", model->alias,
                  SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\nSELECT ? FROM ?\nWHERE ?",
                             RAW(plan_table(plan, model->relation)), columns, columns,
-                            RAW(work_table(plan, seed, "snapshot")),
-                            RAW(history_frontier_test(plan, handover, &seed->anchor, true))));
-    step->kind = STEP_SEED;
+                            RAW(work_table(plan, copied, "snapshot")),
+                            RAW(history_frontier_test(plan, handover, &copied->anchor, true))));
+    step->kind = STEP_COPY_HISTORY;
     step->doing = text_format(plan->arena, "copy the older rows of model '%s'", model->name);
     step->nodes = NODES_ONE_PER_SHARD;
     step->is_long = true;
     step->settings = replay_settings(plan->arena, model);
     step->handover = handover;
     step->model = model;
-    add_snapshot_drop(plan, seed);
-    EACH(i, seed->doubts)
-        PUSH(plan->arena, handover->doubts, seed->doubts.items[i]);
+    add_snapshot_drop(plan, copied);
+    EACH(i, copied->risks)
+        PUSH(plan->arena, handover->risks, copied->risks.items[i]);
 }

@@ -7,12 +7,12 @@
  *   snapshot_stale    the last try gave no snapshot, or a wrong one
  *   snapshot_refused  there are no more tries
  *   mutating          see mutations.h */
-#include "plan/steps.h"
-
 #include "base/text.h"
+#include "plan/history.h"
 #include "plan/mutations.h"
+#include "plan/placement.h"
+#include "plan/steps.h"
 #include "sql/quote.h"
-#include "warehouse/recover.h"
 
 #include <string.h>
 
@@ -21,12 +21,12 @@ enum { TRIES_WHILE_STILL = 3, TRIES_WHILE_FLOWING = 10 };
 
 static bool is_still(const Handover *handover)
 {
-    return handover->feed->source->kind == SOURCE_KAFKA;
+    return handover->source_plan->source->kind == SOURCE_KAFKA;
 }
 
-void add_doubt(Plan *plan, Handover *handover, const char *flag, const char *reason)
+void add_risk(Plan *plan, Handover *handover, const char *flag, const char *reason)
 {
-    PUSH(plan->arena, handover->doubts, (Doubt){flag, reason});
+    PUSH(plan->arena, handover->risks, (ExactnessRisk){flag, reason});
 }
 
 static Step *add_work_step(Plan *plan, Phase phase, const Handover *handover, const char *verb,
@@ -45,7 +45,7 @@ static Step *add_work_step(Plan *plan, Phase phase, const Handover *handover, co
 static void add_table_on(Plan *plan, const Handover *handover, const char *purpose,
                          const char *query, Nodes nodes)
 {
-    bool is_one_step = plan->snapshot->topology.kind == DATABASE_LOCAL;
+    bool is_one_step = plan->catalog->topology.kind == DATABASE_LOCAL;
     SqlArg table = RAW(work_table(plan, handover, purpose));
     Step *step = add_work_step(
         plan, PHASE_BOUNDARY, handover, "create", purpose,
@@ -103,7 +103,7 @@ static Step *add_links(Plan *plan, Phase phase, const Handover *handover, const 
                                         RAW(work_table(plan, handover, "snapshot")),
                                         RAW(plan_table(plan, handover->anchor.name))));
     /* See add_missing_links. */
-    bool may_be_passed_on = plan->snapshot->topology.kind == DATABASE_REPLICATED;
+    bool may_be_passed_on = plan->catalog->topology.kind == DATABASE_REPLICATED;
     step->nodes = may_be_passed_on ? NODES_HOME : placement_of_copies(plan);
     return step;
 }
@@ -127,7 +127,7 @@ static Role cutoff_role(const Plan *plan, const Handover *handover, bool *is_exa
     const LiveColumn *landed = anchor_column(anchor, anchor->roles[ROLE_LANDED_AT]);
     *is_exact = is_still(handover);
     /* Replicas land rows by their own clocks. */
-    if (landed && !plan->snapshot->topology.has_replicas && strstr(landed->type, "DateTime64(3"))
+    if (landed && !plan->catalog->topology.has_replicas && strstr(landed->type, "DateTime64(3"))
         return ROLE_LANDED_AT;
     if (anchor->roles[ROLE_PARTITION] && anchor->roles[ROLE_OFFSET])
         return ROLE_OFFSET;
@@ -148,8 +148,8 @@ void add_snapshot_checks(Plan *plan)
         const Handover *handover = plan->handovers.items[i];
         if (handover->method != HANDOVER_NONE && !handover->anchor.is_rebuilt)
             add_snapshot_check(plan, handover, handover);
-        if (handover->seed)
-            add_snapshot_check(plan, handover->seed, handover);
+        if (handover->copied)
+            add_snapshot_check(plan, handover->copied, handover);
     }
 }
 
@@ -164,7 +164,7 @@ static void add_column_check(Plan *plan, const Anchor *anchor)
                                      "SELECT NOT hasAll(groupArray(name), [?])\n"
                                      "FROM system.columns WHERE database = ? AND table = ?",
                                      RAW(sql_list(plan->arena, SQL_TEXT, &names)),
-                                     TEXT(plan->snapshot->database), TEXT(anchor->name)));
+                                     TEXT(plan->catalog->database), TEXT(anchor->name)));
     step->kind = STEP_TEST;
     step->nodes = NODES_EVERY;
     step->doing = text_format(plan->arena, "take a snapshot of '%s'", anchor->name);
@@ -178,19 +178,19 @@ void add_column_checks(Plan *plan)
         const Handover *handover = plan->handovers.items[i];
         if (handover->method != HANDOVER_NONE && !handover->anchor.is_rebuilt)
             add_column_check(plan, &handover->anchor);
-        if (handover->seed)
-            add_column_check(plan, &handover->seed->anchor);
+        if (handover->copied)
+            add_column_check(plan, &handover->copied->anchor);
     }
 }
 
-static void add_fallback_doubts(Plan *plan, Handover *handover, const char *refused)
+static void add_fallback_risks(Plan *plan, Handover *handover, const char *refused)
 {
     const char *name = handover->anchor.name;
-    add_doubt(plan, handover, work_flag(plan, handover, "mutating"), mutations_reason(plan, name));
-    add_doubt(plan, handover, work_flag(plan, handover, "snapshot_stale"),
-              text_format(plan->arena, "no try gave a snapshot with the same rows as '%s'", name));
-    add_doubt(plan, handover, refused,
-              text_format(plan->arena, "the server refused a snapshot of '%s'", name));
+    add_risk(plan, handover, work_flag(plan, handover, "mutating"), mutations_reason(plan, name));
+    add_risk(plan, handover, work_flag(plan, handover, "snapshot_stale"),
+             text_format(plan->arena, "no try gave a snapshot with the same rows as '%s'", name));
+    add_risk(plan, handover, refused,
+             text_format(plan->arena, "the server refused a snapshot of '%s'", name));
 }
 
 /* Broker and event timestamps are no cutoff: a late row below it would only arrive twice, but a
@@ -224,13 +224,13 @@ static void add_cutoff_view(Plan *plan, Handover *handover, const char *refused)
                              RAW(anchor_column_list(arena, anchor)), RAW(table), RAW(condition)));
     make_conditional(plan, first, refused);
     if (!is_exact)
-        add_fallback_doubts(plan, handover, refused);
+        add_fallback_risks(plan, handover, refused);
     else
-        add_doubt(plan, handover, work_flag(plan, handover, "cutoff_missed"),
-                  text_format(arena,
-                              "there was no snapshot of '%s', and its positions did not tell old "
-                              "rows from new ones",
-                              anchor->name));
+        add_risk(plan, handover, work_flag(plan, handover, "cutoff_missed"),
+                 text_format(arena,
+                             "there was no snapshot of '%s', and its positions did not tell old "
+                             "rows from new ones",
+                             anchor->name));
 }
 
 static const char *count_of(const Plan *plan, const char *table)
@@ -331,7 +331,7 @@ static void add_fresh_table(Plan *plan, const Handover *handover)
 
 void add_snapshot(Plan *plan, Handover *handover)
 {
-    const Topology *topology = &plan->snapshot->topology;
+    const Topology *topology = &plan->catalog->topology;
     const char *refused = work_flag(plan, handover, "snapshot_refused");
     /* After a trial that went well, a refusal is worth another try. */
     const char *if_refused =
@@ -356,7 +356,7 @@ void add_snapshot(Plan *plan, Handover *handover)
 static void add_cutoff_test(Plan *plan, const Handover *handover)
 {
     bool may_lag =
-        plan->snapshot->topology.has_replicas && text_equal(handover->anchor.family, "MergeTree");
+        plan->catalog->topology.has_replicas && text_equal(handover->anchor.family, "MergeTree");
     Step *step = add_test(plan, handover, "verify_cutoff_of", "cutoff_missed",
                           SQL_FORMAT(plan->arena, "? ? ?",
                                      RAW(count_of(plan, work_table(plan, handover, "snapshot"))),

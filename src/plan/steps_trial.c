@@ -1,6 +1,6 @@
 /* Most work tables are made after the drops, so one like them is made and dropped before. */
+#include "plan/history.h"
 #include "plan/steps.h"
-
 #include "sql/quote.h"
 
 static void add_trial(Plan *plan, const Handover *handover)

@@ -11,10 +11,11 @@
  *   shared    keys in both the snapshot and `seen`; an old row may have the key of a new one
  *   counted   the rows of `seen` with those keys, at a moment when no more were arriving
  *   copies    the anchor's rows with those keys, at the same moment */
-#include "plan/steps.h"
-
 #include "base/text.h"
+#include "plan/history.h"
 #include "plan/mutations.h"
+#include "plan/placement.h"
+#include "plan/steps.h"
 #include "sql/quote.h"
 
 enum { ATTACH_TRIES = 5, COUNT_TRIES = 100 };
@@ -197,8 +198,8 @@ static void add_repeat(const Witnessing *work, const char *flag, size_t back_to,
                    .back_to = back_to, .tries = tries};
     EACH(i, work->witnessed) {
         Handover *handover = work->witnessed.items[i];
-        add_doubt(plan, handover, step->raises,
-                  text_format(plan->arena, "%s '%s'", why, handover->anchor.name));
+        add_risk(plan, handover, step->raises,
+                 text_format(plan->arena, "%s '%s'", why, handover->anchor.name));
     }
 }
 
@@ -308,7 +309,7 @@ static void add_witness_protocol(const Witnessing *work)
 {
     Plan *plan = work->plan;
     /* Equal blocks must not be taken for retries, whatever the server's defaults. */
-    const char *settings = plan->snapshot->topology.has_replicas
+    const char *settings = plan->catalog->topology.has_replicas
                                ? " SETTINGS replicated_deduplication_window = 0"
                                : " SETTINGS non_replicated_deduplication_window = 0";
     EACH(i, work->witnessed) {
@@ -329,9 +330,9 @@ static void add_witness_protocol(const Witnessing *work)
         Handover *handover = work->witnessed.items[i];
         const char *mutated = work_flag(plan, handover, "mutated");
         add_version_test(plan, handover, "shared", mutated);
-        add_doubt(plan, handover, mutated,
-                  text_format(plan->arena, "'%s' was mutated while its new rows were being counted",
-                              handover->anchor.name));
+        add_risk(plan, handover, mutated,
+                 text_format(plan->arena, "'%s' was mutated while its new rows were being counted",
+                             handover->anchor.name));
         add_recorder_drops(plan, handover);
     }
     /* Inserts that still write to `seen` would fail when it is dropped. */
@@ -349,8 +350,9 @@ void add_witnessed(Plan *plan, const Handovers *handovers)
     Handovers plain = {0};
     EACH(i, *handovers) {
         Handover *handover = handovers->items[i];
-        history_add_consumers(plan->arena, &work.consumers,
-                              snapshot_relation(plan->snapshot, handover->feed->source->relation));
+        history_add_consumers(
+            plan->arena, &work.consumers,
+            catalog_relation(plan->catalog, handover->source_plan->source->relation));
         Handovers *list = handover->method == HANDOVER_WITNESS ? &work.witnessed : &plain;
         PUSH(plan->arena, *list, handover);
     }

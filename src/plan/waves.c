@@ -1,8 +1,7 @@
 /* A model that joins a table being rebuilt must not be attached before that table is full, so it
  * waits for a later wave. A model is a root where its driving input is not filled with it. */
 #include "plan/planner.h"
-
-#include "base/text.h"
+#include "sql/table_engine.h"
 
 /* `parent` is attached no earlier than `child`, so that no handover has to read it. */
 typedef struct {
@@ -14,8 +13,9 @@ typedef LIST(Hold) Holds;
 /* True for a source that gets its first rows in this run: what it feeds is not full until then. */
 static bool starts_in_this_run(const Plan *plan, const Source *source, const PlanEntry *reader)
 {
-    const Feed *feed = feed_of(plan, source);
-    return feed && feed != reader->feed && source->kind == SOURCE_KAFKA && !feed->landing_table;
+    const SourcePlan *source_plan = source_plan_of(plan, source);
+    return source_plan && source_plan != reader->source_plan && source->kind == SOURCE_KAFKA &&
+           !source_plan->landing_table;
 }
 
 static size_t earliest_wave(const Plan *plan, const PlanEntry *entry)
@@ -106,8 +106,8 @@ static void find_roots(Plan *plan)
         if (entry->wave >= plan->wave_count)
             plan->wave_count = entry->wave + 1;
         /* Starting last saves a source every handover. One that was flowing resumes at once. */
-        if (!entry->feed->landing_table && entry->wave > entry->feed->start_wave)
-            entry->feed->start_wave = entry->wave;
+        if (!entry->source_plan->landing_table && entry->wave > entry->source_plan->start_wave)
+            entry->source_plan->start_wave = entry->wave;
     }
 }
 
@@ -123,10 +123,10 @@ static void start_joined_sources_early(Plan *plan)
             const Source *source = side ? side->model->source : input->source;
             if (input->kind == EDGE_DRIVING || !source || !starts_in_this_run(plan, source, reader))
                 continue;
-            Feed *feed = feed_of(plan, source);
-            feed->is_awaited = true;
-            if (feed->start_wave >= reader->wave)
-                feed->start_wave = reader->wave - 1;
+            SourcePlan *source_plan = source_plan_of(plan, source);
+            source_plan->is_awaited = true;
+            if (source_plan->start_wave >= reader->wave)
+                source_plan->start_wave = reader->wave - 1;
         }
     }
 }

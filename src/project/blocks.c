@@ -1,11 +1,10 @@
 /* The files in tests/ and audits/, cut into their blocks. */
-#include "project/project.h"
-
 #include "base/file.h"
 #include "base/text.h"
 #include "project/codes.h"
 #include "project/files.h"
 #include "project/header.h"
+#include "project/project.h"
 
 #include <string.h>
 

@@ -1,9 +1,8 @@
 /* The connection: flags, the environment and four tables, merged key by key. */
-#include "project/config.h"
-
 #include "base/file.h"
 #include "base/text.h"
 #include "project/codes.h"
+#include "project/config.h"
 
 #include <stdlib.h>
 #include <string.h>

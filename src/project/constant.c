@@ -1,9 +1,8 @@
 /* A constant's value as an SQL literal. */
-#include "project/declarations.h"
-
 #include "base/json.h"
 #include "base/text.h"
 #include "project/codes.h"
+#include "project/declarations.h"
 #include "sql/quote.h"
 
 #include <ctype.h>

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "project/codes.h"
-#include "project/files.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,12 +1,11 @@
 /* The folders in pipelines/: pipeline.toml, and the header of each model. */
-#include "project/project.h"
-
 #include "base/file.h"
 #include "base/text.h"
 #include "project/codes.h"
 #include "project/files.h"
 #include "project/formats.h"
 #include "project/header.h"
+#include "project/project.h"
 
 #include <string.h>
 

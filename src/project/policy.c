@@ -154,24 +154,3 @@ bool is_confirmation_word(const char *word)
     }
     return *word;
 }
-
-static const char *as_number(const char *value)
-{
-    return text_equal_any_case(value, "true")    ? "1"
-           : text_equal_any_case(value, "false") ? "0"
-                                                 : value;
-}
-
-bool setting_values_equal(const char *a, const char *b)
-{
-    return text_equal(as_number(a), as_number(b));
-}
-
-const char *settings_find(const Settings *settings, const char *name)
-{
-    EACH(i, *settings) {
-        if (text_equal(settings->items[i].name, name))
-            return settings->items[i].value;
-    }
-    return NULL;
-}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "project/keys.h"
+#include "sql/settings.h"
 
 typedef enum { MODE_DIRECT, MODE_VIRTUAL } PipelineMode;
 typedef enum { ROW_ERROR_FAIL, ROW_ERROR_QUARANTINE } RowErrorPolicy;
@@ -19,18 +20,6 @@ extern const Key freshness_keys[], audit_default_keys[];
 extern const Key replay_on_change_keys[];
 
 extern const Key setting_value_key, text_item_key, warning_code_key;
-
-typedef struct {
-    const char *name, *value;
-} Setting;
-
-typedef LIST(Setting) Settings;
-
-/* The value of a setting, or NULL. */
-const char *settings_find(const Settings *settings, const char *name);
-
-/* Whether ClickHouse would take the two for one value: "true" and "1", say. */
-bool setting_values_equal(const char *a, const char *b);
 
 /* A checked map of settings, sorted by name, as plain text; booleans become 1 and 0. Those in
  * `stronger`, which may be NULL like `map`, win. */

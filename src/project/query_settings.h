@@ -2,7 +2,7 @@
  * without an error, and which change what a query means. docs/settings.md lists both. */
 #pragma once
 
-#include "project/policy.h"
+#include "sql/settings.h"
 
 typedef enum {
     HARM_CUTS_ROWS,   /* leaves rows out, and has no sound use in a model's query either */

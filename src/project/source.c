@@ -368,3 +368,9 @@ Sources sources_load(Diags *diags, const Config *config, Macros *macros)
     }
     return sources;
 }
+
+Subscription source_subscription(const Source *source)
+{
+    return (Subscription){source->kafka.broker_list, source->kafka.topic, source->kafka.group,
+                          source->kafka.settings, source->kafka.lookup_settings};
+}

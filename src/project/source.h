@@ -72,3 +72,13 @@ Sources sources_load(Diags *diags, const Config *config, Macros *macros);
 
 /* Whether the rows of a source in this mode are located by this role. */
 bool boundary_uses_role(BoundaryMode mode, Role role);
+
+/* As in a Kafka table's settings. */
+typedef struct {
+    const char *broker_list, *topic_list, *group;
+    Settings settings;   /* for kafka_security_protocol and kafka_sasl_* */
+    Settings properties; /* librdkafka's own, which override those */
+} Subscription;
+
+/* As the project declares it. */
+Subscription source_subscription(const Source *source);

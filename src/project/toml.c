@@ -1,9 +1,8 @@
 /* TOML, with a guard in front of toml++: version 3.3 overflows its stack on long dotted keys, and
  * says little about the characters that a word processor leaves outside strings. */
-#include "project/formats.h"
-
 #include "base/text.h"
 #include "project/codes.h"
+#include "project/formats.h"
 
 #include <string.h>
 

@@ -1,8 +1,7 @@
 /* YAML 1.1 from libyaml's events: plain scalars get their types here, and so do merge keys. */
-#include "project/formats.h"
-
 #include "base/text.h"
 #include "project/codes.h"
+#include "project/formats.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,9 +1,8 @@
 /* Whether rows have reached each table in the last two minutes. A server may keep either log, both
  * or none, and a log may miss some kinds of insert, so each table takes the best evidence that
  * mentions it. */
-#include "server/documents.h"
-
 #include "base/json.h"
+#include "server/documents.h"
 #include "sql/quote.h"
 
 #define LATELY "now() - INTERVAL 120 SECOND"
@@ -58,7 +57,7 @@ static void add_evidence(Reading *reading, json_t *tables, const json_t *rows, c
     }
 }
 
-json_t *activity_read(Reading *reading, const Snapshot *snapshot)
+json_t *activity_read(Reading *reading, const Catalog *catalog)
 {
     static const struct {
         const char *origin; /* a system table */
@@ -69,9 +68,9 @@ json_t *activity_read(Reading *reading, const Snapshot *snapshot)
     json_t *tables = reading_keep(reading, json_object());
     bool is_known = false;
     for (size_t i = 0; i < COUNT(weakest_first); i++) {
-        const char *log = topology_system_table(arena, topology_everyone(&snapshot->topology),
+        const char *log = topology_system_table(arena, topology_everyone(&catalog->topology),
                                                 weakest_first[i].origin);
-        json_t *rows = reading_rows(reading, weakest_first[i].sql(arena, log, snapshot->database));
+        json_t *rows = reading_rows(reading, weakest_first[i].sql(arena, log, catalog->database));
         add_evidence(reading, tables, rows, weakest_first[i].origin);
         is_known |= rows != NULL;
     }

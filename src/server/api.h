@@ -1,9 +1,9 @@
 /* api.h: one request to the JSON API, and the functions that answer them. routes.c lists those. */
 #pragma once
 
+#include "catalog/metadata.h"
+#include "server/child.h"
 #include "server/reading.h"
-#include "server/state.h"
-#include "warehouse/metadata.h"
 
 enum {
     HTTP_OK = 200,

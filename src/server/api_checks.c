@@ -1,13 +1,11 @@
 /* Tests and audits. They change no table, so they run in the server itself. */
-#include "server/api.h"
-
-#include "base/json.h"
 #include "base/text.h"
-#include "compile/render.h"
-#include "run/audit_report.h"
-#include "run/check_run.h"
-#include "run/test_report.h"
+#include "quality/audit_record.h"
+#include "quality/check_run.h"
+#include "quality/test_record.h"
+#include "server/api.h"
 #include "server/documents.h"
+#include "server/state.h"
 
 typedef struct {
     const SqlTest *test;

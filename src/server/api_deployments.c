@@ -1,13 +1,14 @@
 /* Deployments: previews come from the planners that the commands use, and the commands themselves
  * then run as the server's child. */
-#include "server/api.h"
-
 #include "base/json.h"
 #include "base/text.h"
-#include "deployment/diff.h"
-#include "deployment/janitor.h"
-#include "deployment/operation.h"
-#include "deployment/publish.h"
+#include "operation/operation.h"
+#include "plan/janitor.h"
+#include "plan/publish.h"
+#include "quality/deployment_diff.h"
+#include "report/deployment_json.h"
+#include "report/diff_json.h"
+#include "server/api.h"
 #include "server/documents.h"
 
 #include <inttypes.h>
@@ -126,7 +127,7 @@ json_t *api_janitor(Call *call)
     if (!inventory)
         return NULL;
     if (!applies)
-        return sweep_json(inventory, plan_sweep(inventory, limits), false);
+        return janitor_json(inventory, plan_janitor(inventory, limits), false);
     return launch(
         call,
         (const char *[]){"janitor", "--apply", "--retention-days",

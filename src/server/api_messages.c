@@ -1,8 +1,6 @@
 /* The message browser. It reads a landing table, never Kafka, so it cannot move an offset. */
-#include "server/api.h"
-
-#include "base/json.h"
 #include "base/text.h"
+#include "server/api.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>
@@ -280,6 +278,6 @@ json_t *api_message_values(Call *call)
         return NULL;
     const json_t *first = json_array_get(rows, 0);
     int64_t nulls = first && !row_text(first, "value") ? row_integer(first, "count") : 0;
-    json_array_remove(rows, nulls ? 0 : (size_t)cell_integer(MOST_VALUES));
+    json_array_remove(rows, nulls ? 0 : (size_t)text_integer(MOST_VALUES));
     return json_pack("{s:O, s:I}", "values", rows, "null_count", (json_int_t)nulls);
 }

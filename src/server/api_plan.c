@@ -1,12 +1,12 @@
 /* Previewing a build, and starting and stopping it. */
-#include "server/api.h"
-
-#include "base/clock.h"
+#include "base/dates.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "plan/plan_json.h"
+#include "operation/build.h"
 #include "plan/staging.h"
-#include "run/build.h"
+#include "report/plan_json.h"
+#include "server/api.h"
+#include "server/state.h"
 
 /* The build compiles the files again, so an older revision would preview something else. */
 static bool is_compiled(Call *call)
@@ -54,15 +54,15 @@ static const char *window_text(const Plan *plan, const PlanEntry *root)
     const char *span = window.start_time
                            ? text_format(plan->arena, "from %s UTC", window.start_time)
                            : text_format(plan->arena, "the last %s",
-                                         clock_period_text(plan->arena, window.lookback_seconds));
+                                         period_text(plan->arena, window.lookback_seconds));
     return text_format(plan->arena, "%s; older rows are %s", span,
-                       root->handover->seed ? "copied" : "left out");
+                       root->handover->copied ? "copied" : "left out");
 }
 
 static json_t *replay_json(const Plan *plan, const PlanEntry *root)
 {
     const Handover *handover = root->handover;
-    const Relation *input = snapshot_relation(plan->snapshot, handover->anchor.name);
+    const Relation *input = catalog_relation(plan->catalog, handover->anchor.name);
     bool is_counted = input && text_ends_with(input->engine, "MergeTree");
     return json_pack("{s:o, s:o, s:o, s:o, s:o}", "model", json_text(root->model->name), "input",
                      json_text(handover->anchor.name), "input_rows",

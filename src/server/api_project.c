@@ -1,13 +1,13 @@
 /* The server itself, the project's definitions, and a look into one model's rows. */
-#include "server/api.h"
-
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "compile/column_lineage.h"
-#include "run/dead_letters.h"
+#include "server/api.h"
 #include "server/documents.h"
+#include "server/state.h"
 #include "sql/quote.h"
+#include "state/dead_letters.h"
 
 enum { MOST_DEAD_LETTERS = 100 };
 

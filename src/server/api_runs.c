@@ -1,13 +1,13 @@
 /* Runs, from the history in the warehouse, wherever they were started. */
-#include "server/api.h"
-
-#include "base/clock.h"
-#include "base/json.h"
+#include "base/dates.h"
 #include "base/text.h"
+#include "catalog/metadata.h"
+#include "server/api.h"
 #include "server/documents.h"
+#include "server/state.h"
 #include "sql/quote.h"
-#include "warehouse/lock.h"
-#include "warehouse/metadata.h"
+#include "state/lock.h"
+#include "state/records.h"
 
 #include <inttypes.h>
 
@@ -220,7 +220,7 @@ static void note_standing(Call *call, Diag *diag, const json_t *run)
     const char *status = row_text(run, "status");
     if (text_equal(status, "running") || text_equal(status, "unresponsive"))
         diag_note(diag, NOWHERE, "that run is %s; if it stays silent, it is presumed failed in %s",
-                  status, clock_duration_text(call->arena, left_ms));
+                  status, duration_text(call->arena, left_ms));
 }
 
 /* A database has one writer at a time, so any run that holds its lock is in the way. */

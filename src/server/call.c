@@ -1,7 +1,6 @@
-#include "server/api.h"
-
-#include "base/text.h"
 #include "compile/shards.h"
+#include "server/api.h"
+#include "server/state.h"
 #include "sql/quote.h"
 
 json_t *call_refuse(Call *call, unsigned status, const char *form, ...)

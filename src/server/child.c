@@ -1,9 +1,10 @@
-#include "server/state.h"
+#include "server/child.h"
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "warehouse/codes.h"
+#include "clickhouse/codes.h"
+#include "server/state.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,8 +1,9 @@
 /* The server's own condition. The text of other people's queries is never read. */
-#include "server/documents.h"
-
 #include "base/json.h"
+#include "server/documents.h"
 #include "sql/quote.h"
+
+#include <stdlib.h>
 
 /* Shares of a disk, of its inodes or of a memory limit that are still free. */
 #define WARNING_BELOW 0.15

@@ -1,7 +1,6 @@
-#include "server/documents.h"
-
 #include "base/json.h"
 #include "base/text.h"
+#include "server/documents.h"
 #include "sql/lexer.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
 /* The HTTP side: the socket, the guards and the pages' files. There is no sign-in, so the guards
  * are about keeping out other machines, and other sites that the user's browser has open. */
-#include "server/api.h"
-
 #include "base/assets.h"
 #include "base/text.h"
-#include "warehouse/codes.h"
+#include "clickhouse/codes.h"
+#include "server/api.h"
+#include "server/state.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

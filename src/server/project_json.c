@@ -1,8 +1,7 @@
-#include "server/documents.h"
-
 #include "base/json.h"
 #include "base/text.h"
 #include "compile/render.h"
+#include "server/documents.h"
 
 #include <string.h>
 

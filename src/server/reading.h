@@ -1,7 +1,7 @@
 /* reading.h: a series of queries whose rows go, more or less as they are, into a document. */
 #pragma once
 
-#include "warehouse/client.h"
+#include "clickhouse/client.h"
 
 #include <jansson.h>
 

@@ -1,11 +1,10 @@
 #include "server/revision.h"
 
-#include "base/text.h"
+#include "clickhouse/codes.h"
+#include "clickhouse/target.h"
 #include "compile/render.h"
 #include "engine/engine.h"
-#include "warehouse/codes.h"
-#include "warehouse/target.h"
-#include "workspace/workspace.h"
+#include "operation/workspace.h"
 
 Revision *revision_compile(const Overrides *overrides)
 {

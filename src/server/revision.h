@@ -2,8 +2,8 @@
  * lives until the last of them lets go. */
 #pragma once
 
+#include "clickhouse/client.h"
 #include "compile/manifest.h"
-#include "warehouse/client.h"
 
 #include <stdatomic.h>
 

@@ -1,8 +1,8 @@
-#include "server/api.h"
-
 #include "base/json.h"
 #include "base/text.h"
+#include "server/api.h"
 #include "server/documents.h"
+#include "server/state.h"
 
 #include <string.h>
 

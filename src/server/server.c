@@ -1,8 +1,8 @@
-#include "server/state.h"
+#include "server/server.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
-#include "base/text.h"
+#include "base/random.h"
+#include "server/state.h"
 
 #include <curl/curl.h>
 #include <malloc.h>

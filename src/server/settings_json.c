@@ -1,11 +1,10 @@
 /* The effective configuration, for reading. A value is masked if its name suggests a secret, or
  * where it holds one that the project uses. */
-#include "server/documents.h"
-
 #include "base/json.h"
 #include "base/text.h"
 #include "compile/relation.h"
 #include "project/formats.h"
+#include "server/documents.h"
 
 #include <string.h>
 

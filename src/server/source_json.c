@@ -1,8 +1,7 @@
 /* What the warehouse knows of a source: its rows, their pace, and its consumers. */
-#include "server/documents.h"
-
 #include "base/json.h"
 #include "base/text.h"
+#include "server/documents.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>
@@ -21,7 +20,7 @@ const char *freshness_name(Freshness policy, int64_t newest_ms, int64_t now_ms)
     return policy.warn_after >= 0 && age > policy.warn_after ? "lagging" : "fresh";
 }
 
-json_t *consumers_read(Reading *reading, const Snapshot *snapshot)
+json_t *consumers_read(Reading *reading, const Catalog *catalog)
 {
     Arena *arena = reading->diags->arena;
     json_t *rows = reading_rows(
@@ -34,9 +33,9 @@ json_t *consumers_read(Reading *reading, const Snapshot *snapshot)
                    "  nullIf(1000 * toInt64(last_commit_time), 0) AS committed_at,\n"
                    "  toBool(last_commit_time < now() - 300 AND length(errors) >= 3) AS is_stuck\n"
                    "FROM ? WHERE database = ? ORDER BY table, consumer_id",
-                   RAW(topology_system_table(arena, topology_everyone(&snapshot->topology),
+                   RAW(topology_system_table(arena, topology_everyone(&catalog->topology),
                                              "kafka_consumers")),
-                   TEXT(snapshot->database)));
+                   TEXT(catalog->database)));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         const char *error = row_text(row, "error");
@@ -53,7 +52,7 @@ static const char *clock_column(const Source *source)
 }
 
 /* One pass over the table gives its span of time, the counts of all windows, and its offsets. */
-static const char *arrivals_sql(Arena *arena, const Snapshot *snapshot, const Source *source)
+static const char *arrivals_sql(Arena *arena, const Catalog *catalog, const Source *source)
 {
     Buf sql = {.arena = arena};
     SQL(&sql,
@@ -64,11 +63,11 @@ static const char *arrivals_sql(Arena *arena, const Snapshot *snapshot, const So
         buf_printf(&sql,
                    ",\n  sumMapIf(map(intDiv(ifNull(_stb_ms, 0), %" PRId64
                    "), 1), _stb_ms > %" PRId64 ") AS _stb_window%zu",
-                   windows[i].bucket_seconds * 1000, snapshot->now - windows[i].seconds * 1000, i);
+                   windows[i].bucket_seconds * 1000, catalog->now - windows[i].seconds * 1000, i);
     if (source->kind == SOURCE_KAFKA)
         buf_add(&sql, ",\n  maxMap(map(_replay_partition, _replay_offset)) AS _stb_landed");
     SQL(&sql, "\nFROM ? SETTINGS max_threads = 2",
-        RAW(relation_everywhere(arena, snapshot_relation(snapshot, source->relation))));
+        RAW(relation_everywhere(arena, catalog_relation(catalog, source->relation))));
     return buf_text(&sql);
 }
 
@@ -90,23 +89,23 @@ static json_t *throughput_json(Arena *arena, const json_t *arrivals, int64_t now
                      (json_int_t)width, "counts", counts);
 }
 
-static void add_arrivals(json_t *state, Reading *reading, const Snapshot *snapshot,
+static void add_arrivals(json_t *state, Reading *reading, const Catalog *catalog,
                          const Source *source)
 {
     Arena *arena = reading->diags->arena;
-    json_t *arrivals = reading_row(reading, arrivals_sql(arena, snapshot, source));
+    json_t *arrivals = reading_row(reading, arrivals_sql(arena, catalog, source));
     if (!arrivals) {
         json_object_set_new(state, "error", json_text(reading_error(reading)));
         return;
     }
     const char *freshness =
-        freshness_name(source->freshness, row_integer(arrivals, "_stb_newest"), snapshot->now);
+        freshness_name(source->freshness, row_integer(arrivals, "_stb_newest"), catalog->now);
     json_object_update_new(state, json_pack("{s:O?, s:O?, s:O*, s:s?, s:o}", "oldest",
                                             json_object_get(arrivals, "_stb_oldest"), "newest",
                                             json_object_get(arrivals, "_stb_newest"), "landed",
                                             json_object_get(arrivals, "_stb_landed"), "freshness",
                                             freshness, "throughput",
-                                            throughput_json(arena, arrivals, snapshot->now)));
+                                            throughput_json(arena, arrivals, catalog->now)));
 }
 
 static json_t *consumer_json(const Relation *table, const json_t *consumers)
@@ -130,10 +129,10 @@ static json_t *consumer_json(const Relation *table, const json_t *consumers)
                      json_text(settings_find(&table->settings, "kafka_group_name")));
 }
 
-json_t *source_state_json(Reading *reading, const Snapshot *snapshot, const Source *source,
+json_t *source_state_json(Reading *reading, const Catalog *catalog, const Source *source,
                           const json_t *consumers)
 {
-    const Relation *table = source->relation ? snapshot_relation(snapshot, source->relation) : NULL;
+    const Relation *table = source->relation ? catalog_relation(catalog, source->relation) : NULL;
     json_t *state = json_pack("{s:b}", "exists", table != NULL);
     if (!table)
         return state;
@@ -141,9 +140,9 @@ json_t *source_state_json(Reading *reading, const Snapshot *snapshot, const Sour
         json_object_update_new(state, json_pack("{s:I, s:I}", "rows", (json_int_t)table->rows,
                                                 "bytes", (json_int_t)table->bytes));
     if (clock_column(source))
-        add_arrivals(state, reading, snapshot, source);
+        add_arrivals(state, reading, catalog, source);
     const Relation *consumer =
-        source->kind == SOURCE_KAFKA ? snapshot_relation(snapshot, source->kafka.table) : NULL;
+        source->kind == SOURCE_KAFKA ? catalog_relation(catalog, source->kafka.table) : NULL;
     if (consumer)
         json_object_set_new(state, "consumer", consumer_json(consumer, consumers));
     return state;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "run/schedule.h"
+#include "quality/schedule.h"
 #include "server/board.h"
 #include "server/child.h"
 #include "server/revision.h"

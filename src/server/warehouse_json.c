@@ -1,23 +1,23 @@
 /* The project's models and sources as the warehouse has them, and all else that pages show of it
  * without asking. No model's rows are read for this. */
-#include "server/documents.h"
-
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "catalog/inventory.h"
+#include "catalog/lock_owner.h"
+#include "catalog/metadata.h"
 #include "compile/inbox.h"
 #include "compile/shards.h"
-#include "deployment/inventory.h"
 #include "plan/drift.h"
-#include "run/dead_letters.h"
-#include "run/past.h"
-#include "warehouse/layout.h"
-#include "warehouse/lock.h"
-#include "warehouse/metadata.h"
+#include "report/deployment_json.h"
+#include "server/documents.h"
+#include "state/dead_letters.h"
+#include "state/last_results.h"
 
 typedef struct {
     Arena *arena;
     const Manifest *manifest;
-    const Snapshot *snapshot;
+    const Catalog *catalog;
     json_t *activity, *sources;
 } Picture;
 
@@ -48,7 +48,7 @@ static const char *stalling_error(const Picture *picture, const Model *model, co
 {
     const Source *source = model->source;
     const Relation *consumer = source->kind == SOURCE_KAFKA
-                                   ? snapshot_relation(picture->snapshot, source->kafka.table)
+                                   ? catalog_relation(picture->catalog, source->kafka.table)
                                    : NULL;
     bool is_to_blame =
         consumer && consumer->failing_view && consumer->failing_view->target == table;
@@ -66,7 +66,7 @@ static void add_flow(json_t *state, const Picture *picture, const Model *model,
     int64_t newest = table->rows > 0 ? newest_write(picture, model, activity) : 0;
     bool is_known = has_size(table) && (table->rows == 0 || newest > 0);
     const char *freshness =
-        is_known ? freshness_name(model->source->freshness, newest, picture->snapshot->now) : NULL;
+        is_known ? freshness_name(model->source->freshness, newest, picture->catalog->now) : NULL;
     json_object_update_new(state,
                            json_pack("{s:o, s:o, s:s?}", "activity", activity, "newest",
                                      json_count(newest ? newest : -1), "freshness", freshness));
@@ -76,9 +76,9 @@ static json_t *model_state_json(const Picture *picture, const Model *model)
 {
     Arena scratch = {0};
     const Relation *relation = model->pipeline->mode == MODE_VIRTUAL
-                                   ? snapshot_published(picture->snapshot, model->relation)
-                                   : snapshot_relation(picture->snapshot, model->relation);
-    Strings drift = drift_of(&scratch, picture->manifest, picture->snapshot, model);
+                                   ? catalog_published(picture->catalog, model->relation)
+                                   : catalog_relation(picture->catalog, model->relation);
+    Strings drift = drift_of(&scratch, picture->manifest, picture->catalog, model);
     json_t *state = json_pack("{s:o, s:o}", "backing", json_text(relation ? relation->name : NULL),
                               "drift", json_strings(&drift));
     if (relation && has_size(relation))
@@ -112,7 +112,7 @@ static void add_reads(json_t *inputs, const Picture *picture, const Relation *vi
 {
     EACH(i, view->reads) {
         const Relation *read = view->reads.items[i];
-        if (!text_equal(read->database, picture->snapshot->database))
+        if (!text_equal(read->database, picture->catalog->database))
             continue;
         const char *source = inbox_source_of(read->name);
         json_array_append_new(
@@ -124,7 +124,7 @@ static void add_reads(json_t *inputs, const Picture *picture, const Relation *vi
 /* The snapshot has whatever reads it read the table behind it, so it would stand alone. */
 static bool is_all_table(const Picture *picture, const Relation *relation)
 {
-    return picture->snapshot->topology.cluster && relation_is(relation, "Distributed") &&
+    return picture->catalog->topology.cluster && relation_is(relation, "Distributed") &&
            text_ends_with(relation->name, ALL_SUFFIX);
 }
 
@@ -133,8 +133,8 @@ static json_t *relations_json(const Picture *picture)
 {
     Map owners = find_owners(picture);
     json_t *relations = json_array();
-    EACH(i, picture->snapshot->relations.entries) {
-        const Relation *relation = picture->snapshot->relations.entries.items[i].value;
+    EACH(i, picture->catalog->relations.entries) {
+        const Relation *relation = picture->catalog->relations.entries.items[i].value;
         if (!relation->engine || relation_is(relation, "MaterializedView") ||
             metadata_has_prefix(relation->name) || inbox_source_of(relation->name) ||
             is_all_table(picture, relation))
@@ -155,9 +155,9 @@ static json_t *relations_json(const Picture *picture)
     return relations;
 }
 
-static json_t *lock_json(Arena *arena, const Snapshot *snapshot)
+static json_t *lock_json(Arena *arena, const Catalog *catalog)
 {
-    const Relation *lock = snapshot_lock(snapshot);
+    const Relation *lock = catalog_lock(catalog);
     if (!lock)
         return json_null();
     LockOwner owner = lock_owner_from_json(arena, lock->comment);
@@ -176,29 +176,29 @@ static void add_part(json_t *document, const char *name, json_t *part, Diags *di
     *diags = (Diags){.arena = diags->arena};
 }
 
-json_t *warehouse_json(Reading *reading, const Manifest *manifest, const Snapshot *snapshot)
+json_t *warehouse_json(Reading *reading, const Manifest *manifest, const Catalog *catalog)
 {
     Arena *arena = reading->diags->arena;
-    Picture picture = {arena, manifest, snapshot, activity_read(reading, snapshot), json_object()};
-    json_t *consumers = consumers_read(reading, snapshot), *models = json_object();
+    Picture picture = {arena, manifest, catalog, activity_read(reading, catalog), json_object()};
+    json_t *consumers = consumers_read(reading, catalog), *models = json_object();
     EACH(i, manifest->sources)
         json_object_set_new(
             picture.sources, manifest->sources.items[i]->name,
-            source_state_json(reading, snapshot, manifest->sources.items[i], consumers));
+            source_state_json(reading, catalog, manifest->sources.items[i], consumers));
     EACH(i, manifest->models)
         json_object_set_new(models, manifest->models.items[i]->name,
                             model_state_json(&picture, manifest->models.items[i]));
-    json_t *document = json_pack("{s:I, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:{}}", "now",
-                                 (json_int_t)snapshot->now, "exists", snapshot->database_exists,
-                                 "lock", lock_json(arena, snapshot), "sources", picture.sources,
-                                 "models", models, "relations", relations_json(&picture),
-                                 "inventory", inventory_json(inventory_take(snapshot)), "health",
-                                 health_json(reading, consumers), "errors");
+    json_t *document =
+        json_pack("{s:I, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:{}}", "now", (json_int_t)catalog->now,
+                  "exists", catalog->database_exists, "lock", lock_json(arena, catalog), "sources",
+                  picture.sources, "models", models, "relations", relations_json(&picture),
+                  "inventory", inventory_json(inventory_take(catalog)), "health",
+                  health_json(reading, consumers), "errors");
     if (reading_is_lost(reading))
         return document;
     Diags diags = {.arena = arena};
-    add_part(document, "checks", past_json(reading->client, &diags, manifest), &diags);
+    add_part(document, "checks", last_results_json(reading->client, &diags, manifest), &diags);
     add_part(document, "dead_letters",
-             dead_letters_json(reading->client, &diags, snapshot->database, NULL, 0), &diags);
+             dead_letters_json(reading->client, &diags, catalog->database, NULL, 0), &diags);
     return document;
 }

@@ -1,10 +1,8 @@
 /* Keeps each Kafka source's offsets current, and the list of topics on its brokers. */
-#include "server/state.h"
-
 #include "base/interrupt.h"
 #include "base/json.h"
-#include "base/text.h"
-#include "warehouse/broker.h"
+#include "kafka/broker.h"
+#include "server/state.h"
 
 enum { RENEW_EVERY_MS = 10 * 1000 };
 
@@ -61,8 +59,8 @@ static json_t *ask_about(Round *round, const Source *source)
     const char *failure = map_get(&round->failures, broker_list);
     GroupOffsets offsets = {0};
     if (!failure) {
-        Subscription subscription = {broker_list, source->kafka.topic, source->kafka.group,
-                                     source->kafka.settings, source->kafka.lookup_settings};
+        Subscription subscription = source_subscription(source);
+
         Broker *broker;
         failure = broker_open(round->arena, &subscription, &broker);
         map_put(&round->failures, broker_list, failure);

@@ -1,13 +1,12 @@
 /* Compiles the project again when one of its files changes. They are polled, since notifications
  * do not cross network mounts or the walls of containers. */
-#include "server/state.h"
-
 #include "base/clock.h"
+#include "base/dates.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "project/files.h"
 #include "server/documents.h"
+#include "server/state.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -101,7 +100,7 @@ static void compile(Server *server)
         adopt(server, revision);
         server_log(server, "Compiled %s in %s",
                    text_counted(&scratch, revision->manifest->models.count, "model"),
-                   clock_duration_text(&scratch, elapsed_ms));
+                   duration_text(&scratch, elapsed_ms));
     } else {
         server_log(server, "The project has %s; the first: %s",
                    text_counted(&scratch, revision->findings.errors, "error"),

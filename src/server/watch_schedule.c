@@ -1,9 +1,9 @@
 /* Hosts the audit scheduler. Unlike the other watchers, it works with no page open. */
-#include "server/state.h"
-
 #include "base/interrupt.h"
-#include "run/audit_report.h"
-#include "run/scheduler.h"
+#include "quality/scheduler.h"
+#include "report/audit_report.h"
+#include "report/scheduler_json.h"
+#include "server/state.h"
 
 static void post(Server *server, bool is_enabled, const Survey *survey)
 {

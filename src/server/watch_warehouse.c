@@ -1,12 +1,11 @@
 /* Keeps the warehouse's snapshot current. When it is away, the last one stays on the board. */
-#include "server/state.h"
-
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "server/documents.h"
-#include "warehouse/inspect.h"
+#include "server/state.h"
+#include "state/read_catalog.h"
 
 enum {
     RENEW_EVERY_MS = 15 * 1000,
@@ -29,11 +28,11 @@ static bool renew(Server *server, Reading *reading, const Manifest *manifest)
 {
     if (answers(reading)) {
         server->is_warehouse_down = false;
-        const Snapshot *snapshot =
-            inspect_warehouse(reading->client, reading->diags, manifest->config, MODE_VIRTUAL);
-        if (!snapshot)
+        const Catalog *catalog =
+            catalog_read(reading->client, reading->diags, manifest->config, MODE_VIRTUAL);
+        if (!catalog)
             return false;
-        json_t *document = reading_keep(reading, warehouse_json(reading, manifest, snapshot));
+        json_t *document = reading_keep(reading, warehouse_json(reading, manifest, catalog));
         if (!reading_is_lost(reading)) {
             board_post(&server->board, POST_WAREHOUSE, json_incref(document));
             return true;

@@ -1,8 +1,7 @@
 /* Comparing what we wrote with what the server says that it has. The server stores a definition
  * as its parser understood it, so both sides are brought to one spelling first. */
-#include "sql/canonical.h"
-
 #include "base/text.h"
+#include "sql/canonical.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
 #include "sql/types.h"

@@ -1,7 +1,7 @@
 /* The parser's machinery: the tokens, failure, and making nodes. */
-#include "sql/grammar.h"
-
 #include "base/text.h"
+#include "sql/grammar.h"
+#include "sql/parser.h"
 
 #include <string.h>
 #include <strings.h>

@@ -5,8 +5,9 @@
  * Rules choose by looking ahead; the few that cannot use parser_attempt. */
 #pragma once
 
+#include "base/diag.h"
 #include "sql/lexer.h"
-#include "sql/parser.h"
+#include "sql/tree.h"
 
 #include <setjmp.h>
 

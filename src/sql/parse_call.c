@@ -1,7 +1,6 @@
 /* Calls of functions, table functions among them. */
-#include "sql/grammar.h"
-
 #include "base/text.h"
+#include "sql/grammar.h"
 
 /* At the start of a list, `x, y -> ...` is one lambda of two parameters. */
 SqlNode *parse_first_item(Parser *p)

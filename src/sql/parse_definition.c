@@ -1,7 +1,6 @@
 /* What a table's definition is made of: types, the engine and the TTL. */
-#include "sql/grammar.h"
-
 #include "base/text.h"
+#include "sql/grammar.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Operators, by precedence climbing, and aliases. */
+#include "base/text.h"
 #include "sql/grammar.h"
 
-#include "base/text.h"
-
+#include <math.h>
 #include <string.h>
 
 typedef enum {

@@ -1,7 +1,6 @@
 /* The FROM clause: tables and joins. */
-#include "sql/grammar.h"
-
 #include "base/text.h"
+#include "sql/grammar.h"
 
 #include <string.h>
 

@@ -1,8 +1,7 @@
 /* What operators stand between: literals, names, brackets and asterisks. */
-#include "sql/grammar.h"
-
 #include "base/text.h"
 #include "sql/canonical.h"
+#include "sql/grammar.h"
 #include "sql/quote.h"
 
 #include <string.h>

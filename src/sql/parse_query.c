@@ -1,8 +1,7 @@
 /* Statements, set operations and the clauses of a SELECT other than FROM. */
-#include "sql/grammar.h"
-
-#include "base/text.h"
 #include "sql/canonical.h"
+#include "sql/grammar.h"
+#include "sql/parser.h"
 
 /* After a word that may be a keyword, these show that it is a column's name. */
 #define AFTER_A_NAME ", ) . :: = == != <> < > <= >= / % || ? AS"

@@ -1,7 +1,6 @@
 /* Syntax of its own that ClickHouse reads as calls: CASE, INTERVAL, CAST, EXTRACT and the like. */
-#include "sql/grammar.h"
-
 #include "base/text.h"
+#include "sql/grammar.h"
 
 typedef struct {
     const char *spellings;

@@ -1,6 +1,7 @@
-#include "sql/grammar.h"
+#include "sql/parser.h"
 
 #include "base/text.h"
+#include "sql/grammar.h"
 
 SqlNode *sql_parse_statement(Diags *diags, Span text)
 {

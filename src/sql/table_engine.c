@@ -1,6 +1,7 @@
 #include "sql/table_engine.h"
 
 #include "base/text.h"
+#include "sql/lexer.h"
 #include "sql/parser.h"
 
 #include <string.h>
@@ -21,4 +22,23 @@ const SqlNode *sql_local_engine(Arena *arena, const char *engine)
         }
     }
     return call;
+}
+
+const char *engine_family(Arena *arena, const char *engine)
+{
+    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", engine)));
+    const char *name = sql_token_value(arena, sql_scan_significant(&lexer), NULL);
+    if (text_starts_with(name, "Replicated"))
+        return name + strlen("Replicated");
+    return text_starts_with(name, "Shared") ? name + strlen("Shared") : name;
+}
+
+bool family_merges_rows(const char *family)
+{
+    return text_ends_with(family, "MergeTree") && !text_equal(family, "MergeTree");
+}
+
+bool engine_is_replicated(const char *engine)
+{
+    return text_starts_with(engine, "Replicated") || text_starts_with(engine, "Shared");
 }

@@ -6,9 +6,11 @@
  *     letters [MODEL]    the dead letters, two at most */
 #include "base/json.h"
 #include "base/text.h"
-#include "run/dead_letters.h"
-#include "run/scheduler.h"
-#include "workspace/workspace.h"
+#include "operation/workspace.h"
+#include "quality/scheduler.h"
+#include "report/scheduler_json.h"
+#include "state/dead_letters.h"
+#include "state/last_results.h"
 
 #include <stdio.h>
 
@@ -44,7 +46,7 @@ static json_t *answer(Host *host, Diags *diags, const Strings *words)
     if (strings_contain(words, "tick"))
         json = tick(host, &(AuditRun){client, diags, .manifest = manifest});
     else if (client && strings_contain(words, "results"))
-        json = past_json(client, diags, manifest);
+        json = last_results_json(client, diags, manifest);
     else if (client)
         json = dead_letters_json(client, diags, manifest->config->database,
                                  words->count > 1 ? words->items[1] : NULL, 2);

@@ -1,7 +1,7 @@
 /* What the end-to-end tests cannot wait for: the commands' time limits are minutes long. */
 #include "test.h"
 
-#include "warehouse/client.h"
+#include "clickhouse/client.h"
 
 #include <arpa/inet.h>
 #include <unistd.h>

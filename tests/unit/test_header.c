@@ -1,7 +1,6 @@
 #include "test.h"
 
 #include "base/json.h"
-#include "base/text.h"
 #include "project/formats.h"
 #include "project/header.h"
 

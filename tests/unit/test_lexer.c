@@ -1,6 +1,5 @@
 #include "test.h"
 
-#include "base/text.h"
 #include "sql/lexer.h"
 
 static SqlLexer lexer_of(Test *t, const char *text)

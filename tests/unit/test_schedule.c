@@ -1,6 +1,6 @@
 #include "test.h"
 
-#include "run/schedule.h"
+#include "quality/schedule.h"
 
 enum { NOW = 10000, EVERY = 600 };
 

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "compile/render.h"
-#include "workspace/workspace.h"
+#include "operation/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>

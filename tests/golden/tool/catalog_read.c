@@ -2,11 +2,11 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "warehouse/agreement.h"
-#include "warehouse/claims.h"
-#include "warehouse/dependants.h"
-#include "warehouse/ledger.h"
-#include "warehouse/markers.h"
+#include "catalog/agreement.h"
+#include "catalog/claims.h"
+#include "catalog/dependants.h"
+#include "catalog/ledger.h"
+#include "catalog/markers.h"
 
 #include <inttypes.h>
 
@@ -44,12 +44,12 @@ static LiveColumn read_column(const char *name, const json_t *value)
                         text_at(value, "default")};
 }
 
-static void read_relation(Snapshot *snapshot, const char *key, const json_t *object)
+static void read_relation(Catalog *catalog, const char *key, const json_t *object)
 {
     const char *database = text_at(object, "database"), *name = text_at(object, "name");
     Relation *relation =
-        snapshot_add(snapshot, database ? database : snapshot->database, name ? name : key,
-                     text_at(object, "engine"), text_at(object, "definition"));
+        catalog_add(catalog, database ? database : catalog->database, name ? name : key,
+                    text_at(object, "engine"), text_at(object, "definition"));
     relation->comment = text_at(object, "comment");
     relation->rows = number_at(object, "rows");
     relation->bytes = relation->node_bytes = number_at(object, "bytes");
@@ -60,45 +60,45 @@ static void read_relation(Snapshot *snapshot, const char *key, const json_t *obj
 
     json_t *column;
     json_object_foreach(json_object_get(object, "columns"), name, column)
-        PUSH(snapshot->arena, relation->columns, read_column(name, column));
+        PUSH(catalog->arena, relation->columns, read_column(name, column));
 }
 
 /* In the server's order. */
-static void read_relations(Snapshot *snapshot, json_t *relations)
+static void read_relations(Catalog *catalog, json_t *relations)
 {
     Strings keys = {0};
     const char *key;
     json_t *object;
     json_object_foreach(relations, key, object)
-        PUSH(snapshot->arena, keys, key);
+        PUSH(catalog->arena, keys, key);
     strings_sort(&keys);
     EACH(i, keys)
-        read_relation(snapshot, keys.items[i], json_object_get(relations, keys.items[i]));
+        read_relation(catalog, keys.items[i], json_object_get(relations, keys.items[i]));
 
     json_object_foreach(relations, key, object) {
         const char *view = text_at(object, "failing_view");
-        Relation *consumer = map_get(&snapshot->relations, key);
+        Relation *consumer = map_get(&catalog->relations, key);
         if (view)
-            consumer->failing_view = snapshot_relation(snapshot, view);
+            consumer->failing_view = catalog_relation(catalog, view);
     }
 }
 
-static void read_fingerprints(Snapshot *snapshot, json_t *fingerprints)
+static void read_fingerprints(Catalog *catalog, json_t *fingerprints)
 {
     const char *model;
     json_t *object;
     json_object_foreach(fingerprints, model, object) {
         const char *sql = text_at(object, "sql");
-        Fingerprint *fingerprint = NEW(snapshot->arena, Fingerprint);
+        Fingerprint *fingerprint = NEW(catalog->arena, Fingerprint);
         *fingerprint = (Fingerprint){sql,
-                                     sql ? hash_text(snapshot->arena, sql) : NULL,
+                                     sql ? hash_text(catalog->arena, sql) : NULL,
                                      text_at(object, "metadata"),
                                      is_set(object, "unfinished"),
                                      is_set(object, "inherited"),
                                      number_at(object, "applied_at")};
-        map_put(&snapshot->fingerprints, model, fingerprint);
+        map_put(&catalog->fingerprints, model, fingerprint);
     }
-    markers_apply(snapshot);
+    markers_apply(catalog);
 }
 
 static ObjectRecord *read_object(Arena *arena, const json_t *object)
@@ -161,34 +161,33 @@ static const Ledger *read_ledger(Arena *arena, const json_t *document)
     return ledger;
 }
 
-static Snapshot *read_node(Arena *arena, const json_t *node, const char *database,
-                           Topology topology)
+static Catalog *read_node(Arena *arena, const json_t *node, const char *database, Topology topology)
 {
-    Snapshot *snapshot = snapshot_new(arena, database);
-    snapshot->topology = topology;
-    snapshot->now = number_at(node, "now");
-    snapshot->database_exists = is_not_denied(node, "database_exists");
-    snapshot->sees_consumers = is_not_denied(node, "sees_consumers");
-    snapshot->sees_inserts = is_not_denied(node, "sees_inserts");
-    snapshot->sees_mutations = is_not_denied(node, "sees_mutations");
-    snapshot->stops_consumers = is_not_denied(node, "stops_consumers") &&
-                                !topology_has_peers(&topology) && topology.kind == DATABASE_LOCAL;
-    snapshot->drop_limit = number_at(node, "drop_limit");
-    snapshot->last_manifest = text_at(node, "last_manifest");
-    snapshot->fingerprints_error = text_at(node, "fingerprints_error");
-    snapshot->ledger = read_ledger(arena, node);
-    read_relations(snapshot, json_object_get(node, "relations"));
-    read_fingerprints(snapshot, json_object_get(node, "fingerprints"));
+    Catalog *catalog = catalog_new(arena, database);
+    catalog->topology = topology;
+    catalog->now = number_at(node, "now");
+    catalog->database_exists = is_not_denied(node, "database_exists");
+    catalog->sees_consumers = is_not_denied(node, "sees_consumers");
+    catalog->sees_inserts = is_not_denied(node, "sees_inserts");
+    catalog->sees_mutations = is_not_denied(node, "sees_mutations");
+    catalog->stops_consumers = is_not_denied(node, "stops_consumers") &&
+                               !topology_has_peers(&topology) && topology.kind == DATABASE_LOCAL;
+    catalog->drop_limit = number_at(node, "drop_limit");
+    catalog->last_manifest = text_at(node, "last_manifest");
+    catalog->fingerprints_error = text_at(node, "fingerprints_error");
+    catalog->ledger = read_ledger(arena, node);
+    read_relations(catalog, json_object_get(node, "relations"));
+    read_fingerprints(catalog, json_object_get(node, "fingerprints"));
 
     const char *name;
     json_t *item;
-    snapshot->mutations.arena = arena;
+    catalog->mutations.arena = arena;
     json_object_foreach(json_object_get(node, "mutations"), name, item)
-        map_put(&snapshot->mutations, name, json_string_value(item));
+        map_put(&catalog->mutations, name, json_string_value(item));
     json_object_foreach(json_object_get(node, "declared"), name, item)
-        PUSH(arena, snapshot->recorded,
-             (Recorded){name, text_at(item, "owner_type"), text_at(item, "owner")});
-    return snapshot;
+        PUSH(arena, catalog->recorded,
+             (DeclaredRelation){name, text_at(item, "owner_type"), text_at(item, "owner")});
+    return catalog;
 }
 
 static void read_declarers(Arena *arena, Claims *claims, json_t *declarers)
@@ -257,8 +256,8 @@ static Dependants *read_dependants(Arena *arena, const json_t *document)
     return dependants;
 }
 
-Snapshot *catalog_file_read(Arena *arena, const json_t *document, const Config *config,
-                            const Cluster *cluster)
+Catalog *catalog_file_read(Arena *arena, const json_t *document, const Config *config,
+                           const Cluster *cluster)
 {
     const char *kind = text_at(document, "database_kind");
     Topology topology = {cluster,
@@ -268,12 +267,12 @@ Snapshot *catalog_file_read(Arena *arena, const json_t *document, const Config *
                          is_set(document, "has_replicas"), text_at(document, "unlisted_cluster"),
                          text_at(document, "macro_flaw")};
     size_t count = cluster ? cluster->nodes.count : 1;
-    Snapshot **nodes = NEW_ARRAY(arena, Snapshot *, count);
+    Catalog **nodes = NEW_ARRAY(arena, Catalog *, count);
     for (size_t i = 0; i < count; i++) {
         const json_t *own = i ? json_array_get(json_object_get(document, "others"), i - 1) : NULL;
         nodes[i] = read_node(arena, own ? own : document, config->database, topology);
     }
-    Snapshot *whole = cluster ? agreement_merge(nodes) : nodes[0];
+    Catalog *whole = cluster ? agreement_merge(nodes) : nodes[0];
     whole->claims = read_claims(arena, document, config);
     whole->dependants = read_dependants(arena, document);
     return whole;

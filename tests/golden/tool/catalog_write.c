@@ -2,9 +2,9 @@
 #include "catalog_file.h"
 
 #include "base/json.h"
-#include "warehouse/claims.h"
-#include "warehouse/dependants.h"
-#include "warehouse/ledger.h"
+#include "catalog/claims.h"
+#include "catalog/dependants.h"
+#include "catalog/ledger.h"
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
@@ -152,7 +152,7 @@ static void write_ledger(json_t *document, const Ledger *ledger)
     }
 }
 
-json_t *catalog_file_of_node(const Snapshot *node)
+json_t *catalog_file_of_node(const Catalog *node)
 {
     json_t *document = json_object();
     set_number(document, "now", node->now);
@@ -201,7 +201,7 @@ static void write_claims(json_t *document, const Claims *claims)
                  claims->deployments.entries.items[i].value);
 }
 
-static void write_dependants(json_t *document, const Snapshot *whole)
+static void write_dependants(json_t *document, const Catalog *whole)
 {
     const Dependants *dependants = whole->dependants;
     deny_unless(document, "checks_loading", dependants->checks_loading);
@@ -220,13 +220,13 @@ static void write_dependants(json_t *document, const Snapshot *whole)
     const char *name;
     json_t *object;
     json_object_foreach(json_object_get(document, "relations"), name, object) {
-        const Relation *relation = snapshot_relation(whole, name);
+        const Relation *relation = catalog_relation(whole, name);
         set_number(object, "modified_at",
                    relation ? relation_modified_at(whole, relation) / 1000 : 0);
     }
 }
 
-void catalog_file_add_shared(json_t *document, const Snapshot *whole)
+void catalog_file_add_shared(json_t *document, const Catalog *whole)
 {
     static const char *const kinds[] = {NULL, "replicated", "cloud"};
     set_text(document, "database_kind", kinds[whole->topology.kind]);

@@ -7,17 +7,18 @@
 #include "base/text.h"
 #include "cli/building.h"
 #include "cli/commands.h"
-#include "cli/deployment_text.h"
 #include "cli/load.h"
-#include "cli/plan_text.h"
-#include "deployment/janitor.h"
-#include "deployment/publish.h"
+#include "operation/build.h"
 #include "plan/drift.h"
-#include "plan/plan_json.h"
+#include "plan/janitor.h"
+#include "plan/planner_with_data.h"
 #include "plan/profile_review.h"
+#include "plan/publish.h"
 #include "plan/reconcile.h"
-#include "run/build.h"
-#include "run/planning.h"
+#include "report/deployment_json.h"
+#include "report/deployment_text.h"
+#include "report/plan_json.h"
+#include "report/plan_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ typedef struct {
     Invocation call;
     json_t *file;
     const Manifest *manifest;
-    const Snapshot *snapshot;
+    const Catalog *catalog;
     bool is_embedded;
 } Case;
 
@@ -64,11 +65,11 @@ static void answer(void *context, Arena *arena, const Probes *probes)
     }
 }
 
-static bool has_backlog(void *context, Arena *arena, const Feed *feed)
+static bool has_backlog(void *context, Arena *arena, const SourcePlan *source_plan)
 {
     (void)arena;
     const json_t *backlogs = json_object_get(((const Case *)context)->file, "backlogs");
-    return json_is_true(json_object_get(backlogs, feed->source->name));
+    return json_is_true(json_object_get(backlogs, source_plan->source->name));
 }
 
 static bool review_profile(Case *test, Plan *plan)
@@ -94,7 +95,7 @@ static bool plan_one_mode(Case *test, PlanRequest request)
     if (request.mode == MODE_VIRTUAL && !request.deployment_id)
         request.deployment_id = "20310309T140500Z_new";
     DataReader data = {answer, has_backlog, test};
-    Plan *plan = plan_with_data(&data, test->call.diags, test->manifest, test->snapshot, request);
+    Plan *plan = plan_with_data(&data, test->call.diags, test->manifest, test->catalog, request);
     if (!plan || !review_profile(test, plan))
         return false;
     section("text");
@@ -103,9 +104,9 @@ static bool plan_one_mode(Case *test, PlanRequest request)
     print_workflow(&plan->workflow);
     EACH(i, plan->handovers) {
         const Handover *handover = plan->handovers.items[i];
-        EACH(j, handover->doubts)
-            printf("    at least once if %s: %s\n", handover->doubts.items[j].flag,
-                   handover->doubts.items[j].reason);
+        EACH(j, handover->risks)
+            printf("    at least once if %s: %s\n", handover->risks.items[j].flag,
+                   handover->risks.items[j].reason);
     }
     return true;
 }
@@ -129,7 +130,7 @@ static void print_drift(const Case *test)
     section("drift");
     EACH(i, test->manifest->models) {
         const Model *model = test->manifest->models.items[i];
-        Strings words = drift_of(test->call.arena, test->manifest, test->snapshot, model);
+        Strings words = drift_of(test->call.arena, test->manifest, test->catalog, model);
         if (words.count > 0)
             printf("%s: %s\n", model->name, strings_join(test->call.arena, &words, ", "));
     }
@@ -165,14 +166,14 @@ static void print_rebinding(Case *test, const Inventory *inventory, const Rebind
 
 static void promote(Case *test)
 {
-    const Inventory *inventory = inventory_take(test->snapshot);
+    const Inventory *inventory = inventory_take(test->catalog);
     print_rebinding(test, inventory,
                     plan_promotion(inventory, test->call.diags, named_deployment(test)));
 }
 
 static void roll_back(Case *test)
 {
-    const Inventory *inventory = inventory_take(test->snapshot);
+    const Inventory *inventory = inventory_take(test->catalog);
     print_rebinding(test, inventory,
                     plan_rollback(inventory, test->call.diags, named_deployment(test)));
 }
@@ -180,20 +181,21 @@ static void roll_back(Case *test)
 static void repair(Case *test)
 {
     const Options *options = &test->call.options;
-    const Inventory *inventory = inventory_take(test->snapshot);
+    const Inventory *inventory = inventory_take(test->catalog);
     print_rebinding(
         test, inventory,
         plan_repair(inventory, test->call.diags, options->table, options->deployment_id));
 }
 
-static void print_sweep(Case *test, const Inventory *inventory, const Sweep *sweep)
+static void print_janitor_plan(Case *test, const Inventory *inventory,
+                               const JanitorPlan *janitor_plan)
 {
-    if (!sweep || !sweep_is_safe(inventory, sweep, test->call.diags))
+    if (!janitor_plan || !janitor_plan_is_safe(inventory, janitor_plan, test->call.diags))
         return;
     section("text");
-    fputs(sweep_text(test->call.arena, sweep, false), stdout);
-    print_json(test, sweep_json(inventory, sweep, false));
-    print_workflow(&sweep->workflow);
+    fputs(janitor_text(test->call.arena, janitor_plan, false), stdout);
+    print_json(test, janitor_json(inventory, janitor_plan, false));
+    print_workflow(&janitor_plan->workflow);
 }
 
 static void clean_up(Case *test)
@@ -204,21 +206,22 @@ static void clean_up(Case *test)
         text_to_integer(options->retention_days, &limits.retention_days);
     if (options->rollback_deployments)
         text_to_integer(options->rollback_deployments, &limits.rollback_deployments);
-    const Inventory *inventory = inventory_take(test->snapshot);
-    print_sweep(test, inventory, plan_sweep(inventory, limits));
+    const Inventory *inventory = inventory_take(test->catalog);
+    print_janitor_plan(test, inventory, plan_janitor(inventory, limits));
 }
 
 static void discard(Case *test)
 {
-    const Inventory *inventory = inventory_take(test->snapshot);
-    print_sweep(test, inventory, plan_discard(inventory, test->call.diags, named_deployment(test)));
+    const Inventory *inventory = inventory_take(test->catalog);
+    print_janitor_plan(test, inventory,
+                       plan_discard(inventory, test->call.diags, named_deployment(test)));
 }
 
 static void reconcile(Case *test)
 {
-    const Reconciliation *result = plan_reconcile(test->call.diags, test->manifest, test->snapshot,
-                                                  &test->call.options.select);
-    print_json(test, reconciliation_json(result, test->snapshot->database, false));
+    const Reconciliation *result =
+        plan_reconcile(test->call.diags, test->manifest, test->catalog, &test->call.options.select);
+    print_json(test, reconciliation_json(result, test->catalog->database, false));
     print_workflow(&result->workflow);
 }
 
@@ -245,7 +248,7 @@ static bool load(Case *test)
         return false;
     test->call.diags->list.count = 0; /* warnings about the project have their own tests */
     test->is_embedded = connection.embedded;
-    test->snapshot =
+    test->catalog =
         catalog_file_read(test->call.arena, test->file, test->manifest->config, connection.cluster);
     return true;
 }

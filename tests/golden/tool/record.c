@@ -3,15 +3,15 @@
 
 #include "cli/connect.h"
 #include "cli/load.h"
-#include "warehouse/dependants.h"
-#include "warehouse/inspect.h"
+#include "clickhouse/read_dependants.h"
+#include "state/read_catalog.h"
 
 #include <stdlib.h>
 
 static json_t *record(Client *client, Diags *diags, const Config *config)
 {
-    Snapshot **nodes = inspect_nodes(client, diags, config, MODE_VIRTUAL);
-    const Snapshot *whole = nodes ? inspect_warehouse(client, diags, config, MODE_VIRTUAL) : NULL;
+    Catalog **nodes = catalog_read_nodes(client, diags, config, MODE_VIRTUAL);
+    const Catalog *whole = nodes ? catalog_read(client, diags, config, MODE_VIRTUAL) : NULL;
     if (!whole || dependants_read_naming(client, whole).failure)
         return NULL;
     json_t *document = catalog_file_of_node(nodes[0]), *others = json_array();

@@ -1,0 +1,147 @@
+/* catalog.h: what a warehouse holds right now, as far as planning needs to know. Plain data:
+ * inspect.c fills it from a server, and tests fill it by hand. */
+#pragma once
+
+#include "base/map.h"
+#include "catalog/metadata.h"
+#include "catalog/topology.h"
+#include "sql/settings.h"
+
+typedef enum { COLUMN_STORED, COLUMN_MATERIALIZED, COLUMN_ALIAS } ColumnKind;
+
+typedef struct {
+    const char *name, *type;
+    ColumnKind kind;
+    const char *default_sql; /* or NULL */
+} LiveColumn;
+
+typedef struct Relation Relation;
+typedef LIST(Relation *) Relations;
+
+struct Relation {
+    const char *database, *name;
+    const char *engine; /* NULL if it is only mentioned by a view and was not seen itself */
+    const char *definition, *comment;
+    const char *engine_sql, *order_by, *partition_by, *ttl; /* each may be NULL */
+    Settings settings;                                      /* of its engine; plain values */
+    const char *settings_sql;
+    int64_t rows, bytes; /* 0 if unknown */
+    LIST(LiveColumn) columns;
+
+    /* For a materialized view or a Buffer table: where it sends rows. */
+    Relation *target;
+    Relations reads;   /* for any view: the tables that its query names */
+    const char *query; /* of any view, as the server spells it */
+    bool is_refreshable;
+    const char *schedule; /* of a refreshable view: "EVERY 1 HOUR 30 MINUTE" */
+    bool replaces_target; /* a refreshable view without APPEND */
+
+    Relations readers, writers; /* the materialized views and Buffer tables on either side */
+
+    bool is_detached;             /* a paused Kafka table */
+    bool is_stopped;              /* one that is paused by SYSTEM STOP, to all appearances */
+    bool cannot_parse;            /* one that is stuck on a message's format, before any view */
+    const char *consumer_error;   /* for a Kafka table that is stuck: why */
+    const Relation *failing_view; /* and the view that threw, if it is known and still there */
+
+    struct {
+        const char *cluster, *table;
+    } spread; /* for a Distributed table: what it reads */
+
+    /* On a cluster, where `rows` and `bytes` are those of all shards. See agreement.h. */
+    Strings absent_on, differs_on; /* the addresses of nodes */
+    bool columns_differ;
+    int64_t node_bytes;     /* the most that one node holds */
+    const char *everywhere; /* for a MergeTree table: SQL that reads it on all shards */
+};
+
+/* What the last builds recorded about a model. */
+typedef struct {
+    const char *sql, *hash; /* of its last finished build; NULL if there was none */
+    const char *metadata;   /* JSON */
+    bool is_unfinished;     /* it was dropped since then and not refilled */
+    bool is_inherited;      /* the Python StreamBuild made that build */
+    int64_t applied_at;     /* when it ended */
+} Fingerprint;
+
+/* A relation that some build of this project has declared. */
+typedef struct {
+    const char *relation;
+    const char *owner_type, *owner; /* "model" or "source", and its name */
+} DeclaredRelation;
+
+/* A pattern for the commands of mutations that change no value that a SELECT reads. */
+#define MUTATION_KEEPS_VALUES                                                                      \
+    "^[(]?(MATERIALIZE|APPLY|REWRITE|(DROP|CLEAR) (INDEX|PROJECTION|STATISTICS))"
+
+typedef struct Ledger Ledger;
+typedef struct Claims Claims;
+typedef struct Dependants Dependants;
+
+typedef struct {
+    Arena *arena;
+    const char *database;
+    bool database_exists;
+    bool database_is_partial; /* some node of the cluster lacks it */
+    Topology topology;
+    Prefixes prefixes;
+    int64_t now;   /* by the warehouse's clock, in milliseconds since 1970 */
+    Map relations; /* this database's, by name; see catalog_relation */
+    Map elsewhere; /* other databases', by quoted and qualified name */
+
+    Map fingerprints;               /* by model name */
+    const char *fingerprints_error; /* why they could not be read, or NULL */
+    const Ledger *ledger;           /* NULL unless it was asked for */
+    const Claims *claims;
+    Dependants *dependants;
+    LIST(DeclaredRelation) recorded;
+    const char *last_manifest; /* the fingerprint of the newest manifest, or NULL */
+
+    bool sees_consumers, sees_inserts; /* system.kafka_consumers, system.processes */
+    bool sees_mutations;               /* system.mutations */
+    Map mutations;                     /* by table: the oldest command that is unfinished */
+    bool stops_consumers;              /* SYSTEM STOP can pause a source */
+    int64_t drop_limit;                /* the server drops no larger table; 0 for no limit */
+} Catalog;
+
+Catalog *catalog_new(Arena *arena, const char *database);
+
+/* Adds a relation. `definition` is the catalog's create_table_query for a view of any kind, and
+ * its engine_full for a table. */
+Relation *catalog_add(Catalog *catalog, const char *database, const char *name, const char *engine,
+                      const char *definition);
+
+/* A relation that exists in the snapshot's database, or NULL. */
+const Relation *catalog_relation(const Catalog *catalog, const char *name);
+
+/* What one of stb's own tables is called in this database; and that table, or NULL. */
+const char *catalog_metadata_name(const Catalog *catalog, MetadataTable table);
+const Relation *catalog_metadata(const Catalog *catalog, MetadataTable table);
+
+/* The lock table of whoever holds the database, with either prefix, or NULL. */
+const Relation *catalog_lock(const Catalog *catalog);
+
+/* As catalog_relation, but also one that is absent while some view still names it. */
+const Relation *catalog_mentioned(const Catalog *catalog, const char *name);
+
+const LiveColumn *relation_column(const Relation *relation, const char *name);
+bool relation_is(const Relation *relation, const char *engine);
+
+/* What follows FROM to read all of its rows, on whichever shard they are. */
+const char *relation_everywhere(Arena *arena, const Relation *relation);
+
+/* Notes, once, that the view's query names the table. */
+void relation_add_read(Arena *arena, Relation *view, Relation *table);
+
+/* "table", "materialized_view" or "view". */
+const char *relation_kind(const Relation *relation);
+
+/* `relation` and everything that sends rows to it, directly or not. */
+Relations relation_upstream(Arena *arena, const Relation *relation);
+
+/* For a row of system.kafka_consumers: the newest error of ClickHouse's own since its last commit,
+ * or ''. (librdkafka's errors, such as a broker being down, do not start with "Code".) A consumer
+ * with one is stuck: it has written a batch that Kafka will deliver again. */
+#define CONSUMER_ERROR_SQL                                                                         \
+    "arrayLast((text, time) -> num_messages_read > 0 AND time >= last_commit_time"                 \
+    " AND startsWith(text, 'Code: '), exceptions.text, exceptions.time)"

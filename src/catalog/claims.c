@@ -1,0 +1,31 @@
+#include "catalog/claims.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+bool claims_name_this(const Claims *claims, const char *project)
+{
+    return text_equal(project, claims->name) || text_equal(project, claims->identity);
+}
+
+const char *stamp_text(Arena *arena, const Claims *claims, const char *relation)
+{
+    json_t *stamp = json_pack("{s:o, s:o}", "stb_project", json_text(claims->name), "stb_relation",
+                              json_text(relation));
+    if (!text_equal(claims->identity, claims->name))
+        json_object_set_new(stamp, "stb_identity", json_text(claims->identity));
+    return json_to_line(arena, stamp);
+}
+
+const char *stamp_project(const Catalog *catalog, const Relation *relation)
+{
+    Arena *arena = catalog->arena;
+    json_t *stamp = relation->comment ? json_loads(relation->comment, 0, NULL) : NULL;
+    const char *project = json_get_text(arena, stamp, "stb_project");
+    const char *identity = json_get_text(arena, stamp, "stb_identity");
+    bool is_its_own = text_equal(json_get_text(arena, stamp, "stb_relation"), relation->name);
+    json_decref(stamp);
+    if (!is_its_own)
+        return NULL;
+    return claims_name_this(catalog->claims, identity) ? identity : project;
+}

@@ -1,0 +1,32 @@
+/* claims.h: what a database says about which project built what. plan/ownership.h weighs it. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+/* The last finished direct build of a table or terminal view. */
+typedef struct {
+    const char *model;
+    const char *project; /* NULL if that cannot be told */
+    bool is_stamped;     /* the build gave the relation a stamp */
+    int64_t built_at;
+} BuildClaim;
+
+struct Claims {
+    const char *name, *identity; /* this project's; the second is its consumer_group_identity */
+    const char *target;
+    bool has_manifest; /* of this project */
+    bool is_shared;    /* another project has one too */
+    Map declarers;     /* by relation: Strings, the projects that have declared it, oldest first */
+    Map builds;        /* BuildClaim, by relation */
+    Map deployments;   /* by id: the project that built it, where that can be told */
+};
+
+/* Whether `project` is this one, under its name or the one that it had. */
+bool claims_name_this(const Claims *claims, const char *project);
+
+/* The stamp is the comment with which a table or terminal view is created. It names the project,
+ * and also the relation, since a copy of a table inherits its comment. */
+const char *stamp_text(Arena *arena, const Claims *claims, const char *relation);
+
+/* The project that the relation's stamp names, or NULL if it has none. */
+const char *stamp_project(const Catalog *catalog, const Relation *relation);

@@ -1,0 +1,47 @@
+#include "catalog/lock_owner.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+const char *lock_owner_to_json(Arena *arena, const LockOwner *owner)
+{
+    return json_to_line(arena,
+                        json_pack("{s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:o, s:s*, s:o*}",
+                                  "invocation_id", json_text(owner->run_id), "command",
+                                  json_text(owner->command), "user", json_text(owner->user), "host",
+                                  json_text(owner->host), "pid", (json_int_t)owner->pid, "machine",
+                                  json_text(owner->machine), "paused", json_strings(&owner->paused),
+                                  "stopped", json_strings(&owner->stopped), "consumers",
+                                  json_strings(&owner->consumers), "replicas", owner->unlisted,
+                                  LOCK_REVOKED, owner->is_revoked ? json_true() : NULL));
+}
+
+static Strings get_strings(Arena *arena, const json_t *object, const char *key)
+{
+    Strings strings = {0};
+    const json_t *array = json_object_get(object, key);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *text = json_string_value(json_array_get(array, i));
+        if (text)
+            PUSH(arena, strings, text_copy(arena, text));
+    }
+    return strings;
+}
+
+LockOwner lock_owner_from_json(Arena *arena, const char *text)
+{
+    json_t *json = json_loads(text, 0, NULL);
+    LockOwner owner = {.run_id = json_get_text(arena, json, "invocation_id"),
+                       .command = json_get_text(arena, json, "command"),
+                       .user = json_get_text(arena, json, "user"),
+                       .host = json_get_text(arena, json, "host"),
+                       .pid = json_integer_value(json_object_get(json, "pid")),
+                       .machine = json_get_text(arena, json, "machine"),
+                       .paused = get_strings(arena, json, "paused"),
+                       .stopped = get_strings(arena, json, "stopped"),
+                       .consumers = get_strings(arena, json, "consumers"),
+                       .unlisted = json_get_text(arena, json, "replicas"),
+                       .is_revoked = json_is_true(json_object_get(json, LOCK_REVOKED))};
+    json_decref(json);
+    return owner.run_id && owner.command && owner.user && owner.host ? owner : (LockOwner){0};
+}

@@ -1,0 +1,69 @@
+/* Most models are sound, and their checks are the server's work. So they are first tried on several
+ * connections at once, and only those with something to report are checked again, in order. */
+#include "base/lanes.h"
+#include "clickhouse/analyzer/check.h"
+
+enum { FEWEST_MODELS = 16 };
+
+/* A thread, which takes every LANES-th model. It shares nothing that it writes to. */
+typedef struct {
+    Analysis analysis;
+    Arena arena;
+    Diags diags;
+    const Models *models;
+    size_t first;
+    bool *has_passed;
+} Lane;
+
+/* Such a check signs in to Postgres, which should happen once. */
+static bool reads_postgres(const Model *model)
+{
+    EACH(i, model->inputs) {
+        const Source *source = model->inputs.items[i].source;
+        if (source && source->kind == SOURCE_POSTGRES)
+            return true;
+    }
+    return false;
+}
+
+static size_t remarks(const Lane *lane)
+{
+    return lane->diags.list.count + lane->analysis.skipped.count;
+}
+
+static void *run_lane(void *context)
+{
+    Lane *lane = context;
+    for (size_t i = lane->first; i < lane->models->count && !lane->analysis.is_cut_off;
+         i += LANES) {
+        const Model *model = lane->models->items[i];
+        size_t before = remarks(lane);
+        lane->has_passed[i] = !reads_postgres(model) && check_model(&lane->analysis, model) &&
+                              remarks(lane) == before;
+    }
+    return NULL;
+}
+
+const bool *check_ahead(const Analysis *analysis, const Models *models)
+{
+    bool *has_passed = NEW_ARRAY(analysis->diags->arena, bool, models->count);
+    if (models->count < FEWEST_MODELS)
+        return has_passed;
+    Lane lanes[LANES];
+    for (size_t i = 0; i < LANES; i++) {
+        Lane *lane = &lanes[i];
+        *lane = (Lane){{client_open_beside(analysis->client), analysis->manifest, &lane->diags,
+                        analysis->is_offline, analysis->exists, analysis->context,
+                        analysis->database, .settings = analysis->settings},
+                       .diags.arena = &lane->arena,
+                       .models = models,
+                       .first = i,
+                       .has_passed = has_passed};
+    }
+    lanes_run(lanes, sizeof *lanes, run_lane);
+    for (size_t i = 0; i < LANES; i++) {
+        client_close(lanes[i].analysis.client);
+        arena_free(&lanes[i].arena);
+    }
+    return has_passed;
+}

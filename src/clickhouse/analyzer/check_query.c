@@ -1,0 +1,476 @@
+/* Checks a query with EXPLAIN, over empty stand-ins for its inputs.
+ *
+ * The analyzer stops at its first complaint. To find the column at fault and to go on past it, a
+ * model's column can be blanked: its expression gives way to a value of its declared type. */
+#include "base/text.h"
+#include "clickhouse/analyzer/check.h"
+#include "clickhouse/codes.h"
+#include "compile/render.h"
+#include "sql/functions.h"
+#include "sql/parser.h"
+#include "sql/quote.h"
+#include "sql/table_engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_COMPLAINTS = 20 };
+
+typedef struct {
+    Span span;
+    const char *text;
+} Edit;
+
+typedef LIST(Edit) Edits;
+
+typedef struct {
+    const Check *check;
+    SqlNodes columns; /* of a model: its select list */
+    bool *is_blank;
+    Edits edits; /* turn PREWHERE, which a stand-in cannot do, into WHERE */
+    bool has_scalar_subquery;
+    bool has_blanks;
+    bool as_replay;   /* a real driving table is read through a subquery, as a replay reads it */
+    bool vets_types;  /* ask about each type of a stand-in, since one may be what is wrong */
+    bool has_guesses; /* ... and one was */
+} Draft;
+
+static const Columns *columns_of(const Draft *draft, const Input *input)
+{
+    if (input->model)
+        return &input->model->columns;
+    const Columns *pulled = map_get(&draft->check->analysis->pulled_columns, input->name);
+    return pulled ? pulled : &input->source->columns;
+}
+
+static bool reads_real_table(const Draft *draft, const Input *input)
+{
+    const Analysis *analysis = draft->check->analysis;
+    bool is_declared = input->model || input->source->kind == SOURCE_KAFKA;
+    if (input->source && input->source->kind == SOURCE_POSTGRES)
+        return false;
+    return analysis->exists && !(draft->has_scalar_subquery && is_declared) &&
+           analysis->exists(input, analysis->context);
+}
+
+/* Whether the query uses a name anywhere but in `except`, which may be NULL. */
+static bool mentions(const Draft *draft, const char *name, const SqlNode *except)
+{
+    const SqlNode *query = draft->check->query;
+    for (const SqlNode *node = query; node;
+         node = node == except ? sql_skip(node, query) : sql_next(node, query)) {
+        if ((node->kind == AST_NAME || node->kind == AST_PART) && text_equal(node->text, name))
+            return true;
+    }
+    return false;
+}
+
+/* A column's type, or a guess if that is itself a mistake, which is reported where it is made. */
+static const char *usable_type(Draft *draft, const Column *column, const SqlNode *definition)
+{
+    if (!draft->vets_types || !check_type(draft->check, column->type).code)
+        return column->type;
+    draft->has_guesses = draft->has_guesses || mentions(draft, column->name, definition);
+    return "String";
+}
+
+static const char *stand_in(const Input *input, void *context)
+{
+    Draft *draft = context;
+    if (reads_real_table(draft, input))
+        return draft->as_replay && text_equal(input->name, draft->check->model->driving->name)
+                   ? SQL_FORMAT(draft->check->arena, "(SELECT COLUMNS('.') FROM ?.?)",
+                                NAME(draft->check->analysis->database), NAME(input_relation(input)))
+                   : NULL;
+    Buf structure = {.arena = draft->check->arena};
+    EACH(i, *columns_of(draft, input)) {
+        const Column *column = &columns_of(draft, input)->items[i];
+        SQL(&structure, "?? ?", RAW(i ? ", " : ""), NAME(column->name),
+            RAW(usable_type(draft, column, NULL)));
+    }
+    return SQL_FORMAT(structure.arena, "null(?)", TEXT(buf_text(&structure)));
+}
+
+static const char *over_stand_ins(Draft *draft, Span sql)
+{
+    const Analysis *analysis = draft->check->analysis;
+    Diags ignored = {.arena = draft->check->arena};
+    Render render = {.arena = ignored.arena,
+                     .database = analysis->database,
+                     .stand_in = stand_in,
+                     .context = draft};
+    Query query = query_scan(&ignored, sql);
+    query_place_refs(&ignored, &query, sql_parse_statement(&ignored, sql));
+    return render_document(&render, analysis->manifest, &query)->text;
+}
+
+static int compare_edits(const void *a, const void *b)
+{
+    uint32_t first = ((const Edit *)a)->span.start, second = ((const Edit *)b)->span.start;
+    return (first > second) - (first < second);
+}
+
+/* Sends the query with the columns from `first_blank` on blanked too. */
+static AnalyzerError explain(Draft *draft, size_t first_blank)
+{
+    const Check *check = draft->check;
+    Arena *arena = check->arena;
+    Edits edits = {0};
+    EACH(i, draft->edits)
+        PUSH(arena, edits, draft->edits.items[i]);
+    EACH(i, draft->columns) {
+        if (!draft->is_blank[i] && i < first_blank)
+            continue;
+        const Column *column = &check->model->columns.items[i];
+        const char *type = usable_type(draft, column, draft->columns.items[i]);
+        const char *blank = SQL_FORMAT(arena, " materialize(defaultValueOfTypeName(?)) AS ? ",
+                                       TEXT(type), NAME(column->name));
+        Span span = draft->columns.items[i]->span;
+        PUSH(arena, edits, (Edit){span, blank});
+    }
+    if (edits.count > 1)
+        qsort(edits.items, edits.count, sizeof(Edit), compare_edits);
+
+    Splice text = {.text.arena = arena};
+    Span rest = check->query->span;
+    EACH(i, edits) {
+        Span span = edits.items[i].span;
+        if (span.start < rest.start)
+            continue;
+        splice_copy(&text, (Span){rest.document, rest.start, span.start});
+        splice_replace(&text, span, edits.items[i].text);
+        rest.start = span.end;
+    }
+    splice_copy(&text, rest);
+
+    return check_send(check,
+                      SQL_FORMAT(arena, "EXPLAIN ?",
+                                 RAW(over_stand_ins(draft, span_whole(splice_finish(&text))))));
+}
+
+static void add_edit(Draft *draft, Span span, size_t length, const char *text)
+{
+    span.end = span.start + (uint32_t)length;
+    PUSH(draft->check->arena, draft->edits, (Edit){span, text});
+}
+
+static void drop_prewhere(Draft *draft, const SqlNode *prewhere)
+{
+    const SqlNode *where = sql_child(prewhere->parent, AST_WHERE);
+    add_edit(draft, prewhere->span, strlen("PREWHERE"), where ? "WHERE (" : "WHERE");
+    if (where) {
+        add_edit(draft, where->span, strlen("WHERE"), ") AND (");
+        add_edit(draft, (Span){where->span.document, where->span.end, 0}, 0, ")");
+    }
+}
+
+/* A stand-in takes no FINAL, so the analyzer cannot say that the real table will not either. */
+static void check_final(const Draft *draft, const SqlNode *table, const Input *input)
+{
+    const SqlNode *phrase = sql_child(table, AST_PHRASE);
+    if (!phrase || !text_equal(phrase->text, "FINAL") || reads_real_table(draft, input))
+        return;
+    const char *engine = input->model                          ? input->model->engine
+                         : input->source->kind == SOURCE_KAFKA ? "MergeTree"
+                                                               : NULL;
+    if (!engine || !text_equal(sql_local_engine(draft->check->arena, engine)->text, "MergeTree"))
+        return;
+    AnalyzerError error = {
+        .text =
+            text_format(draft->check->arena,
+                        "'%s' is a plain MergeTree, which does not support FINAL", input->name)};
+    diag_hint(check_report(draft->check, CODE_QUERY_REFUSED, phrase->span, &error),
+              "remove FINAL, or give that table an engine such as ReplacingMergeTree");
+}
+
+/* The position of the model's column that holds `node`, or the number of columns. */
+static size_t column_of(const Draft *draft, const SqlNode *node)
+{
+    EACH(i, draft->columns) {
+        Span column = draft->columns.items[i]->span;
+        if (node->span.start >= column.start && node->span.end <= column.end)
+            return i;
+    }
+    return draft->columns.count;
+}
+
+/* Blanks a column, unless it defines an alias that the rest of the query may need. */
+static bool blank(Draft *draft, size_t column)
+{
+    if (column == draft->columns.count)
+        return false;
+    const SqlNode *value = draft->columns.items[column]->first;
+    for (const SqlNode *node = value; node;
+         node = node->kind == AST_QUERY ? sql_skip(node, value) : sql_next(node, value)) {
+        if (node->kind == AST_ALIAS)
+            return false;
+    }
+    draft->is_blank[column] = draft->has_blanks = true;
+    return true;
+}
+
+static bool is_scalar_subquery(const SqlNode *node)
+{
+    const SqlNode *parent = node->parent;
+    if (node->kind != AST_QUERY || !parent || parent->kind == AST_QUERY ||
+        parent->kind == AST_TABLE || parent->kind == AST_CTE)
+        return false;
+    return !(parent->kind == AST_OPERATOR && node == parent->last &&
+             text_ends_with(parent->text, "IN"));
+}
+
+/* Where to point. The whole query, or text that we made, is shown as the subject's declaration. */
+static Span span_of(const Check *check, const SqlNode *node)
+{
+    bool is_placed = node != check->query && span_authored(node->span).document;
+    return is_placed ? node->span : check->subject.span;
+}
+
+/* Leaves out the column that holds `node`, or else the whole query, and returns whether the rest
+ * can be checked. */
+static bool skip_around(Draft *draft, const SqlNode *node, const char *need)
+{
+    size_t column = column_of(draft, node);
+    if (column < draft->columns.count && draft->is_blank[column])
+        return true;
+    bool is_partial = blank(draft, column);
+    if (is_partial)
+        check_skip(draft->check, span_of(draft->check, node), true, "column '%s' %s",
+                   draft->columns.items[column]->text, need);
+    else
+        check_skip(draft->check, span_of(draft->check, node), false, "it %s", need);
+    return is_partial;
+}
+
+static const char *need_of_input(const Draft *draft, const Input *input)
+{
+    if (columns_of(draft, input)->count > 0 || reads_real_table(draft, input))
+        return NULL;
+    return text_format(
+        draft->check->arena, "reads '%s', whose columns are not known%s", input->name,
+        input->source->kind == SOURCE_STREAM_TABLE ? "; give that source a schema" : "");
+}
+
+/* Works out the edits. Returns false, having said why, if the query cannot be checked. */
+static bool prepare(Draft *draft)
+{
+    const Check *check = draft->check;
+    if (check->model) {
+        SQL_CHILDREN(item, sql_child(sql_first_select(check->query), AST_COLUMNS))
+            PUSH(check->arena, draft->columns, item);
+    }
+    draft->is_blank = NEW_ARRAY(check->arena, bool, draft->columns.count);
+    SQL_WALK(node, check->query)
+        draft->has_scalar_subquery |= is_scalar_subquery(node);
+    Query query = query_scan(&(Diags){.arena = check->arena}, check->query->span);
+    SQL_WALK(node, check->query) {
+        const Ref *ref = query_ref_at(&query, node);
+        const char *need = check_outside_need(check, node);
+        if (node->kind == AST_PREWHERE)
+            drop_prewhere(draft, node);
+        if (ref) {
+            Input input = manifest_input(check->analysis->manifest, ref->name);
+            need = need_of_input(draft, &input);
+            check_final(draft, node->parent, &input);
+        }
+        if (need && !skip_around(draft, node, need))
+            return false;
+    }
+    return true;
+}
+
+static bool is_repeated(const AnalyzerError *error, AnalyzerError again)
+{
+    return again.code == error->code && text_equal(again.text, error->text);
+}
+
+/* The column that draws the complaint, by bisection, or the number of columns if none does. */
+static size_t find_column(Draft *draft, const AnalyzerError *error)
+{
+    size_t innocent = 0, guilty = draft->columns.count;
+    if (guilty == 0 || is_repeated(error, explain(draft, 0)))
+        return draft->columns.count;
+    while (guilty - innocent > 1) {
+        size_t middle = innocent + (guilty - innocent) / 2;
+        *(is_repeated(error, explain(draft, middle)) ? &guilty : &innocent) = middle;
+    }
+    return innocent;
+}
+
+/* The smallest node that holds all of `nodes`, which are in the order of a walk. */
+static const SqlNode *common_ancestor(const SqlNodes *nodes)
+{
+    const SqlNode *node = nodes->items[0];
+    Span last = nodes->items[nodes->count - 1]->span;
+    while (node->parent && (node->span.start > last.start || node->span.end < last.end))
+        node = node->parent;
+    return node;
+}
+
+/* The clause that a complaint names, as in "Invalid type for filter in WHERE", or NULL. */
+static const SqlNode *clause_named(const Draft *draft, const AnalyzerError *error)
+{
+    static const struct {
+        const char *words;
+        SqlKind kind;
+    } clauses[] = {{"ARRAY JOIN", AST_ARRAY_JOIN}, {"USING", AST_USING}, {"JOIN", AST_JOIN},
+                   {"PREWHERE", AST_PREWHERE},     {"WHERE", AST_WHERE}, {"HAVING", AST_HAVING},
+                   {"UNION", AST_SET_OPERATOR}};
+    for (size_t i = 0; i < COUNT(clauses); i++) {
+        if (!strstr(error->text, clauses[i].words))
+            continue;
+        SqlNodes found = {0};
+        SQL_WALK(node, draft->check->query) {
+            if (node->kind == clauses[i].kind)
+                PUSH(draft->check->arena, found, node);
+        }
+        if (found.count == 1)
+            return found.items[0];
+    }
+    return NULL;
+}
+
+/* The node that a complaint is about, as nearly as can be told. */
+static const SqlNode *locate(Draft *draft, const AnalyzerError *error)
+{
+    Arena *arena = draft->check->arena;
+    SqlNodes all = analyzer_error_candidates(arena, error, draft->check->query), nodes = {0};
+    if (all.count == 1)
+        return all.items[0];
+    bool had_guesses = draft->has_guesses;
+    size_t column = find_column(draft, error);
+    draft->has_guesses = had_guesses;
+    if (column < draft->columns.count &&
+        is_repeated(error,
+                    check_type(draft->check, draft->check->model->columns.items[column].type)))
+        return sql_unaliased(draft->columns.items[column])->last;
+    bool is_in_column = column < draft->columns.count;
+    const SqlNode *region =
+        is_in_column ? draft->columns.items[column] : clause_named(draft, error);
+    if (is_in_column || region)
+        nodes = analyzer_error_candidates(arena, error, region);
+    for (size_t i = 0; i < all.count && !is_in_column && !region; i++) {
+        if (column_of(draft, all.items[i]) == draft->columns.count)
+            PUSH(arena, nodes, all.items[i]);
+    }
+
+    if (nodes.count == 0)
+        return region ? region : draft->check->query;
+    /* A wrong name is wrong each time; of several calls of a function, only one may be. */
+    bool is_each_wrong =
+        error->code == SERVER_UNKNOWN_FUNCTION || !sql_called_function(arena, nodes.items[0]);
+    return is_each_wrong ? nodes.items[0] : common_ancestor(&nodes);
+}
+
+static bool is_virtual_column(const char *name)
+{
+    static const char *const prefixes[] = {"_part",          "_block_",   "_row_exists",
+                                           "_table",         "_database", "_shard_num",
+                                           "_sample_factor", "_disk_name"};
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; i < COUNT(prefixes); i++) {
+        if (text_starts_with(dot ? dot + 1 : name, prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
+/* A model sees only the stored columns of its driving input, but a side table's virtual ones. */
+static bool may_see_virtual_columns(const Draft *draft)
+{
+    const Model *model = draft->check->model;
+    return !model || model->kind == MODEL_VIEW || (model->inputs.count > 1 && !draft->as_replay);
+}
+
+/* Whether a complaint would stand against the real query over the real tables. */
+static bool is_certain(const Draft *draft, const AnalyzerError *error)
+{
+    switch (error->code) {
+    case SERVER_UNKNOWN_COLUMN:
+        return !check_is_inconclusive(draft->check, error) &&
+               !(error->name && is_virtual_column(error->name) && may_see_virtual_columns(draft));
+    case SERVER_UNKNOWN_FUNCTION:
+    case SERVER_UNKNOWN_TYPE:
+    case SERVER_UNKNOWN_AGGREGATE:
+    case SERVER_UNKNOWN_SETTING:
+    case SERVER_ARGUMENT_COUNT:
+    case SERVER_ILLEGAL_FINAL:
+    case SERVER_MISPLACED_AGGREGATE:
+    case SERVER_ALIAS_REQUIRED:
+        return true;
+    case SERVER_ARGUMENT_TYPE:
+    case SERVER_FILTER_TYPE:
+    case SERVER_NO_COMMON_TYPE:
+        return !draft->has_guesses;
+    case SERVER_NOT_AGGREGATED:
+        return !draft->has_blanks;
+    default:
+        /* A scalar subquery that ran on no rows may have yielded what real rows never would. */
+        return !draft->has_guesses && !draft->has_scalar_subquery &&
+               !check_is_inconclusive(draft->check, error);
+    }
+}
+
+/* Reports or skips what a complaint is about. Returns whether the rest can still be checked. */
+static bool settle(Draft *draft, const AnalyzerError *error, bool *is_skipped)
+{
+    const Check *check = draft->check;
+    const SqlNode *node = check_is_inconclusive(check, error) ? check->query : locate(draft, error);
+    size_t column = column_of(draft, node);
+    if (column < draft->columns.count && draft->is_blank[column])
+        return false;
+    if (!is_certain(draft, error)) {
+        const char *need = text_format(check->arena, "could not be analysed here: %s", error->text);
+        *is_skipped = !skip_around(draft, node, need);
+        return !*is_skipped;
+    }
+    Diag *diag = check_report(check, CODE_QUERY_REFUSED, span_of(check, node), error);
+    if (error->code == SERVER_UNKNOWN_FUNCTION && check->analysis->is_offline && check->model &&
+        !diag->hint)
+        diag_hint(diag, "if your server defines it, add sql_analysis false to the model's header");
+    return blank(draft, column);
+}
+
+/* The author's query is sound, so a complaint here is about what quarantine makes of it. The query
+ * of the bad rows reads the same checked rows as that of the good ones. */
+static void check_quarantine(Draft *draft)
+{
+    const Check *check = draft->check;
+    Render render = {check->arena, check->analysis->database, .stand_in = stand_in,
+                     .context = draft};
+    AnalyzerError error = check_send(
+        check, SQL_FORMAT(check->arena, "EXPLAIN ?", RAW(render_bad_rows(&render, check->model))));
+    if (!error.code || !is_certain(draft, &error))
+        return;
+    error.text = text_format(check->arena, "it cannot quarantine here: %s", error.text);
+    diag_hint(check_report(check, CODE_QUERY_REFUSED, check->subject.span, &error),
+              "add 'on_row_error fail' to its header");
+}
+
+static bool has_real_driver(const Draft *draft)
+{
+    const Model *model = draft->check->model;
+    return model && model->kind == MODEL_TABLE && reads_real_table(draft, model->driving);
+}
+
+bool check_query(const Check *check)
+{
+    Draft draft = {.check = check};
+    bool is_skipped = !prepare(&draft);
+    for (size_t round = 0; round < MAX_COMPLAINTS && !is_skipped; round++) {
+        AnalyzerError error = explain(&draft, draft.columns.count);
+        if (error.code && !draft.vets_types) {
+            draft.vets_types = true;
+            error = explain(&draft, draft.columns.count);
+        }
+        if (!error.code && !draft.as_replay && has_real_driver(&draft)) {
+            draft.as_replay = true;
+            error = explain(&draft, draft.columns.count);
+        }
+        if (!error.code && !draft.has_blanks && check->model && check->model->quarantine)
+            check_quarantine(&draft);
+        if (!error.code || !settle(&draft, &error, &is_skipped))
+            break;
+    }
+    return !is_skipped;
+}

@@ -1,0 +1,219 @@
+/* Checks a model's table by creating it as a temporary table, which ends with its HTTP request. */
+#include "base/text.h"
+#include "clickhouse/analyzer/check.h"
+#include "clickhouse/codes.h"
+#include "sql/canonical.h"
+#include "sql/parser.h"
+#include "sql/quote.h"
+#include "sql/table_engine.h"
+
+#include <string.h>
+
+/* In the order in which they are tried one by one: a setting may be what allows a key. */
+typedef enum {
+    PART_SETTINGS,
+    PART_ORDER_BY,
+    PART_ENGINE,
+    PART_PARTITION_BY,
+    PART_TTL,
+    PART_COUNT
+} Part;
+
+static const char *const header_keys[PART_COUNT] = {"settings", "order_by", "engine",
+                                                    "partition_by", "ttl"};
+
+typedef struct {
+    const char *columns;
+    const char *parts[PART_COUNT]; /* NULL for one that is left out */
+} Definition;
+
+static AnalyzerError create(const Check *check, const Definition *table)
+{
+    const char *const *parts = table->parts;
+    Buf sql = {.arena = check->arena};
+    SQL(&sql, "CREATE TEMPORARY TABLE _stb_check (?) ENGINE = ? ORDER BY (?)", RAW(table->columns),
+        RAW(parts[PART_ENGINE] ? parts[PART_ENGINE] : "MergeTree"),
+        RAW(parts[PART_ORDER_BY] ? parts[PART_ORDER_BY] : ""));
+    if (parts[PART_PARTITION_BY])
+        SQL(&sql, " PARTITION BY ?", RAW(parts[PART_PARTITION_BY]));
+    if (parts[PART_TTL])
+        SQL(&sql, " TTL ?", RAW(parts[PART_TTL]));
+    if (parts[PART_SETTINGS])
+        SQL(&sql, " SETTINGS ?", RAW(parts[PART_SETTINGS]));
+    return check_send(check, buf_text(&sql));
+}
+
+/* Where the author wrote a part, or the word MODEL for a default. */
+static Span span_of(const Check *check, Part part)
+{
+    const Model *model = check->model;
+    const Value *value = value_at(model->header, header_keys[part]);
+    if (value)
+        return value->span;
+    return part == PART_TTL && span_authored(model->written.ttl).document ? model->written.ttl
+                                                                          : model->span;
+}
+
+static void skip_part(const Check *check, Part part, const char *need)
+{
+    check_skip(check, span_of(check, part), true, "its %s %s", header_keys[part], need);
+}
+
+/* What `tree` needs from outside, or NULL. */
+static const char *need_of(const Check *check, const SqlNode *tree)
+{
+    SQL_WALK(node, tree) {
+        const char *need = check_outside_need(check, node);
+        if (need)
+            return need;
+        if (check->analysis->is_offline && node->kind == AST_PHRASE && node->text &&
+            text_starts_with(node->text, "TO "))
+            return "names a disk or volume of your server";
+    }
+    return NULL;
+}
+
+/* Those items of a parsed list that can be checked, or NULL if none can. */
+static const char *checkable_items(const Check *check, Part part, const char *text)
+{
+    if (!text)
+        return NULL;
+    Diags ignored = {.arena = check->arena};
+    Span span = span_whole(document_new(check->arena, NULL, text));
+    const SqlNode *list = (part == PART_TTL ? sql_parse_ttl : sql_parse_key)(&ignored, span);
+    if (!list) {
+        skip_part(check, part, "is not a plain list of expressions");
+        return NULL;
+    }
+    Strings kept = {0};
+    bool is_whole = true;
+    SQL_CHILDREN(item, list) {
+        const char *need = need_of(check, item);
+        if (!need)
+            PUSH(check->arena, kept, span_text(check->arena, item->span));
+        else if (is_whole)
+            skip_part(check, part, need);
+        is_whole &= !need;
+    }
+    return is_whole ? text : kept.count > 0 ? strings_join(check->arena, &kept, ", ") : NULL;
+}
+
+static const char *checkable_settings(const Check *check)
+{
+    Buf text = {.arena = check->arena};
+    EACH(i, check->model->settings) {
+        Setting setting = check->model->settings.items[i];
+        bool names_storage =
+            text_equal(setting.name, "storage_policy") || text_equal(setting.name, "disk");
+        if (names_storage && check->analysis->is_offline)
+            skip_part(check, PART_SETTINGS, "name storage of your server");
+        else
+            SQL(&text, "?? = ?", RAW(text.length ? ", " : ""), NAME(setting.name),
+                RAW(setting.value));
+    }
+    return text.data;
+}
+
+static const char *checkable_engine(const Check *check)
+{
+    const SqlNode *engine = sql_local_engine(check->arena, check->model->engine);
+    const char *need = need_of(check, engine);
+    if (check->analysis->is_offline && text_equal(engine->text, "GraphiteMergeTree"))
+        need = "needs your server's configuration";
+    if (need)
+        skip_part(check, PART_ENGINE, need);
+    return need ? NULL : sql_canonical(check->arena, engine);
+}
+
+static Definition define(const Check *check)
+{
+    const Model *model = check->model;
+    Buf columns = {.arena = check->arena};
+    EACH(i, model->columns)
+        SQL(&columns, "?? ?", RAW(i ? ", " : ""), NAME(model->columns.items[i].name),
+            RAW(model->columns.items[i].type));
+    Definition table = {.columns = buf_text(&columns)};
+    table.parts[PART_SETTINGS] = checkable_settings(check);
+    table.parts[PART_ORDER_BY] =
+        checkable_items(check, PART_ORDER_BY, strings_join(check->arena, &model->order_by, ", "));
+    table.parts[PART_ENGINE] = checkable_engine(check);
+    table.parts[PART_PARTITION_BY] = checkable_items(check, PART_PARTITION_BY, model->partition_by);
+    table.parts[PART_TTL] = checkable_items(check, PART_TTL, model->ttl);
+    return table;
+}
+
+/* Why the server will not make even the simplest temporary table, or NULL if it will. */
+static const char *tables_problem(const Check *check)
+{
+    AnalyzerError error = create(check, &(Definition){.columns = "x UInt8"});
+    if (error.code)
+        check->analysis->tables_problem = text_copy(check->analysis->diags->arena, error.text);
+    return check->analysis->tables_problem;
+}
+
+static void report_columns(const Check *check, const AnalyzerError *error)
+{
+    const SqlNode *item = sql_child(sql_first_select(check->query), AST_COLUMNS)->first;
+    bool is_placed = false;
+    EACH(i, check->model->columns) {
+        AnalyzerError own = check_type(check, check->model->columns.items[i].type);
+        if (own.code)
+            check_report(check, CODE_TABLE_REFUSED, sql_unaliased(item)->last->span, &own);
+        is_placed |= own.code != 0;
+        item = item->next;
+    }
+    if (!is_placed)
+        check_report(check, CODE_TABLE_REFUSED, check->query->span, error);
+}
+
+static void report_part(const Check *check, Part part, const AnalyzerError *error)
+{
+    const Value *settings = value_at(check->model->header, "settings");
+    const Entry *entry =
+        part == PART_SETTINGS && error->name ? value_entry(settings, error->name) : NULL;
+    Diag *diag = check_report(check, CODE_TABLE_REFUSED,
+                              entry ? entry->key_span : span_of(check, part), error);
+    if (!value_at(check->model->header, header_keys[part]) && part != PART_ENGINE)
+        diag_note(diag, NOWHERE, "this is about the %s that the model gets by default",
+                  header_keys[part]);
+    if (strstr(error->text, "allow_nullable_key"))
+        diag_hint(diag, "cast the key's columns to types without Nullable, or add settings "
+                        "(allow_nullable_key 1)");
+}
+
+/* Adds the parts one at a time, to learn which are at fault. */
+static void find_mistakes(const Check *check, const Definition *whole, bool are_types_reported)
+{
+    Definition table = {.columns = whole->columns};
+    AnalyzerError error = create(check, &table);
+    if (error.code) {
+        if (!are_types_reported && !check_is_inconclusive(check, &error))
+            report_columns(check, &error);
+        return;
+    }
+    for (Part part = 0; part < PART_COUNT; part++) {
+        if (!(table.parts[part] = whole->parts[part]) || !(error = create(check, &table)).code)
+            continue;
+        if (check_is_inconclusive(check, &error))
+            skip_part(check, part,
+                      text_format(check->arena, "could not be analysed here: %s", error.text));
+        else
+            report_part(check, part, &error);
+        table.parts[part] = part == PART_SETTINGS ? "allow_nullable_key = 1" : NULL;
+    }
+}
+
+void check_table(const Check *check, bool are_types_reported)
+{
+    if (!check->analysis->tables_problem) {
+        Definition table = define(check);
+        if (!create(check, &table).code)
+            return;
+        if (!tables_problem(check)) {
+            find_mistakes(check, &table, are_types_reported);
+            return;
+        }
+    }
+    check_skip(check, check->model->span, true, "its table could not be tried: %s",
+               check->analysis->tables_problem);
+}

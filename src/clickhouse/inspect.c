@@ -1,0 +1,337 @@
+#include "clickhouse/inspect.h"
+
+#include "base/text.h"
+#include "catalog/metadata.h"
+#include "clickhouse/codes.h"
+#include "clickhouse/read_topology.h"
+#include "clickhouse/version.h"
+#include "sql/quote.h"
+
+#include <string.h>
+
+enum { ATTEMPTS = 10 };
+
+typedef struct {
+    Client *client;
+    Arena *arena;
+    const Config *config;
+    const RecordReader *records;
+    Topology topology;
+    bool is_home; /* the node has the metadata tables */
+    Catalog *catalog;
+    const char *version; /* the server's, once it is known */
+    int64_t table_count; /* in the database */
+    Reply reply;         /* the last one */
+} Inspection;
+
+/* False if the query failed or its rows are not `width` cells wide. */
+static bool ask(Inspection *inspection, const char *sql, size_t width, Rows *rows)
+{
+    *rows = client_read_rows(inspection->client, inspection->arena, sql, width, &inspection->reply);
+    return !inspection->reply.failure;
+}
+
+/* For what the user may not be allowed to read: a refusal is fine, a lost server is not. */
+static bool is_reachable(const Inspection *inspection)
+{
+    return inspection->reply.failure == FAILURE_NONE || inspection->reply.failure == FAILURE_SERVER;
+}
+
+/* Views and queues in other databases matter too: they may feed or read our tables. The server
+ * takes about 2 ms to spell out a definition, on one thread for each part of the union. */
+static const char *relations_sql(const Inspection *inspection)
+{
+    enum { TABLES_A_PART = 100, MOST_PARTS = 8 };
+    Arena *arena = inspection->arena;
+    const char *database = inspection->config->database;
+    const char *select = SQL_FORMAT(
+        arena,
+        "SELECT database, name, engine, if(endsWith(engine, 'View'), create_table_query, "
+        "engine_full),"
+        " total_rows, total_bytes, comment FROM system.tables"
+        " WHERE database IN (SELECT name FROM system.databases WHERE name = ? OR (name != 'system'"
+        " AND engine IN ('Atomic', 'Ordinary', 'Replicated', 'Shared')))"
+        " AND (database = ? OR engine IN ('MaterializedView', 'Kafka', 'Buffer', 'RabbitMQ', "
+        "'NATS',"
+        " 'S3Queue', 'AzureQueue', 'FileLog'))",
+        TEXT(database), TEXT(database));
+    int64_t wanted = inspection->table_count / TABLES_A_PART;
+    int count = wanted < MOST_PARTS ? (int)wanted : MOST_PARTS;
+    if (count < 2)
+        return text_format(arena, "%s ORDER BY database, name", select);
+    Strings parts = {0};
+    for (int i = 0; i < count; i++)
+        PUSH(arena, parts,
+             text_format(arena, "%s AND cityHash64(name) %% %d = %d", select, count, i));
+    return text_format(arena, "SELECT * FROM (%s) ORDER BY database, name",
+                       strings_join(arena, &parts, "\nUNION ALL "));
+}
+
+static bool read_relations(Inspection *inspection)
+{
+    Rows rows;
+    if (!ask(inspection, relations_sql(inspection), 7, &rows))
+        return false;
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        Relation *relation =
+            catalog_add(inspection->catalog, cells[0], cells[1], cells[2], cells[3]);
+        relation->rows = text_integer(cells[4]);
+        relation->bytes = relation->node_bytes = text_integer(cells[5]);
+        relation->comment = cells[6];
+    }
+    return true;
+}
+
+static bool read_columns(Inspection *inspection)
+{
+    Rows rows;
+    const char *sql = SQL_FORMAT(inspection->arena,
+                                 "SELECT table, name, type, default_kind, default_expression"
+                                 " FROM system.columns"
+                                 " WHERE database = ? AND default_kind != 'EPHEMERAL'"
+                                 " AND NOT startsWith(table, 'mv__') ORDER BY table, position",
+                                 TEXT(inspection->config->database));
+    if (!ask(inspection, sql, 5, &rows))
+        return false;
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        Relation *relation = map_get(&inspection->catalog->relations, cells[0]);
+        ColumnKind kind = text_equal(cells[3], "MATERIALIZED") ? COLUMN_MATERIALIZED
+                          : text_equal(cells[3], "ALIAS")      ? COLUMN_ALIAS
+                                                               : COLUMN_STORED;
+        if (relation)
+            PUSH(inspection->arena, relation->columns,
+                 (LiveColumn){cells[1], cells[2], kind, *cells[4] ? cells[4] : NULL});
+    }
+    return true;
+}
+
+/* A table that was dropped between the two queries has no columns. */
+static bool is_consistent(const Catalog *catalog)
+{
+    EACH(i, catalog->relations.entries) {
+        const Relation *relation = catalog->relations.entries.items[i].value;
+        if (relation->engine && text_ends_with(relation->engine, "MergeTree") &&
+            relation->columns.count == 0 && !text_starts_with(relation->name, "mv__") &&
+            !metadata_has_prefix(relation->name))
+            return false;
+    }
+    return true;
+}
+
+/* A detached table is not in system.tables, and system.detached_tables is not on every server. The
+ * trace that a paused source leaves is a view that reads a table which is not there. */
+static bool read_paused_sources(Inspection *inspection)
+{
+    Catalog *catalog = inspection->catalog;
+    for (size_t i = 0; is_reachable(inspection) && i < catalog->relations.entries.count; i++) {
+        const Relation *table = catalog->relations.entries.items[i].value;
+        if (table->engine || !text_starts_with(table->name, "kafka__"))
+            continue;
+        Rows rows;
+        const char *sql = SQL_FORMAT(inspection->arena, "SHOW CREATE TABLE ?.?",
+                                     NAME(catalog->database), NAME(table->name));
+        if (ask(inspection, sql, 1, &rows) && rows.count > 0)
+            catalog_add(catalog, catalog->database, table->name, "Kafka", rows.items[0].items[0])
+                ->is_detached = true;
+    }
+    return is_reachable(inspection);
+}
+
+/* An exception names each view that the insert went through, the innermost first. */
+static const Relation *find_failing_view(const Catalog *catalog, const char *exception)
+{
+    static const char words[] = "while pushing to view ";
+    const char *place = strstr(exception, words);
+    if (!place)
+        return NULL;
+    place += strlen(words);
+    const char *name = text_copy_bytes(catalog->arena, place, strcspn(place, " :\n"));
+    Strings parts = text_split(catalog->arena, name, ".`");
+    return parts.count == 2 && text_equal(parts.items[0], catalog->database)
+               ? catalog_relation(catalog, parts.items[1])
+               : NULL;
+}
+
+static bool read_activity(Inspection *inspection)
+{
+    Catalog *catalog = inspection->catalog;
+    const char *unlisted = catalog->topology.unlisted;
+    Rows rows;
+    const char *sql = SQL_FORMAT(
+        inspection->arena, "SELECT table, ? AS error, 1 FROM ? WHERE database = ? AND error != ''",
+        RAW(CONSUMER_ERROR_SQL),
+        RAW(topology_system_table(inspection->arena, unlisted, "kafka_consumers")),
+        TEXT(catalog->database));
+    catalog->sees_consumers = ask(inspection, sql, 3, &rows);
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        Relation *table = map_get(&catalog->relations, cells[0]);
+        if (!table)
+            continue;
+        table->consumer_error = client_reason(inspection->client, inspection->arena, cells[1]);
+        table->failing_view = find_failing_view(catalog, cells[1]);
+        table->cannot_parse = strstr(cells[1], "while parsing Kafka message") != NULL;
+    }
+    if (!is_reachable(inspection))
+        return false;
+    sql = SQL_FORMAT(inspection->arena, "SELECT query_id, query_kind, elapsed FROM ? LIMIT 0",
+                     RAW(topology_system_table(inspection->arena, unlisted, "processes")));
+    catalog->sees_inserts = ask(inspection, sql, 3, &rows);
+    return is_reachable(inspection);
+}
+
+/* No table says that a consumer is stopped. The sign is that it has a view to feed and need not
+ * wait for a thread, yet has not been used for many times the half second that it rests. */
+static bool read_stopped_sources(Inspection *inspection)
+{
+    Catalog *catalog = inspection->catalog;
+    const char *sql = SQL_FORMAT(
+        inspection->arena,
+        "SELECT table FROM system.kafka_consumers WHERE database = ? AND notEmpty(dependencies)"
+        " AND empty(missing_dependencies) AND (database, table) NOT IN (SELECT database, table"
+        " FROM system.background_schedule_pool WHERE executing OR scheduled)"
+        " GROUP BY table HAVING NOT max(is_currently_used)"
+        " AND toUnixTimestamp(max(last_used)) BETWEEN 1 AND toUnixTimestamp(now()) - 5",
+        TEXT(catalog->database));
+    Rows rows;
+    bool is_read = ask(inspection, sql, 1, &rows);
+    EACH(i, rows) {
+        Relation *table = map_get(&catalog->relations, rows.items[i].items[0]);
+        if (table && !settings_find(&table->settings, "kafka_consumer_reschedule_ms"))
+            table->is_stopped = true;
+    }
+    return is_read;
+}
+
+/* A server that is too old for SYSTEM STOP does not know its grant either. */
+static bool read_stopping(Inspection *inspection)
+{
+    Catalog *catalog = inspection->catalog;
+    if (topology_has_peers(&catalog->topology) || catalog->topology.kind != DATABASE_LOCAL)
+        return true;
+    if (!read_stopped_sources(inspection))
+        return is_reachable(inspection);
+    const char *sql = SQL_FORMAT(inspection->arena, "CHECK GRANT SYSTEM STREAMING ENGINES ON ?.*",
+                                 NAME(catalog->database));
+    Rows rows;
+    catalog->stops_consumers =
+        ask(inspection, sql, 1, &rows) && rows.count > 0 && text_integer(rows.items[0].items[0]);
+    return is_reachable(inspection);
+}
+
+static bool read_mutations(Inspection *inspection)
+{
+    Catalog *catalog = inspection->catalog;
+    const char *sql = SQL_FORMAT(inspection->arena,
+                                 "SELECT table, leftUTF8(argMin(command, create_time), 200)"
+                                 " FROM system.mutations WHERE database = ? AND NOT is_done"
+                                 " AND NOT match(command, ?) GROUP BY table",
+                                 TEXT(catalog->database), TEXT(MUTATION_KEEPS_VALUES));
+    Rows rows;
+    catalog->sees_mutations = ask(inspection, sql, 2, &rows);
+    catalog->mutations.arena = inspection->arena;
+    EACH(i, rows)
+        map_put(&catalog->mutations, rows.items[i].items[0], rows.items[i].items[1]);
+    return is_reachable(inspection);
+}
+
+static bool read_drop_limit(Inspection *inspection)
+{
+    Rows rows;
+    ask(inspection,
+        "SELECT value FROM (SELECT value, 0 AS rank FROM system.settings"
+        " WHERE name = 'max_table_size_to_drop' AND changed UNION ALL SELECT value, 1"
+        " FROM system.server_settings WHERE name = 'max_table_size_to_drop') ORDER BY rank LIMIT 1",
+        1, &rows);
+    inspection->catalog->drop_limit = rows.count ? text_integer(rows.items[0].items[0]) : 0;
+    return is_reachable(inspection);
+}
+
+static bool read_records(Inspection *inspection)
+{
+    const RecordReader *records = inspection->records;
+    if (inspection->is_home)
+        inspection->reply = records->read(inspection->client, inspection->catalog,
+                                          inspection->config, records->context);
+    return !inspection->is_home || !inspection->reply.failure;
+}
+
+static bool read_all(Inspection *inspection)
+{
+    const char *database = inspection->config->database;
+    inspection->catalog = catalog_new(inspection->arena, database);
+    inspection->catalog->topology = inspection->topology;
+    Rows rows;
+    const char *sql = SQL_FORMAT(inspection->arena,
+                                 "SELECT (SELECT count() FROM system.databases WHERE name = ?), "
+                                 "toUnixTimestamp64Milli(now64(3)), version(), "
+                                 "(SELECT count() FROM system.tables WHERE database = ?)",
+                                 TEXT(database), TEXT(database));
+    if (!ask(inspection, sql, 4, &rows))
+        return false;
+    EACH(i, rows) {
+        inspection->catalog->database_exists = text_integer(rows.items[i].items[0]) > 0;
+        inspection->catalog->now = text_integer(rows.items[i].items[1]);
+        inspection->version = rows.items[i].items[2];
+        inspection->table_count = text_integer(rows.items[i].items[3]);
+    }
+    return version_is_supported(inspection->version) && read_relations(inspection) &&
+           read_columns(inspection) && read_paused_sources(inspection) &&
+           read_records(inspection) && read_activity(inspection) && read_stopping(inspection) &&
+           read_mutations(inspection) && read_drop_limit(inspection);
+}
+
+/* The catalog's own queries can trip over a table that is being dropped. */
+static bool raced_with_ddl(const Reply *reply)
+{
+    enum { TABLE_IS_DROPPED = 218, CANNOT_GET_CREATE_TABLE_QUERY = 390 };
+    return reply->failure == FAILURE_SERVER &&
+           (reply->code == SERVER_UNKNOWN_TABLE || reply->code == SERVER_UNKNOWN_DATABASE ||
+            reply->code == TABLE_IS_DROPPED || reply->code == CANNOT_GET_CREATE_TABLE_QUERY);
+}
+
+static Catalog *inspect_node(Inspection inspection, Diags *diags)
+{
+    const Config *config = inspection.config;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        bool was_read = read_all(&inspection);
+        if (!version_check(diags, client_connection(inspection.client), inspection.version))
+            return NULL;
+        /* Reading may have failed for that very reason. */
+        if (is_reachable(&inspection) &&
+            !inspection.records->check(inspection.client, diags, inspection.catalog))
+            return NULL;
+        if (was_read && is_consistent(inspection.catalog))
+            return inspection.catalog;
+        if (!was_read && !raced_with_ddl(&inspection.reply)) {
+            const char *doing = text_format(diags->arena, "read database '%s'", config->database);
+            client_report(inspection.client, diags, &inspection.reply,
+                          client_doing(inspection.client, diags->arena, doing));
+            return NULL;
+        }
+    }
+    Diag *diag =
+        diag_error(diags, CODE_CATALOG_CHANGED, NOWHERE,
+                   "database '%s' kept changing while it was being read", config->database);
+    diag_hint(diag, "wait until whatever is creating or dropping its tables has finished");
+    return NULL;
+}
+
+Catalog **inspect_nodes(Client *client, Diags *diags, const Config *config,
+                        const RecordReader *records)
+{
+    Inspection inspection = {client, diags->arena, config, .records = records};
+    if (!topology_read(client, diags, config, &inspection.topology))
+        return NULL;
+    Catalog **catalogs = NEW_ARRAY(diags->arena, Catalog *, client_node_count(client));
+    for (size_t i = 0; i < client_node_count(client); i++) {
+        inspection.client = client_node(client, i);
+        inspection.is_home = i == 0;
+        catalogs[i] = inspect_node(inspection, diags);
+        if (!catalogs[i])
+            return NULL;
+    }
+    return catalogs;
+}

@@ -1,0 +1,12 @@
+/* read_dependants.h: finding what relies on the target database's relations. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "clickhouse/client.h"
+
+/* Sets `snapshot->dependants` from every node. Those that only name a relation take long to find,
+ * so they are left out unless they would stop a drop. Returns the first failure. */
+Reply dependants_read(Client *client, Catalog *catalog);
+
+/* Adds those that were left out. */
+Reply dependants_read_naming(Client *client, const Catalog *catalog);

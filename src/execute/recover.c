@@ -1,0 +1,268 @@
+#include "execute/recover.h"
+
+#include "base/text.h"
+#include "catalog/ledger.h"
+#include "catalog/metadata.h"
+#include "clickhouse/fanout.h"
+#include "sql/quote.h"
+#include "state/lock.h"
+#include "state/records.h"
+#include "workflow/drain_sql.h"
+#include "workflow/workflow.h"
+
+typedef struct {
+    Client *home;
+    Client *client; /* of the node that is being put in order */
+    Arena *arena;
+    const char *database;
+    const LockOwner *owner;
+    Strings unfinished; /* the ids of the deployments that the run was building */
+    bool lock_is_out_of_reach;
+    Reply failure;
+} Recovery;
+
+/* Keeps the first failure. */
+static bool went_well(Recovery *recovery, Reply reply)
+{
+    if (reply.failure && !recovery->failure.failure) {
+        recovery->failure = reply;
+        recovery->failure.message = client_doing(recovery->client, recovery->arena, reply.message);
+    }
+    return !reply.failure;
+}
+
+/* Asked before every change, since whoever cleans up can be overtaken like any other run. */
+static bool holds_lock(Recovery *recovery)
+{
+    if (recovery->lock_is_out_of_reach)
+        return true;
+    LockStates locks;
+    went_well(recovery, lock_read_all(recovery->home, recovery->arena, recovery->database, &locks));
+    EACH(i, locks) {
+        if (text_equal(locks.items[i].owner.run_id, recovery->owner->run_id))
+            return true;
+    }
+    return false;
+}
+
+/* A node that fails does not keep the others from being put in order. */
+static bool on_each_node(Recovery *recovery, bool (*action)(Recovery *))
+{
+    bool ok = true;
+    for (size_t i = 0; i < client_node_count(recovery->home); i++) {
+        recovery->client = client_node(recovery->home, i);
+        ok &= action(recovery);
+    }
+    recovery->client = recovery->home;
+    return ok;
+}
+
+static bool stop_statements(Recovery *recovery)
+{
+    if (!recovery->owner->run_id)
+        return true;
+    const char *prefix = lock_query_prefix(recovery->arena, recovery->owner->run_id);
+    Reply reply = client_kill(recovery->client, recovery->arena, prefix);
+    /* Cloud may have passed a statement to any replica. Not every server can do this. */
+    if (recovery->owner->unlisted)
+        client_execute(recovery->client, recovery->arena,
+                       SQL_FORMAT(recovery->arena,
+                                  "KILL QUERY ON CLUSTER ? WHERE startsWith(query_id, ?) SYNC",
+                                  TEXT(recovery->owner->unlisted), TEXT(prefix)));
+    /* A user who may not kill must still get the lock back. What is left running writes to tables
+     * that the next build drops, and that drop waits for it. */
+    return reply.code == SERVER_ACCESS_DENIED || went_well(recovery, reply);
+}
+
+static bool resume_each(Recovery *recovery, const char *statement, const Strings *tables)
+{
+    enum { NO_SUCH_TABLE_TO_ATTACH = 390 };
+    bool ok = true;
+    EACH(i, *tables) {
+        if (!holds_lock(recovery))
+            return false;
+        const char *sql = SQL_FORMAT(recovery->arena, "? ?.?", RAW(statement),
+                                     NAME(recovery->database), NAME(tables->items[i]));
+        Reply reply = client_execute(recovery->client, recovery->arena, sql);
+        if (reply.code != NO_SUCH_TABLE_TO_ATTACH && reply.code != SERVER_UNKNOWN_TABLE &&
+            reply.code != SERVER_UNKNOWN_DATABASE)
+            ok &= went_well(recovery, reply);
+    }
+    return ok;
+}
+
+/* For a table that is not there, SYSTEM START asks for one more grant before it says so. */
+static Strings existing(Recovery *recovery, const Strings *tables)
+{
+    Strings found = {0};
+    EACH(i, *tables) {
+        Reply reply = client_read(recovery->client, recovery->arena,
+                                  SQL_FORMAT(recovery->arena, "EXISTS TABLE ?.?",
+                                             NAME(recovery->database), NAME(tables->items[i])));
+        if (reply.failure || !text_equal(reply_value(recovery->arena, &reply), "0"))
+            PUSH(recovery->arena, found, tables->items[i]);
+    }
+    return found;
+}
+
+/* One source that cannot be resumed must not keep the others paused. */
+static bool resume_sources(Recovery *recovery)
+{
+    bool are_attached =
+        resume_each(recovery, "ATTACH TABLE IF NOT EXISTS", &recovery->owner->paused);
+    Strings stopped = existing(recovery, &recovery->owner->stopped);
+    return resume_each(recovery, "SYSTEM START", &stopped) && are_attached;
+}
+
+/* A refusal means that the run had not come that far, and its next plan says what is missing. */
+static bool complete_replacements(Recovery *recovery)
+{
+    EACH(i, recovery->owner->completions) {
+        Setting completion = recovery->owner->completions.items[i];
+        if (existing(recovery, &(Strings){&completion.name, .count = 1}).count > 0)
+            continue;
+        if (!holds_lock(recovery))
+            return false;
+        Reply reply = client_execute(recovery->client, recovery->arena, completion.value);
+        if (reply.failure != FAILURE_SERVER && !went_well(recovery, reply))
+            return false;
+    }
+    return true;
+}
+
+static bool drop_work(Recovery *recovery, const Rows *objects, bool views)
+{
+    EACH(i, *objects) {
+        const char **cells = objects->items[i].items;
+        if (text_equal(cells[1], "MaterializedView") != views)
+            continue;
+        Request request = {.sql = SQL_FORMAT(recovery->arena, "DROP TABLE IF EXISTS ?.? SYNC",
+                                             NAME(recovery->database), NAME(cells[0])),
+                           .settings = work_drop_settings};
+        if (!holds_lock(recovery))
+            return false;
+        Reply reply = client_send(recovery->client, recovery->arena, &request);
+        /* A table that the user may not drop feeds nothing, and must not keep the lock held. */
+        if (reply.code != SERVER_TOO_LARGE_TO_DROP && !went_well(recovery, reply))
+            return false;
+    }
+    return true;
+}
+
+/* Dropping the table of a witness would fail the inserts that still run through it. */
+static bool drain_witnesses(Recovery *recovery, const Rows *objects)
+{
+    bool has_witness = false;
+    EACH(i, *objects)
+        has_witness |= text_starts_with(objects->items[i].items[0], WORK_PREFIX "seen_");
+    if (!has_witness)
+        return true;
+    const char *blocker = NULL;
+    const LockOwner *owner = recovery->owner;
+    Request request = {.sql = drain_sql(recovery->arena, &owner->consumers, owner->unlisted)};
+    /* A Replicated database drops a table on all its nodes at once. */
+    Reply reply = fanout_drain(recovery->client, recovery->arena, &request, &blocker);
+    if (!reply.failure && blocker) {
+        reply.failure = FAILURE_SERVER;
+        reply.message = text_format(recovery->arena, "%s did not end", blocker);
+    }
+    return went_well(recovery, reply);
+}
+
+static Reply list_work_objects(Client *client, Arena *arena, const char *database)
+{
+    return client_read(client, arena,
+                       SQL_FORMAT(arena,
+                                  "SELECT name, engine FROM system.tables"
+                                  " WHERE database = ? AND startsWith(name, ?)",
+                                  TEXT(database), TEXT(WORK_PREFIX)));
+}
+
+static bool remove_work_objects(Recovery *recovery)
+{
+    Reply reply = list_work_objects(recovery->client, recovery->arena, recovery->database);
+    Rows objects = reply_rows(recovery->arena, &reply);
+    return went_well(recovery, reply) && drop_work(recovery, &objects, true) &&
+           drain_witnesses(recovery, &objects) && drop_work(recovery, &objects, false);
+}
+
+static void find_unfinished_deployments(Recovery *recovery)
+{
+    Prefixes prefixes;
+    if (!recovery->owner->run_id ||
+        !went_well(recovery,
+                   prefixes_read(recovery->home, recovery->arena, recovery->database, &prefixes)))
+        return;
+    const char *sql =
+        SQL_FORMAT(recovery->arena,
+                   "SELECT deployment_id FROM ?.? GROUP BY deployment_id\n"
+                   "HAVING argMax((invocation_id, mark), marked_at) = (?, ?)",
+                   NAME(recovery->database), NAME(metadata_name(prefixes, DEPLOYMENT_MARKS_TABLE)),
+                   TEXT(recovery->owner->run_id), TEXT(MARK_BUILDING));
+    Reply reply = client_read(recovery->home, recovery->arena, sql);
+    if (reply.code == SERVER_UNKNOWN_TABLE || reply.code == SERVER_ACCESS_DENIED)
+        return;
+    Rows rows = reply_checked_rows(recovery->arena, &reply, 1);
+    went_well(recovery, reply);
+    EACH(i, rows)
+        PUSH(recovery->arena, recovery->unfinished, rows.items[i].items[0]);
+}
+
+/* A half-built deployment is of no use, and a view of its that throws would stall the source. */
+static bool detach_unfinished_deployments(Recovery *recovery)
+{
+    if (recovery->unfinished.count == 0)
+        return true;
+    const char *sql = SQL_FORMAT(recovery->arena,
+                                 "SELECT name, engine FROM system.tables WHERE database = ?\n"
+                                 "  AND arrayExists(id -> endsWith(name, concat('__', id)), [?])",
+                                 TEXT(recovery->database),
+                                 RAW(sql_list(recovery->arena, SQL_TEXT, &recovery->unfinished)));
+    Reply reply = client_read(recovery->client, recovery->arena, sql);
+    Rows objects = reply_rows(recovery->arena, &reply);
+    return went_well(recovery, reply) && drop_work(recovery, &objects, true);
+}
+
+Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner)
+{
+    Recovery recovery = {client, client, arena, database, .owner = owner};
+    /* A statement that was on its way when the run died may arrive after the first kill, so the
+     * lock is read between two of them. */
+    on_each_node(&recovery, stop_statements);
+    if (!holds_lock(&recovery))
+        return recovery.failure;
+    on_each_node(&recovery, stop_statements);
+    find_unfinished_deployments(&recovery);
+    on_each_node(&recovery, detach_unfinished_deployments);
+    if (on_each_node(&recovery, resume_sources))
+        on_each_node(&recovery, complete_replacements);
+    if (on_each_node(&recovery, remove_work_objects) && !recovery.failure.failure)
+        went_well(&recovery, lock_release(client, arena, database, owner->run_id));
+    return recovery.failure;
+}
+
+void recover_statements(Client *client, Arena *arena, const LockOwner *owner)
+{
+    on_each_node(&(Recovery){client, client, arena, .owner = owner}, stop_statements);
+}
+
+bool recover_finds_work(Client *client, Arena *arena, const char *database)
+{
+    for (size_t i = 0; i < client_node_count(client); i++) {
+        Reply reply = list_work_objects(client_node(client, i), arena, database);
+        if (!reply.failure && reply.length > 0)
+            return true;
+    }
+    return false;
+}
+
+void recover_sources(Client *client, Arena *arena, const char *database, const LockOwner *owner)
+{
+    Recovery recovery = {client,   client,         arena,
+                         database, .owner = owner, .lock_is_out_of_reach = true};
+    for (size_t i = 1; i < client_node_count(client); i++) {
+        recovery.client = client_node(client, i);
+        stop_statements(&recovery);
+        resume_sources(&recovery);
+    }
+}

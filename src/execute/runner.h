@@ -1,0 +1,73 @@
+/* runner.h: the executor's state while it runs. Private to this folder. */
+#pragma once
+
+#include "catalog/lock_owner.h"
+#include "clickhouse/fanout.h"
+#include "execute/executor.h"
+
+/* What the run knows of its lock. */
+typedef struct {
+    int64_t confirmed_ms; /* when the last look that found it was begun */
+    int64_t watched_ms, shortest_trip_ms;
+    size_t looks;
+    bool is_lost;
+    const Step *last_change; /* or NULL */
+} LockWatch;
+
+typedef struct {
+    Execution *execution;
+    Arena *arena;
+    Diags *diags;
+    const char *database;
+    const Topology *topology;
+    Prefixes prefixes;
+    LockOwner owner;
+    LockWatch lock_watch;
+    const char **server_names; /* by node: who has answered there */
+
+    Client *beside; /* for heartbeats and progress while the main connection is busy */
+    Map parameters;
+    Map tries, unfinished;
+    size_t paused_sources;
+    int64_t beat_ms, progress_ms;
+
+    /* The step under way. */
+    const Step *step;
+    const char *query_id;
+    int64_t started_ms;
+    Progress progress;
+    const NodeRequests *requests; /* while it is being sent */
+    size_t failed_node;
+    Diag *failure;
+} Runner;
+
+/* steps.c: runs the steps from `*position` on, up to the end or, if `until_lock`, the first that
+ * needs the lock. False at the first failure, which is reported, or when interrupted. */
+bool runner_run(Runner *runner, size_t *position, bool until_lock);
+
+/* Keeps the heartbeat and the progress display going. To be called often during any wait,
+ * with the Runner. */
+void runner_tick(void *context);
+
+/* fence.c: to be called before each change. Reports and returns false if the lock is lost, or
+ * cannot be read. */
+bool lock_watch_check(Runner *runner);
+
+/* After a step has failed: reports and returns true if the lock is lost. */
+bool lock_watch_explains_failure(Runner *runner, const Reply *reply);
+
+/* During a wait: looks once a second, and kills the run's statements if the lock is lost. */
+void lock_watch_poll(Runner *runner, Client *beside);
+
+/* Whether the run saw its lock too recently for `stb unlock` to have taken it. */
+bool lock_watch_is_recent(const LockWatch *lock_watch);
+
+/* dispatch.c: sends the request to each of the step's nodes at once. Returns the first failure, or
+ * one reply for them all. */
+Reply runner_dispatch(Runner *runner, const Step *step, const Request *request);
+
+/* Appends the settings that every step is sent with on such servers. */
+void add_topology_settings(Arena *arena, const Topology *topology, Settings *settings);
+
+/* broker_steps.c: returns NULL, or why the broker could not do what the step asks. */
+const char *runner_ask_broker(Runner *runner, const Step *step);

@@ -1,0 +1,53 @@
+/* A build's request, on its way in from a user and on its way back out as a command. */
+#include "base/text.h"
+#include "operation/build.h"
+#include "plan/start_time.h"
+
+bool build_settle_request(Diags *diags, const Manifest *manifest, PlanRequest *request)
+{
+    if (request->start_time &&
+        !(request->start_time = start_time_parse(diags, request->start_time)))
+        return false;
+    bool is_virtual = plan_request_has_mode(diags->arena, manifest, request, MODE_VIRTUAL);
+    request->mode = is_virtual ? MODE_VIRTUAL : MODE_DIRECT;
+    return plan_check_request(diags, manifest, request);
+}
+
+bool build_is_mixed(Arena *arena, const Manifest *manifest, const PlanRequest *request)
+{
+    return request->mode == MODE_VIRTUAL &&
+           plan_request_has_mode(arena, manifest, request, MODE_DIRECT);
+}
+
+Strings build_command_words(Arena *arena, const PlanRequest *request)
+{
+    Strings words = {0};
+    PUSH(arena, words, "build");
+    if (request->select.count > 0)
+        PUSH(arena, words, "--select");
+    EACH(i, request->select)
+        PUSH(arena, words, request->select.items[i]);
+    if (request->changed)
+        PUSH(arena, words, "--changed");
+    if (request->include_missing_upstream)
+        PUSH(arena, words, "--include-missing-upstream");
+    if (request->full_refresh)
+        PUSH(arena, words, "--full-refresh");
+    if (request->deployment_id) {
+        PUSH(arena, words, "--deployment-id");
+        PUSH(arena, words, request->deployment_id);
+    }
+    if (request->start_time) {
+        PUSH(arena, words, "--start-time");
+        PUSH(arena, words,
+             text_format(arena, "%sZ", text_replace(arena, request->start_time, " ", "T")));
+    }
+    return words;
+}
+
+/* Put together from the request, never from argv, which may hold a password. */
+const char *build_command_text(Arena *arena, const PlanRequest *request)
+{
+    Strings words = build_command_words(arena, request);
+    return text_format(arena, "stb %s", strings_join(arena, &words, " "));
+}

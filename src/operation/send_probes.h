@@ -1,0 +1,8 @@
+/* send_probes.h: getting the answers to a plan's probes. */
+#pragma once
+
+#include "clickhouse/client.h"
+#include "plan/probe.h"
+
+/* Asks many in one statement, and gives up on those that are left after `budget_ms`. */
+void probes_run(Client *client, Arena *arena, const Probes *probes, int64_t budget_ms);

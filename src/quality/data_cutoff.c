@@ -1,0 +1,102 @@
+/* Two versions of a model are fed by the same inserts, one a moment after the other. The cutoff is
+ * the highest position on either side, since a changed filter may keep the newest rows out of one;
+ * a drain then lets the inserts that were half-way through reach both. */
+#include "base/text.h"
+#include "clickhouse/fanout.h"
+#include "plan/history.h"
+#include "quality/data_diff.h"
+#include "sql/quote.h"
+#include "workflow/drain_sql.h"
+
+static bool both_have(const DataDiff *diff, Role role)
+{
+    return has_role(diff->relation[SIDE_FROM], role) && has_role(diff->relation[SIDE_TO], role);
+}
+
+/* Those that never go back come first. ROLE_COUNT if there is none. */
+static Role choose_role(Arena *arena, const DataDiff *diff)
+{
+    static const Role best_first[] = {ROLE_OFFSET, ROLE_CURSOR, ROLE_LANDED_AT, ROLE_TIMESTAMP};
+    if (sums_rows(arena, diff->relation[SIDE_FROM]) || sums_rows(arena, diff->relation[SIDE_TO]))
+        return ROLE_COUNT;
+    for (size_t i = 0; i < COUNT(best_first); i++) {
+        Role role = best_first[i];
+        if (both_have(diff, role) && (role != ROLE_OFFSET || both_have(diff, ROLE_PARTITION)))
+            return role;
+    }
+    return ROLE_COUNT;
+}
+
+static const char *highest_query(Arena *arena, const Relation *relation, const char *partition,
+                                 const char *position)
+{
+    return SQL_FORMAT(
+        arena, "SELECT ? AS _stb_partition, max(?) AS _stb_highest FROM ? GROUP BY _stb_partition",
+        RAW(partition), RAW(position), RAW(relation_everywhere(arena, relation)));
+}
+
+/* Returns whether both sides are known to have everything up to it. */
+static bool find_cutoff(Measuring *measuring, DataDiff *diff, Role role)
+{
+    Arena *arena = measuring->arena;
+    const char *partition =
+        role == ROLE_OFFSET ? "toInt64(ifNull(_replay_partition, 0))" : "toInt64(0)";
+    const char *position =
+        role == ROLE_OFFSET || role == ROLE_CURSOR
+            ? SQL_FORMAT(arena, "toInt128(ifNull(?, 0))", NAME(role_columns[role]))
+            : SQL_FORMAT(arena, "ifNull(toUnixTimestamp64Micro(toDateTime64(?, 6)), 0)",
+                         NAME(role_columns[role]));
+    Rows rows = measure_rows(
+        measuring,
+        SQL_FORMAT(arena,
+                   "SELECT groupArray(_stb_partition), groupArray(toString(highest)), "
+                   "min(is_level) FROM (\n"
+                   "  SELECT _stb_partition, max(_stb_highest) AS highest,\n"
+                   "    count() = 2 AND min(_stb_highest) = highest AS is_level\n"
+                   "  FROM (? UNION ALL ?) GROUP BY _stb_partition)",
+                   RAW(highest_query(arena, diff->relation[SIDE_FROM], partition, position)),
+                   RAW(highest_query(arena, diff->relation[SIDE_TO], partition, position))),
+        3);
+    if (rows.count == 0)
+        return true;
+    const char **cells = rows.items[0].items;
+    diff->cutoff_name = role_columns[role];
+    diff->cutoff = SQL_FORMAT(
+        arena,
+        "has(CAST(?, 'Array(Int64)'), ?) AND ? <= CAST(CAST(?, 'Array(String)'), 'Array(Int128)')"
+        "[indexOf(CAST(?, 'Array(Int64)'), ?)]",
+        TEXT(cells[0]), RAW(partition), RAW(position), TEXT(cells[1]), TEXT(cells[0]),
+        RAW(partition));
+    return role != ROLE_TIMESTAMP && text_integer(cells[2]);
+}
+
+static void drain(Measuring *measuring, const Catalog *catalog, const Strings *consumers)
+{
+    static const Strings none;
+    if (measuring->failure.failure || !catalog->sees_inserts)
+        return;
+    const char *blocker = NULL;
+    Request request = {drain_sql(measuring->arena, catalog->sees_consumers ? consumers : &none,
+                                 catalog->topology.unlisted),
+                       .interruptible = true};
+    Reply reply = fanout_drain(measuring->client, measuring->arena, &request, &blocker);
+    if (reply.failure)
+        measuring->failure = reply;
+}
+
+/* A Kafka cycle can last seconds, so it is waited for only where one side is ahead. */
+void cutoffs_settle(Measuring *measuring, const Catalog *catalog, const DataDiffs *diffs)
+{
+    Strings consumers = {0};
+    bool any = false;
+    EACH(i, *diffs) {
+        DataDiff *diff = diffs->items[i];
+        Role role = choose_role(measuring->arena, diff);
+        if (role != ROLE_COUNT && !find_cutoff(measuring, diff, role))
+            history_add_consumers(measuring->arena, &consumers, diff->relation[SIDE_TO]);
+        diff->error = measure_forgive(measuring);
+        any |= diff->cutoff != NULL;
+    }
+    if (any)
+        drain(measuring, catalog, &consumers);
+}

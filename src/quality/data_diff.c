@@ -1,0 +1,297 @@
+/* Both sides become rows of (side, key, a hash of each shared value), and one GROUP BY over the key
+ * counts everything. Values are compared as text, so a wider type alone is no difference. */
+#include "quality/data_diff.h"
+
+#include "base/text.h"
+#include "sql/parser.h"
+#include "sql/quote.h"
+
+#include <string.h>
+
+#define SAMPLES_OF_A_KIND "3"
+
+static bool is_time(const LiveColumn *column)
+{
+    const char *type =
+        column->type + (text_starts_with(column->type, "Nullable(") ? strlen("Nullable(") : 0);
+    return text_starts_with(type, "DateTime");
+}
+
+/* The last digits of a sum of floats depend on the order in which its parts were added. */
+static bool is_float_sum(Arena *arena, const Relation *relation, const LiveColumn *column)
+{
+    static const char *const types[] = {
+        "Float64", "Nullable(Float64)", "SimpleAggregateFunction(sum, Float64)",
+        "AggregateFunction(sum, Float", "AggregateFunction(avg, Float"};
+    for (size_t i = 0; i < COUNT(types); i++) {
+        if (text_starts_with(column->type, types[i]))
+            return sums_rows(arena, relation) || relation_is(relation, "View");
+    }
+    return false;
+}
+
+static const char *shown_value(Arena *arena, const LiveColumn *column)
+{
+    return text_starts_with(column->type, "AggregateFunction(")
+               ? SQL_FORMAT(arena, "finalizeAggregation(?)", NAME(column->name))
+               : SQL_FORMAT(arena, "?", NAME(column->name));
+}
+
+static const char *compared_value(Arena *arena, const DataDiff *diff, Side side, const char *name)
+{
+    const LiveColumn *from = relation_column(diff->relation[SIDE_FROM], name);
+    const LiveColumn *to = relation_column(diff->relation[SIDE_TO], name);
+    const char *value = shown_value(arena, side == SIDE_FROM ? from : to);
+    if (is_time(from) && is_time(to))
+        return SQL_FORMAT(arena, "toDateTime64(?, 6, 'UTC')", RAW(value));
+    bool is_sum = is_float_sum(arena, diff->relation[SIDE_FROM], from) &&
+                  is_float_sum(arena, diff->relation[SIDE_TO], to);
+    return is_sum ? SQL_FORMAT(arena, "toFloat32(?)", RAW(value)) : value;
+}
+
+/* FINAL leaves a key once on each shard, and two versions have a row on the same one. */
+static bool is_merged_by_shard(Arena *arena, const DataDiff *diff)
+{
+    const Relation *from = diff->relation[SIDE_FROM], *to = diff->relation[SIDE_TO];
+    return from->everywhere && to->everywhere && merges_rows(arena, from) && merges_rows(arena, to);
+}
+
+/* `SELECT side, key, hashes<more> FROM` each side. `shows_values` adds the values as text. */
+static const char *both_sides(Arena *arena, const DataDiff *diff, bool shows_values)
+{
+    Strings sides = {0};
+    for (Side side = 0; side < SIDES; side++) {
+        Strings hashes = {0};
+        Buf values = {.arena = arena};
+        EACH(i, diff->columns) {
+            const char *name = diff->columns.items[i];
+            PUSH(arena, hashes,
+                 SQL_FORMAT(arena, "cityHash64(toString(tuple(toString(?))))",
+                            RAW(compared_value(arena, diff, side, name))));
+            if (shows_values)
+                SQL(&values, ", toString(?) AS ?",
+                    RAW(shown_value(arena, relation_column(diff->relation[side], name))),
+                    NAME(text_format(arena, "_stb_value%zu", i)));
+        }
+        PUSH(arena, sides,
+             SQL_FORMAT(
+                 arena,
+                 "SELECT ? AS _stb_side, CAST([?], 'Array(UInt64)') AS _stb_hashes, ? AS "
+                 "_stb_text,\n"
+                 "  sipHash128(?) AS _stb_key?\nFROM ? WHERE ?",
+                 RAW(side == SIDE_FROM ? "0" : "1"), RAW(strings_join(arena, &hashes, ", ")),
+                 RAW(diff->key ? SQL_FORMAT(arena, "toString(tuple(?))", RAW(diff->key)) : "''"),
+                 RAW(!diff->key                        ? "_stb_hashes"
+                     : is_merged_by_shard(arena, diff) ? "_stb_text, _shard_num"
+                                                       : "_stb_text"),
+                 RAW(buf_text(&values)), RAW(merged_rows(arena, diff->relation[side])),
+                 RAW(diff->cutoff ? diff->cutoff : "1")));
+    }
+    return strings_join(arena, &sides, "\nUNION ALL\n");
+}
+
+static void read_differing(Arena *arena, DataDiff *diff, const char *array)
+{
+    Strings counts = text_split(arena, array ? array : "", "[],");
+    diff->differing = NEW_ARRAY(arena, int64_t, diff->columns.count);
+    for (size_t i = 0; i < counts.count && i < diff->columns.count; i++)
+        diff->differing[i] = text_integer(counts.items[i]);
+}
+
+/* Returns the keys of a few rows that differ, as an array's text; NULL if the key is not unique. */
+static const char *count_differences(Measuring *measuring, DataDiff *diff)
+{
+    Arena *arena = measuring->arena;
+    Rows rows = measure_rows(
+        measuring,
+        SQL_FORMAT(
+            arena,
+            "WITH a > 0 AND b > 0 AS is_matched, is_matched AND before != after AS is_changed\n"
+            "SELECT max(a > 1 OR b > 1), sum(a), sum(b), sumIf(a - b, a > b), sumIf(b - a, b > "
+            "a),\n"
+            "  countIf(is_changed), sumForEach(arrayMap(i -> is_changed AND before[i] != "
+            "after[i],\n"
+            "    arrayEnumerate(before))),\n"
+            "  arrayConcat(groupArrayIf(" SAMPLES_OF_A_KIND ")(hex(_stb_key), is_changed),\n"
+            "    groupArrayIf(" SAMPLES_OF_A_KIND ")(hex(_stb_key), a > b),\n"
+            "    groupArrayIf(" SAMPLES_OF_A_KIND ")(hex(_stb_key), b > a))\n"
+            "FROM (SELECT _stb_key, countIf(_stb_side = 0) AS a, countIf(_stb_side = 1) AS b,\n"
+            "    anyIf(_stb_hashes, _stb_side = 0 AND ?) AS before, anyIf(_stb_hashes, _stb_side = "
+            "1 AND ?) AS after\n"
+            "  FROM (?) GROUP BY _stb_key)",
+            RAW(diff->key ? "1" : "0"), RAW(diff->key ? "1" : "0"),
+            RAW(both_sides(arena, diff, false))),
+        8);
+    if (rows.count == 0 || (diff->key && text_integer(rows.items[0].items[0])))
+        return NULL;
+    const char **cells = rows.items[0].items;
+    for (Side side = 0; side < SIDES; side++) {
+        diff->rows[side] = text_integer(cells[1 + side]);
+        diff->only[side] = text_integer(cells[3 + side]);
+    }
+    diff->changed_rows = text_integer(cells[5]);
+    read_differing(arena, diff, cells[6]);
+    return cells[7];
+}
+
+/* Without a key, a changed row is one row less and one more. Each column's values, as a bag, still
+ * tell which columns that is due to. */
+static void count_replaced_values(Measuring *measuring, DataDiff *diff)
+{
+    const char *sql = SQL_FORMAT(
+        measuring->arena,
+        "SELECT arrayMap(pair -> pair.2, arraySort(groupArray((position, replaced)))) FROM (\n"
+        "  SELECT position, least(sumIf(surplus, surplus > 0), -sumIf(surplus, surplus < 0)) AS "
+        "replaced FROM (\n"
+        "    SELECT position, sum(if(_stb_side = 0, -1, 1)) AS surplus FROM (?)\n"
+        "    ARRAY JOIN _stb_hashes AS value, arrayEnumerate(_stb_hashes) AS position GROUP BY "
+        "position, value)\n"
+        "  GROUP BY position)",
+        RAW(both_sides(measuring->arena, diff, false)));
+    read_differing(measuring->arena, diff, measure_value(measuring, sql));
+}
+
+/* A row without a key that is on both sides, but more often on one, is shown on that one. */
+static void read_samples(Measuring *measuring, DataDiff *diff, const char *keys)
+{
+    enum { FIXED_CELLS = 3 };
+    Arena *arena = measuring->arena;
+    Rows rows = measure_rows(
+        measuring,
+        SQL_FORMAT(arena,
+                   "SELECT hex(_stb_key), _stb_text, _stb_side, COLUMNS('^_stb_value') FROM (?)\n"
+                   "WHERE has(CAST(?, 'Array(String)'), hex(_stb_key))\n"
+                   "ORDER BY _stb_text, _stb_key, count() OVER (PARTITION BY _stb_key, _stb_side) "
+                   "DESC LIMIT ? BY _stb_key",
+                   RAW(both_sides(arena, diff, true)), TEXT(keys), RAW(diff->key ? "2" : "1")),
+        FIXED_CELLS + diff->columns.count);
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        if (i == 0 || !text_equal(cells[0], rows.items[i - 1].items[0]))
+            PUSH(arena, diff->samples, (Sample){.key = diff->key ? cells[1] : NULL});
+        Side side = text_integer(cells[2]) ? SIDE_TO : SIDE_FROM;
+        diff->samples.items[diff->samples.count - 1].values[side] =
+            (Strings){cells + FIXED_CELLS, .count = diff->columns.count};
+    }
+}
+
+/* A table's sorting key without its directions, or NULL if it needs a column that is not shared. */
+static const char *shared_sort_key(Arena *arena, const DataDiff *diff, const Relation *table)
+{
+    Diags ignored = {.arena = arena};
+    const SqlNode *key =
+        table->order_by
+            ? sql_parse_key(&ignored, span_whole(document_new(arena, "", table->order_by)))
+            : NULL;
+    if (!key || !key->first)
+        return NULL;
+    Strings parts = {0};
+    SQL_CHILDREN(part, key) {
+        SqlNodes names = sql_column_names(arena, part->first);
+        EACH(i, names) {
+            if (!strings_contain(&diff->columns, names.items[i]->text))
+                return NULL;
+        }
+        PUSH(arena, parts, span_text(arena, part->first->span));
+    }
+    return strings_join(arena, &parts, ", ");
+}
+
+/* A view has no sorting key, but most are figures by some dimensions. NULL if it does not look so.
+ */
+static const char *dimensions(Arena *arena, const DataDiff *diff)
+{
+    const Relation *view = diff->relation[SIDE_TO];
+    Strings names = {0};
+    for (size_t i = 0; relation_is(view, "View") && i < diff->columns.count; i++) {
+        const char *type = relation_column(view, diff->columns.items[i])->type;
+        if (!strstr(type, "Int") && !strstr(type, "Float") && !strstr(type, "Decimal"))
+            PUSH(arena, names, diff->columns.items[i]);
+    }
+    return names.count > 0 && names.count < diff->columns.count ? sql_list(arena, SQL_NAME, &names)
+                                                                : NULL;
+}
+
+static Strings possible_keys(Arena *arena, const DataDiff *diff)
+{
+    bool has_offsets = text_equal(diff->cutoff_name, role_columns[ROLE_OFFSET]);
+    bool has_cursor = text_equal(diff->cutoff_name, role_columns[ROLE_CURSOR]);
+    const char *all[] = {shared_sort_key(arena, diff, diff->relation[SIDE_TO]),
+                         shared_sort_key(arena, diff, diff->relation[SIDE_FROM]),
+                         has_offsets  ? "_replay_partition, _replay_offset"
+                         : has_cursor ? "_replay_cursor"
+                                      : NULL,
+                         dimensions(arena, diff)};
+    Strings keys = {0};
+    for (size_t i = 0; i < COUNT(all); i++) {
+        if (all[i])
+            strings_add_once(arena, &keys, all[i]);
+    }
+    return keys;
+}
+
+/* Tries the keys, and last none. A key that the other side's types do not suit is passed over. */
+static const char *match_rows(Measuring *measuring, DataDiff *diff)
+{
+    Strings keys = possible_keys(measuring->arena, diff);
+    EACH(i, keys) {
+        diff->key = keys.items[i];
+        const char *samples = count_differences(measuring, diff);
+        if (samples)
+            return samples;
+        measure_forgive(measuring);
+    }
+    diff->key = NULL;
+    return count_differences(measuring, diff);
+}
+
+/* With no cutoff, an insert that has reached one side but not yet the other shows as a difference.
+ * It is gone a moment later, unlike a real one, so the smallest of a few readings counts. */
+static const char *read_past_inserts(Measuring *measuring, DataDiff *diff, const char *samples)
+{
+    enum { READINGS = 4 };
+    for (int reading = 1; samples && reading < READINGS && data_diff_size(diff) > 0; reading++) {
+        DataDiff again = *diff;
+        const char *other = count_differences(measuring, &again);
+        if (other && data_diff_size(&again) < data_diff_size(diff)) {
+            *diff = again;
+            samples = other;
+        }
+    }
+    return samples;
+}
+
+static void compare(Measuring *measuring, DataDiff *diff)
+{
+    const Relation *to = diff->relation[SIDE_TO];
+    EACH(i, to->columns) {
+        if (relation_column(diff->relation[SIDE_FROM], to->columns.items[i].name))
+            PUSH(measuring->arena, diff->columns, to->columns.items[i].name);
+    }
+    if (diff->columns.count == 0) {
+        diff->error = "they have no column in common";
+        return;
+    }
+    const char *samples = match_rows(measuring, diff);
+    if (!diff->cutoff)
+        samples = read_past_inserts(measuring, diff, samples);
+    if (samples && !diff->key && diff->only[SIDE_FROM] > 0 && diff->only[SIDE_TO] > 0)
+        count_replaced_values(measuring, diff);
+    if (samples && data_diff_size(diff) > 0)
+        read_samples(measuring, diff, samples);
+    diff->error = measure_forgive(measuring);
+}
+
+void data_diff_run(Measuring *measuring, const Catalog *catalog, const DataDiffs *diffs)
+{
+    cutoffs_settle(measuring, catalog, diffs);
+    EACH(i, *diffs) {
+        if (!diffs->items[i]->error)
+            compare(measuring, diffs->items[i]);
+    }
+}
+
+int64_t data_diff_size(const DataDiff *diff)
+{
+    return diff->only[SIDE_FROM] + diff->only[SIDE_TO] + diff->changed_rows;
+}

@@ -1,0 +1,46 @@
+/* artifacts.h: the files that a compile leaves under target/, as data. They are the same bytes for
+ * the same project, and hold no secret. Paths are relative to that folder. */
+#pragma once
+
+#include "compile/manifest.h"
+
+#define MANIFEST_FILE "manifest.json"
+
+typedef enum {
+    ARTIFACT_MANIFEST,
+    ARTIFACT_DAG,
+    ARTIFACT_QUERY,
+    ARTIFACT_TABLE,
+    ARTIFACT_MATERIALIZED_VIEW,
+    ARTIFACT_DEAD_LETTER_VIEW,
+    ARTIFACT_VIEW,
+    ARTIFACT_KAFKA_TABLE,
+    ARTIFACT_LANDING_TABLE,
+    ARTIFACT_LANDING_VIEW,
+    ARTIFACT_TEST,
+    ARTIFACT_AUDIT,
+} ArtifactKind;
+
+typedef struct {
+    const char *path;
+    ArtifactKind kind;
+    const void *subject;  /* the Model, Source, SqlTest or Audit, by the kind */
+    const char *relation; /* the object that its statement creates, or NULL */
+} Artifact;
+
+typedef LIST(Artifact) Artifacts;
+
+/* The manifest, the graph, and then the SQL files, sorted. */
+Artifacts artifacts_list(Arena *arena, const Manifest *manifest);
+
+/* A file's content. One at a time, with the arena freed in between, keeps memory small. */
+const char *artifact_text(Arena *arena, const Manifest *manifest, const Artifact *artifact);
+
+/* The rest is for the compiler and for the two JSON documents. */
+
+Artifact artifact_of_query(Arena *arena, const Model *model);
+Artifacts artifacts_of_model(Arena *arena, const Model *model);
+Artifacts artifacts_of_source(Arena *arena, const Source *source);
+
+const char *artifact_manifest_json(Arena *arena, const Manifest *manifest);
+const char *artifact_dag_json(Arena *arena, const Manifest *manifest);

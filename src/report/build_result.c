@@ -1,0 +1,242 @@
+#include "report/build_result.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "execute/capture.h"
+#include "plan/staging.h"
+#include "report/audit_report.h"
+#include "report/plan_json.h"
+
+const char *result_inexact(const Execution *execution, const Handover *handover)
+{
+    for (size_t i = 0; !handover->inexact && i < handover->risks.count; i++) {
+        if (execution_flag(execution, handover->risks.items[i].flag))
+            return handover->risks.items[i].reason;
+    }
+    return handover->inexact;
+}
+
+Outcome result_outcome(const Execution *execution, const AuditRun *audits)
+{
+    bool has_failed_audit = audits_failures(audits, SEVERITY_ERROR) > 0;
+    return execution->outcome == OUTCOME_SUCCEEDED && has_failed_audit ? OUTCOME_FAILED
+                                                                       : execution->outcome;
+}
+
+static bool read_capture(Arena *arena, const StepResult *result, Capture *capture)
+{
+    return result->step->kind == STEP_CAPTURE && result->body &&
+           capture_read(arena, result->body, capture);
+}
+
+static void add_boundaries(json_t *boundaries, Arena *arena, const PlanEntry *root,
+                           const Capture *capture)
+{
+    const char *mode = boundary_mode_names[root->model->source->mode];
+    EACH(i, capture->ranges) {
+        const char **range = capture->ranges.items[i].items;
+        const char *key = range[RANGE_PARTITION]
+                              ? text_format(arena, "_replay_partition=%s", range[RANGE_PARTITION])
+                              : text_format(arena, "_replay_%s", mode);
+        json_array_append_new(
+            boundaries,
+            json_pack("{s:o, s:o, s:s, s:o, s:o, s:b}", "model", json_text(root->model->name),
+                      "driving_input_relation", json_text(root->handover->anchor.name),
+                      "replay_boundary_mode", mode, "boundary_key", json_text(key), "cutoff_value",
+                      json_text(range[RANGE_HIGHEST]), "cutoff_inclusive", true));
+    }
+}
+
+static json_t *replays_json(const Plan *plan, const Execution *execution)
+{
+    int64_t *written = NEW_ARRAY(plan->arena, int64_t, plan->manifest->models.count);
+    EACH(i, execution->results) {
+        const StepResult *result = &execution->results.items[i];
+        if (result->step->kind == STEP_REPLAY)
+            written[result->step->model->index] = result->written_rows;
+    }
+    json_t *replays = json_array();
+    EACH(i, plan->entries) {
+        const PlanEntry *root = plan->entries.items[i];
+        if (!root->handover)
+            continue;
+        const char *inexact = result_inexact(execution, root->handover);
+        json_array_append_new(
+            replays,
+            json_pack("{s:o, s:o*, s:o, s:s, s:o}", "model", json_text(root->model->name), "root",
+                      root->candidate ? json_text(root->model->alias) : NULL,
+                      "warehouse_written_rows", json_count(written[root->model->index]), "delivery",
+                      delivery_name(inexact), "delivery_reason", json_text(inexact)));
+    }
+    return replays;
+}
+
+static json_t *relation_names(const Actions *actions)
+{
+    json_t *names = json_array();
+    EACH(i, *actions)
+        json_array_append_new(names, json_text(actions->items[i].relation));
+    return names;
+}
+
+static json_t *source_objects(const Plan *plan, bool created)
+{
+    json_t *names = json_array();
+    EACH(i, plan->sources) {
+        const SourcePlan *source_plan = plan->sources.items[i];
+        const Source *source = source_plan->source;
+        const char *objects[] = {source->kafka.table, source->relation, source->kafka.view};
+        for (size_t j = 0; source->kind == SOURCE_KAFKA && j < COUNT(objects); j++) {
+            if (strings_contain(&source_plan->created, objects[j]) == created)
+                json_array_append_new(names, json_text(objects[j]));
+        }
+    }
+    return names;
+}
+
+static json_t *root_reports_json(const Plan *plan)
+{
+    static const char *const strategies[] = {[NAME_PUBLISHED] = "bounded_replay",
+                                             [NAME_INVALID] = "full_rebuild_required",
+                                             [NAME_UNPUBLISHED] = "full_rebuild_required",
+                                             [NAME_UNUSED] = "create_from_scratch"};
+    Map versions = catalog_versions(plan->catalog);
+    json_t *reports = json_array();
+    EACH(i, plan->entries) {
+        const Candidate *candidate = plan->entries.items[i]->candidate;
+        if (!candidate_is_root(plan->staging, candidate))
+            continue;
+        const char *name = candidate->model->relation;
+        NameState state = name_state(plan->catalog, &versions, name);
+        json_array_append_new(
+            reports,
+            json_pack("{s:o, s:s, s:s, s:s?}", "name", json_text(name), "state_kind",
+                      name_state_names[state], "replay_strategy", strategies[state],
+                      "active_deployment_id",
+                      candidate->published ? deployment_of(candidate->published->name) : NULL));
+    }
+    return reports;
+}
+
+static json_t *staging_result_json(const Plan *plan, const Execution *execution)
+{
+    const char *boundary_time = NULL;
+    EACH(i, execution->results) {
+        const StepResult *result = &execution->results.items[i];
+        if (result->step->kind == STEP_QUERY && result->body)
+            boundary_time = text_trim(plan->arena, result->body);
+    }
+    return json_pack("{s:s?, s:o, s:o, s:o}", "deployment_id", plan->staging->id, "boundary_time",
+                     json_text(boundary_time), "replays", replays_json(plan, execution),
+                     "root_reports", root_reports_json(plan));
+}
+
+/* Unlike `stb audit --json`, this names even an audit that only has its file's name. */
+static json_t *audits_json(const AuditRun *run)
+{
+    json_t *audits = audit_results_json(run);
+    EACH(i, run->results)
+        json_object_set_new(json_array_get(audits, i), "name",
+                            json_text(run->results.items[i].audit->name));
+    return audits;
+}
+
+json_t *result_json(const Plan *plan, const Execution *execution, const AuditRun *audits)
+{
+    if (plan->staging)
+        return staging_result_json(plan, execution);
+    json_t *boundaries = json_array();
+    Capture capture = {0};
+    EACH(i, execution->results) {
+        const StepResult *result = &execution->results.items[i];
+        if (!read_capture(plan->arena, result, &capture))
+            continue;
+        EACH(j, result->step->handover->roots)
+            add_boundaries(boundaries, plan->arena, result->step->handover->roots.items[j],
+                           &capture);
+    }
+    return json_pack(
+        "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode", "direct", "adapter",
+        "clickhouse", "database", json_text(plan->catalog->database), "start_time",
+        json_text(plan->request.start_time), "preserved_sources", source_objects(plan, false),
+        "created_sources", source_objects(plan, true), "dropped", relation_names(&plan->teardown),
+        "created", relation_names(&plan->creation), "boundary_time", json_text(capture.time),
+        "boundaries", boundaries, "replays", replays_json(plan, execution), "audits",
+        audits_json(audits));
+}
+
+static json_t *captured_root(const Step *step, const PlanEntry *root, const Capture *capture)
+{
+    json_t *ranges = json_array();
+    EACH(i, capture->ranges) {
+        const char **range = capture->ranges.items[i].items;
+        json_array_append_new(ranges,
+                              json_pack("{s:o, s:o, s:o, s:o, s:b}", "partition",
+                                        json_text(range[RANGE_PARTITION]), "lower",
+                                        json_text(range[RANGE_LOWEST]), "upper",
+                                        json_text(range[RANGE_HIGHEST]), "cutoff",
+                                        json_text(range[RANGE_HIGHEST]), "cutoff_inclusive", true));
+    }
+    return json_pack("{s:s, s:o, s:o, s:s, s:o, s:o}", "capture_id", step->id, "model",
+                     json_text(root->model->name), "driving_input",
+                     json_text(step->handover->anchor.name), "boundary_mode",
+                     boundary_mode_names[root->model->source->mode], "captured_at",
+                     json_text(capture->time), "ranges", ranges);
+}
+
+json_t *result_execution_json(const Plan *plan, const Execution *execution, const AuditRun *audits,
+                              const char *error)
+{
+    json_t *roots = json_array(), *completed = json_array(), *outcomes = json_array();
+    EACH(i, execution->results) {
+        const StepResult *result = &execution->results.items[i];
+        const Step *step = result->step;
+        Capture capture;
+        if (read_capture(plan->arena, result, &capture)) {
+            EACH(j, step->handover->roots)
+                json_array_append_new(
+                    roots, captured_root(step, step->handover->roots.items[j], &capture));
+        }
+        if (!result->error)
+            json_array_append_new(completed, json_text(step->id));
+        json_array_append_new(outcomes,
+                              json_pack("{s:s, s:o, s:o, s:o}", "step_id", step->id,
+                                        "error_message", json_text(result->error), "written_rows",
+                                        json_count(result->written_rows), "returned_rows",
+                                        json_count(result->returned_rows)));
+    }
+    return json_pack(
+        "{s:s, s:s, s:o, s:o, s:o, s:s?, s:o, s:I, s:I, s:o, s:o}", "status",
+        outcome_names[result_outcome(execution, audits)], "workflow_id", execution->run_log->id,
+        "database", json_text(plan->catalog->database), "captured_roots", roots, "completed_steps",
+        completed, "failed_step", execution->failed_step ? execution->failed_step->id : NULL,
+        "error_message", json_text(error), "audit_error_failure_count",
+        (json_int_t)audits_failures(audits, SEVERITY_ERROR), "audit_warning_failure_count",
+        (json_int_t)audits_failures(audits, SEVERITY_WARNING), "statement_outcomes", outcomes,
+        "unfinished_models", json_strings(&execution->unfinished));
+}
+
+json_t *letter_counts_json(const LetterCounts *counts)
+{
+    json_t *list = json_array();
+    EACH(i, *counts) {
+        const LetterCount *count = &counts->items[i];
+        json_array_append_new(list, json_pack("{s:o, s:I, s:I}", "model", json_text(count->model),
+                                              "rows", (json_int_t)count->rows, "new_rows",
+                                              (json_int_t)count->new_rows));
+    }
+    return list;
+}
+
+const char *letter_count_text(Arena *arena, const LetterCount *count)
+{
+    const char *news = count->new_rows == count->rows ? "from this build"
+                       : count->new_rows == 0
+                           ? "from before this build"
+                           : text_format(arena, "%s of them from this build",
+                                         text_grouped(arena, (uint64_t)count->new_rows));
+    return text_format(arena, "Quarantined: %s of %s, %s. See the table %s.",
+                       text_counted(arena, (uint64_t)count->rows, "row"), count->model, news,
+                       count->table);
+}

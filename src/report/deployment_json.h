@@ -1,0 +1,24 @@
+/* deployment_json.h: deployments, and the commands that change them, for programs. */
+#pragma once
+
+#include "plan/janitor.h"
+#include "plan/publish.h"
+#include "plan/reconcile.h"
+
+/* What `deployment list` and `deployment show` print. */
+json_t *inventory_json(const Inventory *inventory);
+
+json_t *deployment_json(const Inventory *inventory, const Deployment *deployment);
+
+/* What `doctor` prints. */
+json_t *inventory_doctor_json(const Inventory *inventory);
+
+/* What `deployment promote` and `deployment rollback` print. */
+json_t *rebinding_json(const Inventory *inventory, const Rebinding *rebinding);
+
+/* What `stb janitor` prints, before or after. */
+json_t *janitor_json(const Inventory *inventory, const JanitorPlan *janitor_plan, bool is_applied);
+
+/* What `stb reconcile` prints, before or after. */
+json_t *reconciliation_json(const Reconciliation *reconciliation, const char *database,
+                            bool is_applied);

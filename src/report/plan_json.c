@@ -1,0 +1,262 @@
+#include "report/plan_json.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/deployment_names.h"
+
+const char *delivery_name(const char *why_inexact)
+{
+    return why_inexact ? "at_least_once" : "exact";
+}
+
+static json_t *node(const char *type, const char *name)
+{
+    return json_pack("{s:s, s:o}", "resource_type", type, "name", json_text(name));
+}
+
+static json_t *model_node(const Model *model)
+{
+    return node("model", model->name);
+}
+
+static json_t *input_node(const Input *input)
+{
+    return input ? node(input->model ? "model" : "source", input->name) : json_null();
+}
+
+static json_t *scope_json(const Plan *plan, bool (*belongs)(Reason))
+{
+    json_t *nodes = json_array();
+    EACH(i, plan->entries) {
+        if (!belongs || belongs(plan->entries.items[i]->reason))
+            json_array_append_new(nodes, model_node(plan->entries.items[i]->model));
+    }
+    return nodes;
+}
+
+static bool is_missing_upstream(Reason reason)
+{
+    return reason == REASON_MISSING_UPSTREAM;
+}
+
+static bool is_picked(Reason reason)
+{
+    return reason != REASON_DOWNSTREAM && !is_missing_upstream(reason);
+}
+
+static json_t *prerequisite_json(const Prerequisite *prerequisite)
+{
+    const Source *source = prerequisite->input->source;
+    return json_pack(
+        "{s:o, s:[o*], s:b, s:b}", "key", input_node(prerequisite->input), "relation_names",
+        prerequisite->relation ? json_text(prerequisite->relation) : NULL, "present",
+        prerequisite->is_present, "framework_managed", source && source->kind == SOURCE_KAFKA);
+}
+
+static json_t *change_json(const Plan *plan, const Change *change)
+{
+    static const char *const statuses[] = {[SQL_FIRST_BASELINE] = "first_baseline",
+                                           [SQL_UNCHANGED] = "no_query_change",
+                                           [SQL_CHANGED] = "query_changed",
+                                           [SQL_BASELINE_UNAVAILABLE] = "baseline_unavailable"};
+    const char *diff = change->status != SQL_CHANGED
+                           ? NULL
+                           : text_format(plan->arena, "--- previous\n+++ current\n%s\n",
+                                         strings_join(plan->arena, &change->sql_diff, "\n"));
+    const Fingerprint *previous = change->previous;
+    return json_pack("{s:s, s:o, s:s, s:o, s:o, s:o, s:o}", "status", statuses[change->status],
+                     "current_sql", json_text(change->sql), "current_hash", change->hash,
+                     "previous_sql", json_text(previous ? previous->sql : NULL), "previous_hash",
+                     json_text(previous ? previous->hash : NULL), "unified_diff", json_text(diff),
+                     "warning", json_text(plan->catalog->fingerprints_error));
+}
+
+static json_t *entry_json(const Plan *plan, const PlanEntry *entry)
+{
+    const Model *model = entry->model;
+    bool is_table = model->kind == MODEL_TABLE;
+    return json_pack(
+        "{s:o, s:s, s:[o, o*, s*], s:[s, s*, s*], s:o, s:b, s:o, s:o, s:b}", "model_key",
+        model_node(model), "reason", reason_names[entry->reason], "relation_names",
+        json_text(model->relation), is_table ? json_text(model->view) : NULL,
+        model->dead_letter_view, "resource_kinds", is_table ? "table" : "view",
+        is_table ? "materialized_view" : NULL, model->dead_letter_view ? "materialized_view" : NULL,
+        "driving_input_key", input_node(model->driving), "is_replay_root", entry->handover != NULL,
+        "sql_change", change_json(plan, &entry->change), "schema_changes",
+        json_strings(&entry->change.schema_diff), "unfinished", entry->change.is_unfinished);
+}
+
+static json_t *root_json(const PlanEntry *root)
+{
+    static const char *const role_keys[] = {"partition", "offset", "timestamp", "landed_at",
+                                            "cursor"};
+    static const char *const methods[] = {[HANDOVER_NONE] = "no_history",
+                                          [HANDOVER_STILL] = "not_started",
+                                          [HANDOVER_PAUSE] = "pause",
+                                          [HANDOVER_WITNESS] = "witness",
+                                          [HANDOVER_CUTOFF] = "cutoff"};
+    const Handover *handover = root->handover;
+    const Model *model = root->model;
+    json_t *roles = json_object(), *settings = json_object();
+    json_t *propagated = json_pack("[o]", model_node(model));
+    for (Role role = 0; role < ROLE_COUNT; role++)
+        json_object_set_new(roles, role_keys[role], json_text(handover->anchor.roles[role]));
+    EACH(i, model->replay_settings)
+        json_object_set_new(settings, model->replay_settings.items[i].name,
+                            json_text(model->replay_settings.items[i].value));
+    EACH(i, root->propagated)
+        json_array_append_new(propagated, model_node(root->propagated.items[i]->model));
+    return json_pack("{s:o, s:o, s:o, s:o, s:s, s:o, s:b, s:o, s:s, s:o, s:s, s:I}", "model_key",
+                     model_node(model), "driving_input_key", input_node(model->driving),
+                     "driving_input_relation_name", json_text(handover->anchor.name),
+                     "driving_input_replay_columns", roles, "replay_boundary_mode",
+                     boundary_mode_names[model->source->mode], "propagated_model_keys", propagated,
+                     "has_aggregate_semantics", model->is_aggregate, "settings", settings,
+                     "delivery", delivery_name(handover->inexact), "delivery_reason",
+                     json_text(handover->inexact), "handover", methods[handover->method], "wave",
+                     (json_int_t)root->wave + 1);
+}
+
+static json_t *actions_json(const Actions *actions, const char *verb)
+{
+    json_t *array = json_array();
+    EACH(i, *actions) {
+        const Action *action = &actions->items[i];
+        json_array_append_new(array,
+                              json_pack("{s:o, s:s, s:o, s:s}", "relation_name",
+                                        json_text(action->relation), "action", verb, "model_key",
+                                        model_node(action->model), "resource_kind", action->kind));
+    }
+    return array;
+}
+
+static json_t *drift_selection_json(const Plan *plan, const DriftSelection *selection)
+{
+    json_t *models = json_array();
+    EACH(i, selection->pipeline->models)
+        json_array_append_new(models, model_node(selection->pipeline->models.items[i]));
+    const char *message =
+        text_format(plan->arena, "pipeline '%s' is rebuilt so that source '%s' is recreated",
+                    selection->pipeline->name, selection->source->name);
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o}", "source_name", json_text(selection->source->name),
+        "pipeline_name", json_text(selection->pipeline->name), "reader_pipeline_names",
+        json_strings(&selection->readers), "drifted_settings", json_strings(&selection->settings),
+        "model_keys", models, "message", json_text(message));
+}
+
+static json_t *recreation_json(const Plan *plan, const SourcePlan *source_plan)
+{
+    const Source *source = source_plan->source;
+    const char *message =
+        text_format(plan->arena, "'%s' is recreated; '%s' and the committed offsets are kept",
+                    source->kafka.table, source->relation);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "relation_name",
+                     json_text(source->kafka.table), "landing_view_name",
+                     json_text(source->kafka.view), "landing_relation_name",
+                     json_text(source->relation), "consumer_group",
+                     json_text(source_plan->subscription.group), "drifted_settings",
+                     json_strings(&source_plan->drifted_settings), "message", json_text(message));
+}
+
+static json_t *managed_source_json(const Plan *plan, const SourcePlan *source_plan)
+{
+    Strings delayed =
+        source_plan->is_paused ? plan_delayed_pipelines(plan, source_plan->source) : (Strings){0};
+    return json_pack(
+        "{s:o, s:b, s:o, s:b, s:b, s:o}", "source_name", json_text(source_plan->source->name),
+        "upgrades_consumer", source_plan->is_upgraded, "created_relation_names",
+        json_strings(&source_plan->created), "rewinds_offsets", !source_plan->landing_table,
+        "paused", source_plan->is_paused, "delayed_pipeline_names", json_strings(&delayed));
+}
+
+static json_t *object_json(const Plan *plan, const char *name)
+{
+    if (!name)
+        return json_null();
+    name = ordinary_name(plan->arena, name);
+    const Relation *published = catalog_published(plan->catalog, name);
+    const Relation *live = published ? published : catalog_relation(plan->catalog, name);
+    return json_pack(
+        "{s:o, s:s, s:o}", "database", json_text(plan->catalog->database), "object_type",
+        relation_is(live, "Kafka") ? "kafka_table" : relation_kind(live), "name", json_text(name));
+}
+
+static json_t *warning_json(const Plan *plan, const PlanWarning *warning)
+{
+    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "warning_code", warning->name, "code",
+                     warning->code, "message", json_text(warning->message), "hint",
+                     json_text(warning->hint), "root_key", object_json(plan, warning->relation),
+                     "target_key", object_json(plan, warning->other));
+}
+
+static json_t *new_list(json_t *document, const char *key)
+{
+    json_t *array = json_array();
+    json_object_set_new(document, key, array);
+    return array;
+}
+
+static void add_models(json_t *document, const Plan *plan)
+{
+    json_t *entries = new_list(document, "entries"), *roots = new_list(document, "replay_roots");
+    EACH(i, plan->entries) {
+        json_array_append_new(entries, entry_json(plan, plan->entries.items[i]));
+        if (plan->entries.items[i]->handover)
+            json_array_append_new(roots, root_json(plan->entries.items[i]));
+    }
+    json_t *prerequisites = new_list(document, "prerequisite_scope");
+    EACH(i, plan->prerequisites)
+        json_array_append_new(prerequisites, prerequisite_json(&plan->prerequisites.items[i]));
+}
+
+static void add_sources(json_t *document, const Plan *plan)
+{
+    json_t *selections = new_list(document, "source_drift_selections");
+    EACH(i, plan->drift_selections)
+        json_array_append_new(selections,
+                              drift_selection_json(plan, &plan->drift_selections.items[i]));
+    json_t *recreations = new_list(document, "source_recreations");
+    json_t *managed = new_list(document, "managed_sources");
+    EACH(i, plan->sources) {
+        const SourcePlan *source_plan = plan->sources.items[i];
+        if (source_plan->is_recreated)
+            json_array_append_new(recreations, recreation_json(plan, source_plan));
+        if (source_plan->source->kind == SOURCE_KAFKA)
+            json_array_append_new(managed, managed_source_json(plan, source_plan));
+    }
+}
+
+static json_t *direct_json(const Plan *plan)
+{
+    const PlanRequest *request = &plan->request;
+    json_t *document = json_pack(
+        "{s:s, s:s, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "mode", "direct", "adapter",
+        "clickhouse", "database", json_text(plan->catalog->database), "start_time",
+        json_text(request->start_time), "selection_mode",
+        request->changed        ? "changed"
+        : request->select.count ? "explicit"
+                                : "all_models",
+        "user_scope", scope_json(plan, is_picked), "execution_scope", scope_json(plan, NULL),
+        "prerequisite_execution_scope", scope_json(plan, is_missing_upstream), "teardown",
+        actions_json(&plan->teardown, "drop"), "creation", actions_json(&plan->creation, "create"),
+        "leftover_relation_names", json_strings(&plan->leftovers));
+    add_models(document, plan);
+    return document;
+}
+
+json_t *plan_json(const Plan *plan)
+{
+    json_t *document = plan->staging ? staging_json(plan) : direct_json(plan);
+    add_sources(document, plan);
+    json_t *warnings = new_list(document, "warnings");
+    EACH(i, plan->warnings)
+        json_array_append_new(warnings, warning_json(plan, &plan->warnings.items[i]));
+    return document;
+}
+
+json_t *mixed_json(json_t *virtual, json_t *direct)
+{
+    return json_pack("{s:s, s:[s, s], s:o, s:o}", "mode", "mixed", "execution_order", "virtual",
+                     "direct", "virtual", virtual, "direct", direct);
+}

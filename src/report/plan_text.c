@@ -1,0 +1,487 @@
+#include "report/plan_text.h"
+
+#include "base/dates.h"
+#include "base/term.h"
+#include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "plan/staging.h"
+
+#include <string.h>
+
+#define RESUMES_LATE "new rows resume after its Kafka session timeout, 45 s by default\n"
+
+enum { DIFF_LINES = 12, DEEPEST_INDENT = 12, WIDEST_COLUMN = 44 };
+
+typedef struct {
+    const Plan *plan;
+    Arena *arena;
+    Buf out;
+    bool colour, verbose;
+} Page;
+
+/* Names and SQL are the user's, so they are made safe for a terminal. */
+static void put_styled(Page *page, Style style, const char *text)
+{
+    term_paint(&page->out, page->colour, style, term_printable(page->arena, text));
+}
+
+static void put(Page *page, const char *text)
+{
+    buf_add(&page->out, term_printable(page->arena, text));
+}
+
+#define PUTF(page, ...) put(page, text_format((page)->arena, __VA_ARGS__))
+
+/* Prints the title the first time that it is called for a section. */
+static void put_heading(Page *page, bool *is_open, const char *title)
+{
+    if (*is_open)
+        return;
+    *is_open = true;
+    put(page, "\n");
+    put_styled(page, STYLE_BOLD, title);
+    put(page, "\n");
+}
+
+static void put_mark(Page *page, bool replaces)
+{
+    put_styled(page, replaces ? STYLE_YELLOW : STYLE_GREEN, replaces ? "-/+" : "+");
+}
+
+static void put_upgrade(Page *page, const Source *source)
+{
+    put(page, "  ");
+    put_mark(page, true);
+    PUTF(page,
+         " %s: %s, %s\n"
+         "      recreated last, so that a message which is not JSON becomes a dead letter; the "
+         "landed rows and committed offsets are kept\n",
+         source->name, source->kafka.table, source->kafka.view);
+    if (!page->plan->request.is_embedded)
+        put(page, "      " RESUMES_LATE);
+}
+
+static void put_sources(Page *page)
+{
+    bool is_open = false;
+    EACH(i, page->plan->sources) {
+        const SourcePlan *source_plan = page->plan->sources.items[i];
+        if (source_plan->created.count > 0 || source_plan->is_upgraded)
+            put_heading(page, &is_open, "Sources");
+        if (source_plan->is_upgraded)
+            put_upgrade(page, source_plan->source);
+        if (source_plan->created.count == 0)
+            continue;
+        put(page, "  ");
+        put_mark(page, source_plan->is_recreated);
+        PUTF(page, " %s: %s\n", source_plan->source->name,
+             strings_join(page->arena, &source_plan->created, ", "));
+        if (source_plan->flaw)
+            PUTF(page,
+                 "      made anew, since %s; the landed rows and committed offsets are kept\n",
+                 source_plan->flaw);
+        if (source_plan->drifted_settings.count > 0)
+            PUTF(page,
+                 "      recreated, since %s changed; the landed rows and committed offsets are "
+                 "kept\n",
+                 text_name_list(page->arena, &source_plan->drifted_settings));
+        if (!source_plan->landing_table)
+            PUTF(page,
+                 "      reads topic '%s' from its oldest retained message, rewinding any committed "
+                 "offsets\n",
+                 source_plan->source->kafka.topic);
+        if (source_plan->lands_first)
+            put(page, "      lands what is waiting in the topic before its partitioned models are "
+                      "filled\n");
+        if (source_plan->loads_samples)
+            PUTF(page, "      starts with its %s, since this is the embedded engine\n",
+                 text_counted(page->arena, source_plan->source->kafka.samples.count,
+                              "sample message"));
+    }
+}
+
+/* One line of the tree of models: an input outside the scope, or an entry. */
+typedef struct {
+    const char *branch;
+    const char *input;
+    const PlanEntry *entry;
+} TreeLine;
+
+typedef struct {
+    Arena *arena;
+    PlanEntries *children; /* by Model.index */
+    LIST(TreeLine) lines;
+} Tree;
+
+typedef struct {
+    const PlanEntry *entry;
+    const char *indent;
+    size_t depth;
+    bool is_last;
+} Pending;
+
+/* With a stack of its own, since a chain of models may be thousands deep. */
+static void add_branches(Tree *tree, const PlanEntries *top)
+{
+    LIST(Pending) stack = {0};
+    for (size_t i = top->count; i-- > 0;)
+        PUSH(tree->arena, stack, (Pending){top->items[i], "", 0, i + 1 == top->count});
+    while (stack.count > 0) {
+        Pending next = stack.items[--stack.count];
+        const char *branch =
+            text_format(tree->arena, "%s%s ", next.indent, next.is_last ? "└─" : "├─");
+        PUSH(tree->arena, tree->lines, (TreeLine){branch, .entry = next.entry});
+        const char *indent =
+            next.depth >= DEEPEST_INDENT
+                ? next.indent
+                : text_format(tree->arena, "%s%s", next.indent, next.is_last ? "   " : "│  ");
+        const PlanEntries *below = &tree->children[next.entry->model->index];
+        for (size_t i = below->count; i-- > 0;)
+            PUSH(tree->arena, stack,
+                 (Pending){below->items[i], indent, next.depth + 1, i + 1 == below->count});
+    }
+}
+
+static Tree make_tree(Arena *arena, const Plan *plan)
+{
+    Tree tree = {arena, .children = NEW_ARRAY(arena, PlanEntries, plan->manifest->models.count)};
+    Map tops = {.arena = arena};
+    PlanEntries views = {0};
+    EACH(i, plan->entries) {
+        PlanEntry *entry = plan->entries.items[i];
+        const Input *driving = entry->model->driving;
+        PlanEntries *siblings = &views;
+        if (driving && plan_entry(plan, driving)) {
+            siblings = &tree.children[driving->model->index];
+        } else if (driving) {
+            const char *relation = input_relation(driving);
+            const char *label =
+                text_format(arena, "%s %s (%s)", driving->model ? "model" : "source", driving->name,
+                            relation ? relation : "Postgres");
+            if (!(siblings = map_get(&tops, label)))
+                map_put(&tops, label, siblings = NEW(arena, PlanEntries));
+        }
+        PUSH(arena, *siblings, entry);
+    }
+    if (views.count > 0)
+        map_put(&tops, "views", &views);
+    EACH(i, tops.entries) {
+        PUSH(arena, tree.lines, (TreeLine){"", .input = tops.entries.items[i].key});
+        add_branches(&tree, tops.entries.items[i].value);
+    }
+    return tree;
+}
+
+static const char *describe_candidate(const Candidate *candidate)
+{
+    if (candidate->type == CHANGE_CREATE)
+        return "new";
+    if (candidate->change.schema_diff.count > 0)
+        return candidate->schema == SCHEMA_SAME ? "table changed" : "columns changed";
+    if (candidate->change.status == SQL_CHANGED)
+        return "query changed";
+    if (candidate->fault)
+        return candidate->fault;
+    if (candidate->is_forced)
+        return "selected";
+    return candidate->is_passed_over ? "unchanged, but the replay must start above it"
+                                     : "downstream";
+}
+
+static const char *describe_reason(Arena *arena, const PlanEntry *entry)
+{
+    if (entry->candidate)
+        return describe_candidate(entry->candidate);
+    static const char *const reasons[] = {[REASON_SELECTED] = "selected",
+                                          [REASON_SOURCE_DRIFT] = "its source changed",
+                                          [REASON_REPEATS] = "repeated rows",
+                                          [REASON_MISSING_UPSTREAM] = "missing upstream",
+                                          [REASON_DOWNSTREAM] = "downstream"};
+    const Change *change = &entry->change;
+    Strings parts = {0};
+    if (reasons[entry->reason])
+        PUSH(arena, parts, reasons[entry->reason]);
+    if (change->is_unfinished)
+        PUSH(arena, parts, "unfinished");
+    if (change->flaw)
+        PUSH(arena, parts, change->flaw);
+    if (change->status == SQL_CHANGED)
+        PUSH(arena, parts, "query changed");
+    else if (change->schema_diff.count > 0)
+        PUSH(arena, parts, "table changed");
+    else if (!entry->live)
+        PUSH(arena, parts, "new");
+    else if (!change->previous)
+        PUSH(arena, parts, "no earlier build on record");
+    else if (parts.count == 0)
+        PUSH(arena, parts, entry->reason == REASON_CHANGED ? "its view is missing" : "unchanged");
+    return strings_join(arena, &parts, ", ");
+}
+
+static size_t left_width(const TreeLine *line)
+{
+    const char *name = line->entry->model->name;
+    return utf8_count(line->branch, strlen(line->branch)) + (line->entry->live ? 4 : 2) +
+           utf8_count(name, strlen(name));
+}
+
+static void put_models(Page *page)
+{
+    Tree tree = make_tree(page->arena, page->plan);
+    size_t width = 0;
+    EACH(i, tree.lines) {
+        size_t own = tree.lines.items[i].entry ? left_width(&tree.lines.items[i]) : 0;
+        width = own > width && own <= WIDEST_COLUMN ? own : width;
+    }
+    bool is_open = false;
+    EACH(i, tree.lines) {
+        const TreeLine *line = &tree.lines.items[i];
+        put_heading(page, &is_open, "Models");
+        PUTF(page, "  %s", line->branch);
+        if (!line->entry) {
+            PUTF(page, "%s\n", line->input);
+            continue;
+        }
+        const Model *model =
+            line->entry->candidate ? line->entry->candidate->model : line->entry->model;
+        if (line->entry->candidate && line->entry->candidate->published && !line->entry->live)
+            put_styled(page, STYLE_YELLOW, "~");
+        else
+            put_mark(page, line->entry->live);
+        int padding = width > left_width(line) ? (int)(width - left_width(line)) : 0;
+        PUTF(page, " %s%*s  %s%s%s%s  ", model->name, padding, "", model->relation,
+             model->view ? ", " : "", model->view ? model->view : "",
+             model->dead_letter_view ? ", with quarantine" : "");
+        put_styled(page, STYLE_DIM,
+                   text_format(page->arena, "(%s)", describe_reason(page->arena, line->entry)));
+        put(page, "\n");
+    }
+}
+
+static void put_diff(Page *page, const Strings *lines)
+{
+    size_t shown = page->verbose || lines->count <= DIFF_LINES ? lines->count : DIFF_LINES;
+    for (size_t i = 0; i < shown; i++) {
+        const char *line = lines->items[i];
+        put(page, "    ");
+        if (*line == ' ')
+            put(page, line);
+        else
+            put_styled(page,
+                       *line == '+'   ? STYLE_GREEN
+                       : *line == '-' ? STYLE_RED
+                       : *line == '~' ? STYLE_YELLOW
+                                      : STYLE_DIM,
+                       line);
+        put(page, "\n");
+    }
+    if (shown < lines->count)
+        PUTF(page, "    ... %s; --verbose shows all\n",
+             text_counted(page->arena, lines->count - shown, "more line"));
+}
+
+static void put_changes(Page *page)
+{
+    bool is_open = false;
+    EACH(i, page->plan->entries) {
+        const PlanEntry *entry = page->plan->entries.items[i];
+        if (entry->change.schema_diff.count + entry->change.sql_diff.count == 0)
+            continue;
+        put_heading(page, &is_open, "Changes");
+        PUTF(page, "  %s\n", entry->model->name);
+        put_diff(page, &entry->change.schema_diff);
+        put_diff(page, &entry->change.sql_diff);
+    }
+}
+
+static void put_copied_columns(Page *page, const PlanEntry *root)
+{
+    Strings added = {0};
+    EACH(i, root->model->columns) {
+        if (!relation_column(root->candidate->published, root->model->columns.items[i].name))
+            PUSH(page->arena, added, root->model->columns.items[i].name);
+    }
+    if (added.count > 0)
+        PUTF(page, "      in the copied rows, %s %s\n", text_name_list(page->arena, &added),
+             added.count == 1 ? "holds its type's default" : "hold their types' defaults");
+}
+
+static void put_window(Page *page, const PlanEntry *root)
+{
+    const Candidate *candidate = root->candidate;
+    const Window *window = &candidate->window;
+    if (window->is_full || root->handover->anchor.is_rebuilt)
+        return;
+    if (candidate->fill == FILL_FULL) {
+        put(page, "      replays everything, since its older rows cannot be copied from a "
+                  "published table\n");
+        return;
+    }
+    Strings bounds = {0};
+    if (window->start_time)
+        PUSH(page->arena, bounds, text_format(page->arena, "from %s UTC on", window->start_time));
+    if (window->lookback_seconds)
+        PUSH(page->arena, bounds,
+             text_format(page->arena, "of the last %s",
+                         period_text(page->arena, window->lookback_seconds)));
+    PUTF(page, "      replays input %s; ", strings_join(page->arena, &bounds, ", and "));
+    if (candidate->fill == FILL_WINDOW) {
+        put_styled(page, STYLE_YELLOW, "older rows are left out");
+        put(page, "\n");
+        return;
+    }
+    put(page, "older rows are copied from the published table as they are\n");
+    put_copied_columns(page, root);
+}
+
+static size_t put_replays(Page *page)
+{
+    const Plan *plan = page->plan;
+    bool is_open = false;
+    size_t count = 0;
+    for (size_t wave = 0; wave < plan->wave_count; wave++) {
+        EACH(i, plan->entries) {
+            const PlanEntry *root = plan->entries.items[i];
+            if (root->root != root || root->wave != wave ||
+                (root->handover && root->handover->method == HANDOVER_NONE))
+                continue;
+            put_heading(page, &is_open, "Replay");
+            count++;
+            PUTF(page, "  %s from %s", root->model->name,
+                 root->handover ? root->handover->anchor.name : "Postgres");
+            if (root->propagated.count > 0)
+                PUTF(page, ", which also fills %s below it",
+                     text_counted(page->arena, root->propagated.count, "model"));
+            put(page, wave > 0 ? ", once the tables that it waits for are full" : "");
+            if (root->handover) {
+                put(page, ": ");
+                put_styled(page, root->handover->inexact ? STYLE_YELLOW : STYLE_GREEN,
+                           root->handover->inexact ? "at least once" : "exact");
+            }
+            put(page, "\n");
+            if (root->handover && root->candidate)
+                put_window(page, root);
+        }
+    }
+    if (is_open && plan->request.start_time && !plan->staging)
+        PUTF(page,
+             "  Only input from %s UTC on is replayed; older rows are gone from these models.\n",
+             plan->request.start_time);
+    return count;
+}
+
+static size_t put_pauses(Page *page)
+{
+    bool is_open = false;
+    size_t count = 0;
+    EACH(i, page->plan->sources) {
+        const SourcePlan *source_plan = page->plan->sources.items[i];
+        if (!source_plan->is_paused)
+            continue;
+        put_heading(page, &is_open, "Pause");
+        count++;
+        PUTF(page,
+             "  source %s, while tables are %s but not during a replay; Kafka keeps what "
+             "arrives\n",
+             source_plan->source->name, page->plan->staging ? "created" : "swapped");
+        if (source_plan->leaves_group && !page->plan->request.is_embedded)
+            put(page, "      " RESUMES_LATE);
+        Strings delayed = plan_delayed_pipelines(page->plan, source_plan->source);
+        if (delayed.count > 0)
+            PUTF(page, "      this also delays the other models of %s\n",
+                 text_name_list(page->arena, &delayed));
+    }
+    return count;
+}
+
+static void put_warnings(Page *page)
+{
+    bool is_open = false;
+    EACH(i, page->plan->warnings) {
+        const PlanWarning *warning = &page->plan->warnings.items[i];
+        put_heading(page, &is_open, "Warnings");
+        put_styled(page, STYLE_YELLOW, "  !");
+        PUTF(page, " %s ", warning->message);
+        put_styled(page, STYLE_DIM, text_format(page->arena, "[%s]", warning->code));
+        PUTF(page, "\n%s%s%s", warning->hint ? "    hint: " : "",
+             warning->hint ? warning->hint : "", warning->hint ? "\n" : "");
+    }
+}
+
+static void put_totals(Page *page, size_t replays, size_t pauses)
+{
+    const Plan *plan = page->plan;
+    size_t drops = plan->teardown.count, creations = plan->creation.count + plan->rebound.count;
+    EACH(i, plan->sources) {
+        const SourcePlan *source_plan = plan->sources.items[i];
+        size_t upgraded = source_plan->is_upgraded ? 2 : 0;
+        creations += source_plan->created.count + upgraded;
+        drops += upgraded + source_plan->is_recreated +
+                 (source_plan->created.count > 0 && source_plan->landing_view);
+    }
+    put(page, "\n");
+    if (!plan_has_work(plan))
+        put_styled(page, STYLE_BOLD,
+                   plan->staging ? "No changes. Every model is as it is published."
+                                 : "No changes. Every direct model is as it was last built.");
+    else
+        put_styled(page, STYLE_BOLD,
+                   text_format(page->arena,
+                               "Plan: %zu to drop, %zu to create, %zu to replay, %zu to pause.",
+                               drops, creations, replays, pauses));
+    put(page, "\n");
+}
+
+static void put_topology(Page *page)
+{
+    const Topology *topology = &page->plan->catalog->topology;
+    const Cluster *cluster = topology->cluster;
+    if (cluster)
+        PUTF(page, "On cluster '%s': %s, %s; each table also has a Distributed <table>_all\n",
+             cluster->name, text_counted(page->arena, cluster->shard_count, "shard"),
+             text_counted(page->arena, cluster->nodes.count, "node"));
+    if (topology->kind != DATABASE_LOCAL)
+        PUTF(page, "%s passes each change on to its replicas\n",
+             topology->kind == DATABASE_CLOUD ? "ClickHouse Cloud" : "The Replicated database");
+}
+
+static void put_rebound(Page *page)
+{
+    bool is_open = false;
+    EACH(i, page->plan->rebound) {
+        const char *name = page->plan->rebound.items[i]->relation;
+        put_heading(page, &is_open, "Stable views");
+        PUTF(page, "  %s is pointed at %s on every node\n", name,
+             catalog_published(page->plan->catalog, name)->name);
+    }
+}
+
+void plan_print(const Plan *plan, bool verbose)
+{
+    Arena scratch = {0};
+    Page page = {plan, &scratch, {.arena = &scratch}, term_has_colour(stdout), verbose};
+    PUTF(&page, "%s build of target '%s' in database '%s'%s\n",
+         plan->staging ? "Virtual" : "Direct", plan->manifest->config->target,
+         plan->catalog->database, plan->catalog->database_exists ? "" : ", which will be created");
+    put_topology(&page);
+    if (plan->staging && plan->staging->id)
+        PUTF(&page, "Stages deployment %s; what is published stays as it is\n", plan->staging->id);
+    put_sources(&page);
+    put_models(&page);
+    put_rebound(&page);
+    put_changes(&page);
+    size_t replays = put_replays(&page), pauses = put_pauses(&page);
+    put_warnings(&page);
+    put_totals(&page, replays, pauses);
+    fputs(buf_text(&page.out), stdout);
+    fflush(stdout);
+    arena_free(&scratch);
+}
+
+void plan_warnings_to_diags(const Plan *plan, Diags *diags)
+{
+    EACH(i, plan->warnings) {
+        const PlanWarning *warning = &plan->warnings.items[i];
+        diag_warning(diags, warning->code, NOWHERE, "%s", warning->message)->hint = warning->hint;
+    }
+}

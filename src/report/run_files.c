@@ -1,0 +1,111 @@
+#include "report/run_files.h"
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "clickhouse/codes.h"
+#include "report/build_result.h"
+#include "report/plan_json.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    Arena *arena;
+    const char *destination;
+    const char *holder, *draft; /* the draft is inside the holder, beside the destination */
+    Buf workflow;
+    size_t steps;
+    int failure; /* the first errno */
+} Folder;
+
+static Folder folder_begin(Arena *arena, const Plan *plan, const char *name)
+{
+    const char *parent = path_join(arena, plan->manifest->config->root, "target/run");
+    Folder folder = {arena, path_join(arena, parent, name), .workflow.arena = arena};
+    folder.holder = folder_make_unique(arena, path_join(arena, parent, ".draft-"));
+    folder.draft = folder.holder ? path_join(arena, folder.holder, "new") : NULL;
+    folder.failure = folder.holder ? 0 : errno;
+    return folder;
+}
+
+static void add_file(Folder *folder, const char *name, const char *text)
+{
+    if (!folder->failure &&
+        !file_write(path_join(folder->arena, folder->draft, name), text, strlen(text)))
+        folder->failure = errno;
+}
+
+static void add_step_file(Folder *folder, const Step *step, const char *extension)
+{
+    const char *text = step_text(folder->arena, step);
+    add_file(folder,
+             text_format(folder->arena, "steps/%04zu_%s%s", ++folder->steps, step->id, extension),
+             text);
+    if (folder->steps > 1)
+        buf_byte(&folder->workflow, '\n');
+    buf_add(&folder->workflow, text);
+}
+
+/* Returns whether it is in place. */
+static bool folder_finish(Folder *folder, Diags *diags, Severity severity)
+{
+    if (!folder->failure) {
+        const char *old = path_join(folder->arena, folder->holder, "old");
+        if ((rename(folder->destination, old) != 0 && errno != ENOENT) ||
+            rename(folder->draft, folder->destination) != 0)
+            folder->failure = errno;
+    }
+    if (folder->holder)
+        path_remove(folder->holder);
+    if (folder->failure)
+        (severity == SEVERITY_ERROR ? diag_error : diag_warning)(
+            diags, CODE_NOT_RECORDED, NOWHERE, "could not write %s: %s", folder->destination,
+            strerror(folder->failure));
+    return !folder->failure;
+}
+
+static bool write_planned(Diags *diags, const Plan *plan, const char *document, const char *name,
+                          Severity severity)
+{
+    Arena scratch = {0};
+    Folder folder = folder_begin(&scratch, plan, name);
+    add_file(&folder, "plan.json", document);
+    EACH(i, plan->workflow.steps) {
+        if (plan->workflow.steps.items[i]->sql)
+            add_step_file(&folder, plan->workflow.steps.items[i],
+                          plan->staging ? ".sql" : ".sql.template");
+    }
+    add_file(&folder, plan->staging ? "workflow.sql" : "workflow.template.sql",
+             buf_text(&folder.workflow));
+    bool is_written = folder_finish(&folder, diags, severity);
+    arena_free(&scratch);
+    return is_written;
+}
+
+void run_files_write_plan(Diags *diags, const Plan *plan, const char *plan_document)
+{
+    write_planned(diags, plan, plan_document, "plan", SEVERITY_WARNING);
+}
+
+bool run_files_write_staging(Diags *diags, const Plan *plan)
+{
+    return write_planned(diags, plan, json_to_document(plan->arena, plan_json(plan)), "build",
+                         SEVERITY_ERROR);
+}
+
+void run_files_write_build(Diags *diags, const Plan *plan, const Execution *execution,
+                           const AuditRun *audits, const char *error)
+{
+    Arena scratch = {0};
+    Folder folder = folder_begin(&scratch, plan, "build");
+    add_file(&folder, "plan.json", json_to_document(&scratch, plan_json(plan)));
+    EACH(i, execution->results)
+        add_step_file(&folder, execution->results.items[i].step, ".sql");
+    add_file(&folder, "workflow.sql", buf_text(&folder.workflow));
+    add_file(&folder, "execution.json",
+             json_to_document(&scratch, result_execution_json(plan, execution, audits, error)));
+    folder_finish(&folder, diags, SEVERITY_WARNING);
+    arena_free(&scratch);
+}

@@ -1,0 +1,191 @@
+/* A virtual plan as a document. */
+#include "base/dates.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "plan/staging.h"
+#include "report/plan_json.h"
+
+/* One of a model's relations, by its ordinary name. */
+typedef struct {
+    const char *type, *name;
+} Object;
+
+typedef LIST(Object) Objects;
+
+static Object main_object(const Model *model)
+{
+    return (Object){model->kind == MODEL_TABLE ? "table" : "view", model->relation};
+}
+
+static Objects objects_of(Arena *arena, const Model *model)
+{
+    Objects objects = {0};
+    PUSH(arena, objects, main_object(model));
+    if (model->view)
+        PUSH(arena, objects, (Object){"materialized_view", model->view});
+    if (model->dead_letter_view)
+        PUSH(arena, objects, (Object){"materialized_view", model->dead_letter_view});
+    return objects;
+}
+
+static json_t *key_json(const Plan *plan, Object object)
+{
+    if (!object.name)
+        return json_null();
+    return json_pack("{s:o, s:s, s:o}", "database", json_text(plan->catalog->database),
+                     "object_type", object.type, "name", json_text(object.name));
+}
+
+static void add_changes(json_t *changes, const Plan *plan, const Candidate *candidate)
+{
+    static const char *const types[] = {"no_op", "create", "rebuild"};
+    static const char *const kinds[] = {NULL, "non_breaking", "breaking", "breaking"};
+    static const char *const seeds[] = {NULL, "seedable", "seedable", "non_seedable"};
+    Objects objects = objects_of(plan->arena, candidate->model);
+    EACH(i, objects) {
+        SchemaChange schema = i == 0 ? candidate->schema : SCHEMA_SAME;
+        json_array_append_new(
+            changes,
+            json_pack("{s:o, s:s, s:b, s:o, s:s?, s:s?}", "key", key_json(plan, objects.items[i]),
+                      "change_type", types[candidate->type], "force_full_refresh",
+                      candidate->is_forced && plan->request.full_refresh, "forced_start_time",
+                      json_text(candidate->is_forced ? plan->request.start_time : NULL),
+                      "schema_change_kind", kinds[schema], "seed_compatibility", seeds[schema]));
+    }
+}
+
+static void add_diff(json_t *diffs, const Plan *plan, Object object, const Strings *lines)
+{
+    if (lines->count > 0)
+        json_array_append_new(diffs,
+                              json_pack("{s:o, s:s, s:o, s:o}", "key", key_json(plan, object),
+                                        "object_type", object.type, "name", json_text(object.name),
+                                        "diff_lines", json_strings(lines)));
+}
+
+/* The root and everything staged below it. */
+static PlanEntries subtree_of(const Plan *plan, size_t root)
+{
+    bool *is_inside = NEW_ARRAY(plan->arena, bool, plan->manifest->models.count);
+    PlanEntries entries = {0};
+    for (size_t i = root; i < plan->entries.count; i++) {
+        const Model *model = plan->entries.items[i]->model;
+        is_inside[model->index] = i == root;
+        EACH(j, model->inputs) {
+            const Model *input = model->inputs.items[j].model;
+            is_inside[model->index] |= input && is_inside[input->index];
+        }
+        if (is_inside[model->index])
+            PUSH(plan->arena, entries, plan->entries.items[i]);
+    }
+    return entries;
+}
+
+static json_t *subtree_json(const Plan *plan, const PlanEntries *entries)
+{
+    static const char *const modes[] = {"full_rebuild", "seeded_bounded_rebuild",
+                                        "unseeded_bounded_rebuild"};
+    const Handover *handover = entries->items[0]->handover;
+    const Candidate *root = entries->items[0]->candidate;
+    const Model *model = root->model;
+    json_t *affected = json_array();
+    EACH(i, *entries) {
+        Objects objects = objects_of(plan->arena, entries->items[i]->candidate->model);
+        EACH(j, objects)
+            json_array_append_new(affected, key_json(plan, objects.items[j]));
+    }
+    ChangeRule rule = candidate_rule(root);
+    bool is_bounded = root->fill != FILL_FULL;
+    int64_t lookback = is_bounded ? root->window.lookback_seconds : 0;
+    Object anchor = {"table", model->driving ? input_relation(model->driving) : NULL};
+    return json_pack(
+        "{s:o, s:o, s:o, s:s, s:b, s:s, s:b, s:o, s:o, s:s?, s:o, s:b, s:s, s:s?, s:o}", "root_key",
+        key_json(plan, main_object(model)), "upstream_boundary_key", key_json(plan, anchor),
+        "affected_keys", affected, "strategy", "shadow_rebuild", "replay_required",
+        handover != NULL, "execution_mode", modes[root->fill], "forced_full_refresh",
+        plan->request.full_refresh && root->is_forced, "forced_start_time",
+        json_text(is_bounded ? root->window.start_time : NULL), "requested_start_time",
+        json_text(root->window.start_time), "configured_backfill_mode",
+        rule.lookback_seconds || lookback ? "bounded"
+        : rule.is_set                     ? "full"
+                                          : NULL,
+        "execution_lookback_seconds", json_count(lookback ? lookback : -1),
+        "history_preserving_bounded_supported", root->can_copy_history,
+        "resolved_bounded_replay_fallback", replay_fallback_names[model->replay_fallback],
+        "delivery", handover ? delivery_name(handover->inexact) : NULL, "delivery_reason",
+        json_text(handover ? handover->inexact : NULL));
+}
+
+static void add_outline_step(json_t *steps, const Plan *plan, const char *phase, const char *action,
+                             Object root, Object target)
+{
+    const char *id = text_format(plan->arena, "step_%03zu", json_array_size(steps) + 1);
+    const char *physical =
+        target.name ? physical_name(plan->arena, target.name, plan->staging->id) : NULL;
+    json_array_append_new(
+        steps, json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "step_id", id, "phase", phase, "action",
+                         action, "root_key", key_json(plan, root), "target_key",
+                         key_json(plan, target), "physical_name", json_text(physical)));
+}
+
+static void add_outline(json_t *steps, const Plan *plan, const PlanEntries *subtree)
+{
+    static const char *const phases[] = {"backfill", "audit", "publish"};
+    Object root = main_object(subtree->items[0]->candidate->model);
+    EACH(i, *subtree) {
+        Objects objects = objects_of(plan->arena, subtree->items[i]->candidate->model);
+        EACH(j, objects)
+            add_outline_step(steps, plan, "plan",
+                             text_format(plan->arena, "plan_shadow_%s", objects.items[j].type),
+                             root, objects.items[j]);
+    }
+    for (size_t i = 0; i < COUNT(phases); i++)
+        add_outline_step(steps, plan, phases[i], text_format(plan->arena, "%s_subtree", phases[i]),
+                         root, (Object){0});
+}
+
+static void add_prepared(json_t *prepared, const Plan *plan, const Model *model)
+{
+    Objects objects = objects_of(plan->arena, model);
+    EACH(i, objects)
+        json_array_append_new(
+            prepared,
+            json_pack(
+                "{s:o, s:o, s:o}", "logical_key", key_json(plan, objects.items[i]), "physical_name",
+                json_text(physical_name(plan->arena, objects.items[i].name, plan->staging->id)),
+                "logical_model_name", json_text(model->name)));
+}
+
+json_t *staging_json(const Plan *plan)
+{
+    const Staging *staging = plan->staging;
+    json_t *changes = json_array(), *subtrees = json_array(), *steps = json_array();
+    json_t *prepared = json_array(), *diffs = json_array();
+    EACH(i, plan->project->models) {
+        if (staging->candidates[i].is_considered)
+            add_changes(changes, plan, &staging->candidates[i]);
+    }
+    EACH(i, plan->entries) {
+        const Candidate *candidate = plan->entries.items[i]->candidate;
+        const Model *model = candidate->model;
+        add_prepared(prepared, plan, model);
+        add_diff(diffs, plan, main_object(model), &candidate->change.schema_diff);
+        add_diff(diffs, plan,
+                 model->view ? (Object){"materialized_view", model->view} : main_object(model),
+                 &candidate->change.sql_diff);
+        if (candidate_is_root(staging, candidate)) {
+            PlanEntries subtree = subtree_of(plan, i);
+            json_array_append_new(subtrees, subtree_json(plan, &subtree));
+            add_outline(steps, plan, &subtree);
+        }
+    }
+    const char *created =
+        staging->id ? utc_text(plan->arena, deployment_id_time(staging->id)) : NULL;
+    return json_pack("{s:s, s:s, s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "mode",
+                     "virtual environments", "adapter", "clickhouse", "database",
+                     json_text(plan->catalog->database), "deployment_id", staging->id,
+                     "deployment_created_at", created, "object_changes", changes,
+                     "rebuild_subtrees", subtrees, "steps", steps, "prepared_shadow_objects",
+                     prepared, "sql_diffs", diffs);
+}

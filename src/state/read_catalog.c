@@ -1,0 +1,113 @@
+#include "state/read_catalog.h"
+
+#include "base/text.h"
+#include "catalog/agreement.h"
+#include "catalog/markers.h"
+#include "clickhouse/inspect.h"
+#include "clickhouse/read_dependants.h"
+#include "sql/quote.h"
+#include "state/other_tools.h"
+#include "state/read_claims.h"
+#include "state/read_ledger.h"
+
+#include <string.h>
+
+/* The user may not be allowed to read a table: a refusal is fine, a lost server is not. */
+static Reply unless_refused(Reply reply)
+{
+    return reply.failure == FAILURE_SERVER ? (Reply){0} : reply;
+}
+
+static Reply read_fingerprints(Client *client, Catalog *catalog)
+{
+    if (!catalog_metadata(catalog, FINGERPRINTS_TABLE))
+        return (Reply){0};
+    const char *prefix = text_format(catalog->arena, "%s.", catalog->database);
+    Reply reply;
+    const char *sql = SQL_FORMAT(
+        catalog->arena,
+        "SELECT logical_model_identity, argMaxIf(definition_sql, applied_at, definition_hash != "
+        "''),"
+        " argMaxIf(definition_hash, applied_at, definition_hash != ''),"
+        " argMaxIf(identity_metadata, applied_at, definition_hash != ''),"
+        " argMax(definition_hash, (applied_at, definition_hash = '')) = '',"
+        " argMaxIf(fingerprint_id, applied_at, definition_hash != ''),"
+        " toUnixTimestamp64Milli(max(applied_at))"
+        " FROM ?.? WHERE startsWith(logical_model_identity, ?) GROUP BY logical_model_identity",
+        NAME(catalog->database), NAME(catalog_metadata_name(catalog, FINGERPRINTS_TABLE)),
+        TEXT(prefix));
+    Rows rows = client_read_rows(client, catalog->arena, sql, 7, &reply);
+    if (reply.failure)
+        catalog->fingerprints_error = reply.message;
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        Fingerprint *fingerprint = NEW(catalog->arena, Fingerprint);
+        if (*cells[2])
+            *fingerprint = (Fingerprint){cells[1], cells[2], .metadata = cells[3]};
+        fingerprint->is_unfinished = text_integer(cells[4]);
+        fingerprint->is_inherited = inherited_id(cells[5]);
+        fingerprint->applied_at = text_integer(cells[6]);
+        map_put(&catalog->fingerprints, cells[0] + strlen(prefix), fingerprint);
+    }
+    return unless_refused(reply.failure ? reply : inherited_find_unfinished(client, catalog));
+}
+
+static Reply read_manifests(Client *client, Catalog *catalog, const Config *config)
+{
+    if (!catalog_metadata(catalog, MANIFESTS_TABLE))
+        return (Reply){0};
+    Reply reply;
+    const char *sql = SQL_FORMAT(
+        catalog->arena,
+        "SELECT resource.resource_name AS relation, argMax(resource.logical_type, published_at),"
+        " argMax(resource.logical_name, published_at), argMax(manifest_fingerprint, published_at)"
+        " FROM ?.? ARRAY JOIN resources AS resource WHERE project_identity = ?"
+        " GROUP BY relation ORDER BY max(published_at), relation",
+        NAME(catalog->database), NAME(catalog_metadata_name(catalog, MANIFESTS_TABLE)),
+        TEXT(config->name));
+    Rows rows = client_read_rows(client, catalog->arena, sql, 4, &reply);
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        PUSH(catalog->arena, catalog->recorded, (DeclaredRelation){cells[0], cells[1], cells[2]});
+        catalog->last_manifest = cells[3];
+    }
+    return unless_refused(reply);
+}
+
+static Reply read_records(Client *client, Catalog *catalog, const Config *config, void *mode)
+{
+    Reply reply = read_fingerprints(client, catalog);
+    if (reply.failure)
+        return reply;
+    markers_apply(catalog);
+    if (*(const PipelineMode *)mode == MODE_VIRTUAL)
+        reply = ledger_read(client, catalog);
+    return reply.failure ? reply : read_manifests(client, catalog, config);
+}
+
+Catalog **catalog_read_nodes(Client *client, Diags *diags, const Config *config, PipelineMode mode)
+{
+    return inspect_nodes(client, diags, config,
+                         &(RecordReader){read_records, inherited_check_layout, &mode});
+}
+
+static bool read_claims_and_dependants(Client *client, Diags *diags, const Config *config,
+                                       Catalog *catalog)
+{
+    Reply reply = claims_read(client_node(client, 0), catalog, config);
+    if (!reply.failure)
+        reply = dependants_read(client, catalog);
+    if (reply.failure)
+        client_report(client, diags, &reply,
+                      text_format(diags->arena, "read database '%s'", config->database));
+    return !reply.failure;
+}
+
+Catalog *catalog_read(Client *client, Diags *diags, const Config *config, PipelineMode mode)
+{
+    Catalog **catalogs = catalog_read_nodes(client, diags, config, mode);
+    if (!catalogs)
+        return NULL;
+    Catalog *catalog = catalogs[0]->topology.cluster ? agreement_merge(catalogs) : catalogs[0];
+    return read_claims_and_dependants(client, diags, config, catalog) ? catalog : NULL;
+}

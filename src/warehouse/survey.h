@@ -1,9 +1,0 @@
-/* survey.h: asking the servers how they are arranged, and whether that is as the target says. */
-#pragma once
-
-#include "warehouse/client.h"
-#include "warehouse/topology.h"
-
-/* Reports and returns false if a node is down or cannot reach the others, or if the target's list
- * of nodes is not the server's. Changes nothing. */
-bool survey_topology(Client *client, Diags *diags, const Config *config, Topology *topology);

@@ -34,6 +34,11 @@ Span span_whole(const Document *document)
     return (Span){document, 0, (uint32_t)document->length};
 }
 
+Span span_of_text(Arena *arena, const char *text)
+{
+    return span_whole(document_new(arena, "", text));
+}
+
 Span span_cover(Span first, Span last)
 {
     return (Span){first.document, first.start, last.end};

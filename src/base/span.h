@@ -39,6 +39,9 @@ Document *document_new(Arena *arena, const char *path, const char *text);
 /* All of a document. */
 Span span_whole(const Document *document);
 
+/* All of a text that is in nobody's file. */
+Span span_of_text(Arena *arena, const char *text);
+
 /* From the start of `first` to the end of `last`, which are in one document. */
 Span span_cover(Span first, Span last);
 

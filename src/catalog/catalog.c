@@ -49,8 +49,7 @@ static void advance(Definition *text)
 
 static Definition definition_open(Catalog *catalog, const char *definition)
 {
-    Definition text = {catalog, sql_lexer(span_whole(document_new(catalog->arena, "", definition))),
-                       .depth = 0};
+    Definition text = {catalog, sql_lexer(span_of_text(catalog->arena, definition)), .depth = 0};
     text.token = sql_scan_significant(&text.lexer);
     return text;
 }
@@ -267,18 +266,21 @@ const Relation *catalog_lock(const Catalog *catalog)
     return own ? own : catalog_relation(catalog, metadata_name(ONLY_SQLTIDE, LOCK_TABLE));
 }
 
-const LiveColumn *relation_column(const Relation *relation, const char *name)
+const Column *relation_column(const Relation *relation, const char *name)
 {
-    EACH(i, relation->columns) {
-        if (text_equal(relation->columns.items[i].name, name))
-            return &relation->columns.items[i];
-    }
-    return NULL;
+    return columns_find(&relation->columns, name);
 }
 
 bool relation_is(const Relation *relation, const char *engine)
 {
     return relation && text_equal(relation->engine, engine);
+}
+
+bool relation_has_role(Arena *arena, const Relation *relation, Role role)
+{
+    const Column *column = relation_column(relation, role_columns[role]);
+    TypeFacts type = column ? sql_type_facts(arena, column->type) : (TypeFacts){0};
+    return type.family == role_type(role) && !type.function;
 }
 
 const char *relation_everywhere(Arena *arena, const Relation *relation)

@@ -5,15 +5,9 @@
 #include "base/map.h"
 #include "catalog/metadata.h"
 #include "catalog/topology.h"
+#include "project/source.h"
+#include "schema/table_spec.h"
 #include "sql/settings.h"
-
-typedef enum { COLUMN_STORED, COLUMN_MATERIALIZED, COLUMN_ALIAS } ColumnKind;
-
-typedef struct {
-    const char *name, *type;
-    ColumnKind kind;
-    const char *default_sql; /* or NULL */
-} LiveColumn;
 
 typedef struct Relation Relation;
 typedef LIST(Relation *) Relations;
@@ -26,7 +20,7 @@ struct Relation {
     Settings settings;                                      /* of its engine; plain values */
     const char *settings_sql;
     int64_t rows, bytes; /* 0 if unknown */
-    LIST(LiveColumn) columns;
+    Columns columns;
 
     /* For a materialized view or a Buffer table: where it sends rows. */
     Relation *target;
@@ -124,8 +118,12 @@ const Relation *catalog_lock(const Catalog *catalog);
 /* As catalog_relation, but also one that is absent while some view still names it. */
 const Relation *catalog_mentioned(const Catalog *catalog, const char *name);
 
-const LiveColumn *relation_column(const Relation *relation, const char *name);
+const Column *relation_column(const Relation *relation, const char *name);
 bool relation_is(const Relation *relation, const char *engine);
+
+/* Whether it has the column of this role, with a type that suits the role and that no merge folds.
+ */
+bool relation_has_role(Arena *arena, const Relation *relation, Role role);
 
 /* What follows FROM to read all of its rows, on whichever shard they are. */
 const char *relation_everywhere(Arena *arena, const Relation *relation);

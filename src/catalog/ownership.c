@@ -51,7 +51,7 @@ static bool is_local(const Catalog *catalog, const Relation *relation)
 
 static SqlLexer lexer_of(Arena *arena, const char *sql)
 {
-    return sql_lexer(span_whole(document_new(arena, "", sql)));
+    return sql_lexer(span_of_text(arena, sql));
 }
 
 static SqlToken next_outer_token(SqlLexer *lexer)

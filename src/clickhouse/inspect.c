@@ -102,7 +102,7 @@ static bool read_columns(Inspection *inspection)
                                                                : COLUMN_STORED;
         if (relation)
             PUSH(inspection->arena, relation->columns,
-                 (LiveColumn){cells[1], cells[2], kind, *cells[4] ? cells[4] : NULL});
+                 (Column){cells[1], cells[2], kind, .default_sql = *cells[4] ? cells[4] : NULL});
     }
     return true;
 }

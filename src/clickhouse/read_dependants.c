@@ -69,7 +69,7 @@ static Reply read_loading(Client *client, const Catalog *catalog)
 static void add_named(const Catalog *catalog, Dependant dependant, const char *definition)
 {
     Arena *arena = catalog->arena;
-    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", definition)));
+    SqlLexer lexer = sql_lexer(span_of_text(arena, definition));
     for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
         SqlLexer ahead = lexer;
         if (!sql_token_is(sql_scan_significant(&ahead), token.kind == TOKEN_STRING ? "," : ".") ||

@@ -62,7 +62,8 @@ static bool read_column(Compiler *compiler, Model *model, const SqlNode *item, M
                              "model '%s' has two columns '%s'", model->name, alias),
                   earlier->span, "the other one is here");
     map_put(seen, alias, item);
-    Column column = {text_copy(compiler->arena, alias), span_text(compiler->arena, type->span)};
+    Column column = {text_copy(compiler->arena, alias),
+                     .type = span_text(compiler->arena, type->span)};
     PUSH(compiler->arena, model->columns, column);
     return !earlier;
 }

@@ -166,7 +166,7 @@ static const char *conditions_of(const Rewrite *rewrite, const SqlNode *where)
 static const char *check_of(Arena *arena, const Model *model, size_t column, const char *value)
 {
     Arena scratch = {0};
-    Span text = span_whole(document_new(&scratch, "", model->columns.items[column].type));
+    Span text = span_of_text(&scratch, model->columns.items[column].type);
     const SqlNode *type = sql_parse_type(&(Diags){.arena = &scratch}, text);
     const char *check = text_copy(arena, type ? cast_check(&scratch, type, value) : "0");
     arena_free(&scratch);
@@ -240,7 +240,7 @@ static bool find_refs(Arena *arena, Query *query, const char *text)
 {
     Arena scratch = {0};
     Diags ignored = {.arena = arena};
-    Span span = span_whole(document_new(arena, "", text));
+    Span span = span_of_text(arena, text);
     const SqlNode *tree = sql_parse_statement(&(Diags){.arena = &scratch}, span);
     *query = query_scan(&ignored, span);
     if (tree)

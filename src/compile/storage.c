@@ -168,14 +168,9 @@ static void read_keys(Table *table)
 
 static bool is_time_type(Table *table, const char *type)
 {
-    static const char *const names[] = {"Date", "Date32", "DateTime", "DateTime64"};
-    Arena *scratch = &table->compiler->scratch;
-    const char *name = text_copy_bytes(scratch, type, strcspn(type, "( \t\n"));
-    for (size_t i = 0; i < COUNT(names); i++) {
-        if (text_equal_any_case(name, names[i]))
-            return true;
-    }
-    return false;
+    TypeFacts facts = sql_type_facts(&table->compiler->scratch, type);
+    return (facts.family == TYPE_DATE || facts.family == TYPE_DATETIME) && !facts.is_nullable &&
+           !facts.function;
 }
 
 /* Whether the column that a typed policy names under `key`, if it names one, can be a clock. */

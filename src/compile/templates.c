@@ -7,7 +7,6 @@
 #include "sql/quote.h"
 
 #include <ctype.h>
-#include <string.h>
 
 static const Setting built_ins[] = {
     {"accepted_values", "SELECT * FROM __ref(@'model') WHERE (@column) NOT IN (@'values')"},
@@ -27,7 +26,7 @@ Map templates_collect(Diags *diags, const Project *project)
     for (size_t i = 0; i < COUNT(built_ins); i++) {
         Block *block = NEW(diags->arena, Block);
         block->name = built_ins[i].name;
-        block->body.text = span_whole(document_new(diags->arena, "", built_ins[i].value));
+        block->body.text = span_of_text(diags->arena, built_ins[i].value);
         map_put(&templates, block->name, block);
     }
     EACH(i, project->templates) {
@@ -167,7 +166,7 @@ Span templates_fill(Diags *diags, const Block *template, const Attachment *attac
     Span rest = template->body.text;
     if (!template->path && text_equal(template->name, "unique") &&
         value_entry(attachment->arguments, "columns"))
-        rest = span_whole(document_new(diags->arena, "", unique_together));
+        rest = span_of_text(diags->arena, unique_together);
 
     for (uint32_t at = rest.start; at < rest.end; at++) {
         Placeholder placeholder = rest.document->text[at] == '@'

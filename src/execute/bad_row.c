@@ -117,9 +117,7 @@ static void find_failing_column(Search *search, const Model *model)
 {
     Render how = over_the_anchor(search, model);
     const char *query = render_kept_rows(&how, model);
-    Strings names = {0};
-    EACH(i, model->columns)
-        PUSH(search->arena, names, model->columns.items[i].name);
+    Strings names = columns_names(search->arena, &model->columns);
     /* Under quarantine every row needs all of its values, so it is those that are tried. */
     if (search->model.quarantine) {
         Model uncast = *model;

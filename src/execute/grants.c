@@ -98,7 +98,7 @@ static void find_missing_engines(Client *client, const Plan *plan, Strings *gran
         const char *sql = plan->creation.items[i].engine;
         if (!sql)
             continue;
-        SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", sql)));
+        SqlLexer lexer = sql_lexer(span_of_text(arena, sql));
         const char *engine = sql_token_value(arena, sql_scan_significant(&lexer), NULL);
         strings_add_once(arena, &needed, SQL_FORMAT(arena, "TABLE ENGINE ON ?", NAME(engine)));
     }

@@ -3,38 +3,23 @@
 #include "plan/codes.h"
 #include "plan/planner.h"
 
-#include <string.h>
-
-/* "LowCardinality(Nullable(Int32))" is "Int32))": enough to tell the kind of type. */
-static const char *unwrapped(const char *type)
+static bool suits_role(Arena *arena, const char *type, Role role)
 {
-    while (text_starts_with(type, "Nullable(") || text_starts_with(type, "LowCardinality("))
-        type = strchr(type, '(') + 1;
-    return type;
-}
-
-static bool suits_role(const char *type, Role role)
-{
-    type = unwrapped(type);
-    if (role == ROLE_TIMESTAMP || role == ROLE_LANDED_AT)
-        return text_starts_with(type, "DateTime");
-    type += *type == 'U';
-    return text_starts_with(type, "Int") && type[3] >= '1' && type[3] <= '9';
+    TypeFacts facts = sql_type_facts(arena, type);
+    return facts.family == role_type(role) && !facts.function;
 }
 
 static void check_role(Diags *diags, const Source *source, const Relation *table, Role role)
 {
     const char *name = source->roles[role], *role_name = role_columns[role];
-    const LiveColumn *column = relation_column(table, name);
+    const Column *column = relation_column(table, name);
     if (!column) {
-        Strings names = {0};
-        EACH(i, table->columns)
-            PUSH(diags->arena, names, table->columns.items[i].name);
+        Strings names = columns_names(diags->arena, &table->columns);
         diag_suggest(diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
                                 "source '%s' maps %s to '%s', but table '%s' has no such column",
                                 source->name, role_name, name, table->name),
                      name, &names);
-    } else if (!suits_role(column->type, role)) {
+    } else if (!suits_role(diags->arena, column->type, role)) {
         diag_hint(diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
                              "source '%s' maps %s to '%s', whose type is %s", source->name,
                              role_name, name, column->type),

@@ -154,7 +154,7 @@ Strings change_column_diff(Arena *arena, const Model *model, const Relation *liv
         map_put(&old, live->columns.items[i].name, &live->columns.items[i]);
     EACH(i, model->columns) {
         const Column *column = &model->columns.items[i];
-        const LiveColumn *before = map_get(&old, column->name);
+        const Column *before = map_get(&old, column->name);
         map_put(&new, column->name, column);
         if (!before)
             PUSH(arena, lines, text_format(arena, "+ column %s %s", column->name, column->type));
@@ -165,7 +165,7 @@ Strings change_column_diff(Arena *arena, const Model *model, const Relation *liv
                              before->default_sql ? before->default_sql : "", column->type));
     }
     EACH(i, live->columns) {
-        const LiveColumn *column = &live->columns.items[i];
+        const Column *column = &live->columns.items[i];
         if (!map_get(&new, column->name))
             PUSH(arena, lines, text_format(arena, "- column %s %s", column->name, column->type));
     }

@@ -90,7 +90,7 @@ static const char *find_column_difference(Arena *arena, const Source *source, co
         const Column *wanted = &source->columns.items[i];
         if (i >= live->columns.count)
             return text_format(arena, "it lacks the column '%s'", wanted->name);
-        const LiveColumn *found = &live->columns.items[i];
+        const Column *found = &live->columns.items[i];
         if (!text_equal(found->name, wanted->name) || !sql_types_equal(found->type, wanted->type))
             return text_format(arena, "its column %zu is '%s %s', not '%s %s'", i + 1, found->name,
                                found->type, wanted->name, wanted->type);

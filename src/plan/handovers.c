@@ -12,22 +12,14 @@
 #include "sql/table_engine.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static void describe_declared(Anchor *anchor, const Input *input, Arena *arena)
 {
     const Model *model = input->model;
-    const Columns *columns = model ? &model->columns : &input->source->columns;
-    EACH(i, *columns)
-        PUSH(arena, anchor->columns,
-             (LiveColumn){columns->items[i].name, .type = columns->items[i].type});
+    anchor->columns = model ? model->columns : input->source->columns;
     anchor->family = model ? engine_family(arena, model->engine) : "MergeTree";
-    Strings settings = {0};
-    for (size_t i = 0; model && i < model->settings.count; i++) {
-        const Setting *setting = &model->settings.items[i];
-        PUSH(arena, settings, SQL_FORMAT(arena, "? = ?", NAME(setting->name), RAW(setting->value)));
-    }
-    anchor->settings_sql = settings.count ? strings_join(arena, &settings, ", ") : NULL;
+    if (model && model->settings.count > 0)
+        anchor->settings_sql = settings_sql(arena, &model->settings);
 }
 
 static Anchor describe_anchor(const Plan *plan, const Input *input)
@@ -134,7 +126,7 @@ static const char *why_no_witness(const Plan *plan, const Handover *handover)
                            anchor->name, anchor->family);
     bool has_positions = anchor->roles[ROLE_OFFSET] || anchor->roles[ROLE_CURSOR];
     for (size_t i = 0; !has_positions && i < anchor->columns.count; i++) {
-        if (column_holds_states(&anchor->columns.items[i]))
+        if (sql_type_facts(plan->arena, anchor->columns.items[i].type).holds_states)
             return text_format(plan->arena,
                                "the rows of '%s' hold aggregate states and have no "
                                "position, so they cannot be told apart",

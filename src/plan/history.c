@@ -13,44 +13,26 @@ Anchor anchor_of_table(Arena *arena, const Relation *table)
 {
     Anchor anchor = {table->name, engine_family(arena, table->engine),
                      .settings_sql = table->settings_sql};
-    EACH(i, table->columns)
-        PUSH(arena, anchor.columns, table->columns.items[i]);
+    anchor.columns = table->columns;
     for (Role role = 0; role < ROLE_COUNT; role++)
         anchor.roles[role] = relation_column(table, role_columns[role]) ? role_columns[role] : NULL;
     return anchor;
 }
 
-const LiveColumn *anchor_column(const Anchor *anchor, const char *name)
+const Column *anchor_column(const Anchor *anchor, const char *name)
 {
-    EACH(i, anchor->columns) {
-        if (text_equal(anchor->columns.items[i].name, name))
-            return &anchor->columns.items[i];
-    }
-    return NULL;
+    return columns_find(&anchor->columns, name);
 }
 
-bool anchor_has_time(const Anchor *anchor, Role role)
+bool anchor_locates_rows(Arena *arena, const Anchor *anchor, Role role)
 {
-    const LiveColumn *column = anchor_column(anchor, anchor->roles[role]);
-    return column && strstr(column->type, "DateTime");
-}
-
-bool column_holds_states(const LiveColumn *column)
-{
-    const char *found = column->type;
-    while ((found = strstr(found, "AggregateFunction("))) {
-        if (found == column->type || found[-1] != 'e') /* not SimpleAggregateFunction */
-            return true;
-        found++;
-    }
-    return false;
+    const Column *column = anchor_column(anchor, anchor->roles[role]);
+    return column && sql_type_is(arena, column->type, role_type(role));
 }
 
 const char *anchor_column_list(Arena *arena, const Anchor *anchor)
 {
-    Strings names = {0};
-    EACH(i, anchor->columns)
-        PUSH(arena, names, anchor->columns.items[i].name);
+    Strings names = columns_names(arena, &anchor->columns);
     return sql_list(arena, SQL_NAME, &names);
 }
 
@@ -141,10 +123,12 @@ const char *history_row_key(Arena *arena, const Anchor *anchor)
     Buf key = {.arena = arena};
     buf_add(&key, "sipHash128(formatRow('RowBinary'");
     EACH(i, anchor->columns) {
-        const LiveColumn *column = &anchor->columns.items[i];
-        if (column->kind == COLUMN_ALIAS || column_holds_states(column))
+        const Column *column = &anchor->columns.items[i];
+        TypeFacts type = sql_type_facts(arena, column->type);
+        /* The bytes of an aggregate state differ from one reading to the next. */
+        if (column->kind == COLUMN_ALIAS || type.holds_states)
             continue;
-        if (strstr(column->type, "JSON"))
+        if (type.holds_json)
             SQL(&key, ", toJSONString(?)", NAME(column->name));
         else
             SQL(&key, ", ?", NAME(column->name));
@@ -157,8 +141,10 @@ const char *history_row_place(Arena *arena, const Anchor *anchor)
 {
     static const Role best_first[] = {ROLE_CURSOR, ROLE_TIMESTAMP, ROLE_OFFSET};
     for (size_t i = 0; i < COUNT(best_first); i++) {
-        const LiveColumn *column = anchor_column(anchor, anchor->roles[best_first[i]]);
-        bool is_number = column && (strstr(column->type, "Int") || strstr(column->type, "Date"));
+        const Column *column = anchor_column(anchor, anchor->roles[best_first[i]]);
+        bool is_number = column && (sql_type_is(arena, column->type, TYPE_INTEGER) ||
+                                    sql_type_is(arena, column->type, TYPE_DATE) ||
+                                    sql_type_is(arena, column->type, TYPE_DATETIME));
         if (is_number && column->kind != COLUMN_ALIAS)
             return SQL_FORMAT(arena, "ifNull(toFloat64(?), 0)", NAME(column->name));
     }
@@ -299,7 +285,7 @@ static void put_committed_rows(Buf *out, const Plan *plan, const Handover *hando
         RAW(anchor_column_list(out->arena, anchor)), RAW(work_table(plan, handover, "snapshot")),
         aside);
     const char *first = SQL_FORMAT(out->arena, "(SELECT min(landed_at) FROM ?)", aside);
-    if (anchor_has_time(anchor, ROLE_LANDED_AT))
+    if (anchor_locates_rows(out->arena, anchor, ROLE_LANDED_AT))
         SQL(out, "    OR ?\n", RAW(history_landed_before(out->arena, first)));
 }
 
@@ -355,12 +341,12 @@ const char *history_query(const Plan *plan, const Handover *handover, const Mode
                  : rows;
 }
 
-static const char *extreme_as_text(Arena *arena, const char *function, const LiveColumn *column)
+static const char *extreme_as_text(Arena *arena, const char *function, const Column *column)
 {
     if (!column)
         return "''";
     const char *value = SQL_FORMAT(arena, "?(?)", RAW(function), NAME(column->name));
-    if (strstr(column->type, "DateTime"))
+    if (sql_type_is(arena, column->type, TYPE_DATETIME))
         value = SQL_FORMAT(arena, "toDateTime64(?, 3, 'UTC')", RAW(value));
     return SQL_FORMAT(arena, "ifNull(toString(?), '')", RAW(value));
 }
@@ -371,7 +357,7 @@ const char *history_capture_query(const Plan *plan, const Handover *handover)
     const Anchor *anchor = &handover->anchor;
     BoundaryMode mode = handover->source_plan->source->mode;
     const char *partition = mode == BOUNDARY_OFFSETS ? anchor->roles[ROLE_PARTITION] : NULL;
-    const LiveColumn *position = anchor_column(anchor, anchor->roles[boundary_role(mode)]);
+    const Column *position = anchor_column(anchor, anchor->roles[boundary_role(mode)]);
     const char *bound = history_lower_bound(plan, handover);
 
     Buf sql = {.arena = arena};

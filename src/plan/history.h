@@ -6,13 +6,10 @@
 /* A model's live table, whose columns play the roles that they are named after. */
 Anchor anchor_of_table(Arena *arena, const Relation *table);
 
-const LiveColumn *anchor_column(const Anchor *anchor, const char *name);
+const Column *anchor_column(const Anchor *anchor, const char *name);
 
-/* Whether a column plays the role, and holds a date and time. */
-bool anchor_has_time(const Anchor *anchor, Role role);
-
-/* Whether the column holds aggregate states, whose bytes differ from one reading to the next. */
-bool column_holds_states(const LiveColumn *column);
+/* Whether a column plays the role, and has a type that suits it. */
+bool anchor_locates_rows(Arena *arena, const Anchor *anchor, Role role);
 
 /* The anchor's columns by name, since `*` would hide MATERIALIZED and ALIAS ones. */
 const char *anchor_column_list(Arena *arena, const Anchor *anchor);

@@ -190,7 +190,7 @@ static bool is_cut_by_window(const Origin *origin)
 
 static bool has_word(Arena *arena, const char *sql, const char *word)
 {
-    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", sql)));
+    SqlLexer lexer = sql_lexer(span_of_text(arena, sql));
     for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
         if (sql_token_is(token, word))
             return true;
@@ -220,11 +220,9 @@ static bool needs_look(const LossSearch *search, const Subject *subject)
             !keeps_every_row(search->arena, &subject->links));
 }
 
-static bool has_role(const Subject *subject, Role role, const char *kind)
+static bool has_role(Arena *arena, const Subject *subject, Role role)
 {
-    const LiveColumn *column = relation_column(subject->table, role_columns[role]);
-    return subject->origin->anchor.roles[role] && column && strstr(column->type, kind) &&
-           !strstr(column->type, "AggregateFunction");
+    return subject->origin->anchor.roles[role] && relation_has_role(arena, subject->table, role);
 }
 
 static const char *is_below_lowest(Arena *arena, const Subject *subject, Role role)
@@ -240,18 +238,18 @@ static const char *is_below_lowest(Arena *arena, const Subject *subject, Role ro
 static const char *older_rows_query(Arena *arena, Subject *subject)
 {
     Strings tests = {0};
-    if (has_role(subject, ROLE_PARTITION, "Int") && has_role(subject, ROLE_OFFSET, "Int")) {
+    if (has_role(arena, subject, ROLE_PARTITION) && has_role(arena, subject, ROLE_OFFSET)) {
         Anchor own = {.roles = {role_columns[ROLE_PARTITION], role_columns[ROLE_OFFSET]}};
         const char *lowest = history_offsets(arena, &subject->origin->anchor, "min",
                                              relation_everywhere(arena, subject->origin->table));
         PUSH(arena, tests, history_offset_test(arena, &own, "<", lowest, true));
     }
-    if (has_role(subject, ROLE_CURSOR, "Int"))
+    if (has_role(arena, subject, ROLE_CURSOR))
         PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_CURSOR));
-    if (has_role(subject, ROLE_LANDED_AT, "DateTime"))
+    if (has_role(arena, subject, ROLE_LANDED_AT))
         PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_LANDED_AT));
     subject->is_placed_by_time = tests.count == 0;
-    if (subject->is_placed_by_time && has_role(subject, ROLE_TIMESTAMP, "DateTime"))
+    if (subject->is_placed_by_time && has_role(arena, subject, ROLE_TIMESTAMP))
         PUSH(arena, tests, is_below_lowest(arena, subject, ROLE_TIMESTAMP));
     return tests.count == 0
                ? NULL

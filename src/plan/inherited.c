@@ -77,7 +77,7 @@ static const char *own_query(const Plan *plan, const Model *model, const Relatio
     if (!reads_its_inputs(model, view))
         return inherited;
     Diags ignored = {.arena = plan->arena};
-    Span text = span_whole(document_new(plan->arena, "", inherited));
+    Span text = span_of_text(plan->arena, inherited);
     if (sql_statements_equal(span_text(plan->arena, query_scan(&ignored, text).text),
                              span_text(plan->arena, model->query.text)))
         return render_query(&how, model);

@@ -49,8 +49,7 @@ const char *placement_engine(const Plan *plan, const char *declared)
     Arena *arena = plan->arena;
     const Topology *topology = &plan->catalog->topology;
     const SqlNode *plain = sql_local_engine(arena, declared);
-    const SqlNode *whole =
-        sql_parse_engine(&(Diags){.arena = arena}, span_whole(document_new(arena, NULL, declared)));
+    const SqlNode *whole = sql_try_parse(arena, sql_parse_engine, declared);
     bool has_path =
         whole->first && (!plain->first || plain->first->span.start != whole->first->span.start);
     bool names_path = topology->kind == DATABASE_LOCAL &&

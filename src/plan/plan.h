@@ -101,7 +101,7 @@ typedef struct {
     const char *name;
     const char *family;       /* of its engine */
     const char *settings_sql; /* or NULL */
-    LIST(LiveColumn) columns;
+    Columns columns;
     const char *roles[ROLE_COUNT]; /* its columns that play them, or NULL */
     bool is_landing;
     bool is_rebuilt; /* in an earlier wave of this run */

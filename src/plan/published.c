@@ -81,7 +81,7 @@ Strings table_shape_diff(Arena *arena, const Model *model, const Relation *table
 static const char *plain_value(Arena *arena, const char *sql)
 {
     Buf value = {.arena = arena};
-    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", sql)));
+    SqlLexer lexer = sql_lexer(span_of_text(arena, sql));
     for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;)
         buf_add(&value, sql_token_value(arena, token, NULL));
     return buf_text(&value);

@@ -17,11 +17,6 @@ typedef enum {
     SHAPE_OTHER,   /* what it yields depends on the blocks */
 } Shape;
 
-static Span span_of(Arena *arena, const char *sql)
-{
-    return span_whole(document_new(arena, "", sql));
-}
-
 static bool is_driving(Arena *arena, const SqlNode *node, const Link *link)
 {
     const SqlNode *name = node->kind == AST_TABLE ? node->first : NULL;
@@ -111,12 +106,11 @@ static bool names_column(Arena *arena, const SqlNode *expression, const char *co
 
 static bool is_in_key(Arena *arena, const char *key, const char *column)
 {
-    return key && names_column(arena, sql_parse_key(&(Diags){.arena = arena}, span_of(arena, key)),
-                               column);
+    return key && names_column(arena, sql_try_parse(arena, sql_parse_key, key), column);
 }
 
 /* Whether merges keep the sum of the column as it is. */
-static bool keeps_total(Arena *arena, const Relation *table, const LiveColumn *column)
+static bool keeps_total(Arena *arena, const Relation *table, const Column *column)
 {
     const char *family = engine_family(arena, table->engine);
     if (text_equal(family, "MergeTree"))
@@ -124,11 +118,11 @@ static bool keeps_total(Arena *arena, const Relation *table, const LiveColumn *c
     if (is_in_key(arena, table->order_by, column->name) ||
         is_in_key(arena, table->partition_by, column->name))
         return false;
-    if (text_starts_with(column->type, "AggregateFunction(") ||
-        text_starts_with(column->type, "SimpleAggregateFunction("))
+    const char *function = sql_type_facts(arena, column->type).function;
+    if (function)
         return (text_equal(family, "AggregatingMergeTree") ||
                 text_equal(family, "SummingMergeTree")) &&
-               (strstr(column->type, "Function(sum") || strstr(column->type, "Function(count"));
+               (text_starts_with(function, "sum") || text_starts_with(function, "count"));
     const SqlNode *engine = sql_local_engine(arena, table->engine_sql);
     return text_equal(family, "SummingMergeTree") && engine &&
            (!engine->first || names_column(arena, engine->first, column->name));
@@ -153,17 +147,19 @@ static const char *adding_function(Arena *arena, const SqlNode *expression)
 }
 
 /* The sums of a Float32 are too rough to compare. */
-static bool is_summable(const char *type)
+static bool is_summable(TypeFacts type)
 {
-    return (strstr(type, "Int") || strstr(type, "Decimal") || strstr(type, "Float64") ||
-            strstr(type, "Function(count")) &&
-           !strstr(type, "Array") && !strstr(type, "Map") && !strstr(type, "Tuple");
+    if (type.function && text_starts_with(type.function, "count"))
+        return !text_ends_with(type.function, "Map") && !text_ends_with(type.function, "ForEach");
+    return type.family == TYPE_INTEGER || type.family == TYPE_DECIMAL ||
+           (type.family == TYPE_FLOAT && type.bits == 64);
 }
 
-static void add_sum(Arena *arena, Recount *recount, const LiveColumn *column, bool is_count)
+static void add_sum(Arena *arena, Recount *recount, const Column *column, bool is_count)
 {
-    bool only_grows = is_count || strstr(column->type, "UInt");
-    const char *value = text_starts_with(column->type, "AggregateFunction(")
+    TypeFacts type = sql_type_facts(arena, column->type);
+    bool only_grows = is_count || type.is_unsigned;
+    const char *value = type.is_state
                             ? SQL_FORMAT(arena, "finalizeAggregation(?)", NAME(column->name))
                             : SQL_FORMAT(arena, "?", NAME(column->name));
     PUSH(arena, recount->figures,
@@ -181,14 +177,14 @@ static void choose_figures(Arena *arena, Recount *recount, const Relation *table
     }
     Strings keys = {0};
     SQL_CHILDREN(output, sql_child(sql_first_select(tree), AST_COLUMNS)) {
-        const LiveColumn *column =
+        const Column *column =
             output->kind == AST_ALIAS ? relation_column(table, output->text) : NULL;
         if (!column)
             continue;
         const char *function =
             shape == SHAPE_GROUPED ? adding_function(arena, output->first) : NULL;
-        if ((function || shape == SHAPE_ROW_BY_ROW) && is_summable(column->type) &&
-            keeps_total(arena, table, column))
+        if ((function || shape == SHAPE_ROW_BY_ROW) &&
+            is_summable(sql_type_facts(arena, column->type)) && keeps_total(arena, table, column))
             add_sum(arena, recount, column, text_equal(function, "count"));
         else if ((shape == SHAPE_ROW_BY_ROW || !has_aggregate(output)) &&
                  is_in_key(arena, table->order_by, column->name))
@@ -208,8 +204,7 @@ Recount recount_prepare(Arena *arena, const Links *links, const Relation *origin
     const char *rows = relation_everywhere(arena, origin);
     for (size_t i = links->count; i-- > 0;) {
         const Link *link = &links->items[i];
-        const SqlNode *tree =
-            sql_parse_statement(&(Diags){.arena = arena}, span_of(arena, link->view->query));
+        const SqlNode *tree = sql_try_parse(arena, sql_parse_statement, link->view->query);
         Shape shape = tree ? shape_of(arena, tree, link) : SHAPE_OTHER;
         if (shape == SHAPE_OTHER || (shape == SHAPE_GROUPED && i > 0))
             return recount;

@@ -168,8 +168,8 @@ static void judge_times(Holder *holder, const Strings *numbers)
 
 static bool has_positions(Arena *arena, const Model *model, const Relation *table)
 {
-    const LiveColumn *partition = relation_column(table, role_columns[ROLE_PARTITION]);
-    const LiveColumn *offset = relation_column(table, role_columns[ROLE_OFFSET]);
+    const Column *partition = relation_column(table, role_columns[ROLE_PARTITION]);
+    const Column *offset = relation_column(table, role_columns[ROLE_OFFSET]);
     return partition && offset && !model->is_aggregate &&
            !family_merges_rows(engine_family(arena, table->engine));
 }

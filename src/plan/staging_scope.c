@@ -142,13 +142,6 @@ static bool reads(const Relation *view, const Relation *table)
     return false;
 }
 
-static bool locates_rows(const Anchor *table, Role role)
-{
-    const LiveColumn *column = anchor_column(table, table->roles[role]);
-    bool is_time = role == ROLE_TIMESTAMP || role == ROLE_LANDED_AT;
-    return column && strstr(column->type, is_time ? "DateTime" : "Int");
-}
-
 static bool names_new_column(Arena *arena, const SqlNode *clause, const Relation *published)
 {
     SqlNodes names = clause ? sql_column_names(arena, clause) : (SqlNodes){0};
@@ -164,15 +157,12 @@ static bool names_new_column(Arena *arena, const SqlNode *clause, const Relation
 static bool would_destroy_copies(Arena *arena, const Candidate *candidate)
 {
     const Model *model = candidate->model;
-    Diags ignored = {.arena = arena};
+
     const char *order_by = strings_join(arena, &model->order_by, ", ");
-    const SqlNode *key =
-        text_equal(engine_family(arena, model->engine), "MergeTree")
-            ? NULL
-            : sql_parse_key(&ignored, span_whole(document_new(arena, "", order_by)));
-    const SqlNode *ttl =
-        model->ttl ? sql_parse_ttl(&ignored, span_whole(document_new(arena, "", model->ttl)))
-                   : NULL;
+    const SqlNode *key = text_equal(engine_family(arena, model->engine), "MergeTree")
+                             ? NULL
+                             : sql_try_parse(arena, sql_parse_key, order_by);
+    const SqlNode *ttl = model->ttl ? sql_try_parse(arena, sql_parse_ttl, model->ttl) : NULL;
     return names_new_column(arena, key, candidate->published) ||
            names_new_column(arena, ttl, candidate->published);
 }
@@ -190,8 +180,8 @@ static bool can_copy_history(const Plan *plan, const Candidate *candidate)
     BoundaryMode mode = model->source->mode;
     return !text_equal(table.family, "SummingMergeTree") &&
            !text_equal(table.family, "AggregatingMergeTree") &&
-           locates_rows(&table, boundary_role(mode)) &&
-           (mode != BOUNDARY_OFFSETS || locates_rows(&table, ROLE_PARTITION));
+           anchor_locates_rows(plan->arena, &table, boundary_role(mode)) &&
+           (mode != BOUNDARY_OFFSETS || anchor_locates_rows(plan->arena, &table, ROLE_PARTITION));
 }
 
 static FillMode choose_fill(const Candidate *candidate)

@@ -236,7 +236,7 @@ static void add_group(Plan *plan, const Group *group, size_t wave)
 /* After INSERT, ClickHouse takes a query that starts with FROM for the clause FROM INFILE. */
 static const char *insertable(Arena *arena, const char *query)
 {
-    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, NULL, query)));
+    SqlLexer lexer = sql_lexer(span_of_text(arena, query));
     return sql_token_is(sql_scan_significant(&lexer), "FROM") ? text_format(arena, "(%s)", query)
                                                               : query;
 }
@@ -248,9 +248,7 @@ static const char *replay_sql(const Plan *plan, const PlanEntry *root, Secrets s
     how.secrets = secrets;
     how.stand_in = render_in_place_of_driver;
     how.context = (void *)history_query(plan, root->handover, model);
-    Strings columns = {0};
-    EACH(i, model->columns)
-        PUSH(plan->arena, columns, model->columns.items[i].name);
+    Strings columns = columns_names(plan->arena, &model->columns);
     const char *query = replay_confine_settings(plan->arena, model, render_kept_rows(&how, model));
     return SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\n?", RAW(plan_table(plan, model->relation)),
                       RAW(sql_list(plan->arena, SQL_NAME, &columns)),

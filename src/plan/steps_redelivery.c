@@ -180,7 +180,7 @@ static const char *messages_query(Arena *arena, const char *rows, const char *po
  * landing table has another message there that would be taken for the one that is due. */
 static const char *positions_query(Arena *arena, const Anchor *anchor, const char *landing)
 {
-    const char *is_earlier = anchor_has_time(anchor, ROLE_LANDED_AT)
+    const char *is_earlier = anchor_locates_rows(arena, anchor, ROLE_LANDED_AT)
                                  ? history_landed_before(arena, "arrayMin(arrayMap(d -> d.4, due))")
                                  : "0";
     return SQL_FORMAT(arena,

@@ -5,13 +5,9 @@
 #include "plan/steps.h"
 #include "sql/quote.h"
 
-#include <string.h>
-
-/* How many digits of a second a time column keeps. */
-static int fraction_digits(const LiveColumn *column)
+static int fraction_digits(Arena *arena, const Column *column)
 {
-    const char *found = strstr(column->type, "DateTime64(");
-    return found ? found[strlen("DateTime64(")] - '0' : 0;
+    return sql_type_facts(arena, column->type).precision;
 }
 
 /* The frontier is a position that the anchor really has, not the start time itself, so that
@@ -32,8 +28,8 @@ static const char *frontier_query(const Plan *plan, const Handover *handover)
     }
     const char *lowest = SQL_FORMAT(arena, "minOrNull(?)", position);
     /* A model may have cut the fraction off a time; rows that then look alike stay together. */
-    int digits = fraction_digits(anchor_column(published, published->roles[role]));
-    if (digits < fraction_digits(anchor_column(anchor, anchor->roles[role])))
+    int digits = fraction_digits(arena, anchor_column(published, published->roles[role]));
+    if (digits < fraction_digits(arena, anchor_column(anchor, anchor->roles[role])))
         lowest = SQL_FORMAT(arena, "toDateTime64(?, ?, 'UTC')", RAW(lowest),
                             RAW(text_format(arena, "%d", digits)));
     return SQL_FORMAT(arena, "SELECT ? AS _stb_frontier FROM ? WHERE ? >= ?", RAW(lowest), snapshot,

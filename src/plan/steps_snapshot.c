@@ -14,8 +14,6 @@
 #include "plan/steps.h"
 #include "sql/quote.h"
 
-#include <string.h>
-
 /* A pause must stay short. A table that is being written to and merged may need more tries. */
 enum { TRIES_WHILE_STILL = 3, TRIES_WHILE_FLOWING = 10 };
 
@@ -124,10 +122,11 @@ void add_snapshot_trial(Plan *plan, const Handover *handover)
 static Role cutoff_role(const Plan *plan, const Handover *handover, bool *is_exact)
 {
     const Anchor *anchor = &handover->anchor;
-    const LiveColumn *landed = anchor_column(anchor, anchor->roles[ROLE_LANDED_AT]);
+    const Column *landed = anchor_column(anchor, anchor->roles[ROLE_LANDED_AT]);
     *is_exact = is_still(handover);
     /* Replicas land rows by their own clocks. */
-    if (landed && !plan->catalog->topology.has_replicas && strstr(landed->type, "DateTime64(3"))
+    if (landed && !plan->catalog->topology.has_replicas &&
+        sql_type_facts(plan->arena, landed->type).precision == 3)
         return ROLE_LANDED_AT;
     if (anchor->roles[ROLE_PARTITION] && anchor->roles[ROLE_OFFSET])
         return ROLE_OFFSET;
@@ -156,9 +155,7 @@ void add_snapshot_checks(Plan *plan)
 /* Later statements name every column, and would fail after the drops. */
 static void add_column_check(Plan *plan, const Anchor *anchor)
 {
-    Strings names = {0};
-    EACH(i, anchor->columns)
-        PUSH(plan->arena, names, anchor->columns.items[i].name);
+    Strings names = columns_names(plan->arena, &anchor->columns);
     Step *step = add_step(plan, PHASE_PREFLIGHT, "check_columns_of", anchor->name,
                           SQL_FORMAT(plan->arena,
                                      "SELECT NOT hasAll(groupArray(name), [?])\n"

@@ -127,7 +127,7 @@ static const char *expand_enum(const Expander *expander, SqlLexer *lexer, MacroC
 
 static bool has_call(Arena *arena, const char *text)
 {
-    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", text)));
+    SqlLexer lexer = sql_lexer(span_of_text(arena, text));
     MacroCall call = {0};
     while (!call.name.document && expand_scan(&lexer, &call).kind != TOKEN_END)
         continue;

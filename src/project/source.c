@@ -197,7 +197,7 @@ static void read_kafka(Diags *diags, const Config *config, Source *source)
     for (Role role = 0; role < ROLE_CURSOR; role++)
         source->roles[role] = role_columns[role];
     for (const LandingColumn *column = landing_columns; column->name; column++)
-        PUSH(arena, source->columns, (Column){column->name, column->type});
+        PUSH(arena, source->columns, (Column){column->name, .type = column->type});
     source->kafka.table = text_format(arena, "kafka__%s", source->name);
     source->kafka.view = text_format(arena, "mv__%s", source->name);
     source->kafka.broker_list = value_text(brokers, "", "");
@@ -227,7 +227,7 @@ static void read_schema(Diags *diags, Source *source)
                                   : NULL;
         if (type)
             PUSH(diags->arena, source->columns,
-                 (Column){entry->key, span_text(diags->arena, type->span)});
+                 (Column){entry->key, .type = span_text(diags->arena, type->span)});
     }
 }
 
@@ -373,4 +373,9 @@ Subscription source_subscription(const Source *source)
 {
     return (Subscription){source->kafka.broker_list, source->kafka.topic, source->kafka.group,
                           source->kafka.settings, source->kafka.lookup_settings};
+}
+
+TypeFamily role_type(Role role)
+{
+    return role == ROLE_TIMESTAMP || role == ROLE_LANDED_AT ? TYPE_DATETIME : TYPE_INTEGER;
 }

@@ -3,12 +3,8 @@
 
 #include "project/config.h"
 #include "project/macros.h"
-
-typedef struct {
-    const char *name, *type;
-} Column;
-
-typedef LIST(Column) Columns;
+#include "schema/table_spec.h"
+#include "sql/type_facts.h"
 
 typedef enum {
     BOUNDARY_OFFSETS,
@@ -82,3 +78,6 @@ typedef struct {
 
 /* As the project declares it. */
 Subscription source_subscription(const Source *source);
+
+/* What a column must hold to play the role. */
+TypeFamily role_type(Role role);

@@ -179,9 +179,11 @@ static void compare_sums(Assessor *assessor, const Member *member)
         !text_equal(engine_family(arena, staged->engine), "SummingMergeTree"))
         return;
     EACH(i, staged->columns) {
-        const LiveColumn *column = &staged->columns.items[i],
-                         *old = relation_column(published, column->name);
-        if (!old || !text_equal(old->type, column->type) || !text_starts_with(column->type, "UInt"))
+        const Column *column = &staged->columns.items[i],
+                     *old = relation_column(published, column->name);
+        TypeFacts type = sql_type_facts(arena, column->type);
+        if (!old || !text_equal(old->type, column->type) || !type.is_unsigned || type.is_nullable ||
+            type.function)
             continue;
         const char *is_short = measure_value(
             &assessor->measuring,

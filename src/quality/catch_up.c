@@ -138,7 +138,8 @@ static void tally(CatchUp *catch_up, const Map *newest, const Map *staged, const
 static void count_missing(Measuring *measuring, CatchUp *catch_up, const Map *staged)
 {
     const Relation *table = catch_up->published;
-    if (!table || !has_role(table, ROLE_PARTITION) || !has_role(table, ROLE_OFFSET))
+    if (!table || !relation_has_role(measuring->arena, table, ROLE_PARTITION) ||
+        !relation_has_role(measuring->arena, table, ROLE_OFFSET))
         return;
     Map published = read_positions(measuring, table, role_columns, "0", "1");
     catch_up->offsets.published = (int64_t)published.entries.count;
@@ -217,14 +218,16 @@ void catch_up_measure(Measuring *measuring, CatchUp *catch_up)
     const Relation *staged = catch_up->staged;
     if (sums_rows(measuring->arena, staged))
         return;
-    if (has_role(staged, ROLE_PARTITION) && has_role(staged, ROLE_OFFSET) &&
+    if (relation_has_role(measuring->arena, staged, ROLE_PARTITION) &&
+        relation_has_role(measuring->arena, staged, ROLE_OFFSET) &&
         input_column(catch_up, ROLE_PARTITION) && input_column(catch_up, ROLE_OFFSET)) {
         measure_offsets(measuring, catch_up);
         return;
     }
     for (size_t i = 0; catch_up->published && catch_up->kind == LAG_UNKNOWN && i < COUNT(times);
          i++) {
-        if (has_role(staged, times[i]) && has_role(catch_up->published, times[i]))
+        if (relation_has_role(measuring->arena, staged, times[i]) &&
+            relation_has_role(measuring->arena, catch_up->published, times[i]))
             measure_times(measuring, catch_up, times[i]);
     }
 }

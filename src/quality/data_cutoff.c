@@ -8,9 +8,10 @@
 #include "sql/quote.h"
 #include "workflow/drain_sql.h"
 
-static bool both_have(const DataDiff *diff, Role role)
+static bool both_have(Arena *arena, const DataDiff *diff, Role role)
 {
-    return has_role(diff->relation[SIDE_FROM], role) && has_role(diff->relation[SIDE_TO], role);
+    return relation_has_role(arena, diff->relation[SIDE_FROM], role) &&
+           relation_has_role(arena, diff->relation[SIDE_TO], role);
 }
 
 /* Those that never go back come first. ROLE_COUNT if there is none. */
@@ -21,7 +22,8 @@ static Role choose_role(Arena *arena, const DataDiff *diff)
         return ROLE_COUNT;
     for (size_t i = 0; i < COUNT(best_first); i++) {
         Role role = best_first[i];
-        if (both_have(diff, role) && (role != ROLE_OFFSET || both_have(diff, ROLE_PARTITION)))
+        if (both_have(arena, diff, role) &&
+            (role != ROLE_OFFSET || both_have(arena, diff, ROLE_PARTITION)))
             return role;
     }
     return ROLE_COUNT;

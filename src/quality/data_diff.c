@@ -10,39 +10,30 @@
 
 #define SAMPLES_OF_A_KIND "3"
 
-static bool is_time(const LiveColumn *column)
-{
-    const char *type =
-        column->type + (text_starts_with(column->type, "Nullable(") ? strlen("Nullable(") : 0);
-    return text_starts_with(type, "DateTime");
-}
-
 /* The last digits of a sum of floats depend on the order in which its parts were added. */
-static bool is_float_sum(Arena *arena, const Relation *relation, const LiveColumn *column)
+static bool is_float_sum(Arena *arena, const Relation *relation, const Column *column)
 {
-    static const char *const types[] = {
-        "Float64", "Nullable(Float64)", "SimpleAggregateFunction(sum, Float64)",
-        "AggregateFunction(sum, Float", "AggregateFunction(avg, Float"};
-    for (size_t i = 0; i < COUNT(types); i++) {
-        if (text_starts_with(column->type, types[i]))
-            return sums_rows(arena, relation) || relation_is(relation, "View");
-    }
-    return false;
+    TypeFacts type = sql_type_facts(arena, column->type);
+    bool may_be_sum =
+        !type.function || text_equal(type.function, "sum") || text_equal(type.function, "avg");
+    return type.family == TYPE_FLOAT && (type.bits == 64 || type.is_state) && may_be_sum &&
+           (sums_rows(arena, relation) || relation_is(relation, "View"));
 }
 
-static const char *shown_value(Arena *arena, const LiveColumn *column)
+static const char *shown_value(Arena *arena, const Column *column)
 {
-    return text_starts_with(column->type, "AggregateFunction(")
+    return sql_type_facts(arena, column->type).is_state
                ? SQL_FORMAT(arena, "finalizeAggregation(?)", NAME(column->name))
                : SQL_FORMAT(arena, "?", NAME(column->name));
 }
 
 static const char *compared_value(Arena *arena, const DataDiff *diff, Side side, const char *name)
 {
-    const LiveColumn *from = relation_column(diff->relation[SIDE_FROM], name);
-    const LiveColumn *to = relation_column(diff->relation[SIDE_TO], name);
+    const Column *from = relation_column(diff->relation[SIDE_FROM], name);
+    const Column *to = relation_column(diff->relation[SIDE_TO], name);
     const char *value = shown_value(arena, side == SIDE_FROM ? from : to);
-    if (is_time(from) && is_time(to))
+    if (sql_type_is(arena, from->type, TYPE_DATETIME) &&
+        sql_type_is(arena, to->type, TYPE_DATETIME))
         return SQL_FORMAT(arena, "toDateTime64(?, 6, 'UTC')", RAW(value));
     bool is_sum = is_float_sum(arena, diff->relation[SIDE_FROM], from) &&
                   is_float_sum(arena, diff->relation[SIDE_TO], to);
@@ -180,9 +171,7 @@ static const char *shared_sort_key(Arena *arena, const DataDiff *diff, const Rel
 {
     Diags ignored = {.arena = arena};
     const SqlNode *key =
-        table->order_by
-            ? sql_parse_key(&ignored, span_whole(document_new(arena, "", table->order_by)))
-            : NULL;
+        table->order_by ? sql_parse_key(&ignored, span_of_text(arena, table->order_by)) : NULL;
     if (!key || !key->first)
         return NULL;
     Strings parts = {0};
@@ -205,7 +194,7 @@ static const char *dimensions(Arena *arena, const DataDiff *diff)
     Strings names = {0};
     for (size_t i = 0; relation_is(view, "View") && i < diff->columns.count; i++) {
         const char *type = relation_column(view, diff->columns.items[i])->type;
-        if (!strstr(type, "Int") && !strstr(type, "Float") && !strstr(type, "Decimal"))
+        if (!sql_type_is_number(arena, type))
             PUSH(arena, names, diff->columns.items[i]);
     }
     return names.count > 0 && names.count < diff->columns.count ? sql_list(arena, SQL_NAME, &names)

@@ -70,7 +70,7 @@ static bool read_range(const Inventory *inventory, Diags *diags, const char *ran
     return false;
 }
 
-static const char *column_text(Arena *arena, const LiveColumn *column)
+static const char *column_text(Arena *arena, const Column *column)
 {
     return column->default_sql
                ? text_format(arena, "%s DEFAULT %s", column->type, column->default_sql)
@@ -85,8 +85,7 @@ Strings diff_column_changes(Arena *arena, const RelationDiff *diff)
         return lines;
     bool is_reordered = false;
     EACH(i, to->columns) {
-        const LiveColumn *column = &to->columns.items[i],
-                         *before = relation_column(from, column->name);
+        const Column *column = &to->columns.items[i], *before = relation_column(from, column->name);
         const char *type = column_text(arena, column);
         if (!before)
             PUSH(arena, lines, text_format(arena, "+ %s %s", column->name, type));
@@ -97,7 +96,7 @@ Strings diff_column_changes(Arena *arena, const RelationDiff *diff)
         is_reordered |= before && (size_t)(before - from->columns.items) != i;
     }
     EACH(i, from->columns) {
-        const LiveColumn *column = &from->columns.items[i];
+        const Column *column = &from->columns.items[i];
         if (!relation_column(to, column->name))
             PUSH(arena, lines, text_format(arena, "- %s %s", column->name, column->type));
     }

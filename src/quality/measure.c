@@ -4,8 +4,6 @@
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
-#include <string.h>
-
 Rows measure_rows(Measuring *measuring, const char *sql, size_t width)
 {
     if (measuring->failure.failure)
@@ -57,12 +55,4 @@ bool sums_rows(Arena *arena, const Relation *relation)
 {
     const char *family = engine_family(arena, relation->engine);
     return text_equal(family, "SummingMergeTree") || text_equal(family, "AggregatingMergeTree");
-}
-
-bool has_role(const Relation *relation, Role role)
-{
-    const LiveColumn *column = relation_column(relation, role_columns[role]);
-    bool is_time = role == ROLE_TIMESTAMP || role == ROLE_LANDED_AT;
-    return column && strstr(column->type, is_time ? "DateTime" : "Int") &&
-           !strstr(column->type, "AggregateFunction");
 }

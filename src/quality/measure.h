@@ -3,7 +3,6 @@
 
 #include "catalog/catalog.h"
 #include "clickhouse/client.h"
-#include "project/source.h"
 
 /* A series of queries. Once one has failed, the rest are not sent and have no rows. */
 typedef struct {
@@ -31,6 +30,3 @@ const char *merged_rows(Arena *arena, const Relation *relation);
 
 /* Whether its engine adds rows up, so that its columns no longer say where a row came from. */
 bool sums_rows(Arena *arena, const Relation *relation);
-
-/* Whether it has the column of this role, with a type that suits the role. */
-bool has_role(const Relation *relation, Role role);

@@ -32,17 +32,7 @@ const char *verdict_tally(Arena *arena, const size_t counts[VERDICT_KINDS])
     return strings_join(arena, &parts, ", ");
 }
 
-const char *verdict_bare_type(const char *type)
+bool verdict_is_text_type(Arena *arena, const char *type)
 {
-    static const char *const wrappers[] = {"LowCardinality(", "Nullable("};
-    for (size_t i = 0; i < COUNT(wrappers); i++)
-        type += text_starts_with(type, wrappers[i]) ? strlen(wrappers[i]) : 0;
-    return type;
-}
-
-bool verdict_is_text_type(const char *type)
-{
-    type = verdict_bare_type(type);
-    return text_starts_with(type, "String") || text_starts_with(type, "FixedString") ||
-           text_starts_with(type, "Enum");
+    return sql_type_is(arena, type, TYPE_STRING) || sql_type_is(arena, type, TYPE_ENUM);
 }

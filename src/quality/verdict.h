@@ -9,8 +9,5 @@ void verdict_paint(Buf *out, bool colour, Verdict verdict);
 /* "3 passed, 1 failed", given how many there are of each verdict. */
 const char *verdict_tally(Arena *arena, const size_t counts[VERDICT_KINDS]);
 
-/* `type` without Nullable and LowCardinality at its start. */
-const char *verdict_bare_type(const char *type);
-
 /* Whether values of the type are shown between quotes. */
-bool verdict_is_text_type(const char *type);
+bool verdict_is_text_type(Arena *arena, const char *type);

@@ -29,7 +29,7 @@ json_t *audit_run_json(const AuditRun *run)
 
 static const char *value_shown(Arena *arena, const char *value, const char *type)
 {
-    return !value ? "NULL" : verdict_is_text_type(type) ? grid_quoted(arena, value) : value;
+    return !value ? "NULL" : verdict_is_text_type(arena, type) ? grid_quoted(arena, value) : value;
 }
 
 static void put_sample(Buf *out, const AuditResult *result, const char *indent)

@@ -36,7 +36,7 @@ static json_t *columns_json(const Relation *relation)
 {
     json_t *columns = json_array();
     for (size_t i = 0; relation && i < relation->columns.count; i++) {
-        const LiveColumn *column = &relation->columns.items[i];
+        const Column *column = &relation->columns.items[i];
         json_array_append_new(columns,
                               json_pack("{s:o, s:o, s:o}", "name", json_text(column->name), "type",
                                         json_text(column->type), "default_expression",

@@ -23,7 +23,7 @@ static const char *value_shown(Arena *arena, const Expectation *expectation, siz
     for (size_t i = 0; expectation->model && i < expectation->model->columns.count; i++) {
         const Column *declared = &expectation->model->columns.items[i];
         if (text_equal(declared->name, expectation->columns.items[column]))
-            is_text = verdict_is_text_type(declared->type) || text_equal(value, "NULL");
+            is_text = verdict_is_text_type(arena, declared->type) || text_equal(value, "NULL");
     }
     return is_text ? grid_quoted(arena, value) : value;
 }

@@ -53,7 +53,7 @@ static const char *token_class(Arena *arena, SqlToken token, const SqlToken befo
 json_t *highlight_json(Arena *arena, const char *sql)
 {
     json_t *runs = json_array();
-    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", sql)));
+    SqlLexer lexer = sql_lexer(span_of_text(arena, sql));
     SqlToken before[2] = {0};
     Span plain = {.document = lexer.document};
     for (SqlToken token = sql_scan(&lexer);; token = sql_scan(&lexer)) {

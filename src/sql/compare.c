@@ -81,7 +81,7 @@ typedef SqlNode *Parse(Diags *diags, Span text);
 static const char *normal_form(Arena *arena, Parse *parse, const char *text)
 {
     Diags diags = {.arena = arena};
-    SqlNode *tree = parse(&diags, span_whole(document_new(arena, NULL, text)));
+    SqlNode *tree = parse(&diags, span_of_text(arena, text));
     if (!tree)
         return NULL;
     if (tree->kind == AST_TYPE)

@@ -73,3 +73,8 @@ const SqlNode *sql_cast_type(Diags *diags, const SqlNode *node)
     splice_replace(&type, node->last->span, node->last->text);
     return sql_parse_type(diags, span_whole(splice_finish(&type)));
 }
+
+SqlNode *sql_try_parse(Arena *arena, SqlNode *(*parse)(Diags *, Span), const char *text)
+{
+    return parse(&(Diags){.arena = arena}, span_of_text(arena, text));
+}

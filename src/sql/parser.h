@@ -37,3 +37,6 @@ SqlNode *sql_parse_engine(Diags *diags, Span text);
 /* If `node` is `e::T`, CAST(e AS T) or CAST(e, 'T'), returns the AST_TYPE, whose span_text is the
  * type; `e` is then node->first. Otherwise NULL, with an error only if 'T' is not a type. */
 const SqlNode *sql_cast_type(Diags *diags, const SqlNode *node);
+
+/* Runs one of the functions above on text that is in nobody's file. NULL if it does not parse. */
+SqlNode *sql_try_parse(Arena *arena, SqlNode *(*parse)(Diags *, Span), const char *text);

@@ -1,6 +1,7 @@
 #include "sql/settings.h"
 
 #include "base/text.h"
+#include "sql/quote.h"
 
 static const char *as_number(const char *value)
 {
@@ -21,4 +22,14 @@ const char *settings_find(const Settings *settings, const char *name)
 bool setting_values_equal(const char *a, const char *b)
 {
     return text_equal(as_number(a), as_number(b));
+}
+
+const char *settings_sql(Arena *arena, const Settings *settings)
+{
+    Buf out = {.arena = arena};
+    EACH(i, *settings) {
+        const Setting *setting = &settings->items[i];
+        SQL(&out, "?? = ?", RAW(i ? ", " : ""), NAME(setting->name), RAW(setting->value));
+    }
+    return buf_text(&out);
 }

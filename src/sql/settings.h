@@ -14,3 +14,6 @@ const char *settings_find(const Settings *settings, const char *name);
 
 /* Whether ClickHouse would take the two for one value: "true" and "1", say. */
 bool setting_values_equal(const char *a, const char *b);
+
+/* `a = 1, b = 'x'`, for settings whose values are SQL. */
+const char *settings_sql(Arena *arena, const Settings *settings);

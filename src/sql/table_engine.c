@@ -10,7 +10,7 @@ const SqlNode *sql_local_engine(Arena *arena, const char *engine)
 {
     static const char *const prefixes[] = {"Replicated", "Shared"};
     Diags ignored = {.arena = arena};
-    SqlNode *call = sql_parse_engine(&ignored, span_whole(document_new(arena, NULL, engine)));
+    SqlNode *call = sql_parse_engine(&ignored, span_of_text(arena, engine));
     for (size_t i = 0; call && i < COUNT(prefixes); i++) {
         if (!text_starts_with(call->text, prefixes[i]))
             continue;
@@ -26,7 +26,7 @@ const SqlNode *sql_local_engine(Arena *arena, const char *engine)
 
 const char *engine_family(Arena *arena, const char *engine)
 {
-    SqlLexer lexer = sql_lexer(span_whole(document_new(arena, "", engine)));
+    SqlLexer lexer = sql_lexer(span_of_text(arena, engine));
     const char *name = sql_token_value(arena, sql_scan_significant(&lexer), NULL);
     if (text_starts_with(name, "Replicated"))
         return name + strlen("Replicated");

@@ -62,7 +62,7 @@ static bool describe_pulled(Analysis *analysis, const Source *source)
     }
     Rows rows = reply_rows(arena, &reply);
     EACH(i, rows)
-        PUSH(arena, *columns, (Column){rows.items[i].items[0], rows.items[i].items[1]});
+        PUSH(arena, *columns, (Column){rows.items[i].items[0], .type = rows.items[i].items[1]});
     return true;
 }
 

@@ -18,7 +18,7 @@ static const char *after(const char *text, const char *marker)
 
 static SqlLexer lexer_at(Arena *arena, const char *text)
 {
-    return sql_lexer(span_whole(document_new(arena, NULL, text)));
+    return sql_lexer(span_of_text(arena, text));
 }
 
 /* "Maybe you meant: ['a','b']" */
@@ -167,7 +167,7 @@ static const char *signature_of_scope(Arena *arena, const char *scope)
     else if (text_ends_with(sql, "."))
         sql[strlen(sql) - 1] = '\0';
     Diags ignored = {.arena = arena};
-    const SqlNode *tree = sql_parse_statement(&ignored, span_whole(document_new(arena, NULL, sql)));
+    const SqlNode *tree = sql_parse_statement(&ignored, span_of_text(arena, sql));
     return tree ? signature_of(arena, sql_first_select(tree)) : NULL;
 }
 

@@ -11,20 +11,20 @@
 
 /* In the order in which they are tried one by one: a setting may be what allows a key. */
 typedef enum {
-    PART_SETTINGS,
-    PART_ORDER_BY,
-    PART_ENGINE,
-    PART_PARTITION_BY,
-    PART_TTL,
-    PART_COUNT
+    TRIED_SETTINGS,
+    TRIED_ORDER_BY,
+    TRIED_ENGINE,
+    TRIED_PARTITION_BY,
+    TRIED_TTL,
+    TRIED_COUNT
 } Part;
 
-static const char *const header_keys[PART_COUNT] = {"settings", "order_by", "engine",
-                                                    "partition_by", "ttl"};
+static const char *const header_keys[TRIED_COUNT] = {"settings", "order_by", "engine",
+                                                     "partition_by", "ttl"};
 
 typedef struct {
     const char *columns;
-    const char *parts[PART_COUNT]; /* NULL for one that is left out */
+    const char *parts[TRIED_COUNT]; /* NULL for one that is left out */
 } Definition;
 
 static AnalyzerError create(const Check *check, const Definition *table)
@@ -32,14 +32,14 @@ static AnalyzerError create(const Check *check, const Definition *table)
     const char *const *parts = table->parts;
     Buf sql = {.arena = check->arena};
     SQL(&sql, "CREATE TEMPORARY TABLE _stb_check (?) ENGINE = ? ORDER BY (?)", RAW(table->columns),
-        RAW(parts[PART_ENGINE] ? parts[PART_ENGINE] : "MergeTree"),
-        RAW(parts[PART_ORDER_BY] ? parts[PART_ORDER_BY] : ""));
-    if (parts[PART_PARTITION_BY])
-        SQL(&sql, " PARTITION BY ?", RAW(parts[PART_PARTITION_BY]));
-    if (parts[PART_TTL])
-        SQL(&sql, " TTL ?", RAW(parts[PART_TTL]));
-    if (parts[PART_SETTINGS])
-        SQL(&sql, " SETTINGS ?", RAW(parts[PART_SETTINGS]));
+        RAW(parts[TRIED_ENGINE] ? parts[TRIED_ENGINE] : "MergeTree"),
+        RAW(parts[TRIED_ORDER_BY] ? parts[TRIED_ORDER_BY] : ""));
+    if (parts[TRIED_PARTITION_BY])
+        SQL(&sql, " PARTITION BY ?", RAW(parts[TRIED_PARTITION_BY]));
+    if (parts[TRIED_TTL])
+        SQL(&sql, " TTL ?", RAW(parts[TRIED_TTL]));
+    if (parts[TRIED_SETTINGS])
+        SQL(&sql, " SETTINGS ?", RAW(parts[TRIED_SETTINGS]));
     return check_send(check, buf_text(&sql));
 }
 
@@ -50,8 +50,8 @@ static Span span_of(const Check *check, Part part)
     const Value *value = value_at(model->header, header_keys[part]);
     if (value)
         return value->span;
-    return part == PART_TTL && span_authored(model->written.ttl).document ? model->written.ttl
-                                                                          : model->span;
+    return part == TRIED_TTL && span_authored(model->written.ttl).document ? model->written.ttl
+                                                                           : model->span;
 }
 
 static void skip_part(const Check *check, Part part, const char *need)
@@ -79,8 +79,8 @@ static const char *checkable_items(const Check *check, Part part, const char *te
     if (!text)
         return NULL;
     Diags ignored = {.arena = check->arena};
-    Span span = span_whole(document_new(check->arena, NULL, text));
-    const SqlNode *list = (part == PART_TTL ? sql_parse_ttl : sql_parse_key)(&ignored, span);
+    Span span = span_of_text(check->arena, text);
+    const SqlNode *list = (part == TRIED_TTL ? sql_parse_ttl : sql_parse_key)(&ignored, span);
     if (!list) {
         skip_part(check, part, "is not a plain list of expressions");
         return NULL;
@@ -106,7 +106,7 @@ static const char *checkable_settings(const Check *check)
         bool names_storage =
             text_equal(setting.name, "storage_policy") || text_equal(setting.name, "disk");
         if (names_storage && check->analysis->is_offline)
-            skip_part(check, PART_SETTINGS, "name storage of your server");
+            skip_part(check, TRIED_SETTINGS, "name storage of your server");
         else
             SQL(&text, "?? = ?", RAW(text.length ? ", " : ""), NAME(setting.name),
                 RAW(setting.value));
@@ -121,7 +121,7 @@ static const char *checkable_engine(const Check *check)
     if (check->analysis->is_offline && text_equal(engine->text, "GraphiteMergeTree"))
         need = "needs your server's configuration";
     if (need)
-        skip_part(check, PART_ENGINE, need);
+        skip_part(check, TRIED_ENGINE, need);
     return need ? NULL : sql_canonical(check->arena, engine);
 }
 
@@ -133,12 +133,13 @@ static Definition define(const Check *check)
         SQL(&columns, "?? ?", RAW(i ? ", " : ""), NAME(model->columns.items[i].name),
             RAW(model->columns.items[i].type));
     Definition table = {.columns = buf_text(&columns)};
-    table.parts[PART_SETTINGS] = checkable_settings(check);
-    table.parts[PART_ORDER_BY] =
-        checkable_items(check, PART_ORDER_BY, strings_join(check->arena, &model->order_by, ", "));
-    table.parts[PART_ENGINE] = checkable_engine(check);
-    table.parts[PART_PARTITION_BY] = checkable_items(check, PART_PARTITION_BY, model->partition_by);
-    table.parts[PART_TTL] = checkable_items(check, PART_TTL, model->ttl);
+    table.parts[TRIED_SETTINGS] = checkable_settings(check);
+    table.parts[TRIED_ORDER_BY] =
+        checkable_items(check, TRIED_ORDER_BY, strings_join(check->arena, &model->order_by, ", "));
+    table.parts[TRIED_ENGINE] = checkable_engine(check);
+    table.parts[TRIED_PARTITION_BY] =
+        checkable_items(check, TRIED_PARTITION_BY, model->partition_by);
+    table.parts[TRIED_TTL] = checkable_items(check, TRIED_TTL, model->ttl);
     return table;
 }
 
@@ -170,10 +171,10 @@ static void report_part(const Check *check, Part part, const AnalyzerError *erro
 {
     const Value *settings = value_at(check->model->header, "settings");
     const Entry *entry =
-        part == PART_SETTINGS && error->name ? value_entry(settings, error->name) : NULL;
+        part == TRIED_SETTINGS && error->name ? value_entry(settings, error->name) : NULL;
     Diag *diag = check_report(check, CODE_TABLE_REFUSED,
                               entry ? entry->key_span : span_of(check, part), error);
-    if (!value_at(check->model->header, header_keys[part]) && part != PART_ENGINE)
+    if (!value_at(check->model->header, header_keys[part]) && part != TRIED_ENGINE)
         diag_note(diag, NOWHERE, "this is about the %s that the model gets by default",
                   header_keys[part]);
     if (strstr(error->text, "allow_nullable_key"))
@@ -191,7 +192,7 @@ static void find_mistakes(const Check *check, const Definition *whole, bool are_
             report_columns(check, &error);
         return;
     }
-    for (Part part = 0; part < PART_COUNT; part++) {
+    for (Part part = 0; part < TRIED_COUNT; part++) {
         if (!(table.parts[part] = whole->parts[part]) || !(error = create(check, &table)).code)
             continue;
         if (check_is_inconclusive(check, &error))
@@ -199,7 +200,7 @@ static void find_mistakes(const Check *check, const Definition *whole, bool are_
                       text_format(check->arena, "could not be analysed here: %s", error.text));
         else
             report_part(check, part, &error);
-        table.parts[part] = part == PART_SETTINGS ? "allow_nullable_key = 1" : NULL;
+        table.parts[part] = part == TRIED_SETTINGS ? "allow_nullable_key = 1" : NULL;
     }
 }
 

@@ -280,7 +280,7 @@ static void check_repeatable(const Lint *lint)
 static void add_key_columns(Lint *lint, const char *key)
 {
     Diags ignored = {.arena = lint->arena};
-    const SqlNode *tree = sql_parse_key(&ignored, span_whole(document_new(lint->arena, NULL, key)));
+    const SqlNode *tree = sql_parse_key(&ignored, span_of_text(lint->arena, key));
     SqlNodes names = sql_column_names(lint->arena, tree);
     EACH(i, names)
         map_put(&lint->key_columns, names.items[i]->text, names.items[i]);

@@ -29,8 +29,7 @@ static bool combines(const MergedInput *input)
 static void add_key(MergedInput *input, const char *key)
 {
     Arena *arena = input->lint->arena;
-    const SqlNode *tree =
-        sql_parse_key(&(Diags){.arena = arena}, span_whole(document_new(arena, NULL, key)));
+    const SqlNode *tree = sql_try_parse(arena, sql_parse_key, key);
     SQL_WALK(node, tree) {
         const SqlNode *parent = node->parent;
         if (node->kind == AST_NAME &&
@@ -61,7 +60,7 @@ static void add_combined_columns(MergedInput *input)
     EACH(i, model->columns) {
         const Column *column = &model->columns.items[i];
         if (text_starts_with(column->name, "_replay_") ||
-            (combines(input) && strstr(column->type, "AggregateFunction")))
+            (combines(input) && sql_type_facts(input->lasting.arena, column->type).function))
             map_put(&input->lasting, column->name, column);
     }
 }

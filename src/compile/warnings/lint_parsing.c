@@ -41,12 +41,10 @@ static bool is_among(const Lint *lint, const char *list, const SqlNode *call)
     return call->kind == AST_CALL && strcasestr(list, text_format(lint->arena, " %s ", call->text));
 }
 
-static bool is_text_type(const char *type)
+static bool is_text_type(const Lint *lint, const char *type)
 {
-    static const char *const wrappers[] = {"LowCardinality(", "Nullable(", "Array("};
-    for (size_t i = 0; i < COUNT(wrappers); i++)
-        type += text_starts_with(type, wrappers[i]) ? strlen(wrappers[i]) : 0;
-    return text_starts_with(type, "String") || text_starts_with(type, "FixedString");
+    TypeFacts facts = sql_type_facts(lint->arena, type);
+    return (facts.family == TYPE_STRING || facts.element == TYPE_STRING) && !facts.function;
 }
 
 /* NULL if the node is no cast. */
@@ -79,9 +77,10 @@ static bool is_text(const Lint *lint, const SqlNode *node)
     for (int step = 0; node && step < MOST_STEPS; step++) {
         const char *type = type_of_cast(lint, node);
         if (type || is_among(lint, text_functions, node))
-            return (!type || is_text_type(type)) && sql_column_names(lint->arena, node).count > 0;
+            return (!type || is_text_type(lint, type)) &&
+                   sql_column_names(lint->arena, node).count > 0;
         if (node->kind == AST_CALL && text_equal(node->text, "JSONExtract") && node->last)
-            return node->last->kind == AST_STRING && is_text_type(node->last->text);
+            return node->last->kind == AST_STRING && is_text_type(lint, node->last->text);
         if (node->kind != AST_NAME) {
             bool passes = node->kind == AST_ALIAS || node->kind == AST_ELEMENT ||
                           is_among(lint, passing_functions, node);
@@ -92,7 +91,7 @@ static bool is_text(const Lint *lint, const SqlNode *node)
         InputColumn column =
             alias ? (InputColumn){.item = alias} : lint_input_column(lint, select, node);
         if (column.type)
-            return is_text_type(column.type);
+            return is_text_type(lint, column.type);
         node = column.item;
     }
     return false;
@@ -120,7 +119,7 @@ static const char *safe_form(const Lint *lint, const SqlNode *node)
 {
     const char *type = type_of_cast(lint, node);
     if (type)
-        return !is_text_type(type) && !text_starts_with(type, "Nullable") &&
+        return !is_text_type(lint, type) && !sql_type_facts(lint->arena, type).is_nullable &&
                        !is_last_cast(lint, node) && is_text(lint, node->first)
                    ? "accurateCastOrNull"
                    : NULL;

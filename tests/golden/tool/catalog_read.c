@@ -32,16 +32,16 @@ static bool is_not_denied(const json_t *object, const char *key)
 }
 
 /* A column is its type, or an object. */
-static LiveColumn read_column(const char *name, const json_t *value)
+static Column read_column(const char *name, const json_t *value)
 {
     if (json_is_string(value))
-        return (LiveColumn){name, .type = json_string_value(value)};
+        return (Column){name, .type = json_string_value(value)};
     const char *kind = text_at(value, "kind");
-    return (LiveColumn){name, text_at(value, "type"),
-                        text_equal(kind, "MATERIALIZED") ? COLUMN_MATERIALIZED
-                        : text_equal(kind, "ALIAS")      ? COLUMN_ALIAS
-                                                         : COLUMN_STORED,
-                        text_at(value, "default")};
+    return (Column){name, text_at(value, "type"),
+                    text_equal(kind, "MATERIALIZED") ? COLUMN_MATERIALIZED
+                    : text_equal(kind, "ALIAS")      ? COLUMN_ALIAS
+                                                     : COLUMN_STORED,
+                    .default_sql = text_at(value, "default")};
 }
 
 static void read_relation(Catalog *catalog, const char *key, const json_t *object)

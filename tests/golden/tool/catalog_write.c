@@ -51,7 +51,7 @@ static json_t *next_item(json_t *object, const char *key)
     return item;
 }
 
-static void write_column(json_t *columns, const LiveColumn *column)
+static void write_column(json_t *columns, const Column *column)
 {
     static const char *const kinds[] = {NULL, "MATERIALIZED", "ALIAS"};
     if (!column->default_sql) {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/metadata.h"
-#include "compile/shards.h"
+#include "resource/all_table.h"
 #include "sql/table_engine.h"
 
 #include <string.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "catalog/topology.h"
-#include "compile/prefixes.h"
+#include "resource/prefixes.h"
 
 #define METADATA_VERSION "1"
 

@@ -7,10 +7,9 @@
 #include "catalog/deployment_names.h"
 #include "catalog/ledger.h"
 #include "catalog/metadata.h"
-#include "compile/inbox.h"
-#include "compile/quarantine.h"
-#include "compile/shards.h"
 #include "plan/published.h"
+#include "resource/all_table.h"
+#include "resource/inbox.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
 
@@ -158,7 +157,7 @@ static bool is_half_built(const Catalog *catalog, const Relation *table, const M
         return fingerprint->is_unfinished &&
                relation_modified_at(catalog, table) / 1000 >= fingerprint->applied_at / 1000 &&
                yields_columns(arena, span_text(arena, model->query.text), table);
-    return !catalog->claims->has_manifest && table->rows == 0 && model->kind == MODEL_TABLE &&
+    return !catalog->claims->has_manifest && table->rows == 0 && model->kind->has_table &&
            catalog_metadata(catalog, VERSIONS_TABLE) &&
            table_shape_diff(arena, model, table).count == 0;
 }

@@ -5,7 +5,7 @@
 
 #include "base/diag.h"
 #include "catalog/catalog.h"
-#include "compile/manifest.h"
+#include "resource/object.h"
 
 typedef enum { OWNER_THIS_PROJECT, OWNER_OTHER_PROJECT, OWNER_UNKNOWN } OwnerKind;
 

@@ -4,7 +4,8 @@
 #include "base/text.h"
 #include "cli/connect.h"
 #include "cli/load.h"
-#include "compile/render.h"
+#include "compile/statements.h"
+#include "resource/render.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
 

@@ -4,8 +4,8 @@
 #include "compile/codes.h"
 #include "compile/compiler.h"
 #include "compile/quarantine.h"
-#include "compile/shards.h"
 #include "compile/warnings/lint.h"
+#include "compile/warnings/lint_shards.h"
 #include "sql/parser.h"
 
 /* The nearest of a model's header, its pipeline's file and the project's defaults. */
@@ -76,8 +76,9 @@ static void compile_model(Compiler *compiler, Model *model, Span body)
     bool is_sound = tree && contract_check(compiler, model, tree);
     if (!is_sound)
         map_put(&compiler->unsound, model->name, model);
-    if (model->header && model->kind == MODEL_TABLE) {
+    if (model->header && model->kind->has_table)
         storage_resolve(compiler, model);
+    if (model->header && model->kind->is_streamed) {
         resolve_policies(compiler, model);
         if (is_sound)
             resolve_quarantine(compiler, model, tree);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "compile/codes.h"
 #include "compile/compiler.h"
+#include "resource/codes.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
 
@@ -108,7 +109,7 @@ static bool aggregates(const SqlNode *node)
 /* The rules that hold at any depth. False if the query reads a table by its name. */
 static bool check_nodes(Compiler *compiler, Model *model, const SqlNode *tree)
 {
-    bool reads_only_refs = true, is_table = model->kind == MODEL_TABLE;
+    bool reads_only_refs = true, is_table = model->kind->is_streamed;
     SQL_WALK(node, tree) {
         model->is_aggregate |= is_table && !model->is_aggregate && aggregates(node);
         if (node->kind == AST_PREWHERE && is_table)
@@ -138,7 +139,7 @@ static void check_ref_kinds(Compiler *compiler, const Model *model)
         const Ref *ref = &model->query.refs.items[i], *first = map_get(&first_refs, ref->name);
         if (!first)
             map_put(&first_refs, ref->name, ref);
-        if (model->kind == MODEL_VIEW) {
+        if (!model->kind->is_streamed) {
             if (ref->kind != EDGE_DRIVING)
                 diag_hint(diag_error(compiler->diags, CODE_BAD_REF, ref->span,
                                      "the refs of a view have no ref_type"),
@@ -203,7 +204,7 @@ bool contract_check(Compiler *compiler, Model *model, const SqlNode *tree)
     query_place_refs(compiler->diags, &model->query, tree);
     bool reads_only_refs = check_nodes(compiler, model, tree);
     check_ref_kinds(compiler, model);
-    if (model->kind == MODEL_TABLE && reads_only_refs && !model->query.has_bad_refs)
+    if (model->kind->is_streamed && reads_only_refs && !model->query.has_bad_refs)
         check_is_driven(compiler, model, select);
 
     for (const SqlNode *query = select->parent; query; query = query->parent) {

@@ -12,7 +12,7 @@ static void resolve_inputs(Compiler *compiler, Model *model)
         if (map_get(&seen, ref->name))
             continue;
         map_put(&seen, ref->name, ref);
-        input.kind = model->kind == MODEL_VIEW ? EDGE_REFERENCE : input.kind;
+        input.kind = !model->kind->is_streamed ? EDGE_REFERENCE : input.kind;
         PUSH(compiler->arena, model->inputs, input);
     }
     size_t driving_count = 0;
@@ -129,7 +129,7 @@ static void check_edge(Compiler *compiler, const Map *grants, const Model *model
 {
     const Pipeline *own = model->pipeline, *other = input->model->pipeline;
     Diags *diags = compiler->diags;
-    if (input->model->kind == MODEL_VIEW) {
+    if (input->model->kind->is_terminal) {
         Diag *diag = diag_error(diags, CODE_READS_VIEW, input->span,
                                 "model '%s' reads the view '%s'", model->name, input->name);
         diag_hint(diag, "only tests and audits can read a view; read its inputs instead");

@@ -3,7 +3,8 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "compile/render.h"
+#include "compile/statements.h"
+#include "resource/render.h"
 #include "sql/canonical.h"
 #include "sql/parser.h"
 

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "compile/codes.h"
-#include "project/query_settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,11 +20,6 @@ const Pipeline *manifest_pipeline(const Manifest *manifest, const char *name)
 const Model *manifest_model(const Manifest *manifest, const char *name)
 {
     return map_get(&manifest->models_by_name, name);
-}
-
-const char *input_relation(const Input *input)
-{
-    return input->model ? input->model->relation : input->source->relation;
 }
 
 Input manifest_input(const Manifest *manifest, const char *name)
@@ -80,34 +74,4 @@ void manifest_silence_warnings(const Manifest *manifest, Diags *diags)
             diags->list.items[kept++] = diags->list.items[i];
     }
     diags->list.count = kept;
-}
-
-bool model_inherits_setting(const Model *model, const char *name)
-{
-    EACH(i, model->query_settings) {
-        const QuerySetting *own = &model->query_settings.items[i];
-        if (own->is_outermost && text_equal(own->name, name) &&
-            !text_equal(name, TIME_ZONE_SETTING))
-            return false;
-    }
-    return model->kind == MODEL_TABLE;
-}
-
-static int compare_models(const void *a, const void *b)
-{
-    return strcmp((*(const Model *const *)a)->name, (*(const Model *const *)b)->name);
-}
-
-void models_sort(Models *models)
-{
-    if (models->count > 1)
-        qsort(models->items, models->count, sizeof *models->items, compare_models);
-}
-
-Strings models_names(Arena *arena, const Models *models)
-{
-    Strings names = {0};
-    EACH(i, *models)
-        PUSH(arena, names, models->items[i]->name);
-    return names;
 }

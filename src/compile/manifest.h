@@ -2,85 +2,9 @@
  * the state of a warehouse. */
 #pragma once
 
-#include "compile/query.h"
 #include "project/project.h"
-
-typedef struct Model Model;
-typedef struct Quarantine Quarantine;
-
-typedef LIST(const Model *) Models;
-
-typedef struct {
-    const char *name;
-    PipelineMode mode;
-    const Source *source;                /* NULL for a pipeline of views */
-    Models models;                       /* in the order of Manifest.models */
-    const char *protection_confirmation; /* NULL unless the pipeline is protected */
-    const char *protection_warning;      /* may be NULL */
-    const PipelineFolder *folder;
-} Pipeline;
-
-/* Something that a query reads: exactly one of `source` and `model` is set. */
-typedef struct {
-    const char *name;
-    const Source *source;
-    const Model *model;
-    EdgeKind kind; /* every input of a view is a reference */
-    Span span;     /* the first ref to it */
-} Input;
-
-/* How much history a change to a virtual model replays. */
-typedef struct {
-    bool is_set;
-    int64_t lookback_seconds; /* 0 for all of it */
-} ChangeRule;
-
-/* An entry of one of the SETTINGS clauses in a model's query. */
-typedef struct {
-    const char *name, *value; /* the value is plain, as it would be sent over HTTP */
-    Span span;
-    bool is_outermost;
-} QuerySetting;
-
-struct Model {
-    const char *name;
-    size_t index;     /* its position in Manifest.models */
-    const char *path; /* of its file, from the project's root */
-    const Pipeline *pipeline;
-    ModelKind kind;
-    const char *relation; /* tbl__<name>, view__<name> or relation_name */
-    const char *alias; /* in a deployment's copy of the model, its ordinary relation; else NULL */
-    Columns columns;
-    LIST(Input) inputs;  /* each name once */
-    Span span;           /* the word MODEL */
-    const Value *header; /* checked; see value_at, and value_source for the places of SQL in it */
-    Query query;         /* with macros expanded */
-    Strings ctes;        /* the names that the query defines, at any depth */
-    LIST(QuerySetting) query_settings;
-    bool ends_in_settings;
-
-    /* Tables only. Expressions are SQL that is safe to put in a statement as it is. */
-    const char *view;             /* mv__<name> */
-    const char *dead_letter_view; /* mv__<name>__dead_letters; NULL unless it quarantines */
-    const Input *driving;         /* one of `inputs` */
-    const Source *source;         /* where the driving inputs lead */
-    const char *engine;
-    Strings order_by;
-    const char *partition_by, *ttl; /* may be NULL; `ttl` is the effective one */
-    Settings settings;              /* sorted; each value is one SQL value */
-    Settings replay_settings;       /* merged and sorted; plain values, as sent over HTTP */
-    bool is_aggregate, keeps_lineage, is_anchor;
-    const Quarantine *quarantine; /* set together with `dead_letter_view` */
-    ChangeRule on_breaking_change, on_non_breaking_change;
-    ReplayFallback replay_fallback;
-
-    /* The storage expressions above, as texts whose findings point at what the author wrote. One
-     * that is a default points at the word MODEL; one that is absent is nowhere. */
-    struct {
-        Span engine, partition_by, ttl;
-        Spans order_by;
-    } written;
-};
+#include "resource/model.h"
+#include "resource/query.h"
 
 #define MACRO_ACTUAL "__macro_actual__"
 #define MACRO_EXPECTED "__macro_expected__"
@@ -151,9 +75,6 @@ const Model *manifest_model(const Manifest *manifest, const char *name);
 /* What `name` stands for in a ref. Neither `source` nor `model` is set if it is unknown. */
 Input manifest_input(const Manifest *manifest, const char *name);
 
-/* The relation that an input names; NULL for Postgres. */
-const char *input_relation(const Input *input);
-
 /* Reports that a ref names nothing, with what it may have meant. */
 void manifest_report_unknown(const Manifest *manifest, Diags *diags, const Ref *ref);
 
@@ -163,11 +84,3 @@ bool manifest_allows(const Manifest *manifest, const Model *model, const char *c
 /* Drops the warnings that the project silences, and those in a model's file that its header does.
  * Loading has done this for the warnings up to then. */
 void manifest_silence_warnings(const Manifest *manifest, Diags *diags);
-
-/* Whether the model is a table whose query takes this setting from the statement that runs it. */
-bool model_inherits_setting(const Model *model, const char *name);
-
-/* Sorts by name, for lists that people and artifacts see. */
-void models_sort(Models *models);
-
-Strings models_names(Arena *arena, const Models *models);

@@ -2,11 +2,11 @@
 #include "base/text.h"
 #include "compile/codes.h"
 #include "compile/compiler.h"
-#include "compile/prefixes.h"
-#include "compile/quarantine.h"
-#include "compile/shards.h"
 #include "project/codes.h"
 #include "project/files.h"
+#include "resource/model_kinds.h"
+#include "resource/prefixes.h"
+#include "resource/source_kind.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -18,14 +18,14 @@ typedef struct {
     Span span;
     const char *path;
     const Source *adopter; /* the source, if the name is that of a table that it adopts */
-} Owner;
+} NameHolder;
 
 typedef struct {
     Compiler *compiler;
-    Map logical, physical; /* name to Owner */
+    Map logical, physical; /* name to NameHolder */
 } Names;
 
-static void report_clash(Diag *diag, const Owner *owner, const Owner *earlier)
+static void report_clash(Diag *diag, const NameHolder *owner, const NameHolder *earlier)
 {
     diag_about(owner->path, diag);
     if (earlier->span.document)
@@ -35,9 +35,9 @@ static void report_clash(Diag *diag, const Owner *owner, const Owner *earlier)
 }
 
 /* The owner, or NULL if the name is taken. */
-static Owner *claim_name(Names *names, Owner owner)
+static NameHolder *claim_name(Names *names, NameHolder owner)
 {
-    const Owner *earlier = map_get(&names->logical, owner.name);
+    const NameHolder *earlier = map_get(&names->logical, owner.name);
     if (earlier) {
         Diag *diag =
             diag_error(names->compiler->diags, CODE_DUPLICATE_NAME, owner.span,
@@ -47,7 +47,7 @@ static Owner *claim_name(Names *names, Owner owner)
         diag_hint(diag, "rename one: pipelines, sources and models share one set of names");
         return NULL;
     }
-    Owner *kept = NEW(names->compiler->arena, Owner);
+    NameHolder *kept = NEW(names->compiler->arena, NameHolder);
     *kept = owner;
     map_put(&names->logical, owner.name, kept);
     return kept;
@@ -62,9 +62,9 @@ static bool adopt_alike(const Source *a, const Source *b)
     return a->mode == b->mode;
 }
 
-static void claim_relation(Names *names, const char *relation, const Owner *owner)
+static void claim_relation(Names *names, const char *relation, const NameHolder *owner)
 {
-    const Owner *earlier = relation ? map_get(&names->physical, relation) : NULL;
+    const NameHolder *earlier = relation ? map_get(&names->physical, relation) : NULL;
     bool both_adopt = earlier && earlier->adopter && owner->adopter;
     if (!earlier && relation)
         map_put(&names->physical, relation, owner);
@@ -78,10 +78,10 @@ static void claim_relation(Names *names, const char *relation, const Owner *owne
         diag_hint(diag, "two sources can adopt one table only with the same mode and columns");
 }
 
-static void claim_all_table(Names *names, const char *table, const Owner *owner)
+static void claim_objects(Names *names, Objects objects, const NameHolder *owner)
 {
-    if (names->compiler->config->cluster)
-        claim_relation(names, shards_all_name(names->compiler->arena, table), owner);
+    EACH(i, objects)
+        claim_relation(names, objects.items[i].name, owner);
 }
 
 static int compare_sources(const void *a, const void *b)
@@ -95,15 +95,17 @@ static void declare_sources(Names *names)
     Manifest *manifest = compiler->manifest;
     EACH(i, compiler->project->sources.list) {
         const Source *source = compiler->project->sources.list.items[i];
-        Owner *owner = claim_name(names, (Owner){"source", source->name, .span = source->span});
+        NameHolder *owner =
+            claim_name(names, (NameHolder){"source", source->name, .span = source->span});
         if (!owner)
             continue;
-        owner->adopter = source->kind == SOURCE_STREAM_TABLE ? source : NULL;
-        claim_relation(names, source->relation, owner);
-        claim_relation(names, source->kafka.table, owner);
-        claim_relation(names, source->kafka.view, owner);
-        if (source->kind == SOURCE_KAFKA && source->relation)
-            claim_all_table(names, source->relation, owner);
+        owner->adopter = source_is_adopted(source) ? source : NULL;
+        if (owner->adopter)
+            claim_relation(names, source->relation, owner);
+        else if (source->relation)
+            claim_objects(names,
+                          source_objects(&compiler->scratch, source, compiler->config->cluster),
+                          owner);
         map_put(&manifest->sources_by_name, source->name, source);
         PUSH(compiler->arena, manifest->sources, source);
     }
@@ -147,18 +149,17 @@ static const char *relation_problem(const char *relation)
     return NULL;
 }
 
-static void name_relations(Names *names, Model *model, Owner *owner)
+static void name_relations(Names *names, Model *model, NameHolder *owner)
 {
     Compiler *compiler = names->compiler;
-    bool is_table = model->kind == MODEL_TABLE;
-    const char *key = is_table ? "naming.table_prefix" : "naming.view_prefix";
+    const ModelKind *kind = model->kind;
     const char *prefix =
-        value_text(config_setting(compiler->config, key), "", is_table ? "tbl__" : "view__");
-    prefix = value_text(model->pipeline->folder->settings, key, prefix);
+        value_text(config_setting(compiler->config, kind->prefix_key), "", kind->default_prefix);
+    prefix = value_text(model->pipeline->folder->settings, kind->prefix_key, prefix);
     const Value *exact = value_at(model->header, "relation_name");
     model->relation =
         value_text(exact, "", text_format(compiler->arena, "%s%s", prefix, model->name));
-    model->view = is_table ? text_format(compiler->arena, "mv__%s", model->name) : NULL;
+    model->view = kind->has_view ? text_format(compiler->arena, "mv__%s", model->name) : NULL;
     if (!model->header || value_is(exact, VALUE_INVALID))
         return;
 
@@ -172,10 +173,8 @@ static void name_relations(Names *names, Model *model, Owner *owner)
             diag_hint(diag, "rename the file, change the prefix, or set 'relation_name'");
         return;
     }
-    claim_relation(names, model->relation, owner);
-    claim_relation(names, model->view, owner);
-    if (is_table)
-        claim_all_table(names, model->relation, owner);
+    claim_objects(names, model_objects(&compiler->scratch, model, compiler->config->cluster),
+                  owner);
 }
 
 void names_add_dead_letter_view(Compiler *compiler, Model *model)
@@ -194,14 +193,15 @@ static void declare_model(Names *names, const Pipeline *pipeline, const ModelFil
 {
     Compiler *compiler = names->compiler;
     Span span = file->header ? file->header->span : NOWHERE;
-    Owner *owner = claim_name(names, (Owner){"model", file->name, span, .path = file->path});
+    NameHolder *owner =
+        claim_name(names, (NameHolder){"model", file->name, span, .path = file->path});
     if (!owner)
         return;
     Model *model = NEW(compiler->arena, Model);
     *model = (Model){.name = file->name,
                      .path = file->path,
                      .pipeline = pipeline,
-                     .kind = file->kind,
+                     .kind = model_kind_of(file->kind),
                      .span = span,
                      .header = file->header};
     if (file->body.document)
@@ -235,7 +235,7 @@ static void declare_pipeline(Names *names, const PipelineFolder *folder)
         pipeline->protection_confirmation = value_text(
             protection, "confirmation", default_confirmation(compiler->arena, folder->name));
     }
-    claim_name(names, (Owner){"pipeline", folder->name, .path = folder->path});
+    claim_name(names, (NameHolder){"pipeline", folder->name, .path = folder->path});
     map_put(&compiler->manifest->pipelines_by_name, pipeline->name, pipeline);
     PUSH(compiler->arena, compiler->manifest->pipelines, pipeline);
 }

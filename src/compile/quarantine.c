@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "compile/cast_check.h"
 #include "compile/output_uses.h"
+#include "resource/source_kind.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
@@ -23,11 +24,6 @@ typedef struct {
     OutputList outputs;
     bool *is_used; /* by column */
 } Rewrite;
-
-const char *quarantine_value(Arena *arena, size_t column)
-{
-    return text_format(arena, "__stb_value_%zu", column + 1);
-}
 
 static const char *unfit_name(Arena *arena, size_t column)
 {
@@ -82,7 +78,7 @@ static bool reads_only_clickhouse(Arena *arena, const Model *model, QuarantineRe
 {
     EACH(i, model->inputs) {
         const Input *input = &model->inputs.items[i];
-        if (input->source && input->source->kind == SOURCE_POSTGRES)
+        if (source_is_pulled(input->source))
             *refusal = (QuarantineRefusal){
                 text_format(arena, "it reads the Postgres source '%s'", input->name),
                 "cast to Nullable types here, or use the ...OrNull functions", input->span};

@@ -1,7 +1,8 @@
 /* A test as one query: its own CTEs, a CTE for each model that it runs, its assertions, and then
  * the differences. */
 #include "base/text.h"
-#include "compile/relation.h"
+#include "compile/statements.h"
+#include "resource/render.h"
 #include "sql/quote.h"
 
 #include <string.h>
@@ -38,7 +39,7 @@ static Replacement replace_for_test(const Ref *ref, const Input *input, const vo
     const char *cte = SQL_FORMAT(arena, "?", NAME(mock ? mock : model_cte(arena, input->name)));
     if (mock && *assembly->shadowed)
         cte = SQL_FORMAT(arena, "(WITH ? SELECT * FROM ?)", RAW(assembly->shadowed), RAW(cte));
-    return (Replacement){relation_aliased(arena, cte, ref, input), .is_table = false};
+    return (Replacement){render_aliased(arena, cte, ref, input), .is_table = false};
 }
 
 static void put(Assembly *assembly, Span origin, const char *sql)
@@ -54,8 +55,8 @@ static void put_parts(Assembly *assembly, const Manifest *manifest, bool asserti
         if (part->is_assertion != assertions)
             continue;
         put(assembly, assembly->test->span, *separator);
-        relation_splice(&assembly->splice, manifest, NULL, &part->query, replace_for_test,
-                        assembly);
+        Map inputs = manifest_inputs_of(assembly->splice.text.arena, manifest, &part->query);
+        render_splice(&assembly->splice, &part->query, &inputs, replace_for_test, assembly);
         *separator = ",\n";
     }
 }
@@ -140,7 +141,8 @@ Document *render_test(Arena *arena, const Manifest *manifest, const SqlTest *tes
         const Model *model = test->chain.items[i];
         put(&assembly, test->span,
             SQL_FORMAT(arena, ",\n? AS (\n", NAME(model_cte(arena, model->name))));
-        relation_splice(&assembly.splice, NULL, model, &model->query, replace_for_test, &assembly);
+        Map inputs = render_inputs_of(arena, model);
+        render_splice(&assembly.splice, &model->query, &inputs, replace_for_test, &assembly);
         put(&assembly, test->span, "\n)");
     }
     put_parts(&assembly, manifest, true, &separator);

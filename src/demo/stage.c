@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
-#include "compile/prefixes.h"
+#include "resource/prefixes.h"
 #include "sql/quote.h"
 
 #include <errno.h>

@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "compile/quarantine.h"
-#include "compile/render.h"
+#include "resource/quarantine_query.h"
+#include "resource/render.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "clickhouse/analyzer/analysis.h"
 #include "clickhouse/codes.h"
-#include "compile/render.h"
+#include "compile/statements.h"
 #include "execute/bad_row.h"
 #include "execute/grants.h"
 #include "execute/settings_check.h"

@@ -4,9 +4,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/claims.h"
-#include "compile/render.h"
 #include "plan/dead_letters.h"
 #include "plan/planner.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
 #include "sql/canonical.h"
 
 static bool texts_equal(const char *a, const char *b)
@@ -24,25 +25,16 @@ static const struct {
     {"on_row_error", texts_equal},
 };
 
-const char *change_refresh_clause(Arena *arena, const Model *model)
-{
-    const Source *source = model->driving->source;
-    if (!source || source->kind != SOURCE_POSTGRES)
-        return NULL;
-    return text_format(arena, "EVERY %s%s", source->postgres.refresh,
-                       source->postgres.append ? " APPEND" : "");
-}
-
 static json_t *storage_json(Arena *arena, const Model *model)
 {
-    if (model->kind == MODEL_VIEW)
+    if (!model->kind->has_table)
         return json_null();
     json_t *settings = json_object();
     EACH(i, model->settings)
         json_object_set_new(settings, model->settings.items[i].name,
                             json_text(model->settings.items[i].value));
     return json_pack(
-        "{s:s*, s:s*, s:o, s:o, s:o, s:o, s:o}", "refresh", change_refresh_clause(arena, model),
+        "{s:s*, s:s*, s:o, s:o, s:o, s:o, s:o}", "refresh", model_refresh(arena, model),
         "on_row_error", model->dead_letter_view ? "quarantine" : NULL, "engine",
         json_text(model->engine), "order_by", json_strings(&model->order_by), "partition_by",
         json_text(model->partition_by), "ttl", json_text(model->ttl), "settings", settings);
@@ -50,15 +42,14 @@ static json_t *storage_json(Arena *arena, const Model *model)
 
 const char *change_metadata(Arena *arena, const Model *model, const char *project)
 {
-    json_t *relations = json_pack("[o]", json_text(model->relation));
-    if (model->kind == MODEL_TABLE)
-        json_array_append_new(relations, json_text(model->view));
-    if (model->dead_letter_view)
-        json_array_append_new(relations, json_text(model->dead_letter_view));
-    return json_to_line(arena, json_pack("{s:s*, s:o, s:s, s:o, s:o}", "stamped_for", project,
-                                         "pipeline", json_text(model->pipeline->name), "kind",
-                                         model->kind == MODEL_VIEW ? "view" : "table", "relations",
-                                         relations, "storage", storage_json(arena, model)));
+    json_t *relations = json_array();
+    Objects objects = model_objects(arena, model, false);
+    EACH(i, objects)
+        json_array_append_new(relations, json_text(objects.items[i].name));
+    return json_to_line(arena,
+                        json_pack("{s:s*, s:o, s:s, s:o, s:o}", "stamped_for", project, "pipeline",
+                                  json_text(model->pipeline->name), "kind", model->kind->name,
+                                  "relations", relations, "storage", storage_json(arena, model)));
 }
 
 /* A part of the storage in a fingerprint's metadata, as SQL, or NULL. */
@@ -140,7 +131,7 @@ static bool is_of_another_relation(Arena *arena, const Model *model, const Chang
 bool change_needs_build(const Plan *plan, const Model *model, const Change *change)
 {
     bool is_absent = !catalog_relation(plan->catalog, model->relation) ||
-                     (model->kind == MODEL_TABLE && !catalog_relation(plan->catalog, model->view));
+                     (model->kind->has_table && !catalog_relation(plan->catalog, model->view));
     return is_absent || change->status != SQL_UNCHANGED || change->is_unfinished || change->flaw ||
            is_of_another_relation(plan->arena, model, change) ||
            storage_diff(plan->arena, change).count > 0 || dead_letters_differ(plan, model);
@@ -199,8 +190,7 @@ bool plan_repeats_model(const Plan *plan, const PlanEntry *entry)
     EACH(i, entry->model->inputs) {
         const Input *input = &entry->model->inputs.items[i];
         const PlanEntry *upstream = plan_entry(plan, input);
-        if (upstream ? !is_as_built(plan, upstream)
-                     : !input->source || input->source->kind != SOURCE_KAFKA)
+        if (upstream ? !is_as_built(plan, upstream) : !source_is_managed(input->source))
             return false;
     }
     return is_as_built(plan, entry);

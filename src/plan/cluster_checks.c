@@ -2,11 +2,12 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/deployment_names.h"
-#include "compile/shards.h"
 #include "plan/codes.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
 #include "plan/staging.h"
+#include "resource/all_table.h"
+#include "resource/source_kind.h"
 
 const char *cluster_model_flaw(const Catalog *catalog, const Relation *relation)
 {
@@ -21,7 +22,7 @@ const char *cluster_model_flaw(const Catalog *catalog, const Relation *relation)
 const char *cluster_source_flaw(const Catalog *catalog, const Source *source)
 {
     const Relation *landing = catalog_relation(catalog, source->relation);
-    if (source->kind != SOURCE_KAFKA || !landing)
+    if (!source_is_managed(source) || !landing)
         return NULL;
     if (landing->absent_on.count > 0)
         return agreement_flaw(catalog->arena, landing);
@@ -155,9 +156,9 @@ static void check_source(Plan *plan, Diags *diags, const SourcePlan *source_plan
 {
     const Source *source = source_plan->source;
     const Relation *table = catalog_relation(plan->catalog, source->relation);
-    if (source->kind == SOURCE_STREAM_TABLE && table)
+    if (source_is_adopted(source) && table)
         check_adopted(plan, diags, source, table);
-    if (source->kind != SOURCE_KAFKA)
+    if (!source_is_managed(source))
         return;
     check_kept_table(plan, diags, table, source->span);
     check_all_name(plan, diags, source->relation, source->span);
@@ -181,11 +182,11 @@ void cluster_check(Plan *plan, Diags *diags)
     bool needs_macros = placement_needs_macros(plan, "MergeTree");
     EACH(i, plan->entries) {
         const Model *model = plan->entries.items[i]->model;
-        if (model->kind != MODEL_TABLE)
+        if (!model->kind->is_streamed)
             continue;
-        check_all_name(plan, diags, model->alias ? model->alias : model->relation, model->span);
+        check_all_name(plan, diags, model_ordinary_name(model), model->span);
         needs_macros |= placement_needs_macros(plan, model->engine);
-        if (model->driving->source && model->source->kind == SOURCE_POSTGRES)
+        if (model->driving->source && source_is_pulled(model->source))
             check_pulled(plan, diags, model->source);
     }
     if (needs_macros && topology->macro_flaw)

@@ -4,8 +4,8 @@
 #include "catalog/agreement.h"
 #include "catalog/dependants.h"
 #include "catalog/metadata.h"
-#include "compile/render.h"
-#include "compile/shards.h"
+#include "resource/all_table.h"
+#include "resource/render.h"
 #include "sql/quote.h"
 #include "workflow/drain_sql.h"
 
@@ -55,7 +55,7 @@ void workflow_add_binding(Workflow *workflow, const Catalog *catalog, const char
         workflow_add_all_drop(workflow, catalog, PHASE_TEARDOWN, name);
     else if (how.cluster)
         workflow_add(workflow, PHASE_REALIZATION, "publish", shards_all_name(how.arena, name),
-                     render_all_table(&how, name, physical));
+                     all_table_sql(how.arena, how.cluster, how.database, name, physical));
 }
 
 Step *workflow_add_drain(Workflow *workflow, const Catalog *catalog, const Strings *consumers)

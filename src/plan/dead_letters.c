@@ -3,12 +3,12 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/deployment_names.h"
-#include "compile/quarantine.h"
-#include "compile/render.h"
 #include "plan/common_steps.h"
 #include "plan/history.h"
 #include "plan/placement.h"
 #include "plan/steps.h"
+#include "resource/quarantine_query.h"
+#include "resource/render.h"
 #include "sql/quote.h"
 
 const Relation *dead_letters_view_of(Arena *arena, const Catalog *catalog, const Model *model,

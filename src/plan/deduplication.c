@@ -4,6 +4,7 @@
 #include "plan/codes.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
+#include "resource/source_kind.h"
 #include "sql/table_engine.h"
 
 #include <stdlib.h>
@@ -52,7 +53,7 @@ void deduplication_check(Plan *plan)
 {
     EACH(i, plan->entries) {
         const Model *model = plan->entries.items[i]->model;
-        if (model->kind != MODEL_TABLE || model->source->kind != SOURCE_STREAM_TABLE)
+        if (!model->kind->is_streamed || !source_is_adopted(model->source))
             continue;
         const Relation *table = catalog_relation(plan->catalog, model->source->relation);
         int64_t adopted = window_of(&table->settings, engine_is_replicated(table->engine));

@@ -2,10 +2,11 @@
  * attached whatever is built, so some states of a source need the user to drop one first. */
 #include "base/text.h"
 #include "catalog/deployment_names.h"
-#include "compile/inbox.h"
 #include "plan/codes.h"
 #include "plan/inboxes.h"
 #include "plan/planner.h"
+#include "resource/inbox.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 
 static const char *drop_statement(Arena *arena, const Relation *view)
@@ -135,7 +136,7 @@ static void check_lost_landing(const Plan *plan, Diags *diags, const SourcePlan 
 void deployed_views_check(const Plan *plan, Diags *diags)
 {
     EACH(i, plan->sources) {
-        if (plan->sources.items[i]->source->kind != SOURCE_KAFKA)
+        if (!source_is_managed(plan->sources.items[i]->source))
             continue;
         check_failing_view(plan, diags, plan->sources.items[i]);
         check_lost_landing(plan, diags, plan->sources.items[i]);

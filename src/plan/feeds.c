@@ -1,11 +1,12 @@
 /* The sources behind the scope, and how the managed ones differ from the project. */
 #include "base/text.h"
 #include "catalog/agreement.h"
-#include "compile/render.h"
 #include "plan/codes.h"
 #include "plan/inboxes.h"
 #include "plan/planner.h"
 #include "plan/staging.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
 #include "sql/canonical.h"
 
 #include <string.h>
@@ -39,7 +40,7 @@ bool source_plan_has_history(const SourcePlan *source_plan)
 
 bool source_plan_is_flowing(const SourcePlan *source_plan, size_t wave)
 {
-    return source_plan->source->kind == SOURCE_KAFKA &&
+    return source_is_managed(source_plan->source) &&
            (source_plan->created.count == 0 || source_plan->lands_first ||
             wave > source_plan->start_wave);
 }
@@ -55,7 +56,7 @@ Strings source_plan_drifted_settings(const Plan *plan, const Source *source)
 {
     Strings drifted = {0};
     const Relation *table = catalog_relation(plan->catalog, source->kafka.table);
-    if (source->kind != SOURCE_KAFKA || !relation_is(table, "Kafka"))
+    if (!source_is_managed(source) || !relation_is(table, "Kafka"))
         return drifted;
     const Setting fixed[] = {{"kafka_broker_list", source->kafka.broker_list},
                              {"kafka_topic_list", source->kafka.topic},
@@ -71,16 +72,15 @@ Strings source_plan_drifted_settings(const Plan *plan, const Source *source)
 
 bool source_plan_lacks_objects(const Plan *plan, const Source *source)
 {
-    return source->kind == SOURCE_KAFKA && !(catalog_relation(plan->catalog, source->kafka.table) &&
-                                             catalog_relation(plan->catalog, source->relation) &&
-                                             catalog_relation(plan->catalog, source->kafka.view));
+    return source_is_managed(source) && !(catalog_relation(plan->catalog, source->kafka.table) &&
+                                          catalog_relation(plan->catalog, source->relation) &&
+                                          catalog_relation(plan->catalog, source->kafka.view));
 }
 
 bool source_plan_starts_over(const Plan *plan, const Model *model)
 {
     const Source *source = model->driving ? model->driving->source : NULL;
-    return source && source->kind == SOURCE_KAFKA &&
-           !catalog_relation(plan->catalog, source->relation);
+    return source_is_managed(source) && !catalog_relation(plan->catalog, source->relation);
 }
 
 /* The first way in which the live landing table is not what we would create, or NULL. */
@@ -223,9 +223,9 @@ static SourcePlan *add_source_plan(Plan *plan, Diags *diags, const Source *sourc
     source_plan = NEW(plan->arena, SourcePlan);
     source_plan->source = source;
     PUSH(plan->arena, plan->sources, source_plan);
-    if (source->kind == SOURCE_KAFKA)
+    if (source_is_managed(source))
         look_at_managed(plan, diags, source_plan);
-    else if (source->kind == SOURCE_STREAM_TABLE)
+    else if (source_is_adopted(source))
         adopted_check(plan, diags, source);
     return source_plan;
 }

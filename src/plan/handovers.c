@@ -8,6 +8,7 @@
 #include "plan/repeats.h"
 #include "plan/staging.h"
 #include "plan/steps.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
@@ -31,7 +32,7 @@ static Anchor describe_anchor(const Plan *plan, const Input *input)
         anchor = anchor_of_table(plan->arena, live);
     else
         describe_declared(&anchor, input, plan->arena);
-    anchor.is_landing = input->source && input->source->kind == SOURCE_KAFKA;
+    anchor.is_landing = source_is_managed(input->source);
     anchor.is_rebuilt = is_rebuilt;
     for (Role role = 0; role < ROLE_COUNT; role++) {
         const char *name = input->source ? input->source->roles[role] : role_columns[role];
@@ -49,7 +50,7 @@ static bool has_lineage(const Anchor *anchor, BoundaryMode mode)
 
 static const char *why_no_anchor(const Model *model)
 {
-    if (model->source->kind == SOURCE_POSTGRES)
+    if (source_is_pulled(model->source))
         return "what Postgres feeds is pulled again, not replayed";
     if (model->is_aggregate)
         return "it is an aggregate";
@@ -78,7 +79,7 @@ static void refuse_input(const Plan *plan, Diags *diags, const PlanEntry *root, 
         diag_error(diags, CODE_UNFIT_INPUT, input->span, "'%s' cannot be replayed from '%s': %s",
                    root->model->name, input->name, why);
     const Model *top = input->model;
-    if (top && top->source->kind != SOURCE_POSTGRES && !top->is_aggregate && !top->keeps_lineage)
+    if (top && !source_is_pulled(top->source) && !top->is_aggregate && !top->keeps_lineage)
         note_replay_columns(diag, top);
     while (top && top->driving->model && !top->driving->model->is_anchor)
         top = top->driving->model;
@@ -155,7 +156,7 @@ static void choose_method(Plan *plan, Handover *handover)
     SourcePlan *source_plan = handover->source_plan;
     if (source_plan_is_flowing(source_plan, handover->wave)) {
         handover->method = HANDOVER_PAUSE;
-    } else if (source_plan->source->kind == SOURCE_KAFKA) {
+    } else if (source_is_managed(source_plan->source)) {
         bool is_new = handover->anchor.is_landing && !source_plan->landing_table;
         const PlanEntry *parent = plan_entry(plan, handover->input);
         bool is_empty = is_new || (parent && parent->root->handover->method == HANDOVER_NONE);
@@ -297,7 +298,7 @@ void handovers_choose(Plan *plan, Diags *diags)
         if (entry->root != entry)
             continue;
         const Source *direct = entry->model->driving->source;
-        if (direct && direct->kind == SOURCE_POSTGRES) {
+        if (source_is_pulled(direct)) {
             check_pulled(plan, entry);
             has_pulled = true;
             continue;

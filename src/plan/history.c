@@ -4,6 +4,7 @@
 #include "catalog/metadata.h"
 #include "plan/common_steps.h"
 #include "plan/deliveries.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
@@ -47,7 +48,7 @@ Role boundary_role(BoundaryMode mode)
 
 Role anchor_clock_role(const Anchor *anchor, const Source *source)
 {
-    bool prefers_landing = source->mode == BOUNDARY_OFFSETS && source->kind == SOURCE_KAFKA &&
+    bool prefers_landing = source->mode == BOUNDARY_OFFSETS && source_is_managed(source) &&
                            (anchor->roles[ROLE_LANDED_AT] || !anchor->roles[ROLE_TIMESTAMP]);
     return prefers_landing || source->mode == BOUNDARY_LANDED_AT ? ROLE_LANDED_AT : ROLE_TIMESTAMP;
 }
@@ -107,7 +108,7 @@ const char *work_flag(const Plan *plan, const Handover *handover, const char *pu
 bool history_sets_aside(const Handover *handover)
 {
     const Anchor *anchor = &handover->anchor;
-    return handover->source_plan->source->kind == SOURCE_KAFKA && !anchor->is_rebuilt &&
+    return source_is_managed(handover->source_plan->source) && !anchor->is_rebuilt &&
            anchor->roles[ROLE_PARTITION] && anchor->roles[ROLE_OFFSET];
 }
 

@@ -11,6 +11,7 @@
 #include "plan/planner.h"
 #include "plan/recount.h"
 #include "plan/staging.h"
+#include "resource/source_kind.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
@@ -53,11 +54,6 @@ static const Relation *replaced_table(const PlanEntry *entry)
     return table && text_ends_with(table->engine, "MergeTree") ? table : NULL;
 }
 
-static const char *ordinary_relation(const Model *model)
-{
-    return model->alias ? model->alias : model->relation;
-}
-
 static bool copies_history(const PlanEntry *entry)
 {
     return entry->handover && entry->handover->copied;
@@ -88,7 +84,7 @@ static bool add_link(Arena *arena, Links *links, const PlanEntry *entry)
     const Input *driving = entry->model->driving;
     Link link = {replaced_table(entry),
                  entry->candidate ? entry->candidate->published_view : entry->live_view,
-                 driving->model ? ordinary_relation(driving->model) : driving->source->relation};
+                 driving->model ? model_ordinary_name(driving->model) : driving->source->relation};
     PUSH(arena, *links, link);
     return link.table && reads_table(arena, link.view, link.input) && links->count <= MOST_LINKS;
 }
@@ -148,7 +144,7 @@ LossSearch *loss_search_begin(Plan *plan)
             continue;
         Subject *subject = NEW(plan->arena, Subject);
         *subject = (Subject){entry, .table = table};
-        if (entry->model->kind == MODEL_TABLE)
+        if (entry->model->kind->is_streamed)
             trace(search, subject);
         PUSH(plan->arena, search->subjects, subject);
     }
@@ -330,10 +326,10 @@ static bool was_fed_by(Arena *arena, const Relation *table, const Relation *orig
 static const char *loss_without_origin(Arena *arena, const Subject *subject)
 {
     const Model *model = subject->entry->model;
-    if (model->kind == MODEL_VIEW)
+    if (!model->kind->is_streamed)
         return "becomes a view, which shows only what its inputs still hold; its own rows may be "
                "the only copy of older history";
-    if (model->source->kind != SOURCE_POSTGRES)
+    if (!source_is_pulled(model->source))
         return text_format(arena,
                            "is refilled from a new landing table, so it may lose history: '%s' "
                            "gets only what its topic still retains",
@@ -402,7 +398,7 @@ static const char *possible_loss(const LossSearch *search, const Subject *subjec
         const PlanEntry *above = plan_entry(search->plan, input);
         if (above && above->loss && !(input->kind == EDGE_DRIVING && is_driver_cleared))
             return text_format(arena, "reads '%s', so it may lose history too",
-                               ordinary_relation(above->model));
+                               model_ordinary_name(above->model));
         const Relation *side = input->kind == EDGE_DRIVING || above
                                    ? NULL
                                    : catalog_relation(search->plan->catalog, input_relation(input));
@@ -426,7 +422,7 @@ void loss_search_end(LossSearch *search)
         subject->entry->has_older_rows = has_older_rows(arena, subject);
         if (loss)
             subject->entry->loss =
-                text_format(arena, "'%s' %s", ordinary_relation(subject->entry->model), loss);
+                text_format(arena, "'%s' %s", model_ordinary_name(subject->entry->model), loss);
     }
 }
 
@@ -463,7 +459,7 @@ static void report(Plan *plan, const PlanEntry *entry, Settings *losses)
 {
     const Handover *handover = entry->root ? plan_first_handover(plan, entry) : NULL;
     PlanWarning *warning = plan_warn(plan, entry->model, CODE_HISTORY_EXPIRED,
-                                     ordinary_relation(entry->model), "%s", entry->loss);
+                                     model_ordinary_name(entry->model), "%s", entry->loss);
     warning->other = handover ? handover->anchor.name : NULL;
     warning->hint = keeping_hint(plan, entry);
     if (warning->code)

@@ -3,11 +3,12 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/ownership.h"
-#include "compile/inbox.h"
 #include "plan/codes.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
 #include "plan/steps.h"
+#include "resource/inbox.h"
+#include "resource/render.h"
 
 #include <string.h>
 

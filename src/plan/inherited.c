@@ -3,8 +3,9 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "compile/render.h"
+#include "compile/statements.h"
 #include "plan/planner.h"
+#include "resource/render.h"
 #include "sql/canonical.h"
 
 /* Of "EVERY 15 MINUTE", "EVERY 1 HOUR 30 MINUTE APPEND" and the like. */
@@ -31,7 +32,7 @@ static const char *live_refresh(Arena *arena, const Model *model, const Relation
 {
     const char *live = text_format(arena, "%s%s", view->schedule ? view->schedule : "",
                                    view->replaces_target ? "" : " APPEND");
-    const char *declared = change_refresh_clause(arena, model);
+    const char *declared = model_refresh(arena, model);
     bool is_same = declared && period_seconds(arena, live) == period_seconds(arena, declared) &&
                    text_ends_with(declared, " APPEND") != view->replaces_target;
     return is_same ? declared : live;

@@ -3,11 +3,12 @@
 #include "catalog/deployment_names.h"
 #include "catalog/metadata.h"
 #include "catalog/ownership.h"
-#include "compile/inbox.h"
-#include "compile/shards.h"
 #include "plan/codes.h"
 #include "plan/dead_letters.h"
 #include "plan/planner.h"
+#include "resource/all_table.h"
+#include "resource/inbox.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
@@ -18,6 +19,12 @@ typedef struct {
     Map leftovers;     /* DeclaredRelation, by relation */
 } Check;
 
+static void declare(Map *declared, Objects objects)
+{
+    EACH(i, objects)
+        map_put(declared, objects.items[i].name, &objects.items[i]);
+}
+
 static void find_leftovers(Check *check)
 {
     Plan *plan = check->plan;
@@ -26,7 +33,7 @@ static void find_leftovers(Check *check)
         const Model *model = plan->manifest->models.items[i];
         const char *view =
             model->view ? model->view : text_format(plan->arena, "mv__%s", model->name);
-        map_put(&declared, model->alias ? model->alias : model->relation, model);
+        declare(&declared, model_objects(plan->arena, plan->project->models.items[i], false));
         map_put(&declared, view, model);
         map_put(&check->model_of_view, view, model);
         const Relation *dead_letter_view = dead_letters_live_view(plan, model);
@@ -37,10 +44,10 @@ static void find_leftovers(Check *check)
     }
     EACH(i, plan->manifest->sources) {
         const Source *source = plan->manifest->sources.items[i];
-        const char *names[] = {source->relation, source->kafka.table, source->kafka.view};
-        for (size_t j = 0; j < COUNT(names) && names[j]; j++)
-            map_put(&declared, names[j], source);
-        for (InboxPart part = 0; source->kind == SOURCE_KAFKA && part < INBOX_PARTS; part++)
+        declare(&declared, source_objects(plan->arena, source, false));
+        if (source->relation)
+            map_put(&declared, source->relation, source);
+        for (InboxPart part = 0; source_is_managed(source) && part < INBOX_PARTS; part++)
             map_put(&declared, inbox_name(plan->arena, source, part), source);
     }
     for (size_t i = declared.entries.count; plan->catalog->topology.cluster && i-- > 0;)
@@ -146,7 +153,7 @@ static void check_droppable(const Check *check, const PlanEntry *entry)
 /* The embedded engine creates such a table, but inserts into it never end. */
 static void check_engine(const Check *check, const Model *model)
 {
-    if (!check->plan->request.is_embedded || model->kind != MODEL_TABLE ||
+    if (!check->plan->request.is_embedded || !model->kind->has_table ||
         !(text_starts_with(model->engine, "Replicated") ||
           text_starts_with(model->engine, "Shared")))
         return;
@@ -202,7 +209,7 @@ void preconditions_check(Plan *plan, Diags *diags)
         check_engine(&check, entry->model);
         check_live_views(&check, entry);
         const Source *source = entry->model->source;
-        bool is_adopted = source && source->kind == SOURCE_STREAM_TABLE;
+        bool is_adopted = source_is_adopted(source);
         entry->needs_drain = (is_adopted && (entry->live || entry->live_view)) ||
                              (entry->live_view && has_moved(plan, entry));
     }

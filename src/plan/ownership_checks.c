@@ -2,11 +2,12 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/ownership.h"
-#include "compile/inbox.h"
 #include "plan/dead_letters.h"
 #include "plan/inboxes.h"
 #include "plan/planner.h"
 #include "plan/staging.h"
+#include "resource/inbox.h"
+#include "resource/source_kind.h"
 
 typedef struct {
     const Plan *plan;
@@ -75,7 +76,7 @@ static bool is_only_read(const Plan *plan, const Source *source)
 static void check_source(Check *check, const Source *source)
 {
     const Catalog *catalog = check->plan->catalog;
-    if (!source || source->kind != SOURCE_KAFKA || map_get(&check->sources, source->name))
+    if (!source_is_managed(source) || map_get(&check->sources, source->name))
         return;
     map_put(&check->sources, source->name, source);
     const Relation *objects[] = {catalog_relation(catalog, source->relation),

@@ -1,9 +1,10 @@
 #include "plan/placement.h"
 
 #include "base/text.h"
-#include "compile/shards.h"
 #include "plan/history.h"
 #include "plan/steps.h"
+#include "resource/all_table.h"
+#include "resource/render.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
@@ -88,8 +89,9 @@ void add_all_table(Plan *plan, Phase phase, const char *table)
     if (!how.cluster)
         return;
     const char *name = shards_all_name(plan->arena, table);
-    add_step(plan, phase, "realize", name, render_all_table(&how, table, table))->doing =
-        text_format(plan->arena, "create '%s'", name);
+    add_step(plan, phase, "realize", name,
+             all_table_sql(how.arena, how.cluster, how.database, table, table))
+        ->doing = text_format(plan->arena, "create '%s'", name);
 }
 
 /* LIGHTWEIGHT waits for rows, and not for merges. */

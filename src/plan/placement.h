@@ -2,7 +2,6 @@
  * does nothing or gives the plain answer. Private to this folder. */
 #pragma once
 
-#include "compile/render.h"
 #include "plan/plan.h"
 
 /* For the statements that a build sends. */

@@ -107,7 +107,7 @@ Strings plan_delayed_pipelines(const Plan *plan, const Source *source)
         bool has_bystander = false;
         for (size_t j = 0; pipeline->source == source && j < pipeline->models.count; j++) {
             const Model *model = pipeline->models.items[j];
-            has_bystander |= model->kind == MODEL_TABLE && !plan->entry_of[model->index];
+            has_bystander |= model->kind->is_streamed && !plan->entry_of[model->index];
         }
         if (has_bystander)
             PUSH(plan->arena, names, pipeline->name);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "compile/manifest.h"
 #include "workflow/workflow.h"
 
 typedef struct Repeats Repeats;

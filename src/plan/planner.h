@@ -30,7 +30,6 @@ void change_describe(const Plan *plan, PlanEntry *entry);
 Strings change_column_diff(Arena *arena, const Model *model, const Relation *live);
 /* What a fingerprint records beside the query. `project` is NULL if the relation has no stamp. */
 const char *change_metadata(Arena *arena, const Model *model, const char *project);
-const char *change_refresh_clause(Arena *arena, const Model *model);
 
 /* inherited.c: what we would have recorded of the build that the Python StreamBuild did. */
 const Fingerprint *inherited_fingerprint(const Plan *plan, const Model *model,

@@ -11,7 +11,7 @@ bool profile_check_models(const Plan *plan, Diags *diags)
     size_t errors = diags->errors;
     EACH(i, plan->entries) {
         const Model *model = plan->entries.items[i]->model;
-        for (size_t j = 0; model->kind == MODEL_TABLE && j < model->query_settings.count; j++) {
+        for (size_t j = 0; model->kind->is_streamed && j < model->query_settings.count; j++) {
             const QuerySetting *setting = &model->query_settings.items[j];
             const Safeguard *guard = safeguard_against(setting->name, setting->value);
             if (!guard || guard->harm != HARM_CUTS_ROWS)

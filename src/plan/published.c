@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "catalog/ledger.h"
-#include "compile/render.h"
 #include "plan/dead_letters.h"
 #include "plan/planner.h"
 #include "plan/staging.h"
+#include "resource/render.h"
 #include "sql/canonical.h"
 #include "sql/lexer.h"
 #include "sql/table_engine.h"
@@ -16,14 +16,15 @@
 const char *relation_fingerprint(Arena *arena, const Model *model)
 {
     Render how = {.arena = arena};
-    return hash_text(arena, model->kind == MODEL_TABLE ? render_model_table(&how, model)
-                                                       : render_query(&how, model));
+    return hash_text(arena, model->kind->has_table ? render_table(&how, model->relation,
+                                                                  model_table_spec(arena, model))
+                                                   : render_query(&how, model));
 }
 
 /* The query is recorded in full, so only the schedule is left to notice. */
 const char *view_fingerprint(Arena *arena, const Model *model)
 {
-    const char *refresh = change_refresh_clause(arena, model);
+    const char *refresh = model_refresh(arena, model);
     return hash_text(arena, refresh ? refresh : "");
 }
 
@@ -192,12 +193,12 @@ void candidate_compare(Arena *arena, const Catalog *catalog, Candidate *candidat
     change->hash = hash_text(arena, change->sql);
     candidate->type = CHANGE_CREATE;
     const Relation *published = catalog_published(catalog, model->relation);
-    if (!published || relation_is(published, "View") != (model->kind == MODEL_VIEW))
+    if (!published || relation_is(published, "View") != (!model->kind->has_table))
         return;
 
     candidate->published = published;
     const Relation *reader = published;
-    if (model->kind == MODEL_TABLE) {
+    if (model->kind->has_table) {
         reader = candidate->published_view = physical_writer(published);
         compare_table(arena, catalog->ledger, candidate);
         compare_row_policy(arena, catalog, candidate);
@@ -207,7 +208,7 @@ void candidate_compare(Arena *arena, const Catalog *catalog, Candidate *candidat
     if (!change->flaw)
         change->flaw = dead_letters_flaw(
             catalog, dead_letters_view_of(arena, catalog, model, deployment_of(published->name)));
-    if (model->kind == MODEL_VIEW && !change->previous)
+    if (!model->kind->has_table && !change->previous)
         return;
     bool differs = change->status == SQL_CHANGED || change->schema_diff.count > 0;
     candidate->fault = differs ? NULL : find_fault(arena, catalog, candidate, reader);

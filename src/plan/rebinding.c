@@ -6,10 +6,10 @@
 #include "catalog/deployment_names.h"
 #include "catalog/metadata.h"
 #include "catalog/ownership.h"
-#include "compile/shards.h"
 #include "plan/codes.h"
 #include "plan/common_steps.h"
 #include "plan/drop_checks.h"
+#include "resource/all_table.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>

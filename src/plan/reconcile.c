@@ -17,7 +17,7 @@ static Strings find_reasons(Arena *arena, const Model *model, const Relation *ta
                             const Relation *view)
 {
     Strings reasons = {0};
-    if (model->kind == MODEL_VIEW) {
+    if (!model->kind->has_table) {
         PUSH(arena, reasons,
              "it is a terminal view, which holds no rows and costs nothing to build");
         return reasons;

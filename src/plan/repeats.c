@@ -4,12 +4,13 @@
 #include "catalog/claims.h"
 #include "catalog/dependants.h"
 #include "catalog/deployment_names.h"
-#include "compile/inbox.h"
 #include "plan/codes.h"
 #include "plan/common_steps.h"
 #include "plan/deliveries.h"
 #include "plan/notes.h"
 #include "plan/planner.h"
+#include "resource/inbox.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
@@ -79,8 +80,8 @@ Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Catalog *ca
                          .sources.arena = arena};
     EACH(i, manifest->models) {
         const Model *model = manifest->models.items[i];
-        if (model->kind == MODEL_TABLE && model->pipeline->mode == mode &&
-            model->source->kind == SOURCE_KAFKA)
+        if (model->kind->is_streamed && model->pipeline->mode == mode &&
+            source_is_managed(model->source))
             repeats->holders[i] = holder_of(catalog, model);
     }
     return repeats;

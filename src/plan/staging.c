@@ -7,9 +7,9 @@
 #include "catalog/deployment_names.h"
 #include "catalog/ledger.h"
 #include "catalog/ownership.h"
-#include "compile/render.h"
 #include "plan/codes.h"
 #include "plan/planner.h"
+#include "resource/render.h"
 
 #include <inttypes.h>
 
@@ -83,7 +83,7 @@ static void check_start_time(const Plan *plan, Diags *diags)
     Strings names = {0};
     EACH(i, plan->project->models) {
         const Candidate *candidate = &plan->staging->candidates[i];
-        if (candidate->is_considered && candidate->model->kind == MODEL_TABLE &&
+        if (candidate->is_considered && candidate->model->kind->is_streamed &&
             !candidate->published)
             PUSH(plan->arena, names, candidate->model->name);
     }
@@ -120,13 +120,13 @@ static const char *fingerprint(const Plan *plan)
         const Model *model = plan->entries.items[i]->model;
         const Candidate *candidate = plan->entries.items[i]->candidate;
         const Window *window = &candidate->window;
-        bool is_table = model->kind == MODEL_TABLE;
-        const char *definition = text_format(
-            plan->arena, "%s\n%s\n%d %s %" PRId64, is_table ? render_model_table(&how, model) : "",
-            is_table ? render_model_materialized_view(&how, model)
-                     : render_terminal_view(&how, model),
-            (int)candidate->fill, window->start_time ? window->start_time : "",
-            window->lookback_seconds);
+        Objects objects = model_objects(plan->arena, model, false);
+        const Object *relation = &objects.items[0], *query = &objects.items[model->kind->has_view];
+        const char *definition =
+            text_format(plan->arena, "%s\n%s\n%d %s %" PRId64,
+                        query == relation ? "" : relation->create(&how, relation),
+                        query->create(&how, query), (int)candidate->fill,
+                        window->start_time ? window->start_time : "", window->lookback_seconds);
         buf_add(&all, hash_text(plan->arena, definition));
     }
     return hash_text(plan->arena, buf_text(&all));

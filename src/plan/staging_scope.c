@@ -10,6 +10,7 @@
 #include "plan/repeats.h"
 #include "plan/selection.h"
 #include "plan/staging.h"
+#include "resource/source_kind.h"
 #include "sql/parser.h"
 #include "sql/table_engine.h"
 
@@ -187,8 +188,7 @@ static bool can_copy_history(const Plan *plan, const Candidate *candidate)
 static FillMode choose_fill(const Candidate *candidate)
 {
     const Model *model = candidate->model;
-    if (candidate->window.is_full || !candidate->published ||
-        model->source->kind == SOURCE_POSTGRES)
+    if (candidate->window.is_full || !candidate->published || source_is_pulled(model->source))
         return FILL_FULL;
     /* History is given up only by the model's own rule, never by one that it inherits. */
     if (candidate->schema == SCHEMA_RETYPED && !candidate->window.start_time)
@@ -236,7 +236,7 @@ void staging_choose(Plan *plan, Diags *diags)
         /* An input that has not been compared yet would look unfit as an anchor. */
         for (size_t i = search.has_grown ? 0 : count; i-- > 0;) {
             Candidate *candidate = &search.candidates[i];
-            if (candidate->model && candidate->is_staged && candidate->model->kind == MODEL_TABLE)
+            if (candidate->model && candidate->is_staged && candidate->model->kind->is_streamed)
                 find_anchor(&search, candidate);
         }
     } while (search.has_grown);

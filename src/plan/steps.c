@@ -8,13 +8,15 @@
 #include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "catalog/metadata.h"
-#include "compile/render.h"
 #include "plan/common_steps.h"
 #include "plan/dead_letters.h"
 #include "plan/history.h"
 #include "plan/inboxes.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
+#include "resource/quarantine_query.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
 
@@ -51,7 +53,7 @@ static PlanEntries terminal_views(const Plan *plan)
 {
     PlanEntries views = {0};
     EACH(i, plan->entries) {
-        if (plan->entries.items[i]->model->kind == MODEL_VIEW)
+        if (!plan->entries.items[i]->model->kind->is_streamed)
             PUSH(plan->arena, views, plan->entries.items[i]);
     }
     return views;
@@ -96,7 +98,7 @@ static void add_preparation(Plan *plan)
     add_stale_work_drops(plan);
     dead_letters_add_table(plan);
     EACH(i, plan->sources) {
-        if (plan->sources.items[i]->source->kind == SOURCE_KAFKA)
+        if (source_is_managed(plan->sources.items[i]->source))
             add_source_preparation(plan, plan->sources.items[i]);
     }
     bool drains = false;
@@ -305,8 +307,9 @@ static void add_replays(Plan *plan, Handover *handover)
         replay->doing = text_format(plan->arena, "replay model '%s'", root->model->name);
         replay->nodes = NODES_ONE_PER_SHARD;
         replay->is_long = true;
-        replay->secret_sql =
-            reads_postgres(root->model) ? replay_sql(plan, root, SECRETS_REVEALED) : NULL;
+        replay->secret_sql = model_reads_pulled_source(root->model)
+                                 ? replay_sql(plan, root, SECRETS_REVEALED)
+                                 : NULL;
         replay->settings = replay_settings(plan->arena, root->model);
         /* Over no rows, an aggregate without GROUP BY would still yield one. */
         replay->only_if = root->model->is_aggregate ? has_rows : NULL;

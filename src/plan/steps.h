@@ -1,7 +1,6 @@
 /* steps.h: the pieces from which steps.c assembles a workflow. Private to this folder. */
 #pragma once
 
-#include "compile/render.h"
 #include "plan/plan.h"
 
 typedef LIST(Handover *) Handovers;
@@ -25,8 +24,6 @@ void add_model_relation(Plan *plan, const PlanEntry *entry);
 void add_model_view(Plan *plan, const PlanEntry *entry);
 /* Puts a condition on all steps from position `first` on. */
 void make_conditional(Plan *plan, size_t first, const char *flag);
-/* Only then does its SQL hold a secret. */
-bool reads_postgres(const Model *model);
 
 /* steps_source.c: managed sources. */
 void add_source_preparation(Plan *plan, SourcePlan *source_plan);

@@ -24,23 +24,17 @@ void object_rows_add(Arena *arena, Strings *rows, const Candidate *candidate, co
                      bool is_root)
 {
     const Model *model = candidate->model;
-    bool is_table = model->kind == MODEL_TABLE;
-    add_object_row(arena, rows,
-                   &(ObjectRecord){is_table ? "table" : "view", model->relation,
-                                   physical_name(arena, model->relation, id), model->name, is_root,
-                                   relation_fingerprint(arena, model),
-                                   is_table ? NULL : candidate->change.sql});
-    if (is_table)
-        add_object_row(arena, rows,
-                       &(ObjectRecord){"materialized_view", model->view,
-                                       physical_name(arena, model->view, id), model->name, false,
-                                       view_fingerprint(arena, model), candidate->change.sql});
-    if (model->dead_letter_view)
-        add_object_row(arena, rows,
-                       &(ObjectRecord){"materialized_view", model->dead_letter_view,
-                                       physical_name(arena, model->dead_letter_view, id),
-                                       model->name, false, view_fingerprint(arena, model),
-                                       candidate->change.sql});
+    Objects objects = model_objects(arena, model, false);
+    EACH(i, objects) {
+        const Object *object = &objects.items[i];
+        add_object_row(
+            arena, rows,
+            &(ObjectRecord){object_type_name(object->type), object->name,
+                            physical_name(arena, object->name, id), model->name, is_root && i == 0,
+                            i == 0 ? relation_fingerprint(arena, model)
+                                   : view_fingerprint(arena, model),
+                            object->type == OBJECT_TABLE ? NULL : candidate->change.sql});
+    }
 }
 
 void object_rows_record(Workflow *workflow, const Catalog *catalog, const char *state_id,

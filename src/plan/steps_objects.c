@@ -2,13 +2,11 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/claims.h"
-#include "compile/render.h"
-#include "compile/shards.h"
 #include "plan/common_steps.h"
 #include "plan/dead_letters.h"
 #include "plan/placement.h"
-#include "plan/planner.h"
 #include "plan/steps.h"
+#include "resource/render.h"
 
 Step *add_step(Plan *plan, Phase phase, const char *verb, const char *subject, const char *sql)
 {
@@ -53,55 +51,45 @@ void make_conditional(Plan *plan, size_t first, const char *flag)
         plan->workflow.steps.items[i]->only_if = flag;
 }
 
-bool reads_postgres(const Model *model)
+static void add_creation(Plan *plan, const Object *object)
 {
-    EACH(i, model->inputs) {
-        const Source *source = model->inputs.items[i].source;
-        if (source && source->kind == SOURCE_POSTGRES)
-            return true;
-    }
-    return false;
-}
-
-static Step *add_creation(Plan *plan, const Model *model, const char *name, const char *kind,
-                          char *(*render)(const Render *, const Model *))
-{
+    const Model *model = object->model;
     Render how = plan_render(plan);
-    how.engine = model->kind == MODEL_TABLE ? placement_engine(plan, model->engine) : NULL;
-    how.comment = stamp_text(plan->arena, plan->catalog->claims, name);
-    Step *step = add_step(plan, PHASE_REALIZATION, "realize", name, render(&how, model));
-    step->doing = text_format(plan->arena, "create '%s'", name);
+    how.engine = object->type == OBJECT_TABLE ? placement_engine(plan, model->engine) : NULL;
+    how.comment = stamp_text(plan->arena, plan->catalog->claims, object->name);
+    Step *step =
+        add_step(plan, PHASE_REALIZATION, "realize", object->name, object->create(&how, object));
+    step->doing = text_format(plan->arena, "create '%s'", object->name);
     how.secrets = SECRETS_REVEALED;
-    step->secret_sql = reads_postgres(model) ? render(&how, model) : NULL;
+    step->secret_sql = model_reads_pulled_source(model) ? object->create(&how, object) : NULL;
+    /* On every shard, it would pull every row. */
+    if (model_is_pulled(model) && object->name == model->view)
+        step->nodes = NODES_HOME;
     PUSH(plan->arena, plan->creation,
-         (Action){name, kind, model, text_equal(kind, "table") ? how.engine : NULL});
-    return step;
+         (Action){object->name, object_type_name(object->type), model, how.engine});
 }
 
 void add_model_relation(Plan *plan, const PlanEntry *entry)
 {
     const Model *model = entry->model;
-    if (model->kind == MODEL_VIEW) {
-        add_creation(plan, model, model->relation, "view", render_terminal_view);
-        return;
+    Objects objects = model_objects(plan->arena, model, plan->catalog->topology.cluster);
+    EACH(i, objects) {
+        const Object *object = &objects.items[i];
+        if (object->type == OBJECT_DISTRIBUTED_TABLE) {
+            add_all_table(plan, PHASE_REALIZATION, model->relation);
+            PUSH(plan->arena, plan->creation,
+                 (Action){object->name, "table", model, "Distributed"});
+        } else if (object->type != OBJECT_MATERIALIZED_VIEW) {
+            add_creation(plan, object);
+        }
     }
-    add_creation(plan, model, model->relation, "table", render_model_table);
-    add_all_table(plan, PHASE_REALIZATION, model->relation);
-    if (plan->catalog->topology.cluster)
-        PUSH(
-            plan->arena, plan->creation,
-            (Action){shards_all_name(plan->arena, model->relation), "table", model, "Distributed"});
 }
 
-/* The view of the bad rows comes first, so that no insert feeds the table and misses those. */
 void add_model_view(Plan *plan, const PlanEntry *entry)
 {
-    if (entry->model->dead_letter_view)
-        add_creation(plan, entry->model, entry->model->dead_letter_view, "materialized_view",
-                     render_dead_letter_view);
-    Step *step = add_creation(plan, entry->model, entry->model->view, "materialized_view",
-                              render_model_materialized_view);
-    /* On every shard, it would pull every row. */
-    if (change_refresh_clause(plan->arena, entry->model))
-        step->nodes = NODES_HOME;
+    Objects objects = model_objects(plan->arena, entry->model, false);
+    for (size_t i = objects.count; i-- > 0;) {
+        if (objects.items[i].type == OBJECT_MATERIALIZED_VIEW)
+            add_creation(plan, &objects.items[i]);
+    }
 }

@@ -4,10 +4,9 @@
 #include "base/text.h"
 #include "catalog/markers.h"
 #include "catalog/metadata.h"
-#include "compile/inbox.h"
-#include "compile/shards.h"
 #include "plan/common_steps.h"
 #include "plan/steps.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>
@@ -41,60 +40,31 @@ void add_table_if_absent(Plan *plan, MetadataTable table)
                                        plan->catalog->database, plan->catalog->prefixes, table));
 }
 
-typedef struct {
-    const Plan *plan;
-    const char *pipeline, *type, *name;
-    Strings tuples;
-} Resources;
-
-static void add_resource(Resources *resources, const char *role, const char *relation,
-                         const char *kind)
+static void add_resources(const Plan *plan, Strings *rows, Objects objects)
 {
-    Arena *arena = resources->plan->arena;
-    PUSH(arena, resources->tuples,
-         SQL_FORMAT(arena, "(?, ?, ?, ?, ?, ?, ?)", TEXT(resources->pipeline),
-                    TEXT(resources->type), TEXT(resources->name), TEXT(role),
-                    TEXT(resources->plan->catalog->database), TEXT(relation), TEXT(kind)));
-}
-
-static void add_all_resource(Resources *resources, const char *table)
-{
-    if (resources->plan->catalog->topology.cluster)
-        add_resource(resources, "distributed_table", shards_all_name(resources->plan->arena, table),
-                     "table");
+    EACH(i, objects) {
+        const Object *object = &objects.items[i];
+        const Model *model = object->model;
+        PUSH(plan->arena, *rows,
+             SQL_FORMAT(plan->arena, "(?, ?, ?, ?, ?, ?, ?)",
+                        TEXT(model ? model->pipeline->name : ""), TEXT(model ? "model" : "source"),
+                        TEXT(model ? model->name : object->source->name), TEXT(object->role),
+                        TEXT(plan->catalog->database), TEXT(object->name),
+                        TEXT(object_type_name(object->type))));
+    }
 }
 
 static const char *declared_resources(const Plan *plan)
 {
-    Resources resources = {plan, "", .type = "source"};
-    EACH(i, plan->manifest->sources) {
-        const Source *source = plan->manifest->sources.items[i];
-        resources.name = source->name;
-        if (source->kind != SOURCE_KAFKA)
-            continue;
-        add_resource(&resources, "kafka_table", source->kafka.table, "kafka_table");
-        add_resource(&resources, "landing_table", source->relation, "table");
-        add_resource(&resources, "landing_view", source->kafka.view, "materialized_view");
-        add_all_resource(&resources, source->relation);
-        for (InboxPart part = 0; source_wants_inbox(source) && part < INBOX_PARTS; part++)
-            add_resource(&resources, "inbox", inbox_name(plan->arena, source, part),
-                         part == INBOX_TABLE ? "table" : "materialized_view");
-    }
-    resources.type = "model";
-    EACH(i, plan->project->models) {
-        const Model *model = plan->project->models.items[i];
-        resources.pipeline = model->pipeline->name;
-        resources.name = model->name;
-        add_resource(&resources, "relation", model->relation, model->view ? "table" : "view");
-        if (model->view)
-            add_resource(&resources, "materialized_view", model->view, "materialized_view");
-        if (model->view)
-            add_all_resource(&resources, model->relation);
-        if (model->dead_letter_view)
-            add_resource(&resources, "dead_letter_view", model->dead_letter_view,
-                         "materialized_view");
-    }
-    return strings_join(plan->arena, &resources.tuples, ",\n  ");
+    bool is_sharded = plan->catalog->topology.cluster;
+    Strings rows = {0};
+    EACH(i, plan->project->sources)
+        add_resources(plan, &rows,
+                      source_objects(plan->arena, plan->project->sources.items[i], is_sharded));
+    EACH(i, plan->project->models)
+        add_resources(plan, &rows,
+                      model_objects(plan->arena, plan->project->models.items[i], is_sharded));
+    return strings_join(plan->arena, &rows, ",\n  ");
 }
 
 /* By this a later plan finds the relations whose files are gone. */

@@ -5,13 +5,14 @@
  *              closer look; `landed_at` is its first delivery
  *   elsewhere  (position, message) for those that an earlier shard has too */
 #include "base/text.h"
-#include "compile/shards.h"
 #include "plan/deliveries.h"
 #include "plan/history.h"
 #include "plan/notes.h"
 #include "plan/placement.h"
 #include "plan/planner.h"
 #include "plan/steps.h"
+#include "resource/all_table.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 
 #include <string.h>
@@ -309,7 +310,7 @@ static void add_risks(Plan *plan, Handover *handover)
 void add_setting_aside(Plan *plan, Handover *handover)
 {
     Arena *arena = plan->arena;
-    if (handover->source_plan->source->kind != SOURCE_KAFKA || handover->anchor.is_rebuilt)
+    if (!source_is_managed(handover->source_plan->source) || handover->anchor.is_rebuilt)
         return;
     add_risks(plan, handover);
     if (!history_sets_aside(handover))

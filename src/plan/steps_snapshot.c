@@ -12,6 +12,7 @@
 #include "plan/mutations.h"
 #include "plan/placement.h"
 #include "plan/steps.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 
 /* A pause must stay short. A table that is being written to and merged may need more tries. */
@@ -19,7 +20,7 @@ enum { TRIES_WHILE_STILL = 3, TRIES_WHILE_FLOWING = 10 };
 
 static bool is_still(const Handover *handover)
 {
-    return handover->source_plan->source->kind == SOURCE_KAFKA;
+    return source_is_managed(handover->source_plan->source);
 }
 
 void add_risk(Plan *plan, Handover *handover, const char *flag, const char *reason)

@@ -2,12 +2,13 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/claims.h"
-#include "compile/inbox.h"
-#include "compile/relation.h"
 #include "plan/history.h"
 #include "plan/inboxes.h"
 #include "plan/placement.h"
 #include "plan/steps.h"
+#include "resource/inbox.h"
+#include "resource/kafka_ddl.h"
+#include "resource/render.h"
 #include "sql/quote.h"
 
 #include <string.h>

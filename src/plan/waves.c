@@ -1,6 +1,7 @@
 /* A model that joins a table being rebuilt must not be attached before that table is full, so it
  * waits for a later wave. A model is a root where its driving input is not filled with it. */
 #include "plan/planner.h"
+#include "resource/source_kind.h"
 #include "sql/table_engine.h"
 
 /* `parent` is attached no earlier than `child`, so that no handover has to read it. */
@@ -14,7 +15,7 @@ typedef LIST(Hold) Holds;
 static bool starts_in_this_run(const Plan *plan, const Source *source, const PlanEntry *reader)
 {
     const SourcePlan *source_plan = source_plan_of(plan, source);
-    return source_plan && source_plan != reader->source_plan && source->kind == SOURCE_KAFKA &&
+    return source_plan && source_plan != reader->source_plan && source_is_managed(source) &&
            !source_plan->landing_table;
 }
 
@@ -43,7 +44,7 @@ static bool solve(Plan *plan, const Holds *holds)
     for (bool moved = true; moved;) {
         EACH(i, plan->entries) {
             PlanEntry *entry = plan->entries.items[i];
-            if (entry->model->kind == MODEL_TABLE)
+            if (entry->model->kind->is_streamed)
                 entry->wave = earliest_wave(plan, entry);
             if (entry->wave > plan->entries.count)
                 return false;
@@ -65,10 +66,10 @@ static bool solve(Plan *plan, const Holds *holds)
  * Postgres feeds has no handover at all. */
 static bool is_poor_anchor(const Plan *plan, const PlanEntry *parent)
 {
-    SourceKind kind = parent->model->source->kind;
-    return kind == SOURCE_POSTGRES ||
+    const Source *source = parent->model->source;
+    return source_is_pulled(source) ||
            family_merges_rows(engine_family(plan->arena, parent->model->engine)) ||
-           (kind == SOURCE_STREAM_TABLE && !parent->model->keeps_lineage);
+           (source_is_adopted(source) && !parent->model->keeps_lineage);
 }
 
 static void hold_back_poor_anchors(Plan *plan)
@@ -97,7 +98,7 @@ static void find_roots(Plan *plan)
     plan->wave_count = 1;
     EACH(i, plan->entries) {
         PlanEntry *entry = plan->entries.items[i];
-        if (entry->model->kind == MODEL_VIEW)
+        if (!entry->model->kind->is_streamed)
             continue;
         PlanEntry *parent = plan_entry(plan, entry->model->driving);
         entry->root = parent && parent->wave == entry->wave ? parent->root : entry;
@@ -116,7 +117,7 @@ static void start_joined_sources_early(Plan *plan)
 {
     EACH(i, plan->entries) {
         const PlanEntry *reader = plan->entries.items[i];
-        for (size_t j = 0; reader->model->kind == MODEL_TABLE && j < reader->model->inputs.count;
+        for (size_t j = 0; reader->model->kind->is_streamed && j < reader->model->inputs.count;
              j++) {
             const Input *input = &reader->model->inputs.items[j];
             const PlanEntry *side = plan_entry(plan, input);

@@ -50,6 +50,7 @@ static const Key pipeline_keys[] = {
 
 enum { TABLE = 1 << MODEL_TABLE };
 
+/* In the order of ModelKindId. */
 static const char *const model_kinds[] = {"table", "view", NULL};
 static const char *const anchor_choices[] = {"auto", "never", NULL};
 
@@ -110,14 +111,15 @@ static ModelFile read_model(const Project *project, const Expander *expander,
 
     Reader reader = {.diags = diags};
     const Value *kind = key_read(&reader, value_at(header.entries, "kind"), &kind_key);
-    bool is_view = value_integer(kind, "", MODEL_TABLE) == MODEL_VIEW;
-    reader.variant = 1U << is_view;
-    reader.subject = is_view ? "a view" : "a model's header";
+    ModelKindId id = (ModelKindId)value_integer(kind, "", MODEL_TABLE);
+    reader.variant = 1U << id;
+    reader.subject =
+        id == MODEL_TABLE ? "a model's header" : text_format(diags->arena, "a %s", model_kinds[id]);
     const Value *checked = keys_read(&reader, header.entries, model_keys);
     refuse_if_direct(diags, pipeline, checked);
     Span body = expand_text(expander, header.rest, pipeline->mode == MODE_VIRTUAL).text;
     if (!value_is(kind, VALUE_INVALID) && !value_is(value_at(checked, "kind"), VALUE_INVALID)) {
-        model.kind = is_view ? MODEL_VIEW : MODEL_TABLE;
+        model.kind = id;
         model.header = checked;
         model.body = body;
     }

@@ -6,12 +6,12 @@
 #include "project/expand.h"
 #include "project/source.h"
 
-typedef enum { MODEL_TABLE, MODEL_VIEW } ModelKind;
+typedef enum { MODEL_TABLE, MODEL_VIEW } ModelKindId;
 typedef enum { TEST_MODEL, TEST_MACRO } TestMode;
 
 typedef struct {
     const char *name, *path;
-    ModelKind kind;
+    ModelKindId kind;
     const Value *header; /* checked; NULL if it could not be read or its kind is unknown */
     Span body;           /* nowhere if it could not be read or expanded */
 } ModelFile;

@@ -10,6 +10,7 @@
 #include "sql/parser.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -267,7 +268,8 @@ static void read_postgres(Arena *arena, Source *source)
     source->postgres.database = value_text(map, "database", "");
     source->postgres.table = value_text(map, "table", "");
     source->postgres.user = value_text(map, "user", "");
-    source->postgres.password_env = value_text(map, "password_env", NULL);
+    const char *variable = source->postgres.password_env = value_text(map, "password_env", NULL);
+    source->postgres.password = variable ? getenv(variable) : NULL;
     source->postgres.refresh =
         text_format(arena, "%.*s %s", (int)strspn(refresh, "0123456789"), refresh,
                     refresh_units[value_integer(map, "refresh", 0)]);
@@ -305,7 +307,7 @@ static Source *read_source(Diags *diags, const Config *config, Macros *macros, c
         return NULL;
 
     Source *source = NEW(diags->arena, Source);
-    source->kind = (SourceKind)kind->integer;
+    source->kind = (SourceKindId)kind->integer;
     reader.variant = 1U << source->kind;
     reader.subject = text_format(diags->arena, "a %s source", kind->text);
     source->definition = keys_read(&reader, entry, source_keys);

@@ -26,12 +26,12 @@ typedef enum {
 extern const char *const boundary_mode_names[]; /* "offsets", ... */
 extern const char *const role_columns[];        /* "_replay_partition", ... */
 
-typedef enum { SOURCE_KAFKA, SOURCE_STREAM_TABLE, SOURCE_POSTGRES } SourceKind;
+typedef enum { SOURCE_KAFKA, SOURCE_STREAM_TABLE, SOURCE_POSTGRES } SourceKindId;
 
 typedef struct {
     const char *name;
     Span span; /* its name in the source file */
-    SourceKind kind;
+    SourceKindId kind;
     BoundaryMode mode;
     const char *relation;          /* raw__<name>, or the adopted table; NULL for Postgres */
     const char *roles[ROLE_COUNT]; /* the physical column that plays each role, or NULL */
@@ -49,6 +49,7 @@ typedef struct {
         const char *address; /* host:port */
         const char *database, *table, *user;
         const char *password_env; /* NULL for an empty password */
+        const char *password;     /* its value, or NULL if it is not set */
         const char *refresh;      /* "15 MINUTE" */
         bool append;
     } postgres;

@@ -4,9 +4,10 @@
 #include "base/dates.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "compile/render.h"
-#include "compile/shards.h"
+#include "compile/statements.h"
 #include "quality/audit_record.h"
+#include "resource/all_table.h"
+#include "resource/render.h"
 #include "sql/quote.h"
 #include "state/last_results.h"
 #include "state/readiness.h"
@@ -29,7 +30,7 @@ static const char *other_relation(const AuditRun *run, const Model *model)
 static const char *qualified(const Auditor *auditor, const Model *model, const char *relation)
 {
     const Config *config = auditor->run->manifest->config;
-    if (config->cluster && model->kind == MODEL_TABLE)
+    if (config->cluster && model->kind->has_table)
         relation = shards_all_name(auditor->arena, relation);
     return SQL_FORMAT(auditor->arena, "?.?", NAME(config->database), NAME(relation));
 }

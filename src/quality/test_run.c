@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "clickhouse/analyzer/analysis.h"
-#include "compile/render.h"
+#include "compile/statements.h"
 #include "quality/check_run.h"
 #include "quality/test_record.h"
 #include "state/last_results.h"

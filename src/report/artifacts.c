@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "compile/artifact_paths.h"
-#include "compile/render.h"
+#include "compile/statements.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,44 +13,35 @@ Artifact artifact_of_query(Arena *arena, const Model *model)
 {
     return (Artifact){text_format(arena, "compiled/models/%s/%s.sql", model->pipeline->name,
                                   path_part(arena, model->name)),
-                      ARTIFACT_QUERY, model, NULL};
+                      ARTIFACT_QUERY, model};
 }
 
-static Artifact model_resource(Arena *arena, const Model *model, ArtifactKind kind,
-                               const char *suffix, const char *relation)
+/* `stem` is what the name of each file starts with. */
+static Artifacts artifacts_of_objects(Arena *arena, const char *stem, Objects objects)
 {
-    return (Artifact){text_format(arena, "compiled/resources/models/%s/%s.%s.sql",
-                                  model->pipeline->name, path_part(arena, model->name), suffix),
-                      kind, model, relation};
+    Artifacts list = {0};
+    EACH(i, objects) {
+        const Object *object = &objects.items[i];
+        if (object->artifact)
+            PUSH(arena, list,
+                 (Artifact){text_format(arena, "compiled/resources/%s%s.sql", stem,
+                                        path_part(arena, object->artifact)),
+                            ARTIFACT_OBJECT, object});
+    }
+    return list;
 }
 
 Artifacts artifacts_of_model(Arena *arena, const Model *model)
 {
-    Artifacts list = {0};
-    if (model->kind == MODEL_VIEW) {
-        PUSH(arena, list, model_resource(arena, model, ARTIFACT_VIEW, "view", model->relation));
-        return list;
-    }
-    PUSH(arena, list, model_resource(arena, model, ARTIFACT_TABLE, "table", model->relation));
-    PUSH(arena, list, model_resource(arena, model, ARTIFACT_MATERIALIZED_VIEW, "mv", model->view));
-    if (model->dead_letter_view)
-        PUSH(arena, list,
-             model_resource(arena, model, ARTIFACT_DEAD_LETTER_VIEW, "dead_letters.mv",
-                            model->dead_letter_view));
-    return list;
+    const char *stem =
+        text_format(arena, "models/%s/%s.", model->pipeline->name, path_part(arena, model->name));
+    return artifacts_of_objects(arena, stem, model_objects(arena, model, false));
 }
 
 Artifacts artifacts_of_source(Arena *arena, const Source *source)
 {
-    const char *relations[] = {source->kafka.table, source->relation, source->kafka.view};
-    Artifacts list = {0};
-    for (size_t i = 0; source->kind == SOURCE_KAFKA && i < COUNT(relations); i++) {
-        const char *path =
-            text_format(arena, "compiled/resources/sources/%s/%s.sql",
-                        path_part(arena, source->name), path_part(arena, relations[i]));
-        PUSH(arena, list, (Artifact){path, ARTIFACT_KAFKA_TABLE + i, source, relations[i]});
-    }
-    return list;
+    const char *stem = text_format(arena, "sources/%s/", path_part(arena, source->name));
+    return artifacts_of_objects(arena, stem, source_objects(arena, source, false));
 }
 
 static void add_all(Arena *arena, Artifacts *list, Artifacts more)
@@ -77,11 +70,11 @@ Artifacts artifacts_list(Arena *arena, const Manifest *manifest)
     }
     EACH(i, manifest->tests) {
         const SqlTest *test = manifest->tests.items[i];
-        PUSH(arena, list, (Artifact){test->artifact, ARTIFACT_TEST, test, NULL});
+        PUSH(arena, list, (Artifact){test->artifact, ARTIFACT_TEST, test});
     }
     EACH(i, manifest->audits) {
         const Audit *audit = manifest->audits.items[i];
-        PUSH(arena, list, (Artifact){audit->artifact, ARTIFACT_AUDIT, audit, NULL});
+        PUSH(arena, list, (Artifact){audit->artifact, ARTIFACT_AUDIT, audit});
     }
     qsort(list.items + documents, list.count - documents, sizeof *list.items, compare_paths);
     return list;
@@ -98,20 +91,8 @@ static const char *artifact_sql(Arena *arena, const Manifest *manifest, const Ar
     case ARTIFACT_QUERY:
         render.database = render.cluster = NULL;
         return render_query(&render, subject);
-    case ARTIFACT_TABLE:
-        return render_model_table(&render, subject);
-    case ARTIFACT_MATERIALIZED_VIEW:
-        return render_model_materialized_view(&render, subject);
-    case ARTIFACT_DEAD_LETTER_VIEW:
-        return render_dead_letter_view(&render, subject);
-    case ARTIFACT_VIEW:
-        return render_terminal_view(&render, subject);
-    case ARTIFACT_KAFKA_TABLE:
-        return render_kafka_table(&render, subject);
-    case ARTIFACT_LANDING_TABLE:
-        return render_landing_table(&render, subject);
-    case ARTIFACT_LANDING_VIEW:
-        return render_landing_view(&render, subject);
+    case ARTIFACT_OBJECT:
+        return ((const Object *)subject)->create(&render, subject);
     case ARTIFACT_TEST:
         return render_test(arena, manifest, subject)->text;
     case ARTIFACT_AUDIT:

@@ -10,13 +10,7 @@ typedef enum {
     ARTIFACT_MANIFEST,
     ARTIFACT_DAG,
     ARTIFACT_QUERY,
-    ARTIFACT_TABLE,
-    ARTIFACT_MATERIALIZED_VIEW,
-    ARTIFACT_DEAD_LETTER_VIEW,
-    ARTIFACT_VIEW,
-    ARTIFACT_KAFKA_TABLE,
-    ARTIFACT_LANDING_TABLE,
-    ARTIFACT_LANDING_VIEW,
+    ARTIFACT_OBJECT,
     ARTIFACT_TEST,
     ARTIFACT_AUDIT,
 } ArtifactKind;
@@ -24,8 +18,7 @@ typedef enum {
 typedef struct {
     const char *path;
     ArtifactKind kind;
-    const void *subject;  /* the Model, Source, SqlTest or Audit, by the kind */
-    const char *relation; /* the object that its statement creates, or NULL */
+    const void *subject; /* the Model, Object, SqlTest or Audit, by the kind */
 } Artifact;
 
 typedef LIST(Artifact) Artifacts;

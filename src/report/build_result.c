@@ -7,6 +7,7 @@
 #include "plan/staging.h"
 #include "report/audit_report.h"
 #include "report/plan_json.h"
+#include "resource/source_kind.h"
 
 const char *result_inexact(const Execution *execution, const Handover *handover)
 {
@@ -80,14 +81,14 @@ static json_t *relation_names(const Actions *actions)
     return names;
 }
 
-static json_t *source_objects(const Plan *plan, bool created)
+static json_t *source_object_names(const Plan *plan, bool created)
 {
     json_t *names = json_array();
     EACH(i, plan->sources) {
         const SourcePlan *source_plan = plan->sources.items[i];
         const Source *source = source_plan->source;
         const char *objects[] = {source->kafka.table, source->relation, source->kafka.view};
-        for (size_t j = 0; source->kind == SOURCE_KAFKA && j < COUNT(objects); j++) {
+        for (size_t j = 0; source_is_managed(source) && j < COUNT(objects); j++) {
             if (strings_contain(&source_plan->created, objects[j]) == created)
                 json_array_append_new(names, json_text(objects[j]));
         }
@@ -159,11 +160,11 @@ json_t *result_json(const Plan *plan, const Execution *execution, const AuditRun
     return json_pack(
         "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode", "direct", "adapter",
         "clickhouse", "database", json_text(plan->catalog->database), "start_time",
-        json_text(plan->request.start_time), "preserved_sources", source_objects(plan, false),
-        "created_sources", source_objects(plan, true), "dropped", relation_names(&plan->teardown),
-        "created", relation_names(&plan->creation), "boundary_time", json_text(capture.time),
-        "boundaries", boundaries, "replays", replays_json(plan, execution), "audits",
-        audits_json(audits));
+        json_text(plan->request.start_time), "preserved_sources", source_object_names(plan, false),
+        "created_sources", source_object_names(plan, true), "dropped",
+        relation_names(&plan->teardown), "created", relation_names(&plan->creation),
+        "boundary_time", json_text(capture.time), "boundaries", boundaries, "replays",
+        replays_json(plan, execution), "audits", audits_json(audits));
 }
 
 static json_t *captured_root(const Step *step, const PlanEntry *root, const Capture *capture)

@@ -6,22 +6,14 @@
 
 #include <string.h>
 
-static const char *resource_kind(ArtifactKind kind)
-{
-    if (kind == ARTIFACT_KAFKA_TABLE)
-        return "managed_source";
-    if (kind == ARTIFACT_TABLE || kind == ARTIFACT_LANDING_TABLE)
-        return "table";
-    return kind == ARTIFACT_VIEW ? "view" : "materialized_view";
-}
-
 static void write_resources(JsonWriter *json, Artifacts resources)
 {
     writer_open(json, "resources", '[');
     EACH(i, resources) {
+        const Object *object = resources.items[i].subject;
         writer_open(json, NULL, '{');
-        writer_text(json, "kind", resource_kind(resources.items[i].kind));
-        writer_text(json, "name", resources.items[i].relation);
+        writer_text(json, "kind", object_type_name(object->type));
+        writer_text(json, "name", object->name);
         writer_text(json, "path", resources.items[i].path);
         writer_close(json, '}');
     }
@@ -108,7 +100,7 @@ static void write_model(JsonWriter *json, const Model *model)
     writer_text(json, "relation_name", model->relation);
     write_resources(json, artifacts_of_model(arena, model));
     writer_text(json, "source", model->driving ? model->driving->name : NULL);
-    if (model->kind == MODEL_TABLE)
+    if (model->kind->has_table)
         write_spec(json, model);
     else
         writer_text(json, "spec", NULL);

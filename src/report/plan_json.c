@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/deployment_names.h"
+#include "resource/source_kind.h"
 
 const char *delivery_name(const char *why_inexact)
 {
@@ -47,10 +48,10 @@ static bool is_picked(Reason reason)
 static json_t *prerequisite_json(const Prerequisite *prerequisite)
 {
     const Source *source = prerequisite->input->source;
-    return json_pack(
-        "{s:o, s:[o*], s:b, s:b}", "key", input_node(prerequisite->input), "relation_names",
-        prerequisite->relation ? json_text(prerequisite->relation) : NULL, "present",
-        prerequisite->is_present, "framework_managed", source && source->kind == SOURCE_KAFKA);
+    return json_pack("{s:o, s:[o*], s:b, s:b}", "key", input_node(prerequisite->input),
+                     "relation_names",
+                     prerequisite->relation ? json_text(prerequisite->relation) : NULL, "present",
+                     prerequisite->is_present, "framework_managed", source_is_managed(source));
 }
 
 static json_t *change_json(const Plan *plan, const Change *change)
@@ -74,13 +75,15 @@ static json_t *change_json(const Plan *plan, const Change *change)
 static json_t *entry_json(const Plan *plan, const PlanEntry *entry)
 {
     const Model *model = entry->model;
-    bool is_table = model->kind == MODEL_TABLE;
+    Objects objects = model_objects(plan->arena, model, false);
+    json_t *names = json_array(), *kinds = json_array();
+    EACH(i, objects) {
+        json_array_append_new(names, json_text(objects.items[i].name));
+        json_array_append_new(kinds, json_text(object_type_name(objects.items[i].type)));
+    }
     return json_pack(
-        "{s:o, s:s, s:[o, o*, s*], s:[s, s*, s*], s:o, s:b, s:o, s:o, s:b}", "model_key",
-        model_node(model), "reason", reason_names[entry->reason], "relation_names",
-        json_text(model->relation), is_table ? json_text(model->view) : NULL,
-        model->dead_letter_view, "resource_kinds", is_table ? "table" : "view",
-        is_table ? "materialized_view" : NULL, model->dead_letter_view ? "materialized_view" : NULL,
+        "{s:o, s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:b}", "model_key", model_node(model), "reason",
+        reason_names[entry->reason], "relation_names", names, "resource_kinds", kinds,
         "driving_input_key", input_node(model->driving), "is_replay_root", entry->handover != NULL,
         "sql_change", change_json(plan, &entry->change), "schema_changes",
         json_strings(&entry->change.schema_diff), "unfinished", entry->change.is_unfinished);
@@ -222,7 +225,7 @@ static void add_sources(json_t *document, const Plan *plan)
         const SourcePlan *source_plan = plan->sources.items[i];
         if (source_plan->is_recreated)
             json_array_append_new(recreations, recreation_json(plan, source_plan));
-        if (source_plan->source->kind == SOURCE_KAFKA)
+        if (source_is_managed(source_plan->source))
             json_array_append_new(managed, managed_source_json(plan, source_plan));
     }
 }

@@ -6,27 +6,9 @@
 #include "plan/staging.h"
 #include "report/plan_json.h"
 
-/* One of a model's relations, by its ordinary name. */
-typedef struct {
-    const char *type, *name;
-} Object;
-
-typedef LIST(Object) Objects;
-
-static Object main_object(const Model *model)
+static Object main_object(Arena *arena, const Model *model)
 {
-    return (Object){model->kind == MODEL_TABLE ? "table" : "view", model->relation};
-}
-
-static Objects objects_of(Arena *arena, const Model *model)
-{
-    Objects objects = {0};
-    PUSH(arena, objects, main_object(model));
-    if (model->view)
-        PUSH(arena, objects, (Object){"materialized_view", model->view});
-    if (model->dead_letter_view)
-        PUSH(arena, objects, (Object){"materialized_view", model->dead_letter_view});
-    return objects;
+    return model_objects(arena, model, false).items[0];
 }
 
 static json_t *key_json(const Plan *plan, Object object)
@@ -34,7 +16,7 @@ static json_t *key_json(const Plan *plan, Object object)
     if (!object.name)
         return json_null();
     return json_pack("{s:o, s:s, s:o}", "database", json_text(plan->catalog->database),
-                     "object_type", object.type, "name", json_text(object.name));
+                     "object_type", object_type_name(object.type), "name", json_text(object.name));
 }
 
 static void add_changes(json_t *changes, const Plan *plan, const Candidate *candidate)
@@ -42,7 +24,7 @@ static void add_changes(json_t *changes, const Plan *plan, const Candidate *cand
     static const char *const types[] = {"no_op", "create", "rebuild"};
     static const char *const kinds[] = {NULL, "non_breaking", "breaking", "breaking"};
     static const char *const seeds[] = {NULL, "seedable", "seedable", "non_seedable"};
-    Objects objects = objects_of(plan->arena, candidate->model);
+    Objects objects = model_objects(plan->arena, candidate->model, false);
     EACH(i, objects) {
         SchemaChange schema = i == 0 ? candidate->schema : SCHEMA_SAME;
         json_array_append_new(
@@ -60,8 +42,8 @@ static void add_diff(json_t *diffs, const Plan *plan, Object object, const Strin
     if (lines->count > 0)
         json_array_append_new(diffs,
                               json_pack("{s:o, s:s, s:o, s:o}", "key", key_json(plan, object),
-                                        "object_type", object.type, "name", json_text(object.name),
-                                        "diff_lines", json_strings(lines)));
+                                        "object_type", object_type_name(object.type), "name",
+                                        json_text(object.name), "diff_lines", json_strings(lines)));
 }
 
 /* The root and everything staged below it. */
@@ -91,20 +73,20 @@ static json_t *subtree_json(const Plan *plan, const PlanEntries *entries)
     const Model *model = root->model;
     json_t *affected = json_array();
     EACH(i, *entries) {
-        Objects objects = objects_of(plan->arena, entries->items[i]->candidate->model);
+        Objects objects = model_objects(plan->arena, entries->items[i]->candidate->model, false);
         EACH(j, objects)
             json_array_append_new(affected, key_json(plan, objects.items[j]));
     }
     ChangeRule rule = candidate_rule(root);
     bool is_bounded = root->fill != FILL_FULL;
     int64_t lookback = is_bounded ? root->window.lookback_seconds : 0;
-    Object anchor = {"table", model->driving ? input_relation(model->driving) : NULL};
+    Object anchor = {.name = model->driving ? input_relation(model->driving) : NULL};
     return json_pack(
         "{s:o, s:o, s:o, s:s, s:b, s:s, s:b, s:o, s:o, s:s?, s:o, s:b, s:s, s:s?, s:o}", "root_key",
-        key_json(plan, main_object(model)), "upstream_boundary_key", key_json(plan, anchor),
-        "affected_keys", affected, "strategy", "shadow_rebuild", "replay_required",
-        handover != NULL, "execution_mode", modes[root->fill], "forced_full_refresh",
-        plan->request.full_refresh && root->is_forced, "forced_start_time",
+        key_json(plan, main_object(plan->arena, model)), "upstream_boundary_key",
+        key_json(plan, anchor), "affected_keys", affected, "strategy", "shadow_rebuild",
+        "replay_required", handover != NULL, "execution_mode", modes[root->fill],
+        "forced_full_refresh", plan->request.full_refresh && root->is_forced, "forced_start_time",
         json_text(is_bounded ? root->window.start_time : NULL), "requested_start_time",
         json_text(root->window.start_time), "configured_backfill_mode",
         rule.lookback_seconds || lookback ? "bounded"
@@ -132,13 +114,14 @@ static void add_outline_step(json_t *steps, const Plan *plan, const char *phase,
 static void add_outline(json_t *steps, const Plan *plan, const PlanEntries *subtree)
 {
     static const char *const phases[] = {"backfill", "audit", "publish"};
-    Object root = main_object(subtree->items[0]->candidate->model);
+    Object root = main_object(plan->arena, subtree->items[0]->candidate->model);
     EACH(i, *subtree) {
-        Objects objects = objects_of(plan->arena, subtree->items[i]->candidate->model);
+        Objects objects = model_objects(plan->arena, subtree->items[i]->candidate->model, false);
         EACH(j, objects)
-            add_outline_step(steps, plan, "plan",
-                             text_format(plan->arena, "plan_shadow_%s", objects.items[j].type),
-                             root, objects.items[j]);
+            add_outline_step(
+                steps, plan, "plan",
+                text_format(plan->arena, "plan_shadow_%s", object_type_name(objects.items[j].type)),
+                root, objects.items[j]);
     }
     for (size_t i = 0; i < COUNT(phases); i++)
         add_outline_step(steps, plan, phases[i], text_format(plan->arena, "%s_subtree", phases[i]),
@@ -147,7 +130,7 @@ static void add_outline(json_t *steps, const Plan *plan, const PlanEntries *subt
 
 static void add_prepared(json_t *prepared, const Plan *plan, const Model *model)
 {
-    Objects objects = objects_of(plan->arena, model);
+    Objects objects = model_objects(plan->arena, model, false);
     EACH(i, objects)
         json_array_append_new(
             prepared,
@@ -170,9 +153,10 @@ json_t *staging_json(const Plan *plan)
         const Candidate *candidate = plan->entries.items[i]->candidate;
         const Model *model = candidate->model;
         add_prepared(prepared, plan, model);
-        add_diff(diffs, plan, main_object(model), &candidate->change.schema_diff);
+        add_diff(diffs, plan, main_object(plan->arena, model), &candidate->change.schema_diff);
         add_diff(diffs, plan,
-                 model->view ? (Object){"materialized_view", model->view} : main_object(model),
+                 model->view ? (Object){model->view, .type = OBJECT_MATERIALIZED_VIEW}
+                             : main_object(plan->arena, model),
                  &candidate->change.sql_diff);
         if (candidate_is_root(staging, candidate)) {
             PlanEntries subtree = subtree_of(plan, i);

@@ -1,5 +1,6 @@
 /* The message browser. It reads a landing table, never Kafka, so it cannot move an offset. */
 #include "base/text.h"
+#include "resource/source_kind.h"
 #include "server/api.h"
 #include "sql/quote.h"
 
@@ -29,7 +30,7 @@ static const char *number(Call *call, int64_t value)
 static const char *landing_table(Call *call)
 {
     const Source *source = manifest_source(call->manifest, call->name);
-    if (source && source->kind == SOURCE_KAFKA)
+    if (source_is_managed(source))
         return call_whole_table(call, source->relation);
     call_refuse(call, HTTP_NOT_FOUND, "there is no Kafka source '%s'", call->name);
     return "";

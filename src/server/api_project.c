@@ -95,7 +95,7 @@ json_t *api_model_rows(Call *call)
     if (columns && json_array_size(columns) == 0)
         return call_refuse(call, HTTP_NOT_FOUND, "'%s' has not been built", model->name);
     const char *table =
-        model->kind == MODEL_TABLE
+        model->kind->has_table
             ? call_whole_table(call, model->relation)
             : SQL_FORMAT(call->arena, "?.?", NAME(call->database), NAME(model->relation));
     json_t *found =

@@ -1,4 +1,4 @@
-#include "compile/shards.h"
+#include "resource/all_table.h"
 #include "server/api.h"
 #include "server/state.h"
 #include "sql/quote.h"

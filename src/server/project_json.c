@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "base/text.h"
-#include "compile/render.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
 #include "server/documents.h"
 
 #include <string.h>
@@ -28,7 +29,7 @@ static json_t *names_json(Arena *arena, const Models *models)
 
 static const char *anchor_status(const Model *model)
 {
-    if (model->kind == MODEL_VIEW)
+    if (!model->kind->has_table)
         return "view";
     if (model->is_anchor || model->is_aggregate)
         return model->is_anchor ? "eligible" : "aggregate";
@@ -49,8 +50,8 @@ static json_t *model_outline(const Model *model)
                                                 edge_names[model->inputs.items[i].kind]));
     return json_pack("{s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:s, s:o, s:o}", "name",
                      json_text(model->name), "pipeline", json_text(model->pipeline->name), "kind",
-                     model->kind == MODEL_VIEW ? "view" : "table", "relation",
-                     json_text(model->relation), "path", json_text(model->path), "source",
+                     model->kind->name, "relation", json_text(model->relation), "path",
+                     json_text(model->path), "source",
                      json_text(model->source ? model->source->name : NULL), "engine",
                      json_text(model->engine), "anchor", anchor_status(model), "description",
                      json_text(value_text(model->header, "description", NULL)), "inputs", inputs);
@@ -74,7 +75,7 @@ static json_t *columns_json(const Columns *columns, const Value *described)
 static json_t *source_outline(Arena *arena, const Revision *revision, const Source *source)
 {
     static const char *const kinds[] = {"kafka", "stream_table", "postgres"};
-    bool is_postgres = source->kind == SOURCE_POSTGRES;
+    bool is_postgres = source_is_pulled(source);
     const char *address = is_postgres ? source->postgres.address : source->kafka.broker_list;
     return json_pack("{s:o, s:s, s:s?, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name",
                      json_text(source->name), "kind", kinds[source->kind], "boundary_mode",
@@ -145,10 +146,12 @@ json_t *project_json(const Revision *revision)
 
 static const char *definition_sql(const Render *render, const Model *model)
 {
-    if (model->kind == MODEL_VIEW)
-        return render_terminal_view(render, model);
-    return text_format(render->arena, "%s;\n\n%s;", render_model_table(render, model),
-                       render_model_materialized_view(render, model));
+    Objects objects = model_objects(render->arena, model, false);
+    const char *relation = objects.items[0].create(render, &objects.items[0]);
+    if (!model->kind->has_view)
+        return relation;
+    return text_format(render->arena, "%s;\n\n%s;", relation,
+                       objects.items[1].create(render, &objects.items[1]));
 }
 
 json_t *model_json(Arena *arena, const Manifest *manifest, const Model *model)

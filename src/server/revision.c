@@ -2,7 +2,7 @@
 
 #include "clickhouse/codes.h"
 #include "clickhouse/target.h"
-#include "compile/render.h"
+#include "compile/statements.h"
 #include "engine/engine.h"
 #include "operation/workspace.h"
 

@@ -2,8 +2,8 @@
  * where it holds one that the project uses. */
 #include "base/json.h"
 #include "base/text.h"
-#include "compile/relation.h"
 #include "project/formats.h"
+#include "resource/render.h"
 #include "server/documents.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 /* What the warehouse knows of a source: its rows, their pace, and its consumers. */
 #include "base/json.h"
 #include "base/text.h"
+#include "resource/source_kind.h"
 #include "server/documents.h"
 #include "sql/quote.h"
 
@@ -64,7 +65,7 @@ static const char *arrivals_sql(Arena *arena, const Catalog *catalog, const Sour
                    ",\n  sumMapIf(map(intDiv(ifNull(_stb_ms, 0), %" PRId64
                    "), 1), _stb_ms > %" PRId64 ") AS _stb_window%zu",
                    windows[i].bucket_seconds * 1000, catalog->now - windows[i].seconds * 1000, i);
-    if (source->kind == SOURCE_KAFKA)
+    if (source_is_managed(source))
         buf_add(&sql, ",\n  maxMap(map(_replay_partition, _replay_offset)) AS _stb_landed");
     SQL(&sql, "\nFROM ? SETTINGS max_threads = 2",
         RAW(relation_everywhere(arena, catalog_relation(catalog, source->relation))));
@@ -142,7 +143,7 @@ json_t *source_state_json(Reading *reading, const Catalog *catalog, const Source
     if (clock_column(source))
         add_arrivals(state, reading, catalog, source);
     const Relation *consumer =
-        source->kind == SOURCE_KAFKA ? catalog_relation(catalog, source->kafka.table) : NULL;
+        source_is_managed(source) ? catalog_relation(catalog, source->kafka.table) : NULL;
     if (consumer)
         json_object_set_new(state, "consumer", consumer_json(consumer, consumers));
     return state;

@@ -6,10 +6,11 @@
 #include "catalog/inventory.h"
 #include "catalog/lock_owner.h"
 #include "catalog/metadata.h"
-#include "compile/inbox.h"
-#include "compile/shards.h"
 #include "plan/drift.h"
 #include "report/deployment_json.h"
+#include "resource/all_table.h"
+#include "resource/inbox.h"
+#include "resource/source_kind.h"
 #include "server/documents.h"
 #include "state/dead_letters.h"
 #include "state/last_results.h"
@@ -47,9 +48,8 @@ static int64_t newest_write(const Picture *picture, const Model *model, const js
 static const char *stalling_error(const Picture *picture, const Model *model, const Relation *table)
 {
     const Source *source = model->source;
-    const Relation *consumer = source->kind == SOURCE_KAFKA
-                                   ? catalog_relation(picture->catalog, source->kafka.table)
-                                   : NULL;
+    const Relation *consumer =
+        source_is_managed(source) ? catalog_relation(picture->catalog, source->kafka.table) : NULL;
     bool is_to_blame =
         consumer && consumer->failing_view && consumer->failing_view->target == table;
     return is_to_blame ? consumer->consumer_error : NULL;
@@ -84,7 +84,7 @@ static json_t *model_state_json(const Picture *picture, const Model *model)
     if (relation && has_size(relation))
         json_object_update_new(state, json_pack("{s:I, s:I}", "rows", (json_int_t)relation->rows,
                                                 "bytes", (json_int_t)relation->bytes));
-    if (relation && model->kind == MODEL_TABLE)
+    if (relation && model->kind->has_table)
         add_flow(state, picture, model, relation);
     arena_free(&scratch);
     return state;
@@ -101,7 +101,7 @@ static Map find_owners(const Picture *picture)
         const Source *source = picture->manifest->sources.items[i];
         if (source->relation)
             map_put(&owners, source->relation, source->name);
-        if (source->kind == SOURCE_KAFKA)
+        if (source_is_managed(source))
             map_put(&owners, source->kafka.table, source->name);
     }
     return owners;

@@ -2,6 +2,7 @@
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "kafka/broker.h"
+#include "resource/source_kind.h"
 #include "server/state.h"
 
 enum { RENEW_EVERY_MS = 10 * 1000 };
@@ -87,7 +88,7 @@ int64_t watch_brokers(void *context)
     json_t *sources = json_object();
     EACH(i, revision->manifest->sources) {
         const Source *source = revision->manifest->sources.items[i];
-        if (source->kind == SOURCE_KAFKA && !interrupt_requested())
+        if (source_is_managed(source) && !interrupt_requested())
             json_object_set_new(sources, source->name, ask_about(&round, source));
     }
     board_post(&server->board, POST_BROKERS,

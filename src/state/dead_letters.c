@@ -1,7 +1,7 @@
 #include "state/dead_letters.h"
 
 #include "base/text.h"
-#include "compile/shards.h"
+#include "resource/all_table.h"
 #include "sql/quote.h"
 #include "state/records.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "catalog/topology.h"
-#include "compile/manifest.h"
+#include "resource/object.h"
 
 typedef enum {
     PHASE_PREFLIGHT,

@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "compile/render.h"
 #include "operation/workspace.h"
+#include "resource/render.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "clickhouse/analyzer/check.h"
-#include "compile/render.h"
+#include "compile/statements.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
 
@@ -21,7 +23,7 @@ static bool check_subject(Analysis *analysis, Subject subject, const Model *mode
     analysis->types.arena = analysis->table_functions.arena = diags->arena;
     if (check.query && check_query(&check))
         analysis->checked[subject.kind]++;
-    if (check.query && model && model->kind == MODEL_TABLE) {
+    if (check.query && model && model->kind->has_table) {
         bool has_complaints = diags->errors > errors;
         check_table(&check, has_complaints);
         if (!has_complaints)
@@ -51,7 +53,7 @@ static bool describe_pulled(Analysis *analysis, const Source *source)
     map_put(&analysis->pulled_columns, source->name, columns = NEW(arena, Columns));
 
     const char *table =
-        render_postgres_table(&(Render){arena, .secrets = SECRETS_REVEALED}, source);
+        source_kind(source)->read(&(Render){arena, .secrets = SECRETS_REVEALED}, source);
     Reply reply = client_read(analysis->client, arena, SQL_FORMAT(arena, "DESCRIBE ?", RAW(table)));
     if (reply.failure) {
         Diag *diag =
@@ -71,7 +73,7 @@ static bool describe_pulled_inputs(Analysis *analysis, const Model *model)
     bool ok = true;
     EACH(i, model->inputs) {
         const Source *source = model->inputs.items[i].source;
-        if (source && source->kind == SOURCE_POSTGRES)
+        if (source_is_pulled(source))
             ok &= describe_pulled(analysis, source);
     }
     return ok;

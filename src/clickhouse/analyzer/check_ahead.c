@@ -15,17 +15,6 @@ typedef struct {
     bool *has_passed;
 } Lane;
 
-/* Such a check signs in to Postgres, which should happen once. */
-static bool reads_postgres(const Model *model)
-{
-    EACH(i, model->inputs) {
-        const Source *source = model->inputs.items[i].source;
-        if (source && source->kind == SOURCE_POSTGRES)
-            return true;
-    }
-    return false;
-}
-
 static size_t remarks(const Lane *lane)
 {
     return lane->diags.list.count + lane->analysis.skipped.count;
@@ -38,8 +27,8 @@ static void *run_lane(void *context)
          i += LANES) {
         const Model *model = lane->models->items[i];
         size_t before = remarks(lane);
-        lane->has_passed[i] = !reads_postgres(model) && check_model(&lane->analysis, model) &&
-                              remarks(lane) == before;
+        lane->has_passed[i] = !model_reads_pulled_source(model) &&
+                              check_model(&lane->analysis, model) && remarks(lane) == before;
     }
     return NULL;
 }

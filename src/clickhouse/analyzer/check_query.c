@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "clickhouse/analyzer/check.h"
 #include "clickhouse/codes.h"
-#include "compile/render.h"
+#include "compile/statements.h"
+#include "resource/quarantine_query.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
@@ -46,8 +49,8 @@ static const Columns *columns_of(const Draft *draft, const Input *input)
 static bool reads_real_table(const Draft *draft, const Input *input)
 {
     const Analysis *analysis = draft->check->analysis;
-    bool is_declared = input->model || input->source->kind == SOURCE_KAFKA;
-    if (input->source && input->source->kind == SOURCE_POSTGRES)
+    bool is_declared = input->model || source_is_managed(input->source);
+    if (source_is_pulled(input->source))
         return false;
     return analysis->exists && !(draft->has_scalar_subquery && is_declared) &&
            analysis->exists(input, analysis->context);
@@ -170,9 +173,9 @@ static void check_final(const Draft *draft, const SqlNode *table, const Input *i
     const SqlNode *phrase = sql_child(table, AST_PHRASE);
     if (!phrase || !text_equal(phrase->text, "FINAL") || reads_real_table(draft, input))
         return;
-    const char *engine = input->model                          ? input->model->engine
-                         : input->source->kind == SOURCE_KAFKA ? "MergeTree"
-                                                               : NULL;
+    const char *engine = input->model                       ? input->model->engine
+                         : source_is_managed(input->source) ? "MergeTree"
+                                                            : NULL;
     if (!engine || !text_equal(sql_local_engine(draft->check->arena, engine)->text, "MergeTree"))
         return;
     AnalyzerError error = {
@@ -246,9 +249,9 @@ static const char *need_of_input(const Draft *draft, const Input *input)
 {
     if (columns_of(draft, input)->count > 0 || reads_real_table(draft, input))
         return NULL;
-    return text_format(
-        draft->check->arena, "reads '%s', whose columns are not known%s", input->name,
-        input->source->kind == SOURCE_STREAM_TABLE ? "; give that source a schema" : "");
+    return text_format(draft->check->arena, "reads '%s', whose columns are not known%s",
+                       input->name,
+                       source_is_adopted(input->source) ? "; give that source a schema" : "");
 }
 
 /* Works out the edits. Returns false, having said why, if the query cannot be checked. */
@@ -379,7 +382,7 @@ static bool is_virtual_column(const char *name)
 static bool may_see_virtual_columns(const Draft *draft)
 {
     const Model *model = draft->check->model;
-    return !model || model->kind == MODEL_VIEW || (model->inputs.count > 1 && !draft->as_replay);
+    return !model || !model->kind->is_streamed || (model->inputs.count > 1 && !draft->as_replay);
 }
 
 /* Whether a complaint would stand against the real query over the real tables. */
@@ -450,7 +453,7 @@ static void check_quarantine(Draft *draft)
 static bool has_real_driver(const Draft *draft)
 {
     const Model *model = draft->check->model;
-    return model && model->kind == MODEL_TABLE && reads_real_table(draft, model->driving);
+    return model && model->kind->is_streamed && reads_real_table(draft, model->driving);
 }
 
 bool check_query(const Check *check)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "clickhouse/analyzer/check.h"
 #include "clickhouse/codes.h"
+#include "resource/source_kind.h"
 #include "sql/parser.h"
 
 static void refuse(const Check *check, Span span, const char *what, const char *hint)
@@ -79,6 +80,6 @@ void check_materialized_view(const Check *check)
     }
     /* A refreshable view runs its query as it is. */
     const Source *source = check->model->driving->source;
-    if (!source || source->kind != SOURCE_POSTGRES)
+    if (!source_is_pulled(source))
         check_leftmost_tables(check);
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "compile/warnings/lint_parts.h"
+#include "resource/source_kind.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
 #include "sql/table_engine.h"
@@ -313,7 +314,7 @@ static void check_version_column(const Lint *lint)
 
 static void lint_stream(Diags *diags, const Model *model, const SqlNode *query)
 {
-    if (model->kind != MODEL_TABLE || !model->driving || !model->source)
+    if (!model->kind->is_streamed || !model->driving || !model->source)
         return;
     Arena arena = {0};
     Lint lint = {.diags = diags,
@@ -328,7 +329,7 @@ static void lint_stream(Diags *diags, const Model *model, const SqlNode *query)
         add_key_columns(&lint, model->partition_by);
 
     /* A model that reads Postgres itself is refreshed whole, and never replayed. */
-    if (!model->driving->source || model->source->kind != SOURCE_POSTGRES) {
+    if (!model->driving->source || !source_is_pulled(model->source)) {
         Map passed = {.arena = &arena};
         const SqlNode *trigger = follow_stream(&lint, &passed);
         if (trigger && is_driving(&lint, trigger)) {

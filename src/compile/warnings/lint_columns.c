@@ -1,6 +1,7 @@
 /* Finding the input column that a name stands for, as far as the project declares it. */
 #include "base/text.h"
 #include "compile/warnings/lint_parts.h"
+#include "resource/model.h"
 
 /* CTEs that pass `*` on can name each other in circles, or many times over. */
 enum { MOST_TABLES = 64 };

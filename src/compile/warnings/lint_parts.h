@@ -1,7 +1,8 @@
 /* lint_parts.h: what the lint files share. */
 #pragma once
 
-#include "compile/manifest.h"
+#include "resource/object.h"
+#include "sql/tree.h"
 
 typedef struct {
     Diags *diags;

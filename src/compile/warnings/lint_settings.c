@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "compile/warnings/lint.h"
 #include "project/query_settings.h"
+#include "resource/source_kind.h"
 
 static void warn_of_meaning(Diags *diags, Span span, const Setting *setting)
 {
@@ -72,8 +73,7 @@ static void check_replay_settings(Diags *diags, const Value *written)
 
 static void check_own_settings(Diags *diags, const Model *model)
 {
-    bool is_refreshed =
-        model->driving && model->driving->source && model->driving->source->kind == SOURCE_POSTGRES;
+    bool is_refreshed = model->driving && source_is_pulled(model->driving->source);
     EACH(i, model->query_settings) {
         const QuerySetting *setting = &model->query_settings.items[i];
         const Safeguard *guard = safeguard_against(setting->name, setting->value);
@@ -99,7 +99,7 @@ void lint_settings(Diags *diags, const Manifest *manifest)
                                               "execution.replay.settings"));
     EACH(i, manifest->models) {
         const Model *model = manifest->models.items[i];
-        if (model->kind != MODEL_TABLE)
+        if (!model->kind->is_streamed)
             continue;
         check_replay_settings(diags, value_at(model->header, "execution_settings.replay"));
         check_own_settings(diags, model);

@@ -1,8 +1,11 @@
-#include "compile/inbox.h"
+#include "resource/inbox.h"
 
 #include "base/text.h"
-#include "compile/relation.h"
 #include "project/landing.h"
+#include "resource/kafka_ddl.h"
+#include "resource/quarantine_query.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
 #include "sql/quote.h"
 
 #include <string.h>
@@ -14,7 +17,7 @@ static const char *const prefixes[] = {"_stb_inbox__", "_stb_landing__", "_stb_u
 bool source_wants_inbox(const Source *source)
 {
     const char *mode = settings_find(&source->kafka.settings, ERROR_MODE_SETTING);
-    return source->kind == SOURCE_KAFKA && (!mode || text_equal_any_case(mode, ERROR_MODE));
+    return source_is_managed(source) && (!mode || text_equal_any_case(mode, ERROR_MODE));
 }
 
 const char *inbox_name(Arena *arena, const Source *source, InboxPart part)
@@ -43,10 +46,10 @@ bool source_lands_in(const char *name, const char *table)
 
 static SqlArg qualified(const Render *render, const Source *source, InboxPart part)
 {
-    return RAW(relation_qualified(render, inbox_name(render->arena, source, part)));
+    return RAW(render_name(render, inbox_name(render->arena, source, part)));
 }
 
-static char *render_table(const Render *render, const Source *source)
+static char *render_inbox_table(const Render *render, const Source *source)
 {
     Buf out = {.arena = render->arena};
     SQL(&out, "CREATE TABLE IF NOT EXISTS ? (", qualified(render, source, INBOX_TABLE));
@@ -62,7 +65,7 @@ static char *render_landing(const Render *render, const Source *source)
                       "CREATE MATERIALIZED VIEW IF NOT EXISTS ? TO ? AS\n"
                       "SELECT * EXCEPT error FROM ? WHERE error = ''",
                       qualified(render, source, INBOX_LANDING_VIEW),
-                      RAW(relation_qualified(render, source->relation)),
+                      RAW(render_name(render, source->relation)),
                       qualified(render, source, INBOX_TABLE));
 }
 
@@ -93,7 +96,7 @@ static char *render_unreadable(const Render *render, const Source *source)
 
 char *render_inbox_part(const Render *render, const Source *source, InboxPart part)
 {
-    return part == INBOX_TABLE          ? render_table(render, source)
+    return part == INBOX_TABLE          ? render_inbox_table(render, source)
            : part == INBOX_LANDING_VIEW ? render_landing(render, source)
                                         : render_unreadable(render, source);
 }
@@ -111,13 +114,12 @@ char *render_inbox_view(const Render *render, const Source *source)
 {
     Buf out = {.arena = render->arena};
     SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\nSELECT",
-        RAW(relation_qualified(render, source->kafka.view)),
-        qualified(render, source, INBOX_TABLE));
+        RAW(render_name(render, source->kafka.view)), qualified(render, source, INBOX_TABLE));
     for (const LandingColumn *column = landing_columns; column->name; column++)
         SQL(&out, "\n  ? AS ?,",
             RAW(text_equal(column->name, VALUE_COLUMN) ? "if(_error = '', message, _raw_message)"
                                                        : column->filled_from),
             NAME(column->name));
-    SQL(&out, "\n  _error AS error\nFROM ?", RAW(relation_qualified(render, source->kafka.table)));
+    SQL(&out, "\n  _error AS error\nFROM ?", RAW(render_name(render, source->kafka.table)));
     return buf_text(&out);
 }

@@ -1,19 +1,8 @@
-#include "compile/shards.h"
+#include "compile/warnings/lint_shards.h"
 
 #include "base/text.h"
-#include "sql/quote.h"
+#include "resource/source_kind.h"
 #include "sql/table_engine.h"
-
-const char *shards_all_name(Arena *arena, const char *relation)
-{
-    return text_format(arena, "%s" ALL_SUFFIX, relation);
-}
-
-const char *shards_table_function(Arena *arena, const char *cluster, const char *database,
-                                  const char *table)
-{
-    return SQL_FORMAT(arena, "cluster(?, ?, ?)", TEXT(cluster), TEXT(database), TEXT(table));
-}
 
 static const char *family_of(Arena *arena, const Model *model)
 {
@@ -29,7 +18,7 @@ static bool adds_up(const char *family)
 /* Whether the engine merges rows that may be on several shards. One node pulls from Postgres. */
 static bool merges_apart(Arena *arena, const Model *model)
 {
-    return model && model->kind == MODEL_TABLE && model->source->kind != SOURCE_POSTGRES &&
+    return model && model->kind->is_streamed && !source_is_pulled(model->source) &&
            !text_equal(family_of(arena, model), "MergeTree");
 }
 
@@ -48,7 +37,7 @@ static void check_engine(Diags *diags, const Model *model)
                               "%s merges rows within one shard, so model '%s' keeps a key once on "
                               "each shard that it reaches",
                               family, model->name);
-    if (model->source->kind == SOURCE_KAFKA)
+    if (source_is_managed(model->source))
         diag_note(diag, NOWHERE,
                   "a key may span Kafka partitions, and a partition moves to another shard when "
                   "its consumer group rebalances");

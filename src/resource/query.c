@@ -1,7 +1,7 @@
-#include "compile/query.h"
+#include "resource/query.h"
 
 #include "base/text.h"
-#include "compile/codes.h"
+#include "resource/codes.h"
 #include "sql/lexer.h"
 
 #include <stdlib.h>

@@ -1,8 +1,10 @@
 /* The two queries of a model that quarantines. Both read the same checked rows and split them by
  * the same condition, so each row goes to exactly one. */
+#include "resource/quarantine_query.h"
+
 #include "base/text.h"
-#include "compile/quarantine.h"
-#include "compile/render.h"
+#include "resource/prefixes.h"
+#include "resource/render.h"
 #include "sql/quote.h"
 
 /* No filter is moved below a LIMIT. Otherwise the checks, and with them the author's expressions,
@@ -143,4 +145,23 @@ char *render_dead_letters(const Render *render, const Model *model)
         RAW(letter_key(arena, "")), RAW(letter_key(arena, "known.")),
         RAW(render_dead_letter_target(render)), TEXT(model->name));
     return with_settings(&out, model);
+}
+
+const char *render_dead_letter_target(const Render *render)
+{
+    return render_name(render,
+                       render->dead_letters ? render->dead_letters : OWN_PREFIX "dead_letters");
+}
+
+char *render_dead_letter_table(const Render *render)
+{
+    return SQL_FORMAT(render->arena,
+                      "CREATE TABLE IF NOT EXISTS ? (\n  model_name String,\n"
+                      "  failed_columns Array(String),\n  payload String,\n"
+                      "  kafka_partition Nullable(Int32),\n  kafka_offset Nullable(Int64),\n"
+                      "  quarantined_at DateTime64(3)\n)\n"
+                      "ENGINE = ?\nORDER BY (model_name, quarantined_at)\n"
+                      "TTL toDateTime(quarantined_at) + INTERVAL 30 DAY",
+                      RAW(render_dead_letter_target(render)),
+                      RAW(render->engine ? render->engine : "MergeTree()"));
 }

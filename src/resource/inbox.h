@@ -8,7 +8,7 @@
  * creations. So mv__x stays the only one, and the split comes after a table that stores nothing. */
 #pragma once
 
-#include "compile/render.h"
+#include "resource/object.h"
 
 #define ERROR_MODE_SETTING "kafka_handle_error_mode"
 #define ERROR_MODE "stream"

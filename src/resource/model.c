@@ -1,0 +1,88 @@
+#include "resource/model.h"
+
+#include "base/text.h"
+#include "project/query_settings.h"
+#include "resource/source_kind.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+Objects model_objects(Arena *arena, const Model *model, bool is_sharded)
+{
+    return model->kind->objects(arena, model, is_sharded);
+}
+
+TableSpec model_table_spec(Arena *arena, const Model *model)
+{
+    return (TableSpec){model->columns,
+                       model->engine,
+                       model->kind->has_table ? strings_join(arena, &model->order_by, ", ") : NULL,
+                       model->partition_by,
+                       .ttl = model->ttl,
+                       .settings = model->settings};
+}
+
+const char *model_ordinary_name(const Model *model)
+{
+    return model->alias ? model->alias : model->relation;
+}
+
+const char *model_refresh(Arena *arena, const Model *model)
+{
+    const Source *source = model_is_pulled(model) ? model->driving->source : NULL;
+    return source ? source_kind(source)->refresh(arena, source) : NULL;
+}
+
+bool model_is_pulled(const Model *model)
+{
+    return model->driving && source_is_pulled(model->driving->source);
+}
+
+bool model_reads_pulled_source(const Model *model)
+{
+    EACH(i, model->inputs) {
+        if (source_is_pulled(model->inputs.items[i].source))
+            return true;
+    }
+    return false;
+}
+
+const char *input_relation(const Input *input)
+{
+    return input->model ? input->model->relation : input->source->relation;
+}
+
+bool model_inherits_setting(const Model *model, const char *name)
+{
+    EACH(i, model->query_settings) {
+        const QuerySetting *own = &model->query_settings.items[i];
+        if (own->is_outermost && text_equal(own->name, name) &&
+            !text_equal(name, TIME_ZONE_SETTING))
+            return false;
+    }
+    return model->kind->is_streamed;
+}
+
+static int compare_models(const void *a, const void *b)
+{
+    return strcmp((*(const Model *const *)a)->name, (*(const Model *const *)b)->name);
+}
+
+void models_sort(Models *models)
+{
+    if (models->count > 1)
+        qsort(models->items, models->count, sizeof *models->items, compare_models);
+}
+
+Strings models_names(Arena *arena, const Models *models)
+{
+    Strings names = {0};
+    EACH(i, *models)
+        PUSH(arena, names, models->items[i]->name);
+    return names;
+}
+
+const char *quarantine_value(Arena *arena, size_t column)
+{
+    return text_format(arena, "__stb_value_%zu", column + 1);
+}

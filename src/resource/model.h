@@ -1,0 +1,132 @@
+/* model.h: a compiled model. Its kind is a table of traits and functions; see model_kinds.h. */
+#pragma once
+
+#include "project/project.h"
+#include "resource/object.h"
+#include "resource/query.h"
+
+typedef struct {
+    const char *name;                        /* the header's `kind` */
+    const char *prefix_key, *default_prefix; /* what names its relation */
+    bool has_table;   /* its relation is a MergeTree table, which has storage keys */
+    bool has_view;    /* the materialized view mv__<name> fills that */
+    bool is_streamed; /* it has a driving input, and is rebuilt by a replay of that */
+    bool is_terminal; /* no model may read it */
+    /* Its relation first, then any view. Materialized views are created last, from the end. */
+    Objects (*objects)(Arena *arena, const Model *model, bool is_sharded);
+} ModelKind;
+
+typedef LIST(const Model *) Models;
+
+typedef struct {
+    const char *name;
+    PipelineMode mode;
+    const Source *source;                /* NULL for a pipeline of views */
+    Models models;                       /* in the order of Manifest.models */
+    const char *protection_confirmation; /* NULL unless the pipeline is protected */
+    const char *protection_warning;      /* may be NULL */
+    const PipelineFolder *folder;
+} Pipeline;
+
+/* Something that a query reads: exactly one of `source` and `model` is set. */
+typedef struct {
+    const char *name;
+    const Source *source;
+    const Model *model;
+    EdgeKind kind; /* every input of a view is a reference */
+    Span span;     /* the first ref to it */
+} Input;
+
+/* How much history a change to a virtual model replays. */
+typedef struct {
+    bool is_set;
+    int64_t lookback_seconds; /* 0 for all of it */
+} ChangeRule;
+
+/* An entry of one of the SETTINGS clauses in a model's query. */
+typedef struct {
+    const char *name, *value; /* the value is plain, as it would be sent over HTTP */
+    Span span;
+    bool is_outermost;
+} QuerySetting;
+
+#define DEAD_LETTERS_SUFFIX "__dead_letters"
+
+/* The checks and conditions are SQL over the columns of `values`, one for each of the model's. */
+typedef struct {
+    Query values;         /* each output before its cast, under the name quarantine_value */
+    Strings checks;       /* the cast would throw */
+    Strings is_unknown;   /* it is made from another output that is bad; NULL if it uses none */
+    const char *settings; /* the query's own, which bear on casts too; or NULL */
+} Quarantine;
+
+const char *quarantine_value(Arena *arena, size_t column);
+
+struct Model {
+    const char *name;
+    size_t index;     /* its position in Manifest.models */
+    const char *path; /* of its file, from the project's root */
+    const Pipeline *pipeline;
+    const ModelKind *kind;
+    const char *relation; /* tbl__<name>, view__<name> or relation_name */
+    const char *alias; /* in a deployment's copy of the model, its ordinary relation; else NULL */
+    Columns columns;
+    LIST(Input) inputs;  /* each name once */
+    Span span;           /* the word MODEL */
+    const Value *header; /* checked; see value_at, and value_source for the places of SQL in it */
+    Query query;         /* with macros expanded */
+    Strings ctes;        /* the names that the query defines, at any depth */
+    LIST(QuerySetting) query_settings;
+    bool ends_in_settings;
+
+    /* As far as its kind has them. Expressions are SQL that is safe to put in a statement as it is.
+     */
+    const char *view;             /* mv__<name> */
+    const char *dead_letter_view; /* mv__<name>__dead_letters; NULL unless it quarantines */
+    const Input *driving;         /* one of `inputs` */
+    const Source *source;         /* where the driving inputs lead */
+    const char *engine;
+    Strings order_by;
+    const char *partition_by, *ttl; /* may be NULL; `ttl` is the effective one */
+    Settings settings;              /* sorted; each value is one SQL value */
+    Settings replay_settings;       /* merged and sorted; plain values, as sent over HTTP */
+    bool is_aggregate, keeps_lineage, is_anchor;
+    const Quarantine *quarantine; /* set together with `dead_letter_view` */
+    ChangeRule on_breaking_change, on_non_breaking_change;
+    ReplayFallback replay_fallback;
+
+    /* The storage expressions above, as texts whose findings point at what the author wrote. One
+     * that is a default points at the word MODEL; one that is absent is nowhere. */
+    struct {
+        Span engine, partition_by, ttl;
+        Spans order_by;
+    } written;
+};
+
+Objects model_objects(Arena *arena, const Model *model, bool is_sharded);
+
+/* The table that it declares; only the columns, if its kind has no table. */
+TableSpec model_table_spec(Arena *arena, const Model *model);
+
+/* Its relation's name outside any deployment. */
+const char *model_ordinary_name(const Model *model);
+
+/* "EVERY 15 MINUTE APPEND" if its view pulls its rows on a schedule, else NULL. */
+const char *model_refresh(Arena *arena, const Model *model);
+
+/* Whether its driving input is a source that is pulled. */
+bool model_is_pulled(const Model *model);
+
+/* Whether any input is. Only then does its SQL hold a secret. */
+bool model_reads_pulled_source(const Model *model);
+
+/* The relation that an input names; NULL for Postgres. */
+const char *input_relation(const Input *input);
+
+/* Whether the model is a table whose query takes this setting from the statement that runs it. */
+bool model_inherits_setting(const Model *model, const char *name);
+
+/* Sorts by name, for lists that people and artifacts see. */
+void models_sort(Models *models);
+
+Strings models_names(Arena *arena, const Models *models);

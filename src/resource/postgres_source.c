@@ -1,0 +1,48 @@
+#include "base/text.h"
+#include "resource/codes.h"
+#include "resource/render.h"
+#include "resource/source_kind.h"
+#include "sql/quote.h"
+
+/* A PostgreSQL table, which a refreshable view pulls on a schedule. */
+static const char *table_function(const Render *render, const Source *source)
+{
+    const char *variable = source->postgres.password_env;
+    const char *password = !variable                           ? NULL
+                           : render->secrets == SECRETS_MASKED ? MASK
+                                                               : source->postgres.password;
+    return SQL_FORMAT(render->arena, "postgresql(?, ?, ?, ?, ?)", TEXT(source->postgres.address),
+                      TEXT(source->postgres.database), TEXT(source->postgres.table),
+                      TEXT(source->postgres.user), TEXT(password ? password : ""));
+}
+
+static const char *refresh(Arena *arena, const Source *source)
+{
+    return text_format(arena, "EVERY %s%s", source->postgres.refresh,
+                       source->postgres.append ? " APPEND" : "");
+}
+
+static void add_secrets(Arena *arena, const Source *source, Strings *secrets)
+{
+    if (source->postgres.password && *source->postgres.password)
+        PUSH(arena, *secrets, source->postgres.password);
+}
+
+static bool check_password(Diags *diags, const Source *source)
+{
+    const char *variable = source->postgres.password_env;
+    if (!variable || source->postgres.password)
+        return true;
+    diag_error(diags, CODE_SECRET_UNSET, value_at(source->definition, "password_env")->span,
+               "the environment variable %s, which holds the password of source '%s', is not set",
+               variable, source->name);
+    return false;
+}
+
+const SourceKind postgres_source_kind = {
+    .is_pulled = true,
+    .read = table_function,
+    .refresh = refresh,
+    .add_secrets = add_secrets,
+    .check_secrets = check_password,
+};

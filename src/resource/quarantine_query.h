@@ -1,0 +1,19 @@
+/* quarantine_query.h: the queries for a model's good and bad rows, and the table of dead letters.
+ */
+#pragma once
+
+#include "resource/object.h"
+
+/* What goes into the model's table: its query, less the bad rows if it quarantines. */
+char *render_kept_rows(const Render *render, const Model *model);
+
+/* For a model that quarantines: its bad rows, in the columns of the dead letters' table. The second
+ * form, if a replay runs it, leaves out those that the table has already. */
+char *render_bad_rows(const Render *render, const Model *model);
+
+char *render_dead_letters(const Render *render, const Model *model);
+
+/* The name of the dead letters' table, quoted and qualified. */
+const char *render_dead_letter_target(const Render *render);
+
+char *render_dead_letter_table(const Render *render);

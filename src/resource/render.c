@@ -1,0 +1,152 @@
+
+#include "resource/render.h"
+
+#include "base/text.h"
+#include "resource/all_table.h"
+#include "resource/source_kind.h"
+#include "sql/quote.h"
+
+const char *render_name(const Render *render, const char *name)
+{
+    return render->database ? SQL_FORMAT(render->arena, "?.?", NAME(render->database), NAME(name))
+                            : SQL_FORMAT(render->arena, "?", NAME(name));
+}
+
+/* ", physical AS role" for each role that has another name in the table. */
+static const char *role_aliases(Arena *arena, const Source *source)
+{
+    Buf aliases = {.arena = arena};
+    for (Role role = 0; source && role < ROLE_COUNT; role++) {
+        if (source->roles[role] && !text_equal(source->roles[role], role_columns[role]))
+            SQL(&aliases, ", ? AS ?", NAME(source->roles[role]), NAME(role_columns[role]));
+    }
+    return aliases.data;
+}
+
+static const char *own_name(const Input *input)
+{
+    if (input->model)
+        return input->model->relation;
+    return input->source && input->source->relation ? input->source->relation : input->name;
+}
+
+const char *render_aliased(Arena *arena, const char *sql, const Ref *ref, const Input *input)
+{
+    const char *name = input->model && input->model->alias ? input->model->alias : own_name(input);
+    return ref->lacks_alias ? SQL_FORMAT(arena, "? AS ?", RAW(sql), NAME(name)) : sql;
+}
+
+/* What reads an input on all shards, or NULL if its own name does. */
+static const char *on_all_shards(const Render *render, const Input *input)
+{
+    const SourceKind *kind = input->source ? source_kind(input->source) : NULL;
+    if (kind && kind->read_all_shards)
+        return kind->read_all_shards(render, input->source);
+    return input->model && input->model->kind->has_table
+               ? render_name(render, shards_all_name(render->arena, own_name(input)))
+               : NULL;
+}
+
+static const char *on_this_node(const Render *render, const Input *input)
+{
+    const SourceKind *kind = input->source ? source_kind(input->source) : NULL;
+    return kind && kind->read ? kind->read(render, input->source)
+                              : render_name(render, own_name(input));
+}
+
+Replacement render_ref(const Render *render, const Ref *ref, const Input *input, bool is_driving)
+{
+    Arena *arena = render->arena;
+    const char *stand_in = render->stand_in ? render->stand_in(input, render->context) : NULL;
+    bool is_spread = !stand_in && render->cluster && !is_driving && on_all_shards(render, input);
+    stand_in = is_spread ? on_all_shards(render, input) : stand_in;
+    const char *sql = stand_in ? stand_in : on_this_node(render, input);
+    bool is_table = is_spread || !text_ends_with(sql, ")");
+    const char *aliases = role_aliases(arena, input->source);
+    if (aliases) {
+        const char *read = is_table && ref->modifiers.document
+                               ? text_format(arena, "%s %s", sql, span_text(arena, ref->modifiers))
+                               : sql;
+        sql = SQL_FORMAT(arena, "(SELECT *? FROM ?)", RAW(aliases), RAW(read));
+        is_table = false;
+    }
+    /* ClickHouse also insists on an alias for a joined subquery or table function. */
+    if (stand_in || (input->model && input->model->alias) || (!is_table && ref->is_joined))
+        sql = render_aliased(arena, sql, ref, input);
+    return (Replacement){sql, is_table};
+}
+
+static Replacement replace_for_render(const Ref *ref, const Input *input, const void *context)
+{
+    return render_ref(context, ref, input, input->kind == EDGE_DRIVING);
+}
+
+static void copy_until(Splice *splice, Span *rest, uint32_t end)
+{
+    splice_copy(splice, (Span){rest->document, rest->start, end});
+    rest->start = end;
+}
+
+Map render_inputs_of(Arena *arena, const Model *model)
+{
+    Map inputs = {.arena = arena};
+    EACH(i, model->inputs)
+        map_put(&inputs, model->inputs.items[i].name, &model->inputs.items[i]);
+    return inputs;
+}
+
+void render_splice(Splice *splice, const Query *query, const Map *inputs, Replacer replacer,
+                   const void *context)
+{
+    Span rest = query->text;
+    EACH(i, query->refs) {
+        const Ref *ref = &query->refs.items[i];
+        if (ref->span.start < rest.start)
+            continue;
+        Replacement replacement = replacer(ref, map_get(inputs, ref->name), context);
+        copy_until(splice, &rest, ref->span.start);
+        splice_replace(splice, ref->span, replacement.sql);
+        rest.start = ref->span.end;
+        if (ref->modifiers.document && !replacement.is_table) {
+            copy_until(splice, &rest, ref->modifiers.start);
+            rest.start = ref->modifiers.end;
+        }
+    }
+    splice_copy(splice, rest);
+}
+
+const char *render_in_place_of_driver(const Input *input, void *sql)
+{
+    return input->kind == EDGE_DRIVING ? sql : NULL;
+}
+
+char *render_query(const Render *render, const Model *model)
+{
+    Splice splice = {.text.arena = render->arena};
+    Map inputs = render_inputs_of(render->arena, model);
+    render_splice(&splice, &model->query, &inputs, replace_for_render, render);
+    return (char *)splice_finish(&splice)->text;
+}
+
+bool render_check_secrets(Diags *diags, const Model *model)
+{
+    bool is_complete = true;
+    EACH(i, model->inputs)
+        is_complete &= source_check_secrets(diags, model->inputs.items[i].source);
+    return is_complete;
+}
+
+bool render_joins_across_shards(const Render *render, const Model *model)
+{
+    size_t count = 0;
+    EACH(i, model->query.refs)
+        count +=
+            !model->driving || !text_equal(model->query.refs.items[i].name, model->driving->name);
+    return render->cluster && count > 1;
+}
+
+char *render_table(const Render *render, const char *name, TableSpec spec)
+{
+    spec.engine = render->engine ? render->engine : spec.engine;
+    return table_create_sql(render->arena, render_name(render, name), &spec, render->comment);
+}

@@ -1,0 +1,73 @@
+/* render.h: a model's query with its refs replaced. Statements have no final ';', and queries never
+ * end in a line comment, so both can be wrapped and extended. */
+#pragma once
+
+#include "resource/model.h"
+
+typedef enum { SECRETS_MASKED, SECRETS_REVEALED } Secrets;
+
+struct Render {
+    Arena *arena;
+    const char *database; /* NULL leaves names unqualified */
+    Secrets secrets;
+
+    /* Optional. Returns a table name, table function or parenthesised subquery to read in place
+     * of the input's own relation, or NULL for no change. It stands for the physical table: an
+     * adopted source's role columns are still added around it. Where the author gave the ref no
+     * alias, the relation's name becomes one, so that qualified columns still resolve. Only a table
+     * takes FINAL or SAMPLE, so after the other two those are left out. */
+    const char *(*stand_in)(const Input *input, void *context);
+    void *context;
+
+    /* Optional, and needs `database`. All but a driving input are then read on all its shards. */
+    const char *cluster;
+    const char *engine;       /* optional: what a table is created with, in place of its own */
+    const char *dead_letters; /* optional: that table's name, if not as in a new database */
+    const char *comment;      /* optional: for a model's or a landing table, or a terminal view */
+};
+
+/* A `stand_in` for the driving input alone. The context is the SQL to read instead. */
+const char *render_in_place_of_driver(const Input *input, void *sql);
+
+/* The author's text, with only the refs replaced. */
+char *render_query(const Render *render, const Model *model);
+
+/* Reports and returns false if revealing the secrets in the model's query needs an environment
+ * variable that is not set. Unchecked, it would be rendered as an empty password. */
+bool render_check_secrets(Diags *diags, const Model *model);
+
+/* What a secret looks like under SECRETS_MASKED. */
+#define MASK "***"
+
+/* A table or view of the target, quoted, with the database if there is one. */
+const char *render_name(const Render *render, const char *name);
+
+/* `sql`, which takes a ref's place, under the name of the input's relation unless the author gave
+ * the ref an alias. */
+const char *render_aliased(Arena *arena, const char *sql, const Ref *ref, const Input *input);
+
+typedef struct {
+    const char *sql;
+    bool is_table; /* otherwise the ref's FINAL and SAMPLE are left out */
+} Replacement;
+
+typedef Replacement (*Replacer)(const Ref *ref, const Input *input, const void *context);
+
+/* Appends `query` with its refs replaced. `inputs` has an Input for the name of each. */
+void render_splice(Splice *splice, const Query *query, const Map *inputs, Replacer replace,
+                   const void *context);
+
+/* Such a map for a model's own query. */
+Map render_inputs_of(Arena *arena, const Model *model);
+
+/* What a ref becomes. An input that does not drive is read on all shards. */
+Replacement render_ref(const Render *render, const Ref *ref, const Input *input, bool is_driving);
+
+/* ClickHouse refuses to join one Distributed table to another unless it is told how. A view has to
+ * say so itself, since its readers and the inserts that fire it do not have our settings. */
+#define JOIN_ACROSS_SHARDS "distributed_product_mode = 'global'"
+
+bool render_joins_across_shards(const Render *render, const Model *model);
+
+/* CREATE TABLE, with the render's engine and comment. */
+char *render_table(const Render *render, const char *name, TableSpec spec);

@@ -1,0 +1,39 @@
+/* source_kind.h: what each kind of source is. A kind is a file of this folder, and a row in
+ * source_kind.c. */
+#pragma once
+
+#include "project/source.h"
+#include "resource/object.h"
+
+typedef struct {
+    /* Exactly one of these holds. */
+    bool is_managed; /* stb runs its consumer, which it can pause, and owns its landing table */
+    bool is_adopted; /* somebody else's table: it can be read and given views, and no more */
+    bool is_pulled;  /* it is outside ClickHouse, so it has no relation and no history */
+
+    /* Each is optional. */
+    Objects (*objects)(Arena *arena, const Source *source, bool is_sharded);
+    /* What follows FROM, if that is not its relation; and what does to read it on all shards. */
+    const char *(*read)(const Render *render, const Source *source);
+    const char *(*read_all_shards)(const Render *render, const Source *source);
+    /* For one that is pulled: what follows REFRESH in a view that it drives. */
+    const char *(*refresh)(Arena *arena, const Source *source);
+    /* Appends the values that must be masked in the server's messages. */
+    void (*add_secrets)(Arena *arena, const Source *source, Strings *secrets);
+    /* Reports and returns false if `read` lacks a secret. */
+    bool (*check_secrets)(Diags *diags, const Source *source);
+} SourceKind;
+
+extern const SourceKind kafka_source_kind, adopted_source_kind, postgres_source_kind;
+
+const SourceKind *source_kind(const Source *source);
+
+/* These are false for NULL, which is the source of an input that is a model. */
+bool source_is_managed(const Source *source);
+bool source_is_adopted(const Source *source);
+bool source_is_pulled(const Source *source);
+
+Objects source_objects(Arena *arena, const Source *source, bool is_sharded);
+
+/* True for NULL. */
+bool source_check_secrets(Diags *diags, const Source *source);

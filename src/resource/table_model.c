@@ -1,0 +1,77 @@
+#include "resource/all_table.h"
+#include "resource/quarantine_query.h"
+#include "resource/render.h"
+#include "sql/quote.h"
+
+/* The usual model: a table, and a materialized view that fills it from its driving input. */
+static char *create_table(const Render *render, const Object *object)
+{
+    return render_table(render, object->name, model_table_spec(render->arena, object->model));
+}
+
+static void put_view_settings(Buf *out, const Render *render, const Model *model, bool is_refreshed)
+{
+    Strings settings = {0};
+    if (is_refreshed)
+        PUSH(render->arena, settings, "allow_experimental_refreshable_materialized_view = 1");
+    if (render_joins_across_shards(render, model))
+        PUSH(render->arena, settings, JOIN_ACROSS_SHARDS);
+    bool has_clause =
+        model->quarantine ? model->quarantine->settings != NULL : model->ends_in_settings;
+    if (settings.count > 0)
+        SQL(out, "? ?", RAW(has_clause ? "," : "\nSETTINGS"),
+            RAW(strings_join(render->arena, &settings, ", ")));
+}
+
+static char *create_view(const Render *render, const Object *object)
+{
+    const Model *model = object->model;
+    const char *refresh = model_refresh(render->arena, model);
+    Buf out = {.arena = render->arena};
+    SQL(&out, "CREATE MATERIALIZED VIEW ?", RAW(render_name(render, object->name)));
+    if (refresh)
+        SQL(&out, "\nREFRESH ?\n", RAW(refresh));
+    SQL(&out, "?TO ? AS\n?", RAW(refresh ? "" : " "), RAW(render_name(render, model->relation)),
+        RAW(render_kept_rows(render, model)));
+    put_view_settings(&out, render, model, refresh != NULL);
+    return buf_text(&out);
+}
+
+static char *create_dead_letter_view(const Render *render, const Object *object)
+{
+    Buf out = {.arena = render->arena};
+    SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\n?", RAW(render_name(render, object->name)),
+        RAW(render_dead_letter_target(render)), RAW(render_dead_letters(render, object->model)));
+    put_view_settings(&out, render, object->model, false);
+    return buf_text(&out);
+}
+
+/* The view of the bad rows is last, and so is created first: no insert feeds the table and misses
+ * those. */
+static Objects objects(Arena *arena, const Model *model, bool is_sharded)
+{
+    Objects list = {0};
+    Object table = {model->relation, OBJECT_TABLE, "relation",
+                    "table",         create_table, .model = model};
+    PUSH(arena, list, table);
+    PUSH(arena, list,
+         (Object){model->view, OBJECT_MATERIALIZED_VIEW, "materialized_view", "mv", create_view,
+                  .model = model});
+    if (is_sharded)
+        PUSH(arena, list, all_table_object(arena, &table));
+    if (model->dead_letter_view)
+        PUSH(arena, list,
+             (Object){model->dead_letter_view, OBJECT_MATERIALIZED_VIEW, "dead_letter_view",
+                      "dead_letters.mv", create_dead_letter_view, .model = model});
+    return list;
+}
+
+const ModelKind table_model_kind = {
+    .name = "table",
+    .prefix_key = "naming.table_prefix",
+    .default_prefix = "tbl__",
+    .has_table = true,
+    .has_view = true,
+    .is_streamed = true,
+    .objects = objects,
+};

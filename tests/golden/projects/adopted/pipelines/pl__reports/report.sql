@@ -1,0 +1,2 @@
+MODEL (kind view);
+SELECT max(total)::Int64 AS top FROM __ref("totals")

@@ -321,3 +321,13 @@ Relations relation_upstream(Arena *arena, const Relation *relation)
     }
     return found;
 }
+
+const char *target_table(const Catalog *catalog, const char *name)
+{
+    return SQL_FORMAT(catalog->arena, "?.?", NAME(catalog->database), NAME(name));
+}
+
+const char *metadata_table(const Catalog *catalog, MetadataTable table)
+{
+    return target_table(catalog, catalog_metadata_name(catalog, table));
+}

@@ -143,3 +143,8 @@ Relations relation_upstream(Arena *arena, const Relation *relation);
 #define CONSUMER_ERROR_SQL                                                                         \
     "arrayLast((text, time) -> num_messages_read > 0 AND time >= last_commit_time"                 \
     " AND startsWith(text, 'Code: '), exceptions.text, exceptions.time)"
+
+/* `name`, or one of stb's own tables, in the catalog's database, quoted. */
+const char *target_table(const Catalog *catalog, const char *name);
+
+const char *metadata_table(const Catalog *catalog, MetadataTable table);

@@ -5,15 +5,15 @@
 
 const char *lock_owner_to_json(Arena *arena, const LockOwner *owner)
 {
-    return json_to_line(arena,
-                        json_pack("{s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:o, s:s*, s:o*}",
-                                  "invocation_id", json_text(owner->run_id), "command",
-                                  json_text(owner->command), "user", json_text(owner->user), "host",
-                                  json_text(owner->host), "pid", (json_int_t)owner->pid, "machine",
-                                  json_text(owner->machine), "paused", json_strings(&owner->paused),
-                                  "stopped", json_strings(&owner->stopped), "consumers",
-                                  json_strings(&owner->consumers), "replicas", owner->unlisted,
-                                  LOCK_REVOKED, owner->is_revoked ? json_true() : NULL));
+    return json_to_line(
+        arena, json_pack("{s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:o, s:s*, s:o*}",
+                         "invocation_id", json_text(owner->run_id), "command",
+                         json_text(owner->command), "user", json_text(owner->user), "host",
+                         json_text(owner->host), "pid", (json_int_t)owner->pid, "machine",
+                         json_text(owner->machine), "paused", json_strings(&owner->recovery.paused),
+                         "stopped", json_strings(&owner->recovery.stopped), "consumers",
+                         json_strings(&owner->recovery.consumers), "replicas", owner->unlisted,
+                         LOCK_REVOKED, owner->is_revoked ? json_true() : NULL));
 }
 
 static Strings get_strings(Arena *arena, const json_t *object, const char *key)
@@ -37,9 +37,9 @@ LockOwner lock_owner_from_json(Arena *arena, const char *text)
                        .host = json_get_text(arena, json, "host"),
                        .pid = json_integer_value(json_object_get(json, "pid")),
                        .machine = json_get_text(arena, json, "machine"),
-                       .paused = get_strings(arena, json, "paused"),
-                       .stopped = get_strings(arena, json, "stopped"),
-                       .consumers = get_strings(arena, json, "consumers"),
+                       .recovery.paused = get_strings(arena, json, "paused"),
+                       .recovery.stopped = get_strings(arena, json, "stopped"),
+                       .recovery.consumers = get_strings(arena, json, "consumers"),
                        .unlisted = json_get_text(arena, json, "replicas"),
                        .is_revoked = json_is_true(json_object_get(json, LOCK_REVOKED))};
     json_decref(json);

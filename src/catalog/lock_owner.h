@@ -3,21 +3,32 @@
 #pragma once
 
 #include "base/list.h"
-#include "sql/settings.h"
 
 #define LOCK_REVOKED "revoked"
+
+/* A statement to send if a relation is absent. */
+typedef struct {
+    const char *relation, *sql;
+} Completion;
+
+typedef LIST(Completion) Completions;
+
+/* What a run may leave undone. */
+typedef struct {
+    Strings paused;    /* the Kafka tables that it may have detached */
+    Strings stopped;   /* those of them that it may have stopped instead */
+    Strings consumers; /* the Kafka tables, as 'database.table', that a drain must wait for */
+    /* In order. They hold secrets, so only the run and its guardian know them. */
+    Completions completions;
+} RecoveryPlan;
 
 typedef struct {
     const char *run_id; /* NULL if the comment is not one of ours */
     const char *command, *user, *host;
     int64_t pid;
     const char *machine;  /* tells whether `pid` means anything here */
-    Strings paused;       /* the Kafka tables that the run may have detached */
-    Strings stopped;      /* those of them that it may have stopped instead */
-    Strings consumers;    /* the Kafka tables, as 'database.table', that a drain must wait for */
     const char *unlisted; /* see Topology */
-    /* See Workflow. They hold secrets, so only the run and its guardian know them. */
-    Settings completions;
+    RecoveryPlan recovery;
     bool is_revoked; /* `stb unlock` has begun to clean up after it */
 } LockOwner;
 

@@ -25,6 +25,7 @@ typedef enum {
     NOTES_TABLE,
     LOCK_TABLE,
     DEAD_LETTERS_TABLE,
+    METADATA_TABLE_LIMIT,
 } MetadataTable;
 
 /* Tables and views that exist only while a run holds the lock. They have our prefix in every

@@ -61,13 +61,12 @@ static void show_waiting(void *context, const Step *step, const Progress *progre
 
 static const char *describe_replay(Arena *arena, const Plan *plan, const StepResult *result)
 {
-    const Step *step = result->step;
-    const PlanEntry *root = plan->entry_of[step->model->index];
+    const FillStep *fill = step_as(result->step, STEP_FILL);
+    const PlanEntry *root = plan_entry_named(plan, fill->model);
     Buf line = {.arena = arena};
-    bool is_copy = step->kind == STEP_COPY_HISTORY;
+    bool is_copy = fill->rows == ROWS_COPIED;
     buf_printf(&line, "%s %s from %s in %s", is_copy ? "Copied older rows of" : "Replayed",
-               step->model->name, (is_copy ? step->handover->copied : step->handover)->anchor.name,
-               duration_text(arena, result->elapsed_ms));
+               fill->model, fill->from, duration_text(arena, result->elapsed_ms));
     if (result->written_rows >= 0)
         buf_printf(&line, ": %s written",
                    text_counted(arena, (uint64_t)result->written_rows, "row"));
@@ -80,25 +79,28 @@ static const char *describe_replay(Arena *arena, const Plan *plan, const StepRes
 /* NULL for a step that is not worth a line. */
 static const char *describe_result(BuildView *view, Arena *arena, const StepResult *result)
 {
-    const Step *step = result->step;
+    const PauseStep *pause = step_as(result->step, STEP_PAUSE);
+    const PauseStep *resume = step_as(result->step, STEP_RESUME);
+    const BrokerStep *broker = step_as(result->step, STEP_BROKER);
+    const PullStep *pull = step_as(result->step, STEP_PULL);
+    const FillStep *fill = step_as(result->step, STEP_FILL);
     const char *took = duration_text(arena, result->elapsed_ms);
-    if (step->kind == STEP_PAUSE) {
+    if (pause) {
         int64_t *since = NEW(view->paused_ms.arena, int64_t);
         *since = clock_ms() - result->elapsed_ms;
-        map_put(&view->paused_ms, step->subject, since);
+        map_put(&view->paused_ms, pause->source, since);
     }
-    if (step->kind == STEP_RESUME) {
-        const int64_t *since = map_get(&view->paused_ms, step->subject);
-        return text_format(arena, "Paused source %s for %s", step->subject,
+    if (resume) {
+        const int64_t *since = map_get(&view->paused_ms, resume->source);
+        return text_format(arena, "Paused source %s for %s", resume->source,
                            duration_text(arena, clock_ms() - *since));
     }
-    if (step->kind == STEP_AWAIT_BACKLOG)
-        return text_format(arena, "Source %s caught up in %s", step->subject, took);
-    if (step->kind == STEP_WAIT)
-        return text_format(arena, "Pulled %s from Postgres in %s", step->model->name, took);
-    return step->kind == STEP_REPLAY || step->kind == STEP_COPY_HISTORY
-               ? describe_replay(arena, view->build->plan, result)
-               : NULL;
+    if (broker && broker->task == BROKER_AWAIT_BACKLOG)
+        return text_format(arena, "Source %s caught up in %s", broker->source, took);
+    if (pull)
+        return text_format(arena, "Pulled %s from Postgres in %s", pull->model, took);
+    return fill && fill->rows != ROWS_REJECTED ? describe_replay(arena, view->build->plan, result)
+                                               : NULL;
 }
 
 static void show_finished(void *context, const StepResult *result)

@@ -118,6 +118,9 @@ Reply client_kill(Client *client, Arena *arena, const char *prefix);
 /* Reports a failed reply as "could not <doing>: <why>", with a next step where one is known. */
 Diag *client_report(const Client *client, Diags *diags, const Reply *reply, const char *doing);
 
+/* Says how the client's user can get `grants`, such as "INSERT ON db.*". */
+void client_hint_grant(const Client *client, Diag *diag, const char *grants);
+
 /* The short reason in an exception's text as the server logs it, with secrets masked. */
 const char *client_reason(const Client *client, Arena *arena, const char *exception);
 

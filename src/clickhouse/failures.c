@@ -40,9 +40,17 @@ static const char *for_every_try(Arena *arena, const char *grant)
     return name ? text_format(arena, "%.*s%s*", (int)(name - grant), grant, prefix) : grant;
 }
 
-/* From "it's necessary to have the grant INSERT(a, b) ON db.t. Something else". */
-static void hint_grant(Diag *diag, Arena *arena, const char *message, const char *user)
+void client_hint_grant(const Client *client, Diag *diag, const char *grants)
 {
+    diag_hint(diag, "an administrator can allow it with: %s",
+              SQL_FORMAT(diag->arena, "GRANT ? TO ?", RAW(grants),
+                         NAME(client_connection(client)->username)));
+}
+
+/* From "it's necessary to have the grant INSERT(a, b) ON db.t. Something else". */
+static void hint_grant(const Client *client, Diag *diag, const char *message)
+{
+    Arena *arena = diag->arena;
     static const char words[] = "necessary to have the grant ";
     const char *start = strstr(message, words);
     if (!start) {
@@ -54,11 +62,10 @@ static void hint_grant(Diag *diag, Arena *arena, const char *message, const char
     const char *grant = text_copy_bytes(arena, start, end ? (size_t)(end - start) : strlen(start));
     grant =
         for_every_try(arena, text_replace(arena, grant, " for at least one column on ", " ON "));
-    diag_hint(diag, "an administrator can allow it with: %s",
-              SQL_FORMAT(arena, "GRANT ? TO ?", RAW(grant), NAME(user)));
+    client_hint_grant(client, diag, grant);
 }
 
-static Diag *report_refusal(const Connection *connection, Diags *diags, const Reply *reply,
+static Diag *report_refusal(const Client *client, Diags *diags, const Reply *reply,
                             const char *doing)
 {
     Diag *diag = diag_error(diags, CODE_STATEMENT_FAILED, NOWHERE, "could not %s: %s", doing,
@@ -67,7 +74,7 @@ static Diag *report_refusal(const Connection *connection, Diags *diags, const Re
     if (reply->code == SERVER_MEMORY_LIMIT)
         diag_hint(diag, "raise max_memory_usage in the connection's settings, then try again");
     if (reply->code == SERVER_ACCESS_DENIED)
-        hint_grant(diag, diags->arena, reply->message, connection->username);
+        hint_grant(client, diag, reply->message);
     return diag;
 }
 
@@ -77,9 +84,10 @@ static Diag *with_hint(Diag *diag, const Connection *connection, const char *hin
     return diag;
 }
 
-static Diag *report_failure(const Connection *connection, Diags *diags, const Reply *reply,
+static Diag *report_failure(const Client *client, Diags *diags, const Reply *reply,
                             const char *doing)
 {
+    const Connection *connection = client_connection(client);
     const char *server = text_address(diags->arena, connection->host, connection->port);
     switch (reply->failure) {
     case FAILURE_UNREACHABLE:
@@ -117,14 +125,14 @@ static Diag *report_failure(const Connection *connection, Diags *diags, const Re
     case FAILURE_INTERRUPTED:
         return diag_error(diags, CODE_INTERRUPTED, NOWHERE, "could not %s: interrupted", doing);
     default:
-        return report_refusal(connection, diags, reply, doing);
+        return report_refusal(client, diags, reply, doing);
     }
 }
 
 Diag *client_report(const Client *client, Diags *diags, const Reply *reply, const char *doing)
 {
     const Connection *connection = client_connection(client);
-    Diag *diag = report_failure(connection, diags, reply, doing);
+    Diag *diag = report_failure(client, diags, reply, doing);
     if (reply->hint && (!connection->embedded || reply->failure == FAILURE_UNSAFE))
         diag_hint(diag, "%s", reply->hint);
     return diag;

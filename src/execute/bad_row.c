@@ -182,12 +182,13 @@ static void rewrite(const Search *search, Diag *diag, const char *complaint)
 
 void bad_row_explain(const Plan *plan, const Execution *execution)
 {
-    const Step *step = execution->failed_step;
+    const FillStep *fill =
+        execution->failed_step ? step_as(execution->failed_step, STEP_FILL) : NULL;
     const Reply *reply = &execution->failed_reply;
-    if (!execution->failure || !step || step->kind != STEP_REPLAY || !is_about_a_row(reply))
+    if (!execution->failure || !fill || fill->rows != ROWS_REPLAYED || !is_about_a_row(reply))
         return;
     Arena *arena = plan->arena;
-    const PlanEntry *root = plan->entry_of[step->model->index];
+    const PlanEntry *root = plan_entry_named(plan, fill->model);
     const Model *model = model_at_fault(arena, root, reply->message);
     Search search = {arena,
                      plan,

@@ -29,13 +29,13 @@ static size_t stamps_a_partition(const GroupOffsets *offsets)
     return offsets->count < IN_ALL ? IN_ALL / (offsets->count + 1) : 1;
 }
 
-static const char *read_uncommitted(Runner *runner, const Step *step, Broker *broker)
+static const char *read_uncommitted(Runner *runner, const BrokerStep *step, Broker *broker)
 {
     Arena *arena = runner->arena;
     GroupOffsets offsets;
     MessageStamps *stamps = NULL;
     const char *failure = broker_offsets(broker, &offsets);
-    if (!failure && step->kind == STEP_READ_REDELIVERIES)
+    if (!failure && step->task == BROKER_READ_REDELIVERIES)
         failure = broker_next_messages(broker, &offsets, stamps_a_partition(&offsets), &stamps);
     Strings ranges = {0};
     EACH(i, offsets) {
@@ -47,7 +47,7 @@ static const char *read_uncommitted(Runner *runner, const Step *step, Broker *br
                              partition_next_offset(partition), partition->high,
                              stamps ? stamps_text(arena, &stamps[i]) : ""));
     }
-    map_put(&runner->parameters, step->parameter,
+    map_put(&runner->parameters, step->keeps->name,
             text_format(arena, "[%s]", strings_join(arena, &ranges, ",")));
     return failure;
 }
@@ -85,14 +85,14 @@ static const char *await_backlog(Runner *runner, Broker *broker)
     return failure;
 }
 
-const char *runner_ask_broker(Runner *runner, const Step *step)
+const char *runner_ask_broker(Runner *runner, const BrokerStep *step)
 {
     Broker *broker;
-    const char *failure = broker_open(runner->arena, step->subscription, &broker);
+    const char *failure = broker_open(runner->arena, &step->subscription, &broker);
     if (!failure)
-        failure = step->kind == STEP_REWIND          ? broker_rewind(broker)
-                  : step->kind == STEP_AWAIT_BACKLOG ? await_backlog(runner, broker)
-                                                     : read_uncommitted(runner, step, broker);
+        failure = step->task == BROKER_REWIND          ? broker_rewind(broker)
+                  : step->task == BROKER_AWAIT_BACKLOG ? await_backlog(runner, broker)
+                                                       : read_uncommitted(runner, step, broker);
     broker_close(broker);
     return failure;
 }

@@ -13,17 +13,11 @@ static size_t shard_of(const Runner *runner, size_t node)
     return cluster ? cluster->nodes.items[node].shard : 0;
 }
 
-/* The name under which one node's value of a flag or parameter is kept. */
-static const char *on_node(const Runner *runner, const char *name, size_t node)
+/* The name under which a parameter's value is kept for that node. */
+static const char *value_name(const Runner *runner, const Parameter *parameter, size_t node)
 {
-    return text_format(runner->arena, "%s@%zu", name, node);
-}
-
-static bool is_sent_to(const Runner *runner, const Step *step, size_t node)
-{
-    return step_runs_on(step, runner->topology, node) &&
-           (!step->only_if || !step->asks_own_node ||
-            execution_flag(runner->execution, on_node(runner, step->only_if, node)));
+    return parameter->is_per_node ? text_format(runner->arena, "%s@%zu", parameter->name, node)
+                                  : parameter->name;
 }
 
 /* A statement must have reached every replica before the next is sent. */
@@ -37,8 +31,8 @@ void add_topology_settings(Arena *arena, const Topology *topology, Settings *set
     }
 }
 
-static NodeRequest make_node_request(const Runner *runner, const Step *step, const Request *request,
-                                     size_t node)
+static NodeRequest make_node_request(const Runner *runner, const Statement *statement,
+                                     const Request *request, size_t node)
 {
     NodeRequest sent = {node, .request = *request};
     sent.request.settings = (Settings){0};
@@ -49,10 +43,11 @@ static NodeRequest make_node_request(const Runner *runner, const Step *step, con
         PUSH(runner->arena, sent.request.settings,
              (Setting){"param_" PARAMETER_SHARD,
                        text_format(runner->arena, "%zu", shard_of(runner, node) + 1)});
-    if (step->takes_on_node)
+    const Parameter *parameter = statement->parameter;
+    if (parameter)
         PUSH(runner->arena, sent.request.settings,
-             (Setting){text_format(runner->arena, "param_%s", step->takes_on_node),
-                       map_get(&runner->parameters, on_node(runner, step->takes_on_node, node))});
+             (Setting){text_format(runner->arena, "param_%s", parameter->name),
+                       map_get(&runner->parameters, value_name(runner, parameter, node))});
     return sent;
 }
 
@@ -85,37 +80,40 @@ static const NodeRequest *find_stray(Runner *runner, NodeRequests *requests)
     return NULL;
 }
 
-/* Keeps what one node has answered to a test, and returns whether the test holds there. */
+/* Keeps what one node has answered to a query, and returns whether its first cell is not 0. */
 static bool note_answer(Runner *runner, const Step *step, const NodeRequest *sent)
 {
+    const TestStep *test = step_as(step, STEP_TEST);
+    const CaptureStep *capture = step_as(step, STEP_CAPTURE);
     Rows rows = reply_rows(runner->arena, &sent->reply);
     const Strings *cells = rows.count > 0 ? &rows.items[0] : NULL;
     bool holds = cells && text_integer(cells->items[0]) != 0;
-    if (step->raises)
-        map_put(&runner->execution->flags, on_node(runner, step->raises, sent->node),
-                holds ? step : NULL);
-    if (step->sets_on_node) {
+    if (test || capture)
+        control_set_on_node(&runner->execution->control, test ? test->holds : capture->has_history,
+                            sent->node, holds);
+    if (test && test->keeps) {
         const char *value = cells ? cells->items[cells->count - 1] : NULL;
-        map_put(&runner->parameters, on_node(runner, step->sets_on_node, sent->node),
+        map_put(&runner->parameters, value_name(runner, test->keeps, sent->node),
                 value ? value : "0");
     }
     return holds;
 }
 
 /* Rows written add up, and a test holds if it does anywhere. */
-static Reply combine(Runner *runner, const Step *step, const NodeRequests *requests)
+static Reply combine(Runner *runner, const Statement *statement, const NodeRequests *requests)
 {
+    const Step *step = &statement->step;
     Arena *arena = runner->arena;
     Reply whole = requests->list.items[0].reply;
     Strings bodies = {0};
     EACH(i, requests->list) {
         const NodeRequest *sent = &requests->list.items[i];
-        bool has_answer = step->kind == STEP_TEST || step->kind == STEP_CAPTURE;
+
         PUSH(arena, bodies, sent->reply.body);
         if (i > 0 && whole.written_rows >= 0)
             whole.written_rows =
                 sent->reply.written_rows < 0 ? -1 : whole.written_rows + sent->reply.written_rows;
-        if (!has_answer || !note_answer(runner, step, sent))
+        if (!statement_is_query(statement) || !note_answer(runner, step, sent))
             continue;
         whole.body = sent->reply.body;
         whole.length = sent->reply.length;
@@ -134,24 +132,25 @@ static void keep_ticking(void *context)
     runner_tick(runner);
 }
 
-Reply runner_dispatch(Runner *runner, const Step *step, const Request *request)
+Reply runner_dispatch(Runner *runner, const Statement *statement, const Request *request)
 {
     Client *client = runner->execution->client;
-    NodeRequests requests = {.are_drains = step->kind == STEP_DRAIN,
-                             .fail_together = step->is_long,
+    NodeRequests requests = {.are_drains = statement->step.kind == STEP_DRAIN,
+                             .fail_together = statement->is_long,
                              .on_wait = keep_ticking,
                              .context = runner};
     for (size_t i = 0; i < client_node_count(client); i++) {
-        if (is_sent_to(runner, step, i))
-            PUSH(runner->arena, requests.list, make_node_request(runner, step, request, i));
+        if (statement_runs_on(statement, runner->topology, i) &&
+            control_includes_node(&runner->execution->control, i))
+            PUSH(runner->arena, requests.list, make_node_request(runner, statement, request, i));
     }
     if (requests.list.count == 0)
-        bug("step %s has no node", step->id);
+        bug("step %s has no node", statement->step.id);
     runner->requests = &requests;
     const NodeRequest *failed = fanout_run(client, runner->arena, &requests);
     runner->requests = NULL;
     runner->progress.blocker = requests.blocker;
     failed = failed ? failed : find_stray(runner, &requests);
     runner->failed_node = failed ? failed->node : 0;
-    return failed ? failed->reply : combine(runner, step, &requests);
+    return failed ? failed->reply : combine(runner, statement, &requests);
 }

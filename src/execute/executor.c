@@ -9,13 +9,9 @@
 #include "execute/recover.h"
 #include "execute/runner.h"
 #include "state/lock.h"
+#include "workflow/summary.h"
 
 enum { RECOVERY_PATIENCE_MS = 2000 };
-
-bool execution_flag(const Execution *execution, const char *flag)
-{
-    return map_get(&execution->flags, flag) != NULL;
-}
 
 static bool claim_lock(Runner *runner, const LockOwner *owner)
 {
@@ -68,10 +64,7 @@ static bool recover(Runner *runner, const LockOwner *owner, bool is_sure_of_lock
 static void describe_what_is_left(Runner *runner, Diag *diag)
 {
     Execution *execution = runner->execution;
-    EACH(i, runner->unfinished.entries) {
-        if (runner->unfinished.entries.items[i].value)
-            PUSH(runner->arena, execution->unfinished, runner->unfinished.entries.items[i].key);
-    }
+    execution->unfinished = control_unfinished(&execution->control);
     if (!diag)
         return;
     if (execution->unfinished.count > 0)
@@ -90,7 +83,7 @@ static void describe_what_is_left(Runner *runner, Diag *diag)
 
 static bool run_audits(Runner *runner)
 {
-    static const Step auditing = {"audit", .phase = PHASE_AUDIT, .doing = "run the audits"};
+    static const Step auditing = {.id = "audit", .phase = PHASE_AUDIT, .doing = "run the audits"};
     Execution *execution = runner->execution;
     execution->has_run_all_steps = true;
     if (!execution->audit)
@@ -132,15 +125,13 @@ static bool let_go(Runner *runner, bool ok)
     return recover(runner, &runner->owner, lock_watch_is_recent(&runner->lock_watch));
 }
 
-static bool run_guarded(Runner *runner, size_t position)
+static bool run_guarded(Runner *runner)
 {
     Execution *execution = runner->execution;
     LockOwner *owner = &runner->owner;
     *owner = lock_owner_here(runner->arena, execution->run_log->id, execution->run_log->command);
-    owner->paused = execution->workflow->paused;
-    owner->stopped = execution->workflow->stopped;
-    owner->consumers = execution->workflow->consumers;
-    owner->completions = execution->workflow->completions;
+    owner->recovery = workflow_recovery(execution->workflow);
+    runner->is_locked = true;
     owner->unlisted = runner->topology->unlisted;
     Process guardian;
     if (!guardian_start(&guardian, runner->diags, client_connection(execution->client),
@@ -150,7 +141,7 @@ static bool run_guarded(Runner *runner, size_t position)
     /* The last check is for the last step, which may have arrived after the lock was lost. */
     bool ok = claim_lock(runner, owner) &&
               (!execution->still_valid || execution->still_valid(execution->context)) &&
-              runner_run(runner, &position, false) && lock_watch_check(runner) &&
+              runner_run(runner, &execution->workflow->steps) && lock_watch_check(runner) &&
               run_audits(runner);
     if (let_go(runner, ok))
         guardian_dismiss(&guardian);
@@ -173,17 +164,16 @@ void execution_run(Execution *execution)
                      .server_names =
                          NEW_ARRAY(arena, const char *, client_node_count(execution->client)),
                      .parameters.arena = arena,
-                     .tries.arena = arena,
-                     .unfinished.arena = arena,
+
                      .beat_ms = clock_ms()};
-    execution->flags.arena = arena;
+    execution->control =
+        control_new(arena, execution->workflow, client_node_count(execution->client));
     run_log->workflow_hash = workflow_hash(execution->workflow);
     map_put(&runner.parameters, PARAMETER_RUN_ID, run_log->id);
     client_name_queries(execution->client, lock_query_prefix(arena, run_log->id));
 
-    size_t position = 0;
-    bool ok = execution->workflow->steps.count == 0 ||
-              (runner_run(&runner, &position, true) && run_guarded(&runner, position));
+    bool ok = workflow_is_empty(execution->workflow) ||
+              (runner_run(&runner, &execution->workflow->before_lock) && run_guarded(&runner));
     client_close(runner.beside);
 
     execution->outcome = ok                      ? OUTCOME_SUCCEEDED

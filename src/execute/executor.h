@@ -3,13 +3,14 @@
 #pragma once
 
 #include "state/run_log.h"
+#include "workflow/control.h"
 
 typedef struct {
     const Step *step;
     int64_t elapsed_ms;
     int64_t written_rows, returned_rows; /* -1 if unknown */
     const char *error;                   /* or NULL */
-    const char *body;                    /* of a STEP_CAPTURE */
+    const char *body;                    /* of a query */
 } StepResult;
 
 typedef struct {
@@ -47,11 +48,9 @@ typedef struct {
     size_t failed_node;
     Diag *failure; /* what was reported about that */
     bool has_run_all_steps;
-    Map flags;
+    Control control;    /* what the steps have found out */
     Strings unfinished; /* the models that were dropped and not refilled */
     bool has_changed_models;
 } Execution;
 
 void execution_run(Execution *execution);
-
-bool execution_flag(const Execution *execution, const char *flag);

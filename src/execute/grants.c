@@ -1,138 +1,120 @@
 #include "execute/grants.h"
 
 #include "base/text.h"
-#include "catalog/metadata.h"
 #include "clickhouse/codes.h"
-#include "sql/lexer.h"
 #include "sql/quote.h"
+#include "sql/table_engine.h"
+#include "workflow/summary.h"
 
-typedef struct {
-    const char *privilege;
-    bool is_for_teardown, is_for_tables, is_for_replicas;
-    bool is_for_pauses; /* DETACH counts as a drop, and ATTACH as a creation */
-} Need;
-
-static const Need needs[] = {
-    {"SELECT", .is_for_tables = true},
-    {"INSERT", .is_for_tables = true},
-    {"CREATE TABLE", .is_for_tables = true, .is_for_pauses = true},
-    {"CREATE VIEW", .is_for_tables = false},
-    {"DROP TABLE", .is_for_teardown = true, .is_for_tables = true, .is_for_pauses = true},
-    {"DROP VIEW", .is_for_teardown = true},
-    {"SYSTEM SYNC REPLICA", .is_for_tables = true, .is_for_replicas = true},
+static const struct {
+    Privilege privilege;
+    const char *name;
+} privileges[] = {
+    {MAY_SELECT, "SELECT"},
+    {MAY_INSERT, "INSERT"},
+    {MAY_CREATE_TABLE, "CREATE TABLE"},
+    {MAY_CREATE_VIEW, "CREATE VIEW"},
+    {MAY_DROP_TABLE, "DROP TABLE"},
+    {MAY_DROP_VIEW, "DROP VIEW"},
+    {MAY_SYNC_REPLICA, "SYSTEM SYNC REPLICA"},
 };
 
-static bool applies(const Plan *plan, const Need *need)
-{
-    return !need->is_for_replicas || plan->catalog->topology.has_replicas;
-}
+typedef struct {
+    Client *client; /* of one node */
+    Arena *arena;
+    const char *database;
+    Statements statements;
+} GrantCheck;
 
-static bool lacks(Client *client, Arena *arena, const char *grant)
+static bool lacks(const GrantCheck *check, const char *grant)
 {
-    Reply reply = client_read(client, arena, SQL_FORMAT(arena, "CHECK GRANT ?", RAW(grant)));
-    return !reply.failure && text_equal(reply_value(arena, &reply), "0");
+    Reply reply = client_read(check->client, check->arena,
+                              SQL_FORMAT(check->arena, "CHECK GRANT ?", RAW(grant)));
+    return !reply.failure && text_equal(reply_value(check->arena, &reply), "0");
 }
 
 /* `relation` is NULL for the whole database. */
-static const char *grant_on(const Plan *plan, const char *privileges, const char *relation)
+static const char *grant_on(const GrantCheck *check, unsigned wanted, const char *relation)
 {
-    return SQL_FORMAT(plan->arena, "? ON ?.?", RAW(privileges), NAME(plan->catalog->database),
-                      relation ? NAME(relation) : RAW("*"));
-}
-
-static bool uses_work_tables(const Plan *plan)
-{
-    EACH(i, plan->handovers) {
-        if (plan->handovers.items[i]->method != HANDOVER_NONE)
-            return true;
+    Strings names = {0};
+    for (size_t i = 0; i < COUNT(privileges); i++) {
+        if (wanted & privileges[i].privilege)
+            PUSH(check->arena, names, privileges[i].name);
     }
-    return false;
+    return SQL_FORMAT(check->arena, "? ON ?.?", RAW(strings_join(check->arena, &names, ", ")),
+                      NAME(check->database), relation ? NAME(relation) : RAW("*"));
 }
 
 /* A grant may be on single tables or on a prefix, so the database's is not the last word. */
-static bool is_missing(Client *client, const Plan *plan, const Need *need)
+static bool is_missing(const GrantCheck *check, Privilege privilege)
 {
-    if (!lacks(client, plan->arena, grant_on(plan, need->privilege, NULL)))
+    if (!lacks(check, grant_on(check, privilege, NULL)))
         return false;
-    const Actions *actions = need->is_for_teardown ? &plan->teardown : &plan->creation;
-    EACH(i, *actions) {
-        const Action *action = &actions->items[i];
-        if (text_equal(action->kind, "table") == need->is_for_tables &&
-            lacks(client, plan->arena, grant_on(plan, need->privilege, action->relation)))
-            return true;
-    }
-    if (uses_work_tables(plan) && !need->is_for_replicas &&
-        lacks(client, plan->arena, grant_on(plan, need->privilege, WORK_PREFIX "snapshot_1")))
-        return true;
-    const Strings *paused = &plan->workflow.paused;
-    for (size_t i = 0; need->is_for_pauses && i < paused->count; i++) {
-        if (lacks(client, plan->arena, grant_on(plan, need->privilege, paused->items[i])))
+    EACH(i, check->statements) {
+        const Grants *grants = &check->statements.items[i]->grants;
+        if ((grants->privileges & privilege) &&
+            lacks(check, grant_on(check, privilege, grants->relation)))
             return true;
     }
     return false;
 }
 
-static void find_missing_privileges(Client *client, const Plan *plan, Strings *grants)
+static void find_missing_privileges(const GrantCheck *check, Strings *grants)
 {
-    Arena *arena = plan->arena;
-    Strings all = {0}, missing = {0};
-    for (size_t i = 0; i < COUNT(needs); i++) {
-        if (applies(plan, &needs[i]))
-            PUSH(arena, all, needs[i].privilege);
-    }
-    if (!lacks(client, arena, grant_on(plan, strings_join(arena, &all, ", "), NULL)))
+    unsigned needed = 0, missing = 0;
+    EACH(i, check->statements)
+        needed |= check->statements.items[i]->grants.privileges;
+    if (!needed || !lacks(check, grant_on(check, needed, NULL)))
         return;
-    for (size_t i = 0; i < COUNT(needs); i++) {
-        if (applies(plan, &needs[i]) && is_missing(client, plan, &needs[i]))
-            PUSH(arena, missing, needs[i].privilege);
+    for (size_t i = 0; i < COUNT(privileges); i++) {
+        if ((needed & privileges[i].privilege) && is_missing(check, privileges[i].privilege))
+            missing |= privileges[i].privilege;
     }
-    if (missing.count > 0)
-        PUSH(arena, *grants, grant_on(plan, strings_join(arena, &missing, ", "), NULL));
+    if (missing)
+        PUSH(check->arena, *grants, grant_on(check, missing, NULL));
 }
 
-static void find_missing_engines(Client *client, const Plan *plan, Strings *grants)
+static void find_missing_engines(const GrantCheck *check, Strings *grants)
 {
-    Arena *arena = plan->arena;
-    Strings needed = {0};
-    EACH(i, plan->creation) {
-        const char *sql = plan->creation.items[i].engine;
-        if (!sql)
-            continue;
-        SqlLexer lexer = sql_lexer(span_of_text(arena, sql));
-        const char *engine = sql_token_value(arena, sql_scan_significant(&lexer), NULL);
-        strings_add_once(arena, &needed, SQL_FORMAT(arena, "TABLE ENGINE ON ?", NAME(engine)));
+    Strings engines = {0};
+    EACH(i, check->statements) {
+        const char *engine = check->statements.items[i]->grants.engine;
+        if (engine)
+            strings_add_once(check->arena, &engines, engine_name(check->arena, engine));
     }
-    if (uses_work_tables(plan))
-        strings_add_once(arena, &needed, "TABLE ENGINE ON MergeTree");
-    EACH(i, needed) {
-        if (lacks(client, arena, needed.items[i]))
-            PUSH(arena, *grants, needed.items[i]);
+    EACH(i, engines) {
+        const char *grant = SQL_FORMAT(check->arena, "TABLE ENGINE ON ?", NAME(engines.items[i]));
+        if (lacks(check, grant))
+            PUSH(check->arena, *grants, grant);
     }
 }
 
-static bool check_node(Client *client, Diags *diags, const Plan *plan)
+static bool check_node(const GrantCheck *check, Diags *diags)
 {
     Strings missing = {0};
-    find_missing_privileges(client, plan, &missing);
-    find_missing_engines(client, plan, &missing);
+    find_missing_privileges(check, &missing);
+    find_missing_engines(check, &missing);
     if (missing.count == 0)
         return true;
-    const char *user = client_connection(client)->username;
-    const char *grants = strings_join(plan->arena, &missing, ", ");
+
+    const char *grants = strings_join(check->arena, &missing, ", ");
     Diag *diag =
         diag_error(diags, CODE_MISSING_GRANT, NOWHERE, "this build needs %s, which user '%s' %s",
-                   grants, user, client_doing(client, plan->arena, "lacks"));
+                   grants, client_connection(check->client)->username,
+                   client_doing(check->client, check->arena, "lacks"));
     diag_note(diag, NOWHERE, "nothing was changed");
-    diag_hint(diag, "an administrator can allow it with: %s",
-              SQL_FORMAT(plan->arena, "GRANT ? TO ?", RAW(grants), NAME(user)));
+    client_hint_grant(check->client, diag, grants);
     return false;
 }
 
 /* Each server has its own users, unless they are set up to share them. */
-bool grants_check(Client *client, Diags *diags, const Plan *plan)
+bool grants_check(Client *client, Diags *diags, const Workflow *workflow, const char *database)
 {
+    GrantCheck check = {NULL, diags->arena, database, workflow_statements(workflow)};
     bool is_allowed = true;
-    for (size_t i = 0; plan_has_work(plan) && i < client_node_count(client); i++)
-        is_allowed &= check_node(client_node(client, i), diags, plan);
+    for (size_t i = 0; i < client_node_count(client); i++) {
+        check.client = client_node(client, i);
+        is_allowed &= check_node(&check, diags);
+    }
     return is_allowed;
 }

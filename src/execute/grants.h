@@ -1,9 +1,9 @@
-/* grants.h: a build that may drop a model but not make it again must not start. */
+/* grants.h: a run that may drop a model but not make it again must not start. */
 #pragma once
 
 #include "clickhouse/client.h"
-#include "plan/plan.h"
+#include "workflow/workflow.h"
 
-/* Reports and returns false if any node says that the user may not drop, create or fill the
- * plan's relations. Where it does not say, the statements themselves will. */
-bool grants_check(Client *client, Diags *diags, const Plan *plan);
+/* Reports and returns false if any node says that the user lacks a grant that a statement declares.
+ * Where it does not say, the statements themselves will. */
+bool grants_check(Client *client, Diags *diags, const Workflow *workflow, const char *database);

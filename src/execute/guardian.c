@@ -54,11 +54,11 @@ static const char *write_orders(Arena *arena, const Connection *connection, cons
         json_text(connection->ca_file), "settings", settings, "database", json_text(database),
         "owner", json_text(lock_owner_to_json(arena, owner)));
     json_t *completions = json_array();
-    EACH(i, owner->completions)
-        json_array_append_new(completions,
-                              json_pack("{s:o, s:o}", "absent",
-                                        json_text(owner->completions.items[i].name), "sql",
-                                        json_text(owner->completions.items[i].value)));
+    EACH(i, owner->recovery.completions)
+        json_array_append_new(
+            completions, json_pack("{s:o, s:o}", "absent",
+                                   json_text(owner->recovery.completions.items[i].relation), "sql",
+                                   json_text(owner->recovery.completions.items[i].sql)));
     json_object_set_new(orders, "completions", completions);
     json_object_set_new(orders, "nodes", cluster_json(connection->cluster));
     return text_format(arena, "%s\n", json_to_line(arena, orders));
@@ -81,13 +81,13 @@ static Connection read_connection(Arena *arena, json_t *orders)
     return connection;
 }
 
-static Settings read_completions(Arena *arena, const json_t *list)
+static Completions read_completions(Arena *arena, const json_t *list)
 {
-    Settings completions = {0};
+    Completions completions = {0};
     for (size_t i = 0; i < json_array_size(list); i++)
         PUSH(arena, completions,
-             (Setting){json_get_text(arena, json_array_get(list, i), "absent"),
-                       json_get_text(arena, json_array_get(list, i), "sql")});
+             (Completion){json_get_text(arena, json_array_get(list, i), "absent"),
+                          json_get_text(arena, json_array_get(list, i), "sql")});
     return completions;
 }
 
@@ -130,12 +130,12 @@ int guardian_watch(Arena *arena)
     Connection connection = read_connection(arena, orders);
     const char *database = json_get_text(arena, orders, "database");
     const char *owner_json = json_get_text(arena, orders, "owner");
-    Settings completions = read_completions(arena, json_object_get(orders, "completions"));
+    Completions completions = read_completions(arena, json_object_get(orders, "completions"));
     json_decref(orders);
     if (!owner_json)
         return EXIT_FAILURE;
     LockOwner owner = lock_owner_from_json(arena, owner_json);
-    owner.completions = completions;
+    owner.recovery.completions = completions;
 
     Client *client = client_open(arena, &connection);
     bool is_done;

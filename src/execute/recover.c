@@ -109,21 +109,21 @@ static Strings existing(Recovery *recovery, const Strings *tables)
 static bool resume_sources(Recovery *recovery)
 {
     bool are_attached =
-        resume_each(recovery, "ATTACH TABLE IF NOT EXISTS", &recovery->owner->paused);
-    Strings stopped = existing(recovery, &recovery->owner->stopped);
+        resume_each(recovery, "ATTACH TABLE IF NOT EXISTS", &recovery->owner->recovery.paused);
+    Strings stopped = existing(recovery, &recovery->owner->recovery.stopped);
     return resume_each(recovery, "SYSTEM START", &stopped) && are_attached;
 }
 
 /* A refusal means that the run had not come that far, and its next plan says what is missing. */
 static bool complete_replacements(Recovery *recovery)
 {
-    EACH(i, recovery->owner->completions) {
-        Setting completion = recovery->owner->completions.items[i];
-        if (existing(recovery, &(Strings){&completion.name, .count = 1}).count > 0)
+    EACH(i, recovery->owner->recovery.completions) {
+        Completion completion = recovery->owner->recovery.completions.items[i];
+        if (existing(recovery, &(Strings){&completion.relation, .count = 1}).count > 0)
             continue;
         if (!holds_lock(recovery))
             return false;
-        Reply reply = client_execute(recovery->client, recovery->arena, completion.value);
+        Reply reply = client_execute(recovery->client, recovery->arena, completion.sql);
         if (reply.failure != FAILURE_SERVER && !went_well(recovery, reply))
             return false;
     }
@@ -159,7 +159,8 @@ static bool drain_witnesses(Recovery *recovery, const Rows *objects)
         return true;
     const char *blocker = NULL;
     const LockOwner *owner = recovery->owner;
-    Request request = {.sql = drain_sql(recovery->arena, &owner->consumers, owner->unlisted)};
+    Request request = {.sql =
+                           drain_sql(recovery->arena, &owner->recovery.consumers, owner->unlisted)};
     /* A Replicated database drops a table on all its nodes at once. */
     Reply reply = fanout_drain(recovery->client, recovery->arena, &request, &blocker);
     if (!reply.failure && blocker) {

@@ -9,6 +9,7 @@
 #include "server/state.h"
 #include "sql/quote.h"
 #include "state/heartbeat.h"
+#include "workflow/summary.h"
 
 #include <string.h>
 
@@ -16,12 +17,8 @@ enum { HEARTBEAT_MS = 10 * 1000, PROGRESS_MS = 250, PROGRESS_TIMEOUT_MS = 2000 }
 
 static bool fills_model(const Step *step)
 {
-    return step->kind == STEP_REPLAY || step->kind == STEP_COPY_HISTORY;
-}
-
-static bool is_query(const Step *step)
-{
-    return step->kind == STEP_TEST || step->kind == STEP_CAPTURE || step->kind == STEP_QUERY;
+    const FillStep *fill = step_as(step, STEP_FILL);
+    return fill && fill->rows != ROWS_REJECTED;
 }
 
 static Client *beside(Runner *runner)
@@ -61,7 +58,7 @@ static void read_progress(Runner *runner, Arena *scratch)
 static void keep_records(Runner *runner, bool is_busy)
 {
     RunLog *run_log = runner->execution->run_log;
-    if (runner->step->precedes_lock)
+    if (!runner->is_locked)
         return;
     Client *client = is_busy ? beside(runner) : runner->execution->client;
     if (is_busy)
@@ -94,51 +91,41 @@ void runner_tick(void *context)
     observer->waiting(observer->context, runner->step, &runner->progress);
 }
 
-static void raise_flag(Runner *runner, const char *flag)
+static void warn(Runner *runner, const char *code, const char *reason, const char *consequence)
 {
-    map_put(&runner->execution->flags, flag, flag);
+    if (consequence)
+        diag_note(diag_warning(runner->diags, code, NOWHERE, "could not %s: %s",
+                               runner->step->doing, message_without_echo(runner->arena, reason)),
+                  NOWHERE, "%s", consequence);
 }
 
-static void warn(Runner *runner, const Step *step, const char *reason)
-{
-    if (!step->warning)
-        return;
-    Diag *diag =
-        diag_warning(runner->diags, step->sql ? CODE_NOT_RECORDED : CODE_BROKER_SILENT, NOWHERE,
-                     "could not %s: %s", step->doing, message_without_echo(runner->arena, reason));
-    diag_note(diag, NOWHERE, "%s", step->warning);
-}
-
-static Request make_request(Runner *runner, const Step *step)
+static Request make_request(Runner *runner, const Statement *statement)
 {
     Arena *arena = runner->arena;
-    Request request = {.sql = step->secret_sql ? step->secret_sql : step->sql,
+    Request request = {.sql = statement_sent_sql(statement),
                        .query_id = runner->query_id,
-                       .timeout_ms = step->is_long ? NO_TIMEOUT : 0,
-                       .is_read = is_query(step),
+                       .timeout_ms = statement->is_long ? NO_TIMEOUT : 0,
+                       .is_read = statement_is_query(statement),
                        .unlisted = runner->topology->unlisted,
-                       .interruptible = step->is_long || step->kind == STEP_DRAIN};
-    EACH(i, step->settings)
-        PUSH(arena, request.settings, step->settings.items[i]);
-    if (step->parameter && step->kind != STEP_CAPTURE)
-        PUSH(arena, request.settings,
-             (Setting){text_format(arena, "param_%s", step->parameter),
-                       map_get(&runner->parameters, step->parameter)});
+                       .interruptible = statement->is_long || statement->step.kind == STEP_DRAIN};
+    EACH(i, statement->settings)
+        PUSH(arena, request.settings, statement->settings.items[i]);
     /* Without a token of its own, a block that equals an earlier one may be dropped as a retry.
      * The token also tells the views of dead letters that these rows are not new. */
-    if (fills_model(step) || step->kind == STEP_QUARANTINE)
+    if (statement->step.kind == STEP_FILL)
         PUSH(arena, request.settings, (Setting){"insert_deduplication_token", runner->query_id});
     return request;
 }
 
-static Reply send_statement(Runner *runner, const Step *step)
+static Reply send_statement(Runner *runner, const Statement *statement)
 {
-    Request request = make_request(runner, step);
-    Reply reply = runner_dispatch(runner, step, &request);
+    Request request = make_request(runner, statement);
+    Reply reply = runner_dispatch(runner, statement, &request);
     if (!reply.failure && runner->progress.blocker) {
-        runner->failure = diag_error(runner->diags, CODE_WAIT_TIMED_OUT, NOWHERE,
-                                     "could not %s: %s has not ended after %d minutes", step->doing,
-                                     runner->progress.blocker, DRAIN_TIMEOUT_MS / 60000);
+        runner->failure =
+            diag_error(runner->diags, CODE_WAIT_TIMED_OUT, NOWHERE,
+                       "could not %s: %s has not ended after %d minutes", statement->step.doing,
+                       runner->progress.blocker, DRAIN_TIMEOUT_MS / 60000);
         diag_hint(runner->failure, "let it end, or kill it, then run the command again");
         reply.failure = FAILURE_TIMEOUT;
         reply.message = runner->failure->message;
@@ -150,12 +137,13 @@ static void report_result(Runner *runner, StepResult result)
 {
     const Observer *observer = &runner->execution->observer;
     result.elapsed_ms = clock_ms() - runner->started_ms;
-    if (result.step->sql) {
+    const Statement *statement = step_statement(result.step);
+    if (statement) {
         PUSH(runner->arena, runner->execution->results, result);
         run_log_event(runner->execution->run_log, "statement_completed", result.step,
                       json_pack("{s:I, s:s, s:I, s:o, s:o}", "statementSequence",
                                 (json_int_t)runner->execution->results.count, "intent",
-                                step_intent(result.step), "elapsedMs",
+                                statement_intent(statement), "elapsedMs",
                                 (json_int_t)result.elapsed_ms, "writtenRows",
                                 json_count(result.written_rows), "errorMessage",
                                 json_text(result.error)));
@@ -164,15 +152,18 @@ static void report_result(Runner *runner, StepResult result)
         observer->finished(observer->context, &result);
 }
 
-static void announce(Runner *runner, const Step *step)
+/* The query id ends in the step's, so that the server's logs show which step a statement is. */
+static void announce(Runner *runner, const Statement *statement)
 {
     Execution *execution = runner->execution;
     size_t sequence = execution->results.count + 1;
-    runner->query_id = client_next_query_id(execution->client, runner->arena);
-    run_log_statement(execution->run_log, step, sequence);
-    run_log_event(execution->run_log, "statement_started", step,
+    runner->query_id =
+        text_format(runner->arena, "%s-%s", client_next_query_id(execution->client, runner->arena),
+                    statement->step.id);
+    run_log_statement(execution->run_log, statement, sequence);
+    run_log_event(execution->run_log, "statement_started", &statement->step,
                   json_pack("{s:I, s:s, s:s}", "statementSequence", (json_int_t)sequence, "intent",
-                            step_intent(step), "queryId", runner->query_id));
+                            statement_intent(statement), "queryId", runner->query_id));
 }
 
 static void report_failure(Runner *runner, const Step *step, const Reply *reply)
@@ -183,7 +174,7 @@ static void report_failure(Runner *runner, const Step *step, const Reply *reply)
     execution->failed_node = runner->failed_node;
     if (runner->failure || reply->failure == FAILURE_INTERRUPTED)
         return;
-    if (!step->precedes_lock && lock_watch_explains_failure(runner, reply)) {
+    if (runner->is_locked && lock_watch_explains_failure(runner, reply)) {
         execution->failed_reply =
             (Reply){FAILURE_INTERRUPTED, .message = runner->failure->message, .body = ""};
         return;
@@ -194,167 +185,125 @@ static void report_failure(Runner *runner, const Step *step, const Reply *reply)
                                     text_format(runner->arena, "%s (step %zu of %zu)",
                                                 client_doing(client, runner->arena, step->doing),
                                                 sent, planned > sent ? planned : sent));
-    if (step->kind == STEP_ATTEMPT && reply->failure == FAILURE_SERVER)
-        runner->failure->hint = step->hint;
+    const AttemptStep *attempt = step_as(step, STEP_ATTEMPT);
+    if (attempt && reply->failure == FAILURE_SERVER)
+        runner->failure->hint = attempt->hint_unless_denied;
 }
 
-/* False if the answer ends the run. */
+/* False if the answer ends the run. dispatch.c has taken what each node said for itself. */
 static bool take_answer(Runner *runner, const Step *step, const Reply *reply)
 {
-    Rows rows = reply_rows(runner->arena, reply);
+    const CaptureStep *capture = step_as(step, STEP_CAPTURE);
+    const AssertionStep *assertion = step_as(step, STEP_ASSERTION);
+    Rows rows = capture || assertion ? reply_rows(runner->arena, reply) : (Rows){0};
     if (rows.count == 0)
         return true;
     const Strings *cells = &rows.items[0];
-    if (step->kind == STEP_CAPTURE && step->parameter)
-        map_put(&runner->parameters, step->parameter, cells->items[cells->count - 1]);
-    if (text_integer(cells->items[0]) == 0)
-        return true;
-    if (step->raises)
-        raise_flag(runner, step->raises);
-    if (!step->refusal)
+    if (capture && capture->ranges)
+        map_put(&runner->parameters, capture->ranges->name, cells->items[cells->count - 1]);
+    if (!assertion || text_integer(cells->items[0]) == 0)
         return true;
     runner->execution->failed_step = step;
     runner->failure = diag_error(runner->diags, CODE_CONDITION_FAILED, NOWHERE, "could not %s: %s",
-                                 step->doing, step->refusal);
-    runner->failure->hint = step->hint;
+                                 step->doing, assertion->refusal);
+    runner->failure->hint = assertion->hint;
     return false;
 }
 
-static bool is_tolerated(const Step *step, const Reply *reply)
+/* Whether the run goes on after this failure. */
+static bool tolerate(Runner *runner, const Step *step, const Reply *reply)
 {
-    return step->kind == STEP_ATTEMPT && reply->failure == FAILURE_SERVER &&
-           (!step->only_denial_passes || reply->code == SERVER_ACCESS_DENIED);
+    const AttemptStep *attempt = step_as(step, STEP_ATTEMPT);
+    bool is_denied = reply->code == SERVER_ACCESS_DENIED;
+    if (!attempt || reply->failure != FAILURE_SERVER || runner->lock_watch.is_lost ||
+        (attempt->hint_unless_denied && !is_denied))
+        return false;
+    control_set(&runner->execution->control, attempt->refused);
+    warn(runner, CODE_NOT_RECORDED, reply->message, attempt->warning);
+    if (is_denied && !attempt->warning)
+        diag_warning(runner->diags, CODE_MISSING_GRANT, NOWHERE, "could not %s: %s", step->doing,
+                     reply->message);
+    return true;
 }
 
-static bool run_statement(Runner *runner, const Step *step)
+static bool run_statement(Runner *runner, const Statement *statement)
 {
+    const Step *step = &statement->step;
     runner->paused_sources += step->kind == STEP_PAUSE;
     runner->execution->has_changed_models |=
-        !step->is_bookkeeping && step->phase != PHASE_PREPARATION &&
+        !statement->is_bookkeeping && step->phase != PHASE_PREPARATION &&
         step->phase != PHASE_PREFLIGHT && step->kind != STEP_DRAIN;
-    Reply reply = send_statement(runner, step);
+    Reply reply = send_statement(runner, statement);
     runner->paused_sources -= step->kind == STEP_RESUME;
 
+    bool has_answer = statement_is_query(statement) && !reply.failure;
     report_result(
         runner,
-        (StepResult){step, .written_rows = reply.failure ? -1 : reply.written_rows,
-                     .returned_rows = is_query(step) && !reply.failure
-                                          ? (int64_t)reply_rows(runner->arena, &reply).count
-                                          : -1,
-                     .error =
-                         reply.failure ? message_without_echo(runner->arena, reply.message) : NULL,
-                     .body = is_query(step) && !reply.failure ? reply.body : NULL});
-    if (is_tolerated(step, &reply) && !runner->lock_watch.is_lost) {
-        raise_flag(runner, step->raises);
-        warn(runner, step, reply.message);
-        if (reply.code == SERVER_ACCESS_DENIED && !step->warning)
-            diag_warning(runner->diags, CODE_MISSING_GRANT, NOWHERE, "could not %s: %s",
-                         step->doing, reply.message);
+        (StepResult){
+            step, .written_rows = reply.failure ? -1 : reply.written_rows,
+            .returned_rows = has_answer ? (int64_t)reply_rows(runner->arena, &reply).count : -1,
+            .error = reply.failure ? message_without_echo(runner->arena, reply.message) : NULL,
+            .body = has_answer ? reply.body : NULL});
+    if (!reply.failure)
+        return take_answer(runner, step, &reply);
+    if (tolerate(runner, step, &reply))
         return true;
-    }
-    if (reply.failure)
-        report_failure(runner, step, &reply);
-    return !reply.failure && (!is_query(step) || take_answer(runner, step, &reply));
+    report_failure(runner, step, &reply);
+    return false;
 }
 
-static void run_broker_step(Runner *runner, const Step *step)
+static void run_broker_step(Runner *runner, const BrokerStep *step)
 {
     const char *failure = runner_ask_broker(runner, step);
     if (failure) {
-        raise_flag(runner, step->raises);
-        warn(runner, step, failure);
+        control_set(&runner->execution->control, step->failed);
+        warn(runner, CODE_BROKER_SILENT, failure, step->warning);
     }
-    report_result(runner,
-                  (StepResult){step, .written_rows = -1, .returned_rows = -1, .error = failure});
-}
-
-static void repeat(Runner *runner, const Step *step, size_t *position)
-{
-    size_t *tries = map_get(&runner->tries, step->id);
-    if (!tries)
-        map_put(&runner->tries, step->id, tries = NEW(runner->arena, size_t));
-    if (++*tries < step->tries)
-        *position = step->back_to;
-    else
-        raise_flag(runner, step->raises);
-}
-
-static bool applies(const Execution *execution, const Step *step)
-{
-    return (!step->only_if || execution_flag(execution, step->only_if)) &&
-           !(step->unless && execution_flag(execution, step->unless));
-}
-
-static void track_models(Runner *runner, const Strings *models, const Step *mark)
-{
-    EACH(i, *models)
-        map_put(&runner->unfinished, models->items[i], mark);
-}
-
-static bool changes_something(const Step *step)
-{
-    return step->sql ? text_equal(step_intent(step), "mutation") : step->kind == STEP_REWIND;
+    report_result(runner, (StepResult){&step->step, .written_rows = -1, .returned_rows = -1,
+                                       .error = failure});
 }
 
 static bool may_send(Runner *runner, const Step *step)
 {
-    bool is_change = changes_something(step) && !step->precedes_lock;
+    const Statement *statement = step_statement(step);
+    const BrokerStep *broker = step_as(step, STEP_BROKER);
+    bool is_change =
+        runner->is_locked && (broker ? broker->task == BROKER_REWIND
+                                     : text_equal(statement_intent(statement), "mutation"));
     if ((is_change || runner->lock_watch.is_lost) && !lock_watch_check(runner))
         return false;
-    if (is_change && !step->is_bookkeeping)
+    if (is_change && !(statement && statement->is_bookkeeping))
         runner->lock_watch.last_change = step;
     return true;
 }
 
 /* History and events can block, so they come before the look at the lock. */
-static bool run_step(Runner *runner, const Step *step, size_t *position)
+static bool perform(void *context, const Step *step)
 {
+    Runner *runner = context;
+    const Statement *statement = step_statement(step);
     runner->step = step;
     keep_records(runner, false);
-    if (step->sql)
-        announce(runner, step);
+    if (statement)
+        announce(runner, statement);
     if (!may_send(runner, step))
         return false;
     runner->started_ms = runner->progress_ms = clock_ms();
     runner->progress = (Progress){0};
-    if (step->lowers)
-        map_put(&runner->execution->flags, step->lowers, NULL);
-    if (step->sql)
-        return run_statement(runner, step);
-    if (step->kind == STEP_REPEAT)
-        repeat(runner, step, position);
-    else
-        run_broker_step(runner, step);
+    if (statement)
+        return run_statement(runner, statement);
+    run_broker_step(runner, step_as(step, STEP_BROKER));
     return true;
 }
 
-static bool run_with_fallbacks(Runner *runner, const Step *step, size_t *position)
+static bool is_interrupted(void *context)
 {
-    const Execution *execution = runner->execution;
-    if (applies(execution, step) && !run_step(runner, step, position))
-        return false;
-    for (size_t i = 0; i < step->fallbacks.count && execution_flag(execution, step->raises); i++) {
-        const Step *fallback = step->fallbacks.items[i];
-        if (applies(execution, fallback) && !run_step(runner, fallback, position))
-            return false;
-    }
-    return true;
+    (void)context;
+    return interrupt_requested();
 }
 
-bool runner_run(Runner *runner, size_t *position, bool until_lock)
+bool runner_run(Runner *runner, const Steps *steps)
 {
-    const Workflow *workflow = runner->execution->workflow;
-    while (*position < workflow->steps.count) {
-        const Step *step = workflow->steps.items[*position];
-        if (until_lock && !step->precedes_lock)
-            return true;
-        if (interrupt_requested())
-            return false;
-        ++*position;
-        track_models(runner, &step->finishes, NULL);
-        if (!run_with_fallbacks(runner, step, position))
-            return false;
-        track_models(runner, &step->unfinishes, step);
-    }
-    return true;
+    return control_run(&runner->execution->control, steps,
+                       &(Performer){perform, is_interrupted, runner});
 }

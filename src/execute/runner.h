@@ -27,7 +27,7 @@ typedef struct {
 
     Client *beside; /* for heartbeats and progress while the main connection is busy */
     Map parameters;
-    Map tries, unfinished;
+    bool is_locked; /* it has come to the steps that need the lock */
     size_t paused_sources;
     int64_t beat_ms, progress_ms;
 
@@ -41,15 +41,14 @@ typedef struct {
     Diag *failure;
 } Runner;
 
-/* steps.c: runs the steps from `*position` on, up to the end or, if `until_lock`, the first that
- * needs the lock. False at the first failure, which is reported, or when interrupted. */
-bool runner_run(Runner *runner, size_t *position, bool until_lock);
+/* run_steps.c: false at the first failure, which is reported, or when interrupted. */
+bool runner_run(Runner *runner, const Steps *steps);
 
 /* Keeps the heartbeat and the progress display going. To be called often during any wait,
  * with the Runner. */
 void runner_tick(void *context);
 
-/* fence.c: to be called before each change. Reports and returns false if the lock is lost, or
+/* lock_watch.c: to be called before each change. Reports and returns false if the lock is lost, or
  * cannot be read. */
 bool lock_watch_check(Runner *runner);
 
@@ -64,10 +63,10 @@ bool lock_watch_is_recent(const LockWatch *lock_watch);
 
 /* dispatch.c: sends the request to each of the step's nodes at once. Returns the first failure, or
  * one reply for them all. */
-Reply runner_dispatch(Runner *runner, const Step *step, const Request *request);
+Reply runner_dispatch(Runner *runner, const Statement *statement, const Request *request);
 
 /* Appends the settings that every step is sent with on such servers. */
 void add_topology_settings(Arena *arena, const Topology *topology, Settings *settings);
 
 /* broker_steps.c: returns NULL, or why the broker could not do what the step asks. */
-const char *runner_ask_broker(Runner *runner, const Step *step);
+const char *runner_ask_broker(Runner *runner, const BrokerStep *step);

@@ -5,6 +5,7 @@
 #include "execute/runner.h"
 #include "plan/codes.h"
 #include "plan/profile_review.h"
+#include "workflow/summary.h"
 
 #include <string.h>
 
@@ -37,16 +38,16 @@ static bool refuse(const NodeCheck *check, const char *doing, const char *reason
 }
 
 /* All that the executor and the client will send with the step, but for its query parameters. */
-static Settings settings_of_step(const NodeCheck *check, const Step *step, const Topology *topology)
+static Settings settings_of_step(const NodeCheck *check, const Statement *statement,
+                                 const Topology *topology)
 {
     Settings settings = {0};
-    EACH(i, step->settings)
-        PUSH(check->arena, settings, step->settings.items[i]);
+    EACH(i, statement->settings)
+        PUSH(check->arena, settings, statement->settings.items[i]);
     add_topology_settings(check->arena, topology, &settings);
-    if (step->kind == STEP_REPLAY || step->kind == STEP_COPY_HISTORY ||
-        step->kind == STEP_QUARANTINE)
+    if (statement->step.kind == STEP_FILL)
         PUSH(check->arena, settings, (Setting){"insert_deduplication_token", "stb-trial"});
-    size_t size = strlen(step->secret_sql ? step->secret_sql : step->sql) + 1;
+    size_t size = strlen(statement_sent_sql(statement)) + 1;
     if (size > DEFAULT_MAX_QUERY_SIZE)
         PUSH(check->arena, settings,
              (Setting){"max_query_size", text_format(check->arena, "%zu", size)});
@@ -83,10 +84,12 @@ static const char *harm_among(Arena *arena, const Settings *sent, const char *an
     return NULL;
 }
 
-static bool try_settings(const NodeCheck *check, const Step *step, const Settings *settings)
+static bool try_settings(const NodeCheck *check, const Statement *statement,
+                         const Settings *settings)
 {
     Arena *arena = check->arena;
-    bool is_authored = step->model && step->model->replay_settings.count > 0;
+    const FillStep *fill = step_as(&statement->step, STEP_FILL);
+    bool is_authored = fill && fill->has_authored_settings;
     Request request = {is_authored ? profile_query(arena) : "SELECT 1", *settings, .is_read = true,
                        .interruptible = true};
     Reply reply = client_send(check->client, arena, &request);
@@ -101,12 +104,12 @@ static bool try_settings(const NodeCheck *check, const Step *step, const Setting
     const char *hint =
         is_authored
             ? text_format(arena, "correct the replay settings of model '%s' or its pipeline",
-                          step->model->name)
+                          fill->model)
             : NULL;
     if (reply.code == SERVER_SETTING_CONSTRAINT)
         hint = text_format(arena, "%s%san administrator can let user '%s' change that setting",
                            hint ? hint : "", hint ? "; or " : "", check->user);
-    return refuse(check, step->doing, reason, hint);
+    return refuse(check, statement->step.doing, reason, hint);
 }
 
 static bool check_workflow(const NodeCheck *check, const Workflow *workflow,
@@ -123,14 +126,15 @@ static bool check_workflow(const NodeCheck *check, const Workflow *workflow,
         return refuse(check, "change the database safely", risk.fact, risk.hint);
 
     Map tried = {.arena = check->arena};
-    EACH(i, workflow->steps) {
-        const Step *step = workflow->steps.items[i];
-        Settings settings = step->sql ? settings_of_step(check, step, topology) : (Settings){0};
+    Statements statements = workflow_statements(workflow);
+    EACH(i, statements) {
+        const Statement *statement = statements.items[i];
+        Settings settings = settings_of_step(check, statement, topology);
         const char *key = settings.count ? settings_key(check->arena, &settings) : NULL;
         if (!key || map_get(&tried, key))
             continue;
-        map_put(&tried, key, step);
-        if (!try_settings(check, step, &settings))
+        map_put(&tried, key, statement);
+        if (!try_settings(check, statement, &settings))
             return false;
     }
     return true;
@@ -140,7 +144,7 @@ static bool check_workflow(const NodeCheck *check, const Workflow *workflow,
 bool settings_check_workflow(Client *client, Diags *diags, const Workflow *workflow,
                              const Topology *topology)
 {
-    for (size_t i = 0; workflow->steps.count > 0 && i < client_node_count(client); i++) {
+    for (size_t i = 0; !workflow_is_empty(workflow) && i < client_node_count(client); i++) {
         NodeCheck check;
         if (!open_check(&check, client_node(client, i), diags) ||
             !check_workflow(&check, workflow, topology))

@@ -18,6 +18,7 @@
 #include "report/run_files.h"
 #include "state/lock.h"
 #include "state/read_catalog.h"
+#include "workflow/summary.h"
 
 static bool stays_as_it_is(const Input *input, void *context)
 {
@@ -258,7 +259,7 @@ int build_run(Build *build)
     int64_t planning_ms = clock_ms() - run_log->started_ms;
     announce(build, planning_ms);
     if (!build->plan || !settings_check_build(build->client, build->diags, build->plan) ||
-        !grants_check(build->client, build->diags, build->plan))
+        !grants_check(build->client, build->diags, &build->plan->workflow, config->database))
         return finish(build, outcome_of_stop(build->diags), false);
     if (!build->approve(build->context, build->plan))
         return finish(build, outcome_of_stop(build->diags), false);

@@ -9,6 +9,7 @@
 #include "execute/settings_check.h"
 #include "state/lock.h"
 #include "state/read_catalog.h"
+#include "workflow/summary.h"
 
 #include <inttypes.h>
 

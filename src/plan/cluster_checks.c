@@ -3,9 +3,9 @@
 #include "catalog/agreement.h"
 #include "catalog/deployment_names.h"
 #include "plan/codes.h"
-#include "plan/placement.h"
 #include "plan/planner.h"
 #include "plan/staging.h"
+#include "plan/steps/placement.h"
 #include "resource/all_table.h"
 #include "resource/source_kind.h"
 

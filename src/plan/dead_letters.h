@@ -16,9 +16,3 @@ bool dead_letters_differ(const Plan *plan, const Model *model);
 
 /* How a cluster's nodes disagree about such a view, which may be NULL, or about the table. */
 const char *dead_letters_flaw(const Catalog *catalog, const Relation *view);
-
-/* Creates the shared table, if a model or source in scope needs it and it is absent. */
-void dead_letters_add_table(Plan *plan);
-
-/* Records the bad rows of the history that `replay` has just read, if its model quarantines. */
-void dead_letters_add_replay(Plan *plan, const Step *replay);

@@ -2,8 +2,8 @@
  * itself, so an adopted table and a model below it can disagree about the same insert. */
 #include "base/text.h"
 #include "plan/codes.h"
-#include "plan/placement.h"
 #include "plan/planner.h"
+#include "plan/steps/placement.h"
 #include "resource/source_kind.h"
 #include "sql/table_engine.h"
 

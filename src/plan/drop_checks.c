@@ -5,6 +5,7 @@
 #include "plan/codes.h"
 #include "plan/planner.h"
 #include "sql/quote.h"
+#include "workflow/summary.h"
 
 typedef struct {
     const char *relation;
@@ -14,20 +15,21 @@ typedef struct {
 typedef LIST(Dependency) Dependencies;
 
 /* Those whose dependant is still there when its relation is dropped. For a Kafka table it is
- * enough that the dependant goes later; see workflow_add_drop. */
+ * enough that the dependant goes later; see add_drop. */
 static Dependencies find_broken(const Workflow *workflow, const Catalog *catalog)
 {
     Dependencies broken = {0};
+    Strings dropped = workflow_dropped(workflow);
     Map gone = {.arena = workflow->arena};
-    EACH(i, workflow->dropped) {
-        const char *name = workflow->dropped.items[i];
+    EACH(i, dropped) {
+        const char *name = dropped.items[i];
         const DependantList *list =
             map_get(&gone, name) ? NULL : map_get(&catalog->dependants->of, name);
         map_put(&gone, name, name);
         bool is_consumer = relation_is(catalog_relation(catalog, name), "Kafka");
         for (size_t j = 0; list && j < list->count; j++) {
             const Dependant *dependant = &list->items[j];
-            bool goes_too = is_consumer ? strings_contain(&workflow->dropped, dependant->name)
+            bool goes_too = is_consumer ? strings_contain(&dropped, dependant->name)
                                         : map_get(&gone, dependant->name) != NULL;
             if (!text_equal(dependant->database, catalog->database) || !goes_too)
                 PUSH(workflow->arena, broken, (Dependency){name, dependant});

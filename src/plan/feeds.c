@@ -221,7 +221,11 @@ static SourcePlan *add_source_plan(Plan *plan, Diags *diags, const Source *sourc
     if (source_plan || !source)
         return source_plan;
     source_plan = NEW(plan->arena, SourcePlan);
-    source_plan->source = source;
+    *source_plan = (SourcePlan){
+        source, .stuck = condition_new(&plan->workflow, "stuck", source->name),
+        .offsets_unknown = condition_new(&plan->workflow, "offsets_unknown", source->name),
+        .broker_silent = condition_new(&plan->workflow, "broker_silent", source->name),
+        .uncommitted = parameter_new(&plan->workflow, "uncommitted", source->name)};
     PUSH(plan->arena, plan->sources, source_plan);
     if (source_is_managed(source))
         look_at_managed(plan, diags, source_plan);

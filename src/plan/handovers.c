@@ -3,11 +3,12 @@
 #include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "plan/codes.h"
-#include "plan/history.h"
 #include "plan/planner.h"
 #include "plan/repeats.h"
+#include "plan/replay/history.h"
+#include "plan/replay/work_tables.h"
 #include "plan/staging.h"
-#include "plan/steps.h"
+#include "plan/steps/deployment_records.h"
 #include "resource/source_kind.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
@@ -213,6 +214,9 @@ static Handover *new_handover(Plan *plan, const PlanEntry *root, Anchor anchor)
                            .input = root->model->driving,
                            .anchor = anchor,
                            .source_plan = root->source_plan};
+    handover->snapshot_refused = handover_condition(plan, handover, "snapshot_refused");
+    handover->cutoff_missed = handover_condition(plan, handover, "cutoff_missed");
+    handover->rows_before = handover_node_parameter(plan, handover, "rows");
     return handover;
 }
 

@@ -3,14 +3,14 @@
 #include "base/text.h"
 #include "catalog/dependants.h"
 #include "catalog/deployment_names.h"
-#include "catalog/ledger.h"
 #include "plan/codes.h"
 #include "plan/gaps.h"
-#include "plan/history.h"
-#include "plan/notes.h"
 #include "plan/planner.h"
 #include "plan/recount.h"
+#include "plan/replay/history.h"
 #include "plan/staging.h"
+#include "plan/steps/notes.h"
+#include "plan/steps/records.h"
 #include "resource/source_kind.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
@@ -439,23 +439,7 @@ static const char *keeping_hint(const Plan *plan, const PlanEntry *entry)
                : "readers lose it when the deployment is promoted, and a rollback brings it back";
 }
 
-/* The notes go before the mark that the deployment is finished, and so after every loop. */
-static void add_notes(Plan *plan, const Settings *losses)
-{
-    Workflow *workflow = &plan->workflow;
-    size_t end = workflow->steps.count, place = end - 1;
-    notes_add(plan, NOTE_LOSES_HISTORY, losses);
-    while (!text_equal(workflow->steps.items[place]->id, "mark_" MARK_FINISHED))
-        place--;
-    for (; end < workflow->steps.count; end++, place++) {
-        Step *note = workflow->steps.items[end];
-        for (size_t i = end; i > place; i--)
-            workflow->steps.items[i] = workflow->steps.items[i - 1];
-        workflow->steps.items[place] = note;
-    }
-}
-
-static void report(Plan *plan, const PlanEntry *entry, Settings *losses)
+static void report(Plan *plan, const PlanEntry *entry, TableNotes *losses)
 {
     const Handover *handover = entry->root ? plan_first_handover(plan, entry) : NULL;
     PlanWarning *warning = plan_warn(plan, entry->model, CODE_HISTORY_EXPIRED,
@@ -463,20 +447,22 @@ static void report(Plan *plan, const PlanEntry *entry, Settings *losses)
     warning->other = handover ? handover->anchor.name : NULL;
     warning->hint = keeping_hint(plan, entry);
     if (warning->code)
-        PUSH(plan->arena, *losses, (Setting){entry->model->relation, entry->loss});
+        PUSH(plan->arena, *losses, (TableNote){entry->model->relation, entry->loss});
 }
 
 /* Tables with older rows come last, so a script that keeps one message for each code gets theirs.
  */
 void losses_report(Plan *plan)
 {
-    Settings losses = {0};
+    TableNotes losses = {0};
     for (int older = 0; older <= 1; older++) {
         EACH(i, plan->entries) {
             if (plan->entries.items[i]->loss && plan->entries.items[i]->has_older_rows == older)
                 report(plan, plan->entries.items[i], &losses);
         }
     }
-    if (plan->staging && losses.count > 0)
-        add_notes(plan, &losses);
+    if (!plan->closing_notes)
+        return;
+    INSIDE(&plan->workflow, plan->closing_notes)
+        add_notes(plan, NOTE_LOSES_HISTORY, &losses, table_refused(plan, NOTES_TABLE));
 }

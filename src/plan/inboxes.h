@@ -14,9 +14,3 @@ bool inbox_is_urgent(const Catalog *catalog, const Source *source);
 
 /* Sets `has_inbox` and `is_upgraded`, once the rest of the feed is settled. */
 void inbox_choose(Plan *plan, SourcePlan *source_plan);
-
-/* Creates whichever of its parts are absent. Nothing may be flowing into it. */
-void add_inbox(Plan *plan, const SourcePlan *source_plan);
-
-/* Replaces a consumer that has no inbox. If the server refuses that, the old one stays. */
-void add_consumer_upgrade(Plan *plan, const SourcePlan *source_plan);

@@ -8,9 +8,8 @@
 #include "catalog/metadata.h"
 #include "catalog/ownership.h"
 #include "plan/codes.h"
-#include "plan/common_steps.h"
 #include "plan/drop_checks.h"
-#include "plan/history.h"
+#include "plan/steps/common.h"
 
 typedef struct {
     const Inventory *inventory;
@@ -262,16 +261,16 @@ static void judge(Janitor *janitor)
     }
 }
 
-static void add_drop(Janitor *janitor, const char *name)
+static void add_removal(Janitor *janitor, const char *name)
 {
     Workflow *workflow = &janitor->janitor_plan->workflow;
     const Catalog *catalog = janitor->inventory->catalog;
     const Relation *all = agreement_all_table(catalog, name);
     if (all && owner_of(catalog, all, NULL).kind == OWNER_THIS_PROJECT) {
-        workflow_add_drop(workflow, catalog, PHASE_TEARDOWN, all->name);
+        add_drop(workflow, catalog, PHASE_TEARDOWN, all->name);
         PUSH(janitor->arena, janitor->janitor_plan->dropped, all->name);
     }
-    workflow_add_drop(workflow, catalog, PHASE_TEARDOWN, name);
+    add_drop(workflow, catalog, PHASE_TEARDOWN, name);
     PUSH(janitor->arena, janitor->janitor_plan->dropped, name);
 }
 
@@ -292,29 +291,28 @@ static Relations doomed(const Janitor *janitor, const char *kind)
     return found;
 }
 
-static void add_drops(Janitor *janitor, const char *kind)
+static void add_removals(Janitor *janitor, const char *kind)
 {
     Relations relations = doomed(janitor, kind);
     EACH(i, relations)
-        add_drop(janitor, relations.items[i]->name);
+        add_removal(janitor, relations.items[i]->name);
 }
 
 /* An insert that began before the views were dropped still writes to their tables, and would fail
  * if those went too. A table whose views went a moment ago no longer shows what fed it, so all the
  * database's Kafka tables are waited for. */
-static void add_drain(Janitor *janitor, const Relations *tables)
+static void add_wait_for_inserts(Janitor *janitor, const Relations *tables)
 {
     const Catalog *catalog = janitor->inventory->catalog;
     Strings consumers = {0};
     EACH(i, *tables)
-        history_add_consumers(janitor->arena, &consumers, tables->items[i]);
+        consumers_above(janitor->arena, &consumers, tables->items[i]);
     EACH(i, catalog->relations.entries) {
         if (relation_is(catalog->relations.entries.items[i].value, "Kafka"))
-            history_add_consumers(janitor->arena, &consumers,
-                                  catalog->relations.entries.items[i].value);
+            consumers_above(janitor->arena, &consumers, catalog->relations.entries.items[i].value);
     }
     janitor->janitor_plan->awaits_consumers = consumers.count > 0;
-    workflow_add_drain(&janitor->janitor_plan->workflow, catalog, &consumers);
+    add_drain(&janitor->janitor_plan->workflow, catalog, consumers);
 }
 
 static Janitor janitor_begin(const Inventory *inventory, JanitorLimits limits)
@@ -329,14 +327,14 @@ static JanitorPlan *add_steps(Janitor *janitor)
 {
     JanitorPlan *janitor_plan = janitor->janitor_plan;
     EACH(i, janitor_plan->leftover_views)
-        add_drop(janitor, janitor_plan->leftover_views.items[i]);
-    add_drops(janitor, "view");
-    add_drops(janitor, "materialized_view");
+        add_removal(janitor, janitor_plan->leftover_views.items[i]);
+    add_removals(janitor, "view");
+    add_removals(janitor, "materialized_view");
     Relations tables = doomed(janitor, "table");
     janitor_plan->drops_tables = tables.count > 0;
     if (janitor_plan->drops_tables)
-        add_drain(janitor, &tables);
-    add_drops(janitor, "table");
+        add_wait_for_inserts(janitor, &tables);
+    add_removals(janitor, "table");
     janitor_plan->workflow.aftermath = "what is published is unchanged";
     return janitor_plan;
 }

@@ -3,10 +3,12 @@
 #include "base/text.h"
 #include "catalog/lock_owner.h"
 #include "catalog/metadata.h"
+#include "plan/assemble.h"
 #include "plan/codes.h"
 #include "plan/drop_checks.h"
 #include "plan/planner.h"
 #include "plan/repeats.h"
+#include "workflow/summary.h"
 
 const char *const reason_names[] = {
     [REASON_ALL_MODELS] = "all_models",
@@ -84,12 +86,17 @@ void plan_warn_unchecked(Plan *plan, const Model *model, const char *reason)
 
 bool plan_has_work(const Plan *plan)
 {
-    return plan && plan->workflow.steps.count > 0;
+    return plan && !workflow_is_empty(&plan->workflow);
 }
 
 PlanEntry *plan_entry(const Plan *plan, const Input *input)
 {
     return input->model ? plan->entry_of[input->model->index] : NULL;
+}
+
+PlanEntry *plan_entry_named(const Plan *plan, const char *model)
+{
+    return plan->entry_of[manifest_model(plan->manifest, model)->index];
 }
 
 const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry)
@@ -229,7 +236,7 @@ bool plan_complete(Plan *plan, Diags *diags, size_t errors)
 
     warn_of_mutable_references(plan);
     repeats_warn(plan);
-    steps_assemble(plan);
+    plan_assemble(plan);
     drops_warn(plan);
     return drops_check(&plan->workflow, plan->catalog, diags);
 }
@@ -242,4 +249,15 @@ Plan *plan_direct(Diags *diags, const Manifest *manifest, const Catalog *catalog
     warn_of_unfinished_models(plan);
     scope_choose(plan, diags);
     return plan_complete(plan, diags, errors) ? plan : NULL;
+}
+
+const char *plan_table(const Plan *plan, const char *name)
+{
+    return target_table(plan->catalog, name);
+}
+
+Statement plan_statement(Plan *plan, Phase phase, const char *verb, const char *subject,
+                         const char *sql)
+{
+    return statement_new(&plan->workflow, phase, verb, subject, sql);
 }

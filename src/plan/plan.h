@@ -81,6 +81,10 @@ struct SourcePlan {
      * flowing. Only a replay may write to any number of partitions at once. */
     bool lands_first;
 
+    /* What the run finds out about a managed source. */
+    const Condition *stuck, *offsets_unknown, *broker_silent;
+    const Parameter *uncommitted;
+
     SourcePlan *leader; /* feeds that are joined to each other share one, and are paused together */
 };
 
@@ -92,9 +96,10 @@ typedef enum {
     HANDOVER_CUTOFF,  /* attach, then replay all: rows in between arrive twice */
 } HandoverMethod;
 
-/* Something that, if its flag is raised in the run, costs a handover its exactness. */
+/* Something that costs a handover its exactness if it turns out to be so. */
 typedef struct {
-    const char *flag, *reason;
+    const Condition *condition;
+    const char *reason;
 } ExactnessRisk;
 
 /* The table that a replay reads. */
@@ -112,6 +117,8 @@ typedef struct {
 typedef struct Candidate Candidate;
 typedef struct Staging Staging;
 
+typedef struct Handover Handover;
+typedef LIST(Handover *) Handovers;
 typedef struct PlanEntry PlanEntry;
 typedef LIST(PlanEntry *) PlanEntries;
 
@@ -125,6 +132,10 @@ struct Handover {
     PlanEntries roots;
     const char *inexact; /* why it cannot be exact, or NULL */
     LIST(ExactnessRisk) risks;
+
+    /* What the run finds out about its snapshot; see replay/snapshot.c. */
+    const Condition *snapshot_refused, *cutoff_missed;
+    const Parameter *rows_before;
 
     const char *start;         /* SQL for the time from which it replays, or NULL for all history */
     const char *planned_start; /* the same as it is now, for use before the run */
@@ -177,7 +188,7 @@ typedef struct {
     const char *relation;
     const char *kind; /* "table", "materialized_view" or "view" */
     const Model *model;
-    const char *engine; /* of a model's table that is created, as it is sent; else NULL */
+
 } Action;
 
 typedef LIST(Action) Actions;
@@ -196,7 +207,7 @@ typedef struct {
     LIST(const Pipeline *) pipelines; /* those with a model in scope */
     LIST(SourcePlan *) sources;
     LIST(DriftSelection) drift_selections;
-    LIST(Handover *) handovers;
+    Handovers handovers;
     size_t wave_count;
     size_t snapshot_count; /* handovers and seeds, which are numbered together */
 
@@ -206,6 +217,11 @@ typedef struct {
     Strings leftovers; /* relations whose model or source is gone from the project */
     LIST(PlanWarning) warnings;
     Workflow workflow;
+    /* By MetadataTable: the server has refused a write to it. Each is made when it is first needed.
+     */
+    const Condition *write_refused[METADATA_TABLE_LIMIT];
+    const Condition *markers_refused;
+    Steps *closing_notes; /* a block before the last record, for what only the data can show */
 } Plan;
 
 /* Checks what can be checked without a warehouse: the combination of options and the selectors. */
@@ -226,6 +242,9 @@ bool plan_has_work(const Plan *plan);
 /* The entry of the model that an input names, or NULL if it is a source or outside the scope. */
 PlanEntry *plan_entry(const Plan *plan, const Input *input);
 
+/* The entry of a model that a step names. */
+PlanEntry *plan_entry_named(const Plan *plan, const char *model);
+
 /* The handover through which a table model's history enters this run, in whichever wave. NULL if
  * Postgres feeds it. */
 const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry);
@@ -244,3 +263,10 @@ Strings plan_delayed_pipelines(const Plan *plan, const Source *source);
 void plan_warn_unchecked(Plan *plan, const Model *model, const char *reason);
 
 extern const char *const reason_names[];
+
+/* `name` in the target database, quoted. */
+const char *plan_table(const Plan *plan, const char *name);
+
+/* As statement_new, for the plan's workflow. */
+Statement plan_statement(Plan *plan, Phase phase, const char *verb, const char *subject,
+                         const char *sql);

@@ -82,9 +82,6 @@ void waves_assign(Plan *plan);
 /* handovers.c: groups the roots by the table that they read, and picks each method. */
 void handovers_choose(Plan *plan, Diags *diags);
 
-/* steps.c */
-void steps_assemble(Plan *plan);
-
 /* plan.c. Returns the warning, for a hint; it is dropped if the project silences its code. */
 PlanWarning *plan_warn(Plan *plan, const Model *model, const char *code, const char *relation,
                        const char *form, ...) PRINTF_LIKE(5, 6);

@@ -7,8 +7,8 @@
 #include "catalog/metadata.h"
 #include "catalog/ownership.h"
 #include "plan/codes.h"
-#include "plan/common_steps.h"
 #include "plan/drop_checks.h"
+#include "plan/steps/common.h"
 #include "resource/all_table.h"
 #include "sql/quote.h"
 
@@ -76,13 +76,13 @@ void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Di
                                  "'%s' exists, and the Distributed table over '%s' needs its name",
                                  all->name, view->name),
                       "rename or drop it yourself first");
-        workflow_add_binding(&rebinding->workflow, catalog, view->name, view->physical);
+        add_binding(&rebinding->workflow, catalog, view->name, view->physical);
     }
     EACH(i, rebinding->removed) {
         const char *name = rebinding->removed.items[i];
         check_holder(inventory, diags, agreement_all_table(catalog, name), "drop");
-        workflow_add_all_drop(&rebinding->workflow, catalog, PHASE_TEARDOWN, name);
-        workflow_add_drop(&rebinding->workflow, catalog, PHASE_TEARDOWN, name);
+        add_all_table_drop(&rebinding->workflow, catalog, PHASE_TEARDOWN, name);
+        add_drop(&rebinding->workflow, catalog, PHASE_TEARDOWN, name);
     }
     drops_check(&rebinding->workflow, catalog, diags);
 }
@@ -97,7 +97,7 @@ void rebinding_add_record(Rebinding *rebinding, const Inventory *inventory, cons
              SQL_FORMAT(arena, "(?, ?)", TEXT(rows->items[i].name), TEXT(rows->items[i].physical)));
     const Publication *last = last_publication(inventory->ledger);
     SqlArg database = TEXT(inventory->catalog->database);
-    workflow_add_record(
+    add_required_record(
         &rebinding->workflow, inventory->catalog, PHASE_FINALIZATION, "record_publication",
         PUBLICATIONS_TABLE,
         SQL_FORMAT(arena,

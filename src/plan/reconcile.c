@@ -6,12 +6,13 @@
 #include "catalog/deployment_names.h"
 #include "catalog/metadata.h"
 #include "catalog/ownership.h"
-#include "plan/common_steps.h"
 #include "plan/planner.h"
 #include "plan/published.h"
 #include "plan/selection.h"
 #include "plan/staging.h"
-#include "plan/steps.h"
+#include "plan/steps/common.h"
+#include "plan/steps/deployment_records.h"
+#include "plan/steps/model_records.h"
 
 static Strings find_reasons(Arena *arena, const Model *model, const Relation *table,
                             const Relation *view)
@@ -93,7 +94,7 @@ Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Cat
     if (rows.count > 0)
         object_rows_record(&plan->workflow, catalog, result->id, &rows);
     if (plan->entries.count > 0)
-        workflow_add_record(&plan->workflow, catalog, PHASE_FINALIZATION, "record_fingerprints",
+        add_required_record(&plan->workflow, catalog, PHASE_FINALIZATION, "record_fingerprints",
                             FINGERPRINTS_TABLE, fingerprint_rows(plan, &plan->entries, true));
     add_marker_drops(plan, PHASE_FINALIZATION, &plan->entries);
     result->workflow = plan->workflow;

@@ -3,8 +3,8 @@
 #include "catalog/codes.h"
 #include "catalog/deployment_names.h"
 #include "plan/codes.h"
-#include "plan/common_steps.h"
 #include "plan/rebinding.h"
+#include "plan/steps/common.h"
 
 static const Publication *find_previous(const Inventory *inventory, Diags *diags,
                                         const Map *recorded)
@@ -138,8 +138,8 @@ Rebinding *plan_rollback(const Inventory *inventory, Diags *diags, const char *i
     Rebinding *rebinding = rebinding_new(inventory, target->deployment_id);
     rebinding->is_rollback = true;
     list_views(inventory, rebinding, &wanted);
-    workflow_add_mark(&rebinding->workflow, inventory->catalog, PHASE_PREPARATION,
-                      target->deployment_id, MARK_ROLLING_BACK);
+    add_deployment_mark(&rebinding->workflow, inventory->catalog, PHASE_PREPARATION,
+                        target->deployment_id, MARK_ROLLING_BACK);
     rebinding_add_switches(rebinding, inventory, diags);
     rebinding_add_record(rebinding, inventory, &rebinding->views);
     rebinding->workflow.aftermath = "every stable view is readable, but only some may be switched; "

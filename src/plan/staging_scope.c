@@ -4,10 +4,10 @@
  * at; an input that cannot be replayed from is staged too, and so are its dependants. Each rule
  * only ever adds, so they are applied until none does. */
 #include "base/text.h"
-#include "plan/history.h"
 #include "plan/planner.h"
 #include "plan/published.h"
 #include "plan/repeats.h"
+#include "plan/replay/history.h"
 #include "plan/selection.h"
 #include "plan/staging.h"
 #include "resource/source_kind.h"

@@ -3,9 +3,8 @@
 #include "base/dates.h"
 #include "base/text.h"
 #include "catalog/claims.h"
-#include "plan/common_steps.h"
-#include "plan/notes.h"
 #include "plan/published.h"
+#include "plan/steps/notes.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 

@@ -161,7 +161,8 @@ static bool run_one(Auditor *auditor, size_t position)
 {
     AuditRun *run = auditor->run;
     AuditResult result = {.audit = run->audits.items[position]};
-    Step step = {text_format(auditor->arena, "audit_%zu", position + 1), .phase = PHASE_AUDIT};
+    Step step = {.id = text_format(auditor->arena, "audit_%zu", position + 1),
+                 .phase = PHASE_AUDIT};
     if (run->run_log)
         run_log_event(run->run_log, "audit_started", &step,
                       json_pack("{s:o}", "name", json_text(result.audit->name)));

@@ -3,7 +3,7 @@
  * a drain then lets the inserts that were half-way through reach both. */
 #include "base/text.h"
 #include "clickhouse/fanout.h"
-#include "plan/history.h"
+#include "plan/steps/common.h"
 #include "quality/data_diff.h"
 #include "sql/quote.h"
 #include "workflow/drain_sql.h"
@@ -95,7 +95,7 @@ void cutoffs_settle(Measuring *measuring, const Catalog *catalog, const DataDiff
         DataDiff *diff = diffs->items[i];
         Role role = choose_role(measuring->arena, diff);
         if (role != ROLE_COUNT && !find_cutoff(measuring, diff, role))
-            history_add_consumers(measuring->arena, &consumers, diff->relation[SIDE_TO]);
+            consumers_above(measuring->arena, &consumers, diff->relation[SIDE_TO]);
         diff->error = measure_forgive(measuring);
         any |= diff->cutoff != NULL;
     }

@@ -12,7 +12,7 @@
 const char *result_inexact(const Execution *execution, const Handover *handover)
 {
     for (size_t i = 0; !handover->inexact && i < handover->risks.count; i++) {
-        if (execution_flag(execution, handover->risks.items[i].flag))
+        if (control_holds(&execution->control, handover->risks.items[i].condition))
             return handover->risks.items[i].reason;
     }
     return handover->inexact;
@@ -25,27 +25,28 @@ Outcome result_outcome(const Execution *execution, const AuditRun *audits)
                                                                        : execution->outcome;
 }
 
-static bool read_capture(Arena *arena, const StepResult *result, Capture *capture)
+/* NULL unless the result is that of a capture. */
+static const CaptureStep *read_capture(Arena *arena, const StepResult *result, Capture *capture)
 {
-    return result->step->kind == STEP_CAPTURE && result->body &&
-           capture_read(arena, result->body, capture);
+    const CaptureStep *step = step_as(result->step, STEP_CAPTURE);
+    return step && result->body && capture_read(arena, result->body, capture) ? step : NULL;
 }
 
-static void add_boundaries(json_t *boundaries, Arena *arena, const PlanEntry *root,
-                           const Capture *capture)
+static void add_boundaries(json_t *boundaries, Arena *arena, const CaptureStep *step,
+                           const char *model, const Capture *capture)
 {
-    const char *mode = boundary_mode_names[root->model->source->mode];
+    const char *mode = step->boundary_mode;
     EACH(i, capture->ranges) {
         const char **range = capture->ranges.items[i].items;
         const char *key = range[RANGE_PARTITION]
                               ? text_format(arena, "_replay_partition=%s", range[RANGE_PARTITION])
                               : text_format(arena, "_replay_%s", mode);
-        json_array_append_new(
-            boundaries,
-            json_pack("{s:o, s:o, s:s, s:o, s:o, s:b}", "model", json_text(root->model->name),
-                      "driving_input_relation", json_text(root->handover->anchor.name),
-                      "replay_boundary_mode", mode, "boundary_key", json_text(key), "cutoff_value",
-                      json_text(range[RANGE_HIGHEST]), "cutoff_inclusive", true));
+        json_array_append_new(boundaries,
+                              json_pack("{s:o, s:o, s:s, s:o, s:o, s:b}", "model", json_text(model),
+                                        "driving_input_relation", json_text(step->table),
+                                        "replay_boundary_mode", mode, "boundary_key",
+                                        json_text(key), "cutoff_value",
+                                        json_text(range[RANGE_HIGHEST]), "cutoff_inclusive", true));
     }
 }
 
@@ -54,8 +55,9 @@ static json_t *replays_json(const Plan *plan, const Execution *execution)
     int64_t *written = NEW_ARRAY(plan->arena, int64_t, plan->manifest->models.count);
     EACH(i, execution->results) {
         const StepResult *result = &execution->results.items[i];
-        if (result->step->kind == STEP_REPLAY)
-            written[result->step->model->index] = result->written_rows;
+        const FillStep *fill = step_as(result->step, STEP_FILL);
+        if (fill && fill->rows == ROWS_REPLAYED)
+            written[plan_entry_named(plan, fill->model)->model->index] = result->written_rows;
     }
     json_t *replays = json_array();
     EACH(i, plan->entries) {
@@ -150,12 +152,9 @@ json_t *result_json(const Plan *plan, const Execution *execution, const AuditRun
     json_t *boundaries = json_array();
     Capture capture = {0};
     EACH(i, execution->results) {
-        const StepResult *result = &execution->results.items[i];
-        if (!read_capture(plan->arena, result, &capture))
-            continue;
-        EACH(j, result->step->handover->roots)
-            add_boundaries(boundaries, plan->arena, result->step->handover->roots.items[j],
-                           &capture);
+        const CaptureStep *step = read_capture(plan->arena, &execution->results.items[i], &capture);
+        for (size_t j = 0; step && j < step->models.count; j++)
+            add_boundaries(boundaries, plan->arena, step, step->models.items[j], &capture);
     }
     return json_pack(
         "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode", "direct", "adapter",
@@ -167,7 +166,7 @@ json_t *result_json(const Plan *plan, const Execution *execution, const AuditRun
         replays_json(plan, execution), "audits", audits_json(audits));
 }
 
-static json_t *captured_root(const Step *step, const PlanEntry *root, const Capture *capture)
+static json_t *captured_root(const CaptureStep *step, const char *model, const Capture *capture)
 {
     json_t *ranges = json_array();
     EACH(i, capture->ranges) {
@@ -179,11 +178,10 @@ static json_t *captured_root(const Step *step, const PlanEntry *root, const Capt
                                         json_text(range[RANGE_HIGHEST]), "cutoff",
                                         json_text(range[RANGE_HIGHEST]), "cutoff_inclusive", true));
     }
-    return json_pack("{s:s, s:o, s:o, s:s, s:o, s:o}", "capture_id", step->id, "model",
-                     json_text(root->model->name), "driving_input",
-                     json_text(step->handover->anchor.name), "boundary_mode",
-                     boundary_mode_names[root->model->source->mode], "captured_at",
-                     json_text(capture->time), "ranges", ranges);
+    return json_pack("{s:s, s:o, s:o, s:s, s:o, s:o}", "capture_id", step->statement.step.id,
+                     "model", json_text(model), "driving_input", json_text(step->table),
+                     "boundary_mode", step->boundary_mode, "captured_at", json_text(capture->time),
+                     "ranges", ranges);
 }
 
 json_t *result_execution_json(const Plan *plan, const Execution *execution, const AuditRun *audits,
@@ -194,11 +192,10 @@ json_t *result_execution_json(const Plan *plan, const Execution *execution, cons
         const StepResult *result = &execution->results.items[i];
         const Step *step = result->step;
         Capture capture;
-        if (read_capture(plan->arena, result, &capture)) {
-            EACH(j, step->handover->roots)
-                json_array_append_new(
-                    roots, captured_root(step, step->handover->roots.items[j], &capture));
-        }
+        const CaptureStep *reading = read_capture(plan->arena, result, &capture);
+        for (size_t j = 0; reading && j < reading->models.count; j++)
+            json_array_append_new(roots,
+                                  captured_root(reading, reading->models.items[j], &capture));
         if (!result->error)
             json_array_append_new(completed, json_text(step->id));
         json_array_append_new(outcomes,

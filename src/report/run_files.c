@@ -6,6 +6,7 @@
 #include "clickhouse/codes.h"
 #include "report/build_result.h"
 #include "report/plan_json.h"
+#include "workflow/summary.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -37,11 +38,12 @@ static void add_file(Folder *folder, const char *name, const char *text)
         folder->failure = errno;
 }
 
-static void add_step_file(Folder *folder, const Step *step, const char *extension)
+static void add_step_file(Folder *folder, const Statement *statement, const char *extension)
 {
-    const char *text = step_text(folder->arena, step);
+    const char *text = statement_text(folder->arena, statement);
     add_file(folder,
-             text_format(folder->arena, "steps/%04zu_%s%s", ++folder->steps, step->id, extension),
+             text_format(folder->arena, "steps/%04zu_%s%s", ++folder->steps, statement->step.id,
+                         extension),
              text);
     if (folder->steps > 1)
         buf_byte(&folder->workflow, '\n');
@@ -72,11 +74,9 @@ static bool write_planned(Diags *diags, const Plan *plan, const char *document, 
     Arena scratch = {0};
     Folder folder = folder_begin(&scratch, plan, name);
     add_file(&folder, "plan.json", document);
-    EACH(i, plan->workflow.steps) {
-        if (plan->workflow.steps.items[i]->sql)
-            add_step_file(&folder, plan->workflow.steps.items[i],
-                          plan->staging ? ".sql" : ".sql.template");
-    }
+    Statements statements = workflow_statements(&plan->workflow);
+    EACH(i, statements)
+        add_step_file(&folder, statements.items[i], plan->staging ? ".sql" : ".sql.template");
     add_file(&folder, plan->staging ? "workflow.sql" : "workflow.template.sql",
              buf_text(&folder.workflow));
     bool is_written = folder_finish(&folder, diags, severity);
@@ -102,7 +102,7 @@ void run_files_write_build(Diags *diags, const Plan *plan, const Execution *exec
     Folder folder = folder_begin(&scratch, plan, "build");
     add_file(&folder, "plan.json", json_to_document(&scratch, plan_json(plan)));
     EACH(i, execution->results)
-        add_step_file(&folder, execution->results.items[i].step, ".sql");
+        add_step_file(&folder, step_statement(execution->results.items[i].step), ".sql");
     add_file(&folder, "workflow.sql", buf_text(&folder.workflow));
     add_file(&folder, "execution.json",
              json_to_document(&scratch, result_execution_json(plan, execution, audits, error)));

@@ -24,10 +24,15 @@ const SqlNode *sql_local_engine(Arena *arena, const char *engine)
     return call;
 }
 
-const char *engine_family(Arena *arena, const char *engine)
+const char *engine_name(Arena *arena, const char *engine)
 {
     SqlLexer lexer = sql_lexer(span_of_text(arena, engine));
-    const char *name = sql_token_value(arena, sql_scan_significant(&lexer), NULL);
+    return sql_token_value(arena, sql_scan_significant(&lexer), NULL);
+}
+
+const char *engine_family(Arena *arena, const char *engine)
+{
+    const char *name = engine_name(arena, engine);
     if (text_starts_with(name, "Replicated"))
         return name + strlen("Replicated");
     return text_starts_with(name, "Shared") ? name + strlen("Shared") : name;

@@ -7,6 +7,9 @@
  * replica name that come with one. NULL if it does not parse. */
 const SqlNode *sql_local_engine(Arena *arena, const char *engine);
 
+/* Without its arguments. */
+const char *engine_name(Arena *arena, const char *engine);
+
 /* "ReplicatedSummingMergeTree('/a', 'b')" is "SummingMergeTree". */
 const char *engine_family(Arena *arena, const char *engine);
 

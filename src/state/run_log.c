@@ -127,15 +127,16 @@ void run_log_event(RunLog *run_log, const char *kind, const Step *step, json_t *
     arena_free(&scratch);
 }
 
-void run_log_statement(RunLog *run_log, const Step *step, size_t sequence)
+void run_log_statement(RunLog *run_log, const Statement *statement, size_t sequence)
 {
     Arena scratch = {0};
-    const char *sql = step_text(&scratch, step);
+    const char *sql = statement_text(&scratch, statement);
     add_row(run_log, run_log->statements,
             json_pack("{s:I, s:s, s:s, s:s, s:o, s:s, s:s}", "statement_sequence",
-                      (json_int_t)sequence, "step_id", step->id, "phase", phase_names[step->phase],
-                      "intent", step_intent(step), "sql", json_text(sql), "sql_sha256",
-                      hash_text(&scratch, sql), "workflow_sha256", run_log->workflow_hash));
+                      (json_int_t)sequence, "step_id", statement->step.id, "phase",
+                      phase_names[statement->step.phase], "intent", statement_intent(statement),
+                      "sql", json_text(sql), "sql_sha256", hash_text(&scratch, sql),
+                      "workflow_sha256", run_log->workflow_hash));
     arena_free(&scratch);
 }
 

@@ -5,7 +5,7 @@
 #include "catalog/catalog.h"
 #include "clickhouse/client.h"
 #include "state/check_result.h"
-#include "workflow/workflow.h"
+#include "workflow/step.h"
 
 typedef enum { OUTCOME_SUCCEEDED, OUTCOME_FAILED, OUTCOME_CANCELLED } Outcome;
 
@@ -46,7 +46,7 @@ RunLog run_log_open(Diags *diags, const Config *config, const char *command);
 /* `step` may be NULL. Takes over the reference to `fields`. */
 void run_log_event(RunLog *run_log, const char *kind, const Step *step, json_t *fields);
 
-void run_log_statement(RunLog *run_log, const Step *step, size_t sequence);
+void run_log_statement(RunLog *run_log, const Statement *statement, size_t sequence);
 
 /* Takes over the reference to the record's payload. */
 void run_log_result(RunLog *run_log, const CheckResult *record);

@@ -1,21 +1,14 @@
 #include "workflow/workflow.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 
 #include <ctype.h>
+#include <string.h>
 
-const char *const phase_names[] = {
-    [PHASE_PREFLIGHT] = "preflight",
-    [PHASE_PREPARATION] = "preparation",
-    [PHASE_TEARDOWN] = "teardown",
-    [PHASE_REALIZATION] = "realization",
-    [PHASE_STABILIZATION] = "stabilization",
-    [PHASE_BOUNDARY] = "boundary",
-    [PHASE_REPLAY] = "replay",
-    [PHASE_AUDIT] = "audit",
-    [PHASE_FINALIZATION] = "finalization",
-};
+/* A snapshot looks as large as its table, though it is only hard links. */
+static Setting no_drop_limit = {"max_table_size_to_drop", "0"};
+
+const Settings work_drop_settings = {&no_drop_limit, 1, 1};
 
 /* An id becomes part of a file name, so it is short and plain. */
 static const char *make_id(Workflow *workflow, const char *verb, const char *subject)
@@ -34,103 +27,151 @@ static const char *make_id(Workflow *workflow, const char *verb, const char *sub
     return id;
 }
 
-Step *workflow_add(Workflow *workflow, Phase phase, const char *verb, const char *subject,
-                   const char *sql)
+static const char *joined(Workflow *workflow, const char *name, const char *subject)
+{
+    return subject ? text_format(workflow->arena, "%s_%s", name, subject) : name;
+}
+
+Condition *condition_new(Workflow *workflow, const char *name, const char *subject)
+{
+    Condition *condition = NEW(workflow->arena, Condition);
+    *condition = (Condition){joined(workflow, name, subject), .index = workflow->condition_count++};
+    return condition;
+}
+
+Parameter *parameter_new(Workflow *workflow, const char *name, const char *subject)
+{
+    Parameter *parameter = NEW(workflow->arena, Parameter);
+    parameter->name = joined(workflow, name, subject);
+    return parameter;
+}
+
+Step step_new(Workflow *workflow, Phase phase, const char *verb, const char *subject)
 {
     workflow->ids.arena = workflow->arena;
-    Step *step = NEW(workflow->arena, Step);
-    *step = (Step){.id = make_id(workflow, verb, subject), .phase = phase, .sql = sql};
     const char *words = text_replace(workflow->arena, verb, "_", " ");
-    step->doing = subject ? text_format(workflow->arena, "%s '%s'", words, subject) : words;
-    PUSH(workflow->arena, workflow->steps, step);
+    return (Step){.id = make_id(workflow, verb, subject),
+                  .phase = phase,
+                  .doing =
+                      subject ? text_format(workflow->arena, "%s '%s'", words, subject) : words};
+}
+
+Statement statement_new(Workflow *workflow, Phase phase, const char *verb, const char *subject,
+                        const char *sql)
+{
+    return (Statement){step_new(workflow, phase, verb, subject), .sql = sql};
+}
+
+/* `value` is a struct of `size` bytes that begins with a Step. */
+static void *append(Workflow *workflow, StepKind kind, const void *value, size_t size)
+{
+    Step *step = memcpy(arena_alloc(workflow->arena, size), value, size);
+    step->kind = kind;
+    size_t depth = workflow->open.count;
+    Steps *block = depth > 0 ? workflow->open.items[depth - 1].steps : &workflow->steps;
+    PUSH(workflow->arena, *block, step);
     return step;
 }
 
-bool step_runs_on(const Step *step, const Topology *topology, size_t node)
+#define APPEND(workflow, kind, ...) append(workflow, kind, &(__VA_ARGS__), sizeof(__VA_ARGS__))
+
+Statement *workflow_add(Workflow *workflow, Statement statement)
 {
-    const Cluster *cluster = topology->cluster;
-    if (!cluster)
-        return true;
-    if (step->only_on.count > 0)
-        return strings_contain(&step->only_on, cluster->nodes.items[node].address);
-    switch (step->nodes) {
-    case NODES_ALL:
-        return node == 0 || topology->kind == DATABASE_LOCAL;
-    case NODES_ONE_PER_SHARD:
-        return cluster_leads_shard(cluster, node);
-    case NODES_HOME:
-        return node == 0;
-    default:
-        return true;
-    }
+    return APPEND(workflow, STEP_STATEMENT, statement);
 }
 
-const char *step_intent(const Step *step)
+void workflow_add_query(Workflow *workflow, Statement statement)
 {
-    switch (step->kind) {
-    case STEP_TEST:
-        return "assertion";
-    case STEP_CAPTURE:
-    case STEP_QUERY:
-        return "query";
-    case STEP_DRAIN:
-    case STEP_WAIT:
-        return "wait";
-    default:
-        return "mutation";
-    }
+    APPEND(workflow, STEP_QUERY, statement);
 }
 
-const char *step_text(Arena *arena, const Step *step)
+DropStep *workflow_add_drop(Workflow *workflow, Statement statement, const char *relation)
 {
-    return text_format(arena, "%s;", step->sql);
+    return APPEND(workflow, STEP_DROP, (DropStep){statement, relation});
 }
 
-size_t workflow_statement_count(const Workflow *workflow)
+AttemptStep *workflow_add_attempt(Workflow *workflow, Statement statement, const Condition *refused)
 {
-    size_t count = 0;
-    EACH(i, workflow->steps) {
-        const Step *step = workflow->steps.items[i];
-        count += step->sql && (!step->only_if || step->phase == PHASE_REPLAY);
-    }
-    return count;
+    return APPEND(workflow, STEP_ATTEMPT, (AttemptStep){statement, .refused = refused});
 }
 
-const char *workflow_hash(const Workflow *workflow)
+TestStep *workflow_add_test(Workflow *workflow, Statement statement, const Condition *holds)
 {
-    Buf hashes = {.arena = workflow->arena};
-    EACH(i, workflow->steps) {
-        if (workflow->steps.items[i]->sql)
-            buf_add(&hashes, hash_text(workflow->arena, workflow->steps.items[i]->sql));
-    }
-    return hash_text(workflow->arena, buf_text(&hashes));
+    return APPEND(workflow, STEP_TEST, (TestStep){statement, .holds = holds});
 }
 
-/* The next step that is real work, from `*position` on, or NULL. */
-static const Step *next_work(const Workflow *workflow, size_t *position)
+void workflow_add_assertion(Workflow *workflow, Statement statement, const char *refusal,
+                            const char *hint)
 {
-    while (*position < workflow->steps.count) {
-        const Step *step = workflow->steps.items[(*position)++];
-        if (!step->is_bookkeeping)
-            return step;
-    }
-    return NULL;
+    APPEND(workflow, STEP_ASSERTION, (AssertionStep){statement, refusal, hint});
 }
 
-bool workflow_same_work(const Workflow *a, const Workflow *b)
+void workflow_add_pause(Workflow *workflow, Statement statement, const char *source)
 {
-    for (size_t in_a = 0, in_b = 0;;) {
-        const Step *left = next_work(a, &in_a), *right = next_work(b, &in_b);
-        if (!left || !right)
-            return left == right;
-        if (left->kind != right->kind || !text_equal(left->sql, right->sql) ||
-            !text_equal(strings_join(a->arena, &left->only_on, " "),
-                        strings_join(a->arena, &right->only_on, " ")))
-            return false;
-    }
+    APPEND(workflow, STEP_PAUSE, (PauseStep){statement, source});
 }
 
-/* A snapshot looks as large as its table, though it is only hard links. */
-static Setting no_drop_limit = {"max_table_size_to_drop", "0"};
+void workflow_add_resume(Workflow *workflow, Statement statement, const char *source)
+{
+    APPEND(workflow, STEP_RESUME, (PauseStep){statement, source});
+}
 
-const Settings work_drop_settings = {&no_drop_limit, 1, 1};
+void workflow_add_drain(Workflow *workflow, Statement statement, Strings consumers)
+{
+    APPEND(workflow, STEP_DRAIN, (DrainStep){statement, consumers});
+}
+
+void workflow_add_pull(Workflow *workflow, Statement statement, const char *model)
+{
+    APPEND(workflow, STEP_PULL, (PullStep){statement, model});
+}
+
+CaptureStep *workflow_add_capture(Workflow *workflow, CaptureStep capture)
+{
+    return APPEND(workflow, STEP_CAPTURE, capture);
+}
+
+void workflow_add_fill(Workflow *workflow, FillStep fill)
+{
+    APPEND(workflow, STEP_FILL, fill);
+}
+
+void workflow_add_broker_step(Workflow *workflow, BrokerStep step)
+{
+    APPEND(workflow, STEP_BROKER, step);
+}
+
+Steps *workflow_add_if(Workflow *workflow, Branch branch, const Condition *condition)
+{
+    IfStep *step = APPEND(workflow, STEP_IF, (IfStep){.branch = branch, .condition = condition});
+    return &step->body;
+}
+
+RetryStep *workflow_add_retry(Workflow *workflow, const Condition *again, size_t tries,
+                              const Condition *given_up)
+{
+    return APPEND(workflow, STEP_RETRY,
+                  (RetryStep){.again = again, .given_up = given_up, .tries = tries});
+}
+
+ModelStateStep *workflow_add_model_state(Workflow *workflow, Strings models, bool are_finished,
+                                         const Condition *refused)
+{
+    return APPEND(
+        workflow, STEP_MODEL_STATE,
+        (ModelStateStep){.models = models, .are_finished = are_finished, .refused = refused});
+}
+
+void workflow_open(Workflow *workflow, Steps *steps)
+{
+    PUSH(workflow->arena, workflow->open, (OpenBlock){steps, false});
+}
+
+bool workflow_stays_open(Workflow *workflow)
+{
+    OpenBlock *innermost = &workflow->open.items[workflow->open.count - 1];
+    bool is_first = !innermost->is_entered;
+    innermost->is_entered = true;
+    workflow->open.count -= !is_first;
+    return is_first;
+}

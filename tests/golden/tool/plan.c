@@ -105,7 +105,7 @@ static bool plan_one_mode(Case *test, PlanRequest request)
     EACH(i, plan->handovers) {
         const Handover *handover = plan->handovers.items[i];
         EACH(j, handover->risks)
-            printf("    at least once if %s: %s\n", handover->risks.items[j].flag,
+            printf("    at least once if %s: %s\n", handover->risks.items[j].condition->name,
                    handover->risks.items[j].reason);
     }
     return true;

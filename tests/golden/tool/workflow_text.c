@@ -1,8 +1,15 @@
 #include "workflow_text.h"
 
 #include "base/text.h"
+#include "workflow/summary.h"
 
 #include <stdio.h>
+
+/* The innermost conditions around a step. */
+typedef struct {
+    const Condition *only_if, *unless;
+    bool is_per_node, is_fallback;
+} Guards;
 
 static void put_field(const char *label, const char *value)
 {
@@ -10,76 +17,115 @@ static void put_field(const char *label, const char *value)
         printf("    %s: %s\n", label, value);
 }
 
-static const char *kind_name(const Step *step)
+static const char *name_of(const Condition *condition)
 {
-    static const char *const names[] = {"statement",
-                                        "attempt",
-                                        "test",
-                                        "query",
-                                        "pause",
-                                        "resume",
-                                        "drain",
-                                        "capture",
-                                        "replay",
-                                        "quarantine",
-                                        "copy",
-                                        "wait",
-                                        "repeat",
-                                        "rewind",
-                                        "await_backlog",
-                                        "read_uncommitted",
-                                        "read_redeliveries"};
-    return names[step->kind];
+    return condition ? condition->name : NULL;
 }
 
-static void put_step(Arena *arena, const Workflow *workflow, const Step *step)
+static const char *kind_name(const Step *step)
+{
+    static const char *const names[] = {"statement", "statement", "attempt", "test",
+                                        "test",      "query",     "pause",   "resume",
+                                        "drain",     "capture",   NULL,      "wait"};
+    static const char *const fills[] = {"replay", "copy", "quarantine"};
+    static const char *const tasks[] = {"rewind", "await_backlog", "read_uncommitted",
+                                        "read_redeliveries"};
+    const FillStep *fill = step_as(step, STEP_FILL);
+    const BrokerStep *broker = step_as(step, STEP_BROKER);
+    return fill ? fills[fill->rows] : broker ? tasks[broker->task] : names[step->kind];
+}
+
+static void put_outcomes(const Step *step, const Parameter *parameter)
+{
+    const AttemptStep *attempt = step_as(step, STEP_ATTEMPT);
+    const TestStep *test = step_as(step, STEP_TEST);
+    const AssertionStep *assertion = step_as(step, STEP_ASSERTION);
+    const CaptureStep *capture = step_as(step, STEP_CAPTURE);
+    const BrokerStep *broker = step_as(step, STEP_BROKER);
+    put_field("sets", name_of(attempt   ? attempt->refused
+                              : test    ? test->holds
+                              : capture ? capture->has_history
+                              : broker  ? broker->failed
+                                        : NULL));
+    parameter = capture ? capture->ranges : broker ? broker->keeps : parameter;
+    put_field("parameter", parameter ? parameter->name : NULL);
+    put_field("keeps", test && test->keeps ? test->keeps->name : NULL);
+    put_field("warning", attempt ? attempt->warning : broker ? broker->warning : NULL);
+    put_field("refusal", assertion ? assertion->refusal : NULL);
+    put_field("hint", assertion ? assertion->hint : attempt ? attempt->hint_unless_denied : NULL);
+}
+
+static void put_step(Arena *arena, const Step *step, Guards guards)
 {
     static const char *const nodes[] = {"", " on every node", " once a shard", " at home"};
-    if (step->kind == STEP_REPEAT) {
-        if (step->tries > 1)
-            printf("repeat from %s while %s, %zu tries, then %s\n",
-                   workflow->steps.items[step->back_to]->id, step->only_if, step->tries,
-                   step->raises);
-        return;
-    }
-    printf("%s: %s %s%s%s%s\n", step->id, phase_names[step->phase], kind_name(step),
-           nodes[step->nodes], step->is_long ? ", long" : "",
-           step->is_bookkeeping ? ", bookkeeping" : "");
+    static const Statement none;
+    const Statement *statement = step_statement(step) ? step_statement(step) : &none;
+    printf("%s%s: %s %s%s%s%s\n", guards.is_fallback ? "fallback " : "", step->id,
+           phase_names[step->phase], kind_name(step), nodes[statement->nodes],
+           statement->is_long ? ", long" : "", statement->is_bookkeeping ? ", bookkeeping" : "");
     put_field("does", step->doing);
-    put_field("only on", strings_join(arena, &step->only_on, ", "));
-    put_field(step->asks_own_node ? "where" : "if", step->only_if);
-    put_field("unless", step->unless);
-    put_field("sets", step->raises);
-    put_field("parameter", step->parameter);
-    put_field("parameter", step->takes_on_node);
-    put_field("keeps", step->sets_on_node);
-    put_field("warning", step->warning);
-    put_field("refusal", step->refusal);
-    put_field("hint", step->hint);
-    EACH(i, step->settings)
-        printf("    setting: %s = %s\n", step->settings.items[i].name,
-               step->settings.items[i].value);
-    if (step->sql)
-        printf("    | %s\n", text_replace(arena, step->sql, "\n", "\n    | "));
-    if (step->secret_sql && !text_equal(step->secret_sql, step->sql))
+    put_field("only on", strings_join(arena, &statement->only_on, ", "));
+    put_field(guards.is_per_node ? "where" : "if", name_of(guards.only_if));
+    put_field("unless", name_of(guards.unless));
+    put_outcomes(step, statement->parameter);
+    EACH(i, statement->settings)
+        printf("    setting: %s = %s\n", statement->settings.items[i].name,
+               statement->settings.items[i].value);
+    if (statement->sql)
+        printf("    | %s\n", text_replace(arena, statement->sql, "\n", "\n    | "));
+    if (statement->secret_sql && !text_equal(statement->secret_sql, statement->sql))
         puts("    has secrets");
-    EACH(i, step->fallbacks) {
-        printf("fallback ");
-        put_step(arena, workflow, step->fallbacks.items[i]);
+}
+
+static const char *first_id(const Steps *steps)
+{
+    const IfStep *choice = step_as(steps->items[0], STEP_IF);
+    return choice ? first_id(&choice->body) : steps->items[0]->id;
+}
+
+static void put_steps(Arena *arena, const Steps *steps, Guards guards)
+{
+    EACH(i, *steps) {
+        const IfStep *choice = step_as(steps->items[i], STEP_IF);
+        const RetryStep *retry = step_as(steps->items[i], STEP_RETRY);
+        const ModelStateStep *state = step_as(steps->items[i], STEP_MODEL_STATE);
+        Guards inner = guards;
+        if (choice) {
+            if (choice->condition)
+                *(choice->branch == IF_FALSE ? &inner.unless : &inner.only_if) = choice->condition;
+            inner.is_per_node |= choice->branch == IF_TRUE_ON_NODE;
+            put_steps(arena, &choice->body, inner);
+        } else if (retry) {
+            inner.only_if = retry->again;
+            inner.unless =
+                text_ends_with(retry->given_up->name, "for_good") ? NULL : retry->given_up;
+            put_steps(arena, &retry->undo, inner);
+            put_steps(arena, &retry->body, guards);
+            printf("repeat from %s while %s, %zu tries, then %s\n", first_id(&retry->undo),
+                   retry->again->name, retry->tries, retry->given_up->name);
+        } else if (state) {
+            inner.is_fallback = true;
+            put_steps(arena, &state->body, guards);
+            put_steps(arena, &state->fallback, inner);
+        } else {
+            put_step(arena, steps->items[i], guards);
+        }
     }
 }
 
 void workflow_print(const Workflow *workflow)
 {
     Arena *arena = workflow->arena;
-    EACH(i, workflow->steps)
-        put_step(arena, workflow, workflow->steps.items[i]);
+    put_steps(arena, &workflow->before_lock, (Guards){0});
+    put_steps(arena, &workflow->steps, (Guards){0});
+    Strings dropped = workflow_dropped(workflow);
+    RecoveryPlan recovery = workflow_recovery(workflow);
     printf("%zu statements\n", workflow_statement_count(workflow));
-    put_field("drops", strings_join(arena, &workflow->dropped, ", "));
-    put_field("recovery attaches", strings_join(arena, &workflow->paused, ", "));
-    put_field("recovery starts", strings_join(arena, &workflow->stopped, ", "));
-    EACH(i, workflow->completions)
-        printf("    recovery, without %s: %.70s\n", workflow->completions.items[i].name,
-               text_replace(arena, workflow->completions.items[i].value, "\n", " "));
+    put_field("drops", strings_join(arena, &dropped, ", "));
+    put_field("recovery attaches", strings_join(arena, &recovery.paused, ", "));
+    put_field("recovery starts", strings_join(arena, &recovery.stopped, ", "));
+    EACH(i, recovery.completions)
+        printf("    recovery, without %s: %.70s\n", recovery.completions.items[i].relation,
+               text_replace(arena, recovery.completions.items[i].sql, "\n", " "));
     put_field("after a failure", workflow->aftermath);
 }

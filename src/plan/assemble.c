@@ -1,0 +1,401 @@
+/* Sources that are joined to each other form a group. Each group in turn has its models dropped
+ * and created, inside one pause that holds nothing but DDL; then history is replayed. A later wave
+ * repeats this for the models that had to wait for a table that they join. */
+
+#include "plan/assemble.h"
+
+#include "base/text.h"
+#include "catalog/deployment_names.h"
+#include "catalog/metadata.h"
+#include "plan/inboxes.h"
+#include "plan/planner.h"
+#include "plan/replay/copy_history.h"
+#include "plan/replay/fill.h"
+#include "plan/replay/history.h"
+#include "plan/replay/redelivery.h"
+#include "plan/replay/snapshot.h"
+#include "plan/replay/trial.h"
+#include "plan/replay/witness.h"
+#include "plan/replay/work_tables.h"
+#include "plan/steps/common.h"
+#include "plan/steps/consumer.h"
+#include "plan/steps/dead_letter_table.h"
+#include "plan/steps/deployment_records.h"
+#include "plan/steps/model_objects.h"
+#include "plan/steps/model_records.h"
+#include "plan/steps/placement.h"
+#include "plan/steps/records.h"
+#include "plan/steps/source_objects.h"
+#include "resource/source_kind.h"
+#include "sql/quote.h"
+
+typedef struct {
+    LIST(SourcePlan *) sources;
+    PlanEntries entries;
+} Group;
+
+typedef LIST(Group) Groups;
+
+static Groups find_groups(const Plan *plan)
+{
+    Groups groups = {0};
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->leader)
+            continue;
+        Group group = {0};
+        EACH(j, plan->sources) {
+            if (source_plan_leader(plan->sources.items[j]) == plan->sources.items[i])
+                PUSH(plan->arena, group.sources, plan->sources.items[j]);
+        }
+        EACH(j, plan->entries) {
+            PlanEntry *entry = plan->entries.items[j];
+            if (entry->source_plan &&
+                source_plan_leader(entry->source_plan) == plan->sources.items[i])
+                PUSH(plan->arena, group.entries, entry);
+        }
+        PUSH(plan->arena, groups, group);
+    }
+    return groups;
+}
+
+static PlanEntries terminal_views(const Plan *plan)
+{
+    PlanEntries views = {0};
+    EACH(i, plan->entries) {
+        if (!plan->entries.items[i]->model->kind->is_streamed)
+            PUSH(plan->arena, views, plan->entries.items[i]);
+    }
+    return views;
+}
+
+static bool has_history(const Handover *handover)
+{
+    return handover->method != HANDOVER_NONE;
+}
+
+static bool holds_source_still(const Handover *handover)
+{
+    return handover->method == HANDOVER_PAUSE || handover->method == HANDOVER_STILL;
+}
+
+/* Left behind only if somebody dropped the lock of a dead run by hand. */
+static void add_stale_work_drops(Plan *plan)
+{
+    for (int views_first = 1; views_first >= 0; views_first--) {
+        Strings consumers = {0};
+        bool any = false;
+        EACH(i, plan->catalog->relations.entries) {
+            const Relation *relation = plan->catalog->relations.entries.items[i].value;
+            if (!relation->engine || !text_starts_with(relation->name, WORK_PREFIX) ||
+                relation_is(relation, "MaterializedView") != views_first)
+                continue;
+            add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, relation->name)->settings =
+                work_drop_settings;
+            any = true;
+            consumers_above(plan->arena, &consumers, relation);
+        }
+        if (views_first && any)
+            add_drain(&plan->workflow, plan->catalog, consumers);
+    }
+}
+
+/* Everything that may fail or take long without harm comes before the first drop. */
+static void add_preparation(Plan *plan)
+{
+    add_database_preparation(plan);
+    if (!plan->staging)
+        add_table_if_absent(plan, FINGERPRINTS_TABLE);
+    add_manifest_record(plan);
+    add_snapshot_checks(plan);
+    if (plan->staging && plan->entries.count > 0)
+        add_deployment_start(plan);
+    add_stale_work_drops(plan);
+    add_dead_letter_table(plan);
+    EACH(i, plan->sources) {
+        if (source_is_managed(plan->sources.items[i]->source))
+            add_source_preparation(plan, plan->sources.items[i]);
+    }
+    bool drains = false;
+    EACH(i, plan->handovers) {
+        const Handover *handover = plan->handovers.items[i];
+        drains |= has_history(handover) && !holds_source_still(handover);
+        if (has_history(handover) && !handover->anchor.is_rebuilt)
+            add_snapshot_trial(plan, handover);
+        if (handover->copied)
+            add_snapshot_trial(plan, handover->copied);
+    }
+    add_work_trials(plan);
+    /* An insert that would block the later drains for good stops the build here. */
+    if (drains)
+        add_drain(&plan->workflow, plan->catalog, (Strings){0});
+    add_column_checks(plan);
+}
+
+/* Dropping a view under a running insert is harmless, but dropping the table that it writes to
+ * fails the insert. Where no pause will stop the inserts, the views go first and we wait. */
+static void add_drained_drops(Plan *plan, const PlanEntries *entries)
+{
+    Strings consumers = {0};
+    bool any = false;
+    for (size_t i = entries->count; i-- > 0;) {
+        const PlanEntry *entry = entries->items[i];
+        if (!entry->needs_drain)
+            continue;
+        any = true;
+        add_model_view_drops(plan, entry);
+        consumers_above(plan->arena, &consumers, entry->live_view);
+        if (entry->source_plan)
+            consumers_above(plan->arena, &consumers,
+                            catalog_relation(plan->catalog, entry->source_plan->source->relation));
+    }
+    if (any)
+        add_drain(&plan->workflow, plan->catalog, consumers);
+}
+
+static void add_replacement(Plan *plan, const PlanEntries *entries)
+{
+    for (size_t i = entries->count; i-- > 0;) {
+        if (!entries->items[i]->needs_drain)
+            add_model_view_drops(plan, entries->items[i]);
+    }
+    for (size_t i = entries->count; i-- > 0;)
+        add_model_relation_drop(plan, entries->items[i]);
+    EACH(i, *entries)
+        add_model_relation(plan, entries->items[i]);
+    /* Nothing runs through these until their root is attached. */
+    EACH(i, *entries) {
+        if (entries->items[i]->root != entries->items[i])
+            add_model_view(plan, entries->items[i]);
+    }
+}
+
+/* Whether the wave drops one of the feed's tables, or hands one over. */
+static bool is_touched(const Group *group, const SourcePlan *source_plan, size_t wave)
+{
+    EACH(i, group->entries) {
+        const PlanEntry *entry = group->entries.items[i];
+        bool is_dropped = wave == 0 && (entry->live || entry->live_view);
+        if (entry->source_plan == source_plan && (is_dropped || entry->wave == wave))
+            return true;
+    }
+    return false;
+}
+
+static bool is_paused_in(const Group *group, const SourcePlan *source_plan, size_t wave)
+{
+    return source_plan_is_flowing(source_plan, wave) && is_touched(group, source_plan, wave);
+}
+
+static Handovers handovers_in(const Plan *plan, const Group *group, size_t wave)
+{
+    Handovers found = {0};
+    EACH(i, plan->handovers) {
+        Handover *handover = plan->handovers.items[i];
+        if (handover->wave == wave && (!group || source_plan_leader(handover->source_plan) ==
+                                                     source_plan_leader(group->sources.items[0])))
+            PUSH(plan->arena, found, handover);
+    }
+    return found;
+}
+
+static void add_before_pause(Plan *plan, const Group *group, size_t wave)
+{
+    if (wave == 0) {
+        add_unfinished_marks(plan, &group->entries);
+        add_drained_drops(plan, &group->entries);
+    }
+    EACH(i, group->sources) {
+        const SourcePlan *source_plan = group->sources.items[i];
+        if (source_plan_has_history(source_plan) && is_touched(group, source_plan, wave))
+            add_stuck_test(plan, source_plan);
+        if (source_plan->is_recreated && wave == 0)
+            add_source_recreation(plan, source_plan);
+        if (source_plan->lands_first && wave == 0)
+            add_first_landing(plan, source_plan);
+    }
+}
+
+static void add_group(Plan *plan, const Group *group, size_t wave)
+{
+    add_before_pause(plan, group, wave);
+    const Condition **stopped = NEW_ARRAY(plan->arena, const Condition *, group->sources.count);
+    EACH(i, group->sources) {
+        if (is_paused_in(group, group->sources.items[i], wave))
+            stopped[i] = add_pause(plan, group->sources.items[i], wave);
+    }
+    if (wave == 0)
+        add_replacement(plan, &group->entries);
+
+    Handovers handovers = handovers_in(plan, group, wave);
+    EACH(i, handovers) {
+        Handover *handover = handovers.items[i];
+        if (has_history(handover) && !holds_source_still(handover))
+            continue;
+        EACH(j, handover->roots)
+            add_model_view(plan, handover->roots.items[j]);
+        if (has_history(handover))
+            add_snapshot(plan, handover);
+        if (handover->copied)
+            add_snapshot(plan, handover->copied);
+    }
+    EACH(i, group->sources) {
+        const SourcePlan *source_plan = group->sources.items[i];
+        add_uncommitted_look_up(plan, source_plan, wave);
+        if (is_paused_in(group, source_plan, wave))
+            add_resume(plan, source_plan, stopped[i]);
+        if (source_plan->created.count > 0 && !source_plan->lands_first &&
+            source_plan->start_wave == wave)
+            add_source_start(plan, source_plan);
+    }
+}
+
+static void add_filled(Plan *plan, PlanEntries *filled, PlanEntry *root)
+{
+    PUSH(plan->arena, *filled, root);
+    EACH(i, root->propagated)
+        PUSH(plan->arena, *filled, root->propagated.items[i]);
+}
+
+/* A later wave may join these tables, and an audit read them, on any replica. */
+static void add_completion(Plan *plan, const PlanEntries *filled)
+{
+    EACH(i, *filled)
+        add_catching_up(plan, PHASE_REPLAY, filled->items[i]->model->relation);
+    add_fingerprints(plan, filled);
+}
+
+static void add_replays(Plan *plan, Handover *handover)
+{
+
+    add_setting_aside(plan, handover);
+    if (plan->staging && handover->start)
+        add_window(plan, handover);
+    CaptureStep *capture = add_capture(plan, handover);
+    if (plan->staging)
+        add_boundary_record(plan, handover, capture);
+    if (handover->copied)
+        add_history_copy(plan, handover);
+
+    EACH(i, handover->roots) {
+        PlanEntry *root = handover->roots.items[i];
+        add_replay(plan, root, capture->has_history);
+        PlanEntries filled = {0};
+        add_filled(plan, &filled, root);
+        add_completion(plan, &filled);
+    }
+
+    if (history_sets_aside(handover))
+        add_work_drop(plan, handover, "aside");
+    if (history_spans_shards(plan, handover))
+        add_work_drop(plan, handover, "elsewhere");
+    if (handover->method == HANDOVER_WITNESS)
+        add_witness_drops(plan, handover);
+    if (handover->copied)
+        add_work_drop(plan, handover, "frontier");
+    add_snapshot_drop(plan, handover);
+}
+
+/* A refreshable view pulls for the first time as soon as it exists. */
+static void add_first_pull(Plan *plan, const PlanEntry *root)
+{
+    add_model_view(plan, root);
+    Statement wait = plan_statement(
+        plan, PHASE_REPLAY, "await_refresh", root->model->name,
+        SQL_FORMAT(plan->arena, "SYSTEM WAIT VIEW ?", RAW(plan_table(plan, root->model->view))));
+    wait.nodes = NODES_HOME;
+    wait.step.doing = text_format(plan->arena, "pull model '%s' from Postgres", root->model->name);
+    wait.is_long = true;
+    workflow_add_pull(&plan->workflow, wait, root->model->name);
+}
+
+static void add_filling(Plan *plan, size_t wave)
+{
+    Handovers handovers = handovers_in(plan, NULL, wave), unpaused = {0};
+    EACH(i, handovers) {
+        if (has_history(handovers.items[i]) && !holds_source_still(handovers.items[i]))
+            PUSH(plan->arena, unpaused, handovers.items[i]);
+    }
+    add_witnessed(plan, &unpaused);
+    EACH(i, unpaused) {
+        if (unpaused.items[i]->copied)
+            add_snapshot(plan, unpaused.items[i]->copied);
+    }
+
+    PlanEntries without_replay = {0};
+    EACH(i, plan->entries) {
+        PlanEntry *entry = plan->entries.items[i];
+        if (entry->root != entry || entry->wave != wave ||
+            (entry->handover && has_history(entry->handover)))
+            continue;
+        if (!entry->handover)
+            add_first_pull(plan, entry);
+        add_filled(plan, &without_replay, entry);
+    }
+    add_completion(plan, &without_replay);
+    EACH(i, handovers) {
+        if (has_history(handovers.items[i]))
+            add_replays(plan, handovers.items[i]);
+    }
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->is_awaited && plan->sources.items[i]->start_wave == wave)
+            add_backlog_wait(plan, plan->sources.items[i]);
+    }
+}
+
+static void add_wave(Plan *plan, const Groups *groups, const PlanEntries *views, size_t wave)
+{
+    Handovers handovers = handovers_in(plan, NULL, wave);
+    EACH(i, handovers) {
+        if (has_history(handovers.items[i]) && handovers.items[i]->anchor.is_rebuilt)
+            add_snapshot_table(plan, handovers.items[i]);
+    }
+    EACH(i, *groups)
+        add_group(plan, &groups->items[i], wave);
+    if (wave == 0) {
+        EACH(i, *views)
+            add_model_relation(plan, views->items[i]);
+        add_fingerprints(plan, views);
+    }
+    add_filling(plan, wave);
+}
+
+static bool has_work(const Plan *plan)
+{
+    EACH(i, plan->sources) {
+        const SourcePlan *source_plan = plan->sources.items[i];
+        if (source_plan->created.count > 0 || source_plan->is_upgraded ||
+            (source_plan->has_inbox && inbox_is_urgent(plan->catalog, source_plan->source)))
+            return true;
+    }
+    return plan->entries.count > 0 || plan->rebound.count > 0;
+}
+
+void plan_assemble(Plan *plan)
+{
+    if (!has_work(plan))
+        return;
+    add_preparation(plan);
+
+    EACH(i, plan->rebound) {
+        const char *name = plan->rebound.items[i]->relation;
+        add_binding(&plan->workflow, plan->catalog, name,
+                    catalog_published(plan->catalog, name)->name);
+    }
+
+    PlanEntries views = terminal_views(plan);
+    add_unfinished_marks(plan, &views);
+    add_drained_drops(plan, &views);
+    for (size_t i = views.count; i-- > 0;)
+        add_model_relation_drop(plan, views.items[i]);
+
+    Groups groups = find_groups(plan);
+    for (size_t wave = 0; wave < plan->wave_count; wave++)
+        add_wave(plan, &groups, &views, wave);
+    if (plan->staging && plan->entries.count > 0)
+        add_deployment_end(plan);
+    /* Last, since a new consumer waits for its partitions, and a pause would have to detach it. */
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->is_upgraded)
+            add_consumer_upgrade(plan, plan->sources.items[i]);
+    }
+}

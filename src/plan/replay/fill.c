@@ -1,0 +1,142 @@
+#include "plan/replay/fill.h"
+
+#include "base/text.h"
+#include "plan/replay/history.h"
+#include "plan/replay/work_tables.h"
+#include "plan/steps/placement.h"
+#include "project/query_settings.h"
+#include "resource/quarantine_query.h"
+#include "resource/render.h"
+#include "sql/quote.h"
+
+static bool bears_on_rows(const QuerySetting *setting)
+{
+    return safeguard_against(setting->name, setting->value) || setting_is_meaningful(setting->name);
+}
+
+/* The SETTINGS of an INSERT's query reach the views below its table too, which live they do not.
+ * So where the model's own bear on rows, this makes `query` a subquery. */
+static const char *replay_confine_settings(Arena *arena, const Model *model, const char *query)
+{
+    bool must_confine = false;
+    Strings shared = {0};
+    EACH(i, model->query_settings) {
+        const QuerySetting *setting = &model->query_settings.items[i];
+        /* A subquery may not have another analyzer than its statement. */
+        if (bears_on_rows(setting) && !setting_chooses_analyzer(setting->name))
+            must_confine |= setting->is_outermost;
+        else if (setting->is_outermost)
+            PUSH(arena, shared, span_text(arena, setting->span));
+    }
+    if (!must_confine)
+        return query;
+    return SQL_FORMAT(arena, "SELECT * FROM (\n?\n)??", RAW(query),
+                      RAW(shared.count ? " SETTINGS " : ""),
+                      RAW(strings_join(arena, &shared, ", ")));
+}
+
+static Settings replay_settings(Arena *arena, const Model *model)
+{
+    static const Setting ours[] = {{"async_insert", "0"}, {"max_partitions_per_insert_block", "0"}};
+    Settings settings = {0};
+    for (size_t i = 0; i < COUNT(ours); i++) {
+        if (!settings_find(&model->replay_settings, ours[i].name))
+            PUSH(arena, settings, ours[i]);
+    }
+    EACH(i, model->replay_settings)
+        PUSH(arena, settings, model->replay_settings.items[i]);
+    return settings;
+}
+
+FillStep fill_step(Plan *plan, const Model *model, FilledRows rows, const char *from,
+                   const char *sql)
+{
+    static const struct {
+        const char *verb, *doing;
+    } words[] = {[ROWS_REPLAYED] = {"replay", "replay"},
+                 [ROWS_COPIED] = {"seed", "copy the older rows of"},
+                 [ROWS_REJECTED] = {"quarantine", "record the bad rows of"}};
+    Statement insert =
+        plan_statement(plan, PHASE_REPLAY, words[rows].verb,
+                       rows == ROWS_COPIED ? model_ordinary_name(model) : model->name, sql);
+    insert.step.doing = text_format(plan->arena, "%s model '%s'", words[rows].doing, model->name);
+    insert.nodes = NODES_ONE_PER_SHARD;
+    insert.is_long = true;
+    insert.settings = replay_settings(plan->arena, model);
+    return (FillStep){insert, rows, model->name, from, model->replay_settings.count > 0};
+}
+
+CaptureStep *add_capture(Plan *plan, const Handover *handover)
+{
+    Strings models = {0};
+    EACH(i, handover->roots)
+        PUSH(plan->arena, models, handover->roots.items[i]->model->name);
+    Statement reading = plan_statement(plan, PHASE_BOUNDARY, "capture_replay", models.items[0],
+                                       history_capture_query(plan, handover));
+    reading.step.doing =
+        text_format(plan->arena, "read the boundaries of '%s'", handover->anchor.name);
+    reading.nodes = NODES_ONE_PER_SHARD;
+    reading.is_long = true;
+    return workflow_add_capture(
+        &plan->workflow,
+        (CaptureStep){reading, handover->anchor.name, models,
+                      boundary_mode_names[handover->source_plan->source->mode],
+                      .has_history = handover_condition(plan, handover, "has_history")});
+}
+
+static Render over_history(const Plan *plan, const PlanEntry *root, Secrets secrets)
+{
+    Render how = plan_render(plan);
+    how.secrets = secrets;
+    how.stand_in = render_in_place_of_driver;
+    how.context = (void *)history_query(plan, root->handover, root->model);
+    return how;
+}
+
+/* After INSERT, ClickHouse takes a query that starts with FROM for the clause FROM INFILE. */
+static const char *insertable(Arena *arena, const char *query)
+{
+    SqlLexer lexer = sql_lexer(span_of_text(arena, query));
+    return sql_token_is(sql_scan_significant(&lexer), "FROM") ? text_format(arena, "(%s)", query)
+                                                              : query;
+}
+
+static const char *replay_sql(const Plan *plan, const PlanEntry *root, Secrets secrets)
+{
+    const Model *model = root->model;
+    Render how = over_history(plan, root, secrets);
+    Strings columns = columns_names(plan->arena, &model->columns);
+    const char *query = replay_confine_settings(plan->arena, model, render_kept_rows(&how, model));
+    return SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\n?", RAW(plan_table(plan, model->relation)),
+                      RAW(sql_list(plan->arena, SQL_NAME, &columns)),
+                      RAW(insertable(plan->arena, query)));
+}
+
+static const char *dead_letters_sql(const Plan *plan, const PlanEntry *root)
+{
+    Render how = over_history(plan, root, SECRETS_MASKED);
+    return SQL_FORMAT(plan->arena,
+                      "INSERT INTO ? (model_name, failed_columns, payload,\n"
+                      "  kafka_partition, kafka_offset, quarantined_at)\n?",
+                      RAW(metadata_table(plan->catalog, DEAD_LETTERS_TABLE)),
+                      RAW(replay_confine_settings(plan->arena, root->model,
+                                                  render_dead_letters(&how, root->model))));
+}
+
+void add_replay(Plan *plan, const PlanEntry *root, const Condition *has_history)
+{
+    const Model *model = root->model;
+    const char *from = root->handover->anchor.name;
+    FillStep replay =
+        fill_step(plan, model, ROWS_REPLAYED, from, replay_sql(plan, root, SECRETS_MASKED));
+    if (model_reads_pulled_source(model))
+        replay.statement.secret_sql = replay_sql(plan, root, SECRETS_REVEALED);
+
+    /* Over no rows, an aggregate without GROUP BY would still yield one. */
+    WHERE(&plan->workflow, model->is_aggregate ? has_history : NULL) {
+        workflow_add_fill(&plan->workflow, replay);
+        if (model->dead_letter_view)
+            workflow_add_fill(&plan->workflow, fill_step(plan, model, ROWS_REJECTED, from,
+                                                         dead_letters_sql(plan, root)));
+    }
+}

@@ -1,0 +1,84 @@
+#include "plan/steps/model_objects.h"
+
+#include "base/text.h"
+#include "catalog/agreement.h"
+#include "catalog/claims.h"
+#include "plan/dead_letters.h"
+#include "plan/steps/common.h"
+#include "plan/steps/placement.h"
+#include "resource/render.h"
+
+static void add_model_drop(Plan *plan, const PlanEntry *entry, const Relation *live)
+{
+    if (!live)
+        return;
+    Privilege privilege = text_equal(relation_kind(live), "table") ? MAY_DROP_TABLE : MAY_DROP_VIEW;
+    add_drop(&plan->workflow, plan->catalog, PHASE_TEARDOWN, live->name)->grants =
+        (Grants){privilege, .relation = live->name};
+    PUSH(plan->arena, plan->teardown,
+         (Action){live->name, relation_kind(live), .model = entry->model});
+}
+
+void add_model_relation_drop(Plan *plan, const PlanEntry *entry)
+{
+    add_model_drop(plan, entry, agreement_all_table(plan->catalog, entry->model->relation));
+    add_model_drop(plan, entry, entry->live);
+}
+
+void add_model_view_drops(Plan *plan, const PlanEntry *entry)
+{
+    add_model_drop(plan, entry, entry->live_view);
+    add_model_drop(plan, entry, dead_letters_live_view(plan, entry->model));
+}
+
+static void add_creation(Plan *plan, const Object *object)
+{
+    const Model *model = object->model;
+    Render how = plan_render(plan);
+    how.engine = object->type == OBJECT_TABLE ? placement_engine(plan, model->engine) : NULL;
+    how.comment = stamp_text(plan->arena, plan->catalog->claims, object->name);
+    Statement creation = creation_statement(plan, PHASE_REALIZATION, "realize", object->name,
+                                            object->create(&how, object));
+    how.secrets = SECRETS_REVEALED;
+    creation.secret_sql = model_reads_pulled_source(model) ? object->create(&how, object) : NULL;
+    creation.grants = (Grants){object->type == OBJECT_TABLE ? MAY_USE_TABLE : MAY_CREATE_VIEW,
+                               object->name, how.engine};
+    /* On every shard, it would pull every row. */
+    if (model_is_pulled(model) && object->name == model->view)
+        creation.nodes = NODES_HOME;
+    workflow_add(&plan->workflow, creation);
+}
+
+static void note_creation(Plan *plan, const Object *object)
+{
+    PUSH(plan->arena, plan->creation,
+         (Action){object->name, object_type_name(object->type), object->model});
+}
+
+void add_model_relation(Plan *plan, const PlanEntry *entry)
+{
+    const Model *model = entry->model;
+    Objects objects = model_objects(plan->arena, model, plan->catalog->topology.cluster);
+    EACH(i, objects) {
+        const Object *object = &objects.items[i];
+        if (object->type == OBJECT_MATERIALIZED_VIEW)
+            continue;
+        if (object->type == OBJECT_DISTRIBUTED_TABLE)
+            add_all_table(plan, PHASE_REALIZATION, model->relation)->grants =
+                (Grants){MAY_USE_TABLE, object->name, "Distributed"};
+        else
+            add_creation(plan, object);
+        note_creation(plan, object);
+    }
+}
+
+void add_model_view(Plan *plan, const PlanEntry *entry)
+{
+    Objects objects = model_objects(plan->arena, entry->model, false);
+    for (size_t i = objects.count; i-- > 0;) {
+        if (objects.items[i].type != OBJECT_MATERIALIZED_VIEW)
+            continue;
+        add_creation(plan, &objects.items[i]);
+        note_creation(plan, &objects.items[i]);
+    }
+}

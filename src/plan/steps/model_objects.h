@@ -1,0 +1,12 @@
+/* model_objects.h: steps that drop and create a model's objects. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Its live materialized views; and the rest. */
+void add_model_view_drops(Plan *plan, const PlanEntry *entry);
+void add_model_relation_drop(Plan *plan, const PlanEntry *entry);
+
+/* All but its materialized views; and those, which start its rows flowing. */
+void add_model_relation(Plan *plan, const PlanEntry *entry);
+void add_model_view(Plan *plan, const PlanEntry *entry);

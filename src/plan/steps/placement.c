@@ -1,0 +1,124 @@
+#include "plan/steps/placement.h"
+
+#include "base/text.h"
+#include "resource/all_table.h"
+#include "resource/render.h"
+#include "sql/parser.h"
+#include "sql/quote.h"
+#include "sql/table_engine.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+Render plan_render(const Plan *plan)
+{
+    return (Render){plan->arena, plan->catalog->database,
+                    .cluster = topology_cluster(&plan->catalog->topology),
+                    .dead_letters = catalog_metadata_name(plan->catalog, DEAD_LETTERS_TABLE)};
+}
+
+/* A dropped table's path stays taken until its last replica is gone, so a name is not enough. The
+ * server refuses {uuid} in a statement that is sent to each node. */
+static const char *keeper_path(const Plan *plan, const SqlNode *written)
+{
+    Arena *arena = plan->arena;
+    const char *stamp = text_format(arena, "%" PRId64, plan->request.planned_at);
+    const char *leaf = text_format(arena, "/{table}_%s", stamp);
+    if (written && written->kind != AST_STRING)
+        return SQL_FORMAT(arena, "concat(?, ?)", RAW(span_text(arena, written->span)), TEXT(leaf));
+    const char *folder = written ? text_replace(arena, written->text, "{uuid}", "{database}")
+                                 : "/clickhouse/tables/{shard}/{database}";
+    bool lacks_shard =
+        topology_shard_count(&plan->catalog->topology) > 1 && !strstr(folder, "{shard}");
+    int length = (int)strlen(folder) - text_ends_with(folder, "/");
+    return SQL_FORMAT(
+        arena, "?",
+        TEXT(text_format(arena, "%.*s%s%s", length, folder, lacks_shard ? "/{shard}" : "", leaf)));
+}
+
+bool placement_needs_macros(const Plan *plan, const char *declared)
+{
+    const Topology *topology = &plan->catalog->topology;
+    return topology->cluster && topology->kind == DATABASE_LOCAL &&
+           (topology->has_replicas || engine_is_replicated(declared));
+}
+
+const char *placement_engine(const Plan *plan, const char *declared)
+{
+    Arena *arena = plan->arena;
+    const Topology *topology = &plan->catalog->topology;
+    const SqlNode *plain = sql_local_engine(arena, declared);
+    const SqlNode *whole = sql_try_parse(arena, sql_parse_engine, declared);
+    bool has_path =
+        whole->first && (!plain->first || plain->first->span.start != whole->first->span.start);
+    bool names_path = topology->kind == DATABASE_LOCAL &&
+                      (placement_needs_macros(plan, declared) ||
+                       (has_path && text_starts_with(declared, "Replicated")));
+    bool is_automatic = topology->kind != DATABASE_LOCAL &&
+                        (topology->has_replicas || engine_is_replicated(declared));
+    if (!names_path && !is_automatic)
+        return declared;
+
+    Strings arguments = {0};
+    if (names_path) {
+        PUSH(arena, arguments, keeper_path(plan, has_path ? whole->first : NULL));
+        PUSH(arena, arguments,
+             has_path ? span_text(arena, whole->first->next->span) : "'{replica}'");
+    }
+    SQL_CHILDREN(argument, plain)
+        PUSH(arena, arguments, span_text(arena, argument->span));
+    /* Cloud makes a Shared table of a plain one. */
+    return text_format(arena, "%s%s(%s)", topology->kind == DATABASE_CLOUD ? "" : "Replicated",
+                       plain->text, strings_join(arena, &arguments, ", "));
+}
+
+Statement creation_statement(Plan *plan, Phase phase, const char *verb, const char *name,
+                             const char *sql)
+{
+    Statement creation = plan_statement(plan, phase, verb, name, sql);
+    creation.step.doing = text_format(plan->arena, "create '%s'", name);
+    return creation;
+}
+
+void add_missing_copies(Plan *plan, const Relation *live, const char *sql)
+{
+    if (live->absent_on.count > 0)
+        workflow_add(&plan->workflow,
+                     creation_statement(plan, PHASE_PREPARATION, "restore", live->name, sql))
+            ->only_on = live->absent_on;
+}
+
+Statement *add_all_table(Plan *plan, Phase phase, const char *table)
+{
+    const char *cluster = topology_cluster(&plan->catalog->topology);
+    if (!cluster)
+        return NULL;
+    const char *sql = all_table_sql(plan->arena, cluster, plan->catalog->database, table, table);
+    return workflow_add(
+        &plan->workflow,
+        creation_statement(plan, phase, "realize", shards_all_name(plan->arena, table), sql));
+}
+
+/* LIGHTWEIGHT waits for rows, and not for merges. */
+void add_catching_up(Plan *plan, Phase phase, const char *table)
+{
+    static Setting patience = {"receive_timeout", "86400"};
+    if (!plan->catalog->topology.has_replicas)
+        return;
+    Statement sync = plan_statement(
+        plan, phase, "sync", table,
+        SQL_FORMAT(plan->arena, "SYSTEM SYNC REPLICA ? LIGHTWEIGHT", RAW(plan_table(plan, table))));
+    sync.step.doing = text_format(plan->arena, "let the replicas of '%s' catch up", table);
+    sync.nodes = NODES_EVERY;
+    sync.is_long = sync.is_bookkeeping = true;
+    sync.grants = (Grants){MAY_SYNC_REPLICA, .relation = table};
+    /* Only a replay leaves much to fetch; elsewhere a source may be paused meanwhile. */
+    if (phase == PHASE_REPLAY)
+        sync.settings = (Settings){&patience, 1, 1};
+    workflow_add(&plan->workflow, sync);
+}
+
+Nodes placement_of_copies(const Plan *plan)
+{
+    return plan->catalog->topology.kind == DATABASE_CLOUD ? NODES_ONE_PER_SHARD : NODES_EVERY;
+}

@@ -1,0 +1,262 @@
+#include "plan/steps/source_objects.h"
+
+#include "base/text.h"
+#include "catalog/agreement.h"
+#include "catalog/claims.h"
+#include "plan/inboxes.h"
+#include "plan/steps/common.h"
+#include "plan/steps/consumer.h"
+#include "plan/steps/placement.h"
+#include "resource/inbox.h"
+#include "resource/kafka_ddl.h"
+#include "resource/render.h"
+#include "sql/quote.h"
+
+#include <string.h>
+
+static Statement object_statement(Plan *plan, Phase phase, const Source *source, const char *verb,
+                                  const char *name, char *(*render)(const Render *, const Source *))
+{
+    Render how = plan_render(plan);
+    how.engine = placement_engine(plan, "MergeTree()");
+    how.comment = stamp_text(plan->arena, plan->catalog->claims, name);
+    Statement creation = creation_statement(plan, phase, verb, name, render(&how, source));
+    how.secrets = SECRETS_REVEALED;
+    creation.secret_sql = render(&how, source);
+    return creation;
+}
+
+static Statement inbox_statement(Plan *plan, Phase phase, const Source *source, InboxPart part,
+                                 const char *engine)
+{
+    Render how = plan_render(plan);
+    how.engine = engine;
+    return creation_statement(plan, phase, "prepare_source", inbox_name(plan->arena, source, part),
+                              render_inbox_part(&how, source, part));
+}
+
+/* Creates whichever of its parts are absent. Nothing may be flowing into it. Every builder may make
+ * a Memory table, since the lock is one. */
+static void add_inbox(Plan *plan, Phase phase, const Source *source)
+{
+    Workflow *workflow = &plan->workflow;
+    const Condition *refused = condition_new(workflow, "null_refused", source->name);
+    workflow_add_attempt(workflow, inbox_statement(plan, phase, source, INBOX_TABLE, "Null"),
+                         refused)
+        ->warning = "a Memory table takes its place, and holds on to the last batch";
+    WHEN(workflow, refused)
+        workflow_add(workflow, inbox_statement(plan, phase, source, INBOX_TABLE,
+                                               "Memory SETTINGS max_rows_to_keep = 1"));
+    workflow_add(workflow, inbox_statement(plan, phase, source, INBOX_LANDING_VIEW, NULL));
+    workflow_add(workflow, inbox_statement(plan, phase, source, INBOX_UNREADABLE_VIEW, NULL));
+}
+
+static void add_consumer(Plan *plan, const SourcePlan *source_plan)
+{
+    workflow_add(
+        &plan->workflow,
+        object_statement(plan, PHASE_PREPARATION, source_plan->source, "prepare_source",
+                         source_plan->source->kafka.table,
+                         source_plan->has_inbox ? render_inbox_consumer : render_kafka_table));
+}
+
+/* Before the landing table exists, so that a run which dies in between rewinds again. */
+static void add_rewind(Plan *plan, SourcePlan *source_plan)
+{
+    /* One that is recreated may be missing on a node, and then cannot be attached there. */
+    if (source_plan->is_recreated)
+        add_consumer_drop(plan, PHASE_PREPARATION, source_plan);
+    else if (source_plan->kafka_table)
+        add_detachment(plan, source_plan); /* a group's offsets move only while it has no member */
+    const char *brokers = source_plan->subscription.broker_list;
+    const char *doing = text_format(plan->arena, "ask Kafka at %s about source",
+                                    strchr(brokers, '@') ? MASK : brokers);
+    const char *warning =
+        "the build goes on; ClickHouse reads the topic as soon as it can, from the group's "
+        "committed offsets if there are any";
+    add_broker_step(plan, source_plan, "rewind", doing,
+                    (BrokerStep){.step.phase = PHASE_PREPARATION,
+                                 .task = BROKER_REWIND,
+                                 .failed = source_plan->broker_silent,
+                                 .warning = warning});
+    if (source_plan->kafka_table && !source_plan->is_recreated)
+        add_attachment(plan, source_plan);
+}
+
+static void add_mending(Plan *plan, const SourcePlan *source_plan)
+{
+    const Relation *landing = source_plan->landing_table;
+    Render how = plan_render(plan);
+    how.engine = landing->engine_sql;
+    how.comment = landing->comment;
+    add_missing_copies(plan, landing, render_landing_table(&how, source_plan->source));
+    if (agreement_all_flaw(plan->catalog, landing->name, landing->name))
+        add_all_table(plan, PHASE_PREPARATION, landing->name);
+}
+
+static void add_missing_ends(Plan *plan, SourcePlan *source_plan)
+{
+    const Source *source = source_plan->source;
+    if (source_plan->landing_view)
+        add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, source->kafka.view);
+    if (!source_plan->landing_table)
+        add_rewind(plan, source_plan);
+    if (!source_plan->kafka_table)
+        add_consumer(plan, source_plan);
+    if (!source_plan->landing_table) {
+        workflow_add(&plan->workflow,
+                     object_statement(plan, PHASE_PREPARATION, source, "prepare_source",
+                                      source->relation, render_landing_table));
+        add_all_table(plan, PHASE_PREPARATION, source->relation);
+    }
+}
+
+/* Whether rows may reach its inbox until its consumer is recreated. */
+static bool keeps_feeding_inbox(const Plan *plan, const SourcePlan *source_plan)
+{
+    return source_plan->kafka_table && source_plan->landing_table &&
+           inbox_is_fed(plan->catalog, source_plan->source);
+}
+
+void add_source_preparation(Plan *plan, SourcePlan *source_plan)
+{
+    if (source_plan->landing_table)
+        add_mending(plan, source_plan);
+    if (!source_plan->kafka_table || !source_plan->landing_table)
+        add_missing_ends(plan, source_plan);
+    if (source_plan->has_inbox && source_plan->created.count > 0 &&
+        !keeps_feeding_inbox(plan, source_plan))
+        add_inbox(plan, PHASE_PREPARATION, source_plan->source);
+}
+
+void add_source_recreation(Plan *plan, const SourcePlan *source_plan)
+{
+    const Source *source = source_plan->source;
+    if (source_plan->landing_table)
+        add_consumer_drop(plan, PHASE_PREPARATION, source_plan); /* else the rewind has done that */
+    add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, source->kafka.view);
+    add_consumer(plan, source_plan);
+    if (source_plan->has_inbox && keeps_feeding_inbox(plan, source_plan))
+        add_inbox(plan, PHASE_PREPARATION, source_plan->source);
+}
+
+/* In partition -1, where they cannot be mistaken for messages of the topic. */
+static void add_samples(Plan *plan, const Source *source)
+{
+    static Setting any_partitions = {"max_partitions_per_insert_block", "0"};
+    Statement insert = plan_statement(
+        plan, PHASE_REALIZATION, "load_samples_of", source->name,
+        SQL_FORMAT(plan->arena,
+                   "INSERT INTO ? (kafka_value, kafka_partition, _replay_partition, kafka_offset,\n"
+                   "  _replay_offset, kafka_timestamp, _replay_timestamp, kafka_landed_at, "
+                   "_replay_landed_at)\n"
+                   "WITH [?] AS messages, now64(3) AS t\n"
+                   "SELECT message, -1, -1, n - 1, n - 1, t, t, t, t\n"
+                   "FROM system.one ARRAY JOIN messages AS message, arrayEnumerate(messages) AS n",
+                   RAW(plan_table(plan, source->relation)),
+                   RAW(sql_list(plan->arena, SQL_TEXT, &source->kafka.samples))));
+    insert.settings = (Settings){&any_partitions, 1, 1};
+    workflow_add(&plan->workflow, insert);
+}
+
+void add_source_start(Plan *plan, const SourcePlan *source_plan)
+{
+    if (source_plan->loads_samples)
+        add_samples(plan, source_plan->source);
+    workflow_add(
+        &plan->workflow,
+        object_statement(plan, PHASE_REALIZATION, source_plan->source, "activate_source",
+                         source_plan->source->kafka.view,
+                         source_plan->has_inbox ? render_inbox_view : render_landing_view));
+}
+
+static void add_wait(Plan *plan, const SourcePlan *source_plan, const char *warning)
+{
+    add_broker_step(plan, source_plan, "await_backlog", "wait for the backlog of source",
+                    (BrokerStep){.step.phase = PHASE_STABILIZATION,
+                                 .task = BROKER_AWAIT_BACKLOG,
+                                 .failed = source_plan->broker_silent,
+                                 .warning = warning});
+}
+
+void add_first_landing(Plan *plan, const SourcePlan *source_plan)
+{
+    if (source_plan->created.count > 0)
+        add_source_start(plan, source_plan);
+    add_wait(plan, source_plan,
+             "the rest passes through the live views, which stop if one batch spans too many "
+             "partitions; 'stb plan' would show that");
+}
+
+void add_backlog_wait(Plan *plan, const SourcePlan *source_plan)
+{
+    add_wait(plan, source_plan,
+             "models that join it may miss matches; rebuild them once it has caught up");
+    add_catching_up(plan, PHASE_REPLAY, source_plan->source->relation);
+    EACH(i, plan->entries) {
+        if (plan->entries.items[i]->source_plan == source_plan)
+            add_catching_up(plan, PHASE_REPLAY, plan->entries.items[i]->model->relation);
+    }
+}
+
+/* The project's source with the live consumer's group, and any settings that only that one has. */
+static Source as_it_is_live(Arena *arena, const SourcePlan *source_plan)
+{
+    static const char *const fixed[] = {"kafka_broker_list", "kafka_topic_list", "kafka_group_name",
+                                        "kafka_format", ERROR_MODE_SETTING};
+    const Strings left_out = {(const char **)fixed, .count = COUNT(fixed)};
+    Source source = *source_plan->source;
+    source.kafka.group = source_plan->subscription.group;
+    source.kafka.settings = (Settings){0};
+    EACH(i, source_plan->source->kafka.settings)
+        PUSH(arena, source.kafka.settings, source_plan->source->kafka.settings.items[i]);
+    EACH(i, source_plan->kafka_table->settings) {
+        Setting live = source_plan->kafka_table->settings.items[i];
+        if (!strings_contain(&left_out, live.name) &&
+            !settings_find(&source_plan->source->kafka.settings, live.name))
+            PUSH(arena, source.kafka.settings, live);
+    }
+    return source;
+}
+
+/* A Kafka table without a view reads nothing, so one can be tried beside the live one. */
+static void add_consumer_trial(Plan *plan, Source source, const Condition *refused)
+{
+    const char *live = source.kafka.table;
+    source.kafka.table = WORK_PREFIX "consumer";
+    Statement trial = object_statement(plan, PHASE_FINALIZATION, &source, "try", source.kafka.table,
+                                       render_inbox_consumer);
+    trial.step.doing = text_format(plan->arena, "replace '%s'", live);
+    workflow_add_attempt(&plan->workflow, trial, refused)->warning =
+        "it stays as it is, so a message that is not JSON would stop the source";
+}
+
+/* Nobody asked for the upgrade, so a run that ends in the middle must not leave the source down. */
+static void add_consumer_replacement(Plan *plan, const SourcePlan *source_plan,
+                                     const Source *source)
+{
+    Workflow *workflow = &plan->workflow;
+    const char *consumer = source->kafka.table, *view = source->kafka.view;
+    add_consumer_drop(plan, PHASE_FINALIZATION, source_plan);
+    add_drop(workflow, plan->catalog, PHASE_FINALIZATION, view)->cleanup =
+        (Cleanup){CLEANUP_SEND, consumer};
+    workflow_add(workflow, object_statement(plan, PHASE_FINALIZATION, source, "prepare_source",
+                                            consumer, render_inbox_consumer))
+        ->cleanup = (Cleanup){CLEANUP_SEND, consumer};
+    workflow_add(workflow, object_statement(plan, PHASE_FINALIZATION, source, "activate_source",
+                                            view, render_inbox_view))
+        ->cleanup = (Cleanup){CLEANUP_SEND, view};
+}
+
+void add_consumer_upgrade(Plan *plan, const SourcePlan *source_plan)
+{
+    Workflow *workflow = &plan->workflow;
+    const Source source = as_it_is_live(plan->arena, source_plan);
+    const Condition *refused = condition_new(workflow, "upgrade_refused", source.name);
+    add_consumer_trial(plan, source, refused);
+    UNLESS(workflow, refused) {
+        add_drop(workflow, plan->catalog, PHASE_FINALIZATION, WORK_PREFIX "consumer");
+        add_inbox(plan, PHASE_FINALIZATION, &source);
+        add_consumer_replacement(plan, source_plan, &source);
+    }
+}

@@ -1,0 +1,146 @@
+#include "workflow/summary.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+/* A step that holds no others. */
+typedef struct {
+    const Step *step;
+    bool is_exceptional; /* it runs only once some condition has become true */
+} Leaf;
+
+typedef LIST(Leaf) Leaves;
+
+static void collect(Arena *arena, Leaves *leaves, const Steps *steps, bool is_exceptional)
+{
+    EACH(i, *steps) {
+        const Step *step = steps->items[i];
+        const IfStep *choice = step_as(step, STEP_IF);
+        const RetryStep *retry = step_as(step, STEP_RETRY);
+        const ModelStateStep *state = step_as(step, STEP_MODEL_STATE);
+        if (choice) {
+            collect(arena, leaves, &choice->body,
+                    is_exceptional || (choice->condition && choice->branch != IF_FALSE));
+        } else if (retry) {
+            collect(arena, leaves, &retry->undo, true);
+            collect(arena, leaves, &retry->body, is_exceptional);
+        } else if (state) {
+            collect(arena, leaves, &state->body, is_exceptional);
+        } else {
+            PUSH(arena, *leaves, (Leaf){step, is_exceptional});
+        }
+    }
+}
+
+static Leaves leaves_of(const Workflow *workflow)
+{
+    Leaves leaves = {0};
+    collect(workflow->arena, &leaves, &workflow->before_lock, false);
+    collect(workflow->arena, &leaves, &workflow->steps, false);
+    return leaves;
+}
+
+bool workflow_is_empty(const Workflow *workflow)
+{
+    return workflow->before_lock.count + workflow->steps.count == 0;
+}
+
+Statements workflow_statements(const Workflow *workflow)
+{
+    Leaves leaves = leaves_of(workflow);
+    Statements statements = {0};
+    EACH(i, leaves) {
+        if (step_statement(leaves.items[i].step))
+            PUSH(workflow->arena, statements, step_statement(leaves.items[i].step));
+    }
+    return statements;
+}
+
+/* An aggregate is replayed only if there is history, but there usually is. */
+size_t workflow_statement_count(const Workflow *workflow)
+{
+    Leaves leaves = leaves_of(workflow);
+    size_t count = 0;
+    EACH(i, leaves) {
+        const Step *step = leaves.items[i].step;
+        count +=
+            step_statement(step) && (!leaves.items[i].is_exceptional || step->kind == STEP_FILL);
+    }
+    return count;
+}
+
+const char *workflow_hash(const Workflow *workflow)
+{
+    Statements statements = workflow_statements(workflow);
+    Buf hashes = {.arena = workflow->arena};
+    EACH(i, statements)
+        buf_add(&hashes, hash_text(workflow->arena, statements.items[i]->sql));
+    return hash_text(workflow->arena, buf_text(&hashes));
+}
+
+/* The next step that is real work, from `*position` on, or NULL. */
+static const Step *next_work(const Leaves *leaves, size_t *position)
+{
+    while (*position < leaves->count) {
+        const Step *step = leaves->items[(*position)++].step;
+        if (!step_statement(step) || !step_statement(step)->is_bookkeeping)
+            return step;
+    }
+    return NULL;
+}
+
+static bool is_same_step(Arena *arena, const Step *a, const Step *b)
+{
+    const Statement *left = step_statement(a), *right = step_statement(b);
+    if (!left || !right)
+        return text_equal(a->id, b->id);
+    return a->kind == b->kind && text_equal(left->sql, right->sql) &&
+           text_equal(strings_join(arena, &left->only_on, " "),
+                      strings_join(arena, &right->only_on, " "));
+}
+
+bool workflow_same_work(const Workflow *a, const Workflow *b)
+{
+    Leaves of_a = leaves_of(a), of_b = leaves_of(b);
+    for (size_t in_a = 0, in_b = 0;;) {
+        const Step *left = next_work(&of_a, &in_a), *right = next_work(&of_b, &in_b);
+        if (!left || !right)
+            return left == right;
+        if (!is_same_step(a->arena, left, right))
+            return false;
+    }
+}
+
+Strings workflow_dropped(const Workflow *workflow)
+{
+    Statements statements = workflow_statements(workflow);
+    Strings names = {0};
+    EACH(i, statements) {
+        const DropStep *drop = step_as(&statements.items[i]->step, STEP_DROP);
+        if (drop)
+            PUSH(workflow->arena, names, drop->relation);
+    }
+    return names;
+}
+
+RecoveryPlan workflow_recovery(const Workflow *workflow)
+{
+    Arena *arena = workflow->arena;
+    Statements statements = workflow_statements(workflow);
+    RecoveryPlan recovery = {0};
+    EACH(i, statements) {
+        const Statement *statement = statements.items[i];
+        const Cleanup *cleanup = &statement->cleanup;
+        if (cleanup->kind == CLEANUP_ATTACH)
+            strings_add_once(arena, &recovery.paused, cleanup->relation);
+        if (cleanup->kind == CLEANUP_START)
+            strings_add_once(arena, &recovery.stopped, cleanup->relation);
+        if (cleanup->kind == CLEANUP_SEND)
+            PUSH(arena, recovery.completions,
+                 (Completion){cleanup->relation, statement_sent_sql(statement)});
+        const DrainStep *drain = step_as(&statement->step, STEP_DRAIN);
+        for (size_t j = 0; drain && j < drain->consumers.count; j++)
+            strings_add_once(arena, &recovery.consumers, drain->consumers.items[j]);
+    }
+    return recovery;
+}

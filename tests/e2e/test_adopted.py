@@ -1,5 +1,7 @@
 """Rebuilds over a table that the user owns, which can be neither paused nor altered."""
 
+import json
+
 import pytest
 from rig import writers
 from rig.site import lineage
@@ -159,7 +161,9 @@ def test_delivery_is_reported_as_at_least_once_when_it_is(site, proxy, engine, d
     site.adopted_project(engine=engine)
     proxy.deny(denied)
     result = site.run("build", "--auto-approve", "--json")
-    assert '"delivery": "exact"' not in result.stdout
+    assert {replay["delivery"] for replay in json.loads(result.stdout)["replays"]} == {
+        "at_least_once"
+    }
     assert reason in result.stdout
     assert reason in result.stderr
     expect_models_to_match_table(site)

@@ -4,6 +4,7 @@ import json
 import re
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -197,18 +198,17 @@ def test_requests_and_compiles_may_overlap(site, serve):
         while not stopping.is_set():
             answered.append(len(dev.post("trace", owner="events", column="v")["links"]))
 
-    askers = [threading.Thread(target=keep_asking) for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        askers = [pool.submit(keep_asking) for _ in range(3)]
+        try:
+            for number in range(4):
+                site.totals_model(f"more{number}", "events")
+                dev.post("reload")
+                wait_until(lambda number=number: 3 + number in answered, "the new model is traced")
+        finally:
+            stopping.set()
     for asker in askers:
-        asker.start()
-    try:
-        for number in range(4):
-            site.totals_model(f"more{number}", "events")
-            dev.post("reload")
-            wait_until(lambda number=number: 3 + number in answered, "the new model is traced")
-    finally:
-        stopping.set()
-        for asker in askers:
-            asker.join()
+        asker.result()  # raises what failed there
     assert set(answered) <= {2, 3, 4, 5, 6}
 
 

@@ -158,7 +158,7 @@ def test_every_model_over_an_expired_landing_table_is_named(site, dead_topic):
     assert "1,000 as the sum of 'n', against 100" in warned["rollup"]
     assert losses(site, "--select", "totals") == {}
 
-    site.db.run("DROP TABLE raw__feed SYNC")
+    site.db.run("DROP TABLE raw__feed")
     assert all("its topic still retains" in message for message in losses(site).values())
     assert losses(site).keys() == warned.keys()
 

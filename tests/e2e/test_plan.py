@@ -28,12 +28,26 @@ def built(fresh):
     return fresh
 
 
+def writing_verbs(proxy):
+    """The server's check of a table's definition, as a temporary table, leaves nothing."""
+    writes = (x.sql for x in proxy.seen if x.may_write())
+    return {sql.split()[0] for sql in writes if not sql.startswith("CREATE TEMPORARY TABLE")}
+
+
+def test_a_plan_only_reads_where_its_build_writes(built, proxy):
+    built.edit(EVENTS, "order_by [id]", "order_by [k, id]")
+    assert "events" in built.scope("--changed")
+    assert writing_verbs(proxy) == set()
+    built.build("--changed")
+    assert writing_verbs(proxy) >= {"CREATE", "DROP", "INSERT", "ALTER"}
+
+
 def test_a_plan_changes_nothing_and_needs_no_database(fresh, proxy):
     first = fresh.run("plan", "--json").stdout
     assert first == fresh.read("target/run/plan/plan.json") == fresh.run("plan", "--json").stdout
     assert fresh.db.server.rows(f"EXISTS DATABASE {fresh.db.name}") == [[0]]
-    verbs = {" ".join(x.sql.split()[:2]) if "CREATE" in x.sql else "read" for x in proxy.seen}
-    assert verbs <= {"read", "CREATE TEMPORARY"}
+    assert proxy.seen
+    assert writing_verbs(proxy) == set()
 
     plan = json.loads(first)
     assert (plan["mode"], plan["selection_mode"], plan["teardown"]) == ("direct", "all_models", [])
@@ -108,7 +122,7 @@ def test_absent_upstream_is_refused_or_added(fresh):
 
 def test_refilling_missing_upstream_under_a_live_reader_is_refused(built):
     built.totals_model("more", "events")
-    built.db.run("DROP TABLE tbl__events SYNC")
+    built.db.run("DROP TABLE tbl__events")
     said = built.refused("--select", "more", "--include-missing-upstream")
     assert "the live view of model 'totals' reads it" in said
 
@@ -228,7 +242,7 @@ def test_a_landing_chain_that_differs_is_refused(built, statement, message):
 
 @pytest.mark.parametrize("lost", ["kafka__feed", "mv__feed"])
 def test_changed_restores_a_part_of_a_source_that_was_dropped(built, lost):
-    built.db.run(f"DROP TABLE {lost} SYNC")
+    built.db.run(f"DROP TABLE {lost}")
     assert "sibling" not in built.scope("--changed")
     built.build("--changed")
     assert lost in built.db.tables()
@@ -236,7 +250,7 @@ def test_changed_restores_a_part_of_a_source_that_was_dropped(built, lost):
 
 
 def test_a_lost_landing_table_is_not_filled_again_under_a_live_reader(built):
-    built.db.run("DROP TABLE raw__feed SYNC")
+    built.db.run("DROP TABLE raw__feed")
     assert "would double the rows of model 'sibling'" in built.refused("--select", "events")
     assert {"events", "sibling"} < set(built.scope("--changed"))
 
@@ -244,7 +258,7 @@ def test_a_lost_landing_table_is_not_filled_again_under_a_live_reader(built):
 def test_a_catalog_that_is_read_during_a_drop_is_read_again(built, proxy):
     def drop_between_the_reads(exchange):
         if "system.columns" in exchange.sql:
-            built.db.run("DROP TABLE IF EXISTS tbl__sibling SYNC")
+            built.db.run("DROP TABLE IF EXISTS tbl__sibling")
 
     proxy.rule = drop_between_the_reads
     assert set(built.scope("--changed")) == {"sibling", "report"}

@@ -200,7 +200,9 @@ def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(
     verbs = {sql.split()[0].lstrip("(") for sql in replication.statements(node=1)}
     assert verbs - {"ALTER"} == {"CHECK", "SELECT", "WITH", "INSERT"}
     assert not replication.statements("_work_cutoff")
-    assert not [sql for sql in replication.statements("CREATE TABLE", "AS\n") if "EMPTY" not in sql]
+    from_queries = replication.statements("CREATE TABLE", "AS\n")
+    assert from_queries
+    assert all("EMPTY" in sql for sql in from_queries)
 
     alone = Site(sharded.root, sharded.db.nodes[0])
     alone.configure(port=node_proxies[0].port)

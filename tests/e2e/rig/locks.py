@@ -5,8 +5,6 @@ import os
 
 from rig.disturb import LOCK
 
-CHANGES = ("CREATE", "DROP", "INSERT", "ALTER", "ATTACH", "DETACH", "TRUNCATE", "SYSTEM", "REPLACE")
-
 
 def lock_comment(db):
     return db.value(
@@ -30,8 +28,10 @@ def move_holder_afar(db):
 
 
 def changes_in(exchanges):
-    """The statements that change anything but the history of runs."""
-    return [x.sql for x in exchanges if x.sql.startswith(CHANGES) and not is_history(x.sql)]
+    """The statements that change anything but the history of runs. A run that stops kills its
+    queries, which is no change."""
+    writes = (x.sql for x in exchanges if x.may_write())
+    return [sql for sql in writes if not is_history(sql) and not sql.startswith("KILL QUERY")]
 
 
 def is_history(sql):

@@ -2,12 +2,14 @@
 
 import contextlib
 import http.client
+import re
 import socket
 import threading
 import urllib.parse
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DENIED = b"Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED) (version 26.7)\n"
+READ = re.compile(r"\(*(SELECT|WITH|SHOW|DESCRIBE|EXISTS|EXPLAIN|CHECK GRANT)\b")
 
 
 class Exchange:
@@ -26,6 +28,10 @@ class Exchange:
         """Has another statement passed on."""
         self.sql, self.body = sql, sql.encode()
         self.handler.headers.replace_header("Content-Length", str(len(self.body)))
+
+    def may_write(self):
+        """True of every statement that is not known to be a read."""
+        return not READ.match(self.sql)
 
     def settings(self):
         return {name: value for name, value in self.parameters.items() if name != "query_id"}
@@ -65,6 +71,7 @@ class Proxy:
     def __init__(self, server):
         self.rule = None  # called with each Exchange
         self.seen = []
+        self.failures = []  # of assertions in rules, which run on other threads than the test
         proxy = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -85,6 +92,8 @@ class Proxy:
                     super().handle()
                 except OSError:  # either side may be gone; the other then loses its connection
                     self.close_connection = True
+                except AssertionError as failure:
+                    proxy.failures.append(failure)
 
             def log_message(self, *_):
                 pass
@@ -113,3 +122,5 @@ class Proxy:
     def stop(self):
         self.http.shutdown()
         self.http.server_close()
+        if self.failures:
+            raise self.failures[0]

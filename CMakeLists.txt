@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(stb VERSION 0.1.0 LANGUAGES C CXX)
 
 option(STB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(STB_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -20,6 +21,11 @@ if(STB_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
   add_compile_definitions(STB_SANITIZE)
+  # GCC's two shared libraries start more slowly, and the second ignores the option log_path.
+  add_link_options("$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
+elseif(STB_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -27,7 +27,7 @@ foreach(tool plan_probe catalog_probe)
   add_dependencies(test_programs ${tool})
 endforeach()
 
-if(STB_SANITIZE)
+if(STB_SANITIZE OR STB_SANITIZE_THREADS)
   set(engine_host_sources engine/serve.c base/arena.c base/buf.c base/file.c base/list.c base/text.c)
   list(TRANSFORM engine_host_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
   add_executable(engine_host engine_host.c ${engine_host_sources})

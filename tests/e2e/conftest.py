@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from rig import sanitizers
 from rig.brokers import ApacheKafka, MockBroker, kafka_process
 from rig.cluster import ClusterDatabase, ClusterSite, VirtualClusterSite, start_nodes
 from rig.dev import Dev
@@ -47,6 +48,25 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.kafka)
         if item.get_closest_marker("apache_kafka") and not KAFKA_JARS:
             item.add_marker(pytest.mark.skip(reason="only `make test-kafka` has Apache Kafka"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_reports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sanitizers")
+    os.environ.update(sanitizers.options(folder))
+    yield folder
+    expect_no_findings(folder)
+
+
+@pytest.fixture(autouse=True)
+def sanitizers_find_nothing(sanitizer_reports):
+    yield
+    expect_no_findings(sanitizer_reports)
+
+
+def expect_no_findings(folder):
+    if findings := sanitizers.take_findings(folder):
+        pytest.fail("\n".join(findings), pytrace=False)
 
 
 @pytest.fixture
@@ -150,7 +170,8 @@ def closed_port():
 
 @pytest.fixture
 def dead_topic(closed_port):
-    """A topic on a broker that is down."""
+    """A topic on a broker that is down. Its consumer holds the tables that it feeds for 15 s at a
+    time, which a `DROP ... SYNC` of one of them would wait for."""
     broker = types.SimpleNamespace(address=f"127.0.0.1:{closed_port}")
     return types.SimpleNamespace(name="nowhere", broker=broker)
 

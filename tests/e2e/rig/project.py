@@ -19,9 +19,7 @@ def environment(extra=None):
         for name, value in os.environ.items()
         if not name.startswith(("STREAMBUILD_", "SQLTIDE_", "NO_COLOR"))
     }
-    # A sanitizer's finding must not look like stb's own exit code 1.
-    sanitizers = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
-    return kept | sanitizers | (extra or {})
+    return kept | (extra or {})
 
 
 class Project:

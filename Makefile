@@ -5,7 +5,8 @@ PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 # Most tests wait for a broker or a server, so there are more workers than cores. loadgroup deals
 # the tests out one by one, where the default would give one worker a whole run of long ones.
-PYTEST = $(PYTHON) -m pytest -q -n 4 --dist loadgroup $(PYTEST_ARGS)
+WORKERS = 4
+PYTEST = $(PYTHON) -m pytest -q -n $(WORKERS) --dist loadgroup $(PYTEST_ARGS)
 MAKEFLAGS += --no-print-directory
 
 # $(call build,FOLDER,TARGET,CMAKE OPTIONS)
@@ -15,8 +16,9 @@ define build
 	@cmake --build build/$(1) --target $(2) --parallel $(JOBS)
 endef
 
-.PHONY: all engine demo install test-programs test test-kafka test-ui test-release
-.PHONY: package test-promises releases test-oldest lint fuzz bench bench-ui screenshots clean
+.PHONY: all engine demo install test-programs test-unit test test-full test-threads test-kafka
+.PHONY: golden-update test-ui test-release package test-promises releases test-oldest
+.PHONY: lint fuzz bench bench-ui screenshots clean
 .NOTPARALLEL:
 
 all:
@@ -50,12 +52,27 @@ test-programs: engine
 	$(call build,release,test_programs)
 	$(call build,sanitize,test_programs,-DCMAKE_BUILD_TYPE=Debug -DSTB_SANITIZE=ON)
 
-test: test-programs
+test-unit: test-programs
 	@for kind in release sanitize; do \
 		scripts/logged build/logs/unit-$$kind.log build/$$kind/tests/unit_tests || exit 1; \
 		echo "Unit tests, $$kind build: $$(tail -n 1 build/logs/unit-$$kind.log)"; \
 	done
+
+test: WORKERS = 6
+test: test-unit
+	STB_BUILD=build/sanitize $(PYTEST) -m "not slow"
+
+test-full: test-unit
 	STB_BUILD=build/sanitize $(PYTEST)
+
+golden-update: test-programs
+	STB_BUILD=build/release STB_UPDATE=1 $(PYTEST) tests/golden
+
+test-threads: engine
+	@scripts/install-packages test
+	@echo "Building the tests with ThreadSanitizer..."
+	$(call build,threads,test_programs,-DCMAKE_BUILD_TYPE=Debug -DSTB_SANITIZE_THREADS=ON)
+	STB_BUILD=build/threads $(PYTEST) -m threads
 
 test-kafka: test-programs build/kafka
 	STB_BUILD=build/release STB_KAFKA_JARS="$(CURDIR)/build/kafka" $(PYTEST) -m kafka tests/e2e

@@ -37,3 +37,7 @@ if(STB_SANITIZE OR STB_SANITIZE_THREADS)
   target_compile_definitions(stb_core PRIVATE STB_ENGINE_HOST="$<TARGET_FILE:engine_host>")
   add_dependencies(stb engine_host)
 endif()
+
+if(STB_SANITIZE_THREADS)
+  target_sources(stb_core INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/threads/c11_threads.c)
+endif()

@@ -31,13 +31,22 @@ def pytest_configure(config):
 
 
 def brevity(item):
-    """A guess: tests that disturb every step take longest, and those without a server least."""
+    """A guess: tests that disturb every step take longest, then the other slow ones, and those
+    without a server least."""
     uses = item.fixturenames
     return (
         "any_step" not in item.name,
+        not item.get_closest_marker("slow"),
         "broker" not in uses,
         "server" not in uses and "nodes" not in uses,
     )
+
+
+def runs_threads(item):
+    """`stb dev` does, and so does a command on a cluster. Those that also need a broker are left
+    out, since the in-process one may repeat messages when two nodes share a topic."""
+    uses = item.fixturenames
+    return "serve" in uses or ("nodes" in uses and "broker" not in uses)
 
 
 def pytest_collection_modifyitems(items):
@@ -46,6 +55,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "broker" in item.fixturenames:
             item.add_marker(pytest.mark.kafka)
+        if runs_threads(item):
+            item.add_marker(pytest.mark.threads)
         if item.get_closest_marker("apache_kafka") and not KAFKA_JARS:
             item.add_marker(pytest.mark.skip(reason="only `make test-kafka` has Apache Kafka"))
 

@@ -17,6 +17,7 @@ def expect_models_to_match_table(site):
 
 
 @pytest.mark.parametrize("mode", ["offsets", "timestamp", "cursor"])
+@pytest.mark.slow
 def test_rebuilds_under_every_kind_of_writer_are_exact(site, mode):
     site.adopted_project(mode)
     definition = site.db.run("SHOW CREATE TABLE rides"), site.db.tables()["rides"]
@@ -30,6 +31,7 @@ def test_rebuilds_under_every_kind_of_writer_are_exact(site, mode):
     assert site.db.is_tidy()
 
 
+@pytest.mark.slow
 def test_an_insert_between_any_two_steps_arrives_once(site, proxy):
     """Each time also with a twin of an old row, which only counting can tell from it."""
     site.adopted_project()
@@ -62,6 +64,7 @@ def feed_from_kafka(site, topic, cycle_ms):
     site.wait_for_new_rows("rides")
 
 
+@pytest.mark.slow
 def test_a_table_fed_by_its_owners_kafka_engine_is_exact(site, topic):
     site.adopted_project(rows=0)
     # A build starts over when a cycle begins between its witnesses, so cycles have to be much

@@ -87,6 +87,7 @@ def write_many(site, numbers):
         site.model(f"m{n:02}", f'SELECT (id + {n})::UInt64 AS id FROM __ref("events")')
 
 
+@pytest.mark.threads
 def test_mistakes_among_many_models_are_each_reported_once_and_in_order(site):
     site.adopted_project()
     write_many(site, range(20))
@@ -95,6 +96,8 @@ def test_mistakes_among_many_models_are_each_reported_once_and_in_order(site):
     assert [text.split()[0] for text in places_of_errors(site)] == ["id3", "id4", "id17"]
 
 
+@pytest.mark.slow
+@pytest.mark.threads
 def test_a_plan_asks_no_more_for_more_built_models(site, proxy):
     def count_queries():
         site.build()

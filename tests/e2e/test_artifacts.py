@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
 from rig.findings import LOANS, MODEL, compiled, model, write
+
+pytestmark = pytest.mark.threads
 
 SIDE = 'SELECT 1::Int8 AS a FROM __ref("loans") AS l, __ref("desk", ref_type="mutable") AS d'
 AUDIT = {"audits/late.sql": "AUDIT (name 'tab\tand \"é\"');\nSELECT 1 FROM __ref('loans');"}

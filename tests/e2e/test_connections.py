@@ -96,6 +96,7 @@ def test_an_ipv6_address_works_with_or_without_brackets(site, authority):
     assert f"at [::1]:{proxy.port} (" in site.refused("--host", "::1")
 
 
+@pytest.mark.slow
 def test_a_replay_outlives_an_idle_timeout_and_is_sent_once(site_on, authority):
     site = site_on(QUERY_LOG)
     slow_project(site)
@@ -113,6 +114,7 @@ def test_a_replay_outlives_an_idle_timeout_and_is_sent_once(site_on, authority):
     assert site.db.is_tidy()
 
 
+@pytest.mark.slow
 def test_without_the_servers_log_a_cut_replay_fails_but_a_cut_audit_is_repeated(site, authority):
     slow_project(site)
     with TlsProxy(site.db.server, authority, idle="3s", mode="tcp") as proxy:

@@ -27,6 +27,7 @@ def set_for_connection(site, setting):
     site.write("streambuild_project.toml", f"{text}[targets.dev.connection.settings]\n{setting}\n")
 
 
+@pytest.mark.slow
 def test_what_would_stop_a_drop_is_refused_in_the_plan(site, elsewhere):
     site.adopted_project()
     site.model("report", 'SELECT k::UInt64 AS k, v::Int64 AS v FROM __ref("totals")', "kind view")
@@ -77,6 +78,7 @@ def test_such_a_server_lets_a_source_be_recreated(site, topic, builder):
     assert site.db.tables()["kafka__feed"] != consumer
 
 
+@pytest.mark.slow
 def test_the_janitor_and_discard_keep_what_is_depended_on(virtual, elsewhere):
     virtual.adopted_project()
     virtual.release()
@@ -96,6 +98,7 @@ def test_the_janitor_and_discard_keep_what_is_depended_on(virtual, elsewhere):
     assert virtual.sweep() == {staged}
 
 
+@pytest.mark.slow
 def test_a_stable_view_with_a_dictionary_is_switched_but_not_removed(virtual):
     virtual.adopted_project()
     virtual.release()

@@ -69,6 +69,7 @@ def test_an_aggregate_is_ready_while_its_input_flows_into_it(virtual):
     assert assess(virtual) == ("caution", ["not_fed"])
 
 
+@pytest.mark.slow
 def test_empty_missing_and_unmeasurable_tables(virtual):
     virtual.adopted_project("offsets", rows=0)
     virtual.release()

@@ -1,5 +1,6 @@
 """Comparing deployments: their shapes, and their rows."""
 
+import pytest
 from rig import writers
 from rig.virtual import EVENTS
 from rig.writers import Writers
@@ -18,6 +19,7 @@ def figures(relation):
     return data["only_from_row_count"], data["only_to_row_count"], differing
 
 
+@pytest.mark.slow
 def test_statuses_and_endpoints(virtual):
     virtual.adopted_project()
     first = virtual.stage()

@@ -28,6 +28,7 @@ def verdicts(site, *limits):
     return {c["deployment_id"]: "drop" if c["deletable"] else c["reason"] for c in candidates}
 
 
+@pytest.mark.slow
 def test_a_partial_deployment_stays_fed_through_later_promotions_and_the_janitor(virtual, first):
     virtual.scale_totals(2)
     second = virtual.release()
@@ -49,6 +50,7 @@ def test_a_partial_deployment_stays_fed_through_later_promotions_and_the_janitor
     assert total(virtual) == 132
 
 
+@pytest.mark.slow
 def test_a_deployment_staged_on_a_table_that_was_replaced_since_is_refused(virtual, first):
     virtual.scale_totals(2)
     downstream = virtual.stage()
@@ -65,6 +67,7 @@ def test_a_deployment_staged_on_a_table_that_was_replaced_since_is_refused(virtu
     assert "published already" in virtual.refuses("deployment", "promote", "--latest")
 
 
+@pytest.mark.slow
 def test_a_reader_that_a_promotion_leaves_behind_is_kept_fed_and_restaged(virtual, first):
     shift_events(virtual, 100)
     virtual.edit(SIBLING, "v::Int64", "(v + 0)::Int64")
@@ -82,6 +85,7 @@ def test_a_reader_that_a_promotion_leaves_behind_is_kept_fed_and_restaged(virtua
     assert virtual.staged_models() == {"late"}
 
 
+@pytest.mark.slow
 def test_a_build_that_fails_in_its_replay_cannot_be_promoted_and_harms_no_writer(virtual, first):
     virtual.edit(EVENTS, "v::Int64", "(v + throwIf(id % 10 = 7))::Int64")
     assert "what is published is unchanged" in virtual.run("build", "--auto-approve", code=1).stderr
@@ -142,6 +146,7 @@ def test_rollback_restores_the_whole_set_after_partial_deployments(virtual, firs
     assert "already" in virtual.refuses("deployment", "rollback", first)
 
 
+@pytest.mark.slow
 def test_rollback_asks_and_refuses_what_it_cannot_restore(virtual):
     virtual.adopted_project()
     first = virtual.stage()
@@ -166,6 +171,7 @@ def test_rollback_asks_and_refuses_what_it_cannot_restore(virtual):
     assert "lost its materialized view" in virtual.refuses(*previous, "--auto-approve")
 
 
+@pytest.mark.slow
 def test_a_renamed_model_loses_its_old_view_and_a_rollback_brings_it_back(virtual, first):
     virtual.edit(SIBLING, "order_by [id]", "order_by [id], relation_name trips")
     second = virtual.stage()
@@ -222,6 +228,7 @@ def test_doctor_finds_broken_views_and_repair_or_promotion_mends_them(virtual, f
     virtual.expect_each_once(10)
 
 
+@pytest.mark.slow
 def test_the_janitor_keeps_what_its_limits_and_any_view_ask_for(virtual):
     virtual.adopted_project()
     virtual.root.joinpath(SIBLING).unlink()
@@ -245,6 +252,7 @@ def test_the_janitor_keeps_what_its_limits_and_any_view_ask_for(virtual):
     assert virtual.states()[c] == "superseded"
 
 
+@pytest.mark.slow
 def test_discarding_drops_one_unpublished_deployment_and_frees_latest(virtual, first):
     virtual.scale_totals(2)
     unwanted = virtual.stage()
@@ -266,6 +274,7 @@ def test_discarding_drops_one_unpublished_deployment_and_frees_latest(virtual, f
     assert total(virtual) == 3 * sum(range(11))
 
 
+@pytest.mark.slow
 def test_a_rollback_point_keeps_the_older_deployments_that_it_binds(virtual, first):
     virtual.edit(SIBLING, "v::Int64", "(v + 1)::Int64")
     second = virtual.release()
@@ -281,6 +290,7 @@ def test_a_rollback_point_keeps_the_older_deployments_that_it_binds(virtual, fir
     }
 
 
+@pytest.mark.slow
 def test_a_promotion_that_raced_with_another_changes_nothing(virtual, first, proxy):
     virtual.scale_totals(2)
     downstream = virtual.stage()

@@ -43,6 +43,7 @@ def test_a_plan_is_the_command_lines_and_a_protected_build_needs_its_word(site, 
     dev.post("runs/nothing", 404)
 
 
+@pytest.mark.slow
 def test_cancelling_stops_the_query_and_so_does_ending_the_server(site, serve):
     site.slow_project()
     dev = serve(site)
@@ -67,6 +68,7 @@ def test_cancelling_stops_the_query_and_so_does_ending_the_server(site, serve):
     assert (site.running_replays(), site.db.is_tidy()) == (0, True)
 
 
+@pytest.mark.slow
 def test_a_build_that_ignores_a_cancel_can_be_killed_and_no_outcome_is_made_up(site, serve):
     site.slow_project()
     dev = serve(site)

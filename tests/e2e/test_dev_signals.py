@@ -59,6 +59,7 @@ def test_lag_is_the_groups_and_looking_moves_no_offset(site, topic, serve):
     assert topic.committed(group) == 4 * len(partitions)
 
 
+@pytest.mark.slow
 def test_a_consumer_that_fails_again_and_again_is_stuck_and_its_model_stalled(site, topic, serve):
     site.kafka_project(topic)
     site.edit(EVENTS, "JSONExtractInt(kafka_value, 'v')", "JSONExtractString(kafka_value, 'v')")

@@ -13,12 +13,18 @@ from rig.writers import Writers
 
 REBUILD = ("build", "--auto-approve", "--select", "events")
 
-# With a stride above 1 only some steps are disturbed, and in each way other ones.
+# With a stride above 1 only some steps are disturbed, and in each way other ones. The offsets
+# from 0 to below the stride together reach every step in both ways.
 STRIDE = int(os.environ.get("STB_STRIDE", "1"))
-VICTIMS = {"killed": range(0, 1000, STRIDE), "cut off": range(STRIDE // 2, 1000, STRIDE)}
+OFFSET = int(os.environ.get("STB_OFFSET", "0"))
+VICTIMS = {
+    "killed": range(OFFSET % STRIDE, 1000, STRIDE),
+    "cut off": range((OFFSET + STRIDE // 2) % STRIDE, 1000, STRIDE),
+}
 
 
 @pytest.mark.parametrize("how", ["killed", "cut off"])
+@pytest.mark.slow
 def test_a_kafka_build_can_die_at_any_step(site, topic, proxy, how):
     site.kafka_project(topic, settings=UNHURRIED)
     topic.start()
@@ -41,6 +47,7 @@ def test_a_kafka_build_can_die_at_any_step(site, topic, proxy, how):
 
 
 @pytest.mark.parametrize("how", ["killed", "cut off"])
+@pytest.mark.slow
 def test_an_adopted_build_can_die_at_any_step(site, proxy, how):
     site.adopted_project()
     site.build()
@@ -64,6 +71,7 @@ def test_an_adopted_build_can_die_at_any_step(site, proxy, how):
 @pytest.mark.parametrize(
     "moment", ["CREATE TABLE {db}.tbl__totals", "INSERT INTO {db}.tbl__events"]
 )
+@pytest.mark.slow
 def test_the_engine_may_restart_in_the_middle_of_a_build(site, topic, proxy, server, moment):
     site.kafka_project(topic)
     topic.start()
@@ -119,6 +127,7 @@ def test_after_kill_9_the_guardian_stops_the_replay(site):
     assert "was left unfinished" in site.refused("--select", "totals")
 
 
+@pytest.mark.slow
 def test_heartbeats_come_during_one_long_statement(site):
     build = start_slow_replay(site, "--events")
     events = []

@@ -162,6 +162,7 @@ def demo(tmp_path):
         yield process
 
 
+@pytest.mark.threads
 def test_the_demo_is_exact_and_leaves_nothing(demo, tmp_path):
     shown, errors = demo.communicate()
     assert (demo.returncode, errors) == (0, "")
@@ -171,6 +172,8 @@ def test_the_demo_is_exact_and_leaves_nothing(demo, tmp_path):
 
 
 @pytest.mark.parametrize(("number", "code"), [(2, 130), (9, -9)])
+@pytest.mark.slow
+@pytest.mark.threads
 def test_a_demo_that_is_stopped_leaves_nothing(demo, tmp_path, number, code):
     assert any("== 2." in line for line in demo.stdout)
     demo.send_signal(number)

@@ -116,6 +116,7 @@ def run_cleanly(site, user, *arguments):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_each_role_can_do_its_work_in_both_modes(virtual):
     virtual.adopted_project()
     virtual.write("pipelines/pl__other/pipeline.toml", 'mode = "direct"')
@@ -215,6 +216,7 @@ def test_a_user_who_could_drop_but_not_rebuild_is_stopped_first(site):
     site.expect_each_once(10, timeout=0)
 
 
+@pytest.mark.slow
 def test_a_cluster_needs_its_own_grants_and_on_every_node(sharded_virtual):
     site = sharded_virtual
     rides_project(site)

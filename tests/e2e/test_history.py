@@ -163,6 +163,7 @@ def test_every_model_over_an_expired_landing_table_is_named(site, dead_topic):
     assert losses(site).keys() == warned.keys()
 
 
+@pytest.mark.slow
 def test_a_version_with_less_history_is_not_ready(virtual, dead_topic):
     expired_landing(virtual, dead_topic)
     virtual.release()

@@ -27,6 +27,7 @@ def group_of(site, source="feed"):
         ),
     ],
 )
+@pytest.mark.slow
 def test_rebuilds_under_a_live_producer_lose_and_double_nothing(site, topic, rebuilds, settings):
     site.kafka_project(topic, settings=settings)
     topic.send(500)
@@ -121,6 +122,7 @@ def test_a_pause_in_the_first_batch_of_a_backlog_loses_nothing(site, topic):
     site.expect_each_once(topic.sent)
 
 
+@pytest.mark.slow
 def test_a_source_that_somebody_stopped_is_reported_and_a_build_resumes_it(site, topic):
     site.kafka_project(topic)
     topic.start()
@@ -173,6 +175,7 @@ def joining_project(site, topic, names):
     site.totals_model("named_totals", "named")
 
 
+@pytest.mark.slow
 def test_a_joined_table_is_full_before_the_model_that_joins_it(site, topic, broker):
     names = broker.topic()
     names.send(5)
@@ -207,6 +210,7 @@ def test_a_message_that_landed_twice_is_replayed_once(site, topic):
     site.expect_each_once(301, timeout=0)
 
 
+@pytest.mark.slow
 def test_a_rebuild_frees_a_stuck_consumer_and_doubles_nothing(site, topic):
     site.kafka_project(topic)
     path = "pipelines/pl__main/events.sql"
@@ -289,6 +293,7 @@ def test_a_lost_landing_table_is_filled_again(site, topic, lost):
     site.expect_each_once(50)
 
 
+@pytest.mark.slow
 def test_drifted_settings_are_refused_until_changed_recreates_the_source(site, topic):
     site.kafka_project(topic)
     topic.start()

@@ -62,6 +62,7 @@ def test_a_build_that_slept_through_unlock_and_another_build_changes_nothing(sit
 
 
 @pytest.mark.parametrize("command", ["promote", "rollback", "janitor"])
+@pytest.mark.slow
 def test_every_command_stops_at_its_next_change(virtual, proxy, command):
     virtual.adopted_project()
     virtual.release()

@@ -48,6 +48,7 @@ def test_on_a_full_disk_nothing_is_staged(virtual):
     assert "could not write to" in virtual.refused()
 
 
+@pytest.mark.slow
 def test_a_user_who_is_denied_the_table_leaves_marks_all_the_same(built, proxy):
     built.write("audits/some.sql", 'AUDIT ();\nSELECT 1 FROM __ref("totals") WHERE 0')
     proxy.deny(FINGERPRINTS)
@@ -63,6 +64,7 @@ def test_a_user_who_is_denied_the_table_leaves_marks_all_the_same(built, proxy):
     assert (built.scope("--changed"), markers(built.db)) == ({}, set())
 
 
+@pytest.mark.slow
 def test_a_fingerprint_that_such_a_user_has_outdated_does_not_count(built, proxy):
     denied = f"INSERT INTO {built.db.name}.{FINGERPRINTS}"
     proxy.deny(denied)

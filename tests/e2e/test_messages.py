@@ -45,6 +45,7 @@ def test_a_replay_leaves_out_repeated_deliveries_and_never_records(site, topic):
         deliver_again(site.db, "kafka_topic != ''")
 
 
+@pytest.mark.slow
 def test_a_staged_deployment_keeps_every_record_of_a_message(virtual, topic):
     virtual.kafka_project(topic)
     sent = send_several_records_a_message(topic)
@@ -61,6 +62,7 @@ def test_a_staged_deployment_keeps_every_record_of_a_message(virtual, topic):
     assert not any(column["differing_value_count"] for column in data["columns"])
 
 
+@pytest.mark.slow
 def test_shards_share_out_deliveries_and_never_records(sharded, dead_topic):
     sharded.kafka_project(dead_topic)
     sharded.build()
@@ -122,6 +124,7 @@ def test_a_message_that_is_not_json_is_one_dead_letter_and_holds_up_nothing(site
     assert site.warnings("--changed") == {}
 
 
+@pytest.mark.slow
 def test_an_unreadable_message_in_a_batch_that_comes_again_is_still_one_letter(site, topic):
     topic.send_bytes("ping", partition=0)
     block_on(site, topic, 5)
@@ -144,6 +147,7 @@ def make_consumer_as_released(site, extra=""):
     site.db.run(site.read(f"{folder}/mv__feed.sql"))
 
 
+@pytest.mark.slow
 def test_an_older_consumer_is_no_drift_and_is_upgraded_by_the_next_build(site, topic):
     site.kafka_project(topic)
     site.build()
@@ -166,6 +170,7 @@ def test_an_older_consumer_is_no_drift_and_is_upgraded_by_the_next_build(site, t
 
 
 @pytest.mark.parametrize("fixture", ["site", "virtual"])
+@pytest.mark.slow
 def test_an_older_consumer_that_a_message_has_stopped_is_freed(request, fixture, topic):
     site = request.getfixturevalue(fixture)
     only_changes = ["--changed"] if fixture == "site" else []
@@ -231,6 +236,7 @@ def test_a_source_that_has_lost_a_part_loses_no_message(site, topic, proxy, lost
     eventually_equal(lambda: unreadable_letters(site), letters)
 
 
+@pytest.mark.slow
 def test_a_blocked_source_that_is_pointed_at_another_topic_keeps_its_rows(site, topic, broker):
     block_on(site, topic, 40)
     site.build()
@@ -266,6 +272,7 @@ def test_a_topic_that_was_created_anew_takes_no_rows_of_the_old_one(site, topic)
     expect_ids(site, range(64))
 
 
+@pytest.mark.slow
 def test_a_blocked_source_of_two_topics_is_freed_exactly(site, topic, broker):
     other = broker.topic()
     for number in range(10):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 SIBLING = "pipelines/pl__other/sibling.sql"
 
 
@@ -62,6 +64,7 @@ def test_changed_says_which_pipelines_it_does_not_look_at(virtual):
     assert "'stb build --select pl__main' stages" in shown
 
 
+@pytest.mark.slow
 def test_a_failed_direct_phase_leaves_the_deployment_staged_and_says_which(virtual):
     virtual.adopted_project()
     make_sibling_direct(virtual)

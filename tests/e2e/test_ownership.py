@@ -99,6 +99,7 @@ def test_hand_made_objects_under_a_sources_names_are_refused(site, dead_topic):
 
 
 @built_by_any
+@pytest.mark.slow
 def test_another_projects_models_are_refused(site, builder):
     site.adopted_project()
     site.model("report", COUNT, "kind view")
@@ -165,6 +166,7 @@ def test_another_projects_source_is_read_but_never_replaced(site, topic, broker,
 
 
 @built_by_any
+@pytest.mark.slow
 def test_a_project_builds_without_its_records_and_under_a_new_name(site, proxy, builder):
     site.adopted_project()
     site.model("report", COUNT, "kind view")
@@ -213,6 +215,7 @@ def test_tables_that_a_failed_build_left_without_views_are_still_its_own(
 
 
 @built_by_any
+@pytest.mark.slow
 def test_deployments_in_a_shared_database_stay_apart(virtual, builder, serve):
     virtual.adopted_project()
     other = neighbour_of(virtual)

@@ -332,6 +332,7 @@ def test_a_view_of_the_users_own_is_warned_of(built):
     assert ".mine' is not part of this project" in built.warnings()["foreign_view"]
 
 
+@pytest.mark.slow
 def test_a_table_can_become_a_view_and_back(built):
     built.edit(
         TOTALS, 'engine "SummingMergeTree()", order_by [k]', "kind view, relation_name tbl__totals"

@@ -72,6 +72,7 @@ def test_a_bad_message_does_not_stop_a_live_topic(site, topic):
     assert result["dead_letters"] == [{"model": "events", "rows": 1, "new_rows": 0}]
 
 
+@pytest.mark.slow
 def test_quarantine_frees_a_source_that_a_bad_message_has_stopped(site, topic):
     strict_project(site, topic, "order_by [id]")
     topic.send(20)
@@ -178,6 +179,7 @@ QUERIES = {
 # fmt: on
 
 
+@pytest.mark.slow
 def test_good_rows_are_the_same_as_without_quarantine(site):
     notes(site, *NOTES)
     for name, (query, bad) in QUERIES.items():
@@ -200,6 +202,7 @@ def test_good_rows_are_the_same_as_without_quarantine(site):
     assert json.loads(chain).items() >= {"a": "x", "b": None, "c": None}.items()
 
 
+@pytest.mark.slow
 def test_changing_the_policy_is_a_change(site):
     notes(site, "1")
     site.model("parsed", 'SELECT note::UInt8 AS id FROM __source("feed")')

@@ -4,7 +4,10 @@ import os
 import random
 from collections import defaultdict
 
+import pytest
 from rig.warehouse import ServerError
+
+pytestmark = pytest.mark.slow
 
 SEED = int(os.environ.get("STB_SEED", "6"))
 ENUM = "Enum8('a' = 1, 'String' = -3, 'it''s' = 0)"

@@ -14,6 +14,8 @@ from rig.virtual import Reader
 from rig.waiting import eventually_equal
 from rig.writers import Writers
 
+pytestmark = pytest.mark.slow
+
 SEEDS = int(os.environ.get("STB_SEEDS", "2"))
 ROUNDS = 4
 # In the order of building. `totals` aggregates and `report` is a view.

@@ -12,6 +12,8 @@ from rig.site import LINEAGE, PARSED, RIDES_TABLE, SUMMING, lineage
 from rig.waiting import eventually_equal
 from rig.writers import Writers
 
+pytestmark = pytest.mark.slow
+
 SEEDS = int(os.environ.get("STB_SEEDS", "4"))
 WEIGHTS = "(SELECT number AS k, number + 2 AS weight FROM numbers(5))"
 KEYS = "u.id::UInt64 AS id, u.k::UInt8 AS k"

@@ -7,6 +7,8 @@ import pytest
 from rig.messages import deliver_again, expect_ids, record
 from rig.waiting import eventually_equal
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("STB_SEEDS", "4")))
 ROUNDS = 5
 

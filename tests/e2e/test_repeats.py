@@ -41,6 +41,7 @@ def expect_healed(site, topic):
     assert (site.scope("--changed"), site.warnings("--changed")) == ({}, {})
 
 
+@pytest.mark.slow
 def test_the_build_that_frees_a_source_refills_the_tables_that_took_its_batch(site, topic):
     block_on_a_child(site, topic)
     assert named(site, "--changed").keys() == ALL
@@ -52,6 +53,7 @@ def test_the_build_that_frees_a_source_refills_the_tables_that_took_its_batch(si
     expect_healed(site, topic)
 
 
+@pytest.mark.slow
 def test_repeats_are_still_known_once_the_source_is_free(site, topic):
     block_on_a_child(site, topic)
     site.edit(CHILD, PICKY, "v::Int64")
@@ -119,6 +121,7 @@ def test_a_protected_pipeline_is_not_rebuilt_unasked(site, topic):
     assert "protected" in named(site, "--changed")["tbl__events"]
 
 
+@pytest.mark.slow
 def test_what_a_build_could_not_leave_out_is_named_afterwards(site, topic):
     block_on_a_child(site, topic)
     wait_until(lambda: site.db.count("raw__feed") > 250, "the batch has landed thrice")
@@ -131,6 +134,7 @@ def test_what_a_build_could_not_leave_out_is_named_afterwards(site, topic):
     expect_healed(site, topic)
 
 
+@pytest.mark.slow
 def test_repeats_on_another_shard_are_named_and_healed(sharded, dead_topic):
     sharded.kafka_project(dead_topic)
     sharded.build()
@@ -187,6 +191,7 @@ def test_a_first_build_fills_from_a_backlog_of_many_partitions(request, fixture,
     eventually_equal(lambda: site.db.count("tbl__daily"), 151)
 
 
+@pytest.mark.slow
 def test_a_live_source_that_meets_the_partition_limit_is_freed_as_the_plan_says(site, topic):
     daily_project(site, topic)
     site.write("pipelines/pl__main/nightly.sql", site.read("pipelines/pl__main/daily.sql"))
@@ -205,6 +210,7 @@ def test_a_live_source_that_meets_the_partition_limit_is_freed_as_the_plan_says(
     assert site.warnings("--changed") == {}
 
 
+@pytest.mark.slow
 def test_repeats_of_a_topic_that_is_no_longer_read_are_not_called_exact(site, topic, broker):
     block_on_a_child(site, topic)
     site.db.run("INSERT INTO tbl__totals VALUES (9, 100000, 0)")  # so that `events` is left alone

@@ -131,6 +131,7 @@ def test_both_replicas_pause_and_one_replays_what_both_have_landed(
 
 
 @with_zookeeper
+@pytest.mark.slow
 def test_each_deployment_has_keeper_paths_of_its_own(sharded_virtual, node_proxies, kept):
     site = sharded_virtual
     replication = as_replicas(site, node_proxies, kept)
@@ -183,6 +184,7 @@ def two_replicated_shards(sharded, node_proxies, passes_links_on):
 
 
 @old_and_new
+@pytest.mark.slow
 def test_a_replicated_database_of_two_shards_is_sent_its_ddl_once(
     sharded, node_proxies, topic, passes_links_on
 ):

@@ -131,6 +131,7 @@ def set_for_replays(site, text):
 
 
 @pytest.mark.parametrize("user", ["limited", "filtered", "altered"])
+@pytest.mark.slow
 def test_a_profile_spoils_no_statement_in_either_mode(virtual, user):
     site, who = virtual, as_user(user)
     site.adopted_project(rows=ROWS, granularity=10)
@@ -167,6 +168,7 @@ def test_a_time_limit_does_not_end_a_replay_early(site):
         site.expect_each_once(10, timeout=0)
 
 
+@pytest.mark.slow
 def test_a_profile_spoils_no_replay_of_a_topic(site, topic):
     site.kafka_project(topic)
     topic.start()
@@ -212,6 +214,7 @@ def test_a_model_whose_own_settings_cut_its_rows_is_refused(built, clause):
     built.build("--select", "sibling")
 
 
+@pytest.mark.slow
 def test_what_a_user_may_not_put_right_is_refused_before_any_change(built):
     for user, words in {
         "bound_to_both": "may not change read_overflow_mode = 'break' with max_rows_to_read = 500",

@@ -91,6 +91,7 @@ def test_an_empty_shard_adds_no_row_to_an_aggregate(sharded):
     assert sharded.db.rows("SELECT n FROM tbl__overall_all") == [[7]]
 
 
+@pytest.mark.slow
 def test_a_direct_build_heals_nodes_that_disagree(sharded):
     rides_project(sharded)
     sharded.build()
@@ -109,6 +110,7 @@ def test_a_direct_build_heals_nodes_that_disagree(sharded):
     assert (sharded.scope("--changed"), sharded.warnings()) == ({}, {})
 
 
+@pytest.mark.slow
 def test_virtual_builds_heal_nodes_and_the_janitor_clears_them_all(sharded_virtual):
     site = sharded_virtual
     rides_project(site)
@@ -135,6 +137,7 @@ def test_virtual_builds_heal_nodes_and_the_janitor_clears_them_all(sharded_virtu
     expect_models_to_match_rides(site)
 
 
+@pytest.mark.slow
 def test_the_janitor_keeps_what_a_kept_model_joins_through_all(sharded_virtual):
     site = sharded_virtual
     rides_project(site)

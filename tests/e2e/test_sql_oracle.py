@@ -73,6 +73,7 @@ def test_the_oracle_notices_a_change(server):
 
 
 @pytest.mark.skipif(not CORPUS, reason="no SQL corpus; name one in STB_SQL_CORPUS")
+@pytest.mark.slow
 def test_the_corpus_parses_and_keeps_its_meaning(server):
     entries = [json.loads(line) for line in Path(CORPUS).read_bytes().splitlines()]
     forms = canonical_forms(entry["sql"] for entry in entries)

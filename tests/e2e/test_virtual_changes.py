@@ -18,6 +18,7 @@ def change_of(site, name):
     return change_in(site.json("plan"), name)
 
 
+@pytest.mark.slow
 def test_nothing_is_visible_before_promotion_and_nothing_is_staged_after(virtual):
     virtual.adopted_project()
     virtual.model("top", 'SELECT max(v)::Int64 AS v FROM __ref("totals")', "kind view")
@@ -143,6 +144,7 @@ def test_a_selection_takes_changed_upstreams_and_outside_dependants_along(virtua
     assert virtual.staged_models("--select", "sibling") == {"sibling"}
 
 
+@pytest.mark.slow
 def test_a_replay_starts_at_the_nearest_table_that_can_be_its_anchor(virtual):
     virtual.adopted_project("offsets")
     positions = (
@@ -171,6 +173,7 @@ def test_a_replay_starts_at_the_nearest_table_that_can_be_its_anchor(virtual):
     assert virtual.staged_models() == set()
 
 
+@pytest.mark.slow
 def test_a_superseded_join_cannot_stall_the_source_when_its_lookup_loses_a_column(virtual):
     virtual.adopted_project()
     virtual.db.run(

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from rig.disturb import disturb_each_step
 from rig.site import UNHURRIED
 from rig.virtual import EVENTS, NO_LIMITS, Reader
@@ -27,6 +28,7 @@ def expect_a_new_row_everywhere(site):
     site.expect_each_once(count + 1, timeout=0)
 
 
+@pytest.mark.slow
 def test_a_staging_build_can_be_killed_at_any_step(virtual, proxy):
     virtual.adopted_project()
     virtual.release()
@@ -48,6 +50,7 @@ def test_a_staging_build_can_be_killed_at_any_step(virtual, proxy):
     assert outcomes == {"has no deployment", "incomplete", "Promoted"}
 
 
+@pytest.mark.slow
 def test_a_kafka_build_killed_at_any_step_resumes_the_source_and_can_be_repeated(
     virtual, topic, proxy
 ):
@@ -68,6 +71,7 @@ def test_a_kafka_build_killed_at_any_step_resumes_the_source_and_can_be_repeated
     virtual.expect_each_once(topic.sent)
 
 
+@pytest.mark.slow
 def test_promotion_and_rollback_killed_at_any_step_are_completed_by_running_them_again(
     virtual, proxy
 ):
@@ -125,6 +129,7 @@ def follow_hint(site, message):
         site.db.run(statement)
 
 
+@pytest.mark.slow
 def test_nothing_is_staged_on_a_source_that_a_published_model_blocks(virtual, topic):
     virtual.kafka_project(topic)
     careful = "JSONExtractInt(kafka_value, 'v')::Int64"
@@ -143,6 +148,7 @@ def test_nothing_is_staged_on_a_source_that_a_published_model_blocks(virtual, to
     virtual.expect_each_once(21)
 
 
+@pytest.mark.slow
 def test_a_lost_landing_table_is_not_refilled_into_what_is_published(virtual, topic):
     virtual.kafka_project(topic)
     virtual.write("pipelines/pl__other/pipeline.toml", 'mode = "direct"')

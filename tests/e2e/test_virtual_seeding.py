@@ -33,6 +33,7 @@ def ago(site, minutes):
 
 
 @pytest.mark.parametrize(("mode", "first"), [("timestamp", 4), ("cursor", 4), ("offsets", 2)])
+@pytest.mark.slow
 def test_a_bounded_rule_replays_its_window_and_copies_the_rest(virtual, mode, first):
     publish_hourly_rides(virtual, mode)
     add_flag(virtual)
@@ -85,6 +86,7 @@ def test_a_query_change_replays_everything_whatever_the_rule(virtual):
     assert virtual.db.value("SELECT sum(v) FROM tbl__events") == 21
 
 
+@pytest.mark.slow
 def test_an_aggregate_cannot_be_seeded_so_its_fallback_decides(virtual):
     publish_hourly_rides(virtual, "timestamp")
     since = ("--select", "totals", "--start-time", ago(virtual, 90))
@@ -132,6 +134,7 @@ def test_copied_replayed_and_live_rows_meet_exactly_under_kafka_traffic(virtual,
     assert set(flags(virtual).values()) == {0, 1}
 
 
+@pytest.mark.slow
 def test_seeding_under_adopted_traffic_loses_nothing(virtual):
     publish_hourly_rides(virtual, "timestamp")
     add_flag(virtual)

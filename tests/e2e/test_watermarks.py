@@ -2,9 +2,11 @@
 
 import types
 
+import pytest
 from rig.distant_broker import LIST_OFFSETS, DistantBroker
 
 
+@pytest.mark.slow
 def test_all_partitions_are_asked_about_at_once(sharded, topic, request):
     broker = DistantBroker(topic.broker, delay=0.08)
     request.addfinalizer(broker.stop)

@@ -2,6 +2,9 @@
 
 import re
 
+from rig.project import REPOSITORY
+
+SUPPRESSIONS = REPOSITORY / "tests/threads/suppressions.txt"
 FINDING = re.compile(r"ERROR: \w+Sanitizer|WARNING: ThreadSanitizer|runtime error: ")
 
 
@@ -9,7 +12,8 @@ def options(folder):
     """The variables that have each process write its findings into a file in `folder`."""
     # A finding must not look like stb's own exit code 1.
     common = f"exitcode=99:log_path='{folder}/report'"
-    return dict.fromkeys(["ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"], common)
+    threads = f"{common}:suppressions='{SUPPRESSIONS}'"
+    return {"ASAN_OPTIONS": common, "UBSAN_OPTIONS": common, "TSAN_OPTIONS": threads}
 
 
 def take_findings(folder):

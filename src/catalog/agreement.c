@@ -1,6 +1,7 @@
 #include "catalog/agreement.h"
 
 #include "base/text.h"
+#include "catalog/definition.h"
 #include "catalog/metadata.h"
 #include "resource/all_table.h"
 #include "sql/table_engine.h"
@@ -26,6 +27,7 @@ static void adopt_missing(Catalog *whole, const Map *own, const Map *others, boo
             catalog_add(whole, other->database, other->name, other->engine, other->definition);
         copy->columns = other->columns;
         copy->comment = other->comment;
+        copy->create_sql = other->create_sql;
         copy->is_detached = other->is_detached;
     }
 }
@@ -57,6 +59,10 @@ static void take_state(const Catalog *whole, Relation *merged, const Relation *o
 {
     merged->is_detached |= own->is_detached;
     merged->node_bytes = own->bytes > merged->node_bytes ? own->bytes : merged->node_bytes;
+    /* An index or a codec may have been added on one node only. */
+    if (own->create_sql && merged->create_sql &&
+        strlen(own->create_sql) > strlen(merged->create_sql))
+        merged->create_sql = own->create_sql;
     if (own->consumer_error && !merged->consumer_error) {
         merged->consumer_error = own->consumer_error;
         merged->cannot_parse = own->cannot_parse;

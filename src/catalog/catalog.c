@@ -1,10 +1,7 @@
 #include "catalog/catalog.h"
 
 #include "base/text.h"
-#include "sql/lexer.h"
 #include "sql/quote.h"
-
-#include <string.h>
 
 Catalog *catalog_new(Arena *arena, const char *database)
 {
@@ -17,7 +14,7 @@ Catalog *catalog_new(Arena *arena, const char *database)
     return catalog;
 }
 
-static Relation *mention(Catalog *catalog, const char *database, const char *name)
+Relation *catalog_mention(Catalog *catalog, const char *database, const char *name)
 {
     bool is_local = text_equal(database, catalog->database);
     Map *map = is_local ? &catalog->relations : &catalog->elsewhere;
@@ -30,69 +27,6 @@ static Relation *mention(Catalog *catalog, const char *database, const char *nam
         map_put(map, key, relation);
     }
     return relation;
-}
-
-/* Walks the tokens of a definition. The server wrote it, so it is regular: keywords are in upper
- * case and every table has its database. */
-typedef struct {
-    Catalog *catalog;
-    SqlLexer lexer;
-    SqlToken token;
-    int depth; /* of parentheses */
-} Definition;
-
-static void advance(Definition *text)
-{
-    text->depth += sql_token_is(text->token, "(") - sql_token_is(text->token, ")");
-    text->token = sql_scan_significant(&text->lexer);
-}
-
-static Definition definition_open(Catalog *catalog, const char *definition)
-{
-    Definition text = {catalog, sql_lexer(span_of_text(catalog->arena, definition)), .depth = 0};
-    text.token = sql_scan_significant(&text.lexer);
-    return text;
-}
-
-static bool at_end(const Definition *text)
-{
-    return text->token.kind == TOKEN_END;
-}
-
-static bool at_keyword(const Definition *text, const char *keyword)
-{
-    Span span = text->token.span;
-    return span.end - span.start == strlen(keyword) &&
-           memcmp(span.document->text + span.start, keyword, strlen(keyword)) == 0;
-}
-
-static const char *take_value(Definition *text)
-{
-    const char *value = sql_token_value(text->catalog->arena, text->token, NULL);
-    advance(text);
-    return value;
-}
-
-/* Reads `database<separator>table`. If that is not what follows, returns NULL and stays. */
-static Relation *take_table(Definition *text, const char *separator)
-{
-    Definition ahead = *text;
-    if (ahead.token.kind == TOKEN_SYMBOL)
-        return NULL;
-    const char *database = take_value(&ahead);
-    if (!sql_token_is(ahead.token, separator))
-        return NULL;
-    advance(&ahead);
-    const char *name = take_value(&ahead);
-    *text = ahead;
-    return mention(text->catalog, database, name);
-}
-
-static void set_target(Arena *arena, Relation *writer, Relation *target)
-{
-    writer->target = target;
-    if (target)
-        PUSH(arena, target->writers, writer);
 }
 
 static void add_once(Arena *arena, Relations *relations, Relation *relation)
@@ -109,134 +43,6 @@ void relation_add_read(Arena *arena, Relation *view, Relation *table)
     add_once(arena, &view->reads, table);
     if (relation_is(view, "MaterializedView"))
         add_once(arena, &table->readers, view);
-}
-
-/* What follows the word REFRESH, at which `text` stands. */
-static const char *read_schedule(Definition text)
-{
-    Strings words = {0};
-    advance(&text);
-    while (!at_end(&text) && !at_keyword(&text, "APPEND") && !at_keyword(&text, "TO") &&
-           !at_keyword(&text, "AS"))
-        PUSH(text.catalog->arena, words, take_value(&text));
-    return strings_join(text.catalog->arena, &words, " ");
-}
-
-/* CREATE [MATERIALIZED] VIEW name [REFRESH ... [APPEND]] [TO table] [(columns)] ... AS query */
-static void read_view(Definition *text, Relation *view)
-{
-    Arena *arena = text->catalog->arena;
-    while (!at_end(text) && !(text->depth == 0 && at_keyword(text, "AS"))) {
-        bool is_outer = text->depth == 0, names_target = is_outer && at_keyword(text, "TO");
-        view->is_refreshable |= is_outer && at_keyword(text, "REFRESH");
-        if (is_outer && at_keyword(text, "REFRESH"))
-            view->schedule = read_schedule(*text);
-        if (is_outer && (at_keyword(text, "REFRESH") || at_keyword(text, "APPEND")))
-            view->replaces_target = at_keyword(text, "REFRESH");
-        advance(text);
-        if (names_target && !view->target)
-            set_target(arena, view, take_table(text, "."));
-    }
-    view->query = view->definition + text->token.span.end;
-    /* `alias.column` after these words looks the same, but then names a table that nobody has. */
-    while (!at_end(text)) {
-        bool table_may_follow = at_keyword(text, "FROM") || at_keyword(text, "JOIN") ||
-                                at_keyword(text, "IN") || sql_token_is(text->token, ",");
-        advance(text);
-        Relation *table = table_may_follow ? take_table(text, ".") : NULL;
-        if (table)
-            relation_add_read(arena, view, table);
-    }
-}
-
-static void read_settings(Definition *text, Relation *table)
-{
-    Arena *arena = text->catalog->arena;
-    table->settings_sql = text->lexer.document->text + text->token.span.start;
-    while (!at_end(text)) {
-        const char *name = take_value(text);
-        advance(text);
-        Buf value = {.arena = arena};
-        while (!at_end(text) && !(text->depth == 0 && sql_token_is(text->token, ",")))
-            buf_add(&value, take_value(text));
-        advance(text);
-        PUSH(arena, table->settings, (Setting){name, buf_text(&value)});
-    }
-}
-
-static bool at_clause(const Definition *text)
-{
-    static const char *const words[] = {"PARTITION", "PRIMARY", "ORDER",
-                                        "SAMPLE",    "TTL",     "SETTINGS"};
-    for (size_t i = 0; text->depth == 0 && i < COUNT(words); i++) {
-        if (at_keyword(text, words[i]))
-            return true;
-    }
-    return at_end(text);
-}
-
-/* The text from here up to the next clause. */
-static const char *take_clause(Definition *text)
-{
-    Span clause = text->token.span;
-    do {
-        clause.end = text->token.span.end;
-        advance(text);
-    } while (!at_clause(text));
-    return span_text(text->catalog->arena, clause);
-}
-
-/* Distributed('cluster', 'database', 'table' ...) */
-static void read_spread(Definition text, Relation *table)
-{
-    enum { CLUSTER_AT = 2, TABLE_AT = 6 };
-    for (int place = 0; place <= TABLE_AT && !at_end(&text); place++) {
-        const char *value = take_value(&text);
-        if (place == CLUSTER_AT)
-            table->spread.cluster = value;
-        if (place == TABLE_AT)
-            table->spread.table = value;
-    }
-}
-
-/* Engine[(arguments)] [PARTITION BY key] ... [ORDER BY key] [TTL rules] [SETTINGS a = 1, ...] */
-static void read_engine(Definition *text, Relation *table)
-{
-    if (relation_is(table, "Buffer")) {
-        advance(text);
-        advance(text);
-        set_target(text->catalog->arena, table, take_table(text, ","));
-    }
-    if (relation_is(table, "Distributed"))
-        read_spread(*text, table);
-    table->engine_sql = take_clause(text);
-    while (!at_end(text) && !at_keyword(text, "SETTINGS")) {
-        const char *ignored;
-        const char **field = at_keyword(text, "PARTITION") ? &table->partition_by
-                             : at_keyword(text, "ORDER")   ? &table->order_by
-                             : at_keyword(text, "TTL")     ? &table->ttl
-                                                           : &ignored;
-        advance(text);
-        if (field != &table->ttl)
-            advance(text);
-        *field = take_clause(text);
-    }
-    advance(text);
-    if (!at_end(text))
-        read_settings(text, table);
-}
-
-Relation *catalog_add(Catalog *catalog, const char *database, const char *name, const char *engine,
-                      const char *definition)
-{
-    Relation *relation = mention(catalog, database, name);
-    relation->engine = engine;
-    relation->definition = definition;
-    if (text_equal(database, catalog->database))
-        prefixes_note(&catalog->prefixes, name);
-    Definition text = definition_open(catalog, definition);
-    (text_ends_with(engine, "View") ? read_view : read_engine)(&text, relation);
-    return relation;
 }
 
 const Relation *catalog_mentioned(const Catalog *catalog, const char *name)

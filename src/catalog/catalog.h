@@ -1,5 +1,5 @@
 /* catalog.h: what a warehouse holds right now, as far as planning needs to know. Plain data:
- * inspect.c fills it from a server, and tests fill it by hand. */
+ * state/read_catalog.h fills it from a server, and the golden tests from a file. */
 #pragma once
 
 #include "base/map.h"
@@ -16,8 +16,10 @@ struct Relation {
     const char *database, *name;
     const char *engine; /* NULL if it is only mentioned by a view and was not seen itself */
     const char *definition, *comment;
-    const char *engine_sql, *order_by, *partition_by, *ttl; /* each may be NULL */
-    Settings settings;                                      /* of its engine; plain values */
+    const char *create_sql; /* of a MergeTree table: the whole statement, or NULL */
+    const char *engine_sql, *order_by, *partition_by, *primary_key, *sample_by,
+        *ttl;          /* each may be NULL */
+    Settings settings; /* of its engine; plain values */
     const char *settings_sql;
     int64_t rows, bytes; /* 0 if unknown */
     Columns columns;
@@ -100,10 +102,8 @@ typedef struct {
 
 Catalog *catalog_new(Arena *arena, const char *database);
 
-/* Adds a relation. `definition` is the catalog's create_table_query for a view of any kind, and
- * its engine_full for a table. */
-Relation *catalog_add(Catalog *catalog, const char *database, const char *name, const char *engine,
-                      const char *definition);
+/* The relation of that name, which is added without an engine if it is new. */
+Relation *catalog_mention(Catalog *catalog, const char *database, const char *name);
 
 /* A relation that exists in the snapshot's database, or NULL. */
 const Relation *catalog_relation(const Catalog *catalog, const char *name);

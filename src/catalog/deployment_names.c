@@ -1,7 +1,5 @@
 #include "catalog/deployment_names.h"
 
-#include "base/dates.h"
-#include "base/random.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -50,11 +48,6 @@ int64_t deployment_id_time(const char *id)
 {
     struct tm stamp = read_stamp(id);
     return (int64_t)timegm(&stamp) * 1000;
-}
-
-const char *deployment_id_new(Arena *arena, int64_t time_ms)
-{
-    return text_format(arena, "%s_%s", utc_stamp(arena, time_ms), random_hex(arena, 3));
 }
 
 const char *deployment_of(const char *relation)

@@ -11,9 +11,6 @@ bool deployment_id_is_valid(const char *text);
 /* The time in a valid id, as milliseconds since 1970. */
 int64_t deployment_id_time(const char *id);
 
-/* That time and six random hex digits. */
-const char *deployment_id_new(Arena *arena, int64_t time_ms);
-
 /* The id at the end of a relation's name, or NULL. */
 const char *deployment_of(const char *relation);
 

@@ -6,10 +6,11 @@
 #include "catalog/dependants.h"
 #include "catalog/deployment_names.h"
 #include "catalog/ledger.h"
+#include "catalog/live_table.h"
 #include "catalog/metadata.h"
-#include "plan/published.h"
 #include "resource/all_table.h"
 #include "resource/inbox.h"
+#include "resource/model.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
 
@@ -159,7 +160,7 @@ static bool is_half_built(const Catalog *catalog, const Relation *table, const M
                yields_columns(arena, span_text(arena, model->query.text), table);
     return !catalog->claims->has_manifest && table->rows == 0 && model->kind->has_table &&
            catalog_metadata(catalog, VERSIONS_TABLE) &&
-           table_shape_diff(arena, model, table).count == 0;
+           live_table_shape_diff(arena, table, model).count == 0;
 }
 
 /* With no record of its build. A name that intact records have never seen is somebody else's. */

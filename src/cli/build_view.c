@@ -4,7 +4,7 @@
 #include "base/dates.h"
 #include "base/term.h"
 #include "base/text.h"
-#include "plan/staging.h"
+#include "plan/cutover/staging.h"
 #include "report/audit_report.h"
 #include "report/build_result.h"
 
@@ -142,7 +142,7 @@ static void print_next_steps(const Plan *plan)
     const char *id = plan->staging->id;
     bool replaces_any = false;
     EACH(i, plan->entries)
-        replaces_any |= plan->entries.items[i]->candidate->published != NULL;
+        replaces_any |= plan->entries.items[i]->candidate->change.baseline.relation != NULL;
     printf("\nDeployment %s is not published yet. Next:\n", id);
     if (replaces_any)
         printf("  stb deployment diff %s --data\n", id);

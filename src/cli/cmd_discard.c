@@ -1,7 +1,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/deploying.h"
-#include "plan/janitor.h"
+#include "plan/deployments/janitor.h"
 
 static int discard(Invocation *call, Operation *operation)
 {

@@ -5,6 +5,8 @@
 #include "cli/deploying.h"
 #include "cli/gates.h"
 #include "plan/codes.h"
+#include "plan/deployments/promote.h"
+#include "plan/deployments/rollback.h"
 #include "report/deployment_json.h"
 #include "report/deployment_text.h"
 

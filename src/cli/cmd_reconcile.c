@@ -4,7 +4,8 @@
 #include "cli/deploying.h"
 #include "cli/gates.h"
 #include "cli/load.h"
-#include "plan/reconcile.h"
+#include "plan/deployments/reconcile.h"
+#include "plan/selection.h"
 #include "report/deployment_json.h"
 
 #include <stdlib.h>

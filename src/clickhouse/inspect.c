@@ -1,6 +1,7 @@
 #include "clickhouse/inspect.h"
 
 #include "base/text.h"
+#include "catalog/definition.h"
 #include "catalog/metadata.h"
 #include "clickhouse/codes.h"
 #include "clickhouse/read_topology.h"
@@ -48,7 +49,8 @@ static const char *relations_sql(const Inspection *inspection)
         arena,
         "SELECT database, name, engine, if(endsWith(engine, 'View'), create_table_query, "
         "engine_full),"
-        " total_rows, total_bytes, comment FROM system.tables"
+        " total_rows, total_bytes, comment,"
+        " if(endsWith(engine, 'MergeTree'), create_table_query, NULL) FROM system.tables"
         " WHERE database IN (SELECT name FROM system.databases WHERE name = ? OR (name != 'system'"
         " AND engine IN ('Atomic', 'Ordinary', 'Replicated', 'Shared')))"
         " AND (database = ? OR engine IN ('MaterializedView', 'Kafka', 'Buffer', 'RabbitMQ', "
@@ -70,7 +72,7 @@ static const char *relations_sql(const Inspection *inspection)
 static bool read_relations(Inspection *inspection)
 {
     Rows rows;
-    if (!ask(inspection, relations_sql(inspection), 7, &rows))
+    if (!ask(inspection, relations_sql(inspection), 8, &rows))
         return false;
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
@@ -79,6 +81,7 @@ static bool read_relations(Inspection *inspection)
         relation->rows = text_integer(cells[4]);
         relation->bytes = relation->node_bytes = text_integer(cells[5]);
         relation->comment = cells[6];
+        relation->create_sql = cells[7];
     }
     return true;
 }
@@ -86,12 +89,15 @@ static bool read_relations(Inspection *inspection)
 static bool read_columns(Inspection *inspection)
 {
     Rows rows;
-    const char *sql = SQL_FORMAT(inspection->arena,
-                                 "SELECT table, name, type, default_kind, default_expression"
-                                 " FROM system.columns"
-                                 " WHERE database = ? AND default_kind != 'EPHEMERAL'"
-                                 " AND NOT startsWith(table, 'mv__') ORDER BY table, position",
-                                 TEXT(inspection->config->database));
+    const char *sql =
+        SQL_FORMAT(inspection->arena,
+                   "SELECT table, name, type, default_kind, default_expression"
+                   " FROM system.columns"
+                   " WHERE database = ? AND default_kind != 'EPHEMERAL'"
+                   " AND table NOT IN (SELECT name FROM system.tables WHERE database = ?"
+                   " AND engine = 'MaterializedView' AND startsWith(name, 'mv__'))"
+                   " ORDER BY table, position",
+                   TEXT(inspection->config->database), TEXT(inspection->config->database));
     if (!ask(inspection, sql, 5, &rows))
         return false;
     EACH(i, rows) {
@@ -113,8 +119,7 @@ static bool is_consistent(const Catalog *catalog)
     EACH(i, catalog->relations.entries) {
         const Relation *relation = catalog->relations.entries.items[i].value;
         if (relation->engine && text_ends_with(relation->engine, "MergeTree") &&
-            relation->columns.count == 0 && !text_starts_with(relation->name, "mv__") &&
-            !metadata_has_prefix(relation->name))
+            relation->columns.count == 0 && !metadata_has_prefix(relation->name))
             return false;
     }
     return true;

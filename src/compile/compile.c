@@ -18,9 +18,9 @@ static const Value *inherited(const Compiler *compiler, const Model *model, cons
     return value ? value : config_setting(compiler->config, project_path);
 }
 
-static ChangeRule change_rule(const Value *policy, const char *key)
+static ReplayRule change_rule(const Value *policy, const char *key)
 {
-    return (ChangeRule){value_at(policy, key) != NULL, value_integer(policy, key, 0)};
+    return (ReplayRule){value_at(policy, key) != NULL, value_integer(policy, key, 0)};
 }
 
 /* A model that cannot have what it only inherits stays as it is, with a warning. */

@@ -6,7 +6,6 @@
 #include "clickhouse/codes.h"
 #include "clickhouse/drain.h"
 #include "execute/runner.h"
-#include "server/state.h"
 #include "sql/quote.h"
 #include "state/heartbeat.h"
 #include "workflow/summary.h"

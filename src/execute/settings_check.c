@@ -4,7 +4,7 @@
 #include "clickhouse/codes.h"
 #include "execute/runner.h"
 #include "plan/codes.h"
-#include "plan/profile_review.h"
+#include "plan/preconditions/user_settings.h"
 #include "workflow/summary.h"
 
 #include <string.h>

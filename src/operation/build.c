@@ -1,8 +1,10 @@
 #include "operation/build.h"
 
 #include "base/clock.h"
+#include "base/dates.h"
 #include "base/interrupt.h"
 #include "base/json.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "clickhouse/analyzer/analysis.h"
 #include "clickhouse/codes.h"
@@ -12,8 +14,10 @@
 #include "execute/settings_check.h"
 #include "kafka/broker.h"
 #include "operation/send_probes.h"
-#include "plan/planner_with_data.h"
-#include "plan/staging.h"
+#include "plan/codes.h"
+#include "plan/cutover.h"
+#include "plan/cutover/staging.h"
+#include "plan/planner.h"
 #include "report/build_result.h"
 #include "report/run_files.h"
 #include "state/lock.h"
@@ -33,7 +37,7 @@ static bool analyse(Client *client, Diags *diags, Plan *plan)
 {
     Models models = {0};
     EACH(i, plan->entries) {
-        if (plan->request.is_build || !plan_repeats_model(plan, plan->entries.items[i]))
+        if (plan->request.is_build || !plan_model_is_as_built(plan, plan->entries.items[i]))
             PUSH(plan->arena, models, plan->entries.items[i]->model);
     }
     Analysis analysis = {client,          plan->manifest,
@@ -42,7 +46,10 @@ static bool analyse(Client *client, Diags *diags, Plan *plan)
     bool is_sound = analysis_check_models(&analysis, &models);
     EACH(i, analysis.skipped) {
         const Skip *skip = &analysis.skipped.items[i];
-        plan_warn_unchecked(plan, manifest_model(plan->manifest, skip->subject.name), skip->reason);
+        const Model *model = manifest_model(plan->manifest, skip->subject.name);
+        plan_warn(plan, model, CODE_NOT_ANALYSED, model->relation,
+                  "'%s' was not fully checked, so a mistake may show only %s: %s", model->name,
+                  plan->cutover->words.mistakes_show, skip->reason);
     }
     return is_sound;
 }
@@ -71,6 +78,12 @@ static bool has_backlog(void *client, Arena *arena, const SourcePlan *source_pla
     return false;
 }
 
+/* The time, and six random hex digits. */
+static const char *deployment_id_new(Arena *arena, int64_t time_ms)
+{
+    return text_format(arena, "%s_%s", utc_stamp(arena, time_ms), random_hex(arena, 3));
+}
+
 Plan *build_prepare(Client *client, Diags *diags, const Manifest *manifest,
                     const PlanRequest *request, const Catalog **read)
 {
@@ -79,8 +92,11 @@ Plan *build_prepare(Client *client, Diags *diags, const Manifest *manifest,
     const Catalog *catalog = catalog_read(client, diags, manifest->config, request->mode);
     if (read)
         *read = catalog;
+    PlanRequest named = *request;
+    if (catalog && named.mode == MODE_VIRTUAL && !named.deployment_id)
+        named.deployment_id = deployment_id_new(diags->arena, catalog->now);
     DataReader data = {answer_probes, has_backlog, client};
-    Plan *plan = catalog ? plan_with_data(&data, diags, manifest, catalog, *request) : NULL;
+    Plan *plan = catalog ? plan_with_data(&data, diags, manifest, catalog, named) : NULL;
     if (!plan)
         settings_warn_of_risk(client, diags);
     if (!plan || !settings_review_plan(client, diags, plan) || !analyse(client, diags, plan))

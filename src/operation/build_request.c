@@ -1,6 +1,7 @@
 /* A build's request, on its way in from a user and on its way back out as a command. */
 #include "base/text.h"
 #include "operation/build.h"
+#include "plan/selection.h"
 #include "plan/start_time.h"
 
 bool build_settle_request(Diags *diags, const Manifest *manifest, PlanRequest *request)

@@ -2,7 +2,7 @@
 
 #include "clickhouse/codes.h"
 #include "execute/settings_check.h"
-#include "plan/staging.h"
+#include "plan/cutover/staging.h"
 
 #include <stdlib.h>
 

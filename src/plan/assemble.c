@@ -5,13 +5,12 @@
 #include "plan/assemble.h"
 
 #include "base/text.h"
-#include "catalog/deployment_names.h"
 #include "catalog/metadata.h"
-#include "plan/inboxes.h"
-#include "plan/planner.h"
+#include "plan/changes/source_state.h"
+#include "plan/cutover.h"
 #include "plan/replay/copy_history.h"
 #include "plan/replay/fill.h"
-#include "plan/replay/history.h"
+#include "plan/replay/history_query.h"
 #include "plan/replay/redelivery.h"
 #include "plan/replay/snapshot.h"
 #include "plan/replay/trial.h"
@@ -20,9 +19,7 @@
 #include "plan/steps/common.h"
 #include "plan/steps/consumer.h"
 #include "plan/steps/dead_letter_table.h"
-#include "plan/steps/deployment_records.h"
 #include "plan/steps/model_objects.h"
-#include "plan/steps/model_records.h"
 #include "plan/steps/placement.h"
 #include "plan/steps/records.h"
 #include "plan/steps/source_objects.h"
@@ -58,14 +55,15 @@ static Groups find_groups(const Plan *plan)
     return groups;
 }
 
-static PlanEntries terminal_views(const Plan *plan)
+/* Terminal views, for one. They read the others, so they go first and come back after them. */
+static PlanEntries unstreamed_entries(const Plan *plan)
 {
-    PlanEntries views = {0};
+    PlanEntries unstreamed = {0};
     EACH(i, plan->entries) {
         if (!plan->entries.items[i]->model->kind->is_streamed)
-            PUSH(plan->arena, views, plan->entries.items[i]);
+            PUSH(plan->arena, unstreamed, plan->entries.items[i]);
     }
-    return views;
+    return unstreamed;
 }
 
 static bool has_history(const Handover *handover)
@@ -76,6 +74,19 @@ static bool has_history(const Handover *handover)
 static bool holds_source_still(const Handover *handover)
 {
     return handover->method == HANDOVER_PAUSE || handover->method == HANDOVER_STILL;
+}
+
+static void add_cutover_steps(Plan *plan, void (*add)(Plan *))
+{
+    if (add)
+        add(plan);
+}
+
+static void add_cutover_steps_for(Plan *plan, void (*add)(Plan *, const PlanEntries *),
+                                  const PlanEntries *entries)
+{
+    if (add)
+        add(plan, entries);
 }
 
 /* Left behind only if somebody dropped the lock of a dead run by hand. */
@@ -103,12 +114,10 @@ static void add_stale_work_drops(Plan *plan)
 static void add_preparation(Plan *plan)
 {
     add_database_preparation(plan);
-    if (!plan->staging)
-        add_table_if_absent(plan, FINGERPRINTS_TABLE);
+    add_cutover_steps(plan, plan->cutover->add_record_tables);
     add_manifest_record(plan);
     add_snapshot_checks(plan);
-    if (plan->staging && plan->entries.count > 0)
-        add_deployment_start(plan);
+    add_cutover_steps(plan, plan->cutover->add_opening);
     add_stale_work_drops(plan);
     add_dead_letter_table(plan);
     EACH(i, plan->sources) {
@@ -201,7 +210,7 @@ static Handovers handovers_in(const Plan *plan, const Group *group, size_t wave)
 static void add_before_pause(Plan *plan, const Group *group, size_t wave)
 {
     if (wave == 0) {
-        add_unfinished_marks(plan, &group->entries);
+        add_cutover_steps_for(plan, plan->cutover->add_before_replacing, &group->entries);
         add_drained_drops(plan, &group->entries);
     }
     EACH(i, group->sources) {
@@ -261,18 +270,18 @@ static void add_completion(Plan *plan, const PlanEntries *filled)
 {
     EACH(i, *filled)
         add_catching_up(plan, PHASE_REPLAY, filled->items[i]->model->relation);
-    add_fingerprints(plan, filled);
+    add_cutover_steps_for(plan, plan->cutover->add_after_filling, filled);
 }
 
 static void add_replays(Plan *plan, Handover *handover)
 {
 
     add_setting_aside(plan, handover);
-    if (plan->staging && handover->start)
+    if (plan->cutover->has_windows && handover->start)
         add_window(plan, handover);
     CaptureStep *capture = add_capture(plan, handover);
-    if (plan->staging)
-        add_boundary_record(plan, handover, capture);
+    if (plan->cutover->add_after_capture)
+        plan->cutover->add_after_capture(plan, handover, capture);
     if (handover->copied)
         add_history_copy(plan, handover);
 
@@ -342,7 +351,7 @@ static void add_filling(Plan *plan, size_t wave)
     }
 }
 
-static void add_wave(Plan *plan, const Groups *groups, const PlanEntries *views, size_t wave)
+static void add_wave(Plan *plan, const Groups *groups, const PlanEntries *unstreamed, size_t wave)
 {
     Handovers handovers = handovers_in(plan, NULL, wave);
     EACH(i, handovers) {
@@ -352,9 +361,11 @@ static void add_wave(Plan *plan, const Groups *groups, const PlanEntries *views,
     EACH(i, *groups)
         add_group(plan, &groups->items[i], wave);
     if (wave == 0) {
-        EACH(i, *views)
-            add_model_relation(plan, views->items[i]);
-        add_fingerprints(plan, views);
+        EACH(i, *unstreamed) {
+            add_model_relation(plan, unstreamed->items[i]);
+            add_model_view(plan, unstreamed->items[i]);
+        }
+        add_cutover_steps_for(plan, plan->cutover->add_after_filling, unstreamed);
     }
     add_filling(plan, wave);
 }
@@ -376,23 +387,18 @@ void plan_assemble(Plan *plan)
         return;
     add_preparation(plan);
 
-    EACH(i, plan->rebound) {
-        const char *name = plan->rebound.items[i]->relation;
-        add_binding(&plan->workflow, plan->catalog, name,
-                    catalog_published(plan->catalog, name)->name);
-    }
+    add_cutover_steps(plan, plan->cutover->add_before_models);
 
-    PlanEntries views = terminal_views(plan);
-    add_unfinished_marks(plan, &views);
-    add_drained_drops(plan, &views);
-    for (size_t i = views.count; i-- > 0;)
-        add_model_relation_drop(plan, views.items[i]);
+    PlanEntries unstreamed = unstreamed_entries(plan);
+    add_cutover_steps_for(plan, plan->cutover->add_before_replacing, &unstreamed);
+    add_drained_drops(plan, &unstreamed);
+    for (size_t i = unstreamed.count; i-- > 0;)
+        add_model_relation_drop(plan, unstreamed.items[i]);
 
     Groups groups = find_groups(plan);
     for (size_t wave = 0; wave < plan->wave_count; wave++)
-        add_wave(plan, &groups, &views, wave);
-    if (plan->staging && plan->entries.count > 0)
-        add_deployment_end(plan);
+        add_wave(plan, &groups, &unstreamed, wave);
+    add_cutover_steps(plan, plan->cutover->add_closing);
     /* Last, since a new consumer waits for its partitions, and a pause would have to detach it. */
     EACH(i, plan->sources) {
         if (plan->sources.items[i]->is_upgraded)

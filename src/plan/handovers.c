@@ -1,13 +1,13 @@
-/* For each table that drives a root: whether it can be replayed, by which method, how exactly. */
+#include "plan/handovers.h"
+
 #include "base/dates.h"
 #include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "plan/codes.h"
-#include "plan/planner.h"
-#include "plan/repeats.h"
-#include "plan/replay/history.h"
+#include "plan/cutover.h"
+#include "plan/history/repeats.h"
+#include "plan/replay/history_query.h"
 #include "plan/replay/work_tables.h"
-#include "plan/staging.h"
 #include "plan/steps/deployment_records.h"
 #include "resource/source_kind.h"
 #include "sql/quote.h"
@@ -185,11 +185,9 @@ static void choose_method(Plan *plan, Handover *handover)
  * already. `as_planned` counts a window back from the plan's time, not from the build's. */
 static const char *start_of(const Plan *plan, const PlanEntry *root, bool as_planned)
 {
-    const Candidate *candidate = root->candidate;
-    if (plan_entry(plan, root->model->driving) || (candidate && candidate->fill == FILL_FULL))
+    if (plan_entry(plan, root->model->driving) || root->fill == FILL_FULL)
         return NULL;
-    Window window =
-        candidate ? candidate->window : (Window){.start_time = plan->request.start_time};
+    Window window = root->window;
     const char *fixed = window.start_time ? SQL_FORMAT(plan->arena, "toDateTime64(?, 3, 'UTC')",
                                                        TEXT(window.start_time))
                                           : NULL;
@@ -225,7 +223,7 @@ static Handover *handover_for(Plan *plan, Map *known, const PlanEntry *root)
 {
     const Input *input = root->model->driving;
     const char *start = start_of(plan, root, false);
-    const char *key = start && root->candidate
+    const char *key = start && plan->cutover->has_windows
                           ? root->model->name
                           : text_format(plan->arena, "%zu %s", root->wave, input->name);
     Handover *handover = map_get(known, key);
@@ -234,9 +232,9 @@ static Handover *handover_for(Plan *plan, Map *known, const PlanEntry *root)
     handover = new_handover(plan, root, describe_anchor(plan, input));
     handover->start = start;
     handover->planned_start = start_of(plan, root, true);
-    if (start && root->candidate && root->candidate->fill == FILL_WINDOW_AND_COPY)
+    if (start && root->fill == FILL_WINDOW_AND_COPY)
         handover->copied =
-            new_handover(plan, root, anchor_of_table(plan->arena, root->candidate->published));
+            new_handover(plan, root, anchor_of_table(plan->arena, root->change.baseline.relation));
     if (handover->copied)
         PUSH(plan->arena, handover->copied->roots, plan->entry_of[root->model->index]);
     choose_method(plan, handover);
@@ -258,14 +256,14 @@ static void warn_of_merged_input(Plan *plan, const PlanEntry *reader, const Anch
     if (parent && !plan_entry(plan, reader->model->driving))
         warning->hint =
             text_format(plan->arena, "select '%s' too%s, so that the replay starts above it",
-                        parent->name, plan->staging ? ", with --full-refresh" : "");
+                        parent->name, plan->cutover->words.force_rebuild);
 }
 
 /* An adopted table has nothing above it, so what it has kept is all the history that there is. */
 static void check_merging(Plan *plan, Handover *handover, const PlanEntry *root)
 {
     const Anchor *anchor = &handover->anchor;
-    bool has_rows = root->candidate ? root->candidate->published : root->live;
+    bool has_rows = root->change.baseline.relation;
     if (family_merges_rows(anchor->family) && handover->method != HANDOVER_NONE &&
         (handover->input->model || has_rows)) {
         warn_of_merged_input(plan, root, anchor);

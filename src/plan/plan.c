@@ -1,14 +1,11 @@
 #include "plan/plan.h"
 
 #include "base/text.h"
-#include "catalog/lock_owner.h"
-#include "catalog/metadata.h"
-#include "plan/assemble.h"
 #include "plan/codes.h"
-#include "plan/drop_checks.h"
-#include "plan/planner.h"
-#include "plan/repeats.h"
+#include "resource/source_kind.h"
 #include "workflow/summary.h"
+
+#include <string.h>
 
 const char *const reason_names[] = {
     [REASON_ALL_MODELS] = "all_models",
@@ -20,7 +17,9 @@ const char *const reason_names[] = {
     [REASON_DOWNSTREAM] = "downstream_of_selected",
 };
 
-static const Setting warning_names[] = {
+static const struct {
+    const char *code, *name;
+} warning_names[] = {
     {CODE_MUTABLE_REFERENCE, "mutable_ref_replay_not_guaranteed"},
     {CODE_HISTORY_EXPIRED, "history_expired"},
     {CODE_LANDING_TTL_DIFFERS, "landing_ttl_differs"},
@@ -49,13 +48,14 @@ static const Setting warning_names[] = {
     {CODE_LANDING_RESTORED, "landing_table_restored"},
     {CODE_UNFINISHED_MUTATION, "unfinished_mutation"},
     {CODE_DEDUPLICATION_DIFFERS, "deduplication_differs"},
+    {CODE_ALTERED_BY_HAND, "altered_by_hand"},
 };
 
 static const char *warning_name(const char *code)
 {
     for (size_t i = 0; i < COUNT(warning_names); i++) {
-        if (text_equal(warning_names[i].name, code))
-            return warning_names[i].value;
+        if (text_equal(warning_names[i].code, code))
+            return warning_names[i].name;
     }
     bug("the warning %s has no name", code);
 }
@@ -75,13 +75,6 @@ PlanWarning *plan_warn(Plan *plan, const Model *model, const char *code, const c
     PUSH(plan->arena, plan->warnings,
          (PlanWarning){code, name, buf_text(&message), .relation = relation});
     return &plan->warnings.items[plan->warnings.count - 1];
-}
-
-void plan_warn_unchecked(Plan *plan, const Model *model, const char *reason)
-{
-    plan_warn(plan, model, CODE_NOT_ANALYSED, model->relation,
-              "'%s' was not fully checked, so a mistake may show only %s: %s", model->name,
-              plan->staging ? "during the build" : "after the drop", reason);
 }
 
 bool plan_has_work(const Plan *plan)
@@ -122,135 +115,6 @@ Strings plan_delayed_pipelines(const Plan *plan, const Source *source)
     return names;
 }
 
-static void warn_of_mutable_references(Plan *plan)
-{
-    EACH(i, plan->entries) {
-        const Model *model = plan->entries.items[i]->model;
-        EACH(j, model->inputs) {
-            const Input *input = &model->inputs.items[j];
-            if (input->kind == EDGE_MUTABLE)
-                plan_warn(plan, model, CODE_MUTABLE_REFERENCE, model->relation,
-                          "the replay of '%s' joins '%s' as it is now, so old rows may get other "
-                          "values than they had",
-                          model->name, input->name)
-                    ->other = input_relation(input);
-        }
-    }
-}
-
-static void warn_of_unfinished_models(Plan *plan)
-{
-    Strings names = {0};
-    const Model *first = NULL;
-    EACH(i, plan->manifest->models) {
-        const Model *model = plan->manifest->models.items[i];
-        const Fingerprint *fingerprint = map_get(&plan->catalog->fingerprints, model->name);
-        if (fingerprint && fingerprint->is_unfinished) {
-            PUSH(plan->arena, names, model->name);
-            first = first ? first : model;
-        }
-    }
-    if (first)
-        plan_warn(plan, NULL, CODE_UNFINISHED_MODELS, first->relation,
-                  "an earlier build left %s unfinished, so rows may be missing there",
-                  text_name_list(plan->arena, &names))
-            ->hint = "any build that includes them refills them, as 'stb build --changed' does";
-}
-
-static void warn_of_paused_sources(Plan *plan)
-{
-    EACH(i, plan->manifest->sources) {
-        const Source *source = plan->manifest->sources.items[i];
-        const Relation *table = catalog_relation(plan->catalog, source->kafka.table);
-        if (table && (table->is_detached || table->is_stopped))
-            plan_warn(plan, NULL, CODE_SOURCE_PAUSED, table->name,
-                      "source '%s' is paused: '%s' is %s, so no messages land", source->name,
-                      table->name, table->is_detached ? "detached" : "stopped")
-                ->hint = "a build of its models resumes it, and so does 'stb unlock' if a lost run "
-                         "paused it";
-    }
-}
-
-static void warn_of_lock(Plan *plan)
-{
-    const Relation *lock = catalog_lock(plan->catalog);
-    if (!lock)
-        return;
-    LockOwner owner = lock_owner_from_json(plan->arena, lock->comment ? lock->comment : "");
-    const char *holder = owner.run_id ? text_format(plan->arena, "'stb %s' of %s@%s", owner.command,
-                                                    owner.user, owner.host)
-                                      : "another tool";
-    plan_warn(plan, NULL, CODE_TARGET_LOCKED, lock->name, "the database is locked by %s", holder)
-        ->hint = "this plan may be out of date when that run ends; if it is lost, run 'stb unlock'";
-}
-
-static void warn_of_both_prefixes(Plan *plan)
-{
-    const Catalog *catalog = plan->catalog;
-    if (!catalog->prefixes.has_own || !catalog->prefixes.has_sqltide)
-        return;
-    plan_warn(plan, NULL, CODE_BOTH_PREFIXES, catalog_metadata_name(catalog, VERSIONS_TABLE),
-              "database '%s' has both " OWN_PREFIX " and " SQLTIDE_PREFIX
-              " tables; stb uses the " OWN_PREFIX
-              " ones and heeds both locks, but does not know what SQLTide has built",
-              catalog->database)
-        ->hint = "once SQLTide no longer builds here, build every model with stb and then drop "
-                 "the " SQLTIDE_PREFIX " tables";
-}
-
-Plan *plan_begin(Diags *diags, const Manifest *manifest, const Catalog *catalog,
-                 const PlanRequest *request)
-{
-    Plan *plan = NEW(diags->arena, Plan);
-    *plan = (Plan){.arena = diags->arena,
-                   .project = manifest,
-                   .manifest = manifest,
-                   .catalog = catalog,
-                   .request = *request,
-                   .entry_of = NEW_ARRAY(diags->arena, PlanEntry *, manifest->models.count),
-                   .workflow.arena = diags->arena};
-    if (!request->planned_at)
-        plan->request.planned_at = catalog->now;
-    warn_of_lock(plan);
-    warn_of_both_prefixes(plan);
-    warn_of_paused_sources(plan);
-    return plan;
-}
-
-bool plan_complete(Plan *plan, Diags *diags, size_t errors)
-{
-    if (!ownership_check(plan, diags))
-        return false;
-    source_plans_find(plan, diags);
-    preconditions_check(plan, diags);
-    deployed_views_check(plan, diags);
-    cluster_check(plan, diags);
-    if (diags->errors > errors)
-        return false;
-    deduplication_check(plan);
-    source_plans_choose_landing_first(plan);
-    waves_assign(plan);
-    handovers_choose(plan, diags);
-    if (diags->errors > errors)
-        return false;
-
-    warn_of_mutable_references(plan);
-    repeats_warn(plan);
-    plan_assemble(plan);
-    drops_warn(plan);
-    return drops_check(&plan->workflow, plan->catalog, diags);
-}
-
-Plan *plan_direct(Diags *diags, const Manifest *manifest, const Catalog *catalog,
-                  const PlanRequest *request)
-{
-    size_t errors = diags->errors;
-    Plan *plan = plan_begin(diags, manifest, catalog, request);
-    warn_of_unfinished_models(plan);
-    scope_choose(plan, diags);
-    return plan_complete(plan, diags, errors) ? plan : NULL;
-}
-
 const char *plan_table(const Plan *plan, const char *name)
 {
     return target_table(plan->catalog, name);
@@ -260,4 +124,54 @@ Statement plan_statement(Plan *plan, Phase phase, const char *verb, const char *
                          const char *sql)
 {
     return statement_new(&plan->workflow, phase, verb, subject, sql);
+}
+
+SourcePlan *source_plan_of(const Plan *plan, const Source *source)
+{
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->source == source)
+            return plan->sources.items[i];
+    }
+    return NULL;
+}
+
+SourcePlan *source_plan_leader(SourcePlan *source_plan)
+{
+    while (source_plan->leader)
+        source_plan = source_plan->leader;
+    return source_plan;
+}
+
+void source_plan_join(SourcePlan *a, SourcePlan *b)
+{
+    if (a && b && source_plan_leader(a) != source_plan_leader(b))
+        source_plan_leader(b)->leader = source_plan_leader(a);
+}
+
+bool source_plan_has_history(const SourcePlan *source_plan)
+{
+    return source_plan->landing_table || source_plan->lands_first;
+}
+
+bool source_plan_is_flowing(const SourcePlan *source_plan, size_t wave)
+{
+    return source_is_managed(source_plan->source) &&
+           (source_plan->created.count == 0 || source_plan->lands_first ||
+            wave > source_plan->start_wave);
+}
+
+bool source_plan_meets_partition_limit(const SourcePlan *source_plan)
+{
+    return source_plan->kafka_table && source_plan->kafka_table->consumer_error &&
+           strstr(source_plan->kafka_table->consumer_error, "Too many partitions");
+}
+
+bool source_plan_starts_partitioned(const Plan *plan, const SourcePlan *source_plan)
+{
+    for (size_t i = 0; source_plan->created.count > 0 && i < plan->entries.count; i++) {
+        if (plan->entries.items[i]->source_plan == source_plan &&
+            plan->entries.items[i]->model->partition_by)
+            return true;
+    }
+    return false;
 }

@@ -1,9 +1,9 @@
-/* plan.h: from a manifest, a snapshot and a request to a plan. Pure: nothing here talks to a
- * server, and equal inputs give equal bytes. docs/handover.md explains the method. */
+/* plan.h: what a build will do, and why. planner.h makes one; README.md in this folder says how. */
 #pragma once
 
 #include "catalog/catalog.h"
 #include "compile/manifest.h"
+#include "plan/changes/change.h"
 #include "workflow/workflow.h"
 
 typedef struct Repeats Repeats;
@@ -37,24 +37,6 @@ typedef enum {
     REASON_MISSING_UPSTREAM,
     REASON_DOWNSTREAM,
 } Reason;
-
-typedef enum {
-    SQL_FIRST_BASELINE,
-    SQL_UNCHANGED,
-    SQL_CHANGED,
-    SQL_BASELINE_UNAVAILABLE,
-} SqlStatus;
-
-/* How a model differs from what was last built. */
-typedef struct {
-    SqlStatus status;
-    const char *sql, *hash, *metadata; /* its fingerprint now */
-    const Fingerprint *previous;       /* or NULL */
-    bool is_unfinished;
-    const char *flaw;    /* how a cluster's nodes disagree about it, or NULL */
-    Strings sql_diff;    /* see diff_lines */
-    Strings schema_diff; /* lines that start with '+', '-' or '~': columns, then storage */
-} Change;
 
 /* A source behind the scope. */
 typedef struct SourcePlan SourcePlan;
@@ -96,6 +78,20 @@ typedef enum {
     HANDOVER_CUTOFF,  /* attach, then replay all: rows in between arrive twice */
 } HandoverMethod;
 
+typedef enum {
+    FILL_FULL,
+    FILL_WINDOW_AND_COPY, /* a window is replayed, and older rows are copied from the published
+                             table */
+    FILL_WINDOW,          /* a window is replayed, and older rows are left out */
+} FillMode;
+
+/* How far back a replay is asked to reach. Of two bounds, the earlier counts. */
+typedef struct {
+    bool is_full;
+    const char *start_time;   /* or NULL */
+    int64_t lookback_seconds; /* or 0 */
+} Window;
+
 /* Something that costs a handover its exactness if it turns out to be so. */
 typedef struct {
     const Condition *condition;
@@ -113,7 +109,9 @@ typedef struct {
     bool is_rebuilt; /* in an earlier wave of this run */
 } Anchor;
 
-/* For virtual builds; see staging.h. */
+typedef struct Cutover Cutover;
+
+/* For virtual builds; see cutover/staging.h. */
 typedef struct Candidate Candidate;
 typedef struct Staging Staging;
 
@@ -147,11 +145,15 @@ struct PlanEntry {
     const Model *model;
     Reason reason;
     Change change;
-    const Relation *live, *live_view; /* its relation and materialized view now, or NULL */
+    const Relation *live, *live_view; /* what has the names of its relation and view now, or NULL */
     const Candidate *candidate;       /* NULL in a direct build */
+    bool is_kept; /* it is recorded as it is, not rebuilt; see deployments/reconcile.h */
 
     /* Table models only. */
     SourcePlan *source_plan;
+    Window window; /* this and `fill` matter where its driving input is outside the scope */
+    FillMode fill;
+    bool can_copy_history;
     size_t wave;
     PlanEntry *root;        /* the model through which its history arrives; itself for a root */
     PlanEntries propagated; /* for a root: the models below it that its replay fills */
@@ -199,10 +201,16 @@ typedef struct {
     const Manifest *manifest; /* the same, but with the names of a virtual build's relations */
     const Catalog *catalog;
     PlanRequest request;
+    const Cutover *cutover;
     Staging *staging; /* NULL in a direct build */
 
     PlanEntries entries;  /* dependencies first */
     PlanEntry **entry_of; /* by Model.index; NULL outside the scope */
+    /* By Model.index: the models that the plan vouches for, which are those in scope and those that
+     * it has found unchanged. NULL for the rest. */
+    const Change **compared;
+    LIST(const Source *)
+        watched; /* sources that it looks after though no model in scope reads them */
     LIST(Prerequisite) prerequisites;
     LIST(const Pipeline *) pipelines; /* those with a model in scope */
     LIST(SourcePlan *) sources;
@@ -224,18 +232,6 @@ typedef struct {
     Steps *closing_notes; /* a block before the last record, for what only the data can show */
 } Plan;
 
-/* Checks what can be checked without a warehouse: the combination of options and the selectors. */
-bool plan_check_request(Diags *diags, const Manifest *manifest, const PlanRequest *request);
-
-/* Whether the request reaches models of this mode. If it reaches both, it takes two plans. */
-bool plan_request_has_mode(Arena *arena, const Manifest *manifest, const PlanRequest *request,
-                           PipelineMode mode);
-
-/* Reports every reason to refuse and returns NULL, or returns the plan. The request has passed
- * plan_check_request. */
-Plan *plan_direct(Diags *diags, const Manifest *manifest, const Catalog *catalog,
-                  const PlanRequest *request);
-
 /* Whether there is a plan, and running it would change anything. */
 bool plan_has_work(const Plan *plan);
 
@@ -249,18 +245,11 @@ PlanEntry *plan_entry_named(const Plan *plan, const char *model);
  * Postgres feeds it. */
 const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry);
 
-/* Whether the model is live just as it is written, and so is each input: a landing table, or a
- * model in the scope. */
-bool plan_repeats_model(const Plan *plan, const PlanEntry *entry);
-
 /* Whether the source starts in this run, and feeds a model with a partition key. */
 bool source_plan_starts_partitioned(const Plan *plan, const SourcePlan *source_plan);
 
 /* The names of the pipelines that get no new rows while `source` is paused, but are not rebuilt. */
 Strings plan_delayed_pipelines(const Plan *plan, const Source *source);
-
-/* Adds the warning that the server could not analyse all of a model beforehand. */
-void plan_warn_unchecked(Plan *plan, const Model *model, const char *reason);
 
 extern const char *const reason_names[];
 
@@ -270,3 +259,18 @@ const char *plan_table(const Plan *plan, const char *name);
 /* As statement_new, for the plan's workflow. */
 Statement plan_statement(Plan *plan, Phase phase, const char *verb, const char *subject,
                          const char *sql);
+
+/* NULL if the plan does not reach the source. */
+SourcePlan *source_plan_of(const Plan *plan, const Source *source);
+
+SourcePlan *source_plan_leader(SourcePlan *source_plan);
+void source_plan_join(SourcePlan *a, SourcePlan *b);
+
+/* Whether its landing table may hold rows by the time of its first handover. */
+bool source_plan_has_history(const SourcePlan *source_plan);
+bool source_plan_is_flowing(const SourcePlan *source_plan, size_t wave);
+bool source_plan_meets_partition_limit(const SourcePlan *source_plan);
+
+/* Returns the warning, for a hint; it is dropped if the project silences its code. */
+PlanWarning *plan_warn(Plan *plan, const Model *model, const char *code, const char *relation,
+                       const char *form, ...) PRINTF_LIKE(5, 6);

@@ -1,15 +1,16 @@
 /* A model that joins a table being rebuilt must not be attached before that table is full, so it
  * waits for a later wave. A model is a root where its driving input is not filled with it. */
-#include "plan/planner.h"
+#include "plan/waves.h"
+
 #include "resource/source_kind.h"
 #include "sql/table_engine.h"
 
 /* `parent` is attached no earlier than `child`, so that no handover has to read it. */
 typedef struct {
     PlanEntry *parent, *child;
-} Hold;
+} Delay;
 
-typedef LIST(Hold) Holds;
+typedef LIST(Delay) Delays;
 
 /* True for a source that gets its first rows in this run: what it feeds is not full until then. */
 static bool starts_in_this_run(const Plan *plan, const Source *source, const PlanEntry *reader)
@@ -36,8 +37,8 @@ static size_t earliest_wave(const Plan *plan, const PlanEntry *entry)
     return wave;
 }
 
-/* False if the holds contradict the joins, which shows as waves that grow without end. */
-static bool solve(Plan *plan, const Holds *holds)
+/* False if the delays contradict the joins, which shows as waves that grow without end. */
+static bool solve(Plan *plan, const Delays *delays)
 {
     EACH(i, plan->entries)
         plan->entries.items[i]->wave = 0;
@@ -50,10 +51,10 @@ static bool solve(Plan *plan, const Holds *holds)
                 return false;
         }
         moved = false;
-        EACH(i, *holds) {
-            const Hold *hold = &holds->items[i];
-            if (hold->parent->wave < hold->child->wave) {
-                hold->parent->wave = hold->child->wave;
+        EACH(i, *delays) {
+            const Delay *delay = &delays->items[i];
+            if (delay->parent->wave < delay->child->wave) {
+                delay->parent->wave = delay->child->wave;
                 moved = true;
             }
         }
@@ -74,9 +75,9 @@ static bool is_poor_anchor(const Plan *plan, const PlanEntry *parent)
 
 static void hold_back_poor_anchors(Plan *plan)
 {
-    Holds holds = {0};
+    Delays delays = {0};
     bool *was_tried = NEW_ARRAY(plan->arena, bool, plan->manifest->models.count);
-    solve(plan, &holds);
+    solve(plan, &delays);
     for (size_t i = 0; i < plan->entries.count;) {
         PlanEntry *child = plan->entries.items[i++];
         PlanEntry *parent = child->model->driving ? plan_entry(plan, child->model->driving) : NULL;
@@ -84,10 +85,10 @@ static void hold_back_poor_anchors(Plan *plan)
             !is_poor_anchor(plan, parent))
             continue;
         was_tried[child->model->index] = true;
-        PUSH(plan->arena, holds, (Hold){parent, child});
-        if (!solve(plan, &holds)) {
-            holds.count--;
-            solve(plan, &holds);
+        PUSH(plan->arena, delays, (Delay){parent, child});
+        if (!solve(plan, &delays)) {
+            delays.count--;
+            solve(plan, &delays);
         }
         i = 0; /* a parent that moved may now be a root below a poor anchor itself */
     }

@@ -3,7 +3,6 @@
 #include "base/dates.h"
 #include "base/text.h"
 #include "catalog/claims.h"
-#include "plan/published.h"
 #include "plan/steps/notes.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"

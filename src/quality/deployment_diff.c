@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "catalog/codes.h"
 #include "plan/codes.h"
+#include "schema/table_diff.h"
 
 #include <string.h>
 
@@ -70,38 +71,23 @@ static bool read_range(const Inventory *inventory, Diags *diags, const char *ran
     return false;
 }
 
-static const char *column_text(Arena *arena, const Column *column)
-{
-    return column->default_sql
-               ? text_format(arena, "%s DEFAULT %s", column->type, column->default_sql)
-               : column->type;
-}
-
 Strings diff_column_changes(Arena *arena, const RelationDiff *diff)
 {
     const Relation *from = diff->relation[SIDE_FROM], *to = diff->relation[SIDE_TO];
     Strings lines = {0};
     if (!from || !to)
         return lines;
-    bool is_reordered = false;
-    EACH(i, to->columns) {
-        const Column *column = &to->columns.items[i], *before = relation_column(from, column->name);
-        const char *type = column_text(arena, column);
-        if (!before)
-            PUSH(arena, lines, text_format(arena, "+ %s %s", column->name, type));
-        else if (!text_equal(column_text(arena, before), type))
-            PUSH(arena, lines,
-                 text_format(arena, "~ %s: %s -> %s", column->name, column_text(arena, before),
-                             type));
-        is_reordered |= before && (size_t)(before - from->columns.items) != i;
+    TableDiff columns = table_diff(arena, &(TableSpec){.columns = from->columns},
+                                   &(TableSpec){.columns = to->columns});
+    EACH(i, columns) {
+        const char *name = columns.items[i].name, *before = columns.items[i].before,
+                   *after = columns.items[i].after;
+        PUSH(arena, lines,
+             !name ? "~ the order of the columns"
+             : before && after
+                 ? text_format(arena, "~ %s: %s -> %s", name, before, after)
+                 : text_format(arena, "%c %s %s", after ? '+' : '-', name, after ? after : before));
     }
-    EACH(i, from->columns) {
-        const Column *column = &from->columns.items[i];
-        if (!relation_column(to, column->name))
-            PUSH(arena, lines, text_format(arena, "- %s %s", column->name, column->type));
-    }
-    if (is_reordered && lines.count == 0)
-        PUSH(arena, lines, "~ the order of the columns");
     return lines;
 }
 

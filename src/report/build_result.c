@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "execute/capture.h"
-#include "plan/staging.h"
+#include "plan/cutover/staging.h"
 #include "report/audit_report.h"
 #include "report/plan_json.h"
 #include "resource/source_kind.h"
@@ -113,11 +113,12 @@ static json_t *root_reports_json(const Plan *plan)
         const char *name = candidate->model->relation;
         NameState state = name_state(plan->catalog, &versions, name);
         json_array_append_new(
-            reports,
-            json_pack("{s:o, s:s, s:s, s:s?}", "name", json_text(name), "state_kind",
-                      name_state_names[state], "replay_strategy", strategies[state],
-                      "active_deployment_id",
-                      candidate->published ? deployment_of(candidate->published->name) : NULL));
+            reports, json_pack("{s:o, s:s, s:s, s:s?}", "name", json_text(name), "state_kind",
+                               name_state_names[state], "replay_strategy", strategies[state],
+                               "active_deployment_id",
+                               candidate->change.baseline.relation
+                                   ? deployment_of(candidate->change.baseline.relation->name)
+                                   : NULL));
     }
     return reports;
 }

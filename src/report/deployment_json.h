@@ -1,9 +1,9 @@
 /* deployment_json.h: deployments, and the commands that change them, for programs. */
 #pragma once
 
-#include "plan/janitor.h"
-#include "plan/publish.h"
-#include "plan/reconcile.h"
+#include "plan/deployments/janitor.h"
+#include "plan/deployments/rebinding.h"
+#include "plan/deployments/reconcile.h"
 
 /* What `deployment list` and `deployment show` print. */
 json_t *inventory_json(const Inventory *inventory);

@@ -1,8 +1,8 @@
 /* deployment_text.h: deployments as a person reads them. Each is whole lines, for stdout. */
 #pragma once
 
-#include "plan/janitor.h"
-#include "plan/publish.h"
+#include "plan/deployments/janitor.h"
+#include "plan/deployments/rebinding.h"
 #include "quality/assessment.h"
 #include "quality/deployment_diff.h"
 

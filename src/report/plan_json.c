@@ -56,37 +56,39 @@ static json_t *prerequisite_json(const Prerequisite *prerequisite)
 
 static json_t *change_json(const Plan *plan, const Change *change)
 {
-    static const char *const statuses[] = {[SQL_FIRST_BASELINE] = "first_baseline",
-                                           [SQL_UNCHANGED] = "no_query_change",
-                                           [SQL_CHANGED] = "query_changed",
-                                           [SQL_BASELINE_UNAVAILABLE] = "baseline_unavailable"};
-    const char *diff = change->status != SQL_CHANGED
+    static const char *const statuses[] = {[QUERY_UNRECORDED] = "first_baseline",
+                                           [QUERY_UNCHANGED] = "no_query_change",
+                                           [QUERY_CHANGED] = "query_changed",
+                                           [QUERY_RECORD_UNREADABLE] = "baseline_unavailable"};
+    Strings lines = change_query_lines(plan->arena, change);
+    const char *diff = change->status != QUERY_CHANGED
                            ? NULL
                            : text_format(plan->arena, "--- previous\n+++ current\n%s\n",
-                                         strings_join(plan->arena, &change->sql_diff, "\n"));
-    const Fingerprint *previous = change->previous;
+                                         strings_join(plan->arena, &lines, "\n"));
+
     return json_pack("{s:s, s:o, s:s, s:o, s:o, s:o, s:o}", "status", statuses[change->status],
                      "current_sql", json_text(change->sql), "current_hash", change->hash,
-                     "previous_sql", json_text(previous ? previous->sql : NULL), "previous_hash",
-                     json_text(previous ? previous->hash : NULL), "unified_diff", json_text(diff),
-                     "warning", json_text(plan->catalog->fingerprints_error));
+                     "previous_sql", json_text(change->baseline.sql), "previous_hash",
+                     json_text(change->baseline.hash), "unified_diff", json_text(diff), "warning",
+                     json_text(plan->catalog->fingerprints_error));
 }
 
 static json_t *entry_json(const Plan *plan, const PlanEntry *entry)
 {
     const Model *model = entry->model;
     Objects objects = model_objects(plan->arena, model, false);
+    Strings lines = change_table_lines(plan->arena, &entry->change);
     json_t *names = json_array(), *kinds = json_array();
     EACH(i, objects) {
         json_array_append_new(names, json_text(objects.items[i].name));
         json_array_append_new(kinds, json_text(object_type_name(objects.items[i].type)));
     }
-    return json_pack(
-        "{s:o, s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:b}", "model_key", model_node(model), "reason",
-        reason_names[entry->reason], "relation_names", names, "resource_kinds", kinds,
-        "driving_input_key", input_node(model->driving), "is_replay_root", entry->handover != NULL,
-        "sql_change", change_json(plan, &entry->change), "schema_changes",
-        json_strings(&entry->change.schema_diff), "unfinished", entry->change.is_unfinished);
+    return json_pack("{s:o, s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:b}", "model_key",
+                     model_node(model), "reason", reason_names[entry->reason], "relation_names",
+                     names, "resource_kinds", kinds, "driving_input_key",
+                     input_node(model->driving), "is_replay_root", entry->handover != NULL,
+                     "sql_change", change_json(plan, &entry->change), "schema_changes",
+                     json_strings(&lines), "unfinished", entry->change.baseline.is_unfinished);
 }
 
 static json_t *root_json(const PlanEntry *root)

@@ -4,7 +4,7 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "catalog/deployment_names.h"
-#include "plan/staging.h"
+#include "plan/cutover/staging.h"
 
 #include <string.h>
 
@@ -174,11 +174,11 @@ static Tree make_tree(Arena *arena, const Plan *plan)
 
 static const char *describe_candidate(const Candidate *candidate)
 {
-    if (candidate->type == CHANGE_CREATE)
+    if (candidate->type == STAGE_NEW)
         return "new";
-    if (candidate->change.schema_diff.count > 0)
+    if (change_is_of_table(&candidate->change))
         return candidate->schema == SCHEMA_SAME ? "table changed" : "columns changed";
-    if (candidate->change.status == SQL_CHANGED)
+    if (candidate->change.status == QUERY_CHANGED)
         return "query changed";
     if (candidate->fault)
         return candidate->fault;
@@ -201,20 +201,23 @@ static const char *describe_reason(Arena *arena, const PlanEntry *entry)
     Strings parts = {0};
     if (reasons[entry->reason])
         PUSH(arena, parts, reasons[entry->reason]);
-    if (change->is_unfinished)
+    if (change->baseline.is_unfinished)
         PUSH(arena, parts, "unfinished");
-    if (change->flaw)
-        PUSH(arena, parts, change->flaw);
-    if (change->status == SQL_CHANGED)
+    if (change->baseline.flaw)
+        PUSH(arena, parts, change->baseline.flaw);
+    if (change->status == QUERY_CHANGED)
         PUSH(arena, parts, "query changed");
-    else if (change->schema_diff.count > 0)
+    else if (change_is_of_table(change))
         PUSH(arena, parts, "table changed");
     else if (!entry->live)
         PUSH(arena, parts, "new");
-    else if (!change->previous)
+    else if (!change->baseline.sql)
         PUSH(arena, parts, "no earlier build on record");
     else if (parts.count == 0)
-        PUSH(arena, parts, entry->reason == REASON_CHANGED ? "its view is missing" : "unchanged");
+        PUSH(arena, parts,
+             entry->reason != REASON_CHANGED ? "unchanged"
+             : change->baseline.fault        ? change->baseline.fault
+                                             : "its view is missing");
     return strings_join(arena, &parts, ", ");
 }
 
@@ -244,7 +247,7 @@ static void put_models(Page *page)
         }
         const Model *model =
             line->entry->candidate ? line->entry->candidate->model : line->entry->model;
-        if (line->entry->candidate && line->entry->candidate->published && !line->entry->live)
+        if (line->entry->candidate && line->entry->change.baseline.relation && !line->entry->live)
             put_styled(page, STYLE_YELLOW, "~");
         else
             put_mark(page, line->entry->live);
@@ -285,12 +288,14 @@ static void put_changes(Page *page)
     bool is_open = false;
     EACH(i, page->plan->entries) {
         const PlanEntry *entry = page->plan->entries.items[i];
-        if (entry->change.schema_diff.count + entry->change.sql_diff.count == 0)
+        Strings table = change_table_lines(page->arena, &entry->change),
+                query = change_query_lines(page->arena, &entry->change);
+        if (table.count + query.count == 0)
             continue;
         put_heading(page, &is_open, "Changes");
         PUTF(page, "  %s\n", entry->model->name);
-        put_diff(page, &entry->change.schema_diff);
-        put_diff(page, &entry->change.sql_diff);
+        put_diff(page, &table);
+        put_diff(page, &query);
     }
 }
 
@@ -298,7 +303,7 @@ static void put_copied_columns(Page *page, const PlanEntry *root)
 {
     Strings added = {0};
     EACH(i, root->model->columns) {
-        if (!relation_column(root->candidate->published, root->model->columns.items[i].name))
+        if (!relation_column(root->change.baseline.relation, root->model->columns.items[i].name))
             PUSH(page->arena, added, root->model->columns.items[i].name);
     }
     if (added.count > 0)

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/deployment_names.h"
-#include "plan/staging.h"
+#include "plan/cutover/staging.h"
 #include "report/plan_json.h"
 
 static Object main_object(Arena *arena, const Model *model)
@@ -37,13 +37,13 @@ static void add_changes(json_t *changes, const Plan *plan, const Candidate *cand
     }
 }
 
-static void add_diff(json_t *diffs, const Plan *plan, Object object, const Strings *lines)
+static void add_diff(json_t *diffs, const Plan *plan, Object object, Strings lines)
 {
-    if (lines->count > 0)
-        json_array_append_new(diffs,
-                              json_pack("{s:o, s:s, s:o, s:o}", "key", key_json(plan, object),
-                                        "object_type", object_type_name(object.type), "name",
-                                        json_text(object.name), "diff_lines", json_strings(lines)));
+    if (lines.count > 0)
+        json_array_append_new(
+            diffs, json_pack("{s:o, s:s, s:o, s:o}", "key", key_json(plan, object), "object_type",
+                             object_type_name(object.type), "name", json_text(object.name),
+                             "diff_lines", json_strings(&lines)));
 }
 
 /* The root and everything staged below it. */
@@ -77,7 +77,7 @@ static json_t *subtree_json(const Plan *plan, const PlanEntries *entries)
         EACH(j, objects)
             json_array_append_new(affected, key_json(plan, objects.items[j]));
     }
-    ChangeRule rule = candidate_rule(root);
+    ReplayRule rule = candidate_rule(root);
     bool is_bounded = root->fill != FILL_FULL;
     int64_t lookback = is_bounded ? root->window.lookback_seconds : 0;
     Object anchor = {.name = model->driving ? input_relation(model->driving) : NULL};
@@ -153,11 +153,12 @@ json_t *staging_json(const Plan *plan)
         const Candidate *candidate = plan->entries.items[i]->candidate;
         const Model *model = candidate->model;
         add_prepared(prepared, plan, model);
-        add_diff(diffs, plan, main_object(plan->arena, model), &candidate->change.schema_diff);
+        add_diff(diffs, plan, main_object(plan->arena, model),
+                 change_table_lines(plan->arena, &candidate->change));
         add_diff(diffs, plan,
                  model->view ? (Object){model->view, .type = OBJECT_MATERIALIZED_VIEW}
                              : main_object(plan->arena, model),
-                 &candidate->change.sql_diff);
+                 change_query_lines(plan->arena, &candidate->change));
         if (candidate_is_root(staging, candidate)) {
             PlanEntries subtree = subtree_of(plan, i);
             json_array_append_new(subtrees, subtree_json(plan, &subtree));

@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     bool is_set;
     int64_t lookback_seconds; /* 0 for all of it */
-} ChangeRule;
+} ReplayRule;
 
 /* An entry of one of the SETTINGS clauses in a model's query. */
 typedef struct {
@@ -92,7 +92,7 @@ struct Model {
     Settings replay_settings;       /* merged and sorted; plain values, as sent over HTTP */
     bool is_aggregate, keeps_lineage, is_anchor;
     const Quarantine *quarantine; /* set together with `dead_letter_view` */
-    ChangeRule on_breaking_change, on_non_breaking_change;
+    ReplayRule on_breaking_change, on_non_breaking_change;
     ReplayFallback replay_fallback;
 
     /* The storage expressions above, as texts whose findings point at what the author wrote. One

@@ -51,6 +51,9 @@ typedef struct {
     TableElements elements;
 } TableSpec;
 
+/* The server writes this one into every table, and it cannot be altered. */
+#define GRANULARITY_SETTING "index_granularity"
+
 /* NULL if there is none of that name. */
 const Column *columns_find(const Columns *columns, const char *name);
 

@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "operation/build.h"
-#include "plan/staging.h"
 #include "report/plan_json.h"
 #include "server/api.h"
 #include "server/state.h"
@@ -35,22 +34,21 @@ static bool read_request(Call *call, PlanRequest *request)
            build_settle_request(call->diags, call->manifest, request);
 }
 
-static json_t *entry_json(const PlanEntry *entry)
+static json_t *entry_json(Arena *arena, const PlanEntry *entry)
 {
-    const Change *change = entry->candidate ? &entry->candidate->change : &entry->change;
-    bool exists = entry->candidate ? entry->candidate->published : entry->live;
+    Strings query = change_query_lines(arena, &entry->change),
+            table = change_table_lines(arena, &entry->change);
+    bool exists = entry->change.baseline.relation;
     return json_pack("{s:o, s:s, s:b, s:o, s:o}", "name", json_text(entry->model->name), "reason",
                      reason_names[entry->reason], "exists", exists, "sql_diff",
-                     json_strings(&change->sql_diff), "schema_diff",
-                     json_strings(&change->schema_diff));
+                     json_strings(&query), "schema_diff", json_strings(&table));
 }
 
 static const char *window_text(const Plan *plan, const PlanEntry *root)
 {
     if (!root->handover->start)
         return "all history";
-    Window window = root->candidate ? root->candidate->window
-                                    : (Window){.start_time = plan->request.start_time};
+    Window window = root->window;
     const char *span = window.start_time
                            ? text_format(plan->arena, "from %s UTC", window.start_time)
                            : text_format(plan->arena, "the last %s",
@@ -89,7 +87,7 @@ static json_t *phase_json(const Plan *plan)
 {
     json_t *models = json_array(), *replays = json_array();
     EACH(i, plan->entries) {
-        json_array_append_new(models, entry_json(plan->entries.items[i]));
+        json_array_append_new(models, entry_json(plan->arena, plan->entries.items[i]));
         if (plan->entries.items[i]->handover)
             json_array_append_new(replays, replay_json(plan, plan->entries.items[i]));
     }

@@ -6,7 +6,7 @@
 #include "catalog/inventory.h"
 #include "catalog/lock_owner.h"
 #include "catalog/metadata.h"
-#include "plan/drift.h"
+#include "plan/changes/drift.h"
 #include "report/deployment_json.h"
 #include "resource/all_table.h"
 #include "resource/inbox.h"

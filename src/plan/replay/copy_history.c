@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "plan/replay/fill.h"
-#include "plan/replay/history.h"
+#include "plan/replay/history_query.h"
 #include "plan/replay/snapshot.h"
 #include "plan/replay/work_tables.h"
 #include "sql/quote.h"

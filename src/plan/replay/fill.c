@@ -1,7 +1,7 @@
 #include "plan/replay/fill.h"
 
 #include "base/text.h"
-#include "plan/replay/history.h"
+#include "plan/replay/history_query.h"
 #include "plan/replay/work_tables.h"
 #include "plan/steps/placement.h"
 #include "project/query_settings.h"

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "plan/codes.h"
-#include "plan/planner.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 #include "workflow/drain_sql.h"

@@ -5,9 +5,8 @@
 #include "plan/replay/redelivery.h"
 
 #include "base/text.h"
-#include "plan/planner.h"
 #include "plan/replay/deliveries.h"
-#include "plan/replay/history.h"
+#include "plan/replay/history_query.h"
 #include "plan/replay/work_tables.h"
 #include "plan/steps/consumer.h"
 #include "plan/steps/notes.h"

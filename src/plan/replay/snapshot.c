@@ -1,7 +1,7 @@
 #include "plan/replay/snapshot.h"
 
 #include "base/text.h"
-#include "plan/replay/history.h"
+#include "plan/replay/history_query.h"
 #include "plan/replay/mutations.h"
 #include "plan/replay/work_tables.h"
 #include "plan/steps/placement.h"

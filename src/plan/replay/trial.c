@@ -1,6 +1,6 @@
 #include "plan/replay/trial.h"
 
-#include "plan/replay/history.h"
+#include "plan/replay/history_query.h"
 #include "plan/replay/work_tables.h"
 #include "sql/quote.h"
 

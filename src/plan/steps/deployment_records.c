@@ -5,9 +5,9 @@
 #include "catalog/deployment_names.h"
 #include "catalog/ledger.h"
 #include "catalog/metadata.h"
-#include "plan/published.h"
+#include "plan/changes/fingerprint.h"
+#include "plan/cutover/staging.h"
 #include "plan/replay/work_tables.h"
-#include "plan/staging.h"
 #include "plan/steps/common.h"
 #include "sql/quote.h"
 
@@ -63,6 +63,8 @@ void add_deployment_start(Plan *plan)
 {
     Arena *arena = plan->arena;
     const Staging *staging = plan->staging;
+    if (!staging->id)
+        return;
     add_deployment_mark(&plan->workflow, plan->catalog, PHASE_PREPARATION, staging->id,
                         MARK_BUILDING);
     Strings rows = {0};
@@ -119,6 +121,8 @@ void add_boundary_record(Plan *plan, const Handover *handover, CaptureStep *capt
 void add_deployment_end(Plan *plan)
 {
     Workflow *workflow = &plan->workflow;
+    if (!plan->staging->id)
+        return;
     workflow_add_query(workflow,
                        bookkeeping_statement(workflow, PHASE_FINALIZATION, "read_boundary_time",
                                              NULL, boundary_time_query(plan)));

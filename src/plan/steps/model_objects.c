@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/claims.h"
-#include "plan/dead_letters.h"
+#include "plan/scope.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
 #include "resource/render.h"

@@ -1,7 +1,9 @@
 #include "plan/steps/model_records.h"
 
 #include "base/text.h"
+#include "catalog/claims.h"
 #include "catalog/markers.h"
+#include "plan/changes/fingerprint.h"
 #include "plan/steps/common.h"
 #include "plan/steps/records.h"
 #include "sql/quote.h"
@@ -26,6 +28,14 @@ static const char *record_time(const Plan *plan, const PlanEntries *entries, boo
                        latest + (is_finished ? 2 : 1));
 }
 
+/* A table that is only vouched for keeps the stamp that it has, if any. */
+static const char *metadata_of(const Plan *plan, const PlanEntry *entry)
+{
+    const char *project = entry->is_kept ? stamp_project(plan->catalog, entry->live)
+                                         : plan->catalog->claims->identity;
+    return fingerprint_metadata(plan->arena, entry->model, project);
+}
+
 /* A row without a hash says "dropped, and not yet refilled". */
 const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool is_finished)
 {
@@ -39,7 +49,7 @@ const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool 
                  arena, "(?, ?, ?, ?)",
                  TEXT(text_format(arena, "%s.%s", plan->catalog->database, entry->model->name)),
                  TEXT(is_finished ? change->hash : ""),
-                 TEXT(is_finished ? change->metadata : "{\"unfinished\":true}"),
+                 TEXT(is_finished ? metadata_of(plan, entry) : "{\"unfinished\":true}"),
                  TEXT(is_finished ? change->sql : "")));
     }
     return SQL_FORMAT(
@@ -104,7 +114,7 @@ static Steps *add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool 
 
 void add_unfinished_marks(Plan *plan, const PlanEntries *entries)
 {
-    if (entries->count == 0 || plan->staging)
+    if (entries->count == 0)
         return;
     INSIDE(&plan->workflow, add_fingerprint_rows(plan, entries, false)) {
         EACH(i, *entries)
@@ -118,10 +128,11 @@ void add_unfinished_marks(Plan *plan, const PlanEntries *entries)
 static bool is_record_harmless(const Plan *plan, const PlanEntry *entry)
 {
     const Change *change = &entry->change;
-    if (plan->catalog->fingerprints_error || change->is_unfinished)
+    if (plan->catalog->fingerprints_error || change->baseline.is_unfinished)
         return false;
-    return !change->previous || (change->status == SQL_UNCHANGED &&
-                                 text_equal(change->previous->metadata, change->metadata));
+    return !change->baseline.sql ||
+           (change->status == QUERY_UNCHANGED &&
+            text_equal(change->baseline.metadata, metadata_of(plan, entry)));
 }
 
 /* If this fails too, the model stays marked as unfinished, and so is only built again. */
@@ -138,7 +149,7 @@ static void add_closing_marker(Plan *plan, bool creates, Marker marker, const Pl
 
 void add_fingerprints(Plan *plan, const PlanEntries *entries)
 {
-    if (entries->count == 0 || plan->staging)
+    if (entries->count == 0)
         return;
     INSIDE(&plan->workflow, add_fingerprint_rows(plan, entries, true)) {
         EACH(i, *entries) {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/claims.h"
-#include "plan/inboxes.h"
+#include "plan/changes/source_state.h"
 #include "plan/steps/common.h"
 #include "plan/steps/consumer.h"
 #include "plan/steps/placement.h"

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/claims.h"
+#include "catalog/definition.h"
 #include "catalog/dependants.h"
 #include "catalog/ledger.h"
 #include "catalog/markers.h"
@@ -50,6 +51,7 @@ static void read_relation(Catalog *catalog, const char *key, const json_t *objec
     Relation *relation =
         catalog_add(catalog, database ? database : catalog->database, name ? name : key,
                     text_at(object, "engine"), text_at(object, "definition"));
+    relation->create_sql = text_at(object, "create_sql");
     relation->comment = text_at(object, "comment");
     relation->rows = number_at(object, "rows");
     relation->bytes = relation->node_bytes = number_at(object, "bytes");

@@ -5,6 +5,7 @@
 #include "catalog/claims.h"
 #include "catalog/dependants.h"
 #include "catalog/ledger.h"
+#include "catalog/live_table.h"
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
@@ -64,11 +65,22 @@ static void write_column(json_t *columns, const Column *column)
     set_text(object, "default", column->default_sql);
 }
 
+static bool has_more_than_columns(const Relation *relation)
+{
+    Arena scratch = {0};
+    TableSpec whole = live_table_spec(&scratch, relation, &(TableSpec){0});
+    TableSpec plain = table_declarable_parts(&scratch, &whole);
+    bool has_more = table_diff(&scratch, &plain, &whole).count > 0;
+    arena_free(&scratch);
+    return has_more;
+}
+
 static void write_relation(json_t *object, const Relation *relation)
 {
     set_text(object, "engine", relation->engine);
     set_text(object, "definition", relation->definition);
     set_text(object, "comment", relation->comment && *relation->comment ? relation->comment : NULL);
+    set_text(object, "create_sql", has_more_than_columns(relation) ? relation->create_sql : NULL);
     set_number(object, "rows", relation->rows);
     set_number(object, "bytes", relation->bytes);
     set_if(object, "detached", relation->is_detached);

@@ -7,7 +7,7 @@ export type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
 const WORDS_BY_TONE: Record<string, string> = {
   good: "moving fresh passed succeeded healthy active exact eligible consuming connected added",
-  warn: "lagging warning unresponsive paused query storage changed blocked backing_off outdated stale partial at_least_once production protected",
+  warn: "lagging warning unresponsive paused query storage altered changed blocked backing_off outdated stale partial at_least_once production protected",
   bad: "stalled stuck failing failed error critical presumed_failed incomplete physical_missing metadata_missing missing unfinished removed unreachable",
   info: "running staged due virtual scheduled new",
 };

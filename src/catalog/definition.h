@@ -1,0 +1,9 @@
+/* definition.h: reading a relation's parts out of the statement that the server gives for it. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+/* Adds a relation. `definition` is the catalog's create_table_query for a view of any kind, and
+ * its engine_full for a table. */
+Relation *catalog_add(Catalog *catalog, const char *database, const char *name, const char *engine,
+                      const char *definition);

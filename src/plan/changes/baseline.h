@@ -1,0 +1,37 @@
+/* baseline.h: what stands for a model now, and what was recorded when that was built. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "compile/manifest.h"
+
+typedef struct {
+    const Relation *relation, *view; /* what readers get, and what fills it; each may be NULL */
+    bool is_missing;                 /* one that the model needs is NULL */
+    bool is_unfinished;              /* a build has dropped it and not refilled it */
+    const char *flaw;                /* how a cluster's nodes disagree about it, or NULL */
+    const char *fault;               /* anything else that only a rebuild puts right, or NULL */
+
+    bool is_unreadable;     /* the records are */
+    const char *sql, *hash; /* of its query; NULL without a record */
+    const char *metadata;   /* of a direct build; see fingerprint_metadata */
+
+    /* The relation whose columns and storage are compared with the model's, or NULL. */
+    const Relation *table;
+    /* That one's storage as it was declared, or NULL if the records do not hold it. It is then
+     * taken to be as it was built, but for settings that an unedited model lacks. */
+    const TableSpec *declared;
+    bool is_unedited;
+
+    const char *refresh; /* as model_refresh gives it */
+    bool quarantines;
+} Baseline;
+
+/* Under the model's own names. */
+Baseline baseline_in_place(Arena *arena, const Manifest *manifest, const Catalog *catalog,
+                           const Model *model);
+
+/* Behind its stable view. The catalog must have a ledger. */
+Baseline baseline_published(Arena *arena, const Catalog *catalog, const Model *model);
+
+/* The relation that a model's input stands for in the published graph, or NULL. */
+const Relation *published_input(const Catalog *catalog, const Input *input);

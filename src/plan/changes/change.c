@@ -1,0 +1,151 @@
+#include "plan/changes/change.h"
+
+#include "base/diff.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "catalog/live_table.h"
+#include "resource/render.h"
+#include "sql/canonical.h"
+#include "sql/parser.h"
+
+static QueryStatus compare_queries(const Change *change)
+{
+    const Baseline *baseline = &change->baseline;
+    if (baseline->is_unreadable)
+        return QUERY_RECORD_UNREADABLE;
+    if (!baseline->sql)
+        return QUERY_UNRECORDED;
+    return text_equal(baseline->hash, change->hash) ||
+                   sql_statements_equal(baseline->sql, change->sql)
+               ? QUERY_UNCHANGED
+               : QUERY_CHANGED;
+}
+
+/* The columns that a model's query gave its table; `otherwise` if it is no such query. */
+static Columns columns_of_query(Arena *arena, const char *sql, Columns otherwise)
+{
+    const SqlNode *tree = sql_try_parse(arena, sql_parse_statement, sql);
+    if (!tree)
+        return otherwise;
+    Columns columns = {0};
+    SQL_CHILDREN(output, sql_child(sql_first_select(tree), AST_COLUMNS)) {
+        const SqlNode *type = output->kind == AST_ALIAS
+                                  ? sql_cast_type(&(Diags){.arena = arena}, output->first)
+                                  : NULL;
+        if (!type)
+            return otherwise;
+        PUSH(arena, columns, (Column){output->text, .type = span_text(arena, type->span)});
+    }
+    return columns;
+}
+
+static Settings settings_among(Arena *arena, const Settings *settings, const Settings *names)
+{
+    Settings kept = {0};
+    EACH(i, *settings) {
+        if (settings_find(names, settings->items[i].name))
+            PUSH(arena, kept, settings->items[i]);
+    }
+    return kept;
+}
+
+/* The table as its build left it, as far as that can be told. `live` has only what a model can
+ * declare. */
+static TableSpec as_built(Arena *arena, const Change *change, TableSpec live)
+{
+    const Baseline *baseline = &change->baseline;
+    const Model *model = change->model;
+    if (!baseline->declared) {
+        if (baseline->is_unedited)
+            live.settings = settings_among(arena, &live.settings, &model->settings);
+        return live;
+    }
+    TableSpec built = *baseline->declared;
+    built.columns = change->status == QUERY_UNCHANGED
+                        ? model->columns
+                        : columns_of_query(arena, baseline->sql, live.columns);
+    return built;
+}
+
+/* What the model now declares too is not lost in a rebuild, and so is left out. */
+static TableDiff find_alterations(Arena *arena, const Change *change, const TableSpec *built,
+                                  const TableSpec *declared)
+{
+    const Relation *table = change->baseline.table;
+    TableDiff found = {0};
+    /* An unfinished build may have made the table from a definition that it never recorded. */
+    if (!built->engine || !text_ends_with(table->engine, "MergeTree") ||
+        change->baseline.is_unfinished)
+        return found;
+    TableSpec live = live_table_spec(arena, table, built);
+    TableDiff altered = table_diff(arena, built, &live);
+    TableDiff undeclared = altered.count > 0 ? table_diff(arena, declared, &live) : altered;
+    EACH(i, altered) {
+        const TableDifference *difference = &altered.items[i];
+        bool is_servers =
+            difference->part == PART_SETTING && text_equal(difference->name, GRANULARITY_SETTING);
+        if (!is_servers && table_diff_find(&undeclared, difference))
+            PUSH(arena, found, *difference);
+    }
+    return found;
+}
+
+static void compare_tables(Arena *arena, Change *change)
+{
+    TableSpec declared = model_table_spec(arena, change->model);
+    TableSpec whole = live_table_spec(arena, change->baseline.table, &declared);
+    TableSpec live = table_declarable_parts(arena, &whole), built = as_built(arena, change, live);
+    change->by_hand = find_alterations(arena, change, &built, &declared);
+    /* A new query replaces the columns that are there, whoever made them. */
+    if (change->status != QUERY_UNCHANGED)
+        built.columns = live.columns;
+    change->edits = table_diff(arena, &built, &declared);
+}
+
+Change change_of(Arena *arena, const Model *model, Baseline baseline)
+{
+    Change change = {model, baseline, .sql = render_query(&(Render){.arena = arena}, model)};
+    change.hash = hash_text(arena, change.sql);
+    change.status = compare_queries(&change);
+    if (!baseline.table)
+        return change;
+    compare_tables(arena, &change);
+    change.changes_refresh = !text_equal(baseline.refresh, model_refresh(arena, model));
+    change.changes_row_policy = baseline.quarantines != (model->dead_letter_view != NULL);
+    return change;
+}
+
+bool change_is_of_table(const Change *change)
+{
+    return change->edits.count > 0 || change->changes_refresh || change->changes_row_policy;
+}
+
+bool change_is_edit(const Change *change)
+{
+    return change->status == QUERY_CHANGED || change_is_of_table(change);
+}
+
+Strings change_table_lines(Arena *arena, const Change *change)
+{
+    const Baseline *baseline = &change->baseline;
+    const char *refresh = model_refresh(arena, change->model);
+    Strings lines = table_diff_lines(arena, &change->edits);
+    if (change->changes_refresh)
+        PUSH(arena, lines,
+             text_format(arena, "~ refresh: %s -> %s",
+                         baseline->refresh ? baseline->refresh : "none",
+                         refresh ? refresh : "none"));
+    if (change->changes_row_policy)
+        PUSH(arena, lines,
+             text_format(arena, "~ on_row_error: %s -> %s", row_error_names[baseline->quarantines],
+                         row_error_names[!baseline->quarantines]));
+    return lines;
+}
+
+Strings change_query_lines(Arena *arena, const Change *change)
+{
+    enum { CONTEXT_LINES = 3 };
+    return change->status == QUERY_CHANGED
+               ? diff_lines(arena, change->baseline.sql, change->sql, CONTEXT_LINES)
+               : (Strings){0};
+}

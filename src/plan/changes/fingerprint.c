@@ -1,0 +1,83 @@
+#include "plan/changes/fingerprint.h"
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "resource/render.h"
+
+static json_t *storage_json(Arena *arena, const Model *model)
+{
+    if (!model->kind->has_table)
+        return json_null();
+    json_t *settings = json_object();
+    EACH(i, model->settings)
+        json_object_set_new(settings, model->settings.items[i].name,
+                            json_text(model->settings.items[i].value));
+    return json_pack(
+        "{s:s*, s:s*, s:o, s:o, s:o, s:o, s:o}", "refresh", model_refresh(arena, model),
+        "on_row_error", model->dead_letter_view ? "quarantine" : NULL, "engine",
+        json_text(model->engine), "order_by", json_strings(&model->order_by), "partition_by",
+        json_text(model->partition_by), "ttl", json_text(model->ttl), "settings", settings);
+}
+
+const char *fingerprint_metadata(Arena *arena, const Model *model, const char *project)
+{
+    json_t *relations = json_array();
+    Objects objects = model_objects(arena, model, false);
+    EACH(i, objects)
+        json_array_append_new(relations, json_text(objects.items[i].name));
+    return json_to_line(arena,
+                        json_pack("{s:s*, s:o, s:s, s:o, s:o}", "stamped_for", project, "pipeline",
+                                  json_text(model->pipeline->name), "kind", model->kind->name,
+                                  "relations", relations, "storage", storage_json(arena, model)));
+}
+
+/* A key is a list of expressions, or one. */
+static const char *key_at(Arena *arena, const json_t *storage, const char *name)
+{
+    const json_t *list = json_object_get(storage, name);
+    Strings parts = {0};
+    for (size_t i = 0; json_is_string(json_array_get(list, i)); i++)
+        PUSH(arena, parts, json_string_value(json_array_get(list, i)));
+    return parts.count ? strings_join(arena, &parts, ", ") : json_get_text(arena, storage, name);
+}
+
+RecordedModel fingerprint_read(Arena *arena, const char *metadata)
+{
+    json_t *record = json_loads(metadata, 0, NULL), *storage = json_object_get(record, "storage");
+    RecordedModel model = {
+        json_get_text(arena, record, "relation_name"), /* as the Python StreamBuild has it */
+        {.engine = json_get_text(arena, storage, "engine"),
+         .order_by = key_at(arena, storage, "order_by"),
+         .partition_by = key_at(arena, storage, "partition_by"),
+         .ttl = json_get_text(arena, storage, "ttl")},
+        json_get_text(arena, storage, "refresh"),
+        json_object_get(storage, "on_row_error") != NULL};
+    const char *first = json_string_value(json_array_get(json_object_get(record, "relations"), 0));
+    if (!model.relation && first)
+        model.relation = text_copy(arena, first);
+
+    const char *name;
+    json_t *value;
+    json_object_foreach(json_object_get(storage, "settings"), name, value)
+        PUSH(arena, model.storage.settings,
+             (Setting){text_copy(arena, name),
+                       text_copy(arena, json_is_string(value) ? json_string_value(value) : "")});
+    json_decref(record);
+    return model;
+}
+
+const char *relation_fingerprint(Arena *arena, const Model *model)
+{
+    Render how = {.arena = arena};
+    return hash_text(arena, model->kind->has_table ? render_table(&how, model->relation,
+                                                                  model_table_spec(arena, model))
+                                                   : render_query(&how, model));
+}
+
+/* The query is recorded in full, so only the schedule is left to notice. */
+const char *view_fingerprint(Arena *arena, const Model *model)
+{
+    const char *refresh = model_refresh(arena, model);
+    return hash_text(arena, refresh ? refresh : "");
+}

@@ -1,0 +1,22 @@
+/* fingerprint.h: what a build records of a model, for later plans to compare it by. These are
+ * stored formats. */
+#pragma once
+
+#include "resource/object.h"
+
+/* For a direct build, beside the query. `project` is NULL if the relation has no stamp. */
+const char *fingerprint_metadata(Arena *arena, const Model *model, const char *project);
+
+/* What such a record says. */
+typedef struct {
+    const char *relation; /* or NULL */
+    TableSpec storage;    /* without columns */
+    const char *refresh;
+    bool quarantines;
+} RecordedModel;
+
+RecordedModel fingerprint_read(Arena *arena, const char *metadata);
+
+/* For a virtual build: of the model's relation, and of its materialized view. */
+const char *relation_fingerprint(Arena *arena, const Model *model);
+const char *view_fingerprint(Arena *arena, const Model *model);

@@ -1,0 +1,68 @@
+/* A part is named <partition>_<first block>_<last block>_<level>, and then _<mutation> if one has
+ * rewritten it. Blocks are numbered as they are inserted, so a number that no part covers was
+ * dropped. A replicated table numbers them for each partition, and so keeps no trace of one that
+ * was dropped whole. */
+#include "plan/history/gaps.h"
+
+#include "base/text.h"
+#include "sql/quote.h"
+#include "sql/table_engine.h"
+
+#include <string.h>
+
+#define MUTATED "m"
+#define DROPPED "d"
+#define UNEXPIRED "u"
+
+/* Expiry takes the oldest messages, so a table that has each partition from its start has lost
+ * none. Tombstones and the markers of transactions leave holes. */
+static const char *unexpired_query(Arena *arena, const Relation *table)
+{
+    return SQL_FORMAT(
+        arena,
+        "SELECT min(is_whole) FROM (SELECT min(_replay_offset) = 0 AND 2 * count() >=  "
+        "max(_replay_offset) AS is_whole\n"
+        "  FROM ? GROUP BY kafka_topic, _replay_partition)",
+        RAW(relation_everywhere(arena, table)));
+}
+
+const char *gaps_query(Arena *arena, const Relation *table, bool is_landing)
+{
+    if (!text_equal(engine_family(arena, table->engine), "MergeTree"))
+        return NULL;
+    bool is_replicated = engine_is_replicated(table->engine);
+    return SQL_FORMAT(
+        arena,
+        "SELECT concat(if(max(is_mutated), '" MUTATED "', ''), if(max(has_gap), '" DROPPED
+        "', ''),\n"
+        "  if((?), '" UNEXPIRED "', '')) FROM (\n"
+        "  SELECT max(length(part) > 4) AS is_mutated,\n"
+        "    arraySort(groupArray((toInt64(part[2]), toInt64(part[3])))) AS blocks,\n"
+        "    arrayFold((last, block) -> if(block.1 <= last + 1, greatest(last, block.2), last), "
+        "blocks,\n"
+        "      toInt64(?)) < max(toInt64(part[3])) AS has_gap\n"
+        "  FROM (SELECT splitByChar('_', _part) AS part, ? AS shard FROM ? WHERE _part_offset = "
+        "0)\n"
+        "  GROUP BY shard?)",
+        RAW(is_landing && table->ttl ? unexpired_query(arena, table) : "0"),
+        RAW(is_replicated ? "-1" : "0"), RAW(table->everywhere ? "_shard_num" : "0"),
+        RAW(relation_everywhere(arena, table)), RAW(is_replicated ? ", part[1]" : ""));
+}
+
+Gaps gaps_judge(Arena *arena, const Relation *table, const char *answer)
+{
+    const char *family = engine_family(arena, table->engine);
+    if (family_merges_rows(family))
+        return (Gaps){.reason = "its engine merges rows"};
+    if (!answer)
+        return (Gaps){.reason = "stb cannot tell whether it has lost rows", table->ttl != NULL};
+    if (strstr(answer, MUTATED))
+        return (Gaps){.reason = "a mutation may have deleted some of its rows"};
+    if (table->ttl && !strstr(answer, UNEXPIRED))
+        return (Gaps){"it has a TTL", .is_expiry = true};
+    if (strstr(answer, DROPPED))
+        return (Gaps){.reason = "some of its parts seem to have been dropped"};
+    if (engine_is_replicated(table->engine) && table->partition_by)
+        return (Gaps){"a partition of it may have been dropped", .is_expiry = true};
+    return (Gaps){0};
+}

@@ -1,0 +1,106 @@
+#include "plan/preconditions/adopted_table.h"
+
+#include "base/text.h"
+#include "plan/codes.h"
+
+static bool suits_role(Arena *arena, const char *type, Role role)
+{
+    TypeFacts facts = sql_type_facts(arena, type);
+    return facts.family == role_type(role) && !facts.function;
+}
+
+static void check_role(Diags *diags, const Source *source, const Relation *table, Role role)
+{
+    const char *name = source->roles[role], *role_name = role_columns[role];
+    const Column *column = relation_column(table, name);
+    if (!column) {
+        Strings names = columns_names(diags->arena, &table->columns);
+        diag_suggest(diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
+                                "source '%s' maps %s to '%s', but table '%s' has no such column",
+                                source->name, role_name, name, table->name),
+                     name, &names);
+    } else if (!suits_role(diags->arena, column->type, role)) {
+        diag_hint(diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
+                             "source '%s' maps %s to '%s', whose type is %s", source->name,
+                             role_name, name, column->type),
+                  "%s needs %s", role_name,
+                  role == ROLE_TIMESTAMP ? "a DateTime or DateTime64" : "an integer");
+    }
+    if (!text_equal(name, role_name) && relation_column(table, role_name))
+        diag_hint(
+            diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
+                       "source '%s' maps %s to '%s', but table '%s' has a column %s of its own",
+                       source->name, role_name, name, table->name, role_name),
+            "map %s to itself", role_name);
+}
+
+static bool is_queue(const Relation *relation)
+{
+    static const char *const engines[] = {"Kafka",   "RabbitMQ",   "NATS",
+                                          "S3Queue", "AzureQueue", "FileLog"};
+    for (size_t i = 0; i < COUNT(engines); i++) {
+        if (relation_is(relation, engines[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Why no materialized view on the table would ever get rows, or history could not be read. */
+static const char *find_unfitness(Arena *arena, const Relation *table)
+{
+    if (text_ends_with(table->engine, "View") || relation_is(table, "Dictionary"))
+        return text_format(arena, "it is a %s, and only inserts into a table feed models",
+                           table->engine);
+    if (is_queue(table))
+        return text_format(arena, "it is a %s table, which keeps no history", table->engine);
+    EACH(i, table->writers) {
+        if (table->writers.items[i]->replaces_target)
+            return text_format(arena,
+                               "the refreshable view '%s' replaces its rows without APPEND, "
+                               "which feeds no model",
+                               table->writers.items[i]->name);
+    }
+    return NULL;
+}
+
+static void warn_of_unseen_writers(Plan *plan, const Source *source, const Relation *table)
+{
+    Relations upstream = relation_upstream(plan->arena, table);
+    EACH(i, upstream) {
+        const Relation *writer = upstream.items[i];
+        if (relation_is(writer, "Buffer") || (is_queue(writer) && !relation_is(writer, "Kafka")))
+            plan_warn(plan, NULL, CODE_UNSEEN_WRITER, table->name,
+                      "the %s table '%s' feeds source '%s', and its writes cannot be waited for: "
+                      "rows in flight during the build may be missed",
+                      writer->engine, writer->name, source->name)
+                ->hint = "stop its writers for the build if every row matters";
+    }
+}
+
+void adopted_check(Plan *plan, Diags *diags, const Source *source)
+{
+    const Relation *table = catalog_relation(plan->catalog, source->relation);
+    if (!table) {
+        Strings names = {0};
+        EACH(i, plan->catalog->relations.entries)
+            PUSH(plan->arena, names, plan->catalog->relations.entries.items[i].key);
+        Diag *diag =
+            diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
+                       "source '%s' adopts the table '%s', which database '%s' does not have",
+                       source->name, source->relation, plan->catalog->database);
+        if (!diag_suggest(diag, source->relation, &names))
+            diag_hint(diag, "stb never creates an adopted table; create it first");
+        return;
+    }
+    const char *unfitness = find_unfitness(plan->arena, table);
+    if (unfitness) {
+        diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span, "source '%s' cannot adopt '%s': %s",
+                   source->name, table->name, unfitness);
+        return;
+    }
+    for (Role role = 0; role < ROLE_COUNT; role++) {
+        if (source->roles[role])
+            check_role(diags, source, table, role);
+    }
+    warn_of_unseen_writers(plan, source, table);
+}

@@ -158,13 +158,14 @@ void build_view_print_summary(const BuildView *view)
     size_t replayed = 0, inexact = 0;
     EACH(i, plan->handovers) {
         replayed += plan->handovers.items[i]->method != HANDOVER_NONE;
-        inexact += result_inexact(&build->execution, plan->handovers.items[i]) != NULL;
+        inexact += result_inexact(&build->operation.execution, plan->handovers.items[i]) != NULL;
     }
     Buf line = {.arena = plan->arena};
-    term_paint(&line, term_has_colour(stdout), inexact ? STYLE_YELLOW : STYLE_GREEN,
-               text_format(plan->arena, "%s %s in %s.", plan->staging ? "Staged" : "Built",
-                           text_counted(plan->arena, plan->entries.count, "model"),
-                           duration_text(plan->arena, build->elapsed_ms)));
+    term_paint(
+        &line, term_has_colour(stdout), inexact ? STYLE_YELLOW : STYLE_GREEN,
+        text_format(plan->arena, "%s %s in %s.", plan->staging ? "Staged" : "Built",
+                    text_counted(plan->arena, plan->entries.count, "model"),
+                    duration_text(plan->arena, build->compile_ms + build->operation.elapsed_ms)));
     printf("%s%s\n", buf_text(&line),
            inexact    ? " Delivery: at least once."
            : replayed ? " Delivery: exact."

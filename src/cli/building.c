@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "cli/build_view.h"
 #include "cli/gates.h"
+#include "operation/build_request.h"
 #include "operation/mixed.h"
 #include "report/plan_json.h"
 #include "report/plan_text.h"
@@ -90,7 +91,7 @@ static void print_event(const char *line)
 static void watch(Display *display, Build *build, PipelineMode mode)
 {
     display->views[mode] = (BuildView){build, .is_quiet = is_quiet(display->call)};
-    build->observer = build_view_observer(&display->views[mode], display->call->arena);
+    build->operation.observer = build_view_observer(&display->views[mode], display->call->arena);
 }
 
 static void end_phase(Display *display, PipelineMode mode, bool has_result)
@@ -110,14 +111,9 @@ static void end_virtual_phase(void *context)
         printf("\n");
 }
 
-static bool has_result(const Build *build)
-{
-    return build->execution.workflow && build->execution.outcome == OUTCOME_SUCCEEDED;
-}
-
 static json_t *result_or_null(const Build *build)
 {
-    return has_result(build) ? build_result_json(build) : json_null();
+    return operation_succeeded(&build->operation) ? build_result_json(build) : json_null();
 }
 
 static int run_single(Display *display, Build *build)
@@ -127,8 +123,8 @@ static int run_single(Display *display, Build *build)
     build->context = display;
     watch(display, build, build->request.mode);
     int code = build_run(build);
-    end_phase(display, build->request.mode, has_result(build));
-    if (has_result(build) && call->options.json)
+    end_phase(display, build->request.mode, operation_succeeded(&build->operation));
+    if (operation_succeeded(&build->operation) && call->options.json)
         fputs(json_to_document(call->arena, result_or_null(build)), stdout);
     return code;
 }
@@ -140,7 +136,8 @@ static int run_mixed(Display *display, const Build *build)
     watch(display, &mixed.virtual, MODE_VIRTUAL);
     watch(display, &mixed.direct, MODE_DIRECT);
     int code = mixed_run(&mixed);
-    end_phase(display, mixed.is_staged ? MODE_DIRECT : MODE_VIRTUAL, has_result(&mixed.direct));
+    end_phase(display, mixed.is_staged ? MODE_DIRECT : MODE_VIRTUAL,
+              operation_succeeded(&mixed.direct.operation));
     if (mixed.is_staged && call->options.json)
         fputs(json_to_document(call->arena, mixed_json(result_or_null(&mixed.virtual),
                                                        result_or_null(&mixed.direct))),
@@ -152,8 +149,10 @@ int building_run(Invocation *call, const Manifest *manifest, Client *client,
                  const PlanRequest *request, int64_t compile_ms)
 {
     Display display = {.call = call};
-    Build build = {client,   call->diags, manifest,
-                   *request, compile_ms,  .on_event = call->options.events ? print_event : NULL};
+    Build build = {{client, call->diags, .on_event = call->options.events ? print_event : NULL},
+                   manifest,
+                   *request,
+                   .compile_ms = compile_ms};
     return build_is_mixed(call->arena, manifest, request) ? run_mixed(&display, &build)
                                                           : run_single(&display, &build);
 }

@@ -1,5 +1,7 @@
 /* The commands that look at deployments. */
 #include "cli/deploying.h"
+#include "operation/deployment_audit.h"
+#include "operation/read_inventory.h"
 #include "report/assessment_json.h"
 #include "report/deployment_json.h"
 #include "report/deployment_text.h"
@@ -7,22 +9,23 @@
 
 #include <stdlib.h>
 
-static const Inventory *read_inventory(const Operation *operation)
+static const Inventory *read_inventory(const Upkeep *upkeep)
 {
-    return inventory_read(operation->client, operation->diags, operation->config);
+    return inventory_read(upkeep->operation.client, upkeep->operation.diags,
+                          upkeep->operation.config);
 }
 
-static int list(Invocation *call, Operation *operation)
+static int list(Invocation *call, Upkeep *upkeep)
 {
-    const Inventory *inventory = read_inventory(operation);
+    const Inventory *inventory = read_inventory(upkeep);
     if (inventory)
         deploying_print(call, inventory_json(inventory), inventory_text(inventory));
     return inventory ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int show(Invocation *call, Operation *operation)
+static int show(Invocation *call, Upkeep *upkeep)
 {
-    const Inventory *inventory = read_inventory(operation);
+    const Inventory *inventory = read_inventory(upkeep);
     const Deployment *deployment =
         inventory ? inventory_find(inventory, call->diags, deploying_id(call)) : NULL;
     if (deployment)
@@ -31,47 +34,40 @@ static int show(Invocation *call, Operation *operation)
     return deployment ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int diff(Invocation *call, Operation *operation)
+static int diff(Invocation *call, Upkeep *upkeep)
 {
-    const Inventory *inventory = read_inventory(operation);
-    const Diff *result = inventory ? diff_deployments(operation->client, call->diags, inventory,
-                                                      deploying_id(call), call->options.data)
-                                   : NULL;
+    const Inventory *inventory = read_inventory(upkeep);
+    const Diff *result = inventory
+                             ? diff_deployments(upkeep->operation.client, call->diags, inventory,
+                                                deploying_id(call), call->options.data)
+                             : NULL;
     if (result)
         deploying_print(call, diff_json(inventory, result),
                         diff_text(call->arena, result, call->options.data));
     return result ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int audit(Invocation *call, Operation *operation)
+static int audit(Invocation *call, Upkeep *upkeep)
 {
-    RunLog *run_log = &operation->run_log;
-    *run_log = run_log_open(call->diags, operation->config, "deployment audit");
-    const Inventory *inventory = operation->inventory = read_inventory(operation);
-    const Deployment *deployment =
-        inventory ? inventory_find(inventory, call->diags, deploying_id(call)) : NULL;
-    if (!deployment)
-        return deploying_end(call, operation, NULL, NULL);
-    run_log->catalog = inventory->catalog;
-    run_log->deployment_id = deployment->id;
-    const Assessment *assessment =
-        assess_deployment(operation->client, run_log, operation->manifest, inventory, deployment);
-    if (!assessment)
-        return deploying_end(call, operation, NULL, NULL);
-    return deploying_end(call, operation, assessment_json(assessment),
-                         assessment_text(call->arena, assessment));
+    const Assessment *assessment;
+    int code = deployment_audit_run(upkeep->operation.client, call->diags, upkeep->manifest,
+                                    upkeep->deployment_id, &assessment);
+    if (assessment)
+        deploying_print(call, assessment_json(assessment),
+                        assessment_text(call->arena, assessment));
+    return code;
 }
 
-static int doctor(Invocation *call, Operation *operation)
+static int doctor(Invocation *call, Upkeep *upkeep)
 {
     const Inventory *inventory =
-        inventory_of_catalog(operation->client, call->diags, operation->config);
+        inventory_of_catalog(upkeep->operation.client, call->diags, upkeep->operation.config);
     if (inventory)
         deploying_print(call, inventory_doctor_json(inventory), NULL);
     return inventory ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int run_on_one(Invocation *call, bool needs_models, int (*body)(Invocation *, Operation *))
+static int run_on_one(Invocation *call, bool needs_models, int (*body)(Invocation *, Upkeep *))
 {
     return deploying_check_id(call, "--latest", call->options.latest)
                ? deploying_run(call, needs_models, body)

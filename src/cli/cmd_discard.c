@@ -1,25 +1,16 @@
-#include "base/json.h"
 #include "base/text.h"
 #include "cli/deploying.h"
-#include "plan/deployments/janitor.h"
 
-static int discard(Invocation *call, Operation *operation)
+static const char *discarded_text(Arena *arena, const Upkeep *upkeep)
 {
-    const JanitorPlan *janitor_plan =
-        operation_begin(operation, "deployment discard")
-            ? plan_discard(operation->inventory, call->diags, deploying_id(call))
-            : NULL;
-    if (!janitor_plan || !janitor_plan_is_safe(operation->inventory, janitor_plan, call->diags))
-        return deploying_end(call, operation, NULL, NULL);
-    const char *id = operation->run_log.deployment_id = janitor_plan->discarded->id;
-    if (!operation_execute(operation, &janitor_plan->workflow))
-        return deploying_end(call, operation, NULL, NULL);
-    return deploying_end(
-        call, operation,
-        json_pack("{s:s, s:o}", "deployment_id", id, "deleted_object_names",
-                  json_strings(&janitor_plan->dropped)),
-        text_format(call->arena, "Discarded deployment %s (%s).\n", id,
-                    text_counted(call->arena, janitor_plan->dropped.count, "relation")));
+    return text_format(arena, "Discarded deployment %s (%s).\n",
+                       upkeep->janitor_plan->discarded->id,
+                       text_counted(arena, upkeep->janitor_plan->dropped.count, "relation"));
+}
+
+static int discard(Invocation *call, Upkeep *upkeep)
+{
+    return deploying_apply(call, upkeep, &discard_operation, discarded_text);
 }
 
 static int run(Invocation *call)

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/deploying.h"
+#include "operation/read_inventory.h"
 #include "plan/codes.h"
 #include "report/deployment_json.h"
 #include "report/deployment_text.h"
@@ -16,9 +17,10 @@ static JanitorLimits limits_of(const Options *options)
     return limits;
 }
 
-static int preview(Invocation *call, Operation *operation)
+static int preview(Invocation *call, Upkeep *upkeep)
 {
-    const Inventory *inventory = inventory_read(operation->client, call->diags, operation->config);
+    const Inventory *inventory =
+        inventory_read(upkeep->operation.client, call->diags, upkeep->operation.config);
     if (!inventory)
         return EXIT_FAILURE;
     const JanitorPlan *janitor_plan = plan_janitor(inventory, limits_of(&call->options));
@@ -27,17 +29,15 @@ static int preview(Invocation *call, Operation *operation)
     return EXIT_SUCCESS;
 }
 
-static int apply(Invocation *call, Operation *operation)
+static const char *applied_text(Arena *arena, const Upkeep *upkeep)
 {
-    const JanitorPlan *janitor_plan =
-        operation_begin(operation, "janitor")
-            ? plan_janitor(operation->inventory, limits_of(&call->options))
-            : NULL;
-    if (!janitor_plan || !janitor_plan_is_safe(operation->inventory, janitor_plan, call->diags) ||
-        !operation_execute(operation, &janitor_plan->workflow))
-        return deploying_end(call, operation, NULL, NULL);
-    return deploying_end(call, operation, janitor_json(operation->inventory, janitor_plan, true),
-                         janitor_text(call->arena, janitor_plan, true));
+    return janitor_text(arena, upkeep->janitor_plan, true);
+}
+
+static int apply(Invocation *call, Upkeep *upkeep)
+{
+    upkeep->limits = limits_of(&call->options);
+    return deploying_apply(call, upkeep, &janitor_operation, applied_text);
 }
 
 static int run(Invocation *call)

@@ -2,7 +2,8 @@
 #include "cli/building.h"
 #include "cli/connect.h"
 #include "cli/load.h"
-#include "operation/build.h"
+#include "operation/build_request.h"
+#include "operation/preview.h"
 #include "report/plan_json.h"
 #include "report/plan_text.h"
 #include "report/run_files.h"
@@ -37,7 +38,7 @@ static void print_mixed(Invocation *call, const Plan *virtual, const Plan *direc
 static bool preview(Invocation *call, Client *client, const Manifest *manifest, PlanRequest request)
 {
     request.is_embedded = client_connection(client)->embedded;
-    const Plan *plan = build_prepare(client, call->diags, manifest, &request, NULL);
+    const Plan *plan = preview_plan(client, call->diags, manifest, &request, NULL);
     if (!plan)
         return false;
     if (!build_is_mixed(call->arena, manifest, &request)) {
@@ -45,7 +46,7 @@ static bool preview(Invocation *call, Client *client, const Manifest *manifest, 
         return true;
     }
     request.mode = MODE_DIRECT;
-    const Plan *direct = build_prepare(client, call->diags, manifest, &request, NULL);
+    const Plan *direct = preview_plan(client, call->diags, manifest, &request, NULL);
     if (direct)
         print_mixed(call, plan, direct);
     return direct != NULL;

@@ -1,79 +1,58 @@
 /* The commands that point stable views elsewhere. */
-#include "base/json.h"
 #include "base/term.h"
 #include "base/text.h"
 #include "cli/deploying.h"
 #include "cli/gates.h"
 #include "plan/codes.h"
-#include "plan/deployments/promote.h"
-#include "plan/deployments/rollback.h"
-#include "report/deployment_json.h"
 #include "report/deployment_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool execute(Operation *operation, const Rebinding *rebinding)
+static const char *promoted_text(Arena *arena, const Upkeep *upkeep)
 {
-    operation->run_log.deployment_id = rebinding->deployment_id;
-    return operation_execute(operation, &rebinding->workflow);
+    return text_format(arena, "%s\nPromoted deployment %s.\n",
+                       rebinding_text(upkeep->inventory, upkeep->rebinding),
+                       upkeep->rebinding->deployment_id);
 }
 
-static int promote(Invocation *call, Operation *operation)
+static int promote(Invocation *call, Upkeep *upkeep)
 {
-    const Rebinding *rebinding =
-        operation_begin(operation, "deployment promote")
-            ? plan_promotion(operation->inventory, call->diags, deploying_id(call))
-            : NULL;
-    if (!rebinding || !execute(operation, rebinding))
-        return deploying_end(call, operation, NULL, NULL);
-    return deploying_end(call, operation, rebinding_json(operation->inventory, rebinding),
-                         text_format(call->arena, "%s\nPromoted deployment %s.\n",
-                                     rebinding_text(operation->inventory, rebinding),
-                                     rebinding->deployment_id));
+    return deploying_apply(call, upkeep, &promotion_operation, promoted_text);
 }
 
-static bool approve_rollback(Invocation *call, const Operation *operation,
-                             const Rebinding *rebinding)
+static bool approve_rollback(void *context, const Upkeep *upkeep)
 {
+    Invocation *call = context;
+    const Rebinding *rebinding = upkeep->rebinding;
     if (!call->options.json)
         printf("Roll back from deployment %s to %s\n\n%s",
                term_printable(call->arena, rebinding->previous_id), rebinding->deployment_id,
-               rebinding_text(operation->inventory, rebinding));
+               rebinding_text(upkeep->inventory, rebinding));
     return gates_ask(
         call, "Switch these views? The older tables have kept ingesting, so they are current.",
         "rollback");
 }
 
-static int rollback(Invocation *call, Operation *operation)
+static const char *rolled_back_text(Arena *arena, const Upkeep *upkeep)
 {
-    const Rebinding *rebinding =
-        operation_begin(operation, "deployment rollback")
-            ? plan_rollback(operation->inventory, call->diags, deploying_id(call))
-            : NULL;
-    if (!rebinding || !approve_rollback(call, operation, rebinding) ||
-        !execute(operation, rebinding))
-        return deploying_end(call, operation, NULL, NULL);
-    return deploying_end(call, operation, rebinding_json(operation->inventory, rebinding),
-                         text_format(call->arena,
-                                     "\nRolled back to deployment %s.\nThe project's files are "
-                                     "untouched, so the next build stages what differs again.\n",
-                                     rebinding->deployment_id));
+    return text_format(arena,
+                       "\nRolled back to deployment %s.\nThe project's files are "
+                       "untouched, so the next build stages what differs again.\n",
+                       upkeep->rebinding->deployment_id);
 }
 
-static int repair(Invocation *call, Operation *operation)
+static int rollback(Invocation *call, Upkeep *upkeep)
 {
-    const Rebinding *rebinding = operation_begin(operation, "repair active-view")
-                                     ? plan_repair(operation->inventory, call->diags,
-                                                   call->options.table, call->options.deployment_id)
-                                     : NULL;
-    if (!rebinding || !execute(operation, rebinding))
-        return deploying_end(call, operation, NULL, NULL);
-    const Binding *view = &rebinding->views.items[0];
-    return deploying_end(call, operation,
-                         json_pack("{s:o, s:o}", "table_name", json_text(view->name),
-                                   "target_table_name", json_text(view->physical)),
-                         NULL);
+    upkeep->approve = approve_rollback;
+    return deploying_apply(call, upkeep, &rollback_operation, rolled_back_text);
+}
+
+static int repair(Invocation *call, Upkeep *upkeep)
+{
+    upkeep->stable_view = call->options.table;
+    upkeep->deployment_id = call->options.deployment_id;
+    return deploying_apply(call, upkeep, &repair_operation, NULL);
 }
 
 static int run_promote(Invocation *call)

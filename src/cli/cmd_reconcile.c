@@ -1,61 +1,55 @@
-#include "base/term.h"
 #include "base/text.h"
 #include "cli/connect.h"
 #include "cli/deploying.h"
 #include "cli/gates.h"
 #include "cli/load.h"
+#include "operation/read_inventory.h"
 #include "plan/deployments/reconcile.h"
 #include "plan/selection.h"
 #include "report/deployment_json.h"
+#include "report/deployment_text.h"
 
 #include <stdlib.h>
 
-static const char *describe(Arena *arena, const Reconciliation *reconciliation)
+static int preview(Invocation *call, Upkeep *upkeep)
 {
-    Buf out = {.arena = arena};
-    EACH(i, reconciliation->models) {
-        const Reconciled *item = &reconciliation->models.items[i];
-        buf_printf(&out, "%s  %s\n", item->reasons.count ? "rejected" : "eligible",
-                   item->model->relation);
-        EACH(j, item->reasons)
-            buf_printf(&out, "            %s\n", item->reasons.items[j]);
-    }
-    return term_printable(arena, buf_text(&out));
-}
-
-static int preview(Invocation *call, Operation *operation)
-{
-    const Inventory *inventory = inventory_read(operation->client, call->diags, operation->config);
+    const Inventory *inventory =
+        inventory_read(upkeep->operation.client, call->diags, upkeep->operation.config);
     if (!inventory)
         return EXIT_FAILURE;
     const Reconciliation *result =
-        plan_reconcile(call->diags, operation->manifest, inventory->catalog, &call->options.select);
+        plan_reconcile(call->diags, upkeep->manifest, inventory->catalog, &call->options.select);
     const char *next =
         result->eligible_count
             ? "With --apply, the eligible tables are recorded as holding the project's SQL."
             : "No table can be reconciled.";
-    deploying_print(call, reconciliation_json(result, operation->config->database, false),
-                    text_format(call->arena, "%s\n%s\n", describe(call->arena, result), next));
+    deploying_print(
+        call, reconciliation_json(result, upkeep->operation.config->database, false),
+        text_format(call->arena, "%s\n%s\n", reconciliation_text(call->arena, result), next));
     return EXIT_SUCCESS;
 }
 
-static int apply(Invocation *call, Operation *operation)
+static bool approve(void *context, const Upkeep *upkeep)
 {
-    if (!operation_begin(operation, "reconcile"))
-        return deploying_end(call, operation, NULL, NULL);
-    const Reconciliation *result = plan_reconcile(
-        call->diags, operation->manifest, operation->inventory->catalog, &call->options.select);
+    Invocation *call = context;
     diags_flush(call->diags);
-    fputs(describe(call->arena, result), call->options.json ? stderr : stdout);
+    fputs(reconciliation_text(call->arena, upkeep->reconciliation),
+          call->options.json ? stderr : stdout);
     const char *question =
         "Record that the eligible tables hold the project's SQL? Their rows are not checked.";
-    if (result->eligible_count > 0 && !(gates_insist(call, question, "reconciliation") &&
-                                        operation_execute(operation, &result->workflow)))
-        return deploying_end(call, operation, NULL, NULL);
-    return deploying_end(call, operation,
-                         reconciliation_json(result, operation->config->database, true),
-                         text_format(call->arena, "\nReconciled %s.\n",
-                                     text_counted(call->arena, result->eligible_count, "model")));
+    return upkeep->reconciliation->eligible_count == 0 ||
+           gates_insist(call, question, "reconciliation");
+}
+
+static const char *reconciled_text(Arena *arena, const Upkeep *upkeep)
+{
+    return text_format(arena, "\nReconciled %s.\n",
+                       text_counted(arena, upkeep->reconciliation->eligible_count, "model"));
+}
+
+static int apply(Invocation *call, Upkeep *upkeep)
+{
+    return deploying_apply(call, upkeep, &reconcile_operation, reconciled_text);
 }
 
 static int run(Invocation *call)
@@ -64,11 +58,14 @@ static int run(Invocation *call)
     if (!manifest ||
         !plan_check_request(call->diags, manifest, &(PlanRequest){.select = call->options.select}))
         return EXIT_FAILURE;
-    Operation operation = {connect_to_target(call, manifest->config), call->diags, manifest->config,
-                           .manifest = manifest};
-    int code = !operation.client ? EXIT_FAILURE
-                                 : (call->options.apply ? apply : preview)(call, &operation);
-    client_close(operation.client);
+    Client *client = connect_to_target(call, manifest->config);
+    Upkeep upkeep = {{client, call->diags, .config = manifest->config},
+                     manifest,
+                     .select = call->options.select,
+                     .approve = approve,
+                     .context = call};
+    int code = !client ? EXIT_FAILURE : (call->options.apply ? apply : preview)(call, &upkeep);
+    client_close(client);
     return code;
 }
 

@@ -36,33 +36,37 @@ static bool is_virtual(Invocation *call, const Manifest *manifest)
     return any;
 }
 
-static bool load(Invocation *call, bool needs_models, Operation *operation)
+static bool load(Invocation *call, bool needs_models, Upkeep *upkeep)
 {
-    operation->config = load_config(call);
-    if (!operation->config || (!needs_models && operation->config->default_mode == MODE_VIRTUAL))
-        return operation->config != NULL;
+    upkeep->operation.config = load_config(call);
+    if (!upkeep->operation.config ||
+        (!needs_models && upkeep->operation.config->default_mode == MODE_VIRTUAL))
+        return upkeep->operation.config != NULL;
     call->diags->list.count = 0;
-    operation->manifest = load_manifest(call);
-    if (!operation->manifest)
+    upkeep->manifest = load_manifest(call);
+    if (!upkeep->manifest)
         return false;
     call->diags->list.count = 0; /* warnings about the project are for compile to show */
-    return is_virtual(call, operation->manifest);
+    return is_virtual(call, upkeep->manifest);
 }
 
 int deploying_run(Invocation *call, bool needs_models,
-                  int (*body)(Invocation *call, Operation *operation))
+                  int (*body)(Invocation *call, Upkeep *upkeep))
 {
     BuildView view = {.is_quiet = true};
-    Operation operation = {.diags = call->diags,
-                           .observer = build_view_observer(&view, call->arena)};
-    if (load(call, needs_models, &operation))
-        operation.client = connect_to_target(call, operation.config);
-    if (!operation.client)
+    Upkeep upkeep = {{.diags = call->diags, .observer = build_view_observer(&view, call->arena)},
+                     .deployment_id = deploying_id(call),
+                     .context = call};
+    Client *client =
+        load(call, needs_models, &upkeep) ? connect_to_target(call, upkeep.operation.config) : NULL;
+    if (!client)
         return EXIT_FAILURE;
+
     interrupt_catch();
-    int code = body(call, &operation);
+    upkeep.operation.client = client;
+    int code = body(call, &upkeep);
     build_view_clear_bar(&view);
-    client_close(operation.client);
+    client_close(client);
     return code != EXIT_SUCCESS && interrupt_requested() ? EXIT_INTERRUPTED : code;
 }
 
@@ -88,10 +92,12 @@ void deploying_print(Invocation *call, json_t *document, const char *text)
     fputs(call->options.json || !text ? json : text, stdout);
 }
 
-int deploying_end(Invocation *call, Operation *operation, json_t *document, const char *text)
+int deploying_apply(Invocation *call, Upkeep *upkeep, const OperationKind *kind,
+                    const char *(*describe)(Arena *arena, const Upkeep *upkeep))
 {
-    int code = operation_end(operation, document);
-    if (document)
-        deploying_print(call, document, text);
+    int code = upkeep_run(upkeep, kind);
+    if (operation_succeeded(&upkeep->operation))
+        deploying_print(call, kind->summary(&upkeep->operation),
+                        describe ? describe(call->arena, upkeep) : NULL);
     return code;
 }

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "operation/operation.h"
+#include "operation/upkeep.h"
 
 extern const Option json_option[], latest_option[];
 
@@ -10,7 +11,7 @@ extern const Option json_option[], latest_option[];
  * has to, or `needs_models`, so a broken model file does not stop a rollback. Returns
  * `body`'s exit code. */
 int deploying_run(Invocation *call, bool needs_models,
-                  int (*body)(Invocation *call, Operation *operation));
+                  int (*body)(Invocation *call, Upkeep *upkeep));
 
 /* Checks that exactly one of an id and the option `alternative` was given, and reports otherwise.
  */
@@ -22,5 +23,7 @@ const char *deploying_id(const Invocation *call);
 /* Prints the document under --json, and otherwise the text. Takes over the reference. */
 void deploying_print(Invocation *call, json_t *document, const char *text);
 
-/* Ends an operation, and prints as above if it succeeded, which a NULL `document` denies. */
-int deploying_end(Invocation *call, Operation *operation, json_t *document, const char *text);
+/* Runs the operation and, if it succeeded, prints its summary or what `describe` says, which is
+ * optional. Returns the exit code. */
+int deploying_apply(Invocation *call, Upkeep *upkeep, const OperationKind *kind,
+                    const char *(*describe)(Arena *arena, const Upkeep *upkeep));

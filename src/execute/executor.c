@@ -86,8 +86,7 @@ static bool run_audits(Runner *runner)
     static const Step auditing = {.id = "audit", .phase = PHASE_AUDIT, .doing = "run the audits"};
     Execution *execution = runner->execution;
     execution->has_run_all_steps = true;
-    if (!execution->audit)
-        return true;
+
     runner->step = &auditing;
     runner->started_ms = runner->progress_ms = clock_ms();
     runner->progress = (Progress){0};
@@ -139,8 +138,7 @@ static bool run_guarded(Runner *runner)
         return false;
 
     /* The last check is for the last step, which may have arrived after the lock was lost. */
-    bool ok = claim_lock(runner, owner) &&
-              (!execution->still_valid || execution->still_valid(execution->context)) &&
+    bool ok = claim_lock(runner, owner) && execution->still_valid(execution->context) &&
               runner_run(runner, &execution->workflow->steps) && lock_watch_check(runner) &&
               run_audits(runner);
     if (let_go(runner, ok))

@@ -33,10 +33,10 @@ typedef struct {
     RunLog *run_log; /* also supplies the findings, the database and the run's id */
     const Workflow *workflow;
     Observer observer;
-    /* Optional. Called under the lock before any step; reports and returns false to stop. */
+    /* Called under the lock before any step; reports and returns false to stop. */
     bool (*still_valid)(void *context);
     void *context;
-    /* Optional. Called after the last step, under the lock. It is to call `tick` often while it
+    /* Called after the last step, under the lock. It is to call `tick` often while it
      * waits, and reports and returns false if it fails. */
     bool (*audit)(void *context, void (*tick)(void *runner), void *runner);
 

@@ -153,10 +153,9 @@ bool settings_check_workflow(Client *client, Diags *diags, const Workflow *workf
     return true;
 }
 
-bool settings_check_build(Client *client, Diags *diags, const Plan *plan)
+bool settings_check_limits(Client *client, Diags *diags, const Plan *plan)
 {
-    if (!settings_check_workflow(client, diags, &plan->workflow, &plan->catalog->topology))
-        return false;
+
     for (size_t i = 0; plan_has_work(plan) && i < client_node_count(client); i++) {
         NodeCheck check;
         if (!open_check(&check, client_node(client, i), diags) ||

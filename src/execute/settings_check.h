@@ -9,8 +9,8 @@
 bool settings_check_workflow(Client *client, Diags *diags, const Workflow *workflow,
                              const Topology *topology);
 
-/* The same for a build, whose replays must also fit the user's limits. */
-bool settings_check_build(Client *client, Diags *diags, const Plan *plan);
+/* Whether a build's replays fit the user's limits. */
+bool settings_check_limits(Client *client, Diags *diags, const Plan *plan);
 
 /* For a plan, which needs no more than a read-only user: refuses models whose own settings cut
  * their rows short, and adds warnings about the user's profile. */

@@ -1,6 +1,6 @@
-/* A build's request, on its way in from a user and on its way back out as a command. */
+#include "operation/build_request.h"
+
 #include "base/text.h"
-#include "operation/build.h"
 #include "plan/selection.h"
 #include "plan/start_time.h"
 

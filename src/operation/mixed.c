@@ -2,6 +2,7 @@
 
 #include "clickhouse/codes.h"
 #include "execute/settings_check.h"
+#include "operation/preview.h"
 #include "plan/cutover/staging.h"
 
 #include <stdlib.h>
@@ -9,12 +10,15 @@
 static bool approve_both(void *context, const Plan *virtual)
 {
     MixedBuild *mixed = context;
+    Client *client = mixed->direct.operation.client;
+    Diags *diags = mixed->direct.operation.diags;
     PlanRequest request = virtual->request;
     request.mode = MODE_DIRECT;
-    mixed->approved =
-        build_prepare(mixed->direct.client, mixed->direct.diags, virtual->project, &request, NULL);
+    mixed->approved = preview_plan(client, diags, virtual->project, &request, NULL);
     return mixed->approved &&
-           settings_check_build(mixed->direct.client, mixed->direct.diags, mixed->approved) &&
+           settings_check_workflow(client, diags, &mixed->approved->workflow,
+                                   &mixed->approved->catalog->topology) &&
+           settings_check_limits(client, diags, mixed->approved) &&
            mixed->approve(mixed->context, virtual, mixed->approved);
 }
 
@@ -27,7 +31,7 @@ static bool was_approved(void *context, const Plan *direct)
     EACH(i, direct->entries) {
         const Model *model = direct->entries.items[i]->model;
         if (!mixed->approved->entry_of[model->index]) {
-            diag_error(mixed->direct.diags, CODE_CATALOG_CHANGED, NOWHERE,
+            diag_error(mixed->direct.operation.diags, CODE_CATALOG_CHANGED, NOWHERE,
                        "the direct phase would now rebuild '%s' too, which was not in its plan",
                        model->name);
             return false;
@@ -53,7 +57,7 @@ int mixed_run(MixedBuild *mixed)
     code = build_run(&mixed->direct);
     const char *id = mixed->virtual.plan->staging->id;
     if (code != EXIT_SUCCESS && id)
-        diag_hint(diag_warning(mixed->direct.diags, CODE_STAGED_ALONE, NOWHERE,
+        diag_hint(diag_warning(mixed->direct.operation.diags, CODE_STAGED_ALONE, NOWHERE,
                                "the direct phase did not succeed; deployment '%s' stays staged",
                                id),
                   "select only the direct pipelines for the next build, or it stages another");

@@ -1,8 +1,7 @@
-/* operation.h: a command that changes deployments, from reading the database to its row in the
- * history. Its workflow runs as a build's does: under the lock, with a guardian. */
+/* operation.h: the one way in which a command changes a database: inspect, plan, check, approve,
+ * check again under the lock, execute, record. A command's own struct begins with an Operation. */
 #pragma once
 
-#include "catalog/inventory.h"
 #include "execute/executor.h"
 
 typedef struct {
@@ -10,29 +9,45 @@ typedef struct {
     Client *client;
     Diags *diags;
     const Config *config;
-    const Manifest *manifest; /* only for a command that needs the models */
     Observer observer;
+    void (*on_event)(const char *line); /* optional */
 
-    /* Set by the functions below. */
-    const Inventory *inventory;
+    /* Set by the command itself, as are the run log's catalog and deployment. */
+    PipelineMode mode;
+    size_t model_count;
+
+    /* Set by operation_run. */
+    const struct OperationKind *kind;
     RunLog run_log;
-    Execution execution;
+    Execution execution; /* its workflow is NULL unless it was started */
+    int64_t planning_ms;
+    int64_t elapsed_ms; /* without the wait for approval */
 } Operation;
 
-/* Reports and returns NULL if the database cannot be read. */
-const Inventory *inventory_read(Client *client, Diags *diags, const Config *config);
+/* In the order in which they are called. Each that returns NULL or false has reported why. */
+typedef struct OperationKind {
+    const char *command;
+    /* Reads the database and plans. */
+    const Workflow *(*plan)(Operation *operation);
+    /* Optional. Adds to the event `run_started`, even if the plan was refused. */
+    void (*describe)(const Operation *operation, json_t *started);
+    /* Optional. What the server must allow besides the workflow's settings and grants. */
+    bool (*check)(Operation *operation);
+    /* The last chance to stop before any change. */
+    bool (*approve)(Operation *operation);
+    /* Under the lock. The question may have been open for hours, and another run may have come. */
+    bool (*is_current)(Operation *operation);
+    /* Optional; see Execution. */
+    bool (*audit)(Operation *operation, void (*tick)(void *runner), void *runner);
+    /* Optional. After the execution, however it ended; returns the outcome of the whole. */
+    Outcome (*conclude)(Operation *operation);
+    /* For the history, once the execution has succeeded. */
+    json_t *(*summary)(const Operation *operation);
+    bool records_are_changes; /* for a build they are only bookkeeping */
+} OperationKind;
 
-/* The same as if there were no records, so it works whatever state those are in. */
-const Inventory *inventory_of_catalog(Client *client, Diags *diags, const Config *config);
+/* Returns the exit code. However it ends, the run is recorded if there is a database for that. */
+int operation_run(Operation *operation, const OperationKind *kind);
 
-/* Waits for the lock to be free and reads the inventory. Reports and returns false if it cannot.
- * Either way it must be followed by operation_end. */
-bool operation_begin(Operation *operation, const char *command);
-
-/* Runs a workflow that was planned on the inventory, unless that is out of date by the time that
- * the lock is held. Reports and returns false if it did not succeed. */
-bool operation_execute(Operation *operation, const Workflow *workflow);
-
-/* Records the run and returns the exit code. `summary`, which is borrowed, is NULL unless the
- * command succeeded. */
-int operation_end(Operation *operation, json_t *summary);
+/* Whether all its steps have run. */
+bool operation_succeeded(const Operation *operation);

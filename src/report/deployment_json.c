@@ -132,3 +132,16 @@ json_t *reconciliation_json(const Reconciliation *reconciliation, const char *da
                      is_applied ? "reconciled_target_names" : "eligible_target_names", eligible,
                      "rejected_targets", rejected);
 }
+
+json_t *repair_json(const Rebinding *rebinding)
+{
+    const Binding *view = &rebinding->views.items[0];
+    return json_pack("{s:o, s:o}", "table_name", json_text(view->name), "target_table_name",
+                     json_text(view->physical));
+}
+
+json_t *discard_json(const JanitorPlan *janitor_plan)
+{
+    return json_pack("{s:s, s:o}", "deployment_id", janitor_plan->discarded->id,
+                     "deleted_object_names", json_strings(&janitor_plan->dropped));
+}

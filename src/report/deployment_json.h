@@ -22,3 +22,7 @@ json_t *janitor_json(const Inventory *inventory, const JanitorPlan *janitor_plan
 /* What `stb reconcile` prints, before or after. */
 json_t *reconciliation_json(const Reconciliation *reconciliation, const char *database,
                             bool is_applied);
+
+/* What `repair active-view` and `deployment discard` print. */
+json_t *repair_json(const Rebinding *rebinding);
+json_t *discard_json(const JanitorPlan *janitor_plan);

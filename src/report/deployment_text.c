@@ -192,3 +192,16 @@ const char *assessment_text(Arena *arena, const Assessment *assessment)
     buf_byte(&out, '\n');
     return buf_text(&out);
 }
+
+const char *reconciliation_text(Arena *arena, const Reconciliation *reconciliation)
+{
+    Buf out = {.arena = arena};
+    EACH(i, reconciliation->models) {
+        const Reconciled *item = &reconciliation->models.items[i];
+        buf_printf(&out, "%s  %s\n", item->reasons.count ? "rejected" : "eligible",
+                   item->model->relation);
+        EACH(j, item->reasons)
+            buf_printf(&out, "            %s\n", item->reasons.items[j]);
+    }
+    return term_printable(arena, buf_text(&out));
+}

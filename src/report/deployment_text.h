@@ -3,6 +3,7 @@
 
 #include "plan/deployments/janitor.h"
 #include "plan/deployments/rebinding.h"
+#include "plan/deployments/reconcile.h"
 #include "quality/assessment.h"
 #include "quality/deployment_diff.h"
 
@@ -20,3 +21,6 @@ const char *diff_text(Arena *arena, const Diff *diff, bool with_data);
 
 /* "1,204", or "-" for a count that is unknown. */
 const char *count_text(Arena *arena, int64_t count);
+
+/* Each table, and why it is rejected if it is. */
+const char *reconciliation_text(Arena *arena, const Reconciliation *reconciliation);

@@ -1,10 +1,10 @@
 /* A virtual plan as a document. */
 #include "base/dates.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "plan/cutover/staging.h"
 #include "report/plan_json.h"
+#include "workflow/summary.h"
 
 static Object main_object(Arena *arena, const Model *model)
 {
@@ -99,33 +99,55 @@ static json_t *subtree_json(const Plan *plan, const PlanEntries *entries)
         json_text(handover ? handover->inexact : NULL));
 }
 
-static void add_outline_step(json_t *steps, const Plan *plan, const char *phase, const char *action,
-                             Object root, Object target)
+/* What a step is about, by ordinary names. */
+typedef struct {
+    Object root, target;
+    const char *physical;
+} StepTarget;
+
+static void add_target(const Plan *plan, Map *targets, const char *subject, Object root,
+                       Object target)
 {
-    const char *id = text_format(plan->arena, "step_%03zu", json_array_size(steps) + 1);
-    const char *physical =
-        target.name ? physical_name(plan->arena, target.name, plan->staging->id) : NULL;
-    json_array_append_new(
-        steps, json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "step_id", id, "phase", phase, "action",
-                         action, "root_key", key_json(plan, root), "target_key",
-                         key_json(plan, target), "physical_name", json_text(physical)));
+    StepTarget *found = NEW(plan->arena, StepTarget);
+    *found = (StepTarget){root, target, physical_name(plan->arena, target.name, plan->staging->id)};
+    if (!map_get(targets, subject))
+        map_put(targets, subject, found);
 }
 
-static void add_outline(json_t *steps, const Plan *plan, const PlanEntries *subtree)
+/* A step names its subject as the model, or as one of the model's objects. */
+static void add_targets(const Plan *plan, Map *targets, const PlanEntries *subtree)
 {
-    static const char *const phases[] = {"backfill", "audit", "publish"};
     Object root = main_object(plan->arena, subtree->items[0]->candidate->model);
     EACH(i, *subtree) {
-        Objects objects = model_objects(plan->arena, subtree->items[i]->candidate->model, false);
+        const Model *model = subtree->items[i]->candidate->model;
+        Objects objects = model_objects(plan->arena, model, false);
+        add_target(plan, targets, model->name, root, objects.items[0]);
+        add_target(plan, targets, model->relation, root, objects.items[0]);
         EACH(j, objects)
-            add_outline_step(
-                steps, plan, "plan",
-                text_format(plan->arena, "plan_shadow_%s", object_type_name(objects.items[j].type)),
-                root, objects.items[j]);
+            add_target(plan, targets,
+                       physical_name(plan->arena, objects.items[j].name, plan->staging->id), root,
+                       objects.items[j]);
     }
-    for (size_t i = 0; i < COUNT(phases); i++)
-        add_outline_step(steps, plan, phases[i], text_format(plan->arena, "%s_subtree", phases[i]),
-                         root, (Object){0});
+}
+
+static json_t *steps_json(const Plan *plan, const Map *targets)
+{
+    static const StepTarget none;
+    LeafSteps leaves = workflow_leaves(&plan->workflow);
+    json_t *steps = json_array();
+    EACH(i, leaves) {
+        const Step *step = leaves.items[i].step;
+        const StepTarget *about = step->subject ? map_get(targets, step->subject) : NULL;
+        about = about ? about : &none;
+        json_array_append_new(
+            steps,
+            json_pack("{s:s, s:s, s:s, s:o, s:b, s:o, s:o, s:o}", "step_id", step->id, "phase",
+                      phase_names[step->phase], "action", step->verb, "description",
+                      json_text(step->doing), "only_if_needed", leaves.items[i].is_exceptional,
+                      "root_key", key_json(plan, about->root), "target_key",
+                      key_json(plan, about->target), "physical_name", json_text(about->physical)));
+    }
+    return steps;
 }
 
 static void add_prepared(json_t *prepared, const Plan *plan, const Model *model)
@@ -143,7 +165,8 @@ static void add_prepared(json_t *prepared, const Plan *plan, const Model *model)
 json_t *staging_json(const Plan *plan)
 {
     const Staging *staging = plan->staging;
-    json_t *changes = json_array(), *subtrees = json_array(), *steps = json_array();
+    json_t *changes = json_array(), *subtrees = json_array();
+    Map targets = {.arena = plan->arena};
     json_t *prepared = json_array(), *diffs = json_array();
     EACH(i, plan->project->models) {
         if (staging->candidates[i].is_considered)
@@ -162,7 +185,7 @@ json_t *staging_json(const Plan *plan)
         if (candidate_is_root(staging, candidate)) {
             PlanEntries subtree = subtree_of(plan, i);
             json_array_append_new(subtrees, subtree_json(plan, &subtree));
-            add_outline(steps, plan, &subtree);
+            add_targets(plan, &targets, &subtree);
         }
     }
     const char *created =
@@ -171,6 +194,6 @@ json_t *staging_json(const Plan *plan)
                      "virtual environments", "adapter", "clickhouse", "database",
                      json_text(plan->catalog->database), "deployment_id", staging->id,
                      "deployment_created_at", created, "object_changes", changes,
-                     "rebuild_subtrees", subtrees, "steps", steps, "prepared_shadow_objects",
-                     prepared, "sql_diffs", diffs);
+                     "rebuild_subtrees", subtrees, "steps", steps_json(plan, &targets),
+                     "prepared_shadow_objects", prepared, "sql_diffs", diffs);
 }

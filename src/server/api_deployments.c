@@ -2,7 +2,7 @@
  * then run as the server's child. */
 #include "base/json.h"
 #include "base/text.h"
-#include "operation/operation.h"
+#include "operation/read_inventory.h"
 #include "plan/deployments/janitor.h"
 #include "plan/deployments/promote.h"
 #include "plan/deployments/rollback.h"

@@ -2,7 +2,8 @@
 #include "base/dates.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "operation/build.h"
+#include "operation/build_request.h"
+#include "operation/preview.h"
 #include "report/plan_json.h"
 #include "server/api.h"
 #include "server/state.h"
@@ -104,11 +105,11 @@ json_t *api_plan(Call *call)
         return NULL;
     Client *client = call->reading.client;
     const char *command = build_command_text(call->arena, &request);
-    const Plan *first = build_prepare(client, call->diags, call->manifest, &request, NULL);
+    const Plan *first = preview_plan(client, call->diags, call->manifest, &request, NULL);
     const Plan *second = NULL;
     if (first && build_is_mixed(call->arena, call->manifest, &request)) {
         request.mode = MODE_DIRECT;
-        second = build_prepare(client, call->diags, call->manifest, &request, NULL);
+        second = preview_plan(client, call->diags, call->manifest, &request, NULL);
     }
     if (!first || call->diags->errors)
         return NULL;

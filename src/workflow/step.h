@@ -45,7 +45,8 @@ typedef enum {
 
 typedef struct {
     StepKind kind;
-    const char *id; /* unique in its workflow; NULL for one that holds others */
+    const char *id;             /* unique in its workflow; NULL for one that holds others */
+    const char *verb, *subject; /* what the id is made of; the second may be NULL */
     Phase phase;
     const char *doing; /* completes "could not ..." */
 } Step;

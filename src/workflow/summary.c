@@ -3,15 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-/* A step that holds no others. */
-typedef struct {
-    const Step *step;
-    bool is_exceptional; /* it runs only once some condition has become true */
-} Leaf;
-
-typedef LIST(Leaf) Leaves;
-
-static void collect(Arena *arena, Leaves *leaves, const Steps *steps, bool is_exceptional)
+static void collect(Arena *arena, LeafSteps *leaves, const Steps *steps, bool is_exceptional)
 {
     EACH(i, *steps) {
         const Step *step = steps->items[i];
@@ -27,14 +19,14 @@ static void collect(Arena *arena, Leaves *leaves, const Steps *steps, bool is_ex
         } else if (state) {
             collect(arena, leaves, &state->body, is_exceptional);
         } else {
-            PUSH(arena, *leaves, (Leaf){step, is_exceptional});
+            PUSH(arena, *leaves, (LeafStep){step, is_exceptional});
         }
     }
 }
 
-static Leaves leaves_of(const Workflow *workflow)
+LeafSteps workflow_leaves(const Workflow *workflow)
 {
-    Leaves leaves = {0};
+    LeafSteps leaves = {0};
     collect(workflow->arena, &leaves, &workflow->before_lock, false);
     collect(workflow->arena, &leaves, &workflow->steps, false);
     return leaves;
@@ -47,7 +39,7 @@ bool workflow_is_empty(const Workflow *workflow)
 
 Statements workflow_statements(const Workflow *workflow)
 {
-    Leaves leaves = leaves_of(workflow);
+    LeafSteps leaves = workflow_leaves(workflow);
     Statements statements = {0};
     EACH(i, leaves) {
         if (step_statement(leaves.items[i].step))
@@ -59,7 +51,7 @@ Statements workflow_statements(const Workflow *workflow)
 /* An aggregate is replayed only if there is history, but there usually is. */
 size_t workflow_statement_count(const Workflow *workflow)
 {
-    Leaves leaves = leaves_of(workflow);
+    LeafSteps leaves = workflow_leaves(workflow);
     size_t count = 0;
     EACH(i, leaves) {
         const Step *step = leaves.items[i].step;
@@ -79,7 +71,7 @@ const char *workflow_hash(const Workflow *workflow)
 }
 
 /* The next step that is real work, from `*position` on, or NULL. */
-static const Step *next_work(const Leaves *leaves, size_t *position)
+static const Step *next_work(const LeafSteps *leaves, size_t *position)
 {
     while (*position < leaves->count) {
         const Step *step = leaves->items[(*position)++].step;
@@ -101,7 +93,7 @@ static bool is_same_step(Arena *arena, const Step *a, const Step *b)
 
 bool workflow_same_work(const Workflow *a, const Workflow *b)
 {
-    Leaves of_a = leaves_of(a), of_b = leaves_of(b);
+    LeafSteps of_a = workflow_leaves(a), of_b = workflow_leaves(b);
     for (size_t in_a = 0, in_b = 0;;) {
         const Step *left = next_work(&of_a, &in_a), *right = next_work(&of_b, &in_b);
         if (!left || !right)

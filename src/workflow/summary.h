@@ -8,7 +8,18 @@ typedef LIST(const Statement *) Statements;
 
 bool workflow_is_empty(const Workflow *workflow);
 
-/* Every statement that it may send, but for fallbacks, in the order in which they are written. */
+/* A step that holds no others. */
+typedef struct {
+    const Step *step;
+    bool is_exceptional; /* it runs only once some condition has become true */
+} LeafStep;
+
+typedef LIST(LeafStep) LeafSteps;
+
+/* All of those but for fallbacks, in the order in which they are written. */
+LeafSteps workflow_leaves(const Workflow *workflow);
+
+/* The statements among them. */
 Statements workflow_statements(const Workflow *workflow);
 
 /* How many it sends if nothing has to fall back or be repeated. */

@@ -51,6 +51,8 @@ Step step_new(Workflow *workflow, Phase phase, const char *verb, const char *sub
     workflow->ids.arena = workflow->arena;
     const char *words = text_replace(workflow->arena, verb, "_", " ");
     return (Step){.id = make_id(workflow, verb, subject),
+                  .verb = verb,
+                  .subject = subject,
                   .phase = phase,
                   .doing =
                       subject ? text_format(workflow->arena, "%s '%s'", words, subject) : words};

@@ -8,7 +8,7 @@
 #include "cli/building.h"
 #include "cli/commands.h"
 #include "cli/load.h"
-#include "operation/build.h"
+#include "operation/build_request.h"
 #include "plan/changes/drift.h"
 #include "plan/deployments/janitor.h"
 #include "plan/deployments/promote.h"

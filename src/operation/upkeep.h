@@ -1,0 +1,35 @@
+/* upkeep.h: the operations that change deployments and records, and no model's rows. */
+#pragma once
+
+#include "operation/operation.h"
+#include "plan/deployments/janitor.h"
+#include "plan/deployments/rebinding.h"
+#include "plan/deployments/reconcile.h"
+
+typedef struct Upkeep Upkeep;
+
+struct Upkeep {
+    /* Set by the caller, as far as its command takes them. */
+    Operation operation;
+    const Manifest *manifest;
+    const char *deployment_id; /* NULL for the latest, or the previous */
+    const char *stable_view;   /* that a repair points elsewhere */
+    JanitorLimits limits;
+    Strings select;
+    /* Optional. Reports and returns false to stop before any change. */
+    bool (*approve)(void *context, const Upkeep *upkeep);
+    void *context;
+
+    /* Set by upkeep_run: the inventory, and the command's own plan. */
+    const Inventory *inventory;
+    const Rebinding *rebinding;
+    const JanitorPlan *janitor_plan;
+    const Reconciliation *reconciliation;
+};
+
+/* Each one's summary is what its command prints under --json. */
+extern const OperationKind promotion_operation, rollback_operation, repair_operation;
+extern const OperationKind janitor_operation, discard_operation, reconcile_operation;
+
+/* Runs one of those, and returns the exit code. */
+int upkeep_run(Upkeep *upkeep, const OperationKind *kind);

@@ -135,9 +135,10 @@ void diags_flush(Diags *diags)
 
 static json_t *place_json(Span span, const char *path, const char *message)
 {
-    json_t *place = json_pack("{s:o, s:o, s:n, s:n, s:n, s:n}", "message", json_text(message),
-                              "file", json_text(span.document ? span.document->path : path), "line",
-                              "column", "end_line", "end_column");
+    json_t *place = JSON_OBJECT({"message", json_text(message)},
+                                {"file", json_text(span.document ? span.document->path : path)},
+                                {"line", json_null()}, {"column", json_null()},
+                                {"end_line", json_null()}, {"end_column", json_null()});
     if (!span.document)
         return place;
     Position start = span_position(span);

@@ -44,6 +44,25 @@ static Buf dump(Arena *arena, json_t *value, size_t flags)
     return out;
 }
 
+json_t *json_set_fields(json_t *object, const JsonField *fields)
+{
+    for (; fields->key; fields++) {
+        if (fields->value)
+            json_object_set_new(object, fields->key, fields->value);
+    }
+    return object;
+}
+
+json_t *json_text_if_any(const char *text)
+{
+    return text ? json_text(text) : NULL;
+}
+
+json_t *json_or_null(json_t *value)
+{
+    return value ? value : json_null();
+}
+
 char *json_to_document(Arena *arena, json_t *value)
 {
     Buf out = dump(arena, value, JSON_INDENT(2));

@@ -10,8 +10,8 @@ bool claims_name_this(const Claims *claims, const char *project)
 
 const char *stamp_text(Arena *arena, const Claims *claims, const char *relation)
 {
-    json_t *stamp = json_pack("{s:o, s:o}", "stb_project", json_text(claims->name), "stb_relation",
-                              json_text(relation));
+    json_t *stamp = JSON_OBJECT({"stb_project", json_text(claims->name)},
+                                {"stb_relation", json_text(relation)});
     if (!text_equal(claims->identity, claims->name))
         json_object_set_new(stamp, "stb_identity", json_text(claims->identity));
     return json_to_line(arena, stamp);

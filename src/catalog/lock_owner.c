@@ -5,15 +5,17 @@
 
 const char *lock_owner_to_json(Arena *arena, const LockOwner *owner)
 {
-    return json_to_line(
-        arena, json_pack("{s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:o, s:s*, s:o*}",
-                         "invocation_id", json_text(owner->run_id), "command",
-                         json_text(owner->command), "user", json_text(owner->user), "host",
-                         json_text(owner->host), "pid", (json_int_t)owner->pid, "machine",
-                         json_text(owner->machine), "paused", json_strings(&owner->recovery.paused),
-                         "stopped", json_strings(&owner->recovery.stopped), "consumers",
-                         json_strings(&owner->recovery.consumers), "replicas", owner->unlisted,
-                         LOCK_REVOKED, owner->is_revoked ? json_true() : NULL));
+    return json_to_line(arena, JSON_OBJECT({"invocation_id", json_text(owner->run_id)},
+                                           {"command", json_text(owner->command)},
+                                           {"user", json_text(owner->user)},
+                                           {"host", json_text(owner->host)},
+                                           {"pid", json_integer((json_int_t)owner->pid)},
+                                           {"machine", json_text(owner->machine)},
+                                           {"paused", json_strings(&owner->recovery.paused)},
+                                           {"stopped", json_strings(&owner->recovery.stopped)},
+                                           {"consumers", json_strings(&owner->recovery.consumers)},
+                                           {"replicas", json_text_if_any(owner->unlisted)},
+                                           {LOCK_REVOKED, owner->is_revoked ? json_true() : NULL}));
 }
 
 static Strings get_strings(Arena *arena, const json_t *object, const char *key)

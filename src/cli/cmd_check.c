@@ -21,10 +21,12 @@ static void analyse(Analysis *analysis)
 static json_t *skip_json(const Skip *skip)
 {
     Position at = span_position(skip->span);
-    return json_pack("{ss so so sb so sI sI}", "kind", subject_kind_names[skip->subject.kind],
-                     "name", json_text(skip->subject.name), "reason", json_text(skip->reason),
-                     "partial", skip->is_partial, "file", json_text(skip->span.document->path),
-                     "line", (json_int_t)at.line, "column", (json_int_t)at.column);
+    return JSON_OBJECT({"kind", json_text(subject_kind_names[skip->subject.kind])},
+                       {"name", json_text(skip->subject.name)}, {"reason", json_text(skip->reason)},
+                       {"partial", json_boolean(skip->is_partial)},
+                       {"file", json_text(skip->span.document->path)},
+                       {"line", json_integer((json_int_t)at.line)},
+                       {"column", json_integer((json_int_t)at.column)});
 }
 
 static json_t *result_json(const Analysis *analysis)
@@ -33,9 +35,11 @@ static json_t *result_json(const Analysis *analysis)
     EACH(i, analysis->skipped)
         json_array_append_new(skipped, skip_json(&analysis->skipped.items[i]));
     const size_t *checked = analysis->checked;
-    return json_pack("{s{sIsIsI} so}", "checked", "models", (json_int_t)checked[SUBJECT_MODEL],
-                     "tests", (json_int_t)checked[SUBJECT_TEST], "audits",
-                     (json_int_t)checked[SUBJECT_AUDIT], "skipped", skipped);
+    return JSON_OBJECT(
+        {"checked", JSON_OBJECT({"models", json_integer((json_int_t)checked[SUBJECT_MODEL])},
+                                {"tests", json_integer((json_int_t)checked[SUBJECT_TEST])},
+                                {"audits", json_integer((json_int_t)checked[SUBJECT_AUDIT])})},
+        {"skipped", skipped});
 }
 
 static void print_result(Arena *arena, const Analysis *analysis)

@@ -12,12 +12,14 @@
 static json_t *result_json(const Manifest *manifest, const char *folder)
 {
     if (!folder)
-        return json_pack("{s:n, s:n}", "counts", "target_dir");
-    return json_pack("{s:{s:I, s:I, s:I, s:I, s:I}, s:o}", "counts", "pipelines",
-                     (json_int_t)manifest->pipelines.count, "sources",
-                     (json_int_t)manifest->sources.count, "models",
-                     (json_int_t)manifest->models.count, "tests", (json_int_t)manifest->tests.count,
-                     "audits", (json_int_t)manifest->audits.count, "target_dir", json_text(folder));
+        return JSON_OBJECT({"counts", json_null()}, {"target_dir", json_null()});
+    return JSON_OBJECT(
+        {"counts", JSON_OBJECT({"pipelines", json_integer((json_int_t)manifest->pipelines.count)},
+                               {"sources", json_integer((json_int_t)manifest->sources.count)},
+                               {"models", json_integer((json_int_t)manifest->models.count)},
+                               {"tests", json_integer((json_int_t)manifest->tests.count)},
+                               {"audits", json_integer((json_int_t)manifest->audits.count)})},
+        {"target_dir", json_text(folder)});
 }
 
 /* Relative to the working folder if it is inside that. */

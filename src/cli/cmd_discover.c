@@ -11,7 +11,7 @@ static int run(Invocation *call)
     for (size_t i = 0; manifest && i < manifest->pipelines.count; i++)
         json_array_append_new(names, json_text(manifest->pipelines.items[i]->name));
     if (call->options.json)
-        return load_print_json(call, json_pack("{s:o}", "pipelines", names));
+        return load_print_json(call, JSON_OBJECT({"pipelines", names}));
     if (!manifest)
         return EXIT_FAILURE;
     fputs(json_to_document(call->arena, names), stdout);

@@ -60,14 +60,14 @@ static void print_status_json(Arena *arena, const Engine *engine)
 {
     const char *library = library_path(arena);
     bool runs = engine->pid != 0;
-    json_t *status =
-        json_pack("{s:b, s:b, s:o, s:s, s:o, s:o, s:o, s:o, s:o}", "running", runs, "installed",
-                  path_exists(library), "library", json_text(library), "library_version",
-                  LIBRARY_VERSION, "folder", json_text(engine->folder), "access_file",
-                  json_text(runs ? path_join(arena, engine->folder, ENGINE_ACCESS) : NULL), "host",
-                  json_text(runs ? engine->connection.host : NULL), "port",
-                  runs ? json_integer(engine->connection.port) : json_null(), "pid",
-                  runs ? json_integer(engine->pid) : json_null());
+    json_t *status = JSON_OBJECT(
+        {"running", json_boolean(runs)}, {"installed", json_boolean(path_exists(library))},
+        {"library", json_text(library)}, {"library_version", json_text(LIBRARY_VERSION)},
+        {"folder", json_text(engine->folder)},
+        {"access_file", json_text(runs ? path_join(arena, engine->folder, ENGINE_ACCESS) : NULL)},
+        {"host", json_text(runs ? engine->connection.host : NULL)},
+        {"port", runs ? json_integer(engine->connection.port) : json_null()},
+        {"pid", runs ? json_integer(engine->pid) : json_null()});
     fputs(json_to_document(arena, status), stdout);
 }
 

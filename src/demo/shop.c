@@ -28,10 +28,10 @@ static bool send_catalog(Shop *shop)
     Arena scratch = {0};
     bool ok = true;
     for (size_t i = 0; i < COUNT(products); i++) {
-        json_t *product =
-            json_pack("{s:s, s:s, s:s, s:i, s:i}", "sku", products[i].sku, "name", products[i].name,
-                      "category", shop_categories[products[i].category], "price_cents",
-                      products[i].price_cents, "version", 1);
+        json_t *product = JSON_OBJECT(
+            {"sku", json_text(products[i].sku)}, {"name", json_text(products[i].name)},
+            {"category", json_text(shop_categories[products[i].category])},
+            {"price_cents", json_integer(products[i].price_cents)}, {"version", json_integer(1)});
         ok &= demo_broker_send(shop->broker, shop_topics[TOPIC_PRODUCTS], products[i].sku,
                                json_to_line(&scratch, product));
     }
@@ -50,12 +50,14 @@ static void take_order(Shop *shop, Arena *arena, unsigned *seed)
         int quantity = 1 + rand_r(seed) % 4, price = quantity * products[product].price_cents;
         int discount = rand_r(seed) % 4 == 0 ? price / 10 : 0;
         revenue[products[product].category] += price - discount;
-        json_array_append_new(lines, json_pack("{s:s, s:i, s:i}", "sku", products[product].sku,
-                                               "quantity", quantity, "discount_cents", discount));
+        json_array_append_new(lines, JSON_OBJECT({"sku", json_text(products[product].sku)},
+                                                 {"quantity", json_integer(quantity)},
+                                                 {"discount_cents", json_integer(discount)}));
     }
-    json_t *order = json_pack("{s:I, s:s, s:I, s:o}", "order_id", (json_int_t)id, "country",
-                              countries[(size_t)rand_r(seed) % COUNT(countries)], "placed_at",
-                              (json_int_t)time(NULL), "lines", lines);
+    json_t *order =
+        JSON_OBJECT({"order_id", json_integer((json_int_t)id)},
+                    {"country", json_text(countries[(size_t)rand_r(seed) % COUNT(countries)])},
+                    {"placed_at", json_integer((json_int_t)time(NULL))}, {"lines", lines});
     if (!demo_broker_send(shop->broker, shop_topics[TOPIC_ORDERS],
                           text_format(arena, "%" PRId64, id), json_to_line(arena, order)))
         return;

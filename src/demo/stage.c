@@ -48,8 +48,8 @@ bool stage_open(Stage *stage, Diags *diags)
 
     /* Inside the engine's folder, so that it vanishes with it. */
     stage->overrides.project_dir = path_join(arena, stage->engine.folder, "shop");
-    stage->overrides.vars =
-        json_to_line(arena, json_pack("{s:s}", "brokers", demo_broker_address(stage->shop.broker)));
+    stage->overrides.vars = json_to_line(
+        arena, JSON_OBJECT({"brokers", json_text(demo_broker_address(stage->shop.broker))}));
     for (const Asset *asset = assets; asset->path; asset++) {
         if (text_starts_with(asset->path, EXAMPLE) &&
             !write_file(stage, asset->path + strlen(EXAMPLE), asset->text))

@@ -114,9 +114,11 @@ static bool write_configuration(Engine *engine, Arena *arena)
                                       basic_credentials(arena, connection));
     const char *users = text_replace(arena, asset_text("src/engine/users.xml"), "@PASSWORD_SHA256@",
                                      hash_text(arena, connection->password));
-    const char *access = json_to_document(
-        arena, json_pack("{s:s, s:i, s:s, s:s}", "host", connection->host, "port", connection->port,
-                         "username", connection->username, "password", connection->password));
+    const char *access =
+        json_to_document(arena, JSON_OBJECT({"host", json_text(connection->host)},
+                                            {"port", json_integer(connection->port)},
+                                            {"username", json_text(connection->username)},
+                                            {"password", json_text(connection->password)}));
     return file_replace(file_in(engine, arena, "server.xml"), server, 0600) &&
            file_replace(file_in(engine, arena, "users.xml"), users, 0600) &&
            file_replace(file_in(engine, arena, ENGINE_ACCESS), access, 0600) &&

@@ -21,9 +21,9 @@ static json_t *cluster_json(const Cluster *cluster)
 {
     json_t *nodes = json_array();
     for (size_t i = 0; cluster && i < cluster->nodes.count; i++)
-        json_array_append_new(nodes, json_pack("{s:o, s:I}", "address",
-                                               json_text(cluster->nodes.items[i].address), "shard",
-                                               (json_int_t)cluster->nodes.items[i].shard));
+        json_array_append_new(
+            nodes, JSON_OBJECT({"address", json_text(cluster->nodes.items[i].address)},
+                               {"shard", json_integer((json_int_t)cluster->nodes.items[i].shard)}));
     return nodes;
 }
 
@@ -47,18 +47,18 @@ static const char *write_orders(Arena *arena, const Connection *connection, cons
     EACH(i, connection->settings)
         json_object_set_new(settings, connection->settings.items[i].name,
                             json_text(connection->settings.items[i].value));
-    json_t *orders = json_pack(
-        "{s:o, s:i, s:o, s:o, s:b, s:o, s:o, s:o, s:o}", "host", json_text(connection->host),
-        "port", connection->port, "username", json_text(connection->username), "password",
-        json_text(connection->password), "secure", connection->secure, "ca_file",
-        json_text(connection->ca_file), "settings", settings, "database", json_text(database),
-        "owner", json_text(lock_owner_to_json(arena, owner)));
+    json_t *orders = JSON_OBJECT(
+        {"host", json_text(connection->host)}, {"port", json_integer(connection->port)},
+        {"username", json_text(connection->username)},
+        {"password", json_text(connection->password)}, {"secure", json_boolean(connection->secure)},
+        {"ca_file", json_text(connection->ca_file)}, {"settings", settings},
+        {"database", json_text(database)}, {"owner", json_text(lock_owner_to_json(arena, owner))});
     json_t *completions = json_array();
     EACH(i, owner->recovery.completions)
         json_array_append_new(
-            completions, json_pack("{s:o, s:o}", "absent",
-                                   json_text(owner->recovery.completions.items[i].relation), "sql",
-                                   json_text(owner->recovery.completions.items[i].sql)));
+            completions,
+            JSON_OBJECT({"absent", json_text(owner->recovery.completions.items[i].relation)},
+                        {"sql", json_text(owner->recovery.completions.items[i].sql)}));
     json_object_set_new(orders, "completions", completions);
     json_object_set_new(orders, "nodes", cluster_json(connection->cluster));
     return text_format(arena, "%s\n", json_to_line(arena, orders));

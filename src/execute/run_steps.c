@@ -140,12 +140,12 @@ static void report_result(Runner *runner, StepResult result)
     if (statement) {
         PUSH(runner->arena, runner->execution->results, result);
         run_log_event(runner->execution->run_log, "statement_completed", result.step,
-                      json_pack("{s:I, s:s, s:I, s:o, s:o}", "statementSequence",
-                                (json_int_t)runner->execution->results.count, "intent",
-                                statement_intent(statement), "elapsedMs",
-                                (json_int_t)result.elapsed_ms, "writtenRows",
-                                json_count(result.written_rows), "errorMessage",
-                                json_text(result.error)));
+                      JSON_OBJECT({"statementSequence",
+                                   json_integer((json_int_t)runner->execution->results.count)},
+                                  {"intent", json_text(statement_intent(statement))},
+                                  {"elapsedMs", json_integer((json_int_t)result.elapsed_ms)},
+                                  {"writtenRows", json_count(result.written_rows)},
+                                  {"errorMessage", json_text(result.error)}));
     }
     if (observer->finished)
         observer->finished(observer->context, &result);
@@ -161,8 +161,9 @@ static void announce(Runner *runner, const Statement *statement)
                     statement->step.id);
     run_log_statement(execution->run_log, statement, sequence);
     run_log_event(execution->run_log, "statement_started", &statement->step,
-                  json_pack("{s:I, s:s, s:s}", "statementSequence", (json_int_t)sequence, "intent",
-                            statement_intent(statement), "queryId", runner->query_id));
+                  JSON_OBJECT({"statementSequence", json_integer((json_int_t)sequence)},
+                              {"intent", json_text(statement_intent(statement))},
+                              {"queryId", json_text(runner->query_id)}));
 }
 
 static void report_failure(Runner *runner, const Step *step, const Reply *reply)

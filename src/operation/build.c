@@ -63,17 +63,16 @@ static void describe(const Operation *operation, json_t *started)
              text_format(arena, "%s:%s", input->model ? "model" : "source", input->name));
     }
     /* History is written later and in batches, so none of the start-up goes to it. */
-    json_t *timings = json_pack("{s:I, s:i, s:I, s:I}", "compileMs", (json_int_t)build->compile_ms,
-                                "observabilityMs", 0, "planningMs", (json_int_t)planning_ms,
-                                "totalMs", (json_int_t)build->compile_ms + planning_ms);
-    json_object_update_new(started,
-                           json_pack("{s:o, s:I, s:o, s:o, s:o, s:o, s:o}", "displayCommand",
-                                     json_text(build_command_text(arena, &build->request)),
-                                     "selectedNodeCount", (json_int_t)plan->entries.count,
-                                     "selectors", json_strings(&build->request.select), "startTime",
-                                     json_text(build->request.start_time), "executedLogicalIds",
-                                     json_strings(&executed), "contextLogicalIds",
-                                     json_strings(&read), "startupTimings", timings));
+    json_t *timings = JSON_OBJECT(
+        {"compileMs", json_integer((json_int_t)build->compile_ms)},
+        {"observabilityMs", json_integer(0)}, {"planningMs", json_integer((json_int_t)planning_ms)},
+        {"totalMs", json_integer((json_int_t)build->compile_ms + planning_ms)});
+    JSON_SET(started, {"displayCommand", json_text(build_command_text(arena, &build->request))},
+             {"selectedNodeCount", json_integer((json_int_t)plan->entries.count)},
+             {"selectors", json_strings(&build->request.select)},
+             {"startTime", json_text(build->request.start_time)},
+             {"executedLogicalIds", json_strings(&executed)},
+             {"contextLogicalIds", json_strings(&read)}, {"startupTimings", timings});
 }
 
 static bool check(Operation *operation)

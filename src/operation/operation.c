@@ -19,13 +19,16 @@ static void announce(Operation *operation, const Workflow *workflow)
 {
     const OperationKind *kind = operation->kind;
     json_t *started =
-        json_pack("{s:s, s:s, s:s, s:s*, s:s, s:I, s:o, s:o}", "command", kind->command,
-                  "displayCommand", text_format(operation->diags->arena, "stb %s", kind->command),
-                  "mode", run_mode_names[operation->mode], "deploymentId",
-                  operation->run_log.deployment_id, "toolVersion", STB_VERSION, "totalStatements",
-                  (json_int_t)(workflow ? workflow_statement_count(workflow) : 0), "database",
-                  json_text(operation->config->database), "projectIdentity",
-                  json_text(operation->config->name));
+        JSON_OBJECT({"command", json_text(kind->command)},
+                    {"displayCommand",
+                     json_text(text_format(operation->diags->arena, "stb %s", kind->command))},
+                    {"mode", json_text(run_mode_names[operation->mode])},
+                    {"deploymentId", json_text_if_any(operation->run_log.deployment_id)},
+                    {"toolVersion", json_text(STB_VERSION)},
+                    {"totalStatements",
+                     json_integer((json_int_t)(workflow ? workflow_statement_count(workflow) : 0))},
+                    {"database", json_text(operation->config->database)},
+                    {"projectIdentity", json_text(operation->config->name)});
     if (kind->describe)
         kind->describe(operation, started);
     run_log_event(&operation->run_log, "run_started", NULL, started);

@@ -12,10 +12,11 @@ static json_t *naming_context(Arena *arena, const Pipeline *pipeline)
     EACH(i, pipeline->models)
         PUSH(arena, models, pipeline->models.items[i]->name);
     strings_sort(&models);
-    return json_pack("{s:o, s:o, s:o, s:o, s:s}", "name", json_text(pipeline->name), "source_name",
-                     json_text(pipeline->source ? pipeline->source->name : NULL), "model_names",
-                     json_strings(&models), "relative_directory", json_text(pipeline->folder->path),
-                     "mode", pipeline_mode_names[pipeline->mode]);
+    return JSON_OBJECT({"name", json_text(pipeline->name)},
+                       {"source_name", json_text(pipeline->source ? pipeline->source->name : NULL)},
+                       {"model_names", json_strings(&models)},
+                       {"relative_directory", json_text(pipeline->folder->path)},
+                       {"mode", json_text(pipeline_mode_names[pipeline->mode])});
 }
 
 /* This macro runs last, because it is told each pipeline's source; and only if all else is right,

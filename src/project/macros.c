@@ -133,11 +133,11 @@ static json_t *setup_request(const Config *config, const Declarations *declarati
         const MapEntry *entry = &declarations->enums.entries.items[i];
         json_object_set_new(enums, entry->key, literals_json(entry->value));
     }
-    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "do", "set_up", "root",
-                     json_text(config->root), "target", json_text(config->target), "database",
-                     json_text(config->target_database), "variables",
-                     value_to_json(variables_all(config->variables)), "constants",
-                     literals_json(&declarations->constants), "enums", enums);
+    return JSON_OBJECT({"do", json_text("set_up")}, {"root", json_text(config->root)},
+                       {"target", json_text(config->target)},
+                       {"database", json_text(config->target_database)},
+                       {"variables", value_to_json(variables_all(config->variables))},
+                       {"constants", literals_json(&declarations->constants)}, {"enums", enums});
 }
 
 static void define(Macros *macros, Diags *diags, const Value *found)
@@ -160,8 +160,8 @@ static void define(Macros *macros, Diags *diags, const Value *found)
 
 static void load_file(Macros *macros, Diags *diags, const Document *file)
 {
-    json_t *request = json_pack("{s:s, s:o, s:o}", "do", "load", "file", json_text(file->path),
-                                "text", json_text(file->text));
+    json_t *request = JSON_OBJECT({"do", json_text("load")}, {"file", json_text(file->path)},
+                                  {"text", json_text(file->text)});
     const Value *reply = ask(macros, diags, (Span){file, 0, 0}, request);
     if (value_at(reply, "error")) {
         report_failure(macros, diags, CODE_MACRO_LOAD, line_span(macros, reply), reply);
@@ -255,16 +255,17 @@ static const char *ask_for_text(Macros *macros, Diags *diags, Span span, json_t 
 const char *macros_call(Macros *macros, Diags *diags, Span call, bool is_virtual)
 {
     return ask_for_text(macros, diags, call,
-                        json_pack("{s:s, s:o, s:b}", "do", "call", "text",
-                                  json_text(span_text(diags->arena, call)), "virtual", is_virtual));
+                        JSON_OBJECT({"do", json_text("call")},
+                                    {"text", json_text(span_text(diags->arena, call))},
+                                    {"virtual", json_boolean(is_virtual)}));
 }
 
 const char *macros_name_source(Macros *macros, Diags *diags, const Macro *macro, const Value *topic)
 {
-    const char *name =
-        ask_for_text(macros, diags, topic->span,
-                     json_pack("{s:s, s:o, s:o}", "do", "name_source", "macro",
-                               json_text(macro->name), "topic", json_text(topic->text)));
+    const char *name = ask_for_text(macros, diags, topic->span,
+                                    JSON_OBJECT({"do", json_text("name_source")},
+                                                {"macro", json_text(macro->name)},
+                                                {"topic", json_text(topic->text)}));
     if (!name || text_is_identifier(name))
         return name;
     Diag *diag = diag_error(diags, CODE_BAD_NAME, topic->span,
@@ -278,6 +279,6 @@ const char *macros_name_source(Macros *macros, Diags *diags, const Macro *macro,
 const char *macros_name_pipeline(Macros *macros, Diags *diags, const Macro *macro, json_t *context)
 {
     return ask_for_text(macros, diags, macro->span,
-                        json_pack("{s:s, s:o, s:o}", "do", "name_pipeline", "macro",
-                                  json_text(macro->name), "context", context));
+                        JSON_OBJECT({"do", json_text("name_pipeline")},
+                                    {"macro", json_text(macro->name)}, {"context", context}));
 }

@@ -42,17 +42,21 @@ json_t *audit_result_json(const AuditResult *result)
     const Audit *audit = result->audit;
     Arena scratch = {0};
     Strings models = models_names(&scratch, &audit->models);
-    json_t *json = json_pack(
-        "{s:o, s:o, s:s, s:s, s:b, s:o, s:o, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "file_path",
-        json_text(audit->path), "name", json_text(audit->is_named ? audit->name : NULL), "severity",
-        audit_severity_names[audit->severity], "status", verdict_names[result->verdict], "passed",
-        result->verdict == VERDICT_PASSED, "referenced_model_names", json_strings(&models),
-        "description", json_text(audit->description), "failing_row_count",
-        (json_int_t)result->failing_rows, "sample_column_names",
-        json_strings(&result->sample_columns), "sample_rows", samples_json(&scratch, result),
-        "deferred_until", json_text(result->deferred_until), "missing_relation_names",
-        json_strings(&result->unbuilt), "empty_model_names", json_strings(&result->empty),
-        "error_message", json_text(result->error), "drift", json_strings(&result->drift));
+    json_t *json = JSON_OBJECT(
+        {"file_path", json_text(audit->path)},
+        {"name", json_text(audit->is_named ? audit->name : NULL)},
+        {"severity", json_text(audit_severity_names[audit->severity])},
+        {"status", json_text(verdict_names[result->verdict])},
+        {"passed", json_boolean(result->verdict == VERDICT_PASSED)},
+        {"referenced_model_names", json_strings(&models)},
+        {"description", json_text(audit->description)},
+        {"failing_row_count", json_integer((json_int_t)result->failing_rows)},
+        {"sample_column_names", json_strings(&result->sample_columns)},
+        {"sample_rows", samples_json(&scratch, result)},
+        {"deferred_until", json_text(result->deferred_until)},
+        {"missing_relation_names", json_strings(&result->unbuilt)},
+        {"empty_model_names", json_strings(&result->empty)},
+        {"error_message", json_text(result->error)}, {"drift", json_strings(&result->drift)});
     arena_free(&scratch);
     return json;
 }

@@ -143,10 +143,10 @@ static void record(const AuditRun *run, AuditResult *result, const Step *step, i
 {
     const Audit *audit = result->audit;
     run_log_event(run->run_log, "audit_completed", step,
-                  json_pack("{s:o, s:s, s:I, s:o}", "name", json_text(audit->name), "status",
-                            verdict_names[result->verdict], "failureCount",
-                            (json_int_t)result->failing_rows, "errorMessage",
-                            json_text(result->error)));
+                  JSON_OBJECT({"name", json_text(audit->name)},
+                              {"status", json_text(verdict_names[result->verdict])},
+                              {"failureCount", json_integer((json_int_t)result->failing_rows)},
+                              {"errorMessage", json_text(result->error)}));
     Arena *arena = run->diags->arena;
     Identity identity = identity_of_audit(arena, run->manifest, audit);
     result->drift = last_result_drift(arena, map_get(&run->past, audit->name), &identity, audit);
@@ -165,7 +165,7 @@ static bool run_one(Auditor *auditor, size_t position)
                  .phase = PHASE_AUDIT};
     if (run->run_log)
         run_log_event(run->run_log, "audit_started", &step,
-                      json_pack("{s:o}", "name", json_text(result.audit->name)));
+                      JSON_OBJECT({"name", json_text(result.audit->name)}));
     int64_t started_ms = clock_ms();
     if (is_deferred(auditor, &result))
         result.verdict = VERDICT_DEFERRED;

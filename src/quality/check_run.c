@@ -25,12 +25,14 @@ CheckRun check_run_open(Client *client, Diags *diags, const Config *config, cons
     CheckRun run = {run_log_open(diags, config, command),
                     has_database(client, diags->arena, config) ? client : NULL, .mode = mode,
                     .check_count = check_count, .beat_ms = clock_ms()};
-    run_log_event(&run.run_log, "run_started", NULL,
-                  json_pack("{s:s, s:s, s:s?, s:s, s:I, s:o, s:o}", "command", command,
-                            "displayCommand", text_format(diags->arena, "stb %s", command), "mode",
-                            mode, "toolVersion", STB_VERSION, "selectedNodeCount",
-                            (json_int_t)check_count, "database", json_text(config->database),
-                            "projectIdentity", json_text(config->name)));
+    run_log_event(
+        &run.run_log, "run_started", NULL,
+        JSON_OBJECT({"command", json_text(command)},
+                    {"displayCommand", json_text(text_format(diags->arena, "stb %s", command))},
+                    {"mode", json_text(mode)}, {"toolVersion", json_text(STB_VERSION)},
+                    {"selectedNodeCount", json_integer((json_int_t)check_count)},
+                    {"database", json_text(config->database)},
+                    {"projectIdentity", json_text(config->name)}));
     if (run.client)
         run_log_flush_if_due(&run.run_log, run.client);
     return run;
@@ -80,10 +82,11 @@ int check_run_audits(AuditRun *audits)
     audits->context = NULL;
 
     size_t failures = audits_failures(audits, SEVERITY_ERROR);
-    int code = check_run_close(&run, is_complete, failures,
-                               json_pack("{s:I, s:I}", "error_failure_count", (json_int_t)failures,
-                                         "warning_failure_count",
-                                         (json_int_t)audits_failures(audits, SEVERITY_WARNING)));
+    int code = check_run_close(
+        &run, is_complete, failures,
+        JSON_OBJECT({"error_failure_count", json_integer((json_int_t)failures)},
+                    {"warning_failure_count",
+                     json_integer((json_int_t)audits_failures(audits, SEVERITY_WARNING))}));
     if (!mode || !strings_contain(&run.run_log.failed, metadata_stem(RESULTS_TABLE)))
         return code;
     diag_error(diags, CODE_NOT_RECORDED, NOWHERE,

@@ -6,9 +6,9 @@ static json_t *section_json(const DiffSection *section)
 {
     json_t *rows = json_array();
     EACH(i, section->rows)
-        json_array_append_new(rows, json_pack("{s:o, s:I}", "values",
-                                              json_strings(&section->rows.items[i].values), "count",
-                                              (json_int_t)section->rows.items[i].count));
+        json_array_append_new(
+            rows, JSON_OBJECT({"values", json_strings(&section->rows.items[i].values)},
+                              {"count", json_integer((json_int_t)section->rows.items[i].count)}));
     return rows;
 }
 
@@ -23,20 +23,23 @@ json_t *test_result_json(const TestResult *result)
         unexpected += difference->unexpected.total;
         json_array_append_new(
             differences,
-            json_pack("{s:o, s:s, s:o, s:o, s:o}", "label", json_text(expectation->label), "kind",
-                      difference_is_assertion(difference) ? "assertion" : "expectation",
-                      "column_names", json_strings(&expectation->columns), "missing",
-                      section_json(&difference->missing), "unexpected",
-                      section_json(&difference->unexpected)));
+            JSON_OBJECT({"label", json_text(expectation->label)},
+                        {"kind", json_text(difference_is_assertion(difference) ? "assertion"
+                                                                               : "expectation")},
+                        {"column_names", json_strings(&expectation->columns)},
+                        {"missing", section_json(&difference->missing)},
+                        {"unexpected", section_json(&difference->unexpected)}));
     }
     Arena scratch = {0};
     Strings targets = models_names(&scratch, &result->test->targets);
-    json_t *json = json_pack(
-        "{s:o, s:o, s:o, s:s, s:b, s:I, s:I, s:o, s:o, s:o}", "name", json_text(result->test->name),
-        "file_path", json_text(result->test->path), "target_model_names", json_strings(&targets),
-        "status", verdict_names[result->verdict], "passed", result->verdict == VERDICT_PASSED,
-        "missing_count", missing, "unexpected_count", unexpected, "differences", differences,
-        "error_message", json_text(result->error), "drift", json_strings(&result->drift));
+    json_t *json = JSON_OBJECT(
+        {"name", json_text(result->test->name)}, {"file_path", json_text(result->test->path)},
+        {"target_model_names", json_strings(&targets)},
+        {"status", json_text(verdict_names[result->verdict])},
+        {"passed", json_boolean(result->verdict == VERDICT_PASSED)},
+        {"missing_count", json_integer(missing)}, {"unexpected_count", json_integer(unexpected)},
+        {"differences", differences}, {"error_message", json_text(result->error)},
+        {"drift", json_strings(&result->drift)});
     arena_free(&scratch);
     return json;
 }

@@ -1,6 +1,7 @@
 #include "quality/test_run.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "clickhouse/analyzer/analysis.h"
 #include "compile/statements.h"
@@ -154,7 +155,7 @@ int tests_run(TestRun *run)
     EACH(i, run->results)
         failures += run->results.items[i].verdict != VERDICT_PASSED;
     return check_run_close(&tester.history, is_complete, failures,
-                           json_pack("{s:I}", "failure_count", (json_int_t)failures));
+                           JSON_OBJECT({"failure_count", json_integer((json_int_t)failures)}));
 }
 
 bool difference_is_assertion(const Difference *difference)

@@ -21,10 +21,11 @@ json_t *audit_results_json(const AuditRun *run)
 
 json_t *audit_run_json(const AuditRun *run)
 {
-    return json_pack("{s:o, s:I, s:I, s:o}", "database", json_text(run->manifest->config->database),
-                     "error_failure_count", (json_int_t)audits_failures(run, SEVERITY_ERROR),
-                     "warning_failure_count", (json_int_t)audits_failures(run, SEVERITY_WARNING),
-                     "audit_results", audit_results_json(run));
+    return JSON_OBJECT(
+        {"database", json_text(run->manifest->config->database)},
+        {"error_failure_count", json_integer((json_int_t)audits_failures(run, SEVERITY_ERROR))},
+        {"warning_failure_count", json_integer((json_int_t)audits_failures(run, SEVERITY_WARNING))},
+        {"audit_results", audit_results_json(run)});
 }
 
 static const char *value_shown(Arena *arena, const char *value, const char *type)

@@ -42,11 +42,12 @@ static void add_boundaries(json_t *boundaries, Arena *arena, const CaptureStep *
                               ? text_format(arena, "_replay_partition=%s", range[RANGE_PARTITION])
                               : text_format(arena, "_replay_%s", mode);
         json_array_append_new(boundaries,
-                              json_pack("{s:o, s:o, s:s, s:o, s:o, s:b}", "model", json_text(model),
-                                        "driving_input_relation", json_text(step->table),
-                                        "replay_boundary_mode", mode, "boundary_key",
-                                        json_text(key), "cutoff_value",
-                                        json_text(range[RANGE_HIGHEST]), "cutoff_inclusive", true));
+                              JSON_OBJECT({"model", json_text(model)},
+                                          {"driving_input_relation", json_text(step->table)},
+                                          {"replay_boundary_mode", json_text(mode)},
+                                          {"boundary_key", json_text(key)},
+                                          {"cutoff_value", json_text(range[RANGE_HIGHEST])},
+                                          {"cutoff_inclusive", json_boolean(true)}));
     }
 }
 
@@ -67,10 +68,11 @@ static json_t *replays_json(const Plan *plan, const Execution *execution)
         const char *inexact = result_inexact(execution, root->handover);
         json_array_append_new(
             replays,
-            json_pack("{s:o, s:o*, s:o, s:s, s:o}", "model", json_text(root->model->name), "root",
-                      root->candidate ? json_text(root->model->alias) : NULL,
-                      "warehouse_written_rows", json_count(written[root->model->index]), "delivery",
-                      delivery_name(inexact), "delivery_reason", json_text(inexact)));
+            JSON_OBJECT({"model", json_text(root->model->name)},
+                        {"root", root->candidate ? json_text(root->model->alias) : NULL},
+                        {"warehouse_written_rows", json_count(written[root->model->index])},
+                        {"delivery", json_text(delivery_name(inexact))},
+                        {"delivery_reason", json_text(inexact)}));
     }
     return replays;
 }
@@ -113,12 +115,14 @@ static json_t *root_reports_json(const Plan *plan)
         const char *name = candidate->model->relation;
         NameState state = name_state(plan->catalog, &versions, name);
         json_array_append_new(
-            reports, json_pack("{s:o, s:s, s:s, s:s?}", "name", json_text(name), "state_kind",
-                               name_state_names[state], "replay_strategy", strategies[state],
-                               "active_deployment_id",
-                               candidate->change.baseline.relation
-                                   ? deployment_of(candidate->change.baseline.relation->name)
-                                   : NULL));
+            reports,
+            JSON_OBJECT({"name", json_text(name)},
+                        {"state_kind", json_text(name_state_names[state])},
+                        {"replay_strategy", json_text(strategies[state])},
+                        {"active_deployment_id",
+                         json_text(candidate->change.baseline.relation
+                                       ? deployment_of(candidate->change.baseline.relation->name)
+                                       : NULL)}));
     }
     return reports;
 }
@@ -131,9 +135,10 @@ static json_t *staging_result_json(const Plan *plan, const Execution *execution)
         if (result->step->kind == STEP_QUERY && result->body)
             boundary_time = text_trim(plan->arena, result->body);
     }
-    return json_pack("{s:s?, s:o, s:o, s:o}", "deployment_id", plan->staging->id, "boundary_time",
-                     json_text(boundary_time), "replays", replays_json(plan, execution),
-                     "root_reports", root_reports_json(plan));
+    return JSON_OBJECT({"deployment_id", json_text(plan->staging->id)},
+                       {"boundary_time", json_text(boundary_time)},
+                       {"replays", replays_json(plan, execution)},
+                       {"root_reports", root_reports_json(plan)});
 }
 
 /* Unlike `stb audit --json`, this names even an audit that only has its file's name. */
@@ -157,14 +162,15 @@ json_t *result_json(const Plan *plan, const Execution *execution, const AuditRun
         for (size_t j = 0; step && j < step->models.count; j++)
             add_boundaries(boundaries, plan->arena, step, step->models.items[j], &capture);
     }
-    return json_pack(
-        "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode", "direct", "adapter",
-        "clickhouse", "database", json_text(plan->catalog->database), "start_time",
-        json_text(plan->request.start_time), "preserved_sources", source_object_names(plan, false),
-        "created_sources", source_object_names(plan, true), "dropped",
-        relation_names(&plan->teardown), "created", relation_names(&plan->creation),
-        "boundary_time", json_text(capture.time), "boundaries", boundaries, "replays",
-        replays_json(plan, execution), "audits", audits_json(audits));
+    return JSON_OBJECT({"mode", json_text("direct")}, {"adapter", json_text("clickhouse")},
+                       {"database", json_text(plan->catalog->database)},
+                       {"start_time", json_text(plan->request.start_time)},
+                       {"preserved_sources", source_object_names(plan, false)},
+                       {"created_sources", source_object_names(plan, true)},
+                       {"dropped", relation_names(&plan->teardown)},
+                       {"created", relation_names(&plan->creation)},
+                       {"boundary_time", json_text(capture.time)}, {"boundaries", boundaries},
+                       {"replays", replays_json(plan, execution)}, {"audits", audits_json(audits)});
 }
 
 static json_t *captured_root(const CaptureStep *step, const char *model, const Capture *capture)
@@ -172,17 +178,16 @@ static json_t *captured_root(const CaptureStep *step, const char *model, const C
     json_t *ranges = json_array();
     EACH(i, capture->ranges) {
         const char **range = capture->ranges.items[i].items;
-        json_array_append_new(ranges,
-                              json_pack("{s:o, s:o, s:o, s:o, s:b}", "partition",
-                                        json_text(range[RANGE_PARTITION]), "lower",
-                                        json_text(range[RANGE_LOWEST]), "upper",
-                                        json_text(range[RANGE_HIGHEST]), "cutoff",
-                                        json_text(range[RANGE_HIGHEST]), "cutoff_inclusive", true));
+        json_array_append_new(ranges, JSON_OBJECT({"partition", json_text(range[RANGE_PARTITION])},
+                                                  {"lower", json_text(range[RANGE_LOWEST])},
+                                                  {"upper", json_text(range[RANGE_HIGHEST])},
+                                                  {"cutoff", json_text(range[RANGE_HIGHEST])},
+                                                  {"cutoff_inclusive", json_boolean(true)}));
     }
-    return json_pack("{s:s, s:o, s:o, s:s, s:o, s:o}", "capture_id", step->statement.step.id,
-                     "model", json_text(model), "driving_input", json_text(step->table),
-                     "boundary_mode", step->boundary_mode, "captured_at", json_text(capture->time),
-                     "ranges", ranges);
+    return JSON_OBJECT({"capture_id", json_text(step->statement.step.id)},
+                       {"model", json_text(model)}, {"driving_input", json_text(step->table)},
+                       {"boundary_mode", json_text(step->boundary_mode)},
+                       {"captured_at", json_text(capture->time)}, {"ranges", ranges});
 }
 
 json_t *result_execution_json(const Plan *plan, const Execution *execution, const AuditRun *audits,
@@ -200,20 +205,24 @@ json_t *result_execution_json(const Plan *plan, const Execution *execution, cons
         if (!result->error)
             json_array_append_new(completed, json_text(step->id));
         json_array_append_new(outcomes,
-                              json_pack("{s:s, s:o, s:o, s:o}", "step_id", step->id,
-                                        "error_message", json_text(result->error), "written_rows",
-                                        json_count(result->written_rows), "returned_rows",
-                                        json_count(result->returned_rows)));
+                              JSON_OBJECT({"step_id", json_text(step->id)},
+                                          {"error_message", json_text(result->error)},
+                                          {"written_rows", json_count(result->written_rows)},
+                                          {"returned_rows", json_count(result->returned_rows)}));
     }
-    return json_pack(
-        "{s:s, s:s, s:o, s:o, s:o, s:s?, s:o, s:I, s:I, s:o, s:o}", "status",
-        outcome_names[result_outcome(execution, audits)], "workflow_id", execution->run_log->id,
-        "database", json_text(plan->catalog->database), "captured_roots", roots, "completed_steps",
-        completed, "failed_step", execution->failed_step ? execution->failed_step->id : NULL,
-        "error_message", json_text(error), "audit_error_failure_count",
-        (json_int_t)audits_failures(audits, SEVERITY_ERROR), "audit_warning_failure_count",
-        (json_int_t)audits_failures(audits, SEVERITY_WARNING), "statement_outcomes", outcomes,
-        "unfinished_models", json_strings(&execution->unfinished));
+    return JSON_OBJECT(
+        {"status", json_text(outcome_names[result_outcome(execution, audits)])},
+        {"workflow_id", json_text(execution->run_log->id)},
+        {"database", json_text(plan->catalog->database)}, {"captured_roots", roots},
+        {"completed_steps", completed},
+        {"failed_step", json_text(execution->failed_step ? execution->failed_step->id : NULL)},
+        {"error_message", json_text(error)},
+        {"audit_error_failure_count",
+         json_integer((json_int_t)audits_failures(audits, SEVERITY_ERROR))},
+        {"audit_warning_failure_count",
+         json_integer((json_int_t)audits_failures(audits, SEVERITY_WARNING))},
+        {"statement_outcomes", outcomes},
+        {"unfinished_models", json_strings(&execution->unfinished)});
 }
 
 json_t *letter_counts_json(const LetterCounts *counts)
@@ -221,9 +230,10 @@ json_t *letter_counts_json(const LetterCounts *counts)
     json_t *list = json_array();
     EACH(i, *counts) {
         const LetterCount *count = &counts->items[i];
-        json_array_append_new(list, json_pack("{s:o, s:I, s:I}", "model", json_text(count->model),
-                                              "rows", (json_int_t)count->rows, "new_rows",
-                                              (json_int_t)count->new_rows));
+        json_array_append_new(list,
+                              JSON_OBJECT({"model", json_text(count->model)},
+                                          {"rows", json_integer((json_int_t)count->rows)},
+                                          {"new_rows", json_integer((json_int_t)count->new_rows)}));
     }
     return list;
 }

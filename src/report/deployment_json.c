@@ -12,15 +12,17 @@ static json_t *item_json(Arena *arena, const Deployment *deployment)
             PUSH(arena, roots, deployment->members.items[i].name);
     }
     const Publication *publication = deployment->publication;
-    return json_pack("{s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:o, s:s?}", "deployment_id",
-                     deployment->id, "state", deployment_state_names[deployment->state],
-                     "created_at", utc_text(arena, deployment_id_time(deployment->id)),
-                     "persisted_status", deployment_status(deployment), "root_names",
-                     json_strings(&roots), "physical_relation_names",
-                     json_strings(&deployment->relations), "missing_physical_relation_names",
-                     json_strings(&deployment->missing), "active_binding_names",
-                     json_strings(&deployment->bindings), "latest_published_at",
-                     publication ? utc_text(arena, publication->published_at) : NULL);
+    return JSON_OBJECT(
+        {"deployment_id", json_text(deployment->id)},
+        {"state", json_text(deployment_state_names[deployment->state])},
+        {"created_at", json_text(utc_text(arena, deployment_id_time(deployment->id)))},
+        {"persisted_status", json_text(deployment_status(deployment))},
+        {"root_names", json_strings(&roots)},
+        {"physical_relation_names", json_strings(&deployment->relations)},
+        {"missing_physical_relation_names", json_strings(&deployment->missing)},
+        {"active_binding_names", json_strings(&deployment->bindings)},
+        {"latest_published_at",
+         json_text(publication ? utc_text(arena, publication->published_at) : NULL)});
 }
 
 json_t *inventory_json(const Inventory *inventory)
@@ -28,8 +30,8 @@ json_t *inventory_json(const Inventory *inventory)
     json_t *items = json_array();
     EACH(i, inventory->deployments)
         json_array_append_new(items, item_json(inventory->arena, inventory->deployments.items[i]));
-    return json_pack("{s:o, s:o}", "database", json_text(inventory->catalog->database),
-                     "deployments", items);
+    return JSON_OBJECT({"database", json_text(inventory->catalog->database)},
+                       {"deployments", items});
 }
 
 json_t *deployment_json(const Inventory *inventory, const Deployment *deployment)
@@ -54,12 +56,15 @@ json_t *inventory_doctor_json(const Inventory *inventory)
         const Relation *published = catalog_published(inventory->catalog, name);
         json_array_append_new(
             views,
-            json_pack("{s:o, s:s, s:s?, s:o}", "table_name", json_text(name), "state_kind",
-                      name_state_names[name_state(inventory->catalog, &versions, name)],
-                      "active_deployment_id", published ? deployment_of(published->name) : NULL,
-                      "candidate_deployment_ids", json_strings(map_get(&versions, name))));
+            JSON_OBJECT(
+                {"table_name", json_text(name)},
+                {"state_kind",
+                 json_text(name_state_names[name_state(inventory->catalog, &versions, name)])},
+                {"active_deployment_id",
+                 json_text(published ? deployment_of(published->name) : NULL)},
+                {"candidate_deployment_ids", json_strings(map_get(&versions, name))}));
     }
-    return json_pack("{s:o}", "active_views", views);
+    return JSON_OBJECT({"active_views", views});
 }
 
 json_t *rebinding_json(const Inventory *inventory, const Rebinding *rebinding)
@@ -67,17 +72,18 @@ json_t *rebinding_json(const Inventory *inventory, const Rebinding *rebinding)
     json_t *views = json_array();
     EACH(i, rebinding->views)
         json_array_append_new(
-            views, json_pack("{s:o, s:o}", "view_name", json_text(rebinding->views.items[i].name),
-                             "target_table_name", json_text(rebinding->views.items[i].physical)));
-    json_t *document = json_pack(
-        "{s:o, s:{s:b, s:b}, s:o, s:o}", "deployment_id", json_text(rebinding->deployment_id),
-        "atomicity", "per_relation_atomic_replace", true, "graph_atomic_publish", false,
-        "published_views", views, "removed_view_names", json_strings(&rebinding->removed));
+            views,
+            JSON_OBJECT({"view_name", json_text(rebinding->views.items[i].name)},
+                        {"target_table_name", json_text(rebinding->views.items[i].physical)}));
+    json_t *document = JSON_OBJECT(
+        {"deployment_id", json_text(rebinding->deployment_id)},
+        {"atomicity", JSON_OBJECT({"per_relation_atomic_replace", json_boolean(true)},
+                                  {"graph_atomic_publish", json_boolean(false)})},
+        {"published_views", views}, {"removed_view_names", json_strings(&rebinding->removed)});
     if (rebinding->is_rollback)
-        json_object_update_new(
-            document, json_pack("{s:s, s:o, s:o}", "operation", "rollback", "database",
-                                json_text(inventory->catalog->database), "previous_deployment_id",
-                                json_text(rebinding->previous_id)));
+        JSON_SET(document, {"operation", json_text("rollback")},
+                 {"database", json_text(inventory->catalog->database)},
+                 {"previous_deployment_id", json_text(rebinding->previous_id)});
     return document;
 }
 
@@ -87,19 +93,22 @@ static json_t *retention_json(Arena *arena, const Retention *retention)
     Strings names = {0};
     EACH(i, deployment->members)
         PUSH(arena, names, deployment->members.items[i].name);
-    return json_pack("{s:s, s:s, s:s?, s:o, s:o, s:b, s:o}", "deployment_id", deployment->id,
-                     "created_at", utc_text(arena, deployment_id_time(deployment->id)), "status",
-                     deployment_status(deployment), "logical_view_names", json_strings(&names),
-                     "physical_object_names", json_strings(&deployment->relations), "deletable",
-                     !retention->is_kept, "reason", json_text(retention->reason));
+    return JSON_OBJECT(
+        {"deployment_id", json_text(deployment->id)},
+        {"created_at", json_text(utc_text(arena, deployment_id_time(deployment->id)))},
+        {"status", json_text(deployment_status(deployment))},
+        {"logical_view_names", json_strings(&names)},
+        {"physical_object_names", json_strings(&deployment->relations)},
+        {"deletable", json_boolean(!retention->is_kept)}, {"reason", json_text(retention->reason)});
 }
 
 json_t *janitor_json(const Inventory *inventory, const JanitorPlan *janitor_plan, bool is_applied)
 {
-    json_t *document = json_pack(
-        "{s:o, s:I, s:I}", "database", json_text(inventory->catalog->database), "retention_days",
-        (json_int_t)janitor_plan->limits.retention_days, "minimum_rollback_deployments",
-        (json_int_t)janitor_plan->limits.rollback_deployments);
+    json_t *document = JSON_OBJECT(
+        {"database", json_text(inventory->catalog->database)},
+        {"retention_days", json_integer((json_int_t)janitor_plan->limits.retention_days)},
+        {"minimum_rollback_deployments",
+         json_integer((json_int_t)janitor_plan->limits.rollback_deployments)});
     json_t *list = json_array();
     EACH(i, janitor_plan->retentions) {
         const Retention *retention = &janitor_plan->retentions.items[i];
@@ -124,24 +133,24 @@ json_t *reconciliation_json(const Reconciliation *reconciliation, const char *da
         if (item->reasons.count == 0)
             json_array_append_new(eligible, name);
         else
-            json_array_append_new(rejected, json_pack("{s:o, s:o}", "target_name", name, "reasons",
-                                                      json_strings(&item->reasons)));
+            json_array_append_new(rejected, JSON_OBJECT({"target_name", name},
+                                                        {"reasons", json_strings(&item->reasons)}));
     }
-    return json_pack("{s:o, s:s, s:o, s:o}", "database", json_text(database), "reconcile_id",
-                     reconciliation->id,
-                     is_applied ? "reconciled_target_names" : "eligible_target_names", eligible,
-                     "rejected_targets", rejected);
+    return JSON_OBJECT({"database", json_text(database)},
+                       {"reconcile_id", json_text(reconciliation->id)},
+                       {is_applied ? "reconciled_target_names" : "eligible_target_names", eligible},
+                       {"rejected_targets", rejected});
 }
 
 json_t *repair_json(const Rebinding *rebinding)
 {
     const Binding *view = &rebinding->views.items[0];
-    return json_pack("{s:o, s:o}", "table_name", json_text(view->name), "target_table_name",
-                     json_text(view->physical));
+    return JSON_OBJECT({"table_name", json_text(view->name)},
+                       {"target_table_name", json_text(view->physical)});
 }
 
 json_t *discard_json(const JanitorPlan *janitor_plan)
 {
-    return json_pack("{s:s, s:o}", "deployment_id", janitor_plan->discarded->id,
-                     "deleted_object_names", json_strings(&janitor_plan->dropped));
+    return JSON_OBJECT({"deployment_id", json_text(janitor_plan->discarded->id)},
+                       {"deleted_object_names", json_strings(&janitor_plan->dropped)});
 }

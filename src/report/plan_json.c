@@ -12,7 +12,7 @@ const char *delivery_name(const char *why_inexact)
 
 static json_t *node(const char *type, const char *name)
 {
-    return json_pack("{s:s, s:o}", "resource_type", type, "name", json_text(name));
+    return JSON_OBJECT({"resource_type", json_text(type)}, {"name", json_text(name)});
 }
 
 static json_t *model_node(const Model *model)
@@ -48,10 +48,12 @@ static bool is_picked(Reason reason)
 static json_t *prerequisite_json(const Prerequisite *prerequisite)
 {
     const Source *source = prerequisite->input->source;
-    return json_pack("{s:o, s:[o*], s:b, s:b}", "key", input_node(prerequisite->input),
-                     "relation_names",
-                     prerequisite->relation ? json_text(prerequisite->relation) : NULL, "present",
-                     prerequisite->is_present, "framework_managed", source_is_managed(source));
+    return JSON_OBJECT(
+        {"key", input_node(prerequisite->input)},
+        {"relation_names",
+         json_pack("[o*]", prerequisite->relation ? json_text(prerequisite->relation) : NULL)},
+        {"present", json_boolean(prerequisite->is_present)},
+        {"framework_managed", json_boolean(source_is_managed(source))});
 }
 
 static json_t *change_json(const Plan *plan, const Change *change)
@@ -66,11 +68,12 @@ static json_t *change_json(const Plan *plan, const Change *change)
                            : text_format(plan->arena, "--- previous\n+++ current\n%s\n",
                                          strings_join(plan->arena, &lines, "\n"));
 
-    return json_pack("{s:s, s:o, s:s, s:o, s:o, s:o, s:o}", "status", statuses[change->status],
-                     "current_sql", json_text(change->sql), "current_hash", change->hash,
-                     "previous_sql", json_text(change->baseline.sql), "previous_hash",
-                     json_text(change->baseline.hash), "unified_diff", json_text(diff), "warning",
-                     json_text(plan->catalog->fingerprints_error));
+    return JSON_OBJECT(
+        {"status", json_text(statuses[change->status])}, {"current_sql", json_text(change->sql)},
+        {"current_hash", json_text(change->hash)},
+        {"previous_sql", json_text(change->baseline.sql)},
+        {"previous_hash", json_text(change->baseline.hash)}, {"unified_diff", json_text(diff)},
+        {"warning", json_text(plan->catalog->fingerprints_error)});
 }
 
 static json_t *entry_json(const Plan *plan, const PlanEntry *entry)
@@ -83,12 +86,13 @@ static json_t *entry_json(const Plan *plan, const PlanEntry *entry)
         json_array_append_new(names, json_text(objects.items[i].name));
         json_array_append_new(kinds, json_text(object_type_name(objects.items[i].type)));
     }
-    return json_pack("{s:o, s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:b}", "model_key",
-                     model_node(model), "reason", reason_names[entry->reason], "relation_names",
-                     names, "resource_kinds", kinds, "driving_input_key",
-                     input_node(model->driving), "is_replay_root", entry->handover != NULL,
-                     "sql_change", change_json(plan, &entry->change), "schema_changes",
-                     json_strings(&lines), "unfinished", entry->change.baseline.is_unfinished);
+    return JSON_OBJECT(
+        {"model_key", model_node(model)}, {"reason", json_text(reason_names[entry->reason])},
+        {"relation_names", names}, {"resource_kinds", kinds},
+        {"driving_input_key", input_node(model->driving)},
+        {"is_replay_root", json_boolean(entry->handover != NULL)},
+        {"sql_change", change_json(plan, &entry->change)}, {"schema_changes", json_strings(&lines)},
+        {"unfinished", json_boolean(entry->change.baseline.is_unfinished)});
 }
 
 static json_t *root_json(const PlanEntry *root)
@@ -111,15 +115,17 @@ static json_t *root_json(const PlanEntry *root)
                             json_text(model->replay_settings.items[i].value));
     EACH(i, root->propagated)
         json_array_append_new(propagated, model_node(root->propagated.items[i]->model));
-    return json_pack("{s:o, s:o, s:o, s:o, s:s, s:o, s:b, s:o, s:s, s:o, s:s, s:I}", "model_key",
-                     model_node(model), "driving_input_key", input_node(model->driving),
-                     "driving_input_relation_name", json_text(handover->anchor.name),
-                     "driving_input_replay_columns", roles, "replay_boundary_mode",
-                     boundary_mode_names[model->source->mode], "propagated_model_keys", propagated,
-                     "has_aggregate_semantics", model->is_aggregate, "settings", settings,
-                     "delivery", delivery_name(handover->inexact), "delivery_reason",
-                     json_text(handover->inexact), "handover", methods[handover->method], "wave",
-                     (json_int_t)root->wave + 1);
+    return JSON_OBJECT(
+        {"model_key", model_node(model)}, {"driving_input_key", input_node(model->driving)},
+        {"driving_input_relation_name", json_text(handover->anchor.name)},
+        {"driving_input_replay_columns", roles},
+        {"replay_boundary_mode", json_text(boundary_mode_names[model->source->mode])},
+        {"propagated_model_keys", propagated},
+        {"has_aggregate_semantics", json_boolean(model->is_aggregate)}, {"settings", settings},
+        {"delivery", json_text(delivery_name(handover->inexact))},
+        {"delivery_reason", json_text(handover->inexact)},
+        {"handover", json_text(methods[handover->method])},
+        {"wave", json_integer((json_int_t)root->wave + 1)});
 }
 
 static json_t *actions_json(const Actions *actions, const char *verb)
@@ -127,10 +133,10 @@ static json_t *actions_json(const Actions *actions, const char *verb)
     json_t *array = json_array();
     EACH(i, *actions) {
         const Action *action = &actions->items[i];
-        json_array_append_new(array,
-                              json_pack("{s:o, s:s, s:o, s:s}", "relation_name",
-                                        json_text(action->relation), "action", verb, "model_key",
-                                        model_node(action->model), "resource_kind", action->kind));
+        json_array_append_new(array, JSON_OBJECT({"relation_name", json_text(action->relation)},
+                                                 {"action", json_text(verb)},
+                                                 {"model_key", model_node(action->model)},
+                                                 {"resource_kind", json_text(action->kind)}));
     }
     return array;
 }
@@ -143,11 +149,11 @@ static json_t *drift_selection_json(const Plan *plan, const DriftSelection *sele
     const char *message =
         text_format(plan->arena, "pipeline '%s' is rebuilt so that source '%s' is recreated",
                     selection->pipeline->name, selection->source->name);
-    return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:o}", "source_name", json_text(selection->source->name),
-        "pipeline_name", json_text(selection->pipeline->name), "reader_pipeline_names",
-        json_strings(&selection->readers), "drifted_settings", json_strings(&selection->settings),
-        "model_keys", models, "message", json_text(message));
+    return JSON_OBJECT({"source_name", json_text(selection->source->name)},
+                       {"pipeline_name", json_text(selection->pipeline->name)},
+                       {"reader_pipeline_names", json_strings(&selection->readers)},
+                       {"drifted_settings", json_strings(&selection->settings)},
+                       {"model_keys", models}, {"message", json_text(message)});
 }
 
 static json_t *recreation_json(const Plan *plan, const SourcePlan *source_plan)
@@ -156,23 +162,24 @@ static json_t *recreation_json(const Plan *plan, const SourcePlan *source_plan)
     const char *message =
         text_format(plan->arena, "'%s' is recreated; '%s' and the committed offsets are kept",
                     source->kafka.table, source->relation);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "relation_name",
-                     json_text(source->kafka.table), "landing_view_name",
-                     json_text(source->kafka.view), "landing_relation_name",
-                     json_text(source->relation), "consumer_group",
-                     json_text(source_plan->subscription.group), "drifted_settings",
-                     json_strings(&source_plan->drifted_settings), "message", json_text(message));
+    return JSON_OBJECT({"relation_name", json_text(source->kafka.table)},
+                       {"landing_view_name", json_text(source->kafka.view)},
+                       {"landing_relation_name", json_text(source->relation)},
+                       {"consumer_group", json_text(source_plan->subscription.group)},
+                       {"drifted_settings", json_strings(&source_plan->drifted_settings)},
+                       {"message", json_text(message)});
 }
 
 static json_t *managed_source_json(const Plan *plan, const SourcePlan *source_plan)
 {
     Strings delayed =
         source_plan->is_paused ? plan_delayed_pipelines(plan, source_plan->source) : (Strings){0};
-    return json_pack(
-        "{s:o, s:b, s:o, s:b, s:b, s:o}", "source_name", json_text(source_plan->source->name),
-        "upgrades_consumer", source_plan->is_upgraded, "created_relation_names",
-        json_strings(&source_plan->created), "rewinds_offsets", !source_plan->landing_table,
-        "paused", source_plan->is_paused, "delayed_pipeline_names", json_strings(&delayed));
+    return JSON_OBJECT({"source_name", json_text(source_plan->source->name)},
+                       {"upgrades_consumer", json_boolean(source_plan->is_upgraded)},
+                       {"created_relation_names", json_strings(&source_plan->created)},
+                       {"rewinds_offsets", json_boolean(!source_plan->landing_table)},
+                       {"paused", json_boolean(source_plan->is_paused)},
+                       {"delayed_pipeline_names", json_strings(&delayed)});
 }
 
 static json_t *object_json(const Plan *plan, const char *name)
@@ -182,17 +189,19 @@ static json_t *object_json(const Plan *plan, const char *name)
     name = ordinary_name(plan->arena, name);
     const Relation *published = catalog_published(plan->catalog, name);
     const Relation *live = published ? published : catalog_relation(plan->catalog, name);
-    return json_pack(
-        "{s:o, s:s, s:o}", "database", json_text(plan->catalog->database), "object_type",
-        relation_is(live, "Kafka") ? "kafka_table" : relation_kind(live), "name", json_text(name));
+    return JSON_OBJECT({"database", json_text(plan->catalog->database)},
+                       {"object_type", json_text(relation_is(live, "Kafka") ? "kafka_table"
+                                                                            : relation_kind(live))},
+                       {"name", json_text(name)});
 }
 
 static json_t *warning_json(const Plan *plan, const PlanWarning *warning)
 {
-    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "warning_code", warning->name, "code",
-                     warning->code, "message", json_text(warning->message), "hint",
-                     json_text(warning->hint), "root_key", object_json(plan, warning->relation),
-                     "target_key", object_json(plan, warning->other));
+    return JSON_OBJECT({"warning_code", json_text(warning->name)},
+                       {"code", json_text(warning->code)}, {"message", json_text(warning->message)},
+                       {"hint", json_text(warning->hint)},
+                       {"root_key", object_json(plan, warning->relation)},
+                       {"target_key", object_json(plan, warning->other)});
 }
 
 static json_t *new_list(json_t *document, const char *key)
@@ -235,17 +244,18 @@ static void add_sources(json_t *document, const Plan *plan)
 static json_t *direct_json(const Plan *plan)
 {
     const PlanRequest *request = &plan->request;
-    json_t *document = json_pack(
-        "{s:s, s:s, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "mode", "direct", "adapter",
-        "clickhouse", "database", json_text(plan->catalog->database), "start_time",
-        json_text(request->start_time), "selection_mode",
-        request->changed        ? "changed"
-        : request->select.count ? "explicit"
-                                : "all_models",
-        "user_scope", scope_json(plan, is_picked), "execution_scope", scope_json(plan, NULL),
-        "prerequisite_execution_scope", scope_json(plan, is_missing_upstream), "teardown",
-        actions_json(&plan->teardown, "drop"), "creation", actions_json(&plan->creation, "create"),
-        "leftover_relation_names", json_strings(&plan->leftovers));
+    json_t *document = JSON_OBJECT(
+        {"mode", json_text("direct")}, {"adapter", json_text("clickhouse")},
+        {"database", json_text(plan->catalog->database)},
+        {"start_time", json_text(request->start_time)},
+        {"selection_mode", json_text(request->changed        ? "changed"
+                                     : request->select.count ? "explicit"
+                                                             : "all_models")},
+        {"user_scope", scope_json(plan, is_picked)}, {"execution_scope", scope_json(plan, NULL)},
+        {"prerequisite_execution_scope", scope_json(plan, is_missing_upstream)},
+        {"teardown", actions_json(&plan->teardown, "drop")},
+        {"creation", actions_json(&plan->creation, "create")},
+        {"leftover_relation_names", json_strings(&plan->leftovers)});
     add_models(document, plan);
     return document;
 }
@@ -262,6 +272,7 @@ json_t *plan_json(const Plan *plan)
 
 json_t *mixed_json(json_t *virtual, json_t *direct)
 {
-    return json_pack("{s:s, s:[s, s], s:o, s:o}", "mode", "mixed", "execution_order", "virtual",
-                     "direct", "virtual", virtual, "direct", direct);
+    return JSON_OBJECT({"mode", json_text("mixed")},
+                       {"execution_order", json_pack("[s, s]", "virtual", "direct")},
+                       {"virtual", virtual}, {"direct", direct});
 }

@@ -16,17 +16,17 @@ json_t *scheduler_json(const ScheduleHealth *health, bool is_enabled, const Surv
     json_t *audits = json_array();
     EACH(i, survey->appointments) {
         const Appointment *appointment = &survey->appointments.items[i];
-        json_array_append_new(audits, json_pack("{s:o, s:s, s:o}", "name",
-                                                json_text(appointment->audit->name), "state",
-                                                schedule_state_names[appointment->turn.state],
-                                                "due_at", time_json(appointment->turn.at_ms)));
+        json_array_append_new(
+            audits, JSON_OBJECT({"name", json_text(appointment->audit->name)},
+                                {"state", json_text(schedule_state_names[appointment->turn.state])},
+                                {"due_at", time_json(appointment->turn.at_ms)}));
     }
     ScheduleState state = schedule_state(health, is_enabled, survey->hold, survey->due_count);
-    return json_pack("{s:s, s:s?, s:o, s:I, s:I, s:I, s:o, s:o}", "state",
-                     schedule_state_names[state], "held_because", hold_reasons[survey->hold],
-                     "last_error", json_text(*health->last_error ? health->last_error : NULL),
-                     "failure_count", (json_int_t)health->failures, "wait_ms",
-                     (json_int_t)schedule_wait_ms(health), "running_count",
-                     (json_int_t)health->running, "last_good_tick_at",
-                     time_json(health->last_good_ms), "audits", audits);
+    return JSON_OBJECT({"state", json_text(schedule_state_names[state])},
+                       {"held_because", json_text(hold_reasons[survey->hold])},
+                       {"last_error", json_text(*health->last_error ? health->last_error : NULL)},
+                       {"failure_count", json_integer((json_int_t)health->failures)},
+                       {"wait_ms", json_integer((json_int_t)schedule_wait_ms(health))},
+                       {"running_count", json_integer((json_int_t)health->running)},
+                       {"last_good_tick_at", time_json(health->last_good_ms)}, {"audits", audits});
 }

@@ -15,8 +15,9 @@ static json_t *key_json(const Plan *plan, Object object)
 {
     if (!object.name)
         return json_null();
-    return json_pack("{s:o, s:s, s:o}", "database", json_text(plan->catalog->database),
-                     "object_type", object_type_name(object.type), "name", json_text(object.name));
+    return JSON_OBJECT({"database", json_text(plan->catalog->database)},
+                       {"object_type", json_text(object_type_name(object.type))},
+                       {"name", json_text(object.name)});
 }
 
 static void add_changes(json_t *changes, const Plan *plan, const Candidate *candidate)
@@ -29,21 +30,25 @@ static void add_changes(json_t *changes, const Plan *plan, const Candidate *cand
         SchemaChange schema = i == 0 ? candidate->schema : SCHEMA_SAME;
         json_array_append_new(
             changes,
-            json_pack("{s:o, s:s, s:b, s:o, s:s?, s:s?}", "key", key_json(plan, objects.items[i]),
-                      "change_type", types[candidate->type], "force_full_refresh",
-                      candidate->is_forced && plan->request.full_refresh, "forced_start_time",
-                      json_text(candidate->is_forced ? plan->request.start_time : NULL),
-                      "schema_change_kind", kinds[schema], "seed_compatibility", seeds[schema]));
+            JSON_OBJECT({"key", key_json(plan, objects.items[i])},
+                        {"change_type", json_text(types[candidate->type])},
+                        {"force_full_refresh",
+                         json_boolean(candidate->is_forced && plan->request.full_refresh)},
+                        {"forced_start_time",
+                         json_text(candidate->is_forced ? plan->request.start_time : NULL)},
+                        {"schema_change_kind", json_text(kinds[schema])},
+                        {"seed_compatibility", json_text(seeds[schema])}));
     }
 }
 
 static void add_diff(json_t *diffs, const Plan *plan, Object object, Strings lines)
 {
     if (lines.count > 0)
-        json_array_append_new(
-            diffs, json_pack("{s:o, s:s, s:o, s:o}", "key", key_json(plan, object), "object_type",
-                             object_type_name(object.type), "name", json_text(object.name),
-                             "diff_lines", json_strings(&lines)));
+        json_array_append_new(diffs,
+                              JSON_OBJECT({"key", key_json(plan, object)},
+                                          {"object_type", json_text(object_type_name(object.type))},
+                                          {"name", json_text(object.name)},
+                                          {"diff_lines", json_strings(&lines)}));
 }
 
 /* The root and everything staged below it. */
@@ -81,22 +86,24 @@ static json_t *subtree_json(const Plan *plan, const PlanEntries *entries)
     bool is_bounded = root->fill != FILL_FULL;
     int64_t lookback = is_bounded ? root->window.lookback_seconds : 0;
     Object anchor = {.name = model->driving ? input_relation(model->driving) : NULL};
-    return json_pack(
-        "{s:o, s:o, s:o, s:s, s:b, s:s, s:b, s:o, s:o, s:s?, s:o, s:b, s:s, s:s?, s:o}", "root_key",
-        key_json(plan, main_object(plan->arena, model)), "upstream_boundary_key",
-        key_json(plan, anchor), "affected_keys", affected, "strategy", "shadow_rebuild",
-        "replay_required", handover != NULL, "execution_mode", modes[root->fill],
-        "forced_full_refresh", plan->request.full_refresh && root->is_forced, "forced_start_time",
-        json_text(is_bounded ? root->window.start_time : NULL), "requested_start_time",
-        json_text(root->window.start_time), "configured_backfill_mode",
-        rule.lookback_seconds || lookback ? "bounded"
-        : rule.is_set                     ? "full"
-                                          : NULL,
-        "execution_lookback_seconds", json_count(lookback ? lookback : -1),
-        "history_preserving_bounded_supported", root->can_copy_history,
-        "resolved_bounded_replay_fallback", replay_fallback_names[model->replay_fallback],
-        "delivery", handover ? delivery_name(handover->inexact) : NULL, "delivery_reason",
-        json_text(handover ? handover->inexact : NULL));
+    return JSON_OBJECT(
+        {"root_key", key_json(plan, main_object(plan->arena, model))},
+        {"upstream_boundary_key", key_json(plan, anchor)}, {"affected_keys", affected},
+        {"strategy", json_text("shadow_rebuild")},
+        {"replay_required", json_boolean(handover != NULL)},
+        {"execution_mode", json_text(modes[root->fill])},
+        {"forced_full_refresh", json_boolean(plan->request.full_refresh && root->is_forced)},
+        {"forced_start_time", json_text(is_bounded ? root->window.start_time : NULL)},
+        {"requested_start_time", json_text(root->window.start_time)},
+        {"configured_backfill_mode", json_text(rule.lookback_seconds || lookback ? "bounded"
+                                               : rule.is_set                     ? "full"
+                                                                                 : NULL)},
+        {"execution_lookback_seconds", json_count(lookback ? lookback : -1)},
+        {"history_preserving_bounded_supported", json_boolean(root->can_copy_history)},
+        {"resolved_bounded_replay_fallback",
+         json_text(replay_fallback_names[model->replay_fallback])},
+        {"delivery", json_text(handover ? delivery_name(handover->inexact) : NULL)},
+        {"delivery_reason", json_text(handover ? handover->inexact : NULL)});
 }
 
 /* What a step is about, by ordinary names. */
@@ -141,11 +148,13 @@ static json_t *steps_json(const Plan *plan, const Map *targets)
         about = about ? about : &none;
         json_array_append_new(
             steps,
-            json_pack("{s:s, s:s, s:s, s:o, s:b, s:o, s:o, s:o}", "step_id", step->id, "phase",
-                      phase_names[step->phase], "action", step->verb, "description",
-                      json_text(step->doing), "only_if_needed", leaves.items[i].is_exceptional,
-                      "root_key", key_json(plan, about->root), "target_key",
-                      key_json(plan, about->target), "physical_name", json_text(about->physical)));
+            JSON_OBJECT({"step_id", json_text(step->id)},
+                        {"phase", json_text(phase_names[step->phase])},
+                        {"action", json_text(step->verb)}, {"description", json_text(step->doing)},
+                        {"only_if_needed", json_boolean(leaves.items[i].is_exceptional)},
+                        {"root_key", key_json(plan, about->root)},
+                        {"target_key", key_json(plan, about->target)},
+                        {"physical_name", json_text(about->physical)}));
     }
     return steps;
 }
@@ -155,11 +164,11 @@ static void add_prepared(json_t *prepared, const Plan *plan, const Model *model)
     Objects objects = model_objects(plan->arena, model, false);
     EACH(i, objects)
         json_array_append_new(
-            prepared,
-            json_pack(
-                "{s:o, s:o, s:o}", "logical_key", key_json(plan, objects.items[i]), "physical_name",
-                json_text(physical_name(plan->arena, objects.items[i].name, plan->staging->id)),
-                "logical_model_name", json_text(model->name)));
+            prepared, JSON_OBJECT({"logical_key", key_json(plan, objects.items[i])},
+                                  {"physical_name",
+                                   json_text(physical_name(plan->arena, objects.items[i].name,
+                                                           plan->staging->id))},
+                                  {"logical_model_name", json_text(model->name)}));
 }
 
 json_t *staging_json(const Plan *plan)
@@ -190,10 +199,10 @@ json_t *staging_json(const Plan *plan)
     }
     const char *created =
         staging->id ? utc_text(plan->arena, deployment_id_time(staging->id)) : NULL;
-    return json_pack("{s:s, s:s, s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "mode",
-                     "virtual environments", "adapter", "clickhouse", "database",
-                     json_text(plan->catalog->database), "deployment_id", staging->id,
-                     "deployment_created_at", created, "object_changes", changes,
-                     "rebuild_subtrees", subtrees, "steps", steps_json(plan, &targets),
-                     "prepared_shadow_objects", prepared, "sql_diffs", diffs);
+    return JSON_OBJECT(
+        {"mode", json_text("virtual environments")}, {"adapter", json_text("clickhouse")},
+        {"database", json_text(plan->catalog->database)}, {"deployment_id", json_text(staging->id)},
+        {"deployment_created_at", json_text(created)}, {"object_changes", changes},
+        {"rebuild_subtrees", subtrees}, {"steps", steps_json(plan, &targets)},
+        {"prepared_shadow_objects", prepared}, {"sql_diffs", diffs});
 }

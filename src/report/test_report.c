@@ -1,6 +1,7 @@
 #include "report/test_report.h"
 
 #include "base/grid.h"
+#include "base/json.h"
 #include "base/term.h"
 #include "base/text.h"
 #include "quality/test_record.h"
@@ -136,9 +137,10 @@ json_t *test_run_json(const TestRun *run)
     json_t *results = json_array();
     EACH(i, run->results)
         json_array_append_new(results, test_result_json(&run->results.items[i]));
-    return json_pack("{s:I, s:I, s:I, s:o}", "passed_count", (json_int_t)counts[VERDICT_PASSED],
-                     "failed_count", (json_int_t)counts[VERDICT_FAILED], "error_count",
-                     (json_int_t)counts[VERDICT_ERROR], "test_results", results);
+    return JSON_OBJECT({"passed_count", json_integer((json_int_t)counts[VERDICT_PASSED])},
+                       {"failed_count", json_integer((json_int_t)counts[VERDICT_FAILED])},
+                       {"error_count", json_integer((json_int_t)counts[VERDICT_ERROR])},
+                       {"test_results", results});
 }
 
 /* XML cannot hold control characters or U+FFFE and U+FFFF at all, so those are spelt out. */

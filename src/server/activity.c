@@ -51,9 +51,10 @@ static void add_evidence(Reading *reading, json_t *tables, const json_t *rows, c
         const char *state = row_integer(row, "is_moving") ? "moving" : "idle";
         json_t *known = json_object_get(tables, name);
         json_object_set_new(tables, name,
-                            json_pack("{s:s, s:s, s:o, s:O?}", "state", error ? "stalled" : state,
-                                      "origin", origin, "error", json_text(error), "written_at",
-                                      json_object_get(known ? known : row, "written_at")));
+                            JSON_OBJECT({"state", json_text(error ? "stalled" : state)},
+                                        {"origin", json_text(origin)}, {"error", json_text(error)},
+                                        {"written_at", json_or_null(json_incref(json_object_get(
+                                                           known ? known : row, "written_at")))}));
     }
 }
 

@@ -1,4 +1,5 @@
 /* Tests and audits. They change no table, so they run in the server itself. */
+#include "base/json.h"
 #include "base/text.h"
 #include "quality/audit_record.h"
 #include "quality/check_run.h"
@@ -46,7 +47,7 @@ json_t *api_check(Call *call)
         return NULL;
     const char *sql = check.test ? test_text(call->arena, check.test)
                                  : span_text(call->arena, check.audit->query.text);
-    return json_pack("{s:o}", "sql", highlight_json(call->arena, sql));
+    return JSON_OBJECT({"sql", highlight_json(call->arena, sql)});
 }
 
 static json_t *run_test(Call *call, const SqlTest *test)

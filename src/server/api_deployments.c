@@ -36,8 +36,9 @@ static void add_switch(json_t *switches, const Inventory *inventory, const char 
 {
     const char *from = map_get(&inventory->live, name);
     if (!text_equal(from, to))
-        json_array_append_new(switches, json_pack("{s:o, s:o, s:o}", "name", json_text(name),
-                                                  "from", json_text(from), "to", json_text(to)));
+        json_array_append_new(switches,
+                              JSON_OBJECT({"name", json_text(name)}, {"from", json_text(from)},
+                                          {"to", json_text(to)}));
 }
 
 /* What would happen to the stable views; or, for a NULL `rebinding`, why nothing can. */
@@ -49,9 +50,8 @@ static json_t *preview_json(const Inventory *inventory, const Rebinding *rebindi
                    rebinding->views.items[i].physical);
     for (size_t i = 0; rebinding && i < rebinding->removed.count; i++)
         add_switch(switches, inventory, rebinding->removed.items[i], NULL);
-    return json_pack("{s:o, s:o, s:o}", "deployment_id",
-                     json_text(rebinding ? rebinding->deployment_id : NULL), "switches", switches,
-                     "findings", findings_json(findings));
+    return JSON_OBJECT({"deployment_id", json_text(rebinding ? rebinding->deployment_id : NULL)},
+                       {"switches", switches}, {"findings", findings_json(findings)});
 }
 
 static const Deployment *find(Call *call, const Inventory *inventory, const char *id)
@@ -75,9 +75,9 @@ json_t *api_deployment(Call *call)
     }
     Diags findings = {.arena = call->arena};
     const Rebinding *promotion = plan_promotion(inventory, &findings, deployment->id);
-    return json_pack("{s:o, s:o, s:o}", "deployment", deployment_json(inventory, deployment),
-                     "models", json_strings(&models), "promotion",
-                     preview_json(inventory, promotion, &findings));
+    return JSON_OBJECT({"deployment", deployment_json(inventory, deployment)},
+                       {"models", json_strings(&models)},
+                       {"promotion", preview_json(inventory, promotion, &findings)});
 }
 
 json_t *api_deployment_diff(Call *call)

@@ -1,4 +1,5 @@
 /* The message browser. It reads a landing table, never Kafka, so it cannot move an offset. */
+#include "base/json.h"
 #include "base/text.h"
 #include "resource/source_kind.h"
 #include "server/api.h"
@@ -242,8 +243,8 @@ json_t *api_messages(Call *call)
     if (!rows)
         return NULL;
     bool has_more = json_array_remove(rows, (size_t)limit) == 0;
-    return json_pack("{s:O, s:o?}", "messages", rows, "cursor",
-                     has_more ? cursor_after(rows, cursor) : NULL);
+    return JSON_OBJECT({"messages", json_incref(rows)},
+                       {"cursor", json_or_null(has_more ? cursor_after(rows, cursor) : NULL)});
 }
 
 json_t *api_message(Call *call)
@@ -280,5 +281,6 @@ json_t *api_message_values(Call *call)
     const json_t *first = json_array_get(rows, 0);
     int64_t nulls = first && !row_text(first, "value") ? row_integer(first, "count") : 0;
     json_array_remove(rows, nulls ? 0 : (size_t)text_integer(MOST_VALUES));
-    return json_pack("{s:O, s:I}", "values", rows, "null_count", (json_int_t)nulls);
+    return JSON_OBJECT({"values", json_incref(rows)},
+                       {"null_count", json_integer((json_int_t)nulls)});
 }

@@ -40,9 +40,10 @@ static json_t *entry_json(Arena *arena, const PlanEntry *entry)
     Strings query = change_query_lines(arena, &entry->change),
             table = change_table_lines(arena, &entry->change);
     bool exists = entry->change.baseline.relation;
-    return json_pack("{s:o, s:s, s:b, s:o, s:o}", "name", json_text(entry->model->name), "reason",
-                     reason_names[entry->reason], "exists", exists, "sql_diff",
-                     json_strings(&query), "schema_diff", json_strings(&table));
+    return JSON_OBJECT({"name", json_text(entry->model->name)},
+                       {"reason", json_text(reason_names[entry->reason])},
+                       {"exists", json_boolean(exists)}, {"sql_diff", json_strings(&query)},
+                       {"schema_diff", json_strings(&table)});
 }
 
 static const char *window_text(const Plan *plan, const PlanEntry *root)
@@ -63,10 +64,10 @@ static json_t *replay_json(const Plan *plan, const PlanEntry *root)
     const Handover *handover = root->handover;
     const Relation *input = catalog_relation(plan->catalog, handover->anchor.name);
     bool is_counted = input && text_ends_with(input->engine, "MergeTree");
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "model", json_text(root->model->name), "input",
-                     json_text(handover->anchor.name), "input_rows",
-                     json_count(is_counted ? input->rows : -1), "window",
-                     json_text(window_text(plan, root)), "inexact", json_text(handover->inexact));
+    return JSON_OBJECT(
+        {"model", json_text(root->model->name)}, {"input", json_text(handover->anchor.name)},
+        {"input_rows", json_count(is_counted ? input->rows : -1)},
+        {"window", json_text(window_text(plan, root))}, {"inexact", json_text(handover->inexact)});
 }
 
 static json_t *protections_json(const Plan *plan)
@@ -76,9 +77,10 @@ static json_t *protections_json(const Plan *plan)
         const Pipeline *pipeline = plan->pipelines.items[i];
         if (pipeline->protection_confirmation)
             json_array_append_new(
-                protections, json_pack("{s:o, s:o, s:o}", "pipeline", json_text(pipeline->name),
-                                       "confirmation", json_text(pipeline->protection_confirmation),
-                                       "warning", json_text(pipeline->protection_warning)));
+                protections,
+                JSON_OBJECT({"pipeline", json_text(pipeline->name)},
+                            {"confirmation", json_text(pipeline->protection_confirmation)},
+                            {"warning", json_text(pipeline->protection_warning)}));
     }
     return protections;
 }
@@ -92,10 +94,10 @@ static json_t *phase_json(const Plan *plan)
         if (plan->entries.items[i]->handover)
             json_array_append_new(replays, replay_json(plan, plan->entries.items[i]));
     }
-    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "mode",
-                     pipeline_mode_names[plan->request.mode], "has_work", plan_has_work(plan),
-                     "models", models, "replays", replays, "protections", protections_json(plan),
-                     "plan", plan_json(plan));
+    return JSON_OBJECT({"mode", json_text(pipeline_mode_names[plan->request.mode])},
+                       {"has_work", json_boolean(plan_has_work(plan))}, {"models", models},
+                       {"replays", replays}, {"protections", protections_json(plan)},
+                       {"plan", plan_json(plan)});
 }
 
 json_t *api_plan(Call *call)
@@ -113,8 +115,9 @@ json_t *api_plan(Call *call)
     }
     if (!first || call->diags->errors)
         return NULL;
-    return json_pack("{s:o, s:[o, o*]}", "command", json_text(command), "phases", phase_json(first),
-                     second ? phase_json(second) : NULL);
+    return JSON_OBJECT(
+        {"command", json_text(command)},
+        {"phases", json_pack("[o, o*]", phase_json(first), second ? phase_json(second) : NULL)});
 }
 
 json_t *api_build(Call *call)

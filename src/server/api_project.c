@@ -28,8 +28,9 @@ json_t *api_pulse(Call *call)
     server->seen_ms = clock_ms();
     if (!was_watched)
         wake_watchers(server);
-    return json_pack("{s:s, s:s, s:o}", "token", server->token, "tool_version", STB_VERSION,
-                     "documents", board_versions(&server->board));
+    return JSON_OBJECT({"token", json_text(server->token)},
+                       {"tool_version", json_text(STB_VERSION)},
+                       {"documents", board_versions(&server->board)});
 }
 
 json_t *api_reload(Call *call)
@@ -105,7 +106,7 @@ json_t *api_model_rows(Call *call)
     json_t *rows = json_array();
     for (size_t i = 0; i < json_array_size(found); i++)
         json_array_append(rows, json_object_get(json_array_get(found, i), "_stb_cells"));
-    return json_pack("{s:O, s:o}", "columns", columns, "rows", rows);
+    return JSON_OBJECT({"columns", json_incref(columns)}, {"rows", rows});
 }
 
 json_t *api_dead_letters(Call *call)
@@ -116,7 +117,7 @@ json_t *api_dead_letters(Call *call)
 
 static json_t *key_json(ColumnKey key)
 {
-    return json_pack("{s:o, s:o}", "owner", json_text(key.owner), "column", json_text(key.name));
+    return JSON_OBJECT({"owner", json_text(key.owner)}, {"column", json_text(key.name)});
 }
 
 json_t *api_trace(Call *call)
@@ -128,7 +129,7 @@ json_t *api_trace(Call *call)
     ColumnLinks links = column_lineage_trace(call->arena, call->manifest, column);
     json_t *array = json_array();
     EACH(i, links)
-        json_array_append_new(array, json_pack("{s:o, s:o}", "from", key_json(links.items[i].from),
-                                               "to", key_json(links.items[i].to)));
-    return json_pack("{s:o}", "links", array);
+        json_array_append_new(array, JSON_OBJECT({"from", key_json(links.items[i].from)},
+                                                 {"to", key_json(links.items[i].to)}));
+    return JSON_OBJECT({"links", array});
 }

@@ -1,5 +1,6 @@
 /* Runs, from the history in the warehouse, wherever they were started. */
 #include "base/dates.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "catalog/metadata.h"
 #include "server/api.h"
@@ -132,7 +133,7 @@ json_t *api_runs(Call *call)
     json_t *signs = ended ? reading_rows_if_any(&call->reading, sql) : NULL;
     if (!signs)
         return call_failed_to(call, "read the history of runs");
-    return json_pack("{s:O}", "runs", merge(call, signs, ended));
+    return JSON_OBJECT({"runs", json_incref(merge(call, signs, ended))});
 }
 
 /* NULL if it is unknown, or if the reading failed. */
@@ -191,8 +192,9 @@ json_t *api_run(Call *call)
                    ? NULL
                    : call_refuse(call, HTTP_NOT_FOUND, "there is no run '%s'", call->name);
     bool is_running = text_equal(row_text(run, "status"), "running");
-    return json_pack("{s:O, s:O, s:O?}", "run", run, "events", events, "progress",
-                     is_running ? read_progress(call) : NULL);
+    return JSON_OBJECT(
+        {"run", json_incref(run)}, {"events", json_incref(events)},
+        {"progress", json_or_null(json_incref(is_running ? read_progress(call) : NULL))});
 }
 
 json_t *api_statement(Call *call)
@@ -211,7 +213,7 @@ json_t *api_statement(Call *call)
     const char *sql = row_text(json_array_get(rows, 0), "sql");
     if (!sql)
         return call_refuse(call, HTTP_NOT_FOUND, "that statement is not in the history");
-    return json_pack("{s:o}", "sql", highlight_json(call->arena, sql));
+    return JSON_OBJECT({"sql", highlight_json(call->arena, sql)});
 }
 
 static void note_standing(Call *call, Diag *diag, const json_t *run)
@@ -237,5 +239,5 @@ json_t *call_launch(Call *call, const Strings *words, const Strings *unshown)
         return NULL;
     }
     int64_t number = child_start(&call->server->child, call->diags, call->revision, words, unshown);
-    return number ? json_pack("{s:I}", "number", (json_int_t)number) : NULL;
+    return number ? JSON_OBJECT({"number", json_integer((json_int_t)number)}) : NULL;
 }

@@ -49,10 +49,11 @@ json_t *board_versions(Board *board)
     pthread_mutex_lock(&board->mutex);
     for (PostKind kind = 0; kind < POST_KINDS; kind++) {
         if (board->posts[kind].text)
-            json_object_set_new(versions, post_names[kind],
-                                json_pack("{s:I, s:I}", "version",
-                                          (json_int_t)board->posts[kind].version, "age_ms",
-                                          (json_int_t)(clock_ms() - board->posts[kind].posted_ms)));
+            json_object_set_new(
+                versions, post_names[kind],
+                JSON_OBJECT({"version", json_integer((json_int_t)board->posts[kind].version)},
+                            {"age_ms", json_integer((json_int_t)(clock_ms() -
+                                                                 board->posts[kind].posted_ms))}));
     }
     pthread_mutex_unlock(&board->mutex);
     return versions;

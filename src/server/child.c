@@ -36,13 +36,14 @@ static bool can_be_killed(const Child *child)
 static void post(Child *child)
 {
     board_post(&child->server->board, POST_CHILD,
-               json_pack("{s:I, s:o, s:b, s:b, s:b, s:o, s:o, s:o}", "number",
-                         (json_int_t)child->number, "command", json_text(child->command),
-                         "is_running", child->is_running, "is_cancelled", child->cancelled_ms != 0,
-                         "can_be_killed", can_be_killed(child), "run_ids",
-                         json_strings(&child->run_ids), "exit_code",
-                         json_count(child->is_running ? -1 : child->exit_code), "errors",
-                         json_text(buf_text(&child->errors))));
+               JSON_OBJECT({"number", json_integer((json_int_t)child->number)},
+                           {"command", json_text(child->command)},
+                           {"is_running", json_boolean(child->is_running)},
+                           {"is_cancelled", json_boolean(child->cancelled_ms != 0)},
+                           {"can_be_killed", json_boolean(can_be_killed(child))},
+                           {"run_ids", json_strings(&child->run_ids)},
+                           {"exit_code", json_count(child->is_running ? -1 : child->exit_code)},
+                           {"errors", json_text(buf_text(&child->errors))}));
 }
 
 static void send_signal(Child *child, int number)

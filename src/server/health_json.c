@@ -73,9 +73,9 @@ static void add_capacity(json_t *health, const json_t *metrics, Health *worst)
     int64_t free_inodes = row_integer(metrics, "FilesystemMainPathAvailableINodes");
     json_object_set_new(health, "inodes",
                         inodes <= 0 ? json_null()
-                                    : json_pack("{s:I, s:I, s:o}", "total", (json_int_t)inodes,
-                                                "free", (json_int_t)free_inodes, "status",
-                                                judge(worst, free_inodes, inodes)));
+                                    : JSON_OBJECT({"total", json_integer((json_int_t)inodes)},
+                                                  {"free", json_integer((json_int_t)free_inodes)},
+                                                  {"status", judge(worst, free_inodes, inodes)}));
     /* A cgroup without a limit reports none, or more than the host has. */
     int64_t limit = row_integer(metrics, "CGroupMemoryTotal");
     int64_t host = row_integer(metrics, "OSMemoryTotal");
@@ -83,11 +83,12 @@ static void add_capacity(json_t *health, const json_t *metrics, Health *worst)
     bool has_resident = row_integer(metrics, "MemoryResident") > 0;
     json_object_set_new(
         health, "memory",
-        json_pack("{s:o, s:o, s:o, s:o, s:o}", "server",
-                  known(metrics, has_resident ? "MemoryResident" : "MemoryTracking"), "host",
-                  known(metrics, "OSMemoryTotal"), "limit", json_count(limit > 0 ? limit : -1),
-                  "used", known(metrics, "CGroupMemoryUsed"), "status",
-                  judge(worst, limit - row_integer(metrics, "CGroupMemoryUsed"), limit)));
+        JSON_OBJECT(
+            {"server", known(metrics, has_resident ? "MemoryResident" : "MemoryTracking")},
+            {"host", known(metrics, "OSMemoryTotal")},
+            {"limit", json_count(limit > 0 ? limit : -1)},
+            {"used", known(metrics, "CGroupMemoryUsed")},
+            {"status", judge(worst, limit - row_integer(metrics, "CGroupMemoryUsed"), limit)}));
 }
 
 /* Of every node, since one that is full stalls its share of each source. */
@@ -145,7 +146,7 @@ json_t *health_json(Reading *reading, json_t *consumers)
         if (json_is_true(json_object_get(json_array_get(consumers, i), "is_stuck")))
             worst = HEALTH_WARNING;
     }
-    json_object_update_new(health, json_pack("{s:s, s:O?, s:o}", "status", health_names[worst],
-                                             "consumers", consumers, "errors", errors));
+    JSON_SET(health, {"status", json_text(health_names[worst])},
+             {"consumers", json_or_null(json_incref(consumers))}, {"errors", errors});
     return health;
 }

@@ -45,16 +45,17 @@ static json_t *model_outline(const Model *model)
     static const char *const edge_names[] = {"driving", "reference", "mutable"};
     json_t *inputs = json_array();
     EACH(i, model->inputs)
-        json_array_append_new(inputs, json_pack("{s:o, s:s}", "name",
-                                                json_text(model->inputs.items[i].name), "kind",
-                                                edge_names[model->inputs.items[i].kind]));
-    return json_pack("{s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:s, s:o, s:o}", "name",
-                     json_text(model->name), "pipeline", json_text(model->pipeline->name), "kind",
-                     model->kind->name, "relation", json_text(model->relation), "path",
-                     json_text(model->path), "source",
-                     json_text(model->source ? model->source->name : NULL), "engine",
-                     json_text(model->engine), "anchor", anchor_status(model), "description",
-                     json_text(value_text(model->header, "description", NULL)), "inputs", inputs);
+        json_array_append_new(
+            inputs, JSON_OBJECT({"name", json_text(model->inputs.items[i].name)},
+                                {"kind", json_text(edge_names[model->inputs.items[i].kind])}));
+    return JSON_OBJECT(
+        {"name", json_text(model->name)}, {"pipeline", json_text(model->pipeline->name)},
+        {"kind", json_text(model->kind->name)}, {"relation", json_text(model->relation)},
+        {"path", json_text(model->path)},
+        {"source", json_text(model->source ? model->source->name : NULL)},
+        {"engine", json_text(model->engine)}, {"anchor", json_text(anchor_status(model))},
+        {"description", json_text(value_text(model->header, "description", NULL))},
+        {"inputs", inputs});
 }
 
 /* `described` is the `columns` of a model's header, or NULL. */
@@ -65,9 +66,9 @@ static json_t *columns_json(const Columns *columns, const Value *described)
         const Column *column = &columns->items[i];
         const Entry *entry = value_entry(described, column->name);
         const char *description = entry ? value_text(entry->value, "description", NULL) : NULL;
-        json_array_append_new(array, json_pack("{s:o, s:o, s:o}", "name", json_text(column->name),
-                                               "type", json_text(column->type), "description",
-                                               json_text(description)));
+        json_array_append_new(array, JSON_OBJECT({"name", json_text(column->name)},
+                                                 {"type", json_text(column->type)},
+                                                 {"description", json_text(description)}));
     }
     return array;
 }
@@ -77,25 +78,25 @@ static json_t *source_outline(Arena *arena, const Revision *revision, const Sour
     static const char *const kinds[] = {"kafka", "stream_table", "postgres"};
     bool is_postgres = source_is_pulled(source);
     const char *address = is_postgres ? source->postgres.address : source->kafka.broker_list;
-    return json_pack("{s:o, s:s, s:s?, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name",
-                     json_text(source->name), "kind", kinds[source->kind], "boundary_mode",
-                     is_postgres ? NULL : boundary_mode_names[source->mode], "relation",
-                     json_text(is_postgres ? source->postgres.table : source->relation), "path",
-                     json_text(source->span.document->path), "address",
-                     json_text(address ? revision_mask(revision, arena, address) : NULL), "topic",
-                     json_text(source->kafka.topic), "group", json_text(source->kafka.group), "ttl",
-                     json_text(source->kafka.ttl), "refresh", json_text(source->postgres.refresh),
-                     "warn_after", json_count(source->freshness.warn_after), "error_after",
-                     json_count(source->freshness.error_after), "columns",
-                     columns_json(&source->columns, NULL));
+    return JSON_OBJECT(
+        {"name", json_text(source->name)}, {"kind", json_text(kinds[source->kind])},
+        {"boundary_mode", json_text(is_postgres ? NULL : boundary_mode_names[source->mode])},
+        {"relation", json_text(is_postgres ? source->postgres.table : source->relation)},
+        {"path", json_text(source->span.document->path)},
+        {"address", json_text(address ? revision_mask(revision, arena, address) : NULL)},
+        {"topic", json_text(source->kafka.topic)}, {"group", json_text(source->kafka.group)},
+        {"ttl", json_text(source->kafka.ttl)}, {"refresh", json_text(source->postgres.refresh)},
+        {"warn_after", json_count(source->freshness.warn_after)},
+        {"error_after", json_count(source->freshness.error_after)},
+        {"columns", columns_json(&source->columns, NULL)});
 }
 
 static json_t *pipeline_outline(const Pipeline *pipeline)
 {
-    return json_pack("{s:o, s:s, s:o, s:b}", "name", json_text(pipeline->name), "mode",
-                     pipeline_mode_names[pipeline->mode], "source",
-                     json_text(pipeline->source ? pipeline->source->name : NULL), "is_protected",
-                     pipeline->protection_confirmation != NULL);
+    return JSON_OBJECT({"name", json_text(pipeline->name)},
+                       {"mode", json_text(pipeline_mode_names[pipeline->mode])},
+                       {"source", json_text(pipeline->source ? pipeline->source->name : NULL)},
+                       {"is_protected", json_boolean(pipeline->protection_confirmation != NULL)});
 }
 
 static json_t *checks_outline(Arena *arena, const Manifest *manifest)
@@ -103,20 +104,20 @@ static json_t *checks_outline(Arena *arena, const Manifest *manifest)
     json_t *checks = json_array();
     EACH(i, manifest->tests) {
         const SqlTest *test = manifest->tests.items[i];
-        json_array_append_new(checks,
-                              json_pack("{s:s, s:o, s:o, s:o}", "kind", "test", "name",
-                                        json_text(test->name), "path", json_text(test->path),
-                                        "models", names_json(arena, &test->targets)));
+        json_array_append_new(checks, JSON_OBJECT({"kind", json_text("test")},
+                                                  {"name", json_text(test->name)},
+                                                  {"path", json_text(test->path)},
+                                                  {"models", names_json(arena, &test->targets)}));
     }
     EACH(i, manifest->audits) {
         const Audit *audit = manifest->audits.items[i];
-        json_array_append_new(checks, json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:I}", "kind",
-                                                "audit", "name", json_text(audit->name), "path",
-                                                json_text(audit->path), "models",
-                                                names_json(arena, &audit->models), "severity",
-                                                audit_severity_names[audit->severity],
-                                                "description", json_text(audit->description),
-                                                "every", (json_int_t)audit->every_seconds));
+        json_array_append_new(
+            checks, JSON_OBJECT({"kind", json_text("audit")}, {"name", json_text(audit->name)},
+                                {"path", json_text(audit->path)},
+                                {"models", names_json(arena, &audit->models)},
+                                {"severity", json_text(audit_severity_names[audit->severity])},
+                                {"description", json_text(audit->description)},
+                                {"every", json_integer((json_int_t)audit->every_seconds)}));
     }
     return checks;
 }
@@ -134,12 +135,13 @@ json_t *project_json(const Revision *revision)
         json_array_append_new(pipelines, pipeline_outline(manifest->pipelines.items[i]));
     EACH(i, manifest->models)
         json_array_append_new(models, model_outline(manifest->models.items[i]));
-    json_t *document = json_pack(
-        "{s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o}", "name", json_text(config->name), "target",
-        json_text(config->target), "database", json_text(config->database), "is_production",
-        config->is_production, "time_zone",
-        json_text(value_text(config_setting(config, "ui.timezone"), "", NULL)), "sources", sources,
-        "pipelines", pipelines, "models", models, "checks", checks_outline(&scratch, manifest));
+    json_t *document = JSON_OBJECT(
+        {"name", json_text(config->name)}, {"target", json_text(config->target)},
+        {"database", json_text(config->database)},
+        {"is_production", json_boolean(config->is_production)},
+        {"time_zone", json_text(value_text(config_setting(config, "ui.timezone"), "", NULL))},
+        {"sources", sources}, {"pipelines", pipelines}, {"models", models},
+        {"checks", checks_outline(&scratch, manifest)});
     arena_free(&scratch);
     return document;
 }
@@ -161,12 +163,13 @@ json_t *model_json(Arena *arena, const Manifest *manifest, const Model *model)
     EACH(i, model->settings)
         json_object_set_new(settings, model->settings.items[i].name,
                             json_text(model->settings.items[i].value));
-    return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:o, s:o, s:o}", "name", json_text(model->name),
-        "columns", columns_json(&model->columns, value_at(model->header, "columns")), "order_by",
-        json_strings(&model->order_by), "partition_by", json_text(model->partition_by), "ttl",
-        json_text(model->ttl), "settings", settings, "quarantines", model->quarantine != NULL,
-        "file", highlight_json(arena, span_authored(model->span).document->text), "compiled",
-        highlight_json(arena, render_query(&render, model)), "definition",
-        highlight_json(arena, definition_sql(&render, model)));
+    return JSON_OBJECT(
+        {"name", json_text(model->name)},
+        {"columns", columns_json(&model->columns, value_at(model->header, "columns"))},
+        {"order_by", json_strings(&model->order_by)},
+        {"partition_by", json_text(model->partition_by)}, {"ttl", json_text(model->ttl)},
+        {"settings", settings}, {"quarantines", json_boolean(model->quarantine != NULL)},
+        {"file", highlight_json(arena, span_authored(model->span).document->text)},
+        {"compiled", highlight_json(arena, render_query(&render, model))},
+        {"definition", highlight_json(arena, definition_sql(&render, model))});
 }

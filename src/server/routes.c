@@ -96,7 +96,7 @@ static Response failure(Call *call)
 {
     return (Response){
         call->status,
-        json_to_line(call->arena, json_pack("{s:o}", "findings", findings_json(call->diags)))};
+        json_to_line(call->arena, JSON_OBJECT({"findings", findings_json(call->diags)}))};
 }
 
 static Response follow_route(Call *call, const Route *route, const Buf *bytes)

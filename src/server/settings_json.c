@@ -33,9 +33,8 @@ static void list_value(Listing *listing, const char *key, const Value *value)
 {
     if (value_is_scalar(value) && !json_object_get(listing->rows, key))
         json_object_set_new(listing->rows, key,
-                            json_pack("{s:o, s:s?}", "value",
-                                      json_text(shown_text(listing, key, value)), "origin",
-                                      listing->origin));
+                            JSON_OBJECT({"value", json_text(shown_text(listing, key, value))},
+                                        {"origin", json_text(listing->origin)}));
     for (size_t i = 0; value && i < value->entries.count; i++) {
         const Entry *entry = &value->entries.items[i];
         list_value(listing,
@@ -69,11 +68,12 @@ static json_t *macros_json(Arena *arena, const Map *macros)
     Strings names = map_sorted_keys(arena, macros);
     EACH(i, names) {
         const Macro *macro = map_get(macros, names.items[i]);
-        json_array_append_new(array,
-                              json_pack("{s:o, s:o, s:o, s:I}", "name", json_text(macro->name),
-                                        "description", json_text(macro->description), "path",
-                                        json_text(macro->span.document->path), "line",
-                                        (json_int_t)span_position(macro->span).line));
+        json_array_append_new(
+            array,
+            JSON_OBJECT({"name", json_text(macro->name)},
+                        {"description", json_text(macro->description)},
+                        {"path", json_text(macro->span.document->path)},
+                        {"line", json_integer((json_int_t)span_position(macro->span).line)}));
     }
     return array;
 }
@@ -83,7 +83,7 @@ json_t *settings_json(Arena *arena, const Revision *revision)
     const Config *config = revision->manifest->config;
     Listing variables = {arena, revision, .rows = json_object()};
     list_value(&variables, "", variables_all(config->variables));
-    return json_pack("{s:o, s:o, s:o, s:o}", "root", json_text(config->root), "configuration",
-                     configuration_json(arena, revision), "variables", variables.rows, "macros",
-                     macros_json(arena, revision->manifest->macros));
+    return JSON_OBJECT(
+        {"root", json_text(config->root)}, {"configuration", configuration_json(arena, revision)},
+        {"variables", variables.rows}, {"macros", macros_json(arena, revision->manifest->macros)});
 }

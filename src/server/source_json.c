@@ -86,8 +86,8 @@ static json_t *throughput_json(Arena *arena, const json_t *arrivals, int64_t now
     for (int64_t bucket = first; bucket <= last; bucket++)
         json_array_append_new(
             counts, json_integer(row_integer(buckets, text_format(arena, "%" PRId64, bucket))));
-    return json_pack("{s:I, s:I, s:o}", "start", (json_int_t)first * width * 1000, "bucket_seconds",
-                     (json_int_t)width, "counts", counts);
+    return JSON_OBJECT({"start", json_integer((json_int_t)first * width * 1000)},
+                       {"bucket_seconds", json_integer((json_int_t)width)}, {"counts", counts});
 }
 
 static void add_arrivals(json_t *state, Reading *reading, const Catalog *catalog,
@@ -101,12 +101,11 @@ static void add_arrivals(json_t *state, Reading *reading, const Catalog *catalog
     }
     const char *freshness =
         freshness_name(source->freshness, row_integer(arrivals, "_stb_newest"), catalog->now);
-    json_object_update_new(state, json_pack("{s:O?, s:O?, s:O*, s:s?, s:o}", "oldest",
-                                            json_object_get(arrivals, "_stb_oldest"), "newest",
-                                            json_object_get(arrivals, "_stb_newest"), "landed",
-                                            json_object_get(arrivals, "_stb_landed"), "freshness",
-                                            freshness, "throughput",
-                                            throughput_json(arena, arrivals, catalog->now)));
+    JSON_SET(state, {"oldest", json_or_null(json_incref(json_object_get(arrivals, "_stb_oldest")))},
+             {"newest", json_or_null(json_incref(json_object_get(arrivals, "_stb_newest")))},
+             {"landed", json_incref(json_object_get(arrivals, "_stb_landed"))},
+             {"freshness", json_text(freshness)},
+             {"throughput", throughput_json(arena, arrivals, catalog->now)});
 }
 
 static json_t *consumer_json(const Relation *table, const json_t *consumers)
@@ -125,21 +124,21 @@ static json_t *consumer_json(const Relation *table, const json_t *consumers)
                         : table->consumer_error                 ? "failing"
                         : consumers                             ? "consuming"
                                                                 : "unknown";
-    return json_pack("{s:s, s:o, s:o}", "state", state, "error",
-                     json_text(table->consumer_error ? table->consumer_error : error), "group",
-                     json_text(settings_find(&table->settings, "kafka_group_name")));
+    return JSON_OBJECT({"state", json_text(state)},
+                       {"error", json_text(table->consumer_error ? table->consumer_error : error)},
+                       {"group", json_text(settings_find(&table->settings, "kafka_group_name"))});
 }
 
 json_t *source_state_json(Reading *reading, const Catalog *catalog, const Source *source,
                           const json_t *consumers)
 {
     const Relation *table = source->relation ? catalog_relation(catalog, source->relation) : NULL;
-    json_t *state = json_pack("{s:b}", "exists", table != NULL);
+    json_t *state = JSON_OBJECT({"exists", json_boolean(table != NULL)});
     if (!table)
         return state;
     if (text_ends_with(table->engine, "MergeTree"))
-        json_object_update_new(state, json_pack("{s:I, s:I}", "rows", (json_int_t)table->rows,
-                                                "bytes", (json_int_t)table->bytes));
+        JSON_SET(state, {"rows", json_integer((json_int_t)table->rows)},
+                 {"bytes", json_integer((json_int_t)table->bytes)});
     if (clock_column(source))
         add_arrivals(state, reading, catalog, source);
     const Relation *consumer =

@@ -33,7 +33,8 @@ static json_t *activity_json(const Picture *picture, const Relation *table)
     if (found)
         return json_incref(found);
     bool is_known = picture->activity && text_ends_with(table->engine, "MergeTree");
-    return json_pack("{s:s, s:s}", "state", is_known ? "idle" : "unknown", "origin", "parts");
+    return JSON_OBJECT({"state", json_text(is_known ? "idle" : "unknown")},
+                       {"origin", json_text("parts")});
 }
 
 /* A merge or a rebuild writes parts too, so the source's newest arrival caps the time. */
@@ -61,15 +62,13 @@ static void add_flow(json_t *state, const Picture *picture, const Model *model,
     json_t *activity = activity_json(picture, table);
     const char *error = stalling_error(picture, model, table);
     if (error)
-        json_object_update_new(
-            activity, json_pack("{s:s, s:o}", "state", "stalled", "error", json_text(error)));
+        JSON_SET(activity, {"state", json_text("stalled")}, {"error", json_text(error)});
     int64_t newest = table->rows > 0 ? newest_write(picture, model, activity) : 0;
     bool is_known = has_size(table) && (table->rows == 0 || newest > 0);
     const char *freshness =
         is_known ? freshness_name(model->source->freshness, newest, picture->catalog->now) : NULL;
-    json_object_update_new(state,
-                           json_pack("{s:o, s:o, s:s?}", "activity", activity, "newest",
-                                     json_count(newest ? newest : -1), "freshness", freshness));
+    JSON_SET(state, {"activity", activity}, {"newest", json_count(newest ? newest : -1)},
+             {"freshness", json_text(freshness)});
 }
 
 static json_t *model_state_json(const Picture *picture, const Model *model)
@@ -79,11 +78,11 @@ static json_t *model_state_json(const Picture *picture, const Model *model)
                                    ? catalog_published(picture->catalog, model->relation)
                                    : catalog_relation(picture->catalog, model->relation);
     Strings drift = drift_of(&scratch, picture->manifest, picture->catalog, model);
-    json_t *state = json_pack("{s:o, s:o}", "backing", json_text(relation ? relation->name : NULL),
-                              "drift", json_strings(&drift));
+    json_t *state = JSON_OBJECT({"backing", json_text(relation ? relation->name : NULL)},
+                                {"drift", json_strings(&drift)});
     if (relation && has_size(relation))
-        json_object_update_new(state, json_pack("{s:I, s:I}", "rows", (json_int_t)relation->rows,
-                                                "bytes", (json_int_t)relation->bytes));
+        JSON_SET(state, {"rows", json_integer((json_int_t)relation->rows)},
+                 {"bytes", json_integer((json_int_t)relation->bytes)});
     if (relation && model->kind->has_table)
         add_flow(state, picture, model, relation);
     arena_free(&scratch);
@@ -145,12 +144,14 @@ static json_t *relations_json(const Picture *picture)
             add_reads(inputs, picture, relation->writers.items[j]);
         json_array_append_new(
             relations,
-            json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(relation->name),
-                      "engine", json_text(relation->engine), "owner",
-                      json_text(map_get(&owners, ordinary_name(picture->arena, relation->name))),
-                      "deployment", json_text(deployment_of(relation->name)), "rows",
-                      json_count(has_size(relation) ? relation->rows : -1), "bytes",
-                      json_count(has_size(relation) ? relation->bytes : -1), "inputs", inputs));
+            JSON_OBJECT(
+                {"name", json_text(relation->name)}, {"engine", json_text(relation->engine)},
+                {"owner",
+                 json_text(map_get(&owners, ordinary_name(picture->arena, relation->name)))},
+                {"deployment", json_text(deployment_of(relation->name))},
+                {"rows", json_count(has_size(relation) ? relation->rows : -1)},
+                {"bytes", json_count(has_size(relation) ? relation->bytes : -1)},
+                {"inputs", inputs}));
     }
     return relations;
 }
@@ -161,9 +162,8 @@ static json_t *lock_json(Arena *arena, const Catalog *catalog)
     if (!lock)
         return json_null();
     LockOwner owner = lock_owner_from_json(arena, lock->comment);
-    return json_pack("{s:o, s:o, s:o, s:o}", "run_id", json_text(owner.run_id), "command",
-                     json_text(owner.command), "user", json_text(owner.user), "host",
-                     json_text(owner.host));
+    return JSON_OBJECT({"run_id", json_text(owner.run_id)}, {"command", json_text(owner.command)},
+                       {"user", json_text(owner.user)}, {"host", json_text(owner.host)});
 }
 
 /* Takes over `part`, which is NULL after an error in `diags`. */
@@ -188,12 +188,12 @@ json_t *warehouse_json(Reading *reading, const Manifest *manifest, const Catalog
     EACH(i, manifest->models)
         json_object_set_new(models, manifest->models.items[i]->name,
                             model_state_json(&picture, manifest->models.items[i]));
-    json_t *document =
-        json_pack("{s:I, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:{}}", "now", (json_int_t)catalog->now,
-                  "exists", catalog->database_exists, "lock", lock_json(arena, catalog), "sources",
-                  picture.sources, "models", models, "relations", relations_json(&picture),
-                  "inventory", inventory_json(inventory_take(catalog)), "health",
-                  health_json(reading, consumers), "errors");
+    json_t *document = JSON_OBJECT(
+        {"now", json_integer((json_int_t)catalog->now)},
+        {"exists", json_boolean(catalog->database_exists)}, {"lock", lock_json(arena, catalog)},
+        {"sources", picture.sources}, {"models", models}, {"relations", relations_json(&picture)},
+        {"inventory", inventory_json(inventory_take(catalog))},
+        {"health", health_json(reading, consumers)}, {"errors", json_object()});
     if (reading_is_lost(reading))
         return document;
     Diags diags = {.arena = arena};

@@ -30,13 +30,14 @@ static json_t *offsets_json(const GroupOffsets *offsets)
         const PartitionOffsets *one = &offsets->items[i];
         total = total < 0 || lag_of(one) < 0 ? -1 : total + lag_of(one);
         json_array_append_new(
-            partitions, json_pack("{s:o, s:i, s:o, s:o, s:o, s:o}", "topic", json_text(one->topic),
-                                  "partition", (int)one->partition, "low", json_count(one->low),
-                                  "end", json_count(one->high), "committed",
-                                  json_count(one->committed), "lag", json_count(lag_of(one))));
+            partitions, JSON_OBJECT({"topic", json_text(one->topic)},
+                                    {"partition", json_integer((int)one->partition)},
+                                    {"low", json_count(one->low)}, {"end", json_count(one->high)},
+                                    {"committed", json_count(one->committed)},
+                                    {"lag", json_count(lag_of(one))}));
     }
-    return json_pack("{s:o, s:o, s:n}", "lag", json_count(total), "partitions", partitions,
-                     "error");
+    return JSON_OBJECT({"lag", json_count(total)}, {"partitions", partitions},
+                       {"error", json_null()});
 }
 
 static void list_topics(Round *round, Broker *broker, const char *broker_list)
@@ -48,9 +49,9 @@ static void list_topics(Round *round, Broker *broker, const char *broker_list)
     json_t *array = json_array();
     EACH(i, topics)
         json_array_append_new(array,
-                              json_pack("{s:o, s:i, s:i}", "name", json_text(topics.items[i].name),
-                                        "partitions", topics.items[i].partitions, "replicas",
-                                        topics.items[i].replicas));
+                              JSON_OBJECT({"name", json_text(topics.items[i].name)},
+                                          {"partitions", json_integer(topics.items[i].partitions)},
+                                          {"replicas", json_integer(topics.items[i].replicas)}));
     json_object_set_new(round->clusters, address, array);
 }
 
@@ -73,8 +74,8 @@ static json_t *ask_about(Round *round, const Source *source)
     }
     if (!failure)
         return offsets_json(&offsets);
-    return json_pack("{s:n, s:[], s:o}", "lag", "partitions", "error",
-                     json_text(revision_mask(round->revision, round->arena, failure)));
+    return JSON_OBJECT({"lag", json_null()}, {"partitions", json_array()},
+                       {"error", json_text(revision_mask(round->revision, round->arena, failure))});
 }
 
 int64_t watch_brokers(void *context)
@@ -92,7 +93,7 @@ int64_t watch_brokers(void *context)
             json_object_set_new(sources, source->name, ask_about(&round, source));
     }
     board_post(&server->board, POST_BROKERS,
-               json_pack("{s:o, s:o}", "sources", sources, "clusters", round.clusters));
+               JSON_OBJECT({"sources", sources}, {"clusters", round.clusters}));
     arena_free(&arena);
     revision_release(revision);
     return RENEW_EVERY_MS;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/dates.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "project/files.h"
 #include "server/documents.h"
@@ -66,11 +67,12 @@ static json_t *compile_json(Revision *revision, json_int_t number, int64_t elaps
                 PUSH(&scratch, shown.list, findings->list.items[i]);
         }
     }
-    json_t *document = json_pack("{s:I, s:b, s:I, s:I, s:I, s:o}", "number", number, "ok",
-                                 revision->manifest != NULL, "elapsed_ms", (json_int_t)elapsed_ms,
-                                 "error_count", (json_int_t)findings->errors, "warning_count",
-                                 (json_int_t)(findings->list.count - findings->errors), "findings",
-                                 findings_json(&shown));
+    json_t *document = JSON_OBJECT(
+        {"number", json_integer(number)}, {"ok", json_boolean(revision->manifest != NULL)},
+        {"elapsed_ms", json_integer((json_int_t)elapsed_ms)},
+        {"error_count", json_integer((json_int_t)findings->errors)},
+        {"warning_count", json_integer((json_int_t)(findings->list.count - findings->errors))},
+        {"findings", findings_json(&shown)});
     arena_free(&scratch);
     return document;
 }

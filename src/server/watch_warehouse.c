@@ -49,8 +49,8 @@ static json_t *connection_json(const Revision *revision, Diags *diags, bool is_u
                           : connection->host
                               ? text_address(diags->arena, connection->host, connection->port)
                               : NULL;
-    return json_pack("{s:b, s:o, s:o}", "is_up", is_up, "address", json_text(address), "findings",
-                     is_up ? json_array() : findings_json(diags));
+    return JSON_OBJECT({"is_up", json_boolean(is_up)}, {"address", json_text(address)},
+                       {"findings", is_up ? json_array() : findings_json(diags)});
 }
 
 static int64_t next_retry(Server *server, const Diags *diags)

@@ -1,5 +1,6 @@
 #include "state/dead_letters.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "resource/all_table.h"
 #include "sql/quote.h"
@@ -54,7 +55,7 @@ json_t *dead_letters_json(Client *client, Diags *diags, const char *database, co
                    RAW(table), RAW(model ? SQL_FORMAT(arena, "model_name = ?", TEXT(model)) : "1"),
                    RAW(text_format(arena, "%zu", limit))));
     if (letters)
-        return json_pack("{s:o, s:o}", "models", models, "letters", letters);
+        return JSON_OBJECT({"models", models}, {"letters", letters});
     json_decref(models);
     return NULL;
 }

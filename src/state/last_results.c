@@ -72,19 +72,19 @@ static json_t *last_json(Arena *arena, const LastResult *past)
 {
     if (!past)
         return json_null();
-    return json_pack("{s:o, s:o, s:s, s:I, s:o, s:o?}", "status", json_text(past->status),
-                     "trigger", json_text(past->trigger), "completed_at",
-                     utc_text(arena, past->completed_ms), "failure_count",
-                     (json_int_t)past->failures, "error_message", json_text(past->error), "result",
-                     json_loads(past->payload, 0, NULL));
+    return JSON_OBJECT({"status", json_text(past->status)}, {"trigger", json_text(past->trigger)},
+                       {"completed_at", json_text(utc_text(arena, past->completed_ms))},
+                       {"failure_count", json_integer((json_int_t)past->failures)},
+                       {"error_message", json_text(past->error)},
+                       {"result", json_or_null(json_loads(past->payload, 0, NULL))});
 }
 
 static json_t *check_json(const Map *results, const char *name, Identity now, const Audit *audit)
 {
     const LastResult *past = map_get(results, name);
     Strings drift = last_result_drift(results->arena, past, &now, audit);
-    return json_pack("{s:o, s:o, s:o}", "name", json_text(name), "last",
-                     last_json(results->arena, past), "drift", json_strings(&drift));
+    return JSON_OBJECT({"name", json_text(name)}, {"last", last_json(results->arena, past)},
+                       {"drift", json_strings(&drift)});
 }
 
 json_t *last_results_json(Client *client, Diags *diags, const Manifest *manifest)
@@ -109,5 +109,5 @@ json_t *last_results_json(Client *client, Diags *diags, const Manifest *manifest
         Identity now = identity_of_audit(arena, manifest, audit);
         json_array_append_new(audits, check_json(&of_audits, audit->name, now, audit));
     }
-    return json_pack("{s:o, s:o}", "tests", tests, "audits", audits);
+    return JSON_OBJECT({"tests", tests}, {"audits", audits});
 }

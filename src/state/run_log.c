@@ -114,16 +114,18 @@ void run_log_event(RunLog *run_log, const char *kind, const Step *step, json_t *
     Arena scratch = {0};
     const char *step_id = step ? step->id : NULL, *phase = step ? phase_names[step->phase] : NULL;
     json_int_t sequence = (json_int_t)++run_log->sequence;
-    json_object_update_new(fields, json_pack("{s:s, s:s, s:I, s:s?, s:s?}", "event", kind,
-                                             "invocationId", run_log->id, "sequence", sequence,
-                                             "stepId", step_id, "phase", phase));
+    JSON_SET(fields, {"event", json_text(kind)}, {"invocationId", json_text(run_log->id)},
+             {"sequence", json_integer(sequence)}, {"stepId", json_text(step_id)},
+             {"phase", json_text(phase)});
     const char *line = json_to_line(&scratch, fields);
     if (run_log->on_event)
         run_log->on_event(line);
-    add_row(run_log, run_log->events,
-            json_pack("{s:I, s:s, s:s?, s:s?, s:s}", "sequence", sequence, "event_kind", kind,
-                      "step_id", step_id, "phase", phase, "payload_json",
-                      text_equal(kind, "run_started") ? line : bounded(&scratch, line)));
+    add_row(
+        run_log, run_log->events,
+        JSON_OBJECT({"sequence", json_integer(sequence)}, {"event_kind", json_text(kind)},
+                    {"step_id", json_text(step_id)}, {"phase", json_text(phase)},
+                    {"payload_json",
+                     json_text(text_equal(kind, "run_started") ? line : bounded(&scratch, line))}));
     arena_free(&scratch);
 }
 
@@ -132,11 +134,12 @@ void run_log_statement(RunLog *run_log, const Statement *statement, size_t seque
     Arena scratch = {0};
     const char *sql = statement_text(&scratch, statement);
     add_row(run_log, run_log->statements,
-            json_pack("{s:I, s:s, s:s, s:s, s:o, s:s, s:s}", "statement_sequence",
-                      (json_int_t)sequence, "step_id", statement->step.id, "phase",
-                      phase_names[statement->step.phase], "intent", statement_intent(statement),
-                      "sql", json_text(sql), "sql_sha256", hash_text(&scratch, sql),
-                      "workflow_sha256", run_log->workflow_hash));
+            JSON_OBJECT({"statement_sequence", json_integer((json_int_t)sequence)},
+                        {"step_id", json_text(statement->step.id)},
+                        {"phase", json_text(phase_names[statement->step.phase])},
+                        {"intent", json_text(statement_intent(statement))}, {"sql", json_text(sql)},
+                        {"sql_sha256", json_text(hash_text(&scratch, sql))},
+                        {"workflow_sha256", json_text(run_log->workflow_hash)}));
     arena_free(&scratch);
 }
 
@@ -155,20 +158,22 @@ void run_log_result(RunLog *run_log, const CheckResult *record)
 {
     Arena scratch = {0};
     add_row(run_log, run_log->results,
-            json_pack("{s:s, s:s, s:o, s:s, s:s, s:s, s:o, s:s, s:o, s:o, s:I, s:s, s:s?, s:I, s:s,"
-                      " s:o}",
-                      "result_id", random_uuid(&scratch), "node_kind", record->kind, "node_name",
-                      json_text(record->name), "binding_key", record->identity.binding,
-                      "definition_fingerprint", record->identity.definition,
-                      "execution_fingerprint", record->identity.execution, "target_identity",
-                      json_text(run_log->config->database), "trigger", record->trigger, "slot",
-                      json_count(record->slot_ms ? record->slot_ms : -1), "cadence_seconds",
-                      json_count(record->every_seconds ? record->every_seconds : -1),
-                      "warmup_seconds", (json_int_t)record->warmup_seconds, "status",
-                      verdict_names[record->verdict], "severity", record->severity, "failure_count",
-                      (json_int_t)record->failures, "payload_json",
-                      bounded_payload(&scratch, record->payload), "error_message",
-                      json_text(record->error)));
+            JSON_OBJECT(
+                {"result_id", json_text(random_uuid(&scratch))},
+                {"node_kind", json_text(record->kind)}, {"node_name", json_text(record->name)},
+                {"binding_key", json_text(record->identity.binding)},
+                {"definition_fingerprint", json_text(record->identity.definition)},
+                {"execution_fingerprint", json_text(record->identity.execution)},
+                {"target_identity", json_text(run_log->config->database)},
+                {"trigger", json_text(record->trigger)},
+                {"slot", json_count(record->slot_ms ? record->slot_ms : -1)},
+                {"cadence_seconds", json_count(record->every_seconds ? record->every_seconds : -1)},
+                {"warmup_seconds", json_integer((json_int_t)record->warmup_seconds)},
+                {"status", json_text(verdict_names[record->verdict])},
+                {"severity", json_text(record->severity)},
+                {"failure_count", json_integer((json_int_t)record->failures)},
+                {"payload_json", json_text(bounded_payload(&scratch, record->payload))},
+                {"error_message", json_text(record->error)}));
     arena_free(&scratch);
 }
 
@@ -263,24 +268,28 @@ static json_t *invocation_row(const RunLog *run_log, const Ending *ending)
 {
     Arena *arena = run_log->diags->arena;
     const char *summary = ending->summary ? json_to_line(arena, ending->summary) : "{}";
-    return json_pack("{s:o, s:o, s:s, s:s?, s:s, s:i, s:s?, s:s?, s:I, s:I, s:o, s:s, s:s, s:s?}",
-                     "project_identity", json_text(run_log->config->name), "target_identity",
-                     json_text(run_log->config->database), "command", run_log->command, "mode",
-                     ending->mode, "outcome", outcome_names[ending->outcome], "exit_code",
-                     ending->exit_code, "materialized_outcome", ending->materialized, "workflow_id",
-                     ending->mode ? run_log->id : NULL, "selected_node_count",
-                     (json_int_t)ending->model_count, "duration_ms",
-                     (json_int_t)(clock_ms() - run_log->started_ms), "error_message",
-                     json_text(ending->error), "summary_json", bounded(arena, summary),
-                     "tool_version", STB_VERSION, "deployment_id", run_log->deployment_id);
+    return JSON_OBJECT(
+        {"project_identity", json_text(run_log->config->name)},
+        {"target_identity", json_text(run_log->config->database)},
+        {"command", json_text(run_log->command)}, {"mode", json_text(ending->mode)},
+        {"outcome", json_text(outcome_names[ending->outcome])},
+        {"exit_code", json_integer(ending->exit_code)},
+        {"materialized_outcome", json_text(ending->materialized)},
+        {"workflow_id", json_text(ending->mode ? run_log->id : NULL)},
+        {"selected_node_count", json_integer((json_int_t)ending->model_count)},
+        {"duration_ms", json_integer((json_int_t)(clock_ms() - run_log->started_ms))},
+        {"error_message", json_text(ending->error)},
+        {"summary_json", json_text(bounded(arena, summary))},
+        {"tool_version", json_text(STB_VERSION)},
+        {"deployment_id", json_text(run_log->deployment_id)});
 }
 
 void run_log_close(RunLog *run_log, Client *client, const Ending *ending)
 {
     run_log_event(run_log, "run_completed", NULL,
-                  json_pack("{s:s, s:i, s:o}", "outcome", outcome_names[ending->outcome],
-                            "exitCode", ending->exit_code, "errorMessage",
-                            json_text(ending->error)));
+                  JSON_OBJECT({"outcome", json_text(outcome_names[ending->outcome])},
+                              {"exitCode", json_integer(ending->exit_code)},
+                              {"errorMessage", json_text(ending->error)}));
     json_t *invocations = json_array();
     add_row(run_log, invocations, invocation_row(run_log, ending));
     if (client) {

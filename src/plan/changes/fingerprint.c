@@ -13,11 +13,12 @@ static json_t *storage_json(Arena *arena, const Model *model)
     EACH(i, model->settings)
         json_object_set_new(settings, model->settings.items[i].name,
                             json_text(model->settings.items[i].value));
-    return json_pack(
-        "{s:s*, s:s*, s:o, s:o, s:o, s:o, s:o}", "refresh", model_refresh(arena, model),
-        "on_row_error", model->dead_letter_view ? "quarantine" : NULL, "engine",
-        json_text(model->engine), "order_by", json_strings(&model->order_by), "partition_by",
-        json_text(model->partition_by), "ttl", json_text(model->ttl), "settings", settings);
+    return JSON_OBJECT(
+        {"refresh", json_text_if_any(model_refresh(arena, model))},
+        {"on_row_error", json_text_if_any(model->dead_letter_view ? "quarantine" : NULL)},
+        {"engine", json_text(model->engine)}, {"order_by", json_strings(&model->order_by)},
+        {"partition_by", json_text(model->partition_by)}, {"ttl", json_text(model->ttl)},
+        {"settings", settings});
 }
 
 const char *fingerprint_metadata(Arena *arena, const Model *model, const char *project)
@@ -26,10 +27,11 @@ const char *fingerprint_metadata(Arena *arena, const Model *model, const char *p
     Objects objects = model_objects(arena, model, false);
     EACH(i, objects)
         json_array_append_new(relations, json_text(objects.items[i].name));
-    return json_to_line(arena,
-                        json_pack("{s:s*, s:o, s:s, s:o, s:o}", "stamped_for", project, "pipeline",
-                                  json_text(model->pipeline->name), "kind", model->kind->name,
-                                  "relations", relations, "storage", storage_json(arena, model)));
+    return json_to_line(arena, JSON_OBJECT({"stamped_for", json_text_if_any(project)},
+                                           {"pipeline", json_text(model->pipeline->name)},
+                                           {"kind", json_text(model->kind->name)},
+                                           {"relations", relations},
+                                           {"storage", storage_json(arena, model)}));
 }
 
 /* A key is a list of expressions, or one. */

@@ -129,6 +129,7 @@ def land(node, message, partition, offset, sent_at):
         now64(3)""")
 
 
+@rebalances_under_traffic
 @pytest.mark.slow
 def test_what_kafka_delivers_to_two_shards_is_replayed_once(sharded, topic):
     """Both are what a node leaves that is killed between writing a batch and committing it."""

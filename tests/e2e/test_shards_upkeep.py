@@ -242,7 +242,8 @@ def test_the_pages_show_every_shard(sharded, dead_topic):
     try:
         assert dev.snapshot()["models"]["events"]["activity"]["state"] == "moving"
         first.run(land.format(0, 2))
-        snapshot = dev.snapshot(lambda new: new["sources"]["feed"]["rows"] == 5)
+        dev.snapshot()  # which may have begun before the insert ended
+        snapshot = dev.snapshot()
         assert len(dev.get("models/events/rows")["rows"]) == 5
         assert len(dev.post("sources/feed/messages")["messages"]) == 5
         assert dev.post("sources/feed/message", partition=1, offset=2)["offset"] == 2

@@ -16,6 +16,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 add_compile_options(-Wall -Wextra -Werror -Wshadow
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>")
+# A section for each function, so that a test can have the linker show what the planner reaches.
+add_compile_options(-ffunction-sections -fdata-sections)
 add_compile_definitions(_GNU_SOURCE STB_VERSION="${PROJECT_VERSION}")
 if(STB_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

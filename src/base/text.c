@@ -120,12 +120,6 @@ bool text_to_integer(const char *text, int64_t *value)
     return true;
 }
 
-char *text_address(Arena *arena, const char *host, int port)
-{
-    bool is_bare_ipv6 = host[0] != '[' && strchr(host, ':') != strrchr(host, ':');
-    return text_format(arena, is_bare_ipv6 ? "[%s]:%d" : "%s:%d", host, port);
-}
-
 char *text_grouped(Arena *arena, uint64_t number)
 {
     char digits[24];

@@ -36,9 +36,6 @@ char *text_counted(Arena *arena, uint64_t count, const char *noun);
 /* "'a'", "'a' and 'b'", "'a', 'b', ... and 12 more". */
 char *text_name_list(Arena *arena, const Strings *names);
 
-/* "host:port", with an IPv6 address in brackets. */
-char *text_address(Arena *arena, const char *host, int port);
-
 /* "1,204". */
 char *text_grouped(Arena *arena, uint64_t number);
 

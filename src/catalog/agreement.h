@@ -3,7 +3,7 @@
 
 #include "catalog/catalog.h"
 
-/* `catalogs` has a snapshot of each node. The result has the first one's records, the relations
+/* `catalogs` has a catalog of each node. The result has the first one's records, the relations
  * that any has, and the rows of all shards. In it, a view that reads `<table>_all` counts as
  * reading the table. */
 Catalog *agreement_merge(Catalog *const *catalogs);

@@ -82,6 +82,11 @@ bool relation_is(const Relation *relation, const char *engine)
     return relation && text_equal(relation->engine, engine);
 }
 
+bool relation_is_paused(const Relation *consumer)
+{
+    return consumer->is_detached || consumer->is_stopped;
+}
+
 bool relation_has_role(Arena *arena, const Relation *relation, Role role)
 {
     const Column *column = relation_column(relation, role_columns[role]);

@@ -105,7 +105,7 @@ Catalog *catalog_new(Arena *arena, const char *database);
 /* The relation of that name, which is added without an engine if it is new. */
 Relation *catalog_mention(Catalog *catalog, const char *database, const char *name);
 
-/* A relation that exists in the snapshot's database, or NULL. */
+/* A relation that exists in the catalog's database, or NULL. */
 const Relation *catalog_relation(const Catalog *catalog, const char *name);
 
 /* What one of stb's own tables is called in this database; and that table, or NULL. */
@@ -120,6 +120,9 @@ const Relation *catalog_mentioned(const Catalog *catalog, const char *name);
 
 const Column *relation_column(const Relation *relation, const char *name);
 bool relation_is(const Relation *relation, const char *engine);
+
+/* Whether a Kafka table is detached or stopped. */
+bool relation_is_paused(const Relation *consumer);
 
 /* Whether it has the column of this role, with a type that suits the role and that no merge folds.
  */

@@ -1,4 +1,4 @@
-/* claims.h: what a database says about which project built what. plan/ownership.h weighs it. */
+/* claims.h: what a database says about which project built what. ownership.h weighs it. */
 #pragma once
 
 #include "catalog/catalog.h"

@@ -12,34 +12,35 @@ typedef struct {
     SqlLexer lexer;
     SqlToken token;
     int depth; /* of parentheses */
-} Definition;
+} DefinitionCursor;
 
-static void advance(Definition *text)
+static void advance(DefinitionCursor *text)
 {
     text->depth += sql_token_is(text->token, "(") - sql_token_is(text->token, ")");
     text->token = sql_scan_significant(&text->lexer);
 }
 
-static Definition definition_open(Catalog *catalog, const char *definition)
+static DefinitionCursor definition_open(Catalog *catalog, const char *definition)
 {
-    Definition text = {catalog, sql_lexer(span_of_text(catalog->arena, definition)), .depth = 0};
+    DefinitionCursor text = {catalog, sql_lexer(span_of_text(catalog->arena, definition)),
+                             .depth = 0};
     text.token = sql_scan_significant(&text.lexer);
     return text;
 }
 
-static bool at_end(const Definition *text)
+static bool at_end(const DefinitionCursor *text)
 {
     return text->token.kind == TOKEN_END;
 }
 
-static bool at_keyword(const Definition *text, const char *keyword)
+static bool at_keyword(const DefinitionCursor *text, const char *keyword)
 {
     Span span = text->token.span;
     return span.end - span.start == strlen(keyword) &&
            memcmp(span.document->text + span.start, keyword, strlen(keyword)) == 0;
 }
 
-static const char *take_value(Definition *text)
+static const char *take_value(DefinitionCursor *text)
 {
     const char *value = sql_token_value(text->catalog->arena, text->token, NULL);
     advance(text);
@@ -47,9 +48,9 @@ static const char *take_value(Definition *text)
 }
 
 /* Reads `database<separator>table`. If that is not what follows, returns NULL and stays. */
-static Relation *take_table(Definition *text, const char *separator)
+static Relation *take_table(DefinitionCursor *text, const char *separator)
 {
-    Definition ahead = *text;
+    DefinitionCursor ahead = *text;
     if (ahead.token.kind == TOKEN_SYMBOL)
         return NULL;
     const char *database = take_value(&ahead);
@@ -69,7 +70,7 @@ static void set_target(Arena *arena, Relation *writer, Relation *target)
 }
 
 /* What follows the word REFRESH, at which `text` stands. */
-static const char *read_schedule(Definition text)
+static const char *read_schedule(DefinitionCursor text)
 {
     Strings words = {0};
     advance(&text);
@@ -80,7 +81,7 @@ static const char *read_schedule(Definition text)
 }
 
 /* CREATE [MATERIALIZED] VIEW name [REFRESH ... [APPEND]] [TO table] [(columns)] ... AS query */
-static void read_view(Definition *text, Relation *view)
+static void read_view(DefinitionCursor *text, Relation *view)
 {
     Arena *arena = text->catalog->arena;
     while (!at_end(text) && !(text->depth == 0 && at_keyword(text, "AS"))) {
@@ -106,7 +107,7 @@ static void read_view(Definition *text, Relation *view)
     }
 }
 
-static void read_settings(Definition *text, Relation *table)
+static void read_settings(DefinitionCursor *text, Relation *table)
 {
     Arena *arena = text->catalog->arena;
     table->settings_sql = text->lexer.document->text + text->token.span.start;
@@ -121,7 +122,7 @@ static void read_settings(Definition *text, Relation *table)
     }
 }
 
-static bool at_clause(const Definition *text)
+static bool at_clause(const DefinitionCursor *text)
 {
     static const char *const words[] = {"PARTITION", "PRIMARY", "ORDER",
                                         "SAMPLE",    "TTL",     "SETTINGS"};
@@ -133,7 +134,7 @@ static bool at_clause(const Definition *text)
 }
 
 /* The text from here up to the next clause. */
-static const char *take_clause(Definition *text)
+static const char *take_clause(DefinitionCursor *text)
 {
     Span clause = text->token.span;
     do {
@@ -144,7 +145,7 @@ static const char *take_clause(Definition *text)
 }
 
 /* Distributed('cluster', 'database', 'table' ...) */
-static void read_spread(Definition text, Relation *table)
+static void read_spread(DefinitionCursor text, Relation *table)
 {
     enum { CLUSTER_AT = 2, TABLE_AT = 6 };
     for (int place = 0; place <= TABLE_AT && !at_end(&text); place++) {
@@ -157,7 +158,7 @@ static void read_spread(Definition text, Relation *table)
 }
 
 /* Engine[(arguments)] [PARTITION BY key] ... [ORDER BY key] [TTL rules] [SETTINGS a = 1, ...] */
-static void read_engine(Definition *text, Relation *table)
+static void read_engine(DefinitionCursor *text, Relation *table)
 {
     if (relation_is(table, "Buffer")) {
         advance(text);
@@ -192,7 +193,7 @@ Relation *catalog_add(Catalog *catalog, const char *database, const char *name, 
     relation->definition = definition;
     if (text_equal(database, catalog->database))
         prefixes_note(&catalog->prefixes, name);
-    Definition text = definition_open(catalog, definition);
+    DefinitionCursor text = definition_open(catalog, definition);
     (text_ends_with(engine, "View") ? read_view : read_engine)(&text, relation);
     return relation;
 }

@@ -38,14 +38,14 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const Catalog *catalog;
-    const Ledger *ledger;           /* the project's part of the snapshot's */
+    const Ledger *ledger;           /* the project's part of the catalog's */
     LIST(Deployment *) deployments; /* in descending order of id */
     Map by_id;
     Map foreign; /* from the id of each deployment that is left out to its project */
     Map live;    /* from each stable view's name to the name of what it selects from */
 } Inventory;
 
-/* The snapshot must have a ledger. */
+/* The catalog must have a ledger. */
 Inventory *inventory_take(const Catalog *catalog);
 
 /* Reports and returns false if the deployment is another project's. */

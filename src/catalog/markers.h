@@ -12,8 +12,8 @@ typedef enum {
 
 const char *marker_name(Arena *arena, Prefixes prefixes, Marker marker, const char *model);
 
-/* The model's marker in the snapshot's database, or NULL. */
+/* The model's marker in the catalog's database, or NULL. */
 const Relation *marker_find(const Catalog *catalog, Marker marker, const char *model);
 
-/* Corrects the snapshot's fingerprints by its markers. */
+/* Corrects the catalog's fingerprints by its markers. */
 void markers_apply(Catalog *catalog);

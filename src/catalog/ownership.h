@@ -1,4 +1,4 @@
-/* ownership.h: whose a relation is. A stamp (warehouse/claims.h) settles it. A relation without one
+/* ownership.h: whose a relation is. A stamp (claims.h) settles it. A relation without one
  * may be from an earlier release or from the Python StreamBuild, and is judged by the records and
  * by its form. A materialized, stable or Distributed view of a table goes with that table. */
 #pragma once

@@ -120,7 +120,7 @@ static void apply_safeguard(Profile *profile, const Safeguard *guard, const char
             stuck = trigger;
     }
     if (guard->triggers[0] ? stuck != NULL : !is_overridden)
-        PUSH(profile->arena, profile->hazards, (Hazard){guard, value, stuck, !is_overridden});
+        PUSH(profile->arena, profile->unsafe, (UnsafeSetting){guard, value, stuck, !is_overridden});
 }
 
 bool profile_read(Profile *profile, const char *answer, size_t try)
@@ -148,11 +148,11 @@ bool profile_read(Profile *profile, const char *answer, size_t try)
 void profile_clear_limit(Profile *profile)
 {
     size_t kept = 0;
-    EACH(i, profile->hazards) {
-        if (!text_equal(profile->hazards.items[i].guard->name, "limit"))
-            profile->hazards.items[kept++] = profile->hazards.items[i];
+    EACH(i, profile->unsafe) {
+        if (!text_equal(profile->unsafe.items[i].guard->name, "limit"))
+            profile->unsafe.items[kept++] = profile->unsafe.items[i];
     }
-    profile->hazards.count = kept;
+    profile->unsafe.count = kept;
 }
 
 void profile_shun_stale_replicas(Profile *profile)
@@ -179,7 +179,7 @@ bool profile_spares(const Profile *profile, const Setting *setting)
 }
 
 static ProfileRisk describe_hazard(const Profile *profile, Arena *arena, const char *user,
-                                   const Hazard *hazard)
+                                   const UnsafeSetting *unsafe)
 {
     static const char *const effects[] = {
         [HARM_CUTS_ROWS] = "leave rows out",
@@ -187,13 +187,13 @@ static ProfileRisk describe_hazard(const Profile *profile, Arena *arena, const c
         [HARM_TO_WRITES] = "alter or lose a write",
         [HARM_TO_ANSWERS] = "garble an answer",
     };
-    const Safeguard *guard = hazard->guard;
-    const char *trigger = hazard->trigger ? text_format(arena, " with %s = %s", hazard->trigger,
-                                                        profile_value(profile, hazard->trigger))
+    const Safeguard *guard = unsafe->guard;
+    const char *trigger = unsafe->trigger ? text_format(arena, " with %s = %s", unsafe->trigger,
+                                                        profile_value(profile, unsafe->trigger))
                                           : "";
     return (ProfileRisk){
         text_format(arena, "user '%s' may not change %s = '%s'%s, which can %s without an error",
-                    user, guard->name, hazard->value, trigger, effects[guard->harm]),
+                    user, guard->name, unsafe->value, trigger, effects[guard->harm]),
         text_format(arena, "an administrator can set %s = '%s' for that user, or let it be changed",
                     guard->name, guard->safe_value)};
 }
@@ -206,10 +206,10 @@ ProfileRisk profile_risk(const Profile *profile, Arena *arena, const char *user,
                         profile->why_unknown),
             "the user must get a whole answer to: SELECT * FROM system.settings"};
     /* A run reads as well as writes. */
-    EACH(i, profile->hazards) {
-        const Hazard *hazard = &profile->hazards.items[i];
-        if (hazard->is_silent && (is_write || hazard->guard->harm != HARM_TO_WRITES))
-            return describe_hazard(profile, arena, user, hazard);
+    EACH(i, profile->unsafe) {
+        const UnsafeSetting *unsafe = &profile->unsafe.items[i];
+        if (unsafe->is_silent && (is_write || unsafe->guard->harm != HARM_TO_WRITES))
+            return describe_hazard(profile, arena, user, unsafe);
     }
     return (ProfileRisk){0};
 }

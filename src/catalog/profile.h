@@ -11,14 +11,14 @@ typedef struct {
     const char *value;
     const char *trigger; /* one that is not 0 and has to stay so, or NULL */
     bool is_silent;      /* otherwise the mode is overridden, and reaching `trigger` is an error */
-} Hazard;
+} UnsafeSetting;
 
 typedef struct {
     Arena *arena;
     Map settings;                   /* by name */
     Settings changed;               /* those that are not ClickHouse's defaults */
     Settings for_reads, for_writes; /* the overrides */
-    LIST(Hazard) hazards;
+    LIST(UnsafeSetting) unsafe;
     const char *why_unknown; /* NULL, unless the server would not list its settings */
     bool is_mute;            /* that query ended well, but without its answer */
 } Profile;

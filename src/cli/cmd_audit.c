@@ -26,15 +26,15 @@ static void choose(Invocation *call, AuditRun *run)
                    text_name_list(call->arena, selectors));
 }
 
-static int run_due(AuditRun *run, Survey *survey)
+static int run_due(AuditRun *run, ScheduleStatus *status)
 {
     Map tried = {.arena = run->diags->arena};
-    if (!scheduler_survey(run->client, run->diags, run->manifest, &tried, survey))
+    if (!scheduler_read_status(run->client, run->diags, run->manifest, &tried, status))
         return outcome_exit_code(outcome_of_stop(run->diags));
-    return scheduler_run_due(survey, &tried, run);
+    return scheduler_run_due(status, &tried, run);
 }
 
-static void print_results(Invocation *call, const AuditRun *run, const Survey *survey)
+static void print_results(Invocation *call, const AuditRun *run, const ScheduleStatus *status)
 {
     Buf out = {.arena = call->arena};
     audit_results_put(&out, run, "", term_has_colour(stdout));
@@ -42,9 +42,9 @@ static void print_results(Invocation *call, const AuditRun *run, const Survey *s
         fputs(buf_text(&out), stdout);
     else if (run->results.count > 0)
         printf("%s\n%s\n", buf_text(&out), audit_run_summary(call->arena, run));
-    else if (survey->hold)
-        printf("No audit was started: %s.\n", hold_reasons[survey->hold]);
-    else if (survey->appointments.count > 0)
+    else if (status->hold)
+        printf("No audit was started: %s.\n", schedule_blocker_reasons[status->hold]);
+    else if (status->scheduled.count > 0)
         puts("No audit is due.");
     else if (run->manifest->audits.count > 0)
         puts("No audit is due: none has an 'every'.");
@@ -71,21 +71,22 @@ static int run(Invocation *call)
     if (!audits.manifest || call->diags->errors)
         return EXIT_FAILURE;
 
-    Survey survey = {0};
+    ScheduleStatus status = {0};
     int code = EXIT_SUCCESS;
     if (audits.manifest->audits.count > 0) {
         if (!(audits.client = connect_to_target(call, audits.manifest->config)))
             return EXIT_FAILURE;
         interrupt_catch();
-        code = options->due ? run_due(&audits, &survey) : check_run_audits(&audits);
+        code = options->due ? run_due(&audits, &status) : check_run_audits(&audits);
         client_close(audits.client);
     }
     if (!options->json) {
-        print_results(call, &audits, &survey);
+        print_results(call, &audits, &status);
     } else if (!call->diags->errors) {
         json_t *document = audit_run_json(&audits);
         if (options->due)
-            json_object_set_new(document, "held_because", json_text(hold_reasons[survey.hold]));
+            json_object_set_new(document, "held_because",
+                                json_text(schedule_blocker_reasons[status.hold]));
         fputs(json_to_document(call->arena, document), stdout);
     }
     return code;

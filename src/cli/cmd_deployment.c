@@ -9,23 +9,23 @@
 
 #include <stdlib.h>
 
-static const Inventory *read_inventory(const Upkeep *upkeep)
+static const Inventory *read_inventory(const Maintenance *maintenance)
 {
-    return inventory_read(upkeep->operation.client, upkeep->operation.diags,
-                          upkeep->operation.config);
+    return inventory_read(maintenance->operation.client, maintenance->operation.diags,
+                          maintenance->operation.config);
 }
 
-static int list(Invocation *call, Upkeep *upkeep)
+static int list(Invocation *call, Maintenance *maintenance)
 {
-    const Inventory *inventory = read_inventory(upkeep);
+    const Inventory *inventory = read_inventory(maintenance);
     if (inventory)
         deploying_print(call, inventory_json(inventory), inventory_text(inventory));
     return inventory ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int show(Invocation *call, Upkeep *upkeep)
+static int show(Invocation *call, Maintenance *maintenance)
 {
-    const Inventory *inventory = read_inventory(upkeep);
+    const Inventory *inventory = read_inventory(maintenance);
     const Deployment *deployment =
         inventory ? inventory_find(inventory, call->diags, deploying_id(call)) : NULL;
     if (deployment)
@@ -34,40 +34,40 @@ static int show(Invocation *call, Upkeep *upkeep)
     return deployment ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int diff(Invocation *call, Upkeep *upkeep)
+static int diff(Invocation *call, Maintenance *maintenance)
 {
-    const Inventory *inventory = read_inventory(upkeep);
-    const Diff *result = inventory
-                             ? diff_deployments(upkeep->operation.client, call->diags, inventory,
-                                                deploying_id(call), call->options.data)
-                             : NULL;
+    const Inventory *inventory = read_inventory(maintenance);
+    const DeploymentDiff *result =
+        inventory ? diff_deployments(maintenance->operation.client, call->diags, inventory,
+                                     deploying_id(call), call->options.data)
+                  : NULL;
     if (result)
         deploying_print(call, diff_json(inventory, result),
                         diff_text(call->arena, result, call->options.data));
     return result ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int audit(Invocation *call, Upkeep *upkeep)
+static int audit(Invocation *call, Maintenance *maintenance)
 {
     const Assessment *assessment;
-    int code = deployment_audit_run(upkeep->operation.client, call->diags, upkeep->manifest,
-                                    upkeep->deployment_id, &assessment);
+    int code = deployment_audit_run(maintenance->operation.client, call->diags,
+                                    maintenance->manifest, maintenance->deployment_id, &assessment);
     if (assessment)
         deploying_print(call, assessment_json(assessment),
                         assessment_text(call->arena, assessment));
     return code;
 }
 
-static int doctor(Invocation *call, Upkeep *upkeep)
+static int doctor(Invocation *call, Maintenance *maintenance)
 {
-    const Inventory *inventory =
-        inventory_of_catalog(upkeep->operation.client, call->diags, upkeep->operation.config);
+    const Inventory *inventory = inventory_of_catalog(maintenance->operation.client, call->diags,
+                                                      maintenance->operation.config);
     if (inventory)
         deploying_print(call, inventory_doctor_json(inventory), NULL);
     return inventory ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int run_on_one(Invocation *call, bool needs_models, int (*body)(Invocation *, Upkeep *))
+static int run_on_one(Invocation *call, bool needs_models, int (*body)(Invocation *, Maintenance *))
 {
     return deploying_check_id(call, "--latest", call->options.latest)
                ? deploying_run(call, needs_models, body)

@@ -1,16 +1,16 @@
 #include "base/text.h"
 #include "cli/deploying.h"
 
-static const char *discarded_text(Arena *arena, const Upkeep *upkeep)
+static const char *discarded_text(Arena *arena, const Maintenance *maintenance)
 {
     return text_format(arena, "Discarded deployment %s (%s).\n",
-                       upkeep->janitor_plan->discarded->id,
-                       text_counted(arena, upkeep->janitor_plan->dropped.count, "relation"));
+                       maintenance->janitor_plan->discarded->id,
+                       text_counted(arena, maintenance->janitor_plan->dropped.count, "relation"));
 }
 
-static int discard(Invocation *call, Upkeep *upkeep)
+static int discard(Invocation *call, Maintenance *maintenance)
 {
-    return deploying_apply(call, upkeep, &discard_operation, discarded_text);
+    return deploying_apply(call, maintenance, &discard_operation, discarded_text);
 }
 
 static int run(Invocation *call)

@@ -17,10 +17,10 @@ static JanitorLimits limits_of(const Options *options)
     return limits;
 }
 
-static int preview(Invocation *call, Upkeep *upkeep)
+static int preview(Invocation *call, Maintenance *maintenance)
 {
     const Inventory *inventory =
-        inventory_read(upkeep->operation.client, call->diags, upkeep->operation.config);
+        inventory_read(maintenance->operation.client, call->diags, maintenance->operation.config);
     if (!inventory)
         return EXIT_FAILURE;
     const JanitorPlan *janitor_plan = plan_janitor(inventory, limits_of(&call->options));
@@ -29,15 +29,15 @@ static int preview(Invocation *call, Upkeep *upkeep)
     return EXIT_SUCCESS;
 }
 
-static const char *applied_text(Arena *arena, const Upkeep *upkeep)
+static const char *applied_text(Arena *arena, const Maintenance *maintenance)
 {
-    return janitor_text(arena, upkeep->janitor_plan, true);
+    return janitor_text(arena, maintenance->janitor_plan, true);
 }
 
-static int apply(Invocation *call, Upkeep *upkeep)
+static int apply(Invocation *call, Maintenance *maintenance)
 {
-    upkeep->limits = limits_of(&call->options);
-    return deploying_apply(call, upkeep, &janitor_operation, applied_text);
+    maintenance->limits = limits_of(&call->options);
+    return deploying_apply(call, maintenance, &janitor_operation, applied_text);
 }
 
 static int run(Invocation *call)

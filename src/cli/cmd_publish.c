@@ -9,50 +9,50 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char *promoted_text(Arena *arena, const Upkeep *upkeep)
+static const char *promoted_text(Arena *arena, const Maintenance *maintenance)
 {
     return text_format(arena, "%s\nPromoted deployment %s.\n",
-                       rebinding_text(upkeep->inventory, upkeep->rebinding),
-                       upkeep->rebinding->deployment_id);
+                       rebinding_text(maintenance->inventory, maintenance->rebinding),
+                       maintenance->rebinding->deployment_id);
 }
 
-static int promote(Invocation *call, Upkeep *upkeep)
+static int promote(Invocation *call, Maintenance *maintenance)
 {
-    return deploying_apply(call, upkeep, &promotion_operation, promoted_text);
+    return deploying_apply(call, maintenance, &promotion_operation, promoted_text);
 }
 
-static bool approve_rollback(void *context, const Upkeep *upkeep)
+static bool approve_rollback(void *context, const Maintenance *maintenance)
 {
     Invocation *call = context;
-    const Rebinding *rebinding = upkeep->rebinding;
+    const Rebinding *rebinding = maintenance->rebinding;
     if (!call->options.json)
         printf("Roll back from deployment %s to %s\n\n%s",
                term_printable(call->arena, rebinding->previous_id), rebinding->deployment_id,
-               rebinding_text(upkeep->inventory, rebinding));
+               rebinding_text(maintenance->inventory, rebinding));
     return gates_ask(
         call, "Switch these views? The older tables have kept ingesting, so they are current.",
         "rollback");
 }
 
-static const char *rolled_back_text(Arena *arena, const Upkeep *upkeep)
+static const char *rolled_back_text(Arena *arena, const Maintenance *maintenance)
 {
     return text_format(arena,
                        "\nRolled back to deployment %s.\nThe project's files are "
                        "untouched, so the next build stages what differs again.\n",
-                       upkeep->rebinding->deployment_id);
+                       maintenance->rebinding->deployment_id);
 }
 
-static int rollback(Invocation *call, Upkeep *upkeep)
+static int rollback(Invocation *call, Maintenance *maintenance)
 {
-    upkeep->approve = approve_rollback;
-    return deploying_apply(call, upkeep, &rollback_operation, rolled_back_text);
+    maintenance->approve = approve_rollback;
+    return deploying_apply(call, maintenance, &rollback_operation, rolled_back_text);
 }
 
-static int repair(Invocation *call, Upkeep *upkeep)
+static int repair(Invocation *call, Maintenance *maintenance)
 {
-    upkeep->stable_view = call->options.table;
-    upkeep->deployment_id = call->options.deployment_id;
-    return deploying_apply(call, upkeep, &repair_operation, NULL);
+    maintenance->stable_view = call->options.table;
+    maintenance->deployment_id = call->options.deployment_id;
+    return deploying_apply(call, maintenance, &repair_operation, NULL);
 }
 
 static int run_promote(Invocation *call)

@@ -17,9 +17,9 @@ typedef struct {
     const Config *config;
     Strings secrets;
     bool has_refs, is_select, has_virtual_models;
-} Statement;
+} UserStatement;
 
-static void look_over(Statement *statement, Span text)
+static void look_over(UserStatement *statement, Span text)
 {
     SqlLexer lexer = sql_lexer(text);
     SqlToken token = sql_scan_significant(&lexer);
@@ -29,14 +29,14 @@ static void look_over(Statement *statement, Span text)
 }
 
 /* Only refs need the models, so other queries work while those are broken. */
-static bool prepare(Invocation *call, Statement *statement)
+static bool prepare(Invocation *call, UserStatement *statement)
 {
     Buf input = {.arena = call->arena};
     const char *text = call->options.arguments.items[0];
     if (text_equal(text, "-") && descriptor_read(&input, STDIN_FILENO))
         text = buf_text(&input);
     Span span = span_whole(document_new(call->arena, "query", text));
-    *statement = (Statement){.sql = text};
+    *statement = (UserStatement){.sql = text};
     look_over(statement, span);
 
     const Manifest *manifest = statement->has_refs ? load_manifest(call) : NULL;
@@ -61,9 +61,9 @@ typedef struct {
     Buf line; /* held back until it is complete, so that no character is split */
     bool is_terminal;
     size_t bytes;
-} Output;
+} QueryOutput;
 
-static void flush_line(Output *output)
+static void flush_line(QueryOutput *output)
 {
     Arena scratch = {0};
     fputs(term_printable(&scratch, buf_text(&output->line)), stdout);
@@ -75,7 +75,7 @@ static void flush_line(Output *output)
  */
 static bool print_data(const char *bytes, size_t length, void *context)
 {
-    Output *output = context;
+    QueryOutput *output = context;
     output->bytes += length;
     if (!output->is_terminal)
         return fwrite(bytes, 1, length, stdout) == length;
@@ -105,9 +105,9 @@ static Reply choose_settings(Invocation *call, Client *client, const char *datab
     return reply;
 }
 
-static int execute(Invocation *call, Client *client, const Statement *statement)
+static int execute(Invocation *call, Client *client, const UserStatement *statement)
 {
-    Output output = {.line.arena = call->arena, .is_terminal = isatty(STDOUT_FILENO)};
+    QueryOutput output = {.line.arena = call->arena, .is_terminal = isatty(STDOUT_FILENO)};
     Request request = {statement->sql,    .timeout_ms = NO_TIMEOUT, .interruptible = true,
                        .is_ad_hoc = true, .on_data = print_data,    .context = &output};
     client_add_secrets(client, &statement->secrets);
@@ -141,7 +141,7 @@ static int execute(Invocation *call, Client *client, const Statement *statement)
 
 static int run(Invocation *call)
 {
-    Statement statement;
+    UserStatement statement;
     Client *client = prepare(call, &statement) ? connect_to_target(call, statement.config) : NULL;
     int code = client ? execute(call, client, &statement) : EXIT_FAILURE;
     client_close(client);

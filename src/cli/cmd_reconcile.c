@@ -11,45 +11,45 @@
 
 #include <stdlib.h>
 
-static int preview(Invocation *call, Upkeep *upkeep)
+static int preview(Invocation *call, Maintenance *maintenance)
 {
     const Inventory *inventory =
-        inventory_read(upkeep->operation.client, call->diags, upkeep->operation.config);
+        inventory_read(maintenance->operation.client, call->diags, maintenance->operation.config);
     if (!inventory)
         return EXIT_FAILURE;
-    const Reconciliation *result =
-        plan_reconcile(call->diags, upkeep->manifest, inventory->catalog, &call->options.select);
+    const Reconciliation *result = plan_reconcile(call->diags, maintenance->manifest,
+                                                  inventory->catalog, &call->options.select);
     const char *next =
         result->eligible_count
             ? "With --apply, the eligible tables are recorded as holding the project's SQL."
             : "No table can be reconciled.";
     deploying_print(
-        call, reconciliation_json(result, upkeep->operation.config->database, false),
+        call, reconciliation_json(result, maintenance->operation.config->database, false),
         text_format(call->arena, "%s\n%s\n", reconciliation_text(call->arena, result), next));
     return EXIT_SUCCESS;
 }
 
-static bool approve(void *context, const Upkeep *upkeep)
+static bool approve(void *context, const Maintenance *maintenance)
 {
     Invocation *call = context;
     diags_flush(call->diags);
-    fputs(reconciliation_text(call->arena, upkeep->reconciliation),
+    fputs(reconciliation_text(call->arena, maintenance->reconciliation),
           call->options.json ? stderr : stdout);
     const char *question =
         "Record that the eligible tables hold the project's SQL? Their rows are not checked.";
-    return upkeep->reconciliation->eligible_count == 0 ||
+    return maintenance->reconciliation->eligible_count == 0 ||
            gates_insist(call, question, "reconciliation");
 }
 
-static const char *reconciled_text(Arena *arena, const Upkeep *upkeep)
+static const char *reconciled_text(Arena *arena, const Maintenance *maintenance)
 {
     return text_format(arena, "\nReconciled %s.\n",
-                       text_counted(arena, upkeep->reconciliation->eligible_count, "model"));
+                       text_counted(arena, maintenance->reconciliation->eligible_count, "model"));
 }
 
-static int apply(Invocation *call, Upkeep *upkeep)
+static int apply(Invocation *call, Maintenance *maintenance)
 {
-    return deploying_apply(call, upkeep, &reconcile_operation, reconciled_text);
+    return deploying_apply(call, maintenance, &reconcile_operation, reconciled_text);
 }
 
 static int run(Invocation *call)
@@ -59,12 +59,12 @@ static int run(Invocation *call)
         !plan_check_request(call->diags, manifest, &(PlanRequest){.select = call->options.select}))
         return EXIT_FAILURE;
     Client *client = connect_to_target(call, manifest->config);
-    Upkeep upkeep = {{client, call->diags, .config = manifest->config},
-                     manifest,
-                     .select = call->options.select,
-                     .approve = approve,
-                     .context = call};
-    int code = !client ? EXIT_FAILURE : (call->options.apply ? apply : preview)(call, &upkeep);
+    Maintenance maintenance = {{client, call->diags, .config = manifest->config},
+                               manifest,
+                               .select = call->options.select,
+                               .approve = approve,
+                               .context = call};
+    int code = !client ? EXIT_FAILURE : (call->options.apply ? apply : preview)(call, &maintenance);
     client_close(client);
     return code;
 }

@@ -36,35 +36,37 @@ static bool is_virtual(Invocation *call, const Manifest *manifest)
     return any;
 }
 
-static bool load(Invocation *call, bool needs_models, Upkeep *upkeep)
+static bool load(Invocation *call, bool needs_models, Maintenance *maintenance)
 {
-    upkeep->operation.config = load_config(call);
-    if (!upkeep->operation.config ||
-        (!needs_models && upkeep->operation.config->default_mode == MODE_VIRTUAL))
-        return upkeep->operation.config != NULL;
+    maintenance->operation.config = load_config(call);
+    if (!maintenance->operation.config ||
+        (!needs_models && maintenance->operation.config->default_mode == MODE_VIRTUAL))
+        return maintenance->operation.config != NULL;
     call->diags->list.count = 0;
-    upkeep->manifest = load_manifest(call);
-    if (!upkeep->manifest)
+    maintenance->manifest = load_manifest(call);
+    if (!maintenance->manifest)
         return false;
     call->diags->list.count = 0; /* warnings about the project are for compile to show */
-    return is_virtual(call, upkeep->manifest);
+    return is_virtual(call, maintenance->manifest);
 }
 
 int deploying_run(Invocation *call, bool needs_models,
-                  int (*body)(Invocation *call, Upkeep *upkeep))
+                  int (*body)(Invocation *call, Maintenance *maintenance))
 {
     BuildView view = {.is_quiet = true};
-    Upkeep upkeep = {{.diags = call->diags, .observer = build_view_observer(&view, call->arena)},
-                     .deployment_id = deploying_id(call),
-                     .context = call};
-    Client *client =
-        load(call, needs_models, &upkeep) ? connect_to_target(call, upkeep.operation.config) : NULL;
+    Maintenance maintenance = {
+        {.diags = call->diags, .observer = build_view_observer(&view, call->arena)},
+        .deployment_id = deploying_id(call),
+        .context = call};
+    Client *client = load(call, needs_models, &maintenance)
+                         ? connect_to_target(call, maintenance.operation.config)
+                         : NULL;
     if (!client)
         return EXIT_FAILURE;
 
     interrupt_catch();
-    upkeep.operation.client = client;
-    int code = body(call, &upkeep);
+    maintenance.operation.client = client;
+    int code = body(call, &maintenance);
     build_view_clear_bar(&view);
     client_close(client);
     return code != EXIT_SUCCESS && interrupt_requested() ? EXIT_INTERRUPTED : code;
@@ -92,12 +94,12 @@ void deploying_print(Invocation *call, json_t *document, const char *text)
     fputs(call->options.json || !text ? json : text, stdout);
 }
 
-int deploying_apply(Invocation *call, Upkeep *upkeep, const OperationKind *kind,
-                    const char *(*describe)(Arena *arena, const Upkeep *upkeep))
+int deploying_apply(Invocation *call, Maintenance *maintenance, const OperationKind *kind,
+                    const char *(*describe)(Arena *arena, const Maintenance *maintenance))
 {
-    int code = upkeep_run(upkeep, kind);
-    if (operation_succeeded(&upkeep->operation))
-        deploying_print(call, kind->summary(&upkeep->operation),
-                        describe ? describe(call->arena, upkeep) : NULL);
+    int code = maintenance_run(maintenance, kind);
+    if (operation_succeeded(&maintenance->operation))
+        deploying_print(call, kind->summary(&maintenance->operation),
+                        describe ? describe(call->arena, maintenance) : NULL);
     return code;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/options.h"
+#include "operation/maintenance.h"
 #include "operation/operation.h"
-#include "operation/upkeep.h"
 
 extern const Option json_option[], latest_option[];
 
@@ -11,7 +11,7 @@ extern const Option json_option[], latest_option[];
  * has to, or `needs_models`, so a broken model file does not stop a rollback. Returns
  * `body`'s exit code. */
 int deploying_run(Invocation *call, bool needs_models,
-                  int (*body)(Invocation *call, Upkeep *upkeep));
+                  int (*body)(Invocation *call, Maintenance *maintenance));
 
 /* Checks that exactly one of an id and the option `alternative` was given, and reports otherwise.
  */
@@ -25,5 +25,5 @@ void deploying_print(Invocation *call, json_t *document, const char *text);
 
 /* Runs the operation and, if it succeeded, prints its summary or what `describe` says, which is
  * optional. Returns the exit code. */
-int deploying_apply(Invocation *call, Upkeep *upkeep, const OperationKind *kind,
-                    const char *(*describe)(Arena *arena, const Upkeep *upkeep));
+int deploying_apply(Invocation *call, Maintenance *maintenance, const OperationKind *kind,
+                    const char *(*describe)(Arena *arena, const Maintenance *maintenance));

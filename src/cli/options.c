@@ -32,7 +32,7 @@ typedef struct {
     Invocation *call;
     const Command *command;
     char **next, **end;
-} Parser;
+} OptionParser;
 
 /* Options have no white space, so SQL that starts with a comment is not one. */
 static bool looks_like_option(const char *word)
@@ -42,7 +42,7 @@ static bool looks_like_option(const char *word)
            strcspn(word, " \t\n") >= strcspn(word, "=");
 }
 
-static bool refuse(const Parser *parser, Diag *diag)
+static bool refuse(const OptionParser *parser, Diag *diag)
 {
     if (!diag->hint)
         diag_hint(diag, "see 'stb %s --help'", parser->command->name);
@@ -60,7 +60,7 @@ const Option *options_find(const Command *command, const char *name)
     return NULL;
 }
 
-static const Option *find_option(const Parser *parser, const char *name)
+static const Option *find_option(const OptionParser *parser, const char *name)
 {
     const Option *found = options_find(parser->command, name);
     if (found)
@@ -108,12 +108,12 @@ static void add_words(Arena *arena, Strings *list, const char *value)
         PUSH(arena, *list, words.items[i]);
 }
 
-static bool value_follows(const Parser *parser)
+static bool value_follows(const OptionParser *parser)
 {
     return parser->next < parser->end && !looks_like_option(*parser->next);
 }
 
-static void store(Parser *parser, const Option *option, const char *value)
+static void store(OptionParser *parser, const Option *option, const char *value)
 {
     Arena *arena = parser->call->arena;
     void *field = (char *)&parser->call->options + option->field;
@@ -130,7 +130,7 @@ static void store(Parser *parser, const Option *option, const char *value)
     }
 }
 
-static bool parse_option(Parser *parser, const char *word)
+static bool parse_option(OptionParser *parser, const char *word)
 {
     Arena *arena = parser->call->arena;
     size_t name_length = strcspn(word, "=");
@@ -154,7 +154,7 @@ static bool parse_option(Parser *parser, const char *word)
     return true;
 }
 
-static bool check_argument_count(const Parser *parser)
+static bool check_argument_count(const OptionParser *parser)
 {
     const Command *command = parser->command;
     size_t count = parser->call->options.arguments.count;
@@ -175,7 +175,7 @@ static bool check_argument_count(const Parser *parser)
 
 bool options_parse(Invocation *call, const Command *command, int count, char **words)
 {
-    Parser parser = {call, command, words, words + count};
+    OptionParser parser = {call, command, words, words + count};
     bool only_arguments = false;
     while (parser.next < parser.end) {
         const char *word = *parser.next++;

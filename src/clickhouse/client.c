@@ -1,5 +1,6 @@
 #include "clickhouse/client.h"
 
+#include "base/address.h"
 #include "base/clock.h"
 #include "base/dates.h"
 #include "base/interrupt.h"
@@ -94,12 +95,6 @@ static int allow_attempt(void *context, char *peer, char *local, int peer_port, 
     return ++transfer->attempts == 1 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }
 
-static bool is_loopback(const char *host)
-{
-    return text_equal(host, "localhost") || text_starts_with(host, "127.") ||
-           text_equal(host, "::1") || text_equal(host, "[::1]");
-}
-
 static void configure(Client *client)
 {
     CURL *handle = client->handle;
@@ -122,7 +117,7 @@ static void configure(Client *client)
     curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, allow_attempt);
     if (connection->ca_file)
         curl_easy_setopt(handle, CURLOPT_CAINFO, connection->ca_file);
-    if (is_loopback(connection->host))
+    if (address_is_loopback(connection->host))
         curl_easy_setopt(handle, CURLOPT_NOPROXY, "*");
 }
 
@@ -248,11 +243,11 @@ static const char *make_url(const Client *client, Arena *arena, const Request *r
                             const char *query_id)
 {
     const Connection *connection = &client->connection;
-    bool is_bare_ipv6 = connection->host[0] != '[' && strchr(connection->host, ':');
+
     Buf url = {.arena = arena};
-    buf_printf(&url, "%s://%s", connection->secure ? "https" : "http", is_bare_ipv6 ? "[" : "");
-    put_escaped(&url, connection->host, "[:]");
-    buf_printf(&url, "%s:%d/?query_id=", is_bare_ipv6 ? "]" : "", connection->port);
+    buf_add(&url, connection->secure ? "https://" : "http://");
+    put_escaped(&url, address_text(arena, connection->host, connection->port), "[:]");
+    buf_add(&url, "/?query_id=");
     put_escaped(&url, query_id, "");
 
     if (!settings_find(&request->settings, "default_format"))

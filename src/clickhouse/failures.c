@@ -1,4 +1,5 @@
 /* What a person is told when a statement fails. */
+#include "base/address.h"
 #include "base/text.h"
 #include "clickhouse/client.h"
 #include "clickhouse/codes.h"
@@ -88,7 +89,7 @@ static Diag *report_failure(const Client *client, Diags *diags, const Reply *rep
                             const char *doing)
 {
     const Connection *connection = client_connection(client);
-    const char *server = text_address(diags->arena, connection->host, connection->port);
+    const char *server = address_text(diags->arena, connection->host, connection->port);
     switch (reply->failure) {
     case FAILURE_UNREACHABLE:
         return with_hint(diag_error(diags, CODE_UNREACHABLE, NOWHERE,

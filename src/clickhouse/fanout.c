@@ -1,4 +1,4 @@
-/* A thread an errand. Each has its node's client and an arena to itself. */
+/* A thread for each request. Each has its node's client and an arena to itself. */
 #include "clickhouse/fanout.h"
 
 #include "base/text.h"
@@ -19,14 +19,14 @@ typedef struct {
     pthread_t thread;
     const char *own_blocker;
 
-    /* Under the crew's mutex. */
+    /* Under the fan-out's mutex. */
     const char *blocker;
     bool is_done;
-} Worker;
+} NodeThread;
 
 struct Fanout {
     NodeRequests *requests;
-    Worker *workers;
+    NodeThread *workers;
     pthread_mutex_t mutex;
     pthread_cond_t progress;
     size_t running;
@@ -44,7 +44,7 @@ static void note_failure(Fanout *fanout, const NodeRequest *sent)
 
 static void share_blocker(void *context)
 {
-    Worker *worker = context;
+    NodeThread *worker = context;
     pthread_mutex_lock(&worker->fanout->mutex);
     worker->blocker = worker->own_blocker;
     pthread_mutex_unlock(&worker->fanout->mutex);
@@ -52,7 +52,7 @@ static void share_blocker(void *context)
 
 static void *work(void *context)
 {
-    Worker *worker = context;
+    NodeThread *worker = context;
     Fanout *fanout = worker->fanout;
     Request request = worker->sent->request;
     request.on_wait = share_blocker;
@@ -97,7 +97,7 @@ static bool await(Fanout *fanout, Arena *arena, bool *has_failure)
 static void kill_the_rest(Fanout *fanout, Arena *arena)
 {
     EACH(i, fanout->requests->list) {
-        const Worker *worker = &fanout->workers[i];
+        const NodeThread *worker = &fanout->workers[i];
         pthread_mutex_lock(&fanout->mutex);
         bool is_done = worker->is_done;
         pthread_mutex_unlock(&fanout->mutex);
@@ -114,7 +114,7 @@ static const char *kept(Arena *arena, const char *text)
     return text ? text_copy(arena, text) : NULL;
 }
 
-static void dismiss(Worker *worker, Arena *arena)
+static void dismiss(NodeThread *worker, Arena *arena)
 {
     pthread_join(worker->thread, NULL);
     Reply *reply = &worker->sent->reply;
@@ -142,11 +142,11 @@ const NodeRequest *fanout_run(Client *client, Arena *arena, NodeRequests *reques
     size_t count = requests->list.count;
     if (count == 1)
         return run_alone(client, arena, requests);
-    Fanout fanout = {requests, NEW_ARRAY(arena, Worker, count), PTHREAD_MUTEX_INITIALIZER,
+    Fanout fanout = {requests, NEW_ARRAY(arena, NodeThread, count), PTHREAD_MUTEX_INITIALIZER,
                      PTHREAD_COND_INITIALIZER, .running = count};
     EACH(i, requests->list) {
         NodeRequest *sent = &requests->list.items[i];
-        fanout.workers[i] = (Worker){&fanout, sent, .client = client_node(client, sent->node)};
+        fanout.workers[i] = (NodeThread){&fanout, sent, .client = client_node(client, sent->node)};
         if (pthread_create(&fanout.workers[i].thread, NULL, work, &fanout.workers[i]))
             bug("a thread did not start");
     }

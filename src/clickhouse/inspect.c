@@ -210,16 +210,30 @@ static bool read_stopped_sources(Inspection *inspection)
     return is_read;
 }
 
-/* A server that is too old for SYSTEM STOP does not know its grant either. */
+static bool has_consumer(const Catalog *catalog)
+{
+    EACH(i, catalog->relations.entries) {
+        if (relation_is(catalog->relations.entries.items[i].value, "Kafka"))
+            return true;
+    }
+    return false;
+}
+
+/* A server that is too old for SYSTEM STOP does not know its grant either. The wait after it reads
+ * the same tables as read_stopped_sources. */
 static bool read_stopping(Inspection *inspection)
 {
     Catalog *catalog = inspection->catalog;
     if (topology_has_peers(&catalog->topology) || catalog->topology.kind != DATABASE_LOCAL)
         return true;
-    if (!read_stopped_sources(inspection))
+    bool has_any = has_consumer(catalog);
+    if (has_any && !read_stopped_sources(inspection))
         return is_reachable(inspection);
-    const char *sql = SQL_FORMAT(inspection->arena, "CHECK GRANT SYSTEM STREAMING ENGINES ON ?.*",
-                                 NAME(catalog->database));
+    const char *sql = SQL_FORMAT(
+        inspection->arena, "CHECK GRANT SYSTEM STREAMING ENGINES ON ?.*?", NAME(catalog->database),
+        RAW(has_any
+                ? ""
+                : ", SELECT ON system.kafka_consumers, SELECT ON system.background_schedule_pool"));
     Rows rows;
     catalog->stops_consumers =
         ask(inspection, sql, 1, &rows) && rows.count > 0 && text_integer(rows.items[0].items[0]);

@@ -4,7 +4,7 @@
 #include "catalog/catalog.h"
 #include "clickhouse/client.h"
 
-/* Sets `snapshot->dependants` from every node. Those that only name a relation take long to find,
+/* Sets `catalog->dependants` from every node. Those that only name a relation take long to find,
  * so they are left out unless they would stop a drop. Returns the first failure. */
 Reply dependants_read(Client *client, Catalog *catalog);
 

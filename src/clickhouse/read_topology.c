@@ -28,9 +28,10 @@ typedef struct {
     const Config *config;
     Topology *topology;
     Account *accounts; /* by node */
-} Survey;
+} TopologyReading;
 
-static Rows ask(const Survey *survey, size_t node, const char *doing, const char *sql, size_t width)
+static Rows ask(const TopologyReading *survey, size_t node, const char *doing, const char *sql,
+                size_t width)
 {
     Client *client = client_node(survey->client, node);
     Reply reply;
@@ -40,19 +41,19 @@ static Rows ask(const Survey *survey, size_t node, const char *doing, const char
     return rows;
 }
 
-static Diag *refuse(const Survey *survey, const char *fact)
+static Diag *refuse(const TopologyReading *survey, const char *fact)
 {
     const Value *shards = config_setting(survey->config, "cluster.shards");
     return diag_error(survey->diags, CODE_WRONG_CLUSTER, shards ? shards->span : NOWHERE, "%s",
                       fact);
 }
 
-static const char *address_of(const Survey *survey, size_t node)
+static const char *address_of(const TopologyReading *survey, size_t node)
 {
     return survey->topology->cluster->nodes.items[node].address;
 }
 
-static bool read_kind(const Survey *survey, size_t node, DatabaseKind *kind)
+static bool read_kind(const TopologyReading *survey, size_t node, DatabaseKind *kind)
 {
     const char *database = survey->config->database;
     Rows rows = ask(survey, node, text_format(survey->arena, "read database '%s'", database),
@@ -72,7 +73,7 @@ static bool read_kind(const Survey *survey, size_t node, DatabaseKind *kind)
 }
 
 /* All are asked, so that one run names every node that is down. */
-static bool read_kinds(const Survey *survey)
+static bool read_kinds(const TopologyReading *survey)
 {
     size_t errors = survey->diags->errors;
     for (size_t i = 0; i < client_node_count(survey->client); i++) {
@@ -92,7 +93,7 @@ static bool read_kinds(const Survey *survey)
     return survey->diags->errors == errors;
 }
 
-static bool read_account(const Survey *survey, size_t node)
+static bool read_account(const TopologyReading *survey, size_t node)
 {
     Rows rows = ask(survey, node, "read the server's name and macros",
                     SQL_FORMAT(survey->arena,
@@ -112,7 +113,7 @@ static bool read_account(const Survey *survey, size_t node)
 }
 
 /* The first listed node that is the server `identity`, or NULL. */
-static const Node *node_called(const Survey *survey, const char *identity)
+static const Node *node_called(const TopologyReading *survey, const char *identity)
 {
     const Cluster *cluster = survey->topology->cluster;
     EACH(i, cluster->nodes) {
@@ -123,7 +124,7 @@ static const Node *node_called(const Survey *survey, const char *identity)
 }
 
 /* The servers of the cluster, as `node` reaches them: all, or one of each shard. */
-static Rows ask_members(const Survey *survey, size_t node, const char *function)
+static Rows ask_members(const TopologyReading *survey, size_t node, const char *function)
 {
     const char *name = survey->topology->cluster->name;
     return ask(survey, node, text_format(survey->arena, "reach the nodes of cluster '%s'", name),
@@ -133,7 +134,7 @@ static Rows ask_members(const Survey *survey, size_t node, const char *function)
                2);
 }
 
-static const char *find_member_mismatch(const Survey *survey, const Rows *members)
+static const char *find_member_mismatch(const TopologyReading *survey, const Rows *members)
 {
     const Cluster *cluster = survey->topology->cluster;
     Strings identities = {0};
@@ -158,7 +159,7 @@ static const char *find_member_mismatch(const Survey *survey, const Rows *member
     return NULL;
 }
 
-static const char *find_shard_mismatch(const Survey *survey, const Rows *members)
+static const char *find_shard_mismatch(const TopologyReading *survey, const Rows *members)
 {
     const Cluster *cluster = survey->topology->cluster;
     if (members->count != cluster->shard_count)
@@ -176,7 +177,7 @@ static const char *find_shard_mismatch(const Survey *survey, const Rows *members
 }
 
 /* Each node reads the others by its own definition of the cluster, so each is checked. */
-static bool check_members(const Survey *survey, size_t node)
+static bool check_members(const TopologyReading *survey, size_t node)
 {
     Rows all = ask_members(survey, node, "clusterAllReplicas");
     Rows shards = all.count ? ask_members(survey, node, "cluster") : all;
@@ -192,7 +193,7 @@ static bool check_members(const Survey *survey, size_t node)
 }
 
 /* Runs with two homes would neither see each other's records nor lock each other out. */
-static bool check_home(const Survey *survey)
+static bool check_home(const TopologyReading *survey)
 {
     EACH(i, survey->topology->cluster->nodes) {
         if (survey->accounts[0].has_records || !survey->accounts[i].has_records)
@@ -209,7 +210,7 @@ static bool check_home(const Survey *survey)
     return true;
 }
 
-static const char *find_macro_clash(const Survey *survey, size_t a, size_t b)
+static const char *find_macro_clash(const TopologyReading *survey, size_t a, size_t b)
 {
     const Node *nodes = survey->topology->cluster->nodes.items;
     const Account *left = &survey->accounts[a], *right = &survey->accounts[b];
@@ -222,7 +223,7 @@ static const char *find_macro_clash(const Survey *survey, size_t a, size_t b)
                : NULL;
 }
 
-static const char *find_macro_flaw(const Survey *survey)
+static const char *find_macro_flaw(const TopologyReading *survey)
 {
     EACH(i, survey->topology->cluster->nodes) {
         const Account *account = &survey->accounts[i];
@@ -239,7 +240,7 @@ static const char *find_macro_flaw(const Survey *survey)
     return NULL;
 }
 
-static bool survey_listed(Survey *survey)
+static bool survey_listed(TopologyReading *survey)
 {
     Topology *topology = survey->topology;
     const Cluster *cluster = topology->cluster;
@@ -259,7 +260,7 @@ static bool survey_listed(Survey *survey)
     return check_home(survey);
 }
 
-static Reply try_cluster(const Survey *survey, const char *name)
+static Reply try_cluster(const TopologyReading *survey, const char *name)
 {
     Reply reply;
     client_read_rows(survey->client, survey->arena,
@@ -270,7 +271,7 @@ static Reply try_cluster(const Survey *survey, const char *name)
 }
 
 /* Makes the widest form of the cluster the one that drains watch, and says whether it answers. */
-static Reply choose_unlisted(const Survey *survey, const char *name)
+static Reply choose_unlisted(const TopologyReading *survey, const char *name)
 {
     Topology *topology = survey->topology;
     topology->unlisted = text_format(survey->arena, ALL_GROUPS "%s", name);
@@ -282,7 +283,7 @@ static Reply choose_unlisted(const Survey *survey, const char *name)
 }
 
 /* A cluster of the server's configuration that answers and has just the servers of `name`. */
-static const char *find_equal_cluster(const Survey *survey, const char *name)
+static const char *find_equal_cluster(const TopologyReading *survey, const char *name)
 {
     Reply reply;
     Rows rows = client_read_rows(
@@ -303,7 +304,7 @@ static const char *find_equal_cluster(const Survey *survey, const char *name)
 
 /* The login that failed is not ours: the database's own cluster logs in as the user 'default',
  * without a password, unless the database names a collection. */
-static bool reach_replicas(const Survey *survey, const char *doing)
+static bool reach_replicas(const TopologyReading *survey, const char *doing)
 {
     Topology *topology = survey->topology;
     const char *database = survey->config->database;
@@ -328,7 +329,7 @@ static bool reach_replicas(const Survey *survey, const char *doing)
 }
 
 /* Where the replicas cannot be reached, no insert is seen, and the plan promises less. */
-static void survey_cloud(const Survey *survey)
+static void survey_cloud(const TopologyReading *survey)
 {
     survey->topology->has_replicas = true;
     Reply reply = choose_unlisted(survey, CLOUD_CLUSTER);
@@ -342,7 +343,7 @@ static void survey_cloud(const Survey *survey)
 }
 
 /* A Replicated database is also a cluster, under its own name. */
-static bool survey_database(const Survey *survey)
+static bool survey_database(const TopologyReading *survey)
 {
     Topology *topology = survey->topology;
     const char *database = survey->config->database;
@@ -380,7 +381,7 @@ static bool survey_database(const Survey *survey)
 bool topology_read(Client *client, Diags *diags, const Config *config, Topology *topology)
 {
     *topology = (Topology){.cluster = client_connection(client)->cluster};
-    Survey survey = {client, diags, diags->arena, config, .topology = topology};
+    TopologyReading survey = {client, diags, diags->arena, config, .topology = topology};
     if (!read_kinds(&survey) || (topology->cluster && !survey_listed(&survey)))
         return false;
     if (topology->kind == DATABASE_CLOUD && !topology->cluster)

@@ -1,6 +1,6 @@
 #include "clickhouse/version.h"
 
-#include "base/text.h"
+#include "base/address.h"
 #include "clickhouse/codes.h"
 
 #include <stdlib.h>
@@ -24,7 +24,7 @@ bool version_check(Diags *diags, const Connection *connection, const char *versi
         return true;
     Diag *diag = diag_error(diags, CODE_SERVER_TOO_OLD, NOWHERE,
                             "ClickHouse at %s is version %s, and stb needs %d.%d or later",
-                            text_address(diags->arena, connection->host, connection->port), version,
+                            address_text(diags->arena, connection->host, connection->port), version,
                             OLDEST_YEAR, OLDEST_MONTH);
     diag_hint(diag, "upgrade the server; nothing was changed");
     return false;

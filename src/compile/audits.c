@@ -173,7 +173,7 @@ static bool read_attachment(Compiler *compiler, const Value *item, Attachment *a
 static Span fill_template(Audits *audits, const Attachment *attachment)
 {
     Diags *diags = audits->compiler->diags;
-    const Block *template = map_get(&audits->templates, attachment->template);
+    const CheckBlock *template = map_get(&audits->templates, attachment->template);
     if (template)
         return template->body.text.document ? templates_fill(diags, template, attachment) : NOWHERE;
     Diag *diag = diag_error(diags, CODE_UNKNOWN_NAME, attachment->span,
@@ -226,7 +226,7 @@ void audits_compile(Compiler *compiler)
                      templates_collect(compiler->diags, compiler->project),
                      {"audit", {.arena = compiler->arena}, {.arena = compiler->arena}}};
     EACH(i, compiler->project->audits) {
-        const Block *block = &compiler->project->audits.items[i];
+        const CheckBlock *block = &compiler->project->audits.items[i];
         Audit draft = {.name = block->name,
                        .path = block->path,
                        .span = block->header->span,

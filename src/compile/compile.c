@@ -111,7 +111,7 @@ const Manifest *compile_project(Diags *diags, const Project *project)
     audits_compile(&compiler);
     if (diags->errors == 0) {
         shards_lint(diags, manifest);
-        lint_settings(diags, manifest);
+        lint_settings(diags, manifest, &project->connection_settings);
     }
     arena_free(&compiler.scratch);
     return manifest;

@@ -24,5 +24,5 @@ OutputList output_list_read(Arena *arena, const SqlNode *select);
 OutputUses output_uses_in(const OutputList *outputs, const SqlNode *expression);
 
 /* Whether each use can be redirected to a value that is safe for bad rows, with the same result
- * for good ones. If not, fills in `hindrance`. */
+ * for good ones. If not, fills in `refusal`. */
 bool output_uses_can_be_redirected(const OutputList *outputs, QuarantineRefusal *refusal);

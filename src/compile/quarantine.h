@@ -12,7 +12,7 @@ typedef struct {
     Span span;
 } QuarantineRefusal;
 
-/* For a table model that has passed its contract. Returns NULL, and fills in `hindrance`, if it
+/* For a table model that has passed its contract. Returns NULL, and fills in `refusal`, if it
  * cannot quarantine. Nothing that is returned points into `tree`. */
 const Quarantine *quarantine_prepare(Arena *arena, const Model *model, const SqlNode *tree,
                                      QuarantineRefusal *refusal);

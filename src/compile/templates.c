@@ -24,14 +24,14 @@ Map templates_collect(Diags *diags, const Project *project)
 {
     Map templates = {.arena = diags->arena};
     for (size_t i = 0; i < COUNT(built_ins); i++) {
-        Block *block = NEW(diags->arena, Block);
+        CheckBlock *block = NEW(diags->arena, CheckBlock);
         block->name = built_ins[i].name;
         block->body.text = span_of_text(diags->arena, built_ins[i].value);
         map_put(&templates, block->name, block);
     }
     EACH(i, project->templates) {
-        const Block *block = &project->templates.items[i];
-        const Block *earlier = map_get(&templates, block->name);
+        const CheckBlock *block = &project->templates.items[i];
+        const CheckBlock *earlier = map_get(&templates, block->name);
         if (earlier && earlier->path)
             diag_about(block->path, diag_error(diags, CODE_DUPLICATE_NAME, NOWHERE,
                                                "there are two generic audits '%s': this one and %s",
@@ -43,7 +43,7 @@ Map templates_collect(Diags *diags, const Project *project)
 
 typedef struct {
     Diags *diags;
-    const Block *template;
+    const CheckBlock *template;
     const Attachment *attachment;
     Map used; /* the names of the placeholders met so far */
     Splice splice;
@@ -158,7 +158,7 @@ static void check_all_used(const Filling *filling)
     }
 }
 
-Span templates_fill(Diags *diags, const Block *template, const Attachment *attachment)
+Span templates_fill(Diags *diags, const CheckBlock *template, const Attachment *attachment)
 {
     size_t errors = diags->errors;
     Filling filling = {

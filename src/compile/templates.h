@@ -17,4 +17,4 @@ Map templates_collect(Diags *diags, const Project *project);
 
 /* The template's SQL with its placeholders replaced. Reports and returns nowhere if they and the
  * arguments do not match. */
-Span templates_fill(Diags *diags, const Block *template, const Attachment *attachment);
+Span templates_fill(Diags *diags, const CheckBlock *template, const Attachment *attachment);

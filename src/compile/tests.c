@@ -11,13 +11,13 @@
 
 typedef struct {
     Compiler *compiler;
-    const Block *block;
+    const CheckBlock *block;
     SqlTest *test;
     Map ctes;       /* name to AST_CTE */
     Map targets;    /* name to Model */
     Map reached;    /* the names of all that the walk upstream has met */
     bool is_broken; /* something that the walk depends on was wrong */
-} Draft;
+} TestDraft;
 
 static const char *after_prefix(const char *name, const char *prefix)
 {
@@ -61,14 +61,14 @@ static Span name_span(const SqlNode *cte)
     return sql_scan_significant(&lexer).span;
 }
 
-static Diag *refuse(Draft *draft, Span span, const char *problem)
+static Diag *refuse(TestDraft *draft, Span span, const char *problem)
 {
     draft->is_broken = true;
     return diag_error(draft->compiler->diags, CODE_TEST_SHAPE, span, "%s", problem);
 }
 
 /* What is wrong with a CTE's name in this test, or NULL. */
-static const char *name_problem(const Draft *draft, const char *name)
+static const char *name_problem(const TestDraft *draft, const char *name)
 {
     bool is_macro_test = draft->test->mode == TEST_MACRO;
     if (map_get(&draft->ctes, name))
@@ -84,7 +84,7 @@ static const char *name_problem(const Draft *draft, const char *name)
 }
 
 /* The body is `WITH name AS (...), ... SELECT 1`. */
-static bool read_ctes(Draft *draft, const SqlNode *tree)
+static bool read_ctes(TestDraft *draft, const SqlNode *tree)
 {
     const SqlNode *select = tree->first;
     const SqlNode *with = select->kind == AST_SELECT ? sql_child(select, AST_WITH) : NULL;
@@ -112,7 +112,7 @@ static bool read_ctes(Draft *draft, const SqlNode *tree)
     return !draft->is_broken;
 }
 
-static void add_mock(Draft *draft, const char *cte_name, const SqlNode *cte)
+static void add_mock(TestDraft *draft, const char *cte_name, const SqlNode *cte)
 {
     const char *name = mocked_name(cte_name);
     if (map_get(&draft->test->mocks, name))
@@ -121,7 +121,7 @@ static void add_mock(Draft *draft, const char *cte_name, const SqlNode *cte)
     map_put(&draft->test->mocks, name, cte_name);
 }
 
-static void check_expected_columns(Draft *draft, const Model *model, const SqlNodes *outputs)
+static void check_expected_columns(TestDraft *draft, const Model *model, const SqlNodes *outputs)
 {
     Compiler *compiler = draft->compiler;
     Map known = {.arena = &compiler->scratch};
@@ -145,7 +145,7 @@ static Strings names_of(Arena *arena, const SqlNodes *outputs)
     return names;
 }
 
-static void add_expected(Draft *draft, const char *cte_name, const SqlNode *cte)
+static void add_expected(TestDraft *draft, const char *cte_name, const SqlNode *cte)
 {
     Compiler *compiler = draft->compiler;
     Ref ref = {.name = after_prefix(cte_name, "__expected__"), .name_span = name_span(cte)};
@@ -168,7 +168,7 @@ static void add_expected(Draft *draft, const char *cte_name, const SqlNode *cte)
 }
 
 /* Adds the CTE to what is rendered. Only an assertion's refs are resolved. */
-static void add_part(Draft *draft, const SqlNode *cte)
+static void add_part(TestDraft *draft, const SqlNode *cte)
 {
     Compiler *compiler = draft->compiler;
     TestPart part = {text_copy(compiler->arena, cte->text), query_scan(compiler->diags, cte->span),
@@ -186,7 +186,7 @@ static void add_part(Draft *draft, const SqlNode *cte)
 }
 
 /* `reader` is NULL where the test itself asks for the input, at `span`. */
-static void reach(Draft *draft, const Input *input, const Model *reader, Span span)
+static void reach(TestDraft *draft, const Input *input, const Model *reader, Span span)
 {
     Compiler *compiler = draft->compiler;
     draft->is_broken |= !input->source && !input->model;
@@ -220,7 +220,7 @@ static int compare_expectations(const void *a, const void *b)
     return compare_order(&((const Expectation *)a)->model, &((const Expectation *)b)->model);
 }
 
-static void walk_upstream(Draft *draft)
+static void walk_upstream(TestDraft *draft)
 {
     SqlTest *test = draft->test;
     EACH(i, test->expectations) {
@@ -246,7 +246,7 @@ static void walk_upstream(Draft *draft)
         qsort(test->chain.items, test->chain.count, sizeof *test->chain.items, compare_order);
 }
 
-static void mark_shadowed(Draft *draft)
+static void mark_shadowed(TestDraft *draft)
 {
     SqlTest *test = draft->test;
     Map defined = {.arena = &draft->compiler->scratch};
@@ -258,7 +258,7 @@ static void mark_shadowed(Draft *draft)
         test->parts.items[i].is_shadowed = map_get(&defined, draft->ctes.entries.items[i].key);
 }
 
-static void warn_of_unused_mocks(Draft *draft)
+static void warn_of_unused_mocks(TestDraft *draft)
 {
     Diags *diags = draft->compiler->diags;
     EACH(i, draft->test->mocks.entries) {
@@ -272,7 +272,7 @@ static void warn_of_unused_mocks(Draft *draft)
     }
 }
 
-static void read_model_test(Draft *draft)
+static void read_model_test(TestDraft *draft)
 {
     SqlTest *test = draft->test;
     const MapEntry *ctes = draft->ctes.entries.items;
@@ -307,7 +307,7 @@ static void read_model_test(Draft *draft)
         warn_of_unused_mocks(draft);
 }
 
-static void read_macro_test(Draft *draft)
+static void read_macro_test(TestDraft *draft)
 {
     Compiler *compiler = draft->compiler;
     const SqlNode *actual = map_get(&draft->ctes, MACRO_ACTUAL);
@@ -336,7 +336,7 @@ static void read_macro_test(Draft *draft)
          (Expectation){"macro", name_span(expected), MACRO_EXPECTED, NULL, wanted_names});
 }
 
-static SqlTest *compile_test(Compiler *compiler, const Block *block)
+static SqlTest *compile_test(Compiler *compiler, const CheckBlock *block)
 {
     Arena *scratch = &compiler->scratch;
     SqlTest *test = NEW(compiler->arena, SqlTest);
@@ -346,8 +346,8 @@ static SqlTest *compile_test(Compiler *compiler, const Block *block)
                       .mode = (TestMode)value_integer(block->header, "mode", TEST_MODEL),
                       .is_analysed = value_integer(block->header, "sql_analysis", true),
                       .mocks.arena = compiler->arena};
-    Draft draft = {compiler,           block, test, {.arena = scratch}, {.arena = scratch},
-                   {.arena = scratch}, false};
+    TestDraft draft = {compiler,           block, test, {.arena = scratch}, {.arena = scratch},
+                       {.arena = scratch}, false};
     bool is_readable =
         block->body.text.document && !value_is(value_at(block->header, "mode"), VALUE_INVALID);
     const SqlNode *tree =

@@ -26,7 +26,7 @@ typedef struct {
     const SqlNode *tree;
     size_t column; /* the number of columns, until it is known */
     const char *value, *position;
-} Search;
+} BadRowSearch;
 
 /* An error inside a function, and not one about the server's limits. */
 static bool is_about_a_row(const Reply *reply)
@@ -53,7 +53,7 @@ static const Model *model_at_fault(Arena *arena, const PlanEntry *root, const ch
 }
 
 /* The tables below the replay's input are half filled, so their queries take their place. */
-static Render over_the_anchor(const Search *search, const Model *model)
+static Render over_the_anchor(const BadRowSearch *search, const Model *model)
 {
     Render how = {search->arena, search->plan->catalog->database, SECRETS_REVEALED,
                   .stand_in = render_in_place_of_driver,
@@ -66,7 +66,7 @@ static Render over_the_anchor(const Search *search, const Model *model)
     return how;
 }
 
-static Reply probe(const Search *search, const char *columns, const char *query)
+static Reply probe(const BadRowSearch *search, const char *columns, const char *query)
 {
     int64_t seconds = (search->deadline_ms - clock_ms()) / 1000;
     if (seconds < 1)
@@ -88,7 +88,7 @@ static size_t column_named(const Model *model, const char *name)
 }
 
 /* Whether there is a row that quarantine would set aside. */
-static bool find_failing_cast(Search *search)
+static bool find_failing_cast(BadRowSearch *search)
 {
     Arena *arena = search->arena;
     Render how = over_the_anchor(search, &search->model);
@@ -114,7 +114,7 @@ static bool find_failing_cast(Search *search)
 }
 
 /* ClickHouse computes only the columns that are asked for, so each can be tried alone. */
-static void find_failing_column(Search *search, const Model *model)
+static void find_failing_column(BadRowSearch *search, const Model *model)
 {
     Render how = over_the_anchor(search, model);
     const char *query = render_kept_rows(&how, model);
@@ -138,7 +138,7 @@ static void find_failing_column(Search *search, const Model *model)
     }
 }
 
-static Span place_of(const Search *search)
+static Span place_of(const BadRowSearch *search)
 {
     const SqlNode *item = sql_child(sql_first_select(search->tree), AST_COLUMNS)->first;
     for (size_t i = 0; item && i < search->column; i++)
@@ -146,7 +146,7 @@ static Span place_of(const Search *search)
     return item ? item->span : search->model.span;
 }
 
-static const char *remedies(const Search *search, const QuarantineRefusal *refusal)
+static const char *remedies(const BadRowSearch *search, const QuarantineRefusal *refusal)
 {
     static const char tolerate[] = "make the expression accept such values, as the ...OrNull and "
                                    "...OrZero functions do";
@@ -161,7 +161,7 @@ static const char *remedies(const Search *search, const QuarantineRefusal *refus
     return text_format(search->arena, "either %s, or %s; then build again", tolerate, other);
 }
 
-static void rewrite(const Search *search, Diag *diag, const char *complaint)
+static void rewrite(const BadRowSearch *search, Diag *diag, const char *reason)
 {
     Arena *arena = search->arena;
     const Model *model = &search->model;
@@ -177,7 +177,7 @@ static void rewrite(const Search *search, Diag *diag, const char *complaint)
             ? text_format(arena, "could not replay: %s cannot be cast to %s: %s%s%s%s", subject,
                           column->type, search->value, search->position ? " (" : "",
                           search->position ? search->position : "", search->position ? ")" : "")
-            : text_format(arena, "could not replay: %s fails on a row: %s", subject, complaint);
+            : text_format(arena, "could not replay: %s fails on a row: %s", subject, reason);
 }
 
 void bad_row_explain(const Plan *plan, const Execution *execution)
@@ -190,14 +190,14 @@ void bad_row_explain(const Plan *plan, const Execution *execution)
     Arena *arena = plan->arena;
     const PlanEntry *root = plan_entry_named(plan, fill->model);
     const Model *model = model_at_fault(arena, root, reply->message);
-    Search search = {arena,
-                     plan,
-                     client_node(execution->client, execution->failed_node),
-                     clock_ms() + (int64_t)SEARCH_SECONDS * 1000,
-                     root,
-                     *model,
-                     sql_parse_statement(&(Diags){.arena = arena}, model->query.text),
-                     .column = model->columns.count};
+    BadRowSearch search = {arena,
+                           plan,
+                           client_node(execution->client, execution->failed_node),
+                           clock_ms() + (int64_t)SEARCH_SECONDS * 1000,
+                           root,
+                           *model,
+                           sql_parse_statement(&(Diags){.arena = arena}, model->query.text),
+                           .column = model->columns.count};
     QuarantineRefusal refusal;
     search.model.quarantine = quarantine_prepare(arena, model, search.tree, &refusal);
     if (model->quarantine || !search.model.quarantine || !find_failing_cast(&search)) {

@@ -1,4 +1,5 @@
 /* Sending one step to its nodes, and making one reply of theirs. */
+#include "base/address.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "clickhouse/fanout.h"
@@ -68,7 +69,7 @@ static const NodeRequest *find_stray(Runner *runner, NodeRequests *requests)
                 runner->diags, CODE_SERVER_CHANGED, NOWHERE,
                 "could not %s: %s led to the server '%s' at first, and now to '%s'",
                 runner->step->doing,
-                text_address(runner->arena, connection->host, connection->port), *known, name);
+                address_text(runner->arena, connection->host, connection->port), *known, name);
             diag_hint(runner->failure, "connect to the server itself, not through a load "
                                        "balancer, then run the command again");
             sent->reply.failure = FAILURE_FOREIGN;

@@ -1,5 +1,6 @@
 #include "kafka/broker.h"
 
+#include "base/address.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -129,8 +130,7 @@ const char *broker_open(Arena *arena, const Subscription *subscription, Broker *
     Broker *broker = *opened = NEW(arena, Broker);
     broker->arena = arena;
     const char *list = subscription->broker_list;
-    broker->is_local = !strchr(list, ',') &&
-                       (text_starts_with(list, "localhost:") || text_starts_with(list, "127."));
+    broker->is_local = !strchr(list, ',') && address_is_loopback(address_host(arena, list));
     broker->partitions = rd_kafka_topic_partition_list_new(0);
     rd_kafka_conf_t *conf = configure(broker, subscription);
     char reason[256];

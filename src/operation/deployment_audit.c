@@ -16,7 +16,7 @@ int deployment_audit_run(Client *client, Diags *diags, const Manifest *manifest,
 
     const Diag *error = diags_first_error(diags);
     Outcome outcome = *assessment ? OUTCOME_SUCCEEDED : outcome_of_stop(diags);
-    Ending ending = {outcome, outcome_exit_code(outcome), error ? error->message : NULL,
+    RunEnd ending = {outcome, outcome_exit_code(outcome), error ? error->message : NULL,
                      .summary = *assessment ? assessment_json(*assessment) : NULL};
     run_log_close(&run_log, inventory && inventory->catalog->database_exists ? client : NULL,
                   &ending);

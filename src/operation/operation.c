@@ -80,7 +80,7 @@ static int record(Operation *operation, const Workflow *workflow, Outcome outcom
     const Diag *error = diags_first_error(operation->diags);
     bool has_changed = operation->kind->records_are_changes ? execution->results.count > 0
                                                             : execution->has_changed_models;
-    Ending ending = {
+    RunEnd ending = {
         .outcome = outcome,
         .exit_code = outcome_exit_code(outcome),
         .error = error ? error->message : NULL,

@@ -10,59 +10,59 @@ typedef struct {
     Client *client;
     Arena *arena;
     int64_t deadline_ms;
-} Asking;
+} ProbeSender;
 
-static Reply send_in_time(const Asking *asking, const char *sql, int64_t left_ms)
+static Reply send_in_time(const ProbeSender *sender, const char *sql, int64_t left_ms)
 {
     Setting limit = {"max_execution_time",
-                     text_format(asking->arena, "%.3f", (double)left_ms / 1000)};
+                     text_format(sender->arena, "%.3f", (double)left_ms / 1000)};
     Request request = {sql, .settings = {&limit, 1, 1}, .timeout_ms = left_ms + GRACE_MS,
                        .is_read = true, .interruptible = true};
-    Reply reply = client_send(asking->client, asking->arena, &request);
+    Reply reply = client_send(sender->client, sender->arena, &request);
     if (reply.code == SERVER_READ_ONLY || reply.code == SERVER_SETTING_CONSTRAINT) {
         request.settings.count = 0;
-        reply = client_send(asking->client, asking->arena, &request);
+        reply = client_send(sender->client, sender->arena, &request);
     }
     if (reply.failure == FAILURE_TIMEOUT || reply.failure == FAILURE_INTERRUPTED)
-        client_kill(asking->client, asking->arena, reply.query_id);
+        client_kill(sender->client, sender->arena, reply.query_id);
     return reply;
 }
 
 /* One that the server refuses must not cost the others their answers. */
-static void ask(Asking *asking, Probe **probes, size_t count)
+static void ask(ProbeSender *sender, Probe **probes, size_t count)
 {
-    int64_t left_ms = asking->deadline_ms - clock_ms();
+    int64_t left_ms = sender->deadline_ms - clock_ms();
     if (count == 0 || left_ms <= 0)
         return;
     Strings values = {0};
     for (size_t i = 0; i < count; i++)
-        PUSH(asking->arena, values,
-             SQL_FORMAT(asking->arena, "toString((?)) AS ?", RAW(probes[i]->sql),
-                        NAME(text_format(asking->arena, "_stb_answer%zu", i))));
+        PUSH(sender->arena, values,
+             SQL_FORMAT(sender->arena, "toString((?)) AS ?", RAW(probes[i]->sql),
+                        NAME(text_format(sender->arena, "_stb_answer%zu", i))));
     Reply reply = send_in_time(
-        asking,
-        SQL_FORMAT(asking->arena, "SELECT ?", RAW(strings_join(asking->arena, &values, ",\n"))),
+        sender,
+        SQL_FORMAT(sender->arena, "SELECT ?", RAW(strings_join(sender->arena, &values, ",\n"))),
         left_ms);
-    Rows rows = reply_checked_rows(asking->arena, &reply, count);
+    Rows rows = reply_checked_rows(sender->arena, &reply, count);
     for (size_t i = 0; rows.count == 1 && i < count; i++)
         probes[i]->answer = rows.items[0].items[i];
     if (reply.failure == FAILURE_SERVER && count > 1) {
-        ask(asking, probes, count / 2);
-        ask(asking, probes + count / 2, count - count / 2);
+        ask(sender, probes, count / 2);
+        ask(sender, probes + count / 2, count - count / 2);
     } else if (reply.failure && reply.failure != FAILURE_SERVER) {
-        asking->deadline_ms = 0;
+        sender->deadline_ms = 0;
     }
 }
 
 void probes_run(Client *client, Arena *arena, const Probes *probes, int64_t budget_ms)
 {
-    Asking asking = {client, arena, clock_ms() + budget_ms};
+    ProbeSender sender = {client, arena, clock_ms() + budget_ms};
     Probes wanted = {0};
     EACH(i, *probes) {
         if (probes->items[i]->sql)
             PUSH(arena, wanted, probes->items[i]);
     }
     for (size_t first = 0; first < wanted.count; first += BATCH)
-        ask(&asking, wanted.items + first,
+        ask(&sender, wanted.items + first,
             wanted.count - first < BATCH ? wanted.count - first : BATCH);
 }

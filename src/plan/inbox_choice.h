@@ -4,5 +4,5 @@
 
 #include "plan/plan.h"
 
-/* Sets `has_inbox` and `is_upgraded`, once the rest of the feed is settled. */
+/* Sets `has_inbox` and `is_upgraded`, once the rest of its plan is settled. */
 void inbox_choose(Plan *plan, SourcePlan *source_plan);

@@ -10,7 +10,7 @@ typedef struct Repeats Repeats;
 
 /* What a look at the data has shown, as far as it changes what a plan does. */
 typedef struct {
-    const Repeats *repeats; /* see repeats.h; may be NULL */
+    const Repeats *repeats; /* see history/repeats.h; may be NULL */
     Strings backlogged;     /* the sources that are about to start on messages that are waiting */
 } DataFindings;
 
@@ -49,7 +49,7 @@ struct SourcePlan {
     Strings drifted_settings;
     const char *flaw; /* how a cluster's nodes disagree about it, or NULL */
     bool is_recreated, loads_samples;
-    bool has_inbox;    /* from the moment that it flows in this run; see compile/inbox.h */
+    bool has_inbox;    /* from the moment that it flows in this run; see resource/inbox.h */
     bool is_upgraded;  /* it has none, and gets one at the end of the run */
     bool is_paused;    /* at some point of the run */
     bool leaves_group; /* that pause is known to end its consumers */
@@ -67,7 +67,8 @@ struct SourcePlan {
     const Condition *stuck, *offsets_unknown, *broker_silent;
     const Parameter *uncommitted;
 
-    SourcePlan *leader; /* feeds that are joined to each other share one, and are paused together */
+    SourcePlan
+        *leader; /* sources that are joined to each other share one, and are paused together */
 };
 
 typedef enum {
@@ -158,7 +159,7 @@ struct PlanEntry {
     PlanEntry *root;        /* the model through which its history arrives; itself for a root */
     PlanEntries propagated; /* for a root: the models below it that its replay fills */
     Handover *handover;     /* for a root, unless Postgres feeds it */
-    const char *loss;       /* what history it loses or may lose; see history_loss.h */
+    const char *loss;       /* what history it loses or may lose; see history/loss.h */
     bool has_older_rows;    /* that is because it reaches further back than its input */
     bool needs_drain; /* inserts that no pause can stop may be running through its live view */
 };
@@ -191,9 +192,9 @@ typedef struct {
     const char *kind; /* "table", "materialized_view" or "view" */
     const Model *model;
 
-} Action;
+} ObjectAction;
 
-typedef LIST(Action) Actions;
+typedef LIST(ObjectAction) ObjectActions;
 
 typedef struct {
     Arena *arena;
@@ -210,16 +211,16 @@ typedef struct {
      * it has found unchanged. NULL for the rest. */
     const Change **compared;
     LIST(const Source *)
-        watched; /* sources that it looks after though no model in scope reads them */
+    watched; /* sources that it looks after though no model in scope reads them */
     LIST(Prerequisite) prerequisites;
     LIST(const Pipeline *) pipelines; /* those with a model in scope */
     LIST(SourcePlan *) sources;
     LIST(DriftSelection) drift_selections;
     Handovers handovers;
     size_t wave_count;
-    size_t snapshot_count; /* handovers and seeds, which are numbered together */
+    size_t snapshot_count; /* handovers and copies, which are numbered together */
 
-    Actions teardown, creation;
+    ObjectActions teardown, creation;
     Models
         rebound; /* virtual models whose stable views are made again, as the first node has them */
     Strings leftovers; /* relations whose model or source is gone from the project */

@@ -31,7 +31,7 @@ const Key audit_keys[] = {
 typedef struct {
     const char *keyword, *subject;
     const Key *keys;
-} Kind;
+} BlockKind;
 
 static bool starts_block(SqlLexer after, SqlToken token, const char *keyword)
 {
@@ -58,17 +58,17 @@ static Span until_next_block(Span text, const char *keyword)
     return (Span){text.document, text.start, token.span.start};
 }
 
-static Blocks read_blocks(const Config *config, const Expander *expander, const Kind *kind,
-                          const char *path)
+static CheckBlocks read_blocks(const Config *config, const Expander *expander,
+                               const BlockKind *kind, const char *path)
 {
     Diags *diags = expander->diags;
     Reader reader = {.diags = diags, .subject = kind->subject};
-    Blocks blocks = {0};
+    CheckBlocks blocks = {0};
     const Document *document = files_read(diags, config->root, path);
     Header header = {.rest = document ? span_whole(document) : NOWHERE};
     while (document && header_parse(diags, header.rest, kind->keyword, &header)) {
         Span body = until_next_block(header.rest, kind->keyword);
-        Block block = {.path = path, .header = keys_read(&reader, header.entries, kind->keys)};
+        CheckBlock block = {.path = path, .header = keys_read(&reader, header.entries, kind->keys)};
         block.name = value_text(block.header, "name", path_stem(diags->arena, path));
         block.body = expand_text(expander, body, config->default_mode == MODE_VIRTUAL);
         PUSH(diags->arena, blocks, block);
@@ -79,10 +79,10 @@ static Blocks read_blocks(const Config *config, const Expander *expander, const 
     return blocks;
 }
 
-static void add_blocks(Diags *diags, Blocks *all, const Blocks *blocks)
+static void add_blocks(Diags *diags, CheckBlocks *all, const CheckBlocks *blocks)
 {
     EACH(i, *blocks) {
-        const Block *block = &blocks->items[i];
+        const CheckBlock *block = &blocks->items[i];
         const Value *name = value_at(block->header, "name");
         if (blocks->count > 1 && !name)
             diag_error(diags, CODE_MISSING_KEY, block->header->span,
@@ -92,9 +92,10 @@ static void add_blocks(Diags *diags, Blocks *all, const Blocks *blocks)
     }
 }
 
-static void add_template(Diags *diags, Blocks *templates, const Blocks *blocks, const char *path)
+static void add_template(Diags *diags, CheckBlocks *templates, const CheckBlocks *blocks,
+                         const char *path)
 {
-    Block template = blocks->count ? blocks->items[0] : (Block){.path = path};
+    CheckBlock template = blocks->count ? blocks->items[0] : (CheckBlock){.path = path};
     template.name = path_stem(diags->arena, path);
     if (blocks->count > 1)
         diag_error(diags, CODE_LAYOUT, blocks->items[1].header->span,
@@ -109,8 +110,8 @@ static void add_template(Diags *diags, Blocks *templates, const Blocks *blocks, 
 
 void project_load_blocks(Project *project, const Expander *expander)
 {
-    static const Kind tests = {"TEST", "a test's header", test_keys};
-    static const Kind audits = {"AUDIT", "an audit's header", audit_keys};
+    static const BlockKind tests = {"TEST", "a test's header", test_keys};
+    static const BlockKind audits = {"AUDIT", "an audit's header", audit_keys};
     Diags *diags = expander->diags;
     const Config *config = project->config;
 
@@ -118,14 +119,14 @@ void project_load_blocks(Project *project, const Expander *expander)
     EACH(i, paths) {
         if (!files_match(diags, paths.items[i], ".sql"))
             continue;
-        Blocks blocks = read_blocks(config, expander, &tests, paths.items[i]);
+        CheckBlocks blocks = read_blocks(config, expander, &tests, paths.items[i]);
         add_blocks(diags, &project->tests, &blocks);
     }
     paths = files_below(diags, config->root, "audits");
     EACH(i, paths) {
         if (!files_match(diags, paths.items[i], ".sql"))
             continue;
-        Blocks blocks = read_blocks(config, expander, &audits, paths.items[i]);
+        CheckBlocks blocks = read_blocks(config, expander, &audits, paths.items[i]);
         if (text_starts_with(paths.items[i], "audits/generic/"))
             add_template(diags, &project->templates, &blocks, paths.items[i]);
         else

@@ -93,10 +93,11 @@ typedef struct {
     const char *folder, *keyword, *noun, *subject;
     const Key *keys;
     const void *(*read)(Diags *diags, const Value *written, const Value *checked);
-} Kind;
+} DeclarationKind;
 
 /* False if the declaration has no usable name. */
-static bool declare(Diags *diags, const Kind *kind, const Value *written, Map *declared, Map *names)
+static bool declare(Diags *diags, const DeclarationKind *kind, const Value *written, Map *declared,
+                    Map *names)
 {
     Reader reader = {.diags = diags, .subject = kind->subject};
     const Value *checked = keys_read(&reader, written, kind->keys);
@@ -115,7 +116,7 @@ static bool declare(Diags *diags, const Kind *kind, const Value *written, Map *d
 }
 
 /* False if some declarations could not be read. */
-static bool load_kind(Diags *diags, const char *root, const Kind *kind, Map *declared)
+static bool load_kind(Diags *diags, const char *root, const DeclarationKind *kind, Map *declared)
 {
     bool is_whole = true;
     Map names = {.arena = diags->arena};
@@ -138,9 +139,9 @@ static bool load_kind(Diags *diags, const char *root, const Kind *kind, Map *dec
 
 const Declarations *declarations_load(Diags *diags, const char *root)
 {
-    static const Kind constants = {"constants",  "CONSTANT",    "constant",
-                                   "a constant", constant_keys, read_constant};
-    static const Kind enums = {"enums", "ENUM", "enum", "an enum", enum_keys, read_enum};
+    static const DeclarationKind constants = {"constants",  "CONSTANT",    "constant",
+                                              "a constant", constant_keys, read_constant};
+    static const DeclarationKind enums = {"enums", "ENUM", "enum", "an enum", enum_keys, read_enum};
     Declarations *all = NEW(diags->arena, Declarations);
     all->constants.arena = all->enums.arena = diags->arena;
     all->is_partial = !load_kind(diags, root, &constants, &all->constants);

@@ -13,7 +13,7 @@ typedef struct {
     Span rest; /* what has not been read yet */
     bool allows_sets;
     int open_calls; /* how many "word (" are around what comes next */
-} Parser;
+} HeaderParser;
 
 static const char *next_bytes(Span text)
 {
@@ -68,20 +68,20 @@ Span header_skip_blank(Span text)
 }
 
 /* The next byte that matters, or NUL at the end. */
-static char peek(Parser *parser)
+static char peek(HeaderParser *parser)
 {
     parser->rest = header_skip_blank(parser->rest);
     return (char)(parser->rest.start < parser->rest.end ? *next_bytes(parser->rest) : '\0');
 }
 
-static Span take(Parser *parser, uint32_t length)
+static Span take(HeaderParser *parser, uint32_t length)
 {
     Span taken = {parser->rest.document, parser->rest.start, parser->rest.start + length};
     parser->rest.start += length;
     return taken;
 }
 
-static Value *refuse(Parser *parser, Span span, const char *problem, const char *hint)
+static Value *refuse(HeaderParser *parser, Span span, const char *problem, const char *hint)
 {
     diag_error(parser->diags, CODE_HEADER_SYNTAX, span, "%s", problem)->hint = hint;
     return NULL;
@@ -93,7 +93,7 @@ static bool is_delimiter(char byte)
 }
 
 /* Reports the delimiter that comes next. */
-static Value *refuse_delimiter(Parser *parser, const char *expected)
+static Value *refuse_delimiter(HeaderParser *parser, const char *expected)
 {
     char found = peek(parser);
     const char *hint = found == ':'   ? "write 'key value' without a colon; quote text that has one"
@@ -107,7 +107,7 @@ static Value *refuse_delimiter(Parser *parser, const char *expected)
 }
 
 /* Reports and returns false if the word has a quote in it. */
-static bool read_word(Parser *parser, Span *word)
+static bool read_word(HeaderParser *parser, Span *word)
 {
     *word = take(parser, 0);
     if (starts_with(parser->rest, "/*"))
@@ -126,7 +126,7 @@ static bool read_word(Parser *parser, Span *word)
     return true;
 }
 
-static Value *read_string(Parser *parser)
+static Value *read_string(HeaderParser *parser)
 {
     Span open = take(parser, 1);
     const char *text = open.document->text;
@@ -167,9 +167,9 @@ static Value *word_value(Arena *arena, Span span)
     return value;
 }
 
-static Value *read_value(Parser *parser, int depth);
+static Value *read_value(HeaderParser *parser, int depth);
 
-static Value *refuse_unclosed(Parser *parser, Span open)
+static Value *refuse_unclosed(HeaderParser *parser, Span open)
 {
     Arena *arena = parser->diags->arena;
     return refuse(parser, open, text_format(arena, "this '%c' is never closed", *next_bytes(open)),
@@ -177,7 +177,7 @@ static Value *refuse_unclosed(Parser *parser, Span open)
 }
 
 /* Without this, a forgotten bracket would be reported somewhere in the query. */
-static bool header_seems_over(Parser *parser)
+static bool header_seems_over(HeaderParser *parser)
 {
     const char *text = parser->rest.document->text;
     char next = peek(parser);
@@ -188,7 +188,7 @@ static bool header_seems_over(Parser *parser)
     return !next || next == ';' || (query_starts && before > 0 && text[before - 1] == ';');
 }
 
-static bool read_entry(Parser *parser, Value *map, int depth)
+static bool read_entry(HeaderParser *parser, Value *map, int depth)
 {
     Arena *arena = parser->diags->arena;
     char first = peek(parser);
@@ -216,7 +216,7 @@ static bool read_entry(Parser *parser, Value *map, int depth)
     return value != NULL;
 }
 
-static bool read_item(Parser *parser, Value *list, int depth)
+static bool read_item(HeaderParser *parser, Value *list, int depth)
 {
     const Value *item = read_value(parser, depth + 1);
     if (item)
@@ -224,7 +224,7 @@ static bool read_item(Parser *parser, Value *list, int depth)
     return item != NULL;
 }
 
-static Value *read_brackets(Parser *parser, ValueKind kind, char close, int depth)
+static Value *read_brackets(HeaderParser *parser, ValueKind kind, char close, int depth)
 {
     Span open = take(parser, 1);
     if (depth >= VALUE_DEPTH_LIMIT) {
@@ -245,7 +245,7 @@ static Value *read_brackets(Parser *parser, ValueKind kind, char close, int dept
 }
 
 /* WORD "(" entries ")" */
-static Value *read_call(Parser *parser, Span word, int depth)
+static Value *read_call(HeaderParser *parser, Span word, int depth)
 {
     Arena *arena = parser->diags->arena;
     parser->open_calls++;
@@ -264,7 +264,7 @@ static Value *read_call(Parser *parser, Span word, int depth)
     return call;
 }
 
-static Value *read_value(Parser *parser, int depth)
+static Value *read_value(HeaderParser *parser, int depth)
 {
     char first = peek(parser);
     if (first == '"' || first == '\'')
@@ -294,7 +294,7 @@ static const char *hint_for_missing_header(const char *word, const char *keyword
                : NULL;
 }
 
-static bool read_keyword(Parser *parser, const char *keyword, Span *span)
+static bool read_keyword(HeaderParser *parser, const char *keyword, Span *span)
 {
     Arena *arena = parser->diags->arena;
     if (!peek(parser))
@@ -319,7 +319,7 @@ static bool read_keyword(Parser *parser, const char *keyword, Span *span)
 bool header_parse(Diags *diags, Span text, const char *keyword, Header *header)
 {
     bool is_declaration = text_equal(keyword, "CONSTANT") || text_equal(keyword, "ENUM");
-    Parser parser = {diags, text, .allows_sets = is_declaration};
+    HeaderParser parser = {diags, text, .allows_sets = is_declaration};
     Span span;
     Value *entries =
         read_keyword(&parser, keyword, &span) ? read_brackets(&parser, VALUE_MAP, ')', 0) : NULL;

@@ -27,12 +27,22 @@ static void warn_of_idle_features(Diags *diags, const Config *config)
     }
 }
 
+/* Only a command that connects reports what the connection lacks. */
+static Settings connection_settings(Arena *arena, const Config *config)
+{
+    Connection connection = {0};
+    if (config_setting(config, "connection.settings"))
+        config_connection(config, &(Diags){.arena = arena}, &connection);
+    return connection.settings;
+}
+
 const Project *project_load(const Config *config, const Expander *expander)
 {
     Diags *diags = expander->diags;
     Project *project = NEW(diags->arena, Project);
     project->config = config;
     project->macros = macros_defined(expander->macros);
+    project->connection_settings = connection_settings(diags->arena, config);
     project->sources = sources_load(diags, config, expander->macros);
     project_load_pipelines(project, expander);
     project_load_blocks(project, expander);

@@ -29,17 +29,18 @@ typedef struct {
     const char *name, *path;
     const Value *header; /* checked */
     Expansion body;
-} Block;
+} CheckBlock;
 
-typedef LIST(Block) Blocks;
+typedef LIST(CheckBlock) CheckBlocks;
 
 typedef struct {
     const Config *config;
-    const Map *macros; /* name to Macro */
+    const Map *macros;            /* name to Macro */
+    Settings connection_settings; /* as far as they can be resolved without connecting */
     Sources sources;
     LIST(PipelineFolder) pipelines; /* sorted by name */
-    Blocks tests, audits;
-    Blocks templates; /* of generic audits; `header` is NULL if one could not be read */
+    CheckBlocks tests, audits;
+    CheckBlocks templates; /* of generic audits; `header` is NULL if one could not be read */
 } Project;
 
 /* Never NULL. */

@@ -1,5 +1,6 @@
 #include "project/source.h"
 
+#include "base/address.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "project/codes.h"
@@ -264,7 +265,7 @@ static void read_postgres(Arena *arena, Source *source)
     const Value *map = source->definition;
     const char *refresh = value_text(map, "refresh", "");
     source->postgres.address =
-        text_address(arena, value_text(map, "host", ""), (int)value_integer(map, "port", 5432));
+        address_text(arena, value_text(map, "host", ""), (int)value_integer(map, "port", 5432));
     source->postgres.database = value_text(map, "database", "");
     source->postgres.table = value_text(map, "table", "");
     source->postgres.user = value_text(map, "user", "");

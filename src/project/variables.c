@@ -23,6 +23,8 @@ typedef struct {
 struct Variables {
     Map by_name;
     Value *all;
+    /* getenv. Called through here, so that the linker can show that only loading reaches it. */
+    char *(*environment)(const char *name);
     size_t produced; /* the weight of all that tokens were replaced with so far */
 };
 
@@ -69,7 +71,7 @@ static bool tolerate_unset(Scope scope, Unset unset, Span use)
 static const Value *read_environment(Scope scope, const char *name, Span span)
 {
     Arena *arena = scope.diags->arena;
-    const char *text = getenv(name);
+    const char *text = scope.variables->environment(name);
     if (!text && !tolerate_unset(scope, (Unset){name, span}, span))
         return NULL;
     return value_new(arena, VALUE_STRING, span,
@@ -202,6 +204,7 @@ Variables *variables_merge(Diags *diags, const Value *const *layers, size_t coun
     Arena *arena = diags->arena;
     Variables *variables = NEW(arena, Variables);
     variables->by_name.arena = arena;
+    variables->environment = getenv;
     variables->all = value_new(arena, VALUE_MAP, NOWHERE, NULL);
     Scope scope = {.variables = variables, .diags = diags};
     for (size_t layer = count; layer-- > 0;) {

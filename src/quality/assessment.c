@@ -12,7 +12,7 @@
 const char *const grade_names[] = {"ready", "caution", "not_ready"};
 
 typedef struct {
-    Measuring measuring;
+    QuerySeries measuring;
     const Manifest *manifest;
     const Inventory *inventory;
     Assessment *assessment;
@@ -65,7 +65,7 @@ static const char *find_blockage(Arena *arena, const Relation *table)
         bool is_table = link->engine && !text_ends_with(link->engine, "View");
         if (deployment_of(link->name) && (!link->engine || (is_table && !physical_writer(link))))
             return text_format(arena, "nothing feeds '%s'", link->name);
-        bool is_paused = link->is_detached || link->is_stopped;
+        bool is_paused = relation_is_paused(link);
         if (link->consumer_error || is_paused)
             return text_format(arena, "'%s' is %s", link->name, is_paused ? "paused" : "stuck");
     }
@@ -74,69 +74,70 @@ static const char *find_blockage(Arena *arena, const Relation *table)
 
 /* An aggregate has no position. But it was filled exactly and is fed by the same inserts as its
  * input, so it is as current as that for as long as the way to it is open. */
-static Finding judge_without_lag(Arena *arena, const RootAssessment *root)
+static GradeFinding judge_without_lag(Arena *arena, const RootAssessment *root)
 {
     const Relation *staged = root->catch_up.staged;
     const Relation *view = physical_writer(staged);
     bool is_pulled = view && view->is_refreshable;
     if (is_pulled || sums_rows(arena, staged) || (root->model && root->model->is_aggregate))
-        return (Finding){GRADE_READY,
-                         .reason = is_pulled ? "it is pulled on a schedule"
+        return (GradeFinding){
+            GRADE_READY, .reason = is_pulled ? "it is pulled on a schedule"
                                              : "it aggregates, and its input is flowing into it"};
-    return (Finding){GRADE_CAUTION, "lag_unknown",
-                     "its lag cannot be measured, since it has no offsets or replay time"};
+    return (GradeFinding){GRADE_CAUTION, "lag_unknown",
+                          "its lag cannot be measured, since it has no offsets or replay time"};
 }
 
-static Finding judge_lag(Arena *arena, const RootAssessment *root)
+static GradeFinding judge_lag(Arena *arena, const RootAssessment *root)
 {
     const CatchUp *catch_up = &root->catch_up;
     if (root->state == NAME_INVALID)
-        return (Finding){GRADE_CAUTION, "lag_unknown",
-                         "its stable view points at no deployment's table; see 'stb doctor'"};
+        return (GradeFinding){GRADE_CAUTION, "lag_unknown",
+                              "its stable view points at no deployment's table; see 'stb doctor'"};
     if (catch_up->kind == LAG_UNKNOWN)
         return judge_without_lag(arena, root);
     if (catch_up->is_filtered)
-        return (Finding){GRADE_READY,
-                         .reason = "it has caught up; its query leaves out all newer input"};
+        return (GradeFinding){GRADE_READY,
+                              .reason = "it has caught up; its query leaves out all newer input"};
     if (catch_up->offsets.missing > 0)
-        return (Finding){
+        return (GradeFinding){
             GRADE_CAUTION, "missing_staged_partition",
             text_format(arena, "it has no rows of %s that the published table has",
                         text_counted(arena, (uint64_t)catch_up->offsets.missing, "partition"))};
     if (catch_up->offsets.untimed > 0)
-        return (Finding){GRADE_CAUTION, "lag_unknown",
-                         "it is behind its input, whose rows have no time to say how far"};
+        return (GradeFinding){GRADE_CAUTION, "lag_unknown",
+                              "it is behind its input, whose rows have no time to say how far"};
     if (catch_up->lag_seconds > (double)catch_up->maximum_lag_seconds)
-        return (Finding){GRADE_NOT_READY, "lagging",
-                         text_format(arena, "it is %s behind, and maximum_lag is %s",
-                                     duration_text(arena, (int64_t)(catch_up->lag_seconds * 1000)),
-                                     period_text(arena, catch_up->maximum_lag_seconds))};
-    return (Finding){GRADE_READY, .reason = "it has caught up"};
+        return (GradeFinding){
+            GRADE_NOT_READY, "lagging",
+            text_format(arena, "it is %s behind, and maximum_lag is %s",
+                        duration_text(arena, (int64_t)(catch_up->lag_seconds * 1000)),
+                        period_text(arena, catch_up->maximum_lag_seconds))};
+    return (GradeFinding){GRADE_READY, .reason = "it has caught up"};
 }
 
-static Finding judge(Arena *arena, const RootAssessment *root, double minimum_ratio)
+static GradeFinding judge(Arena *arena, const RootAssessment *root, double minimum_ratio)
 {
     if (!root->catch_up.staged)
-        return (Finding){GRADE_CAUTION, "staged_table_missing", "the staged table is missing"};
+        return (GradeFinding){GRADE_CAUTION, "staged_table_missing", "the staged table is missing"};
     if (root->staged_rows == 0 && root->published_rows > 0)
-        return (Finding){GRADE_NOT_READY, "staged_table_empty",
-                         "it is empty, and the published table is not"};
+        return (GradeFinding){GRADE_NOT_READY, "staged_table_empty",
+                              "it is empty, and the published table is not"};
     if (root->staged_rows == 0)
-        return (Finding){
+        return (GradeFinding){
             GRADE_CAUTION, root->input_rows == 0 ? "empty_replay_source" : "staged_table_empty",
             root->input_rows == 0 ? "it is empty, and so is its input" : "it is empty"};
     bool is_first = root->state == NAME_UNPUBLISHED;
-    Finding finding =
-        is_first ? (Finding){GRADE_READY, .reason = "nothing is published under its name yet"}
+    GradeFinding finding =
+        is_first ? (GradeFinding){GRADE_READY, .reason = "nothing is published under its name yet"}
                  : judge_lag(arena, root);
     if (finding.grade != GRADE_READY)
         return finding;
     const char *blockage = find_blockage(arena, root->catch_up.staged);
     if (blockage)
-        return (Finding){GRADE_CAUTION, "not_fed",
-                         text_format(arena, "new rows do not reach it: %s", blockage)};
+        return (GradeFinding){GRADE_CAUTION, "not_fed",
+                              text_format(arena, "new rows do not reach it: %s", blockage)};
     if ((double)root->staged_rows < (double)root->published_rows * minimum_ratio)
-        return (Finding){
+        return (GradeFinding){
             GRADE_CAUTION, "low_row_ratio",
             text_format(
                 arena,
@@ -203,7 +204,7 @@ static void compare_sums(Assessor *assessor, const Member *member)
 static RootAssessment assess_root(Assessor *assessor, const Member *member)
 {
     const Catalog *catalog = assessor->inventory->catalog;
-    Measuring *measuring = &assessor->measuring;
+    QuerySeries *measuring = &assessor->measuring;
     RootAssessment root = {member, model_of(assessor, member),
                            .state = name_state(catalog, &assessor->versions, member->name)};
     CatchUp *catch_up = &root.catch_up;
@@ -220,8 +221,8 @@ static RootAssessment assess_root(Assessor *assessor, const Member *member)
     root.finding = judge(measuring->arena, &root, assessor->assessment->minimum_row_ratio);
     if (root.finding.grade == GRADE_READY &&
         settings_find(&assessor->assessment->losses, member->physical))
-        root.finding = (Finding){GRADE_CAUTION, "history_lost",
-                                 "it may lack history that the published table has"};
+        root.finding = (GradeFinding){GRADE_CAUTION, "history_lost",
+                                      "it may lack history that the published table has"};
     return root;
 }
 

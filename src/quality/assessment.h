@@ -16,7 +16,7 @@ typedef struct {
     Grade grade;
     const char *code; /* why it is not ready, or NULL */
     const char *reason;
-} Finding;
+} GradeFinding;
 
 typedef struct {
     const Member *member;
@@ -24,7 +24,7 @@ typedef struct {
     NameState state;
     int64_t staged_rows, published_rows, input_rows; /* -1 where there is no such table */
     CatchUp catch_up;
-    Finding finding;
+    GradeFinding finding;
 } RootAssessment;
 
 typedef struct {
@@ -38,6 +38,6 @@ typedef struct {
     Grade grade;
 } Assessment;
 
-/* Reports and returns NULL on failure. The audits' results go to `journal`. */
+/* Reports and returns NULL on failure. The audits' results go to `run_log`. */
 Assessment *assess_deployment(Client *client, RunLog *run_log, const Manifest *manifest,
                               const Inventory *inventory, const Deployment *deployment);

@@ -21,7 +21,7 @@ static const char *input_column(const CatchUp *catch_up, Role role)
     return name && relation_column(catch_up->input, name) ? name : NULL;
 }
 
-static bool yields_nothing_here(Measuring *measuring, const CatchUp *catch_up,
+static bool yields_nothing_here(QuerySeries *measuring, const CatchUp *catch_up,
                                 const char *condition)
 {
     Arena *arena = measuring->arena;
@@ -49,7 +49,7 @@ static bool yields_nothing_here(Measuring *measuring, const CatchUp *catch_up,
 }
 
 /* Whether the staged table's own query makes nothing of the input rows that meet `condition`. */
-static bool yields_nothing(Measuring *measuring, const CatchUp *catch_up, const char *condition)
+static bool yields_nothing(QuerySeries *measuring, const CatchUp *catch_up, const char *condition)
 {
     Client *home = measuring->client;
     bool is_nothing = true;
@@ -64,7 +64,7 @@ static bool yields_nothing(Measuring *measuring, const CatchUp *catch_up, const 
 
 /* From each partition, as text, to its highest offset and `time` among the rows that meet
  * `condition`. A time that is NULL reads as 0. */
-static Map read_positions(Measuring *measuring, const Relation *table, const char *const *roles,
+static Map read_positions(QuerySeries *measuring, const Relation *table, const char *const *roles,
                           const char *time, const char *condition)
 {
     Arena *arena = measuring->arena;
@@ -135,7 +135,7 @@ static void tally(CatchUp *catch_up, const Map *newest, const Map *staged, const
     catch_up->offsets.average_lag_seconds /= (double)(timed ? timed : 1);
 }
 
-static void count_missing(Measuring *measuring, CatchUp *catch_up, const Map *staged)
+static void count_missing(QuerySeries *measuring, CatchUp *catch_up, const Map *staged)
 {
     const Relation *table = catch_up->published;
     if (!table || !relation_has_role(measuring->arena, table, ROLE_PARTITION) ||
@@ -148,7 +148,7 @@ static void count_missing(Measuring *measuring, CatchUp *catch_up, const Map *st
 }
 
 /* The input is read first, so that rows which arrive meanwhile make no lag. */
-static void measure_offsets(Measuring *measuring, CatchUp *catch_up)
+static void measure_offsets(QuerySeries *measuring, CatchUp *catch_up)
 {
     Arena *arena = measuring->arena;
     const char *const *roles = catch_up->input_roles;
@@ -176,7 +176,7 @@ static void measure_offsets(Measuring *measuring, CatchUp *catch_up)
 }
 
 /* Returns the highest, in milliseconds. */
-static int64_t read_range(Measuring *measuring, const Relation *table, Role role,
+static int64_t read_range(QuerySeries *measuring, const Relation *table, Role role,
                           const char *range[2])
 {
     Arena *arena = measuring->arena;
@@ -195,7 +195,7 @@ static int64_t read_range(Measuring *measuring, const Relation *table, Role role
     return text_integer(rows.items[0].items[2]);
 }
 
-static void measure_times(Measuring *measuring, CatchUp *catch_up, Role role)
+static void measure_times(QuerySeries *measuring, CatchUp *catch_up, Role role)
 {
     Arena *arena = measuring->arena;
     int64_t published = read_range(measuring, catch_up->published, role, catch_up->published_range);
@@ -212,7 +212,7 @@ static void measure_times(Measuring *measuring, CatchUp *catch_up, Role role)
                                        milliseconds(arena, column), staged + 1000, published));
 }
 
-void catch_up_measure(Measuring *measuring, CatchUp *catch_up)
+void catch_up_measure(QuerySeries *measuring, CatchUp *catch_up)
 {
     static const Role times[] = {ROLE_TIMESTAMP, ROLE_LANDED_AT};
     const Relation *staged = catch_up->staged;

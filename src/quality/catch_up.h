@@ -28,4 +28,4 @@ typedef struct {
     const char *published_range[2], *staged_range[2]; /* LAG_BY_TIME: lowest and highest */
 } CatchUp;
 
-void catch_up_measure(Measuring *measuring, CatchUp *catch_up);
+void catch_up_measure(QuerySeries *measuring, CatchUp *catch_up);

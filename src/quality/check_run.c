@@ -57,7 +57,7 @@ int check_run_close(CheckRun *run, bool is_complete, size_t failures, json_t *su
                       : failures   ? OUTCOME_FAILED
                                    : OUTCOME_SUCCEEDED;
     const Diag *error = diags_first_error(diags);
-    Ending ending = {outcome,   outcome_exit_code(outcome),      error ? error->message : NULL,
+    RunEnd ending = {outcome,   outcome_exit_code(outcome),      error ? error->message : NULL,
                      run->mode, .model_count = run->check_count, .summary = summary};
     run_log_close(&run->run_log, run->client, &ending);
     client_close(run->beside);

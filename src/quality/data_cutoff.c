@@ -38,7 +38,7 @@ static const char *highest_query(Arena *arena, const Relation *relation, const c
 }
 
 /* Returns whether both sides are known to have everything up to it. */
-static bool find_cutoff(Measuring *measuring, DataDiff *diff, Role role)
+static bool find_cutoff(QuerySeries *measuring, DataDiff *diff, Role role)
 {
     Arena *arena = measuring->arena;
     const char *partition =
@@ -72,7 +72,7 @@ static bool find_cutoff(Measuring *measuring, DataDiff *diff, Role role)
     return role != ROLE_TIMESTAMP && text_integer(cells[2]);
 }
 
-static void drain(Measuring *measuring, const Catalog *catalog, const Strings *consumers)
+static void drain(QuerySeries *measuring, const Catalog *catalog, const Strings *consumers)
 {
     static const Strings none;
     if (measuring->failure.failure || !catalog->sees_inserts)
@@ -87,7 +87,7 @@ static void drain(Measuring *measuring, const Catalog *catalog, const Strings *c
 }
 
 /* A Kafka cycle can last seconds, so it is waited for only where one side is ahead. */
-void cutoffs_settle(Measuring *measuring, const Catalog *catalog, const DataDiffs *diffs)
+void cutoffs_settle(QuerySeries *measuring, const Catalog *catalog, const DataDiffs *diffs)
 {
     Strings consumers = {0};
     bool any = false;

@@ -90,7 +90,7 @@ static void read_differing(Arena *arena, DataDiff *diff, const char *array)
 }
 
 /* Returns the keys of a few rows that differ, as an array's text; NULL if the key is not unique. */
-static const char *count_differences(Measuring *measuring, DataDiff *diff)
+static const char *count_differences(QuerySeries *measuring, DataDiff *diff)
 {
     Arena *arena = measuring->arena;
     Rows rows = measure_rows(
@@ -127,7 +127,7 @@ static const char *count_differences(Measuring *measuring, DataDiff *diff)
 
 /* Without a key, a changed row is one row less and one more. Each column's values, as a bag, still
  * tell which columns that is due to. */
-static void count_replaced_values(Measuring *measuring, DataDiff *diff)
+static void count_replaced_values(QuerySeries *measuring, DataDiff *diff)
 {
     const char *sql = SQL_FORMAT(
         measuring->arena,
@@ -143,7 +143,7 @@ static void count_replaced_values(Measuring *measuring, DataDiff *diff)
 }
 
 /* A row without a key that is on both sides, but more often on one, is shown on that one. */
-static void read_samples(Measuring *measuring, DataDiff *diff, const char *keys)
+static void read_samples(QuerySeries *measuring, DataDiff *diff, const char *keys)
 {
     enum { FIXED_CELLS = 3 };
     Arena *arena = measuring->arena;
@@ -220,7 +220,7 @@ static Strings possible_keys(Arena *arena, const DataDiff *diff)
 }
 
 /* Tries the keys, and last none. A key that the other side's types do not suit is passed over. */
-static const char *match_rows(Measuring *measuring, DataDiff *diff)
+static const char *match_rows(QuerySeries *measuring, DataDiff *diff)
 {
     Strings keys = possible_keys(measuring->arena, diff);
     EACH(i, keys) {
@@ -236,7 +236,7 @@ static const char *match_rows(Measuring *measuring, DataDiff *diff)
 
 /* With no cutoff, an insert that has reached one side but not yet the other shows as a difference.
  * It is gone a moment later, unlike a real one, so the smallest of a few readings counts. */
-static const char *read_past_inserts(Measuring *measuring, DataDiff *diff, const char *samples)
+static const char *read_past_inserts(QuerySeries *measuring, DataDiff *diff, const char *samples)
 {
     enum { READINGS = 4 };
     for (int reading = 1; samples && reading < READINGS && data_diff_size(diff) > 0; reading++) {
@@ -250,7 +250,7 @@ static const char *read_past_inserts(Measuring *measuring, DataDiff *diff, const
     return samples;
 }
 
-static void compare(Measuring *measuring, DataDiff *diff)
+static void compare(QuerySeries *measuring, DataDiff *diff)
 {
     const Relation *to = diff->relation[SIDE_TO];
     EACH(i, to->columns) {
@@ -271,7 +271,7 @@ static void compare(Measuring *measuring, DataDiff *diff)
     diff->error = measure_forgive(measuring);
 }
 
-void data_diff_run(Measuring *measuring, const Catalog *catalog, const DataDiffs *diffs)
+void data_diff_run(QuerySeries *measuring, const Catalog *catalog, const DataDiffs *diffs)
 {
     cutoffs_settle(measuring, catalog, diffs);
     EACH(i, *diffs) {

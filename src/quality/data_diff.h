@@ -30,11 +30,11 @@ typedef struct {
 typedef LIST(DataDiff *) DataDiffs;
 
 /* Fills them all in. A failure other than the refusal of a query is left in `measuring`. */
-void data_diff_run(Measuring *measuring, const Catalog *catalog, const DataDiffs *diffs);
+void data_diff_run(QuerySeries *measuring, const Catalog *catalog, const DataDiffs *diffs);
 
 /* How many rows are not the same on both sides. */
 int64_t data_diff_size(const DataDiff *diff);
 
-/* cutoff.c: gives each diff whose sides both have lineage a cutoff, and waits until the rows up to
- * it have reached both. */
-void cutoffs_settle(Measuring *measuring, const Catalog *catalog, const DataDiffs *diffs);
+/* data_cutoff.c: gives each diff whose sides both have lineage a cutoff, and waits until the rows
+ * up to it have reached both. */
+void cutoffs_settle(QuerySeries *measuring, const Catalog *catalog, const DataDiffs *diffs);

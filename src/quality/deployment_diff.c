@@ -49,7 +49,8 @@ static bool resolve(const Inventory *inventory, Diags *diags, const char *endpoi
     return true;
 }
 
-static bool read_range(const Inventory *inventory, Diags *diags, const char *range, Diff *diff)
+static bool read_range(const Inventory *inventory, Diags *diags, const char *range,
+                       DeploymentDiff *diff)
 {
     if (!range) {
         const Deployment *latest = inventory_find(inventory, diags, NULL);
@@ -105,7 +106,7 @@ static DiffStatus status_of(Arena *arena, const RelationDiff *diff)
 }
 
 /* A view whose table is gone cannot be counted, which is no reason to show nothing. */
-static RelationDiff compare(Measuring *measuring, const Catalog *catalog, const char *name,
+static RelationDiff compare(QuerySeries *measuring, const Catalog *catalog, const char *name,
                             const Map *bindings)
 {
     RelationDiff diff = {.name = name};
@@ -122,7 +123,7 @@ static RelationDiff compare(Measuring *measuring, const Catalog *catalog, const 
 }
 
 /* Counts taken one after the other differ under live traffic, so the data has the last word. */
-static void compare_data(Measuring *measuring, const Catalog *catalog, Diff *diff)
+static void compare_data(QuerySeries *measuring, const Catalog *catalog, DeploymentDiff *diff)
 {
     DataDiffs all = {0};
     EACH(i, diff->relations) {
@@ -145,11 +146,11 @@ static void compare_data(Measuring *measuring, const Catalog *catalog, Diff *dif
     }
 }
 
-Diff *diff_deployments(Client *client, Diags *diags, const Inventory *inventory, const char *range,
-                       bool with_data)
+DeploymentDiff *diff_deployments(Client *client, Diags *diags, const Inventory *inventory,
+                                 const char *range, bool with_data)
 {
     Arena *arena = inventory->arena;
-    Diff *diff = NEW(arena, Diff);
+    DeploymentDiff *diff = NEW(arena, DeploymentDiff);
     Map bindings[SIDES], all = {.arena = arena};
     if (!read_range(inventory, diags, range, diff) ||
         !resolve(inventory, diags, diff->endpoints[SIDE_TO], &bindings[SIDE_TO]) ||
@@ -158,7 +159,7 @@ Diff *diff_deployments(Client *client, Diags *diags, const Inventory *inventory,
     put_all(&all, &bindings[SIDE_FROM]);
     put_all(&all, &bindings[SIDE_TO]);
 
-    Measuring measuring = {client, .arena = arena};
+    QuerySeries measuring = {client, .arena = arena};
     Strings names = map_sorted_keys(arena, &all);
     EACH(i, names) {
         RelationDiff pair = compare(&measuring, inventory->catalog, names.items[i], bindings);

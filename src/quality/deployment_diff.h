@@ -27,12 +27,12 @@ typedef struct {
 typedef struct {
     const char *endpoints[SIDES]; /* a deployment's id, or "active" */
     LIST(RelationDiff) relations; /* by name */
-} Diff;
+} DeploymentDiff;
 
 /* `range` is ID or FROM:TO, or NULL for the deployment built last. Reports and returns NULL on
  * failure. */
-Diff *diff_deployments(Client *client, Diags *diags, const Inventory *inventory, const char *range,
-                       bool with_data);
+DeploymentDiff *diff_deployments(Client *client, Diags *diags, const Inventory *inventory,
+                                 const char *range, bool with_data);
 
 /* A line for each column that was added ('+'), removed ('-') or changed ('~'). */
 Strings diff_column_changes(Arena *arena, const RelationDiff *diff);

@@ -4,7 +4,7 @@
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
-Rows measure_rows(Measuring *measuring, const char *sql, size_t width)
+Rows measure_rows(QuerySeries *measuring, const char *sql, size_t width)
 {
     if (measuring->failure.failure)
         return (Rows){0};
@@ -15,13 +15,13 @@ Rows measure_rows(Measuring *measuring, const char *sql, size_t width)
     return rows;
 }
 
-const char *measure_value(Measuring *measuring, const char *sql)
+const char *measure_value(QuerySeries *measuring, const char *sql)
 {
     Rows rows = measure_rows(measuring, sql, 1);
     return rows.count > 0 ? rows.items[0].items[0] : NULL;
 }
 
-int64_t measure_count(Measuring *measuring, const Relation *relation)
+int64_t measure_count(QuerySeries *measuring, const Relation *relation)
 {
     if (!relation)
         return -1;
@@ -31,7 +31,7 @@ int64_t measure_count(Measuring *measuring, const Relation *relation)
     return count ? text_integer(count) : -1;
 }
 
-const char *measure_forgive(Measuring *measuring)
+const char *measure_forgive(QuerySeries *measuring)
 {
     if (measuring->failure.failure != FAILURE_SERVER)
         return NULL;

@@ -9,19 +9,19 @@ typedef struct {
     Client *client;
     Arena *arena;
     Reply failure;
-} Measuring;
+} QuerySeries;
 
-Rows measure_rows(Measuring *measuring, const char *sql, size_t width);
+Rows measure_rows(QuerySeries *measuring, const char *sql, size_t width);
 
 /* The one cell of the answer, or NULL. */
-const char *measure_value(Measuring *measuring, const char *sql);
+const char *measure_value(QuerySeries *measuring, const char *sql);
 
 /* Its merged rows; -1 if it is NULL. */
-int64_t measure_count(Measuring *measuring, const Relation *relation);
+int64_t measure_count(QuerySeries *measuring, const Relation *relation);
 
 /* Forgets a failure that is the server's refusal of one statement, and returns its reason. NULL if
  * there was none, or the failure is one that ends all work. */
-const char *measure_forgive(Measuring *measuring);
+const char *measure_forgive(QuerySeries *measuring);
 
 bool merges_rows(Arena *arena, const Relation *relation);
 

@@ -6,24 +6,24 @@ const char *const schedule_state_names[SCHEDULE_STATES] = {
     "disabled", "idle",    "scheduled", "warming_up", "not_materialized",
     "due",      "running", "blocked",   "backing_off"};
 
-const char *const hold_reasons[HOLD_KINDS] = {
-    [HOLD_BUILD_RUNNING] = "a direct build is running",
-    [HOLD_BUILD_FAILED] = "the last direct build failed",
-    [HOLD_OTHER_RUN] = "another scheduled run is under way",
+const char *const schedule_blocker_reasons[BLOCKER_KINDS] = {
+    [BLOCKER_BUILD_RUNNING] = "a direct build is running",
+    [BLOCKER_BUILD_FAILED] = "the last direct build failed",
+    [BLOCKER_OTHER_RUN] = "another scheduled run is under way",
 };
 
-Turn schedule_turn(const Standing *standing, Hold hold, int64_t now_ms)
+NextRun schedule_next_run(const AuditTiming *timing, ScheduleBlocker hold, int64_t now_ms)
 {
-    if (!standing->is_built)
-        return (Turn){SCHEDULE_NOT_MATERIALIZED, 0};
-    int64_t next_ms = standing->last_ms ? standing->last_ms + standing->every_ms : now_ms;
-    if (standing->warm_at_ms > now_ms)
-        return (Turn){SCHEDULE_WARMING_UP,
-                      standing->warm_at_ms > next_ms ? standing->warm_at_ms : next_ms};
+    if (!timing->is_built)
+        return (NextRun){SCHEDULE_NOT_MATERIALIZED, 0};
+    int64_t next_ms = timing->last_ms ? timing->last_ms + timing->every_ms : now_ms;
+    if (timing->warm_at_ms > now_ms)
+        return (NextRun){SCHEDULE_WARMING_UP,
+                         timing->warm_at_ms > next_ms ? timing->warm_at_ms : next_ms};
     if (next_ms > now_ms)
-        return (Turn){SCHEDULE_SCHEDULED, next_ms};
-    return (Turn){hold ? SCHEDULE_BLOCKED : SCHEDULE_DUE,
-                  now_ms - (now_ms - next_ms) % standing->every_ms};
+        return (NextRun){SCHEDULE_SCHEDULED, next_ms};
+    return (NextRun){hold ? SCHEDULE_BLOCKED : SCHEDULE_DUE,
+                     now_ms - (now_ms - next_ms) % timing->every_ms};
 }
 
 void schedule_end_tick(ScheduleHealth *health, const char *error, int64_t now_ms)
@@ -43,7 +43,7 @@ int64_t schedule_wait_ms(const ScheduleHealth *health)
     return wait_ms < SCHEDULE_LONGEST_WAIT_MS ? wait_ms : SCHEDULE_LONGEST_WAIT_MS;
 }
 
-ScheduleState schedule_state(const ScheduleHealth *health, bool is_enabled, Hold hold,
+ScheduleState schedule_state(const ScheduleHealth *health, bool is_enabled, ScheduleBlocker hold,
                              size_t due_count)
 {
     if (!is_enabled)

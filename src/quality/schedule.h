@@ -25,10 +25,16 @@ typedef enum {
 extern const char *const schedule_state_names[SCHEDULE_STATES];
 
 /* Why nothing may start. */
-typedef enum { HOLD_NONE, HOLD_BUILD_RUNNING, HOLD_BUILD_FAILED, HOLD_OTHER_RUN, HOLD_KINDS } Hold;
+typedef enum {
+    BLOCKER_NONE,
+    BLOCKER_BUILD_RUNNING,
+    BLOCKER_BUILD_FAILED,
+    BLOCKER_OTHER_RUN,
+    BLOCKER_KINDS
+} ScheduleBlocker;
 
 /* "a direct build is running"; NULL for HOLD_NONE. */
-extern const char *const hold_reasons[HOLD_KINDS];
+extern const char *const schedule_blocker_reasons[BLOCKER_KINDS];
 
 /* What is known about an audit that has a cadence. */
 typedef struct {
@@ -36,16 +42,16 @@ typedef struct {
     bool is_built;      /* all of its models are */
     int64_t warm_at_ms; /* the end of its warm-up */
     int64_t last_ms;    /* the slot of its last run, or the end of one that was not scheduled */
-} Standing;
+} AuditTiming;
 
 typedef struct {
     ScheduleState state;
     int64_t at_ms; /* the slot that it is due for, or else when it will be; 0 if that is unknown */
-} Turn;
+} NextRun;
 
 /* Slots are a cadence apart, counted from the last run, so a late tick does not shift the next
  * ones. Of the slots that were missed, only the last is run. */
-Turn schedule_turn(const Standing *standing, Hold hold, int64_t now_ms);
+NextRun schedule_next_run(const AuditTiming *timing, ScheduleBlocker hold, int64_t now_ms);
 
 /* How the ticks have gone. Start with a zeroed one; it points to nothing, so it can be copied. */
 typedef struct {
@@ -62,5 +68,5 @@ void schedule_end_tick(ScheduleHealth *health, const char *error, int64_t now_ms
 /* The pause before the next tick. Each failure in a row doubles it, up to the longest wait. */
 int64_t schedule_wait_ms(const ScheduleHealth *health);
 
-ScheduleState schedule_state(const ScheduleHealth *health, bool is_enabled, Hold hold,
+ScheduleState schedule_state(const ScheduleHealth *health, bool is_enabled, ScheduleBlocker hold,
                              size_t due_count);

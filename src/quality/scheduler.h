@@ -13,22 +13,22 @@
 
 typedef struct {
     const Audit *audit;
-    Turn turn;
+    NextRun turn;
     const char *key; /* stands for the audit as it is now written */
-} Appointment;
+} ScheduledAudit;
 
 typedef struct {
     int64_t now_ms;
-    Hold hold;
-    LIST(Appointment) appointments; /* one for each audit that has a cadence */
+    ScheduleBlocker hold;
+    LIST(ScheduledAudit) scheduled; /* one for each audit that has a cadence */
     size_t due_count;
-} Survey;
+} ScheduleStatus;
 
 /* Only reads. `tried` is a map in an arena that outlives the ticks, empty at first: it keeps a slot
  * from running twice if its result could not be stored. Reports and returns false on failure. */
-bool scheduler_survey(Client *client, Diags *diags, const Manifest *manifest, const Map *tried,
-                      Survey *survey);
+bool scheduler_read_status(Client *client, Diags *diags, const Manifest *manifest, const Map *tried,
+                           ScheduleStatus *status);
 
 /* Runs the audits that are due, as one run. `run` needs its client, diags and manifest, and gets
  * the results. Returns the exit code. */
-int scheduler_run_due(const Survey *survey, Map *tried, AuditRun *run);
+int scheduler_run_due(const ScheduleStatus *status, Map *tried, AuditRun *run);

@@ -17,7 +17,7 @@ json_t *test_result_json(const TestResult *result)
     json_t *differences = json_array();
     json_int_t missing = 0, unexpected = 0;
     EACH(i, result->differences) {
-        const Difference *difference = &result->differences.items[i];
+        const TestDifference *difference = &result->differences.items[i];
         const Expectation *expectation = difference->expectation;
         missing += difference->missing.total;
         unexpected += difference->unexpected.total;

@@ -52,8 +52,8 @@ static bool add_row(Arena *arena, TestResult *result, const json_t *row)
 
     size_t count = result->differences.count;
     if (count == 0 || result->differences.items[count - 1].expectation != expectation)
-        PUSH(arena, result->differences, (Difference){.expectation = expectation});
-    Difference *difference = &result->differences.items[result->differences.count - 1];
+        PUSH(arena, result->differences, (TestDifference){.expectation = expectation});
+    TestDifference *difference = &result->differences.items[result->differences.count - 1];
     bool is_missing = text_equal(json_string_value(json_array_get(row, 1)), "missing");
     DiffSection *section = is_missing ? &difference->missing : &difference->unexpected;
     DiffRow diff = {.count = read_number(json_array_get(row, 3))};
@@ -158,7 +158,7 @@ int tests_run(TestRun *run)
                            JSON_OBJECT({"failure_count", json_integer((json_int_t)failures)}));
 }
 
-bool difference_is_assertion(const Difference *difference)
+bool difference_is_assertion(const TestDifference *difference)
 {
     return difference->expectation->columns.count == 0;
 }

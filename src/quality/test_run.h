@@ -21,14 +21,14 @@ typedef struct {
 typedef struct {
     const Expectation *expectation;
     DiffSection missing, unexpected;
-} Difference;
+} TestDifference;
 
 typedef struct {
     const SqlTest *test;
     const char *sql;
     Verdict verdict; /* passed, failed or error */
     int64_t elapsed_ms;
-    LIST(Difference) differences;
+    LIST(TestDifference) differences;
     const char *error;   /* for VERDICT_ERROR */
     const Diag *finding; /* the same with its place, if the analyzer can tell */
     Strings drift;
@@ -61,4 +61,4 @@ TestList tests_choose(Diags *diags, const Manifest *manifest, const Strings *pat
  * to is only a warning. */
 void tests_save_sql(const TestRun *run, const char *target_dir);
 
-bool difference_is_assertion(const Difference *difference);
+bool difference_is_assertion(const TestDifference *difference);

@@ -77,7 +77,7 @@ static json_t *replays_json(const Plan *plan, const Execution *execution)
     return replays;
 }
 
-static json_t *relation_names(const Actions *actions)
+static json_t *relation_names(const ObjectActions *actions)
 {
     json_t *names = json_array();
     EACH(i, *actions)

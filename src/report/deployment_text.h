@@ -17,7 +17,7 @@ const char *janitor_text(Arena *arena, const JanitorPlan *janitor_plan, bool is_
 const char *assessment_text(Arena *arena, const Assessment *assessment);
 
 /* diff_text.c */
-const char *diff_text(Arena *arena, const Diff *diff, bool with_data);
+const char *diff_text(Arena *arena, const DeploymentDiff *diff, bool with_data);
 
 /* "1,204", or "-" for a count that is unknown. */
 const char *count_text(Arena *arena, int64_t count);

@@ -47,7 +47,7 @@ static json_t *columns_json(const Relation *relation)
     return columns;
 }
 
-json_t *diff_json(const Inventory *inventory, const Diff *diff)
+json_t *diff_json(const Inventory *inventory, const DeploymentDiff *diff)
 {
     const char *database = inventory->catalog->database;
     json_t *relations = json_array();

@@ -5,4 +5,4 @@
 
 json_t *data_diff_json(const DataDiff *diff);
 
-json_t *diff_json(const Inventory *inventory, const Diff *diff);
+json_t *diff_json(const Inventory *inventory, const DeploymentDiff *diff);

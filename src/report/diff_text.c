@@ -26,7 +26,7 @@ static const char *status_text(const RelationDiff *pair)
     return pair->data && !pair->data->error ? "unchanged" : "same columns and count";
 }
 
-static void put_summary(Buf *out, const Diff *diff)
+static void put_summary(Buf *out, const DeploymentDiff *diff)
 {
     Arena *arena = out->arena;
     Grid grid = {0};
@@ -123,7 +123,7 @@ static void put_data(Buf *out, const DataDiff *data)
     buf_byte(out, '\n');
 }
 
-const char *diff_text(Arena *arena, const Diff *diff, bool with_data)
+const char *diff_text(Arena *arena, const DeploymentDiff *diff, bool with_data)
 {
     Buf out = {.arena = arena};
     buf_printf(&out, "Before: %s\nAfter:  %s\n\n", diff->endpoints[SIDE_FROM],

@@ -12,7 +12,9 @@ static void write_resources(JsonWriter *json, Artifacts resources)
     EACH(i, resources) {
         const Object *object = resources.items[i].subject;
         writer_open(json, NULL, '{');
-        writer_text(json, "kind", object_type_name(object->type));
+        writer_text(json, "kind",
+                    object->type == OBJECT_KAFKA_TABLE ? "managed_source"
+                                                       : object_type_name(object->type));
         writer_text(json, "name", object->name);
         writer_text(json, "path", resources.items[i].path);
         writer_close(json, '}');

@@ -128,11 +128,11 @@ static json_t *root_json(const PlanEntry *root)
         {"wave", json_integer((json_int_t)root->wave + 1)});
 }
 
-static json_t *actions_json(const Actions *actions, const char *verb)
+static json_t *actions_json(const ObjectActions *actions, const char *verb)
 {
     json_t *array = json_array();
     EACH(i, *actions) {
-        const Action *action = &actions->items[i];
+        const ObjectAction *action = &actions->items[i];
         json_array_append_new(array, JSON_OBJECT({"relation_name", json_text(action->relation)},
                                                  {"action", json_text(verb)},
                                                  {"model_key", model_node(action->model)},

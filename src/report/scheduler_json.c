@@ -11,19 +11,19 @@ static json_t *time_json(int64_t at_ms)
     return json;
 }
 
-json_t *scheduler_json(const ScheduleHealth *health, bool is_enabled, const Survey *survey)
+json_t *scheduler_json(const ScheduleHealth *health, bool is_enabled, const ScheduleStatus *status)
 {
     json_t *audits = json_array();
-    EACH(i, survey->appointments) {
-        const Appointment *appointment = &survey->appointments.items[i];
+    EACH(i, status->scheduled) {
+        const ScheduledAudit *scheduled = &status->scheduled.items[i];
         json_array_append_new(
-            audits, JSON_OBJECT({"name", json_text(appointment->audit->name)},
-                                {"state", json_text(schedule_state_names[appointment->turn.state])},
-                                {"due_at", time_json(appointment->turn.at_ms)}));
+            audits, JSON_OBJECT({"name", json_text(scheduled->audit->name)},
+                                {"state", json_text(schedule_state_names[scheduled->turn.state])},
+                                {"due_at", time_json(scheduled->turn.at_ms)}));
     }
-    ScheduleState state = schedule_state(health, is_enabled, survey->hold, survey->due_count);
+    ScheduleState state = schedule_state(health, is_enabled, status->hold, status->due_count);
     return JSON_OBJECT({"state", json_text(schedule_state_names[state])},
-                       {"held_because", json_text(hold_reasons[survey->hold])},
+                       {"held_because", json_text(schedule_blocker_reasons[status->hold])},
                        {"last_error", json_text(*health->last_error ? health->last_error : NULL)},
                        {"failure_count", json_integer((json_int_t)health->failures)},
                        {"wait_ms", json_integer((json_int_t)schedule_wait_ms(health))},

@@ -4,4 +4,4 @@
 #include "quality/scheduler.h"
 
 /* The state of the scheduler and of each audit. `survey` may be a zeroed one. */
-json_t *scheduler_json(const ScheduleHealth *health, bool is_enabled, const Survey *survey);
+json_t *scheduler_json(const ScheduleHealth *health, bool is_enabled, const ScheduleStatus *status);

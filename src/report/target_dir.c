@@ -3,7 +3,6 @@
 #include "report/target_dir.h"
 
 #include "base/file.h"
-#include "base/lanes.h"
 #include "base/text.h"
 #include "report/artifacts.h"
 #include "report/codes.h"
@@ -82,21 +81,11 @@ static bool clear_previous(Diags *diags, const char *folder, bool is_default,
     return ok;
 }
 
-/* A thread, which writes every LANES-th artifact. */
-typedef struct {
-    const Manifest *manifest;
-    const char *folder;
-    const Artifacts *artifacts;
-    size_t first;
-    const Artifact *failed; /* or NULL */
-    int reason;             /* its errno */
-} Lane;
-
 /* A file that is right already keeps its time stamp, and costs no write. */
-static bool write_artifact(Lane *lane, Arena *scratch, const Artifact *artifact)
+static bool write_artifact(Arena *scratch, const Manifest *manifest, const Artifact *artifact,
+                           const char *path)
 {
-    const char *path = path_join(scratch, lane->folder, artifact->path);
-    const char *text = artifact_text(scratch, lane->manifest, artifact);
+    const char *text = artifact_text(scratch, manifest, artifact);
     size_t length = strlen(text);
     Buf present = {.arena = scratch};
     bool is_read = file_read(&present, path, length), is_new = !is_read && errno == ENOENT;
@@ -106,43 +95,24 @@ static bool write_artifact(Lane *lane, Arena *scratch, const Artifact *artifact)
     if (!ok)
         ok = is_new && artifact->kind != ARTIFACT_MANIFEST ? file_write(path, text, length)
                                                            : file_replace(path, text, 0666);
-    lane->failed = ok ? NULL : artifact;
-    lane->reason = errno;
-    return ok;
-}
 
-static void *write_share(void *context)
-{
-    Lane *lane = context;
-    Arena scratch = {0};
-    for (size_t i = lane->first; i < lane->artifacts->count && !lane->failed; i += LANES) {
-        write_artifact(lane, &scratch, &lane->artifacts->items[i]);
-        arena_clear(&scratch);
-    }
-    arena_free(&scratch);
-    return NULL;
+    return ok;
 }
 
 /* The manifest is first, so that even an interrupted run leaves a list of what it wrote. */
 static bool write_all(Diags *diags, const Manifest *manifest, const char *folder,
                       const Artifacts *artifacts)
 {
-    Lane lanes[LANES];
-    for (size_t i = 0; i < LANES; i++)
-        lanes[i] = (Lane){manifest, folder, artifacts, .first = 1 + i};
     Arena scratch = {0};
-    bool is_listed = write_artifact(&lanes[0], &scratch, &artifacts->items[0]);
-    arena_free(&scratch);
-    if (is_listed)
-        lanes_run(lanes, sizeof *lanes, write_share);
-    for (size_t i = 0; i < LANES; i++) {
-        if (!lanes[i].failed)
-            continue;
-        const char *path = path_join(diags->arena, folder, lanes[i].failed->path);
-        errno = lanes[i].reason;
-        return report_failure(diags, "write", path);
+    bool ok = true;
+    for (size_t i = 0; ok && i < artifacts->count; i++) {
+        const char *path = path_join(&scratch, folder, artifacts->items[i].path);
+        ok = write_artifact(&scratch, manifest, &artifacts->items[i], path) ||
+             report_failure(diags, "write", path);
+        arena_clear(&scratch);
     }
-    return true;
+    arena_free(&scratch);
+    return ok;
 }
 
 const char *target_dir_write(Diags *diags, const Manifest *manifest, const char *target_dir)

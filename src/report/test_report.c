@@ -30,7 +30,7 @@ static const char *value_shown(Arena *arena, const Expectation *expectation, siz
 }
 
 /* Returns how many rows were left out. */
-static int64_t add_section(Grid *grid, Arena *arena, const Difference *difference,
+static int64_t add_section(Grid *grid, Arena *arena, const TestDifference *difference,
                            const DiffSection *section, bool verbose)
 {
     const char *mark = section == &difference->missing ? "- missing" : "+ unexpected";
@@ -51,7 +51,7 @@ static int64_t add_section(Grid *grid, Arena *arena, const Difference *differenc
     return unseen;
 }
 
-static const char *headline(Arena *arena, const Difference *difference)
+static const char *headline(Arena *arena, const TestDifference *difference)
 {
     const Expectation *expectation = difference->expectation;
     const char *missing = text_counted(arena, (uint64_t)difference->missing.total, "row");
@@ -66,7 +66,8 @@ static const char *headline(Arena *arena, const Difference *difference)
                        difference->missing.total ? "missing" : "unexpected");
 }
 
-static void put_difference(Buf *out, const Difference *difference, const char *indent, bool verbose)
+static void put_difference(Buf *out, const TestDifference *difference, const char *indent,
+                           bool verbose)
 {
     Arena *arena = out->arena;
     Grid grid = {0};

@@ -1,4 +1,4 @@
-/* prefixes.h: how the tables that hold no model or source begin. warehouse/metadata.h says which
+/* prefixes.h: how the tables that hold no model or source begin. catalog/metadata.h says which
  * of the two a database uses. */
 #pragma once
 

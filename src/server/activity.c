@@ -40,13 +40,14 @@ static const char *views_log_sql(Arena *arena, const char *log, const char *data
         TEXT(database), RAW(log), TEXT(database));
 }
 
-static void add_evidence(Reading *reading, json_t *tables, const json_t *rows, const char *origin)
+static void add_evidence(PageQueries *queries, json_t *tables, const json_t *rows,
+                         const char *origin)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         const char *name = row_text(row, "table"), *exception = row_text(row, "exception");
         const char *error = exception && *exception
-                                ? client_reason(reading->client, reading->diags->arena, exception)
+                                ? client_reason(queries->client, queries->diags->arena, exception)
                                 : NULL;
         const char *state = row_integer(row, "is_moving") ? "moving" : "idle";
         json_t *known = json_object_get(tables, name);
@@ -58,21 +59,22 @@ static void add_evidence(Reading *reading, json_t *tables, const json_t *rows, c
     }
 }
 
-json_t *activity_read(Reading *reading, const Catalog *catalog)
+json_t *activity_read(PageQueries *queries, const Catalog *catalog)
 {
     static const struct {
         const char *origin; /* a system table */
         const char *(*sql)(Arena *, const char *, const char *);
     } weakest_first[] = {
         {"parts", parts_sql}, {"part_log", part_log_sql}, {"query_views_log", views_log_sql}};
-    Arena *arena = reading->diags->arena;
-    json_t *tables = reading_keep(reading, json_object());
+    Arena *arena = queries->diags->arena;
+    json_t *tables = page_queries_keep(queries, json_object());
     bool is_known = false;
     for (size_t i = 0; i < COUNT(weakest_first); i++) {
         const char *log = topology_system_table(arena, topology_everyone(&catalog->topology),
                                                 weakest_first[i].origin);
-        json_t *rows = reading_rows(reading, weakest_first[i].sql(arena, log, catalog->database));
-        add_evidence(reading, tables, rows, weakest_first[i].origin);
+        json_t *rows =
+            page_queries_rows(queries, weakest_first[i].sql(arena, log, catalog->database));
+        add_evidence(queries, tables, rows, weakest_first[i].origin);
         is_known |= rows != NULL;
     }
     return is_known ? tables : NULL;

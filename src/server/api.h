@@ -3,7 +3,7 @@
 
 #include "catalog/metadata.h"
 #include "server/child.h"
-#include "server/reading.h"
+#include "server/page_queries.h"
 
 enum {
     HTTP_OK = 200,
@@ -28,7 +28,7 @@ typedef struct {
     const Revision *revision;
     const Manifest *manifest;
     const char *database;
-    Reading reading;
+    PageQueries queries;
     Prefixes prefixes; /* once a handler has asked for them */
 } Call;
 

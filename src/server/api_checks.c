@@ -11,14 +11,14 @@
 typedef struct {
     const SqlTest *test;
     const Audit *audit;
-} Check;
+} RequestedCheck;
 
 /* Reports and returns false unless the body names one. */
-static bool find_check(Call *call, Check *check)
+static bool find_check(Call *call, RequestedCheck *check)
 {
     const char *kind = call_text(call, call->body, "kind");
     const char *name = call_text(call, call->body, "name");
-    *check = (Check){0};
+    *check = (RequestedCheck){0};
     EACH(i, call->manifest->tests) {
         if (text_equal(kind, "test") && text_equal(call->manifest->tests.items[i]->name, name))
             check->test = call->manifest->tests.items[i];
@@ -42,7 +42,7 @@ static const char *test_text(Arena *arena, const SqlTest *test)
 
 json_t *api_check(Call *call)
 {
-    Check check;
+    RequestedCheck check;
     if (!find_check(call, &check))
         return NULL;
     const char *sql = check.test ? test_text(call->arena, check.test)
@@ -52,7 +52,7 @@ json_t *api_check(Call *call)
 
 static json_t *run_test(Call *call, const SqlTest *test)
 {
-    TestRun run = {call->reading.client, call->diags, .manifest = call->manifest};
+    TestRun run = {call->queries.client, call->diags, .manifest = call->manifest};
     PUSH(call->arena, run.tests, test);
     tests_run(&run);
     return run.results.count > 0 ? test_result_json(&run.results.items[0]) : NULL;
@@ -60,7 +60,7 @@ static json_t *run_test(Call *call, const SqlTest *test)
 
 static json_t *run_audit(Call *call, const Audit *audit)
 {
-    AuditRun run = {call->reading.client, call->diags, call->manifest,
+    AuditRun run = {call->queries.client, call->diags, call->manifest,
                     .deferral = DEFER_WHEN_UNBUILT};
     PUSH(call->arena, run.audits, audit);
     check_run_audits(&run);
@@ -69,7 +69,7 @@ static json_t *run_audit(Call *call, const Audit *audit)
 
 json_t *api_run_check(Call *call)
 {
-    Check check;
+    RequestedCheck check;
     if (!find_check(call, &check))
         return NULL;
     if (atomic_exchange(&call->server->is_checking, true))

@@ -18,7 +18,7 @@ static const Inventory *read_inventory(Call *call)
 {
     if (call->diags->errors)
         return NULL;
-    return inventory_read(call->reading.client, call->diags, call->manifest->config);
+    return inventory_read(call->queries.client, call->diags, call->manifest->config);
 }
 
 /* `words` end in NULL. */
@@ -85,9 +85,9 @@ json_t *api_deployment_diff(Call *call)
     bool with_data = call_switch(call, call->body, "data");
     const Inventory *inventory = read_inventory(call);
     const Deployment *deployment = find(call, inventory, call->name);
-    const Diff *diff = deployment ? diff_deployments(call->reading.client, call->diags, inventory,
-                                                     deployment->id, with_data)
-                                  : NULL;
+    const DeploymentDiff *diff = deployment ? diff_deployments(call->queries.client, call->diags,
+                                                               inventory, deployment->id, with_data)
+                                            : NULL;
     return diff ? diff_json(inventory, diff) : NULL;
 }
 

@@ -220,7 +220,7 @@ static json_t *ask(Call *call, const char *sql)
 {
     if (call->diags->errors)
         return NULL;
-    json_t *rows = reading_rows_if_any(&call->reading, sql);
+    json_t *rows = page_queries_rows_if_any(&call->queries, sql);
     return rows ? rows : call_failed_to(call, "read the messages");
 }
 

@@ -25,7 +25,7 @@ static bool read_request(Call *call, PlanRequest *request)
                              call_text(call, body, "start_time"),
                              .full_refresh = call_switch(call, body, "full_refresh"),
                              .deployment_id = call_text(call, body, "deployment_id"),
-                             .is_embedded = client_connection(call->reading.client)->embedded};
+                             .is_embedded = client_connection(call->queries.client)->embedded};
     EACH(i, request->select) {
         if (text_starts_with(request->select.items[i], "-"))
             call_refuse(call, HTTP_BAD_REQUEST, "'%s' is not a model or a pipeline",
@@ -105,7 +105,7 @@ json_t *api_plan(Call *call)
     PlanRequest request;
     if (!read_request(call, &request))
         return NULL;
-    Client *client = call->reading.client;
+    Client *client = call->queries.client;
     const char *command = build_command_text(call->arena, &request);
     const Plan *first = preview_plan(client, call->diags, call->manifest, &request, NULL);
     const Plan *second = NULL;

@@ -30,7 +30,7 @@ json_t *api_pulse(Call *call)
         wake_watchers(server);
     return JSON_OBJECT({"token", json_text(server->token)},
                        {"tool_version", json_text(STB_VERSION)},
-                       {"documents", board_versions(&server->board)});
+                       {"documents", document_cache_versions(&server->cache)});
 }
 
 json_t *api_reload(Call *call)
@@ -88,11 +88,11 @@ json_t *api_model_rows(Call *call)
     const Model *model = named_model(call);
     if (!model)
         return NULL;
-    json_t *columns = reading_rows(&call->reading,
-                                   SQL_FORMAT(call->arena,
-                                              "SELECT name, type FROM system.columns"
-                                              " WHERE database = ? AND table = ? ORDER BY position",
-                                              TEXT(call->database), TEXT(model->relation)));
+    json_t *columns = page_queries_rows(
+        &call->queries, SQL_FORMAT(call->arena,
+                                   "SELECT name, type FROM system.columns"
+                                   " WHERE database = ? AND table = ? ORDER BY position",
+                                   TEXT(call->database), TEXT(model->relation)));
     if (columns && json_array_size(columns) == 0)
         return call_refuse(call, HTTP_NOT_FOUND, "'%s' has not been built", model->name);
     const char *table =
@@ -100,7 +100,7 @@ json_t *api_model_rows(Call *call)
             ? call_whole_table(call, model->relation)
             : SQL_FORMAT(call->arena, "?.?", NAME(call->database), NAME(model->relation));
     json_t *found =
-        columns ? reading_rows(&call->reading, sample_sql(call->arena, table, columns)) : NULL;
+        columns ? page_queries_rows(&call->queries, sample_sql(call->arena, table, columns)) : NULL;
     if (!found)
         return call_failed_to(call, text_format(call->arena, "read '%s'", model->relation));
     json_t *rows = json_array();
@@ -111,7 +111,7 @@ json_t *api_model_rows(Call *call)
 
 json_t *api_dead_letters(Call *call)
 {
-    return dead_letters_json(call->reading.client, call->diags, call->database, call->name,
+    return dead_letters_json(call->queries.client, call->diags, call->database, call->name,
                              MOST_DEAD_LETTERS);
 }
 

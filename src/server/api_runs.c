@@ -20,9 +20,9 @@ enum { UNRESPONSIVE_AFTER_MS = 45 * 1000, DEFAULT_PRESUMED_FAILED_SECONDS = 10 *
 /* Must come before `table`. If it fails, `call->reading` says why. */
 static bool read_prefixes(Call *call)
 {
-    call->reading.reply =
-        prefixes_read(call->reading.client, call->arena, call->database, &call->prefixes);
-    return !call->reading.reply.failure;
+    call->queries.reply =
+        prefixes_read(call->queries.client, call->arena, call->database, &call->prefixes);
+    return !call->queries.reply.failure;
 }
 
 static const char *table(const Call *call, MetadataTable which)
@@ -88,7 +88,7 @@ static void judge(const Call *call, json_t *run)
 /* An object by id, which belongs to the reading. A run's final record beats its events. */
 static json_t *merge(Call *call, const json_t *signs, const json_t *ended)
 {
-    json_t *runs = reading_keep(&call->reading, json_object());
+    json_t *runs = page_queries_keep(&call->queries, json_object());
     for (size_t i = 0; i < json_array_size(signs); i++) {
         json_t *run = json_array_get(signs, i);
         judge(call, run);
@@ -121,16 +121,16 @@ json_t *api_runs(Call *call)
     Arena *arena = call->arena;
     if (!read_prefixes(call))
         return call_failed_to(call, "read the history of runs");
-    json_t *ended =
-        reading_rows_if_any(&call->reading, newest(arena, ended_sql(call, "WHERE 1"),
-                                                   "ifNull(mode, '') = 'scheduled'", "started_at"));
+    json_t *ended = page_queries_rows_if_any(
+        &call->queries,
+        newest(arena, ended_sql(call, "WHERE 1"), "ifNull(mode, '') = 'scheduled'", "started_at"));
     const char *started =
         newest(arena,
                SQL_FORMAT(arena, "SELECT invocation_id FROM ? WHERE event_kind = 'run_started'",
                           RAW(table(call, EVENTS_TABLE))),
                "JSONExtractString(payload_json, 'mode') = 'scheduled'", "emitted_at");
     const char *sql = signs_sql(call, SQL_FORMAT(arena, "invocation_id IN (?)", RAW(started)));
-    json_t *signs = ended ? reading_rows_if_any(&call->reading, sql) : NULL;
+    json_t *signs = ended ? page_queries_rows_if_any(&call->queries, sql) : NULL;
     if (!signs)
         return call_failed_to(call, "read the history of runs");
     return JSON_OBJECT({"runs", json_incref(merge(call, signs, ended))});
@@ -142,16 +142,16 @@ static json_t *find_run(Call *call, const char *id)
     if (!read_prefixes(call))
         return NULL;
     const char *is_it = SQL_FORMAT(call->arena, "invocation_id = ?", TEXT(id));
-    json_t *signs = reading_rows_if_any(&call->reading, signs_sql(call, is_it));
+    json_t *signs = page_queries_rows_if_any(&call->queries, signs_sql(call, is_it));
     const char *sql = ended_sql(call, SQL_FORMAT(call->arena, "WHERE ?", RAW(is_it)));
-    json_t *ended = signs ? reading_rows_if_any(&call->reading, sql) : NULL;
+    json_t *ended = signs ? page_queries_rows_if_any(&call->queries, sql) : NULL;
     return ended ? json_object_get(merge(call, signs, ended), id) : NULL;
 }
 
 static json_t *read_events(Call *call, int64_t after)
 {
-    json_t *rows = reading_rows_if_any(
-        &call->reading,
+    json_t *rows = page_queries_rows_if_any(
+        &call->queries,
         SQL_FORMAT(call->arena,
                    "SELECT sequence, event_kind AS event, step_id AS stepId, phase, payload_json,\n"
                    "  toUnixTimestamp64Milli(emitted_at) AS at\n"
@@ -171,13 +171,13 @@ static json_t *read_events(Call *call, int64_t after)
 /* The statement that it is waiting for, if the server lets us see that. */
 static json_t *read_progress(Call *call)
 {
-    return reading_row(&call->reading,
-                       SQL_FORMAT(call->arena,
-                                  "SELECT query_id, elapsed AS seconds, read_rows, written_rows,\n"
-                                  "  total_rows_approx AS total_rows, memory_usage AS memory\n"
-                                  "FROM system.processes WHERE startsWith(query_id, ?)\n"
-                                  "ORDER BY elapsed DESC LIMIT 1",
-                                  TEXT(lock_query_prefix(call->arena, call->name))));
+    return page_queries_row(
+        &call->queries, SQL_FORMAT(call->arena,
+                                   "SELECT query_id, elapsed AS seconds, read_rows, written_rows,\n"
+                                   "  total_rows_approx AS total_rows, memory_usage AS memory\n"
+                                   "FROM system.processes WHERE startsWith(query_id, ?)\n"
+                                   "ORDER BY elapsed DESC LIMIT 1",
+                                   TEXT(lock_query_prefix(call->arena, call->name))));
 }
 
 json_t *api_run(Call *call)
@@ -185,7 +185,7 @@ json_t *api_run(Call *call)
     int64_t after = call_integer(call, call->body, "after", 0);
     json_t *run = call->diags->errors ? NULL : find_run(call, call->name);
     json_t *events = run ? read_events(call, after) : NULL;
-    if (call->reading.reply.failure)
+    if (call->queries.reply.failure)
         return call_failed_to(call, "read the run");
     if (!run)
         return call->diags->errors
@@ -202,8 +202,8 @@ json_t *api_statement(Call *call)
     int64_t sequence = call_integer(call, call->body, "sequence", 0);
     if (!read_prefixes(call))
         return call_failed_to(call, "read the statement");
-    json_t *rows = reading_rows_if_any(
-        &call->reading,
+    json_t *rows = page_queries_rows_if_any(
+        &call->queries,
         SQL_FORMAT(call->arena,
                    "SELECT sql FROM ? WHERE invocation_id = ? AND statement_sequence = ? LIMIT 1",
                    RAW(table(call, STATEMENTS_TABLE)), TEXT(call->name),
@@ -229,8 +229,8 @@ static void note_standing(Call *call, Diag *diag, const json_t *run)
 json_t *call_launch(Call *call, const Strings *words, const Strings *unshown)
 {
     LockState lock;
-    call->reading.reply = lock_read(call->reading.client, call->arena, call->database, &lock);
-    if (call->reading.reply.failure)
+    call->queries.reply = lock_read(call->queries.client, call->arena, call->database, &lock);
+    if (call->queries.reply.failure)
         return call_failed_to(call, "look at the lock");
     if (lock.is_held) {
         lock_report_held(call->diags, call->database, &lock);

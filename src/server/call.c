@@ -17,8 +17,8 @@ json_t *call_refuse(Call *call, unsigned status, const char *form, ...)
 
 json_t *call_failed_to(Call *call, const char *doing)
 {
-    client_report(call->reading.client, call->diags, &call->reading.reply, doing);
-    if (reading_is_lost(&call->reading)) {
+    client_report(call->queries.client, call->diags, &call->queries.reply, doing);
+    if (page_queries_is_lost(&call->queries)) {
         call->status = HTTP_UNAVAILABLE;
         worker_wake(&call->server->workers[WORKER_WAREHOUSE]);
     }

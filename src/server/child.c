@@ -35,15 +35,16 @@ static bool can_be_killed(const Child *child)
 /* The mutex is held in this and the next three. */
 static void post(Child *child)
 {
-    board_post(&child->server->board, POST_CHILD,
-               JSON_OBJECT({"number", json_integer((json_int_t)child->number)},
-                           {"command", json_text(child->command)},
-                           {"is_running", json_boolean(child->is_running)},
-                           {"is_cancelled", json_boolean(child->cancelled_ms != 0)},
-                           {"can_be_killed", json_boolean(can_be_killed(child))},
-                           {"run_ids", json_strings(&child->run_ids)},
-                           {"exit_code", json_count(child->is_running ? -1 : child->exit_code)},
-                           {"errors", json_text(buf_text(&child->errors))}));
+    document_cache_put(
+        &child->server->cache, CACHED_CHILD,
+        JSON_OBJECT({"number", json_integer((json_int_t)child->number)},
+                    {"command", json_text(child->command)},
+                    {"is_running", json_boolean(child->is_running)},
+                    {"is_cancelled", json_boolean(child->cancelled_ms != 0)},
+                    {"can_be_killed", json_boolean(can_be_killed(child))},
+                    {"run_ids", json_strings(&child->run_ids)},
+                    {"exit_code", json_count(child->is_running ? -1 : child->exit_code)},
+                    {"errors", json_text(buf_text(&child->errors))}));
 }
 
 static void send_signal(Child *child, int number)

@@ -53,13 +53,13 @@ static json_t *known(const json_t *metrics, const char *name)
 }
 
 /* By name. */
-static json_t *read_metrics(Reading *reading, json_t *errors)
+static json_t *read_metrics(PageQueries *queries, json_t *errors)
 {
-    json_t *metrics = reading_keep(reading, json_object());
+    json_t *metrics = page_queries_keep(queries, json_object());
     for (size_t i = 0; i < COUNT(metric_queries); i++) {
-        json_t *rows = reading_rows_if_any(reading, metric_queries[i]);
+        json_t *rows = page_queries_rows_if_any(queries, metric_queries[i]);
         if (!rows)
-            json_object_set_new(errors, "metrics", json_text(reading_error(reading)));
+            json_object_set_new(errors, "metrics", json_text(page_queries_error(queries)));
         for (size_t j = 0; j < json_array_size(rows); j++)
             json_object_set(metrics, row_text(json_array_get(rows, j), "metric"),
                             json_object_get(json_array_get(rows, j), "amount"));
@@ -92,17 +92,17 @@ static void add_capacity(json_t *health, const json_t *metrics, Health *worst)
 }
 
 /* Of every node, since one that is full stalls its share of each source. */
-static json_t *read_disks(Reading *reading)
+static json_t *read_disks(PageQueries *queries)
 {
-    Client *home = reading->client;
-    json_t *disks = reading_keep(reading, json_array());
+    Client *home = queries->client;
+    json_t *disks = page_queries_keep(queries, json_array());
     for (size_t node = 0; disks && node < client_node_count(home); node++) {
-        reading->client = client_node(home, node);
-        const char *place = client_doing(reading->client, reading->diags->arena, "");
-        json_t *rows = reading_rows(
-            reading,
+        queries->client = client_node(home, node);
+        const char *place = client_doing(queries->client, queries->diags->arena, "");
+        json_t *rows = page_queries_rows(
+            queries,
             SQL_FORMAT(
-                reading->diags->arena,
+                queries->diags->arena,
                 "SELECT concat(disks.name, ?) AS name, total_space AS total, free_space AS free,"
                 " unreserved_space AS unreserved FROM system.disks AS disks"
                 " WHERE total_space BETWEEN 1 AND 1e18 ORDER BY name",
@@ -112,27 +112,27 @@ static json_t *read_disks(Reading *reading)
         else
             disks = NULL;
     }
-    reading->client = home;
+    queries->client = home;
     return disks;
 }
 
 /* `rows` is NULL if the reading's last query failed. */
-static void add_rows(json_t *health, json_t *errors, const Reading *reading, const char *name,
+static void add_rows(json_t *health, json_t *errors, const PageQueries *queries, const char *name,
                      json_t *rows)
 {
     json_object_set(health, name, rows ? rows : json_null());
     if (!rows)
-        json_object_set_new(errors, name, json_text(reading_error(reading)));
+        json_object_set_new(errors, name, json_text(page_queries_error(queries)));
 }
 
-json_t *health_json(Reading *reading, json_t *consumers)
+json_t *health_json(PageQueries *queries, json_t *consumers)
 {
     json_t *health = json_object(), *errors = json_object();
     for (size_t i = 0; i < COUNT(parts); i++)
-        add_rows(health, errors, reading, parts[i].name, reading_rows(reading, parts[i].sql));
-    add_rows(health, errors, reading, "disks", read_disks(reading));
+        add_rows(health, errors, queries, parts[i].name, page_queries_rows(queries, parts[i].sql));
+    add_rows(health, errors, queries, "disks", read_disks(queries));
     Health worst = HEALTH_UNKNOWN;
-    add_capacity(health, read_metrics(reading, errors), &worst);
+    add_capacity(health, read_metrics(queries, errors), &worst);
     const json_t *disks = json_object_get(health, "disks");
     for (size_t i = 0; i < json_array_size(disks); i++) {
         json_t *disk = json_array_get(disks, i);

@@ -1,5 +1,6 @@
 /* The HTTP side: the socket, the guards and the pages' files. There is no sign-in, so the guards
  * are about keeping out other machines, and other sites that the user's browser has open. */
+#include "base/address.h"
 #include "base/assets.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
@@ -63,22 +64,11 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static bool is_loopback(const char *host)
-{
-    struct in_addr four;
-    struct in6_addr six;
-    return text_equal_any_case(host, "localhost") ||
-           (inet_pton(AF_INET, host, &four) == 1 && ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET) ||
-           (inet_pton(AF_INET6, host, &six) == 1 && IN6_IS_ADDR_LOOPBACK(&six));
-}
-
 /* Another name that resolves to this machine is how a foreign site would get in. Any port is fine,
  * since a tunnel may have its own. */
 static bool is_own_host(Arena *arena, const char *host)
 {
-    bool is_bracketed = *host == '[';
-    size_t length = strcspn(host + is_bracketed, is_bracketed ? "]" : ":");
-    return is_loopback(text_copy_bytes(arena, host + is_bracketed, length));
+    return address_is_loopback(address_host(arena, host));
 }
 
 static bool has_token(const Server *server, const char *given)
@@ -188,7 +178,7 @@ static bool check_address(Diags *diags, const char *host, const char *port)
         diag_error(diags, NULL, NOWHERE, "--ui-port takes a number from 0 to 65535");
         return false;
     }
-    if (is_loopback(host))
+    if (address_is_loopback(host))
         return true;
     Diag *diag =
         diag_error(diags, CODE_NOT_LOOPBACK, NOWHERE, "stb dev will not listen on '%s'", host);

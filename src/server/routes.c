@@ -85,8 +85,8 @@ static json_t *provide_and_handle(Call *call, const Route *route)
         return route->handler(call);
     if (call->server->is_warehouse_down)
         return call_refuse(call, HTTP_UNAVAILABLE, "the warehouse cannot be reached");
-    call->reading.client = revision_connect(call->revision, call->diags, false);
-    if (call->reading.client)
+    call->queries.client = revision_connect(call->revision, call->diags, false);
+    if (call->queries.client)
         return route->handler(call);
     call->status = HTTP_UNAVAILABLE;
     return NULL;
@@ -108,7 +108,7 @@ static Response follow_route(Call *call, const Route *route, const Buf *bytes)
     json_t *document = call->diags->errors ? NULL : provide_and_handle(call, route);
     Response response =
         document ? (Response){HTTP_OK, json_to_line(call->arena, document)} : failure(call);
-    reading_close(&call->reading);
+    page_queries_close(&call->queries);
     json_decref(body);
     revision_release(revision);
     return response;
@@ -124,12 +124,12 @@ Response api_refusal(Arena *arena, unsigned status, const char *message)
 
 Response api_answer(Server *server, Arena *arena, bool is_post, const char *path, const Buf *body)
 {
-    for (PostKind kind = 0; !is_post && kind < POST_KINDS; kind++) {
-        if (text_equal(path, post_names[kind]))
-            return (Response){HTTP_OK, board_read(&server->board, kind, arena)};
+    for (CachedDocument kind = 0; !is_post && kind < CACHED_KINDS; kind++) {
+        if (text_equal(path, cached_document_names[kind]))
+            return (Response){HTTP_OK, document_cache_read(&server->cache, kind, arena)};
     }
     Diags diags = {.arena = arena};
-    Call call = {server, arena, &diags, .status = HTTP_CONFLICT, .reading.diags = &diags};
+    Call call = {server, arena, &diags, .status = HTTP_CONFLICT, .queries.diags = &diags};
     for (const Route *route = routes; route < routes + COUNT(routes); route++) {
         if (!matches(&call, route->path, path))
             continue;

@@ -52,7 +52,7 @@ static void release(Server *server)
 {
     revision_release(server->revision);
     arena_free(&server->schedule.arena);
-    board_close(&server->board);
+    document_cache_close(&server->cache);
 }
 
 Server *server_start(Diags *diags, const ServerOptions *options)
@@ -71,7 +71,7 @@ Server *server_start(Diags *diags, const ServerOptions *options)
     server->wants_engine = server->wants_compile = true;
     server->schedule.tried.arena = &server->schedule.arena;
     pthread_mutex_init(&server->mutex, NULL);
-    board_open(&server->board);
+    document_cache_open(&server->cache);
     child_open(&server->child, server);
     for (size_t i = 0; i < WORKER_COUNT; i++)
         worker_prepare(&server->workers[i], rounds[i], server);

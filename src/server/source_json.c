@@ -21,11 +21,11 @@ const char *freshness_name(Freshness policy, int64_t newest_ms, int64_t now_ms)
     return policy.warn_after >= 0 && age > policy.warn_after ? "lagging" : "fresh";
 }
 
-json_t *consumers_read(Reading *reading, const Catalog *catalog)
+json_t *consumers_read(PageQueries *queries, const Catalog *catalog)
 {
-    Arena *arena = reading->diags->arena;
-    json_t *rows = reading_rows(
-        reading,
+    Arena *arena = queries->diags->arena;
+    json_t *rows = page_queries_rows(
+        queries,
         SQL_FORMAT(arena,
                    "WITH arrayFilter((text, time) -> time >= last_commit_time\n"
                    "  AND time > now() - 300, exceptions.text, exceptions.time) AS errors\n"
@@ -42,7 +42,7 @@ json_t *consumers_read(Reading *reading, const Catalog *catalog)
         const char *error = row_text(row, "error");
         json_object_set_new(
             row, "error",
-            json_text(error && *error ? client_reason(reading->client, arena, error) : NULL));
+            json_text(error && *error ? client_reason(queries->client, arena, error) : NULL));
     }
     return rows;
 }
@@ -90,13 +90,13 @@ static json_t *throughput_json(Arena *arena, const json_t *arrivals, int64_t now
                        {"bucket_seconds", json_integer((json_int_t)width)}, {"counts", counts});
 }
 
-static void add_arrivals(json_t *state, Reading *reading, const Catalog *catalog,
+static void add_arrivals(json_t *state, PageQueries *queries, const Catalog *catalog,
                          const Source *source)
 {
-    Arena *arena = reading->diags->arena;
-    json_t *arrivals = reading_row(reading, arrivals_sql(arena, catalog, source));
+    Arena *arena = queries->diags->arena;
+    json_t *arrivals = page_queries_row(queries, arrivals_sql(arena, catalog, source));
     if (!arrivals) {
-        json_object_set_new(state, "error", json_text(reading_error(reading)));
+        json_object_set_new(state, "error", json_text(page_queries_error(queries)));
         return;
     }
     const char *freshness =
@@ -119,17 +119,17 @@ static json_t *consumer_json(const Relation *table, const json_t *consumers)
         is_stuck |= json_is_true(json_object_get(row, "is_stuck"));
         error = row_text(row, "error");
     }
-    const char *state = table->is_detached || table->is_stopped ? "paused"
-                        : is_stuck                              ? "stuck"
-                        : table->consumer_error                 ? "failing"
-                        : consumers                             ? "consuming"
-                                                                : "unknown";
+    const char *state = relation_is_paused(table) ? "paused"
+                        : is_stuck                ? "stuck"
+                        : table->consumer_error   ? "failing"
+                        : consumers               ? "consuming"
+                                                  : "unknown";
     return JSON_OBJECT({"state", json_text(state)},
                        {"error", json_text(table->consumer_error ? table->consumer_error : error)},
                        {"group", json_text(settings_find(&table->settings, "kafka_group_name"))});
 }
 
-json_t *source_state_json(Reading *reading, const Catalog *catalog, const Source *source,
+json_t *source_state_json(PageQueries *queries, const Catalog *catalog, const Source *source,
                           const json_t *consumers)
 {
     const Relation *table = source->relation ? catalog_relation(catalog, source->relation) : NULL;
@@ -140,7 +140,7 @@ json_t *source_state_json(Reading *reading, const Catalog *catalog, const Source
         JSON_SET(state, {"rows", json_integer((json_int_t)table->rows)},
                  {"bytes", json_integer((json_int_t)table->bytes)});
     if (clock_column(source))
-        add_arrivals(state, reading, catalog, source);
+        add_arrivals(state, queries, catalog, source);
     const Relation *consumer =
         source_is_managed(source) ? catalog_relation(catalog, source->kafka.table) : NULL;
     if (consumer)

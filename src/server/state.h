@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "quality/schedule.h"
-#include "server/board.h"
 #include "server/child.h"
+#include "server/document_cache.h"
 #include "server/revision.h"
 #include "server/server.h"
 #include "server/worker.h"
@@ -16,7 +16,7 @@ struct Server {
     const char *url;
     const char *token; /* that a request must show to change anything */
     struct MHD_Daemon *daemon;
-    Board board;
+    DocumentCache cache;
     Child child;
     Worker workers[WORKER_COUNT];
 

@@ -176,15 +176,15 @@ static void add_part(json_t *document, const char *name, json_t *part, Diags *di
     *diags = (Diags){.arena = diags->arena};
 }
 
-json_t *warehouse_json(Reading *reading, const Manifest *manifest, const Catalog *catalog)
+json_t *warehouse_json(PageQueries *queries, const Manifest *manifest, const Catalog *catalog)
 {
-    Arena *arena = reading->diags->arena;
-    Picture picture = {arena, manifest, catalog, activity_read(reading, catalog), json_object()};
-    json_t *consumers = consumers_read(reading, catalog), *models = json_object();
+    Arena *arena = queries->diags->arena;
+    Picture picture = {arena, manifest, catalog, activity_read(queries, catalog), json_object()};
+    json_t *consumers = consumers_read(queries, catalog), *models = json_object();
     EACH(i, manifest->sources)
         json_object_set_new(
             picture.sources, manifest->sources.items[i]->name,
-            source_state_json(reading, catalog, manifest->sources.items[i], consumers));
+            source_state_json(queries, catalog, manifest->sources.items[i], consumers));
     EACH(i, manifest->models)
         json_object_set_new(models, manifest->models.items[i]->name,
                             model_state_json(&picture, manifest->models.items[i]));
@@ -193,12 +193,12 @@ json_t *warehouse_json(Reading *reading, const Manifest *manifest, const Catalog
         {"exists", json_boolean(catalog->database_exists)}, {"lock", lock_json(arena, catalog)},
         {"sources", picture.sources}, {"models", models}, {"relations", relations_json(&picture)},
         {"inventory", inventory_json(inventory_take(catalog))},
-        {"health", health_json(reading, consumers)}, {"errors", json_object()});
-    if (reading_is_lost(reading))
+        {"health", health_json(queries, consumers)}, {"errors", json_object()});
+    if (page_queries_is_lost(queries))
         return document;
     Diags diags = {.arena = arena};
-    add_part(document, "checks", last_results_json(reading->client, &diags, manifest), &diags);
+    add_part(document, "checks", last_results_json(queries->client, &diags, manifest), &diags);
     add_part(document, "dead_letters",
-             dead_letters_json(reading->client, &diags, catalog->database, NULL, 0), &diags);
+             dead_letters_json(queries->client, &diags, catalog->database, NULL, 0), &diags);
     return document;
 }

@@ -92,8 +92,8 @@ int64_t watch_brokers(void *context)
         if (source_is_managed(source) && !interrupt_requested())
             json_object_set_new(sources, source->name, ask_about(&round, source));
     }
-    board_post(&server->board, POST_BROKERS,
-               JSON_OBJECT({"sources", sources}, {"clusters", round.clusters}));
+    document_cache_put(&server->cache, CACHED_BROKERS,
+                       JSON_OBJECT({"sources", sources}, {"clusters", round.clusters}));
     arena_free(&arena);
     revision_release(revision);
     return RENEW_EVERY_MS;

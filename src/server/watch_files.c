@@ -84,7 +84,7 @@ static void adopt(Server *server, Revision *revision)
     server->revision = revision_hold(revision);
     pthread_mutex_unlock(&server->mutex);
     revision_release(old);
-    board_post(&server->board, POST_PROJECT, project_json(revision));
+    document_cache_put(&server->cache, CACHED_PROJECT, project_json(revision));
     worker_wake(&server->workers[WORKER_WAREHOUSE]);
     worker_wake(&server->workers[WORKER_BROKERS]);
     worker_wake(&server->workers[WORKER_SCHEDULER]);
@@ -108,7 +108,7 @@ static void compile(Server *server)
                    text_counted(&scratch, revision->findings.errors, "error"),
                    diags_first_error(&revision->findings)->message);
     }
-    board_post(&server->board, POST_COMPILE, outcome);
+    document_cache_put(&server->cache, CACHED_COMPILE, outcome);
     revision_release(revision);
     arena_free(&scratch);
 }

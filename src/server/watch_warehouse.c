@@ -1,8 +1,8 @@
 /* Keeps the warehouse's snapshot current. When it is away, the last one stays on the board. */
+#include "base/address.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "server/documents.h"
 #include "server/state.h"
 #include "state/read_catalog.h"
@@ -16,29 +16,29 @@ enum {
 };
 
 /* A short query first, since a server that hangs would hold up the real ones for minutes. */
-static bool answers(Reading *reading)
+static bool answers(PageQueries *queries)
 {
     Request request = {"SELECT 1", .timeout_ms = GREETING_TIMEOUT_MS, .is_read = true,
                        .interruptible = true};
-    reading->reply = client_send(reading->client, reading->diags->arena, &request);
-    return !reading->reply.failure;
+    queries->reply = client_send(queries->client, queries->diags->arena, &request);
+    return !queries->reply.failure;
 }
 
-static bool renew(Server *server, Reading *reading, const Manifest *manifest)
+static bool renew(Server *server, PageQueries *queries, const Manifest *manifest)
 {
-    if (answers(reading)) {
+    if (answers(queries)) {
         server->is_warehouse_down = false;
         const Catalog *catalog =
-            catalog_read(reading->client, reading->diags, manifest->config, MODE_VIRTUAL);
+            catalog_read(queries->client, queries->diags, manifest->config, MODE_VIRTUAL);
         if (!catalog)
             return false;
-        json_t *document = reading_keep(reading, warehouse_json(reading, manifest, catalog));
-        if (!reading_is_lost(reading)) {
-            board_post(&server->board, POST_WAREHOUSE, json_incref(document));
+        json_t *document = page_queries_keep(queries, warehouse_json(queries, manifest, catalog));
+        if (!page_queries_is_lost(queries)) {
+            document_cache_put(&server->cache, CACHED_WAREHOUSE, json_incref(document));
             return true;
         }
     }
-    client_report(reading->client, reading->diags, &reading->reply, "read the warehouse");
+    client_report(queries->client, queries->diags, &queries->reply, "read the warehouse");
     return false;
 }
 
@@ -47,7 +47,7 @@ static json_t *connection_json(const Revision *revision, Diags *diags, bool is_u
     const Connection *connection = &revision->connection;
     const char *address = connection->embedded ? "embedded"
                           : connection->host
-                              ? text_address(diags->arena, connection->host, connection->port)
+                              ? address_text(diags->arena, connection->host, connection->port)
                               : NULL;
     return JSON_OBJECT({"is_up", json_boolean(is_up)}, {"address", json_text(address)},
                        {"findings", is_up ? json_array() : findings_json(diags)});
@@ -81,13 +81,13 @@ int64_t watch_warehouse(void *context)
     Diags diags = {.arena = &arena};
     int64_t started_ms = clock_ms();
     bool starts_engine = atomic_exchange(&server->wants_engine, false);
-    Reading reading = {revision_connect(revision, &diags, starts_engine), .diags = &diags};
-    bool is_up = reading.client && renew(server, &reading, revision->manifest);
+    PageQueries queries = {revision_connect(revision, &diags, starts_engine), .diags = &diags};
+    bool is_up = queries.client && renew(server, &queries, revision->manifest);
     server->is_warehouse_down = !is_up;
-    board_post(&server->board, POST_CONNECTION, connection_json(revision, &diags, is_up));
+    document_cache_put(&server->cache, CACHED_CONNECTION, connection_json(revision, &diags, is_up));
     int64_t rest_ms =
         is_up ? next_renewal(server, clock_ms() - started_ms) : next_retry(server, &diags);
-    reading_close(&reading);
+    page_queries_close(&queries);
     arena_free(&arena);
     revision_release(revision);
     return rest_ms;

@@ -19,7 +19,7 @@ typedef enum {
     BINDS_PRODUCT,
     BINDS_NEGATE,
     BINDS_SUFFIX,
-} Binding;
+} Precedence;
 
 typedef struct Operator Operator;
 
@@ -28,12 +28,12 @@ typedef SqlNode *Continuation(Parser *p, const Operator *op, SqlNode *left, size
 
 struct Operator {
     const char *phrase;
-    Binding binding;
+    Precedence binding;
     Continuation *read;
     const char *text; /* of the node, where that is not the phrase */
 };
 
-static SqlNode *parse_above(Parser *p, Binding floor);
+static SqlNode *parse_above(Parser *p, Precedence floor);
 
 static SqlNode *operation(Parser *p, const Operator *op, SqlNode *left, size_t start)
 {
@@ -205,7 +205,7 @@ static const Operator operators[] = {
     {"?", BINDS_CONDITIONAL, read_conditional, NULL},
 };
 
-static const Operator *take_operator(Parser *p, Binding floor)
+static const Operator *take_operator(Parser *p, Precedence floor)
 {
     if (p->at == p->barrier || sees_one_of(p, 0, ", ) AS"))
         return NULL;
@@ -231,7 +231,7 @@ static SqlNode *parse_prefixed(Parser *p)
 }
 
 /* An expression whose operators all bind more tightly than `floor`. */
-static SqlNode *parse_above(Parser *p, Binding floor)
+static SqlNode *parse_above(Parser *p, Precedence floor)
 {
     parser_descend(p);
     size_t start = p->at;

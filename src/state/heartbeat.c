@@ -20,7 +20,7 @@ typedef struct {
     const char *database;
     const LockState *lock;
     bool is_alive;
-} Search;
+} HeartbeatSearch;
 
 static Prefixes prefixes_of(const LockState *lock)
 {
@@ -33,7 +33,7 @@ static SqlArg silence_began(Arena *arena)
 }
 
 /* The claim counts as the first beat. `rest` follows FROM. */
-static Reply look_for_beats(Search *search, Client *client, const char *rest)
+static Reply look_for_beats(HeartbeatSearch *search, Client *client, const char *rest)
 {
     Arena *arena = search->arena;
     Reply reply = client_read(
@@ -45,7 +45,7 @@ static Reply look_for_beats(Search *search, Client *client, const char *rest)
 }
 
 /* A replica that is down is being sent no beats. */
-static Reply look_on_replicas(Search *search, const char *cluster)
+static Reply look_on_replicas(HeartbeatSearch *search, const char *cluster)
 {
     return look_for_beats(
         search, search->client,
@@ -56,7 +56,7 @@ static Reply look_on_replicas(Search *search, const char *cluster)
 
 /* The run's history has its beats too, in a table that replicas share. It is optional, though.
  * Returns whether it knows the run. */
-static bool look_in_history(Search *search)
+static bool look_in_history(HeartbeatSearch *search)
 {
     Arena *arena = search->arena;
     Reply reply = client_read(
@@ -72,7 +72,7 @@ static bool look_in_history(Search *search)
     return is_recent != NULL;
 }
 
-static Reply look_everywhere(Search *search)
+static Reply look_everywhere(HeartbeatSearch *search)
 {
     Arena *arena = search->arena;
     const char *table = SQL_FORMAT(arena, "?.?", NAME(search->database), NAME(search->lock->table));
@@ -96,7 +96,7 @@ static Reply look_everywhere(Search *search)
 Reply heartbeat_judge(Client *client, Arena *arena, const char *database, const LockState *lock,
                       bool *is_alive)
 {
-    Search search = {client, arena, database, .lock = lock};
+    HeartbeatSearch search = {client, arena, database, .lock = lock};
     Reply reply = {.body = ""};
     if (!lock->owner.run_id)
         search.is_alive =

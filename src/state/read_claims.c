@@ -18,11 +18,11 @@ typedef struct {
     /* For a database that other projects have used. */
     Rows manifests; /* run, project and time; oldest first */
     Map project_of_run;
-} Reading;
+} ClaimsReading;
 
 /* No rows once something has failed. */
-static Rows select_from(Reading *reading, MetadataTable table, size_t width, const char *columns,
-                        const char *rest)
+static Rows select_from(ClaimsReading *reading, MetadataTable table, size_t width,
+                        const char *columns, const char *rest)
 {
     if (reading->failure.failure)
         return (Rows){0};
@@ -30,7 +30,7 @@ static Rows select_from(Reading *reading, MetadataTable table, size_t width, con
                                      &reading->failure);
 }
 
-static void read_declarers(Reading *reading)
+static void read_declarers(ClaimsReading *reading)
 {
     Claims *claims = reading->claims;
     Rows rows = select_from(reading, MANIFESTS_TABLE, 2,
@@ -50,7 +50,7 @@ static void read_declarers(Reading *reading)
 }
 
 /* The Python StreamBuild's runs bear the name of a folder, so there only its manifests count. */
-static void read_runs(Reading *reading)
+static void read_runs(ClaimsReading *reading)
 {
     Map projects = {.arena = reading->arena};
     reading->manifests =
@@ -76,7 +76,7 @@ static void read_runs(Reading *reading)
 }
 
 /* The Python StreamBuild ends each build with a manifest. */
-static const char *project_of_next_manifest(const Reading *reading, int64_t time)
+static const char *project_of_next_manifest(const ClaimsReading *reading, int64_t time)
 {
     EACH(i, reading->manifests) {
         const char **cells = reading->manifests.items[i].items;
@@ -86,7 +86,7 @@ static const char *project_of_next_manifest(const Reading *reading, int64_t time
     return NULL;
 }
 
-static void read_builds(Reading *reading)
+static void read_builds(ClaimsReading *reading)
 {
     const char *columns = SQL_FORMAT(
         reading->arena,
@@ -133,7 +133,7 @@ Reply claims_read(Client *client, Catalog *catalog, const Config *config)
                  .builds.arena = arena,
                  .deployments.arena = arena};
     catalog->claims = claims;
-    Reading reading = {client, arena, catalog, claims, .project_of_run.arena = arena};
+    ClaimsReading reading = {client, arena, catalog, claims, .project_of_run.arena = arena};
     read_deployment_stamps(catalog, claims);
     read_declarers(&reading);
     if (claims->is_shared)

@@ -4,6 +4,6 @@
 #include "catalog/catalog.h"
 #include "clickhouse/client.h"
 
-/* Sets `snapshot->claims`. Records that are absent or denied count as empty, so it fails only if
+/* Sets `catalog->claims`. Records that are absent or denied count as empty, so it fails only if
  * the server cannot be reached. */
 Reply claims_read(Client *client, Catalog *catalog, const Config *config);

@@ -13,11 +13,11 @@ typedef struct {
     const Catalog *catalog;
     Ledger *ledger;
     Reply reply; /* the last one */
-} Reading;
+} LedgerReading;
 
 /* No rows once something has failed. */
-static Rows select_from(Reading *reading, MetadataTable table, size_t width, const char *columns,
-                        const char *rest)
+static Rows select_from(LedgerReading *reading, MetadataTable table, size_t width,
+                        const char *columns, const char *rest)
 {
     if (reading->reply.failure)
         return (Rows){0};
@@ -25,7 +25,7 @@ static Rows select_from(Reading *reading, MetadataTable table, size_t width, con
                           &reading->reply);
 }
 
-static DeploymentRecord *record_of(Reading *reading, const char *id, int64_t seen_at)
+static DeploymentRecord *record_of(LedgerReading *reading, const char *id, int64_t seen_at)
 {
     DeploymentRecord *record = map_get(&reading->ledger->deployments, id);
     if (!record) {
@@ -37,7 +37,7 @@ static DeploymentRecord *record_of(Reading *reading, const char *id, int64_t see
     return record;
 }
 
-static void read_deployments(Reading *reading)
+static void read_deployments(LedgerReading *reading)
 {
     Rows rows = select_from(reading, DEPLOYMENTS_TABLE, 3,
                             "deployment_id, argMax(workflow_fingerprint, boundary_time),"
@@ -51,7 +51,7 @@ static void read_deployments(Reading *reading)
     }
 }
 
-static void read_objects(Reading *reading)
+static void read_objects(LedgerReading *reading)
 {
     const char *columns = SQL_FORMAT(
         reading->arena,
@@ -78,7 +78,7 @@ static void read_objects(Reading *reading)
     }
 }
 
-static void read_publications(Reading *reading)
+static void read_publications(LedgerReading *reading)
 {
     Ledger *ledger = reading->ledger;
     Rows rows = select_from(reading, PUBLICATIONS_TABLE, 6,
@@ -100,7 +100,7 @@ static void read_publications(Reading *reading)
     }
 }
 
-static void read_marks(Reading *reading)
+static void read_marks(LedgerReading *reading)
 {
     Ledger *ledger = reading->ledger;
     Rows rows = select_from(reading, DEPLOYMENT_MARKS_TABLE, 4,
@@ -122,7 +122,7 @@ static void read_marks(Reading *reading)
 
 /* Each of our builds leaves a mark first, so a deployment without any is the Python
  * StreamBuild's. */
-static void judge_unmarked(Reading *reading)
+static void judge_unmarked(LedgerReading *reading)
 {
     Map unmarked = {.arena = reading->arena};
     EACH(i, reading->ledger->deployments.entries) {
@@ -147,7 +147,7 @@ Reply ledger_read(Client *client, Catalog *catalog)
     Ledger *ledger = NEW(arena, Ledger);
     *ledger = (Ledger){.deployments.arena = arena, .objects.arena = arena};
     catalog->ledger = ledger;
-    Reading reading = {client, arena, catalog, .ledger = ledger};
+    LedgerReading reading = {client, arena, catalog, .ledger = ledger};
     read_deployments(&reading);
     read_objects(&reading);
     read_publications(&reading);

@@ -4,7 +4,7 @@
 #include "catalog/catalog.h"
 #include "clickhouse/client.h"
 
-/* `SELECT <columns> FROM <table> <rest>`, in the snapshot's arena. A table that is absent has no
+/* `SELECT <columns> FROM <table> <rest>`, in the catalog's arena. A table that is absent has no
  * rows, and is no failure. */
 Rows records_select(Client *client, const Catalog *catalog, MetadataTable table, size_t width,
                     const char *columns, const char *rest, Reply *reply);

@@ -42,22 +42,22 @@ typedef struct {
     const char *names;        /* the same, without */
     const char *time_columns; /* of the table */
     const char *times;        /* their values */
-} Layout;
+} RowLayout;
 
-static const Layout events_layout = {
+static const RowLayout events_layout = {
     EVENTS_TABLE,
     "invocation_id String, sequence UInt64, event_kind String, step_id Nullable(String), "
     "phase Nullable(String), payload_json String",
     "invocation_id, sequence, event_kind, step_id, phase, payload_json", "emitted_at", AGO("age")};
 
-static const Layout statements_layout = {
+static const RowLayout statements_layout = {
     STATEMENTS_TABLE,
     "invocation_id String, statement_sequence UInt64, step_id String, phase String, intent String, "
     "sql String, sql_sha256 String, workflow_sha256 String",
     "invocation_id, statement_sequence, step_id, phase, intent, sql, sql_sha256, workflow_sha256",
     "workflow_revision, recorded_at", "1, " AGO("age")};
 
-static const Layout invocations_layout = {
+static const RowLayout invocations_layout = {
     INVOCATIONS_TABLE,
     "invocation_id String, project_identity String, target_identity String, command String, "
     "mode Nullable(String), outcome String, exit_code Int32, materialized_outcome "
@@ -70,7 +70,7 @@ static const Layout invocations_layout = {
     "summary_json, tool_version, deployment_id",
     "started_at, completed_at", AGO("age + duration_ms") ", " AGO("age")};
 
-static const Layout results_layout = {
+static const RowLayout results_layout = {
     RESULTS_TABLE,
     "result_id String, invocation_id String, node_kind String, node_name String, "
     "binding_key String, definition_fingerprint String, execution_fingerprint String, "
@@ -225,7 +225,7 @@ static bool make_table(RunLog *run_log, Client *client, Arena *arena, MetadataTa
 }
 
 /* Empties `rows`, whether or not they could be written. A table that failed once is left alone. */
-static void write_rows(RunLog *run_log, Client *client, const Layout *layout, json_t *rows)
+static void write_rows(RunLog *run_log, Client *client, const RowLayout *layout, json_t *rows)
 {
     Arena scratch = {0};
     if (json_array_size(rows) > 0 &&
@@ -264,7 +264,7 @@ void run_log_flush_if_due(RunLog *run_log, Client *client)
         flush(run_log, client);
 }
 
-static json_t *invocation_row(const RunLog *run_log, const Ending *ending)
+static json_t *invocation_row(const RunLog *run_log, const RunEnd *ending)
 {
     Arena *arena = run_log->diags->arena;
     const char *summary = ending->summary ? json_to_line(arena, ending->summary) : "{}";
@@ -284,7 +284,7 @@ static json_t *invocation_row(const RunLog *run_log, const Ending *ending)
         {"deployment_id", json_text(run_log->deployment_id)});
 }
 
-void run_log_close(RunLog *run_log, Client *client, const Ending *ending)
+void run_log_close(RunLog *run_log, Client *client, const RunEnd *ending)
 {
     run_log_event(run_log, "run_completed", NULL,
                   JSON_OBJECT({"outcome", json_text(outcome_names[ending->outcome])},

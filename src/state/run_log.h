@@ -35,7 +35,7 @@ typedef struct {
     json_t *events, *statements, *results; /* rows not yet written */
     int64_t flushed_ms;
     Strings created, failed; /* tables, by metadata_stem */
-    Prefixes prefixes;       /* asked for once, if there is no snapshot */
+    Prefixes prefixes;       /* asked for once, if there is no catalog */
     bool knows_prefixes;
     bool has_warned;
 } RunLog;
@@ -62,8 +62,8 @@ typedef struct {
     const char *materialized; /* "applied", "failed", or NULL if nothing was touched */
     size_t model_count;
     json_t *summary; /* taken over; may be NULL */
-} Ending;
+} RunEnd;
 
 /* Emits run_completed and writes what is left, with the run's own row. With a NULL `client`, as
  * when there is no database to write to, the history is dropped. */
-void run_log_close(RunLog *run_log, Client *client, const Ending *ending);
+void run_log_close(RunLog *run_log, Client *client, const RunEnd *ending);

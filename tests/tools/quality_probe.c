@@ -21,14 +21,14 @@ typedef struct {
 
 static json_t *tick(Host *host, AuditRun *run)
 {
-    Survey survey = {0};
+    ScheduleStatus status = {0};
     if (run->client &&
-        scheduler_survey(run->client, run->diags, run->manifest, &host->tried, &survey))
-        scheduler_run_due(&survey, &host->tried, run);
+        scheduler_read_status(run->client, run->diags, run->manifest, &host->tried, &status))
+        scheduler_run_due(&status, &host->tried, run);
     const Diag *error = diags_first_error(run->diags);
-    schedule_end_tick(&host->health, error ? error->message : NULL, survey.now_ms);
+    schedule_end_tick(&host->health, error ? error->message : NULL, status.now_ms);
 
-    json_t *state = scheduler_json(&host->health, true, &survey), *ran = json_array();
+    json_t *state = scheduler_json(&host->health, true, &status), *ran = json_array();
     EACH(i, run->results)
         json_array_append_new(ran, json_text(run->results.items[i].audit->name));
     json_object_set_new(state, "ran", ran);

@@ -8,27 +8,27 @@ TEST(an_audit_is_due_once_for_the_last_slot_that_has_begun)
 {
     static const struct {
         int64_t last_ms, warm_at_ms;
-        Hold hold;
+        ScheduleBlocker hold;
         const char *state;
         int64_t at_ms;
     } cases[] = {
-        {0, 0, HOLD_NONE, "due", NOW},
-        {NOW - 599, 0, HOLD_NONE, "scheduled", NOW + 1},
-        {NOW - 600, 0, HOLD_NONE, "due", NOW},
-        {NOW - 607, 0, HOLD_NONE, "due", NOW - 7},
-        {NOW - 6007, 0, HOLD_NONE, "due", NOW - 7},
-        {NOW + 5000, 0, HOLD_NONE, "scheduled", NOW + 5600},
-        {0, NOW + 1, HOLD_NONE, "warming_up", NOW + 1},
-        {NOW - 100, NOW + 1, HOLD_NONE, "warming_up", NOW + 500},
-        {0, NOW, HOLD_NONE, "due", NOW},
-        {NOW - 607, 0, HOLD_BUILD_RUNNING, "blocked", NOW - 7},
-        {NOW - 607, 0, HOLD_BUILD_FAILED, "blocked", NOW - 7},
-        {NOW - 607, 0, HOLD_OTHER_RUN, "blocked", NOW - 7},
-        {NOW - 1, 0, HOLD_BUILD_RUNNING, "scheduled", NOW + 599},
+        {0, 0, BLOCKER_NONE, "due", NOW},
+        {NOW - 599, 0, BLOCKER_NONE, "scheduled", NOW + 1},
+        {NOW - 600, 0, BLOCKER_NONE, "due", NOW},
+        {NOW - 607, 0, BLOCKER_NONE, "due", NOW - 7},
+        {NOW - 6007, 0, BLOCKER_NONE, "due", NOW - 7},
+        {NOW + 5000, 0, BLOCKER_NONE, "scheduled", NOW + 5600},
+        {0, NOW + 1, BLOCKER_NONE, "warming_up", NOW + 1},
+        {NOW - 100, NOW + 1, BLOCKER_NONE, "warming_up", NOW + 500},
+        {0, NOW, BLOCKER_NONE, "due", NOW},
+        {NOW - 607, 0, BLOCKER_BUILD_RUNNING, "blocked", NOW - 7},
+        {NOW - 607, 0, BLOCKER_BUILD_FAILED, "blocked", NOW - 7},
+        {NOW - 607, 0, BLOCKER_OTHER_RUN, "blocked", NOW - 7},
+        {NOW - 1, 0, BLOCKER_BUILD_RUNNING, "scheduled", NOW + 599},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        Standing standing = {EVERY, true, cases[i].warm_at_ms, cases[i].last_ms};
-        Turn turn = schedule_turn(&standing, cases[i].hold, NOW);
+        AuditTiming timing = {EVERY, true, cases[i].warm_at_ms, cases[i].last_ms};
+        NextRun turn = schedule_next_run(&timing, cases[i].hold, NOW);
         EXPECT_TEXT(schedule_state_names[turn.state], cases[i].state);
         assert_int_equal(turn.at_ms, cases[i].at_ms);
     }
@@ -36,20 +36,20 @@ TEST(an_audit_is_due_once_for_the_last_slot_that_has_begun)
 
 TEST(an_audit_of_an_unbuilt_model_is_never_due)
 {
-    Turn turn = schedule_turn(&(Standing){.every_ms = EVERY}, HOLD_NONE, NOW);
+    NextRun turn = schedule_next_run(&(AuditTiming){.every_ms = EVERY}, BLOCKER_NONE, NOW);
     EXPECT_TEXT(schedule_state_names[turn.state], "not_materialized");
 }
 
 TEST(late_ticks_neither_shift_nor_repeat_a_slot)
 {
-    Standing standing = {EVERY, true, .last_ms = NOW};
+    AuditTiming timing = {EVERY, true, .last_ms = NOW};
     int64_t runs = 0;
     for (int64_t now_ms = NOW; now_ms < NOW + 100 * EVERY + 170; now_ms += 170) {
-        Turn turn = schedule_turn(&standing, HOLD_NONE, now_ms);
+        NextRun turn = schedule_next_run(&timing, BLOCKER_NONE, now_ms);
         if (turn.state != SCHEDULE_DUE)
             continue;
         assert_int_equal(turn.at_ms, NOW + ++runs * EVERY);
-        standing.last_ms = turn.at_ms;
+        timing.last_ms = turn.at_ms;
     }
     assert_int_equal(runs, 100);
 }
@@ -76,16 +76,16 @@ TEST(the_scheduler_shows_its_most_telling_state)
 {
     static const struct {
         size_t running, failures, due;
-        Hold hold;
+        ScheduleBlocker hold;
         bool is_enabled;
         const char *want;
     } cases[] = {
-        {1, 1, 1, HOLD_BUILD_FAILED, false, "disabled"},
-        {1, 1, 1, HOLD_OTHER_RUN, true, "running"},
-        {0, 1, 1, HOLD_BUILD_FAILED, true, "backing_off"},
-        {0, 0, 0, HOLD_BUILD_FAILED, true, "blocked"},
-        {0, 0, 1, HOLD_NONE, true, "due"},
-        {0, 0, 0, HOLD_NONE, true, "idle"},
+        {1, 1, 1, BLOCKER_BUILD_FAILED, false, "disabled"},
+        {1, 1, 1, BLOCKER_OTHER_RUN, true, "running"},
+        {0, 1, 1, BLOCKER_BUILD_FAILED, true, "backing_off"},
+        {0, 0, 0, BLOCKER_BUILD_FAILED, true, "blocked"},
+        {0, 0, 1, BLOCKER_NONE, true, "due"},
+        {0, 0, 0, BLOCKER_NONE, true, "idle"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         ScheduleHealth health = {cases[i].failures, .running = cases[i].running};

@@ -141,18 +141,24 @@ TEST(a_stand_in_takes_the_name_of_what_it_replaces)
                 "SELECT 1::Int8 AS a FROM (SELECT 1) AS raw__feed , (SELECT 1) b");
 }
 
-TEST(a_postgres_password_is_read_only_when_it_is_revealed)
+TEST(a_postgres_password_that_is_not_set_is_reported_only_when_it_is_needed)
 {
     const Model *model =
         model_of(t, FILES(MODEL_FILE, SORTED "); SELECT 1::Int8 AS a FROM __source(crm)"));
     assert_false(render_check_secrets(t->diags, model));
     EXPECT_CONTAINS(test_findings(t), "STB_TEST_SECRET");
+}
 
+TEST(a_postgres_password_is_masked_unless_it_is_revealed)
+{
     setenv("STB_TEST_SECRET", "it's", 1);
-    assert_true(render_check_secrets(t->diags, model));
-    const char *sql = render_query(&(Render){t->arena, .secrets = SECRETS_REVEALED}, model);
+    const Model *model =
+        model_of(t, FILES(MODEL_FILE, SORTED "); SELECT 1::Int8 AS a FROM __source(crm)"));
     unsetenv("STB_TEST_SECRET");
-    EXPECT_CONTAINS(sql, "'u', 'it\\'s')");
+    assert_true(render_check_secrets(t->diags, model));
+    EXPECT_CONTAINS(render_query(&(Render){.arena = t->arena}, model), "'u', '***')");
+    EXPECT_CONTAINS(render_query(&(Render){t->arena, .secrets = SECRETS_REVEALED}, model),
+                    "'u', 'it\\'s')");
 }
 
 #define SERVER "[connection]\nhost = 'p'\nport = 1\nusername = 'p'\npassword = 'p'\n"

@@ -18,8 +18,8 @@ static bool check_subject(Analysis *analysis, Subject subject, const Model *mode
     Arena arena = {0};
     Diags *diags = analysis->diags;
     size_t errors = diags->errors;
-    Check check = {analysis, &arena, subject, model,
-                   query_parse(diags, &arena, sql_parse_statement, sql)};
+    AnalyzerCheck check = {analysis, &arena, subject, model,
+                           query_parse(diags, &arena, sql_parse_statement, sql)};
     analysis->types.arena = analysis->table_functions.arena = diags->arena;
     if (check.query && check_query(&check))
         analysis->checked[subject.kind]++;
@@ -111,8 +111,8 @@ Settings analysis_settings_of(Client *client, Arena *arena, const Config *config
 
 static void skip_subject(Analysis *analysis, Subject subject, const char *reason)
 {
-    check_skip(&(Check){.analysis = analysis, .subject = subject}, subject.span, false, "%s",
-               reason);
+    check_skip(&(AnalyzerCheck){.analysis = analysis, .subject = subject}, subject.span, false,
+               "%s", reason);
 }
 
 bool analysis_check_test(Analysis *analysis, const SqlTest *test)

@@ -41,7 +41,7 @@ static char *cut_echo(Arena *arena, const char *message)
     static const char *const markers[] = {
         " in scope ", " in query", " while processing", " while executing", " maybe you meant",
         " (version ", "\n"};
-    /* Complaints about joins start with a copy of the join. */
+    /* Errors about joins start with a copy of the join. */
     static const char *const restarts[][2] = {
         {"using identifier ", "the USING column"},
         {"requires expression ", "ARRAY JOIN requires expression"},
@@ -114,7 +114,7 @@ static const char *word_after(Arena *arena, const char *text, const char *marker
     return length ? text_copy_bytes(arena, start, length) : NULL;
 }
 
-/* The commonest complaints, in the words that our other messages use. */
+/* The commonest errors, in the words that our other messages use. */
 static void reword(Arena *arena, AnalyzerError *error)
 {
     const char *text = error->text;
@@ -207,7 +207,7 @@ static bool calls_function(Arena *arena, const AnalyzerError *error, const SqlNo
            text_equal_any_case(sql_aggregate_base(function), error->function);
 }
 
-/* Those of `nodes` in the SELECT or CTE that the complaint names; all of them if none is. */
+/* Those of `nodes` in the SELECT or CTE that the error names; all of them if none is. */
 static SqlNodes within_scope(Arena *arena, const AnalyzerError *error, SqlNodes nodes)
 {
     if (nodes.count < 2 || !error->scope)

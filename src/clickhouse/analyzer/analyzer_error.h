@@ -23,7 +23,7 @@ enum {
 };
 
 typedef struct {
-    int code;             /* ClickHouse's; 0 if it had no complaint */
+    int code;             /* ClickHouse's; 0 if it had no error */
     const char *text;     /* the fact alone */
     Strings suggestions;  /* the names that it thinks were meant */
     const char *name;     /* the column, type or setting that it is about, or NULL */
@@ -33,7 +33,7 @@ typedef struct {
 
 AnalyzerError analyzer_error_read(Arena *arena, int code, const char *message);
 
-/* The nodes in `root` that the complaint may be about, in the order of a walk. */
+/* The nodes in `root` that the error may be about, in the order of a walk. */
 SqlNodes analyzer_error_candidates(Arena *arena, const AnalyzerError *error, const SqlNode *root);
 
 /* Adds the suggestions, or other advice, as the hint of `diag`. */

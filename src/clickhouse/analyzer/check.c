@@ -10,7 +10,7 @@
 enum { TIMEOUT_MS = 60000 };
 
 /* Sends a request. Any failure but a refusal is reported, and cuts the analysis off. */
-static Reply check_request(const Check *check, Request request)
+static Reply check_request(const AnalyzerCheck *check, Request request)
 {
     Analysis *analysis = check->analysis;
     if (analysis->is_cut_off)
@@ -33,7 +33,7 @@ static Reply check_request(const Check *check, Request request)
     return reply;
 }
 
-AnalyzerError check_send(const Check *check, const char *sql)
+AnalyzerError check_send(const AnalyzerCheck *check, const char *sql)
 {
     /* Planning runs `IN (SELECT ...)` for the sake of indexes, and scalar subqueries for their
      * value. The first is turned off; the second meets empty stand-ins, or stops after one block.
@@ -50,7 +50,7 @@ AnalyzerError check_send(const Check *check, const char *sql)
     return analyzer_error_read(check->arena, reply.code, reply.message);
 }
 
-bool check_is_inconclusive(const Check *check, const AnalyzerError *error)
+bool check_is_inconclusive(const AnalyzerCheck *check, const AnalyzerError *error)
 {
     static const int codes[] = {
         SERVER_ACCESS_DENIED,
@@ -80,12 +80,12 @@ bool check_is_inconclusive(const Check *check, const AnalyzerError *error)
              strstr(error->text, "table expression identifier")));
 }
 
-AnalyzerError check_type(const Check *check, const char *type)
+AnalyzerError check_type(const AnalyzerCheck *check, const char *type)
 {
     Map *types = &check->analysis->types;
     AnalyzerError *known = map_get(types, type);
     if (!known) {
-        Check lasting = *check;
+        AnalyzerCheck lasting = *check;
         lasting.arena = types->arena;
         known = NEW(types->arena, AnalyzerError);
         *known = check_send(&lasting, SQL_FORMAT(check->arena, "EXPLAIN SELECT 1 FROM null(?)",
@@ -97,13 +97,13 @@ AnalyzerError check_type(const Check *check, const char *type)
     return *known;
 }
 
-static bool is_among(const Check *check, const char *name, const char *names)
+static bool is_among(const AnalyzerCheck *check, const char *name, const char *names)
 {
     return strcasestr(names, text_format(check->arena, " %s ", name));
 }
 
 /* Table functions also stand after IN and in arguments, where only their names give them away. */
-static bool is_table_function(const Check *check, const SqlNode *call)
+static bool is_table_function(const AnalyzerCheck *check, const SqlNode *call)
 {
     Map *known = &check->analysis->table_functions;
     if (call->parent && call->parent->kind == AST_TABLE)
@@ -119,7 +119,7 @@ static bool is_table_function(const Check *check, const SqlNode *call)
     return map_get(known, text_lower(check->arena, call->text));
 }
 
-static const char *need_of_function(const Check *check, const SqlNode *node)
+static const char *need_of_function(const AnalyzerCheck *check, const SqlNode *node)
 {
     static const char self_contained[] =
         " __ref __source numbers numbers_mt zeros zeros_mt primes generate_series generateSeries "
@@ -145,7 +145,7 @@ static const char *need_of_function(const Check *check, const SqlNode *node)
                : NULL;
 }
 
-const char *check_outside_need(const Check *check, const SqlNode *node)
+const char *check_outside_need(const AnalyzerCheck *check, const SqlNode *node)
 {
     const SqlNode *parent = node->parent;
     bool is_applied =
@@ -168,7 +168,8 @@ static bool lacks_column(const AnalyzerError *error)
            (error->suggestions.count == 0 || strings_contain(&error->suggestions, error->name));
 }
 
-Diag *check_report(const Check *check, const char *code, Span span, const AnalyzerError *error)
+Diag *check_report(const AnalyzerCheck *check, const char *code, Span span,
+                   const AnalyzerError *error)
 {
     Diag *diag =
         diag_error(check->analysis->diags, code, span, "in %s '%s': %s",
@@ -185,7 +186,7 @@ Diag *check_report(const Check *check, const char *code, Span span, const Analyz
     return diag;
 }
 
-void check_skip(const Check *check, Span span, bool is_partial, const char *form, ...)
+void check_skip(const AnalyzerCheck *check, Span span, bool is_partial, const char *form, ...)
 {
     Analysis *analysis = check->analysis;
     Buf reason = {.arena = analysis->diags->arena};

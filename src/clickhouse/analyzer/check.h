@@ -10,32 +10,33 @@ typedef struct {
     Subject subject;
     const Model *model; /* NULL unless the subject is one */
     const SqlNode *query;
-} Check;
+} AnalyzerCheck;
 
 /* Sends a statement and returns what the server has against it. */
-AnalyzerError check_send(const Check *check, const char *sql);
+AnalyzerError check_send(const AnalyzerCheck *check, const char *sql);
 
-/* Whether a complaint is about the server's state, limits or grants, and not about the SQL. */
-bool check_is_inconclusive(const Check *check, const AnalyzerError *error);
+/* Whether an error is about the server's state, limits or grants, and not about the SQL. */
+bool check_is_inconclusive(const AnalyzerCheck *check, const AnalyzerError *error);
 
 /* What the server has against a column of this type. Asked once a type. */
-AnalyzerError check_type(const Check *check, const char *type);
+AnalyzerError check_type(const AnalyzerCheck *check, const char *type);
 
 /* If `node` needs something that the analysis must not touch or does not have, says what: "calls
  * url(), which ...". Otherwise NULL. */
-const char *check_outside_need(const Check *check, const SqlNode *node);
+const char *check_outside_need(const AnalyzerCheck *check, const SqlNode *node);
 
-Diag *check_report(const Check *check, const char *code, Span span, const AnalyzerError *error);
-void check_skip(const Check *check, Span span, bool is_partial, const char *form, ...)
+Diag *check_report(const AnalyzerCheck *check, const char *code, Span span,
+                   const AnalyzerError *error);
+void check_skip(const AnalyzerCheck *check, Span span, bool is_partial, const char *form, ...)
     PRINTF_LIKE(4, 5);
 
 /* Returns false if the query was skipped whole. */
-bool check_query(const Check *check);
+bool check_query(const AnalyzerCheck *check);
 
-void check_materialized_view(const Check *check);
+void check_materialized_view(const AnalyzerCheck *check);
 
 /* `are_types_reported` keeps it from repeating what check_query said about a column's type. */
-void check_table(const Check *check, bool are_types_reported);
+void check_table(const AnalyzerCheck *check, bool are_types_reported);
 
 /* All of a model's checks. Returns whether no error was reported. */
 bool check_model(Analysis *analysis, const Model *model);

@@ -13,21 +13,22 @@ typedef struct {
     const Models *models;
     size_t first;
     bool *has_passed;
-} Lane;
+} AnalysisThread;
 
-static size_t remarks(const Lane *lane)
+static size_t remarks(const AnalysisThread *lane)
 {
     return lane->diags.list.count + lane->analysis.skipped.count;
 }
 
 static void *run_lane(void *context)
 {
-    Lane *lane = context;
+    AnalysisThread *lane = context;
     for (size_t i = lane->first; i < lane->models->count && !lane->analysis.is_cut_off;
          i += LANES) {
         const Model *model = lane->models->items[i];
         size_t before = remarks(lane);
-        lane->has_passed[i] = !model_reads_pulled_source(model) &&
+        lane->has_passed[i] = value_integer(model->header, "sql_analysis", true) &&
+                              !model_reads_pulled_source(model) &&
                               check_model(&lane->analysis, model) && remarks(lane) == before;
     }
     return NULL;
@@ -38,16 +39,17 @@ const bool *check_ahead(const Analysis *analysis, const Models *models)
     bool *has_passed = NEW_ARRAY(analysis->diags->arena, bool, models->count);
     if (models->count < FEWEST_MODELS)
         return has_passed;
-    Lane lanes[LANES];
+    AnalysisThread lanes[LANES];
     for (size_t i = 0; i < LANES; i++) {
-        Lane *lane = &lanes[i];
-        *lane = (Lane){{client_open_beside(analysis->client), analysis->manifest, &lane->diags,
-                        analysis->is_offline, analysis->exists, analysis->context,
-                        analysis->database, .settings = analysis->settings},
-                       .diags.arena = &lane->arena,
-                       .models = models,
-                       .first = i,
-                       .has_passed = has_passed};
+        AnalysisThread *lane = &lanes[i];
+        *lane = (AnalysisThread){{client_open_beside(analysis->client), analysis->manifest,
+                                  &lane->diags, analysis->is_offline, analysis->exists,
+                                  analysis->context, analysis->database,
+                                  .settings = analysis->settings},
+                                 .diags.arena = &lane->arena,
+                                 .models = models,
+                                 .first = i,
+                                 .has_passed = has_passed};
     }
     lanes_run(lanes, sizeof *lanes, run_lane);
     for (size_t i = 0; i < LANES; i++) {

@@ -1,6 +1,6 @@
 /* Checks a query with EXPLAIN, over empty stand-ins for its inputs.
  *
- * The analyzer stops at its first complaint. To find the column at fault and to go on past it, a
+ * The analyzer stops at its first error. To find the column at fault and to go on past it, a
  * model's column can be blanked: its expression gives way to a value of its declared type. */
 #include "base/text.h"
 #include "clickhouse/analyzer/check.h"
@@ -22,23 +22,23 @@ enum { MAX_COMPLAINTS = 20 };
 typedef struct {
     Span span;
     const char *text;
-} Edit;
+} QueryEdit;
 
-typedef LIST(Edit) Edits;
+typedef LIST(QueryEdit) QueryEdits;
 
 typedef struct {
-    const Check *check;
+    const AnalyzerCheck *check;
     SqlNodes columns; /* of a model: its select list */
     bool *is_blank;
-    Edits edits; /* turn PREWHERE, which a stand-in cannot do, into WHERE */
+    QueryEdits edits; /* turn PREWHERE, which a stand-in cannot do, into WHERE */
     bool has_scalar_subquery;
     bool has_blanks;
     bool as_replay;   /* a real driving table is read through a subquery, as a replay reads it */
     bool vets_types;  /* ask about each type of a stand-in, since one may be what is wrong */
     bool has_guesses; /* ... and one was */
-} Draft;
+} TrialQuery;
 
-static const Columns *columns_of(const Draft *draft, const Input *input)
+static const Columns *columns_of(const TrialQuery *draft, const Input *input)
 {
     if (input->model)
         return &input->model->columns;
@@ -46,7 +46,7 @@ static const Columns *columns_of(const Draft *draft, const Input *input)
     return pulled ? pulled : &input->source->columns;
 }
 
-static bool reads_real_table(const Draft *draft, const Input *input)
+static bool reads_real_table(const TrialQuery *draft, const Input *input)
 {
     const Analysis *analysis = draft->check->analysis;
     bool is_declared = input->model || source_is_managed(input->source);
@@ -57,7 +57,7 @@ static bool reads_real_table(const Draft *draft, const Input *input)
 }
 
 /* Whether the query uses a name anywhere but in `except`, which may be NULL. */
-static bool mentions(const Draft *draft, const char *name, const SqlNode *except)
+static bool mentions(const TrialQuery *draft, const char *name, const SqlNode *except)
 {
     const SqlNode *query = draft->check->query;
     for (const SqlNode *node = query; node;
@@ -69,7 +69,7 @@ static bool mentions(const Draft *draft, const char *name, const SqlNode *except
 }
 
 /* A column's type, or a guess if that is itself a mistake, which is reported where it is made. */
-static const char *usable_type(Draft *draft, const Column *column, const SqlNode *definition)
+static const char *usable_type(TrialQuery *draft, const Column *column, const SqlNode *definition)
 {
     if (!draft->vets_types || !check_type(draft->check, column->type).code)
         return column->type;
@@ -79,7 +79,7 @@ static const char *usable_type(Draft *draft, const Column *column, const SqlNode
 
 static const char *stand_in(const Input *input, void *context)
 {
-    Draft *draft = context;
+    TrialQuery *draft = context;
     if (reads_real_table(draft, input))
         return draft->as_replay && text_equal(input->name, draft->check->model->driving->name)
                    ? SQL_FORMAT(draft->check->arena, "(SELECT COLUMNS('.') FROM ?.?)",
@@ -94,7 +94,7 @@ static const char *stand_in(const Input *input, void *context)
     return SQL_FORMAT(structure.arena, "null(?)", TEXT(buf_text(&structure)));
 }
 
-static const char *over_stand_ins(Draft *draft, Span sql)
+static const char *over_stand_ins(TrialQuery *draft, Span sql)
 {
     const Analysis *analysis = draft->check->analysis;
     Diags ignored = {.arena = draft->check->arena};
@@ -109,16 +109,17 @@ static const char *over_stand_ins(Draft *draft, Span sql)
 
 static int compare_edits(const void *a, const void *b)
 {
-    uint32_t first = ((const Edit *)a)->span.start, second = ((const Edit *)b)->span.start;
+    uint32_t first = ((const QueryEdit *)a)->span.start,
+             second = ((const QueryEdit *)b)->span.start;
     return (first > second) - (first < second);
 }
 
 /* Sends the query with the columns from `first_blank` on blanked too. */
-static AnalyzerError explain(Draft *draft, size_t first_blank)
+static AnalyzerError explain(TrialQuery *draft, size_t first_blank)
 {
-    const Check *check = draft->check;
+    const AnalyzerCheck *check = draft->check;
     Arena *arena = check->arena;
-    Edits edits = {0};
+    QueryEdits edits = {0};
     EACH(i, draft->edits)
         PUSH(arena, edits, draft->edits.items[i]);
     EACH(i, draft->columns) {
@@ -129,10 +130,10 @@ static AnalyzerError explain(Draft *draft, size_t first_blank)
         const char *blank = SQL_FORMAT(arena, " materialize(defaultValueOfTypeName(?)) AS ? ",
                                        TEXT(type), NAME(column->name));
         Span span = draft->columns.items[i]->span;
-        PUSH(arena, edits, (Edit){span, blank});
+        PUSH(arena, edits, (QueryEdit){span, blank});
     }
     if (edits.count > 1)
-        qsort(edits.items, edits.count, sizeof(Edit), compare_edits);
+        qsort(edits.items, edits.count, sizeof(QueryEdit), compare_edits);
 
     Splice text = {.text.arena = arena};
     Span rest = check->query->span;
@@ -151,13 +152,13 @@ static AnalyzerError explain(Draft *draft, size_t first_blank)
                                  RAW(over_stand_ins(draft, span_whole(splice_finish(&text))))));
 }
 
-static void add_edit(Draft *draft, Span span, size_t length, const char *text)
+static void add_edit(TrialQuery *draft, Span span, size_t length, const char *text)
 {
     span.end = span.start + (uint32_t)length;
-    PUSH(draft->check->arena, draft->edits, (Edit){span, text});
+    PUSH(draft->check->arena, draft->edits, (QueryEdit){span, text});
 }
 
-static void drop_prewhere(Draft *draft, const SqlNode *prewhere)
+static void drop_prewhere(TrialQuery *draft, const SqlNode *prewhere)
 {
     const SqlNode *where = sql_child(prewhere->parent, AST_WHERE);
     add_edit(draft, prewhere->span, strlen("PREWHERE"), where ? "WHERE (" : "WHERE");
@@ -168,7 +169,7 @@ static void drop_prewhere(Draft *draft, const SqlNode *prewhere)
 }
 
 /* A stand-in takes no FINAL, so the analyzer cannot say that the real table will not either. */
-static void check_final(const Draft *draft, const SqlNode *table, const Input *input)
+static void check_final(const TrialQuery *draft, const SqlNode *table, const Input *input)
 {
     const SqlNode *phrase = sql_child(table, AST_PHRASE);
     if (!phrase || !text_equal(phrase->text, "FINAL") || reads_real_table(draft, input))
@@ -187,7 +188,7 @@ static void check_final(const Draft *draft, const SqlNode *table, const Input *i
 }
 
 /* The position of the model's column that holds `node`, or the number of columns. */
-static size_t column_of(const Draft *draft, const SqlNode *node)
+static size_t column_of(const TrialQuery *draft, const SqlNode *node)
 {
     EACH(i, draft->columns) {
         Span column = draft->columns.items[i]->span;
@@ -198,7 +199,7 @@ static size_t column_of(const Draft *draft, const SqlNode *node)
 }
 
 /* Blanks a column, unless it defines an alias that the rest of the query may need. */
-static bool blank(Draft *draft, size_t column)
+static bool blank(TrialQuery *draft, size_t column)
 {
     if (column == draft->columns.count)
         return false;
@@ -223,7 +224,7 @@ static bool is_scalar_subquery(const SqlNode *node)
 }
 
 /* Where to point. The whole query, or text that we made, is shown as the subject's declaration. */
-static Span span_of(const Check *check, const SqlNode *node)
+static Span span_of(const AnalyzerCheck *check, const SqlNode *node)
 {
     bool is_placed = node != check->query && span_authored(node->span).document;
     return is_placed ? node->span : check->subject.span;
@@ -231,7 +232,7 @@ static Span span_of(const Check *check, const SqlNode *node)
 
 /* Leaves out the column that holds `node`, or else the whole query, and returns whether the rest
  * can be checked. */
-static bool skip_around(Draft *draft, const SqlNode *node, const char *need)
+static bool skip_around(TrialQuery *draft, const SqlNode *node, const char *need)
 {
     size_t column = column_of(draft, node);
     if (column < draft->columns.count && draft->is_blank[column])
@@ -245,7 +246,7 @@ static bool skip_around(Draft *draft, const SqlNode *node, const char *need)
     return is_partial;
 }
 
-static const char *need_of_input(const Draft *draft, const Input *input)
+static const char *need_of_input(const TrialQuery *draft, const Input *input)
 {
     if (columns_of(draft, input)->count > 0 || reads_real_table(draft, input))
         return NULL;
@@ -255,9 +256,9 @@ static const char *need_of_input(const Draft *draft, const Input *input)
 }
 
 /* Works out the edits. Returns false, having said why, if the query cannot be checked. */
-static bool prepare(Draft *draft)
+static bool prepare(TrialQuery *draft)
 {
-    const Check *check = draft->check;
+    const AnalyzerCheck *check = draft->check;
     if (check->model) {
         SQL_CHILDREN(item, sql_child(sql_first_select(check->query), AST_COLUMNS))
             PUSH(check->arena, draft->columns, item);
@@ -287,8 +288,8 @@ static bool is_repeated(const AnalyzerError *error, AnalyzerError again)
     return again.code == error->code && text_equal(again.text, error->text);
 }
 
-/* The column that draws the complaint, by bisection, or the number of columns if none does. */
-static size_t find_column(Draft *draft, const AnalyzerError *error)
+/* The column that draws the error, by bisection, or the number of columns if none does. */
+static size_t find_column(TrialQuery *draft, const AnalyzerError *error)
 {
     size_t innocent = 0, guilty = draft->columns.count;
     if (guilty == 0 || is_repeated(error, explain(draft, 0)))
@@ -310,8 +311,8 @@ static const SqlNode *common_ancestor(const SqlNodes *nodes)
     return node;
 }
 
-/* The clause that a complaint names, as in "Invalid type for filter in WHERE", or NULL. */
-static const SqlNode *clause_named(const Draft *draft, const AnalyzerError *error)
+/* The clause that an error names, as in "Invalid type for filter in WHERE", or NULL. */
+static const SqlNode *clause_named(const TrialQuery *draft, const AnalyzerError *error)
 {
     static const struct {
         const char *words;
@@ -333,8 +334,8 @@ static const SqlNode *clause_named(const Draft *draft, const AnalyzerError *erro
     return NULL;
 }
 
-/* The node that a complaint is about, as nearly as can be told. */
-static const SqlNode *locate(Draft *draft, const AnalyzerError *error)
+/* The node that an error is about, as nearly as can be told. */
+static const SqlNode *locate(TrialQuery *draft, const AnalyzerError *error)
 {
     Arena *arena = draft->check->arena;
     SqlNodes all = analyzer_error_candidates(arena, error, draft->check->query), nodes = {0};
@@ -379,14 +380,14 @@ static bool is_virtual_column(const char *name)
 }
 
 /* A model sees only the stored columns of its driving input, but a side table's virtual ones. */
-static bool may_see_virtual_columns(const Draft *draft)
+static bool may_see_virtual_columns(const TrialQuery *draft)
 {
     const Model *model = draft->check->model;
     return !model || !model->kind->is_streamed || (model->inputs.count > 1 && !draft->as_replay);
 }
 
-/* Whether a complaint would stand against the real query over the real tables. */
-static bool is_certain(const Draft *draft, const AnalyzerError *error)
+/* Whether an error would stand against the real query over the real tables. */
+static bool is_certain(const TrialQuery *draft, const AnalyzerError *error)
 {
     switch (error->code) {
     case SERVER_UNKNOWN_COLUMN:
@@ -414,10 +415,10 @@ static bool is_certain(const Draft *draft, const AnalyzerError *error)
     }
 }
 
-/* Reports or skips what a complaint is about. Returns whether the rest can still be checked. */
-static bool settle(Draft *draft, const AnalyzerError *error, bool *is_skipped)
+/* Reports or skips what an error is about. Returns whether the rest can still be checked. */
+static bool settle(TrialQuery *draft, const AnalyzerError *error, bool *is_skipped)
 {
-    const Check *check = draft->check;
+    const AnalyzerCheck *check = draft->check;
     const SqlNode *node = check_is_inconclusive(check, error) ? check->query : locate(draft, error);
     size_t column = column_of(draft, node);
     if (column < draft->columns.count && draft->is_blank[column])
@@ -434,11 +435,11 @@ static bool settle(Draft *draft, const AnalyzerError *error, bool *is_skipped)
     return blank(draft, column);
 }
 
-/* The author's query is sound, so a complaint here is about what quarantine makes of it. The query
+/* The author's query is sound, so an error here is about what quarantine makes of it. The query
  * of the bad rows reads the same checked rows as that of the good ones. */
-static void check_quarantine(Draft *draft)
+static void check_quarantine(TrialQuery *draft)
 {
-    const Check *check = draft->check;
+    const AnalyzerCheck *check = draft->check;
     Render render = {check->arena, check->analysis->database, .stand_in = stand_in,
                      .context = draft};
     AnalyzerError error = check_send(
@@ -450,15 +451,15 @@ static void check_quarantine(Draft *draft)
               "add 'on_row_error fail' to its header");
 }
 
-static bool has_real_driver(const Draft *draft)
+static bool has_real_driver(const TrialQuery *draft)
 {
     const Model *model = draft->check->model;
     return model && model->kind->is_streamed && reads_real_table(draft, model->driving);
 }
 
-bool check_query(const Check *check)
+bool check_query(const AnalyzerCheck *check)
 {
-    Draft draft = {.check = check};
+    TrialQuery draft = {.check = check};
     bool is_skipped = !prepare(&draft);
     for (size_t round = 0; round < MAX_COMPLAINTS && !is_skipped; round++) {
         AnalyzerError error = explain(&draft, draft.columns.count);

@@ -17,7 +17,7 @@ typedef enum {
     TRIED_PARTITION_BY,
     TRIED_TTL,
     TRIED_COUNT
-} Part;
+} TrialPart;
 
 static const char *const header_keys[TRIED_COUNT] = {"settings", "order_by", "engine",
                                                      "partition_by", "ttl"};
@@ -25,9 +25,9 @@ static const char *const header_keys[TRIED_COUNT] = {"settings", "order_by", "en
 typedef struct {
     const char *columns;
     const char *parts[TRIED_COUNT]; /* NULL for one that is left out */
-} Definition;
+} TrialTable;
 
-static AnalyzerError create(const Check *check, const Definition *table)
+static AnalyzerError create(const AnalyzerCheck *check, const TrialTable *table)
 {
     const char *const *parts = table->parts;
     Buf sql = {.arena = check->arena};
@@ -44,7 +44,7 @@ static AnalyzerError create(const Check *check, const Definition *table)
 }
 
 /* Where the author wrote a part, or the word MODEL for a default. */
-static Span span_of(const Check *check, Part part)
+static Span span_of(const AnalyzerCheck *check, TrialPart part)
 {
     const Model *model = check->model;
     const Value *value = value_at(model->header, header_keys[part]);
@@ -54,13 +54,13 @@ static Span span_of(const Check *check, Part part)
                                                                            : model->span;
 }
 
-static void skip_part(const Check *check, Part part, const char *need)
+static void skip_part(const AnalyzerCheck *check, TrialPart part, const char *need)
 {
     check_skip(check, span_of(check, part), true, "its %s %s", header_keys[part], need);
 }
 
 /* What `tree` needs from outside, or NULL. */
-static const char *need_of(const Check *check, const SqlNode *tree)
+static const char *need_of(const AnalyzerCheck *check, const SqlNode *tree)
 {
     SQL_WALK(node, tree) {
         const char *need = check_outside_need(check, node);
@@ -74,7 +74,7 @@ static const char *need_of(const Check *check, const SqlNode *tree)
 }
 
 /* Those items of a parsed list that can be checked, or NULL if none can. */
-static const char *checkable_items(const Check *check, Part part, const char *text)
+static const char *checkable_items(const AnalyzerCheck *check, TrialPart part, const char *text)
 {
     if (!text)
         return NULL;
@@ -98,7 +98,7 @@ static const char *checkable_items(const Check *check, Part part, const char *te
     return is_whole ? text : kept.count > 0 ? strings_join(check->arena, &kept, ", ") : NULL;
 }
 
-static const char *checkable_settings(const Check *check)
+static const char *checkable_settings(const AnalyzerCheck *check)
 {
     Buf text = {.arena = check->arena};
     EACH(i, check->model->settings) {
@@ -114,7 +114,7 @@ static const char *checkable_settings(const Check *check)
     return text.data;
 }
 
-static const char *checkable_engine(const Check *check)
+static const char *checkable_engine(const AnalyzerCheck *check)
 {
     const SqlNode *engine = sql_local_engine(check->arena, check->model->engine);
     const char *need = need_of(check, engine);
@@ -125,14 +125,14 @@ static const char *checkable_engine(const Check *check)
     return need ? NULL : sql_canonical(check->arena, engine);
 }
 
-static Definition define(const Check *check)
+static TrialTable define(const AnalyzerCheck *check)
 {
     const Model *model = check->model;
     Buf columns = {.arena = check->arena};
     EACH(i, model->columns)
         SQL(&columns, "?? ?", RAW(i ? ", " : ""), NAME(model->columns.items[i].name),
             RAW(model->columns.items[i].type));
-    Definition table = {.columns = buf_text(&columns)};
+    TrialTable table = {.columns = buf_text(&columns)};
     table.parts[TRIED_SETTINGS] = checkable_settings(check);
     table.parts[TRIED_ORDER_BY] =
         checkable_items(check, TRIED_ORDER_BY, strings_join(check->arena, &model->order_by, ", "));
@@ -144,15 +144,15 @@ static Definition define(const Check *check)
 }
 
 /* Why the server will not make even the simplest temporary table, or NULL if it will. */
-static const char *tables_problem(const Check *check)
+static const char *tables_problem(const AnalyzerCheck *check)
 {
-    AnalyzerError error = create(check, &(Definition){.columns = "x UInt8"});
+    AnalyzerError error = create(check, &(TrialTable){.columns = "x UInt8"});
     if (error.code)
         check->analysis->tables_problem = text_copy(check->analysis->diags->arena, error.text);
     return check->analysis->tables_problem;
 }
 
-static void report_columns(const Check *check, const AnalyzerError *error)
+static void report_columns(const AnalyzerCheck *check, const AnalyzerError *error)
 {
     const SqlNode *item = sql_child(sql_first_select(check->query), AST_COLUMNS)->first;
     bool is_placed = false;
@@ -167,7 +167,7 @@ static void report_columns(const Check *check, const AnalyzerError *error)
         check_report(check, CODE_TABLE_REFUSED, check->query->span, error);
 }
 
-static void report_part(const Check *check, Part part, const AnalyzerError *error)
+static void report_part(const AnalyzerCheck *check, TrialPart part, const AnalyzerError *error)
 {
     const Value *settings = value_at(check->model->header, "settings");
     const Entry *entry =
@@ -183,16 +183,17 @@ static void report_part(const Check *check, Part part, const AnalyzerError *erro
 }
 
 /* Adds the parts one at a time, to learn which are at fault. */
-static void find_mistakes(const Check *check, const Definition *whole, bool are_types_reported)
+static void find_mistakes(const AnalyzerCheck *check, const TrialTable *whole,
+                          bool are_types_reported)
 {
-    Definition table = {.columns = whole->columns};
+    TrialTable table = {.columns = whole->columns};
     AnalyzerError error = create(check, &table);
     if (error.code) {
         if (!are_types_reported && !check_is_inconclusive(check, &error))
             report_columns(check, &error);
         return;
     }
-    for (Part part = 0; part < TRIED_COUNT; part++) {
+    for (TrialPart part = 0; part < TRIED_COUNT; part++) {
         if (!(table.parts[part] = whole->parts[part]) || !(error = create(check, &table)).code)
             continue;
         if (check_is_inconclusive(check, &error))
@@ -204,10 +205,10 @@ static void find_mistakes(const Check *check, const Definition *whole, bool are_
     }
 }
 
-void check_table(const Check *check, bool are_types_reported)
+void check_table(const AnalyzerCheck *check, bool are_types_reported)
 {
     if (!check->analysis->tables_problem) {
-        Definition table = define(check);
+        TrialTable table = define(check);
         if (!create(check, &table).code)
             return;
         if (!tables_problem(check)) {

@@ -7,14 +7,14 @@
 #include "resource/source_kind.h"
 #include "sql/parser.h"
 
-static void refuse(const Check *check, Span span, const char *what, const char *hint)
+static void refuse(const AnalyzerCheck *check, Span span, const char *what, const char *hint)
 {
     AnalyzerError error = {.text =
                                text_format(check->arena, "a materialized view cannot %s", what)};
     diag_hint(check_report(check, CODE_QUERY_REFUSED, span, &error), "%s", hint);
 }
 
-static void check_leftmost_table(const Check *check, const SqlNode *table, bool is_trigger)
+static void check_leftmost_table(const AnalyzerCheck *check, const SqlNode *table, bool is_trigger)
 {
     const SqlNode *modifier = sql_child(table, AST_PHRASE), *read = table->first;
     if (modifier)
@@ -35,7 +35,7 @@ static bool contains(const SqlNodes *nodes, const SqlNode *node)
     return false;
 }
 
-static void check_leftmost_tables(const Check *check)
+static void check_leftmost_tables(const AnalyzerCheck *check)
 {
     SqlNodes queries = {0};
     PUSH(check->arena, queries, check->query);
@@ -61,7 +61,7 @@ static void check_leftmost_tables(const Check *check)
 }
 
 /* The table would get a column for each field, and none with the name that the query gives. */
-static void check_nested_columns(const Check *check)
+static void check_nested_columns(const AnalyzerCheck *check)
 {
     SQL_CHILDREN(item, sql_child(sql_first_select(check->query), AST_COLUMNS)) {
         const SqlNode *type = sql_cast_type(&(Diags){.arena = check->arena}, sql_unaliased(item));
@@ -71,7 +71,7 @@ static void check_nested_columns(const Check *check)
     }
 }
 
-void check_materialized_view(const Check *check)
+void check_materialized_view(const AnalyzerCheck *check)
 {
     check_nested_columns(check);
     SQL_WALK(node, check->query) {

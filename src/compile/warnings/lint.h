@@ -26,4 +26,4 @@
 void lint_model(Diags *diags, const Model *model, const SqlNode *query);
 
 /* Adds the warnings about query settings, for a project that compiled without errors. */
-void lint_settings(Diags *diags, const Manifest *manifest);
+void lint_settings(Diags *diags, const Manifest *manifest, const Settings *connection);

@@ -17,9 +17,9 @@ typedef struct {
     const SqlNode
         *origin; /* in the select list that groups; NULL if it does not pass straight on */
     const SqlNode *aggregate; /* the first one in `origin` */
-} Output;
+} ModelOutput;
 
-typedef LIST(Output) Outputs;
+typedef LIST(ModelOutput) Outputs;
 
 static bool is_engine(const Lint *lint, const char *name)
 {
@@ -49,7 +49,7 @@ static void trace_into(const Lint *lint, Outputs *outputs, const SqlNode *select
     Map items = items_by_name(lint, select);
     bool has_star = sql_child(sql_child(select, AST_COLUMNS), AST_STAR);
     EACH(i, *outputs) {
-        Output *output = &outputs->items[i];
+        ModelOutput *output = &outputs->items[i];
         const SqlNode *value = output->origin ? lint_uncast(output->origin) : NULL;
         if (!value || value->kind != AST_NAME)
             output->origin = NULL;
@@ -69,7 +69,7 @@ static Outputs trace_outputs(const Lint *lint, size_t depth)
                (text_equal(type->text, "Nullable") || text_equal(type->text, "LowCardinality")))
             type = type->first;
         if (type && type->kind == AST_TYPE)
-            PUSH(lint->arena, outputs, (Output){item->text, item, type, item, NULL});
+            PUSH(lint->arena, outputs, (ModelOutput){item->text, item, type, item, NULL});
     }
     for (size_t i = 1; i <= depth; i++)
         trace_into(lint, &outputs, lint->stream.items[i]);
@@ -78,12 +78,12 @@ static Outputs trace_outputs(const Lint *lint, size_t depth)
     return outputs;
 }
 
-static bool holds_state(const Output *output)
+static bool holds_state(const ModelOutput *output)
 {
     return text_ends_with(output->type->text, "AggregateFunction");
 }
 
-static bool is_key(const Lint *lint, const Output *output)
+static bool is_key(const Lint *lint, const ModelOutput *output)
 {
     return map_get(&lint->key_columns, output->name);
 }
@@ -110,7 +110,8 @@ static Map group_keys(const Lint *lint, const SqlNode *clause)
     return keys;
 }
 
-static bool is_group_key(const Lint *lint, const Output *output, const Map *keys, size_t position)
+static bool is_group_key(const Lint *lint, const ModelOutput *output, const Map *keys,
+                         size_t position)
 {
     const SqlNode *value = lint_uncast(output->origin);
     const char *name = name_of(output->origin);
@@ -124,7 +125,7 @@ static bool is_group_key(const Lint *lint, const Output *output, const Map *keys
 }
 
 /* Whether the column is computed from key columns alone, as toDate(hour) is from hour. */
-static bool follows_from_key(const Lint *lint, const Output *output)
+static bool follows_from_key(const Lint *lint, const ModelOutput *output)
 {
     SqlNodes names = sql_column_names(lint->arena, output->origin);
     EACH(i, names) {
@@ -138,7 +139,7 @@ static void check_group_keys(const Lint *lint, const Outputs *outputs, const Sql
 {
     Map keys = group_keys(lint, clause);
     EACH(i, *outputs) {
-        const Output *output = &outputs->items[i];
+        const ModelOutput *output = &outputs->items[i];
         if (!output->origin || output->aggregate || holds_state(output) || is_key(lint, output) ||
             !is_group_key(lint, output, &keys, i) || follows_from_key(lint, output))
             continue;
@@ -150,7 +151,7 @@ static void check_group_keys(const Lint *lint, const Outputs *outputs, const Sql
     }
 }
 
-static bool is_summed(const Lint *lint, const Output *output, const SqlNodes *listed)
+static bool is_summed(const Lint *lint, const ModelOutput *output, const SqlNodes *listed)
 {
     static const char *const numbers[] = {"Int", "UInt", "Float", "BFloat", "Decimal"};
     bool is_number = false, is_listed = listed->count == 0;
@@ -183,7 +184,7 @@ static void check_additive(const Lint *lint, const Outputs *outputs)
 {
     SqlNodes listed = sql_column_names(lint->arena, lint->engine);
     EACH(i, *outputs) {
-        const Output *output = &outputs->items[i];
+        const ModelOutput *output = &outputs->items[i];
         const char *part = output->aggregate && is_summed(lint, output, &listed)
                                ? non_additive_part(lint, output->origin)
                                : NULL;
@@ -205,7 +206,7 @@ static void check_additive(const Lint *lint, const Outputs *outputs)
 static void check_states(const Lint *lint, const Outputs *outputs)
 {
     EACH(i, *outputs) {
-        const Output *output = &outputs->items[i];
+        const ModelOutput *output = &outputs->items[i];
         if (!output->aggregate || holds_state(output) || is_key(lint, output) ||
             text_starts_with(output->name, "_replay_") ||
             has_base(lint, output->aggregate, " any anyLast "))
@@ -224,7 +225,7 @@ static void check_combined(const Lint *lint, const Outputs *outputs, const SqlNo
 {
     bool is_replacing = is_engine(lint, "ReplacingMergeTree"), is_wrong = false, has_states = false;
     EACH(i, *outputs) {
-        const Output *output = &outputs->items[i];
+        const ModelOutput *output = &outputs->items[i];
         has_states |= holds_state(output);
         if (output->aggregate && is_replacing)
             is_wrong |= !has_base(lint, output->aggregate, " max argMax any anyLast ");

@@ -38,14 +38,12 @@ static bool is_inherited(const Manifest *manifest, const char *name)
     return false;
 }
 
-static void check_connection(Diags *diags, const Manifest *manifest)
+static void check_connection(Diags *diags, const Manifest *manifest, const Settings *settings)
 {
     const Value *written = config_setting(manifest->config, "connection.settings");
-    Connection connection = {0};
-    if (written)
-        config_connection(manifest->config, &(Diags){.arena = diags->arena}, &connection);
-    EACH(i, connection.settings) {
-        const Setting *setting = &connection.settings.items[i];
+
+    EACH(i, *settings) {
+        const Setting *setting = &settings->items[i];
         const Entry *entry = value_entry(written, setting->name);
         const Safeguard *guard = safeguard_against(setting->name, setting->value);
         if (entry && guard && guard->harm != HARM_TO_ANSWERS)
@@ -91,9 +89,9 @@ static void check_own_settings(Diags *diags, const Model *model)
     }
 }
 
-void lint_settings(Diags *diags, const Manifest *manifest)
+void lint_settings(Diags *diags, const Manifest *manifest, const Settings *connection)
 {
-    check_connection(diags, manifest);
+    check_connection(diags, manifest, connection);
     EACH(i, manifest->pipelines)
         check_replay_settings(diags, value_at(manifest->pipelines.items[i]->folder->settings,
                                               "execution.replay.settings"));

@@ -3,7 +3,7 @@
 #include "plan/cutover.h"
 #include "plan/cutover/direct_scope.h"
 #include "plan/steps/model_records.h"
-#include "plan/steps/records.h"
+#include "plan/steps/optional_records.h"
 
 /* A direct build: the old tables are dropped, and the new ones are live while they fill. */
 static void warn_of_unfinished_models(Plan *plan)

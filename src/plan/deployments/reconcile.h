@@ -18,6 +18,6 @@ typedef struct {
     Workflow workflow;
 } Reconciliation;
 
-/* The snapshot must have a ledger, and `select` have passed plan_check_request. */
+/* The catalog must have a ledger, and `select` have passed plan_check_request. */
 Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Catalog *catalog,
                                const Strings *select);

@@ -9,7 +9,7 @@
 #include "plan/history/recount.h"
 #include "plan/replay/history_query.h"
 #include "plan/steps/notes.h"
-#include "plan/steps/records.h"
+#include "plan/steps/optional_records.h"
 #include "resource/source_kind.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"

@@ -226,12 +226,12 @@ Recount recount_prepare(Arena *arena, const Links *links, const Relation *origin
 /* One figure, in the table and as the input gives it now. */
 typedef struct {
     double held, given;
-} Reading;
+} FigureValues;
 
-static Reading reading_of(const Strings *numbers, size_t figure)
+static FigureValues values_of(const Strings *numbers, size_t figure)
 {
-    return (Reading){strtod(numbers->items[figure], NULL),
-                     strtod(numbers->items[numbers->count / 2 + figure], NULL)};
+    return (FigureValues){strtod(numbers->items[figure], NULL),
+                          strtod(numbers->items[numbers->count / 2 + figure], NULL)};
 }
 
 /* The last digits of a sum depend on the order in which it was added up. */
@@ -241,7 +241,7 @@ static bool is_less(double a, double b)
     return a < b - fabs(b) * rounding;
 }
 
-static bool falls_short(const Figure *figure, Reading first, Reading second)
+static bool falls_short(const Figure *figure, FigureValues first, FigureValues second)
 {
     if (figure->only_grows)
         return is_less(second.given, fmin(first.held, second.held));
@@ -249,7 +249,7 @@ static bool falls_short(const Figure *figure, Reading first, Reading second)
            is_less(fabs(second.given), fabs(second.held));
 }
 
-static bool matches(Reading first, Reading second)
+static bool matches(FigureValues first, FigureValues second)
 {
     return !is_less(fmax(first.given, second.given), fmin(first.held, second.held)) &&
            !is_less(fmax(first.held, second.held), fmin(first.given, second.given));
@@ -273,7 +273,7 @@ RecountResult recount_judge(Arena *arena, const Recount *recount, const char *fi
     RecountResult result = RECOUNT_UNSURE;
     EACH(i, recount->figures) {
         const Figure *figure = &recount->figures.items[i];
-        Reading a = reading_of(&before, i), b = reading_of(&after, i);
+        FigureValues a = values_of(&before, i), b = values_of(&after, i);
         if (falls_short(figure, a, b)) {
             *shortfall = text_format(arena, "%s %s, against %s", number_text(arena, b.held),
                                      figure->label, number_text(arena, b.given));

@@ -9,7 +9,7 @@ static void warn_of_paused_sources(Plan *plan)
     EACH(i, plan->manifest->sources) {
         const Source *source = plan->manifest->sources.items[i];
         const Relation *table = catalog_relation(plan->catalog, source->kafka.table);
-        if (table && (table->is_detached || table->is_stopped))
+        if (table && relation_is_paused(table))
             plan_warn(plan, NULL, CODE_SOURCE_PAUSED, table->name,
                       "source '%s' is paused: '%s' is %s, so no messages land", source->name,
                       table->name, table->is_detached ? "detached" : "stopped")

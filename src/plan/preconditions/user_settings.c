@@ -30,7 +30,7 @@ typedef struct {
     Diags *diags;
     const Profile *profile;
     const char *user;
-} Review;
+} LimitCheck;
 
 static bool refuse(Diag *diag, const char *hint)
 {
@@ -41,28 +41,28 @@ static bool refuse(Diag *diag, const char *hint)
 
 /* The limit was meant to cut statements short, so a replay may well reach it. The size of a result
  * does not bear on an INSERT. */
-static bool check_stuck_limits(const Review *review)
+static bool check_stuck_limits(const LimitCheck *review)
 {
-    EACH(i, review->profile->hazards) {
-        const Hazard *hazard = &review->profile->hazards.items[i];
-        if (!hazard->trigger || hazard->guard->harm != HARM_CUTS_ROWS ||
-            text_starts_with(hazard->trigger, "max_result_"))
+    EACH(i, review->profile->unsafe) {
+        const UnsafeSetting *unsafe = &review->profile->unsafe.items[i];
+        if (!unsafe->trigger || unsafe->guard->harm != HARM_CUTS_ROWS ||
+            text_starts_with(unsafe->trigger, "max_result_"))
             continue;
         return refuse(
             diag_error(review->diags, CODE_LIMIT_TOO_LOW, NOWHERE,
                        "user '%s' has %s = '%s' and may not lift %s = %s, so a replay that "
                        "reaches it would be cut short or fail",
-                       review->user, hazard->guard->name, hazard->value, hazard->trigger,
-                       profile_value(review->profile, hazard->trigger)),
+                       review->user, unsafe->guard->name, unsafe->value, unsafe->trigger,
+                       profile_value(review->profile, unsafe->trigger)),
             text_format(review->plan->arena,
                         "an administrator can lift that limit; if the replays stay below it, put "
                         "%s = \"throw\" in the connection's settings",
-                        hazard->guard->name));
+                        unsafe->guard->name));
     }
     return true;
 }
 
-static bool refuse_silent_limit(const Review *review, const Model *model, const char *name,
+static bool refuse_silent_limit(const LimitCheck *review, const Model *model, const char *name,
                                 const char *value, Span span)
 {
     if (text_equal(value, "0") || !profile_cuts_at(review->profile, name))
@@ -74,7 +74,7 @@ static bool refuse_silent_limit(const Review *review, const Model *model, const 
                   "remove that setting");
 }
 
-static bool check_own_limits(const Review *review, const Model *model)
+static bool check_own_limits(const LimitCheck *review, const Model *model)
 {
     bool ok = true;
     EACH(i, model->query_settings) {
@@ -88,7 +88,7 @@ static bool check_own_limits(const Review *review, const Model *model)
     return ok;
 }
 
-static bool check_partition_limit(const Review *review, const Model *model, const Model *root)
+static bool check_partition_limit(const LimitCheck *review, const Model *model, const Model *root)
 {
     const char *chosen = settings_find(&root->replay_settings, PARTITION_LIMIT);
     if (!model->partition_by ||
@@ -107,7 +107,7 @@ static bool check_partition_limit(const Review *review, const Model *model, cons
             limit, root->name));
 }
 
-static const char *limit_of_replay(const Review *review, const Model *root, const char *name)
+static const char *limit_of_replay(const LimitCheck *review, const Model *root, const char *name)
 {
     const char *limit = settings_find(&root->replay_settings, name);
     EACH(i, root->query_settings) {
@@ -119,7 +119,8 @@ static const char *limit_of_replay(const Review *review, const Model *root, cons
 }
 
 /* The boundaries are read from all of the snapshot, under the profile's limit alone. */
-static bool check_row_limit(const Review *review, const Handover *handover, const Relation *anchor)
+static bool check_row_limit(const LimitCheck *review, const Handover *handover,
+                            const Relation *anchor)
 {
     static const Model no_model;
     const Cluster *cluster = review->plan->catalog->topology.cluster;
@@ -140,7 +141,7 @@ static bool check_row_limit(const Review *review, const Handover *handover, cons
 }
 
 /* A snapshot counts as being as large as its table. */
-static bool check_drop_limit(const Review *review, const Relation *anchor)
+static bool check_drop_limit(const LimitCheck *review, const Relation *anchor)
 {
     int64_t limit = review->plan->catalog->drop_limit;
     if (!anchor || limit == 0 || anchor->node_bytes <= limit ||
@@ -156,7 +157,7 @@ static bool check_drop_limit(const Review *review, const Relation *anchor)
                   "own work tables");
 }
 
-static bool check_handover(const Review *review, const Handover *handover)
+static bool check_handover(const LimitCheck *review, const Handover *handover)
 {
     const Catalog *catalog = review->plan->catalog;
     const Relation *anchor = catalog_relation(catalog, handover->anchor.name);
@@ -180,7 +181,7 @@ static bool check_handover(const Review *review, const Handover *handover)
 
 bool profile_check_limits(const Plan *plan, Diags *diags, const Profile *profile, const char *user)
 {
-    Review review = {plan, diags, profile, user};
+    LimitCheck review = {plan, diags, profile, user};
     EACH(i, plan->handovers) {
         const Handover *handover = plan->handovers.items[i];
         if (handover->method != HANDOVER_NONE && !check_handover(&review, handover))

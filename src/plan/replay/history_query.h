@@ -58,8 +58,8 @@ const char *history_offsets(Arena *arena, const Anchor *anchor, const char *extr
 const char *history_offset_test(Arena *arena, const Anchor *anchor, const char *comparison,
                                 const char *query, bool otherwise);
 
-/* A condition on the rows of `table`, the anchor or the seed of a seeded handover: that they are
- * below its frontier, or that they are not. */
+/* A condition on the rows of `table`, the anchor or the table that rows are copied from: that they
+ * are below its frontier, or that they are not. */
 const char *history_frontier_test(const Plan *plan, const Handover *handover, const Anchor *table,
                                   bool is_below);
 

@@ -168,9 +168,9 @@ static void add_cutoff_view(Plan *plan, const Handover *handover, Role role)
 typedef struct {
     const Condition *mutating; /* see mutations.h */
     const Condition *stale;    /* the last try gave none, or a wrong one */
-} Setbacks;
+} SnapshotFailures;
 
-static void add_fallback(Plan *plan, Handover *handover, Setbacks setbacks)
+static void add_fallback(Plan *plan, Handover *handover, SnapshotFailures failures)
 {
     Arena *arena = plan->arena;
     const char *name = handover->anchor.name;
@@ -188,9 +188,9 @@ static void add_fallback(Plan *plan, Handover *handover, Setbacks setbacks)
                         name));
         return;
     }
-    handover_add_risk(plan, handover, setbacks.mutating, mutations_reason(plan, name));
+    handover_add_risk(plan, handover, failures.mutating, mutations_reason(plan, name));
     handover_add_risk(
-        plan, handover, setbacks.stale,
+        plan, handover, failures.stale,
         text_format(arena, "no try gave a snapshot with the same rows as '%s'", name));
     handover_add_risk(plan, handover, handover->snapshot_refused,
                       text_format(arena, "the server refused a snapshot of '%s'", name));
@@ -271,22 +271,22 @@ static void add_verification(Plan *plan, const Handover *handover, const Conditi
         workflow_add_test(&plan->workflow, test, stale);
 }
 
-static void add_try(Plan *plan, const Handover *handover, Setbacks setbacks)
+static void add_try(Plan *plan, const Handover *handover, SnapshotFailures failures)
 {
     const Topology *topology = &plan->catalog->topology;
     /* After a trial that went well, a refusal is worth another try. */
     const Condition *if_refused =
-        handover->anchor.is_rebuilt ? handover->snapshot_refused : setbacks.stale;
+        handover->anchor.is_rebuilt ? handover->snapshot_refused : failures.stale;
 
     if (!is_still(handover))
         add_mutation_wait(plan, handover->anchor.name);
     add_catching_up(plan, PHASE_BOUNDARY, handover->anchor.name);
-    add_first_count(plan, handover, setbacks.mutating);
+    add_first_count(plan, handover, failures.mutating);
     add_attempt(plan, handover, linking_statement(plan, PHASE_BOUNDARY, handover, "take"),
                 if_refused);
     if (topology->kind == DATABASE_REPLICATED && topology->cluster)
         add_missing_links(plan, handover, if_refused);
-    add_verification(plan, handover, setbacks.stale);
+    add_verification(plan, handover, failures.stale);
 }
 
 void add_snapshot(Plan *plan, Handover *handover)
@@ -294,10 +294,10 @@ void add_snapshot(Plan *plan, Handover *handover)
     Workflow *workflow = &plan->workflow;
     Condition *mutating = handover_condition(plan, handover, "mutating");
     mutating->implies = handover->snapshot_refused;
-    Setbacks setbacks = {mutating, handover_condition(plan, handover, "snapshot_stale")};
+    SnapshotFailures failures = {mutating, handover_condition(plan, handover, "snapshot_stale")};
 
     RetryStep *retry = workflow_add_retry(
-        workflow, setbacks.stale, is_still(handover) ? TRIES_WHILE_STILL : TRIES_WHILE_FLOWING,
+        workflow, failures.stale, is_still(handover) ? TRIES_WHILE_STILL : TRIES_WHILE_FLOWING,
         handover->snapshot_refused);
     /* A new table, since the anchor's columns may have changed. */
     INSIDE(workflow, &retry->undo) {
@@ -305,8 +305,8 @@ void add_snapshot(Plan *plan, Handover *handover)
         add_snapshot_table(plan, handover);
     }
     INSIDE(workflow, &retry->body)
-        add_try(plan, handover, setbacks);
-    add_fallback(plan, handover, setbacks);
+        add_try(plan, handover, failures);
+    add_fallback(plan, handover, failures);
 }
 
 /* Offsets that restart, or those of another topic, put new rows below the cutoff. A replica that

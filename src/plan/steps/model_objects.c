@@ -16,7 +16,7 @@ static void add_model_drop(Plan *plan, const PlanEntry *entry, const Relation *l
     add_drop(&plan->workflow, plan->catalog, PHASE_TEARDOWN, live->name)->grants =
         (Grants){privilege, .relation = live->name};
     PUSH(plan->arena, plan->teardown,
-         (Action){live->name, relation_kind(live), .model = entry->model});
+         (ObjectAction){live->name, relation_kind(live), .model = entry->model});
 }
 
 void add_model_relation_drop(Plan *plan, const PlanEntry *entry)
@@ -52,7 +52,7 @@ static void add_creation(Plan *plan, const Object *object)
 static void note_creation(Plan *plan, const Object *object)
 {
     PUSH(plan->arena, plan->creation,
-         (Action){object->name, object_type_name(object->type), object->model});
+         (ObjectAction){object->name, object_type_name(object->type), object->model});
 }
 
 void add_model_relation(Plan *plan, const PlanEntry *entry)

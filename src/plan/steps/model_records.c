@@ -5,7 +5,7 @@
 #include "catalog/markers.h"
 #include "plan/changes/fingerprint.h"
 #include "plan/steps/common.h"
-#include "plan/steps/records.h"
+#include "plan/steps/optional_records.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "plan/steps/notes.h"
 
-#include "plan/steps/records.h"
+#include "plan/steps/optional_records.h"
 #include "sql/quote.h"
 
 void add_notes(Plan *plan, const char *note, const TableNotes *tables, const Condition *unless)

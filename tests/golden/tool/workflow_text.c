@@ -1,32 +1,46 @@
 #include "workflow_text.h"
 
 #include "base/text.h"
+#include "sql/table_engine.h"
 #include "workflow/summary.h"
 
 #include <stdio.h>
 
-/* The innermost conditions around a step. */
 typedef struct {
-    const Condition *only_if, *unless;
-    bool is_per_node, is_fallback;
-} Guards;
+    Arena *arena;
+    int indent;
+} Listing;
 
-static void put_field(const char *label, const char *value)
+static void put_field(Listing out, const char *label, const char *value)
 {
     if (value && *value)
-        printf("    %s: %s\n", label, value);
+        printf("%*s%s: %s\n", out.indent + 4, "", label, value);
 }
 
-static const char *name_of(const Condition *condition)
+static void put_condition(Listing out, const Condition *condition)
 {
-    return condition ? condition->name : NULL;
+    for (; condition; condition = condition->implies)
+        put_field(out, "sets", condition->name);
+}
+
+static void put_parameter(Listing out, const char *label, const Parameter *parameter)
+{
+    put_field(out, label, parameter ? parameter->name : NULL);
 }
 
 static const char *kind_name(const Step *step)
 {
-    static const char *const names[] = {"statement", "statement", "attempt", "test",
-                                        "test",      "query",     "pause",   "resume",
-                                        "drain",     "capture",   NULL,      "wait"};
+    static const char *const names[] = {[STEP_STATEMENT] = "statement",
+                                        [STEP_DROP] = "drop",
+                                        [STEP_ATTEMPT] = "attempt",
+                                        [STEP_TEST] = "test",
+                                        [STEP_ASSERTION] = "assertion",
+                                        [STEP_QUERY] = "query",
+                                        [STEP_PAUSE] = "pause",
+                                        [STEP_RESUME] = "resume",
+                                        [STEP_DRAIN] = "drain",
+                                        [STEP_CAPTURE] = "capture",
+                                        [STEP_PULL] = "pull"};
     static const char *const fills[] = {"replay", "copy", "quarantine"};
     static const char *const tasks[] = {"rewind", "await_backlog", "read_uncommitted",
                                         "read_redeliveries"};
@@ -35,97 +49,135 @@ static const char *kind_name(const Step *step)
     return fill ? fills[fill->rows] : broker ? tasks[broker->task] : names[step->kind];
 }
 
-static void put_outcomes(const Step *step, const Parameter *parameter)
+static void put_outcomes(Listing out, const Step *step)
 {
     const AttemptStep *attempt = step_as(step, STEP_ATTEMPT);
     const TestStep *test = step_as(step, STEP_TEST);
     const AssertionStep *assertion = step_as(step, STEP_ASSERTION);
     const CaptureStep *capture = step_as(step, STEP_CAPTURE);
     const BrokerStep *broker = step_as(step, STEP_BROKER);
-    put_field("sets", name_of(attempt   ? attempt->refused
-                              : test    ? test->holds
-                              : capture ? capture->has_history
-                              : broker  ? broker->failed
-                                        : NULL));
-    parameter = capture ? capture->ranges : broker ? broker->keeps : parameter;
-    put_field("parameter", parameter ? parameter->name : NULL);
-    put_field("keeps", test && test->keeps ? test->keeps->name : NULL);
-    put_field("warning", attempt ? attempt->warning : broker ? broker->warning : NULL);
-    put_field("refusal", assertion ? assertion->refusal : NULL);
-    put_field("hint", assertion ? assertion->hint : attempt ? attempt->hint_unless_denied : NULL);
+    if (attempt) {
+        put_condition(out, attempt->refused);
+        put_field(out, "warning", attempt->warning);
+        put_field(out, "hint", attempt->hint_unless_denied);
+    } else if (test) {
+        put_condition(out, test->holds);
+        put_parameter(out, "keeps", test->keeps);
+    } else if (assertion) {
+        put_field(out, "refusal", assertion->refusal);
+        put_field(out, "hint", assertion->hint);
+    } else if (capture) {
+        put_condition(out, capture->has_history);
+        put_parameter(out, "keeps", capture->ranges);
+    } else if (broker) {
+        put_condition(out, broker->failed);
+        put_parameter(out, "keeps", broker->keeps);
+        put_field(out, "warning", broker->warning);
+    }
 }
 
-static void put_step(Arena *arena, const Step *step, Guards guards)
+static void put_grants(Listing out, const Grants *grants)
+{
+    static const char *const names[] = {"select",     "insert",    "create table", "create view",
+                                        "drop table", "drop view", "sync"};
+    Strings needed = {0};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        if (grants->privileges & 1U << i)
+            PUSH(out.arena, needed, names[i]);
+    }
+    if (grants->engine)
+        PUSH(out.arena, needed, engine_name(out.arena, grants->engine));
+    put_field(out, "needs", strings_join(out.arena, &needed, ", "));
+}
+
+static void put_statement(Listing out, const Statement *statement)
+{
+    static const char *const cleanups[] = {"", "attaches", "starts", "sends it without"};
+    const Cleanup *cleanup = &statement->cleanup;
+    put_field(out, "only on", strings_join(out.arena, &statement->only_on, ", "));
+    put_parameter(out, "parameter", statement->parameter);
+    put_grants(out, &statement->grants);
+    if (cleanup->kind != CLEANUP_NONE)
+        put_field(out, "recovery",
+                  text_format(out.arena, "%s %s", cleanups[cleanup->kind], cleanup->relation));
+    Strings settings = {0};
+    EACH(i, statement->settings)
+        PUSH(out.arena, settings,
+             text_format(out.arena, "%s = %s", statement->settings.items[i].name,
+                         statement->settings.items[i].value));
+    put_field(out, "settings", strings_join(out.arena, &settings, ", "));
+    if (!text_equal(statement_sent_sql(statement), statement->sql))
+        put_field(out, "secrets", "masked");
+    const char *margin = text_format(out.arena, "\n%*s| ", out.indent + 4, "");
+    printf("%s%s\n", margin + 1, text_replace(out.arena, statement->sql, "\n", margin));
+}
+
+static void put_leaf(Listing out, const Step *step)
 {
     static const char *const nodes[] = {"", " on every node", " once a shard", " at home"};
-    static const Statement none;
-    const Statement *statement = step_statement(step) ? step_statement(step) : &none;
-    printf("%s%s: %s %s%s%s%s\n", guards.is_fallback ? "fallback " : "", step->id,
-           phase_names[step->phase], kind_name(step), nodes[statement->nodes],
-           statement->is_long ? ", long" : "", statement->is_bookkeeping ? ", bookkeeping" : "");
-    put_field("does", step->doing);
-    put_field("only on", strings_join(arena, &statement->only_on, ", "));
-    put_field(guards.is_per_node ? "where" : "if", name_of(guards.only_if));
-    put_field("unless", name_of(guards.unless));
-    put_outcomes(step, statement->parameter);
-    EACH(i, statement->settings)
-        printf("    setting: %s = %s\n", statement->settings.items[i].name,
-               statement->settings.items[i].value);
-    if (statement->sql)
-        printf("    | %s\n", text_replace(arena, statement->sql, "\n", "\n    | "));
-    if (statement->secret_sql && !text_equal(statement->secret_sql, statement->sql))
-        puts("    has secrets");
+    const Statement *statement = step_statement(step);
+    printf("%*s%s: %s %s", out.indent, "", step->id, phase_names[step->phase], kind_name(step));
+    if (statement)
+        printf("%s%s%s", nodes[statement->nodes], statement->is_long ? ", long" : "",
+               statement->is_bookkeeping ? ", bookkeeping" : "");
+    printf("\n");
+    put_field(out, "does", step->doing);
+    put_outcomes(out, step);
+    if (statement)
+        put_statement(out, statement);
 }
 
-static const char *first_id(const Steps *steps)
+static void put_steps(Listing out, const Steps *steps);
+
+static void put_block(Listing out, const char *heading, const Steps *steps)
 {
-    const IfStep *choice = step_as(steps->items[0], STEP_IF);
-    return choice ? first_id(&choice->body) : steps->items[0]->id;
+    if (steps->count == 0)
+        return;
+    printf("%*s%s\n", out.indent, "", heading);
+    put_steps((Listing){out.arena, out.indent + 2}, steps);
 }
 
-static void put_steps(Arena *arena, const Steps *steps, Guards guards)
+static void put_step(Listing out, const Step *step)
 {
-    EACH(i, *steps) {
-        const IfStep *choice = step_as(steps->items[i], STEP_IF);
-        const RetryStep *retry = step_as(steps->items[i], STEP_RETRY);
-        const ModelStateStep *state = step_as(steps->items[i], STEP_MODEL_STATE);
-        Guards inner = guards;
-        if (choice) {
-            if (choice->condition)
-                *(choice->branch == IF_FALSE ? &inner.unless : &inner.only_if) = choice->condition;
-            inner.is_per_node |= choice->branch == IF_TRUE_ON_NODE;
-            put_steps(arena, &choice->body, inner);
-        } else if (retry) {
-            inner.only_if = retry->again;
-            inner.unless =
-                text_ends_with(retry->given_up->name, "for_good") ? NULL : retry->given_up;
-            put_steps(arena, &retry->undo, inner);
-            put_steps(arena, &retry->body, guards);
-            printf("repeat from %s while %s, %zu tries, then %s\n", first_id(&retry->undo),
-                   retry->again->name, retry->tries, retry->given_up->name);
-        } else if (state) {
-            inner.is_fallback = true;
-            put_steps(arena, &state->body, guards);
-            put_steps(arena, &state->fallback, inner);
-        } else {
-            put_step(arena, steps->items[i], guards);
-        }
+    static const char *const branches[] = {"WHEN", "UNLESS", "WHERE"};
+    const IfStep *choice = step_as(step, STEP_IF);
+    const RetryStep *retry = step_as(step, STEP_RETRY);
+    const ModelStateStep *state = step_as(step, STEP_MODEL_STATE);
+    if (choice && !choice->condition) {
+        put_steps(out, &choice->body);
+    } else if (choice) {
+        put_block(
+            out, text_format(out.arena, "%s %s", branches[choice->branch], choice->condition->name),
+            &choice->body);
+    } else if (retry) {
+        put_block(out,
+                  text_format(out.arena, "RETRY while %s, %zu tries, then %s", retry->again->name,
+                              retry->tries, retry->given_up->name),
+                  &retry->body);
+        put_block(out, "BETWEEN TRIES", &retry->undo);
+    } else if (state) {
+        put_block(out,
+                  text_format(out.arena, "RECORD %s as %s",
+                              strings_join(out.arena, &state->models, ", "),
+                              state->are_finished ? "finished" : "unfinished"),
+                  &state->body);
+        put_block(out, "IF THAT IS REFUSED", &state->fallback);
+    } else {
+        put_leaf(out, step);
     }
+}
+
+static void put_steps(Listing out, const Steps *steps)
+{
+    EACH(i, *steps)
+        put_step(out, steps->items[i]);
 }
 
 void workflow_print(const Workflow *workflow)
 {
-    Arena *arena = workflow->arena;
-    put_steps(arena, &workflow->before_lock, (Guards){0});
-    put_steps(arena, &workflow->steps, (Guards){0});
-    Strings dropped = workflow_dropped(workflow);
-    RecoveryPlan recovery = workflow_recovery(workflow);
+    Listing out = {workflow->arena, 0};
+    put_block(out, "BEFORE THE LOCK", &workflow->before_lock);
+    put_steps(out, &workflow->steps);
     printf("%zu statements\n", workflow_statement_count(workflow));
-    put_field("drops", strings_join(arena, &dropped, ", "));
-    put_field("recovery attaches", strings_join(arena, &recovery.paused, ", "));
-    put_field("recovery starts", strings_join(arena, &recovery.stopped, ", "));
-    EACH(i, recovery.completions)
-        printf("    recovery, without %s: %.70s\n", recovery.completions.items[i].relation,
-               text_replace(arena, recovery.completions.items[i].sql, "\n", " "));
-    put_field("after a failure", workflow->aftermath);
+    put_field(out, "after a failure", workflow->aftermath);
 }

@@ -1,38 +1,38 @@
-/* reading.h: a series of queries whose rows go, more or less as they are, into a document. */
+/* page_queries.h: a series of queries whose rows go, more or less as they are, into a document. */
 #pragma once
 
 #include "clickhouse/client.h"
 
 #include <jansson.h>
 
-/* Start with `Reading reading = {client, diags};`, and end with reading_close. */
+/* Start with `Reading reading = {client, diags};`, and end with page_queries_close. */
 typedef struct {
     Client *client;
     Diags *diags;
     Reply reply;  /* the last */
     json_t *held; /* all the answers */
-} Reading;
+} PageQueries;
 
 /* An array with an object for each row, which belongs to the reading; NULL if the query failed.
  * Once the connection is lost, no more is sent. */
-json_t *reading_rows(Reading *reading, const char *sql);
+json_t *page_queries_rows(PageQueries *queries, const char *sql);
 
 /* The same, but a table or database that does not exist has no rows. */
-json_t *reading_rows_if_any(Reading *reading, const char *sql);
+json_t *page_queries_rows_if_any(PageQueries *queries, const char *sql);
 
 /* The first row, or NULL. */
-json_t *reading_row(Reading *reading, const char *sql);
+json_t *page_queries_row(PageQueries *queries, const char *sql);
 
 /* Makes `value` last as long as the reading, and returns it. */
-json_t *reading_keep(Reading *reading, json_t *value);
+json_t *page_queries_keep(PageQueries *queries, json_t *value);
 
 /* Why the last query failed, in short. */
-const char *reading_error(const Reading *reading);
+const char *page_queries_error(const PageQueries *queries);
 
 /* Whether that failure was the server's absence, not its refusal. */
-bool reading_is_lost(const Reading *reading);
+bool page_queries_is_lost(const PageQueries *queries);
 
-void reading_close(Reading *reading);
+void page_queries_close(PageQueries *queries);
 
 /* A member of a row. Each is 0 or NULL if it is absent or of another type. */
 int64_t row_integer(const json_t *row, const char *key);

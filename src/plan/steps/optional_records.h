@@ -1,4 +1,4 @@
-/* records.h: what a build writes about itself. A refusal is only a warning. */
+/* optional_records.h: what a build writes about itself. A refusal is only a warning. */
 #pragma once
 
 #include "plan/plan.h"

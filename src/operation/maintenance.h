@@ -1,4 +1,4 @@
-/* upkeep.h: the operations that change deployments and records, and no model's rows. */
+/* maintenance.h: the operations that change deployments and records, and no model's rows. */
 #pragma once
 
 #include "operation/operation.h"
@@ -6,9 +6,9 @@
 #include "plan/deployments/rebinding.h"
 #include "plan/deployments/reconcile.h"
 
-typedef struct Upkeep Upkeep;
+typedef struct Maintenance Maintenance;
 
-struct Upkeep {
+struct Maintenance {
     /* Set by the caller, as far as its command takes them. */
     Operation operation;
     const Manifest *manifest;
@@ -17,7 +17,7 @@ struct Upkeep {
     JanitorLimits limits;
     Strings select;
     /* Optional. Reports and returns false to stop before any change. */
-    bool (*approve)(void *context, const Upkeep *upkeep);
+    bool (*approve)(void *context, const Maintenance *maintenance);
     void *context;
 
     /* Set by upkeep_run: the inventory, and the command's own plan. */
@@ -32,4 +32,4 @@ extern const OperationKind promotion_operation, rollback_operation, repair_opera
 extern const OperationKind janitor_operation, discard_operation, reconcile_operation;
 
 /* Runs one of those, and returns the exit code. */
-int upkeep_run(Upkeep *upkeep, const OperationKind *kind);
+int maintenance_run(Maintenance *maintenance, const OperationKind *kind);

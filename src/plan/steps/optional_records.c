@@ -1,4 +1,4 @@
-#include "plan/steps/records.h"
+#include "plan/steps/optional_records.h"
 
 #include "base/hash.h"
 #include "base/text.h"

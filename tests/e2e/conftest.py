@@ -142,9 +142,10 @@ def sharded_virtual(tmp_path, cluster_db):
 def node_proxies(nodes):
     """A proxy before each node, for the test to name in its target."""
     proxies = [Proxy(node) for node in nodes]
-    yield proxies
-    for proxy in proxies:
-        proxy.stop()
+    with ExitStack() as stack:
+        for proxy in proxies:
+            stack.callback(proxy.stop)
+        yield proxies
 
 
 @pytest.fixture

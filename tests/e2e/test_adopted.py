@@ -4,6 +4,7 @@ import json
 
 import pytest
 from rig import writers
+from rig.proxy import LINKING
 from rig.site import lineage
 from rig.waiting import eventually_equal
 from rig.writers import Writers
@@ -46,7 +47,7 @@ def test_an_insert_between_any_two_steps_arrives_once(site, proxy):
         # A twin before every statement would keep the count from ever settling.
         if not counting:
             site.db.run(old_row)
-        counting |= "_work_copies" in exchange.sql
+        counting |= exchange.is_step("create_copies_*")
 
     proxy.rule = insert_first
     assert {replay["delivery"] for replay in site.build()["replays"]} == {"exact"}
@@ -83,7 +84,7 @@ def test_a_cycle_that_starts_between_the_witnesses_makes_the_build_start_over(si
     delayed = []
 
     def let_a_cycle_through(exchange):
-        if exchange.sql.startswith("CREATE") and "_work_witness2" in exchange.sql and not delayed:
+        if exchange.is_step("attach_witness2_*") and not delayed:
             delayed.append(exchange)
             site.wait_for_new_rows("tbl__events")
             topic.stop()  # so that the second try is certain to get through
@@ -155,14 +156,15 @@ def test_a_poor_anchor_waits_for_the_wave_of_a_model_that_joins(site, parent):
 @pytest.mark.parametrize(
     ("engine", "denied", "reason"),
     [
-        ("SummingMergeTree", "nothing at all", "SummingMergeTree"),
+        ("SummingMergeTree", None, "SummingMergeTree"),
         ("MergeTree", "system.processes", "system.processes"),
-        ("MergeTree", "ATTACH PARTITION", "refused a snapshot"),
+        ("MergeTree", LINKING, "refused a snapshot"),
     ],
 )
 def test_delivery_is_reported_as_at_least_once_when_it_is(site, proxy, engine, denied, reason):
     site.adopted_project(engine=engine)
-    proxy.deny(denied)
+    if denied:
+        proxy.deny(denied)
     result = site.run("build", "--auto-approve", "--json")
     assert {replay["delivery"] for replay in json.loads(result.stdout)["replays"]} == {
         "at_least_once"

@@ -206,7 +206,7 @@ def test_in_virtual_mode_it_reads_what_is_published_and_warms_up_from_then(site)
 def test_a_lost_connection_ends_the_run_and_is_no_verdict(built, proxy):
     write_audit(built, "a", HIGH.format(10))
     write_audit(built, "b", HIGH.format(11))
-    proxy.rule = lambda exchange: ">= 11" in exchange.sql and exchange.cut()
+    proxy.rule = lambda exchange: exchange.matches(">= 11") and exchange.cut()
     result = built.run("audit", code=1)
     assert result.stdout == "PASS   a\n"
     assert "could not run audit 'b'" in result.stderr

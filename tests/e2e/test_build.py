@@ -92,6 +92,7 @@ def test_events_files_and_history_tell_the_same_story(ready, proxy):
 
     execution = json.loads(ready.read("target/run/build/execution.json"))
     assert execution["completed_steps"] == [event["stepId"] for event in started]
+    assert execution["completed_steps"] == list(dict.fromkeys(x.step for x in proxy.seen if x.step))
     assert execution["captured_roots"][0]["model"] == "events"
     mine = f"WHERE invocation_id = '{run_id}'"
     stored = ready.db.rows(
@@ -139,9 +140,9 @@ def test_replay_settings_apply_to_the_replay_alone(ready, proxy):
         "order_by [id], execution_settings (replay (max_threads 3))",
     )
     ready.build()
-    trial, sql = [x.sql for x in proxy.seen if x.parameters.get("max_threads") == "3"]
-    assert "FROM system.settings" in trial
-    assert sql.startswith(f"INSERT INTO {ready.db.name}.tbl__events")
+    trial, replay = [x for x in proxy.seen if x.parameters.get("max_threads") == "3"]
+    assert "FROM system.settings" in trial.sql
+    assert replay.step == "replay_events"
 
 
 def test_equal_blocks_of_a_replay_are_not_taken_for_retries(ready):

@@ -109,15 +109,19 @@ def test_a_mutation_whose_answer_is_lost_is_not_sent_again(site, proxy):
 def test_a_read_whose_answer_is_lost_is_sent_again(site, proxy, mishap):
     site.adopted_project()
 
+    failed = []
+
     def fail_twice(exchange):
         same = [
             x for x in proxy.seen if x.parameters["query_id"] == exchange.parameters["query_id"]
         ]
         if exchange.sql.startswith(("SELECT", "WITH")) and len(same) <= 2:
+            failed.append(exchange)
             mishap(exchange)
 
     proxy.rule = fail_twice
     site.build()
+    assert {bool(exchange.step) for exchange in failed} == {True, False}
     site.expect_each_once(10, timeout=0)
 
 
@@ -126,8 +130,8 @@ def test_a_server_that_is_too_old_is_refused(site, proxy, version, code):
     site.adopted_project()
 
     def claim_version(exchange):
-        exchange.body = exchange.body.replace(b"version()", f"'{version}'".encode())
-        exchange.handler.headers.replace_header("Content-Length", len(exchange.body))
+        if exchange.matches("version()"):
+            exchange.replace(exchange.sql.replace("version()", f"'{version}'"))
 
     proxy.rule = claim_version
     said = site.run("build", "--auto-approve", code=code).stderr

@@ -7,6 +7,7 @@ import signal
 import pytest
 from rig import writers
 from rig.disturb import LOCK, disturb_each_step
+from rig.proxy import Step
 from rig.site import UNHURRIED
 from rig.waiting import eventually_equal, wait_until
 from rig.writers import Writers
@@ -68,16 +69,14 @@ def test_an_adopted_build_can_die_at_any_step(site, proxy, how):
     assert site.db.value("SELECT sum(n) FROM tbl__totals") == site.db.count("rides")
 
 
-@pytest.mark.parametrize(
-    "moment", ["CREATE TABLE {db}.tbl__totals", "INSERT INTO {db}.tbl__events"]
-)
+@pytest.mark.parametrize("step", ["realize_tbl__totals", "replay_events"])
 @pytest.mark.slow
-def test_the_engine_may_restart_in_the_middle_of_a_build(site, topic, proxy, server, moment):
+def test_the_engine_may_restart_in_the_middle_of_a_build(site, topic, proxy, server, step):
     site.kafka_project(topic)
     topic.start()
     site.build()
     site.wait_for_new_rows()
-    arrived, released = proxy.hold(moment.format(db=site.db.name))
+    arrived, released = proxy.hold(Step(step))
     build = site.start("build", "--auto-approve", "--select", "events")
     assert arrived.wait(60)
     server.stop()
@@ -149,7 +148,7 @@ def started(events):
 
 def test_a_second_build_says_who_holds_the_lock(site, proxy):
     site.adopted_project()
-    arrived, released = proxy.hold(f"CREATE TABLE {site.db.name}.tbl__totals")
+    arrived, released = proxy.hold(Step("realize_tbl__totals"))
     first = site.start("build", "--auto-approve")
     assert arrived.wait(60)
 
@@ -169,10 +168,10 @@ def test_of_two_first_builds_that_race_one_is_refused(site, dead_topic, proxy):
     claims, builds = [], []
 
     def let_both_plan_first(exchange):
-        if f"{LOCK} (" in exchange.sql:
+        if exchange.matches(f"{LOCK} ("):
             claims.append(exchange)
             wait_until(lambda: len(claims) == 2, "both claim the lock")
-        elif "tbl__totals (" in exchange.sql and "TEMPORARY" not in exchange.sql:
+        elif exchange.is_step("realize_tbl__totals"):
             wait_until(lambda: any(build.poll() for build in builds), "one has given up")
 
     proxy.rule = let_both_plan_first

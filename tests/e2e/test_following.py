@@ -18,15 +18,15 @@ def logging_replicas(tmp_path):
     nodes = start_nodes(tmp_path, (QUERY_LOG, QUERY_LOG))
     proxy = Proxy(nodes[0])
     yield nodes, proxy
-    proxy.stop()
     for node in nodes:
         node.stop()
+    proxy.stop()
 
 
 def test_a_cut_replay_is_followed_from_another_replica(tmp_path, logging_replicas):
     nodes, proxy = logging_replicas
     db = ClusterDatabase(nodes, "cloud")
-    replication = Replication(db, [proxy], "Shared", is_cloud=True)
+    Replication(db, [proxy], "Shared", is_cloud=True)
     site = Site(tmp_path / "site", db.nodes[0])
     site.configure(port=proxy.port)
     site.adopted_project(granularity=1)
@@ -36,17 +36,16 @@ def test_a_cut_replay_is_followed_from_another_replica(tmp_path, logging_replica
     replays, seen_running = [], []
 
     def balance(exchange):
-        if exchange.sql.startswith("INSERT INTO cloud.tbl__events"):
+        if exchange.is_step("replay_events"):
             replays.append(threading.Thread(target=exchange.forward))
             replays[-1].start()
             wait_until(site.running_replays, "the replay runs")
             exchange.cut()
-        elif replays and " query_id = " in exchange.sql:
+        elif replays and exchange.matches(" query_id = "):
             exchange.target_port = nodes[1].port
             exchange.forward()
             seen_running.append("processes" in exchange.sql and exchange.response[1] == b"1\n")
-        else:
-            replication.handle(0, exchange)
+            exchange.answer(*exchange.response)
 
     proxy.rule = balance
     site.build()

@@ -7,6 +7,7 @@ import pytest
 from rig.cluster import ClusterDatabase, start_nodes
 from rig.postgres import PASSWORD, Postgres
 from rig.project import REPOSITORY, Project
+from rig.proxy import Step
 from rig.writers import Writers, busy
 from test_kafka import joining_project
 from test_shards_upkeep import address, expect_models_to_match_rides, rides_project
@@ -167,7 +168,8 @@ def test_a_kafka_source_needs_its_own_grant(site, topic):
 def test_a_build_that_fails_before_its_source_exists_leaves_no_lock(site, dead_topic, proxy):
     """The source would have been paused in the second wave."""
     joining_project(site, dead_topic, dead_topic)
-    proxy.deny("ENGINE = Kafka", "SYSTEM START")  # as newer servers do for a missing table
+    # Newer servers refuse to start a table that is missing.
+    proxy.deny(Step("prepare_source_kafka__*"), "SYSTEM START")
     said = site.run("build", "--auto-approve", *as_user("kafka_builder"), code=1).stderr
     assert "could not create 'kafka__" in said
     assert "could not clean up" not in said

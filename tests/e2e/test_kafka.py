@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+from rig.proxy import LINKING
 from rig.site import LINEAGE, PARSED, QUICK
 from rig.waiting import eventually_equal, wait_until
 
@@ -70,9 +71,9 @@ def test_without_the_pause_a_rebuild_is_not_exact(site, topic, proxy):
     site.wait_for_new_rows()
 
     def ignore_the_pause(exchange):
-        if exchange.sql.startswith("SYSTEM STOP") or "the Kafka consumer of" in exchange.sql:
+        if exchange.is_step("pause_source_feed") or exchange.is_step("await_pause_of_feed"):
             exchange.answer(200, b"", {"X-ClickHouse-Query-Id": "ignored"})
-        elif "ATTACH PARTITION" in exchange.sql and "mv__events" in site.db.tables():
+        elif exchange.matches(LINKING) and "mv__events" in site.db.tables():
             site.wait_for_new_rows("tbl__events")  # a batch slips in before the snapshot
 
     proxy.rule = ignore_the_pause
@@ -153,7 +154,7 @@ def test_a_refused_snapshot_falls_back_to_a_cutoff_that_is_exact(site, topic, pr
     site.edit("pipelines/pl__main/events.sql", "_landed_at::DateTime64(3)", "_landed_at::DateTime")
     topic.start()
     site.build()
-    proxy.deny("ATTACH PARTITION")
+    proxy.deny(LINKING)
     for selection in ("events", "totals"):  # by landing time, then by offsets
         site.wait_for_new_rows()
         assert site.build("--select", selection)["replays"][0]["delivery"] == "exact"
@@ -242,7 +243,7 @@ def test_a_batch_that_first_throws_just_before_the_pause_is_not_doubled(site, to
     site.expect_each_once(100)
 
     def spoil_the_last_batch(exchange):
-        if exchange.sql.startswith("SYSTEM STOP"):
+        if exchange.is_step("pause_source_feed"):
             topic.send_raw({"id": 100, "k": 0, "v": "none"}, partition=0)
             wait_until(lambda: site.db.count("raw__feed") > 100, "it has landed")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from rig.disturb import LOCK
 from rig.locks import changes_in, lock_comment, move_holder_afar, take_lock_from_afar
+from rig.proxy import Step
 from rig.site import Site
 from rig.virtual import NO_LIMITS
 from rig.waiting import wait_until
@@ -18,12 +19,12 @@ REBUILD = ("build", "--auto-approve", "--select", "events")
 LOST = "no longer holds the lock"
 
 
-def start_and_suspend(site, proxy, part, command=REBUILD):
-    """Suspends the run when the first statement with this text has ended."""
+def start_and_suspend(site, proxy, sought, command=REBUILD):
+    """Suspends the run when the first statement that matches has ended."""
     started, asleep = [], threading.Event()
 
     def rule(exchange):
-        if part in exchange.sql and not asleep.is_set():
+        if exchange.matches(sought) and not asleep.is_set():
             exchange.forward()
             os.kill(wait_until(lambda: started, "it has started")[0].pid, signal.SIGSTOP)
             asleep.set()
@@ -43,12 +44,12 @@ def wake(run, proxy):
     return said, changes_in(proxy.seen)
 
 
-@pytest.mark.parametrize("moment", ["SHOW CREATE", "DROP TABLE IF EXISTS {db}.mv__events"])
+@pytest.mark.parametrize("moment", ["SHOW CREATE", Step("drop_mv__events")], ids=str)
 def test_a_build_that_slept_through_unlock_and_another_build_changes_nothing(site, proxy, moment):
     site.adopted_project()
     site.build()
     with Writers(site.db, [busy]):
-        sleeper = start_and_suspend(site, proxy, moment.format(db=site.db.name))
+        sleeper = start_and_suspend(site, proxy, moment)
         move_holder_afar(site.db)
         site.run("unlock")
         site.build("--select", "events")
@@ -71,9 +72,9 @@ def test_every_command_stops_at_its_next_change(virtual, proxy, command):
     if command != "promote":
         virtual.promote(newest)
     words, first_change = {
-        "promote": (("deployment", "promote", newest), "CREATE OR REPLACE VIEW"),
-        "rollback": (("deployment", "rollback", "--previous", "--auto-approve"), "CREATE OR"),
-        "janitor": (("janitor", "--apply", *NO_LIMITS), "DROP TABLE"),
+        "promote": (("deployment", "promote", newest), Step("publish_*")),
+        "rollback": (("deployment", "rollback", "--previous", "--auto-approve"), Step("publish_*")),
+        "janitor": (("janitor", "--apply", *NO_LIMITS), Step("drop_*")),
     }[command]
     run = start_and_suspend(virtual, proxy, first_change, words)
     take_lock_from_afar(virtual.db)
@@ -86,7 +87,7 @@ def test_every_command_stops_at_its_next_change(virtual, proxy, command):
 def test_a_run_that_wakes_while_unlock_cleans_up_does_not_go_on(site, proxy):
     site.adopted_project()
     site.build()
-    sleeper = start_and_suspend(site, proxy, "ATTACH PARTITION")
+    sleeper = start_and_suspend(site, proxy, Step("try_snapshot_*"))
     move_holder_afar(site.db)
     arrived, released = proxy.hold("KILL QUERY")
     with site.start("unlock") as unlock:
@@ -103,7 +104,7 @@ def test_a_run_whose_lock_is_dropped_by_hand_resumes_its_source(site, topic, pro
     site.kafka_project(topic)
     topic.start()
     site.build()
-    run = start_and_suspend(site, proxy, f"DROP TABLE IF EXISTS {site.db.name}.tbl__totals")
+    run = start_and_suspend(site, proxy, Step("drop_tbl__totals"))
     site.db.run(f"DROP TABLE {LOCK}")
     said, _ = wake(run, proxy)
     assert "perhaps too late, was to drop 'tbl__totals'" in said
@@ -129,13 +130,13 @@ def test_a_replay_is_killed_when_the_lock_is_lost(site):
 def test_a_record_that_arrives_late_does_not_hide_an_unfinished_model(site, proxy):
     site.adopted_project()
     site.build()
-    arrived, released = proxy.hold('"kind":"table"')
+    arrived, released = proxy.hold(Step("record_fingerprints_*"))
     late = site.start(*REBUILD)
     assert arrived.wait(60)
     late.send_signal(signal.SIGSTOP)
     move_holder_afar(site.db)
     site.run("unlock")
-    proxy.deny(".tbl__events (`id`", ".tbl__events (id")
+    proxy.deny(Step("replay_events"))
     site.run(*REBUILD, code=1)
     released.set()
     late.send_signal(signal.SIGCONT)
@@ -147,12 +148,12 @@ def test_a_record_that_arrives_late_does_not_hide_an_unfinished_model(site, prox
 def test_a_guardian_that_is_overtaken_leaves_the_next_runs_objects(site, proxy):
     site.adopted_project()
     site.build()
-    run = start_and_suspend(site, proxy, "ATTACH PARTITION")
+    run = start_and_suspend(site, proxy, Step("try_snapshot_*"))
     before = site.db.tables()
     overtaken = []
 
     def overtake(exchange):
-        if "SELECT name, engine FROM system.tables" in exchange.sql:
+        if exchange.matches("SELECT name, engine FROM system.tables"):
             take_lock_from_afar(site.db)
             overtaken.append(exchange)
 
@@ -177,7 +178,7 @@ def test_a_far_server_is_not_asked_for_the_lock_before_every_change(site, proxy)
     site.adopted_project()
     site.build()
     proxy.seen.clear()
-    proxy.rule = lambda exchange: exchange.sql.startswith("SHOW CREATE") and time.sleep(0.1)
+    proxy.rule = lambda exchange: exchange.matches("SHOW CREATE") and time.sleep(0.1)
     site.build()
     looks = [x for x in proxy.seen if x.sql.startswith("SHOW CREATE")]
     assert 8 <= len(looks) < len(changes_in(proxy.seen))

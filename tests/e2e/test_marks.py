@@ -1,6 +1,7 @@
 """No model is dropped unless later plans can tell that it is unfinished."""
 
 import pytest
+from rig.proxy import Step
 
 FINGERPRINTS = "_streambuild_direct_fingerprints"
 EVENTS = "pipelines/pl__main/events.sql"
@@ -66,7 +67,7 @@ def test_a_user_who_is_denied_the_table_leaves_marks_all_the_same(built, proxy):
 
 @pytest.mark.slow
 def test_a_fingerprint_that_such_a_user_has_outdated_does_not_count(built, proxy):
-    denied = f"INSERT INTO {built.db.name}.{FINGERPRINTS}"
+    denied = Step("mark_unfinished_*", "record_fingerprints*")
     proxy.deny(denied)
     built.build()
     assert (built.scope("--changed"), markers(built.db)) == ({}, set())
@@ -89,12 +90,12 @@ def test_a_fingerprint_that_such_a_user_has_outdated_does_not_count(built, proxy
 
 
 def test_without_any_mark_nothing_is_dropped(built, proxy):
-    proxy.deny(FINGERPRINTS, "_streambuild_unfinished_")
+    proxy.deny(FINGERPRINTS, Step("create__streambuild_unfinished_*"))
     assert "no model was changed" in built.refused()
 
 
 def test_a_model_whose_last_record_fails_is_built_again(built, proxy):
-    proxy.deny('"kind":"table"')
+    proxy.deny(Step("record_fingerprints_*"))
     assert "could not write to" in built.run("build", "--auto-approve", "--select", "events").stderr
     proxy.rule = None
     assert built.scope("--changed").keys() == BOTH

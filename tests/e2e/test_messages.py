@@ -15,6 +15,7 @@ from rig.messages import (
     record,
     wait_until_blocked,
 )
+from rig.proxy import Step
 from rig.site import LINEAGE
 from rig.waiting import eventually_equal, wait_until
 
@@ -188,17 +189,12 @@ def test_a_build_that_is_killed_while_it_upgrades_a_consumer_leaves_it_flowing(s
     site.kafka_project(topic)
     site.build()
     topic.start()
-    db = site.db.name
-    for victim in (
-        f"DROP TABLE IF EXISTS {db}.kafka__feed",
-        f"DROP TABLE IF EXISTS {db}.mv__feed",
-        f"CREATE TABLE {db}.kafka__feed",
-    ):
+    for victim in ("drop_kafka__feed", "drop_mv__feed", "prepare_source_kafka__feed"):
         make_consumer_as_released(site)
         started = []
 
         def kill(exchange, victim=victim, started=started):
-            if exchange.sql.startswith(victim) and started[0].poll() is None:
+            if exchange.is_step(victim) and started[0].poll() is None:
                 exchange.forward()
                 started[0].kill()
                 started[0].wait()
@@ -218,7 +214,7 @@ def test_a_consumer_that_may_not_be_replaced_stays(site, topic, proxy):
     site.kafka_project(topic)
     site.build()
     make_consumer_as_released(site)
-    proxy.deny("ENGINE = Kafka")
+    proxy.deny(Step("try__streambuild_work_consumer", "prepare_source_kafka__feed"))
     assert "it stays as it is" in site.run("build", "--auto-approve").stderr
     topic.send(10)
     site.expect_each_once(10)
@@ -227,7 +223,7 @@ def test_a_consumer_that_may_not_be_replaced_stays(site, topic, proxy):
 @pytest.mark.parametrize("lost", ["mv__feed", "_stb_inbox__feed", "_streambuild_dead_letters"])
 def test_a_source_that_has_lost_a_part_loses_no_message(site, topic, proxy, lost):
     site.kafka_project(topic)
-    proxy.deny("ENGINE = Null")
+    proxy.deny(Step("prepare_source__stb_inbox__feed"))
     site.build()
     site.db.run(f"DROP TABLE {lost} SYNC")
     letters = send_unreadable_between_good_ones(topic)

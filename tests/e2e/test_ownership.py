@@ -198,6 +198,7 @@ def test_a_project_builds_without_its_records_and_under_a_new_name(site, proxy, 
 def test_tables_that_a_failed_build_left_without_views_are_still_its_own(
     site, proxy, builder, cut_at
 ):
+    """Goes by the SQL, since earlier releases send no step ids."""
     site.adopted_project()
     with run_by(builder, site):
         if cut_at.startswith("DROP"):

@@ -257,7 +257,7 @@ def test_a_lost_landing_table_is_not_filled_again_under_a_live_reader(built):
 
 def test_a_catalog_that_is_read_during_a_drop_is_read_again(built, proxy):
     def drop_between_the_reads(exchange):
-        if "system.columns" in exchange.sql:
+        if exchange.matches("system.columns"):
             built.db.run("DROP TABLE IF EXISTS tbl__sibling")
 
     proxy.rule = drop_between_the_reads

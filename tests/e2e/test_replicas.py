@@ -8,6 +8,7 @@ from contextlib import nullcontext
 
 import pytest
 from rig.cluster import start_nodes
+from rig.proxy import LINKING
 from rig.replication import (
     NO_ANSWER,
     NO_LOGIN,
@@ -76,11 +77,10 @@ def shared_path(kept, table):
 
 
 def engine_sent(replication, table):
-    """What the newest table whose name starts so was created with; the same on every node."""
+    """What the table, or its newest deployment, was created with; the same on every node."""
+    creations = (f"realize_{table}", f"realize_{table}__*Z_*", f"prepare_source_{table}")
     sent = [
-        re.search(
-            "ENGINE = (.*)", replication.statements(f".{table}", "(\n", "CREATE TABLE", node=n)[-1]
-        )[1]
+        re.search("ENGINE = (.*)", replication.steps(*creations, node=n)[-1])[1]
         for n in (0, 1)
         if replication.statements("CREATE TABLE", node=n)
     ]
@@ -107,8 +107,8 @@ def test_both_replicas_pause_and_one_replays_what_both_have_landed(
 
     assert [replay["delivery"] for replay in sharded.build()["replays"]] == ["exact"]
     assert shared_path(kept, "tbl__events") != first_path
-    assert [len(replication.statements("DETACH", node=n)) for n in (0, 1)] == [1, 1]
-    replays = [replication.statements("INSERT INTO", ".tbl__events (", node=n) for n in (0, 1)]
+    assert [len(replication.steps("detach_source_*", node=n)) for n in (0, 1)] == [1, 1]
+    replays = [replication.steps("replay_events", node=n) for n in (0, 1)]
     assert list(map(len, replays)) == [1, 0]
     assert sharded.db.nodes[1].count("tbl__events") > 0
     assert sharded.scope("--changed") == {}
@@ -126,7 +126,7 @@ def test_both_replicas_pause_and_one_replays_what_both_have_landed(
     sharded.db.nodes[1].run("DROP TABLE raw__feed")
     kept.nodes[1].run("DROP TABLE raw__feed SYNC")
     sharded.build("--changed")
-    assert len(replication.statements("CREATE TABLE", ".raw__feed (", node=1)) == 2
+    assert len(replication.steps("prepare_source_raw__feed", node=1)) == 2
     assert shared_path(kept, "raw__feed") == landing
 
 
@@ -145,15 +145,16 @@ def test_each_deployment_has_keeper_paths_of_its_own(sharded_virtual, node_proxi
     assert site.staged_models() == set()
 
     # The witnesses of both replicas write to one table, which is read only after it has caught up.
-    order = [sql for sql in replication.statements(node=0) if sql.startswith(("SYSTEM", "CREATE"))]
-    (seen,) = replication.statements("CREATE TABLE", "_work_seen_1 (", node=1)
+    order = replication.steps("sync_*", "create_*", "attach_*", "realize_*", node=0)
+    (seen,) = replication.steps("create_seen_*", node=1)
     assert "ReplicatedMergeTree(" in seen and "replicated_deduplication_window = 0" in seen
-    reading = max(i for i, sql in enumerate(order) if "_work_unsure_1 ENGINE" in sql)
+    (unsure,) = replication.steps("create_unsure_*", node=0)
+    reading = order.index(unsure)
     assert [sql.split()[3].split(".")[1] for sql in order[reading - 2 : reading]] == [
         "rides",
         "_streambuild_work_seen_1",
     ]
-    assert replication.statements("blocker", node=1)
+    assert replication.steps("drain*", node=1)
 
     first = site.bindings()["tbl__events"]
     second = site.stage("--select", "events", "--full-refresh")
@@ -223,7 +224,7 @@ def test_each_shard_of_a_replicated_database_links_its_rows_once(
         node.run(numbered(0, count))
     assert [replay["delivery"] for replay in sharded.build()["replays"]] == ["exact"]
     assert tuple(node.count("tbl__events") for node in sharded.db.nodes) == rows
-    links = replication.statements("ATTACH PARTITION", node=1)
+    links = replication.steps(*LINKING, node=1)
     assert len(links) == (rows[1] > 0 and not passes_links_on)
 
 
@@ -245,7 +246,7 @@ def test_through_one_address_a_drain_waits_for_every_replica(sharded, node_proxi
     wait_until(lambda: other.value(running), "the other replica's insert runs")
     build = site.start("build", "--auto-approve")
     try:
-        wait_until(lambda: len(replication.statements("blocker")) > 3, "the build waits")
+        wait_until(lambda: len(replication.steps("drain*")) > 3, "the build waits")
         assert "tbl__events" not in site.db.tables()
     finally:
         other.run(f"KILL QUERY WHERE query_id = '{site.db.name}' SYNC")
@@ -261,7 +262,7 @@ def test_through_one_address_a_drain_waits_for_every_replica(sharded, node_proxi
 def test_cloud_sees_no_change_in_shared_engines_and_checks_its_snapshot(
     sharded, node_proxies, topic
 ):
-    replication = Replication(sharded.db, node_proxies, "Shared", is_cloud=True)
+    Replication(sharded.db, node_proxies, "Shared", is_cloud=True)
     site = Site(sharded.root, sharded.db.nodes[0])
     site.configure('[defaults]\npipeline_mode = "virtual"', port=node_proxies[0].port)
     site.kafka_project(topic)
@@ -271,9 +272,8 @@ def test_cloud_sees_no_change_in_shared_engines_and_checks_its_snapshot(
     site.expect_each_once(100)
 
     def as_a_replica_that_lags(exchange):
-        if "ATTACH PARTITION" in exchange.sql:
+        if exchange.matches(LINKING):
             exchange.replace("SELECT 1")
-        replication.handle(0, exchange)
 
     node_proxies[0].rule = as_a_replica_that_lags
     site.edit(EVENTS, "::Int64 AS v", "::Int64 AS v, 1::UInt8 AS is_new")
@@ -296,7 +296,7 @@ def test_drains_watch_the_replicas_of_all_groups(sharded, node_proxies, kind):
     widest = f"all_groups.{'default' if kind == 'Shared' else site.db.name}"
     replication.clusters[widest] = "twins"
     assert [replay["delivery"] for replay in site.build()["replays"]] == ["exact"]
-    drains = replication.statements("blocker", "system.processes")
+    drains = replication.steps("drain*")
     assert drains and all(f"clusterAllReplicas('{widest}'" in sql for sql in drains)
 
 
@@ -313,7 +313,7 @@ def test_a_database_whose_own_cluster_cannot_log_in_uses_another(sharded, node_p
     site, replication = through_one_address(sharded, node_proxies, "Replicated")
     replication.failing = {site.db.name: NO_LOGIN}
     assert [replay["delivery"] for replay in site.build()["replays"]] == ["exact"]
-    assert replication.statements("blocker", "clusterAllReplicas('default'")
+    assert any("clusterAllReplicas('default'" in sql for sql in replication.steps("drain*"))
 
     replication.failing |= dict.fromkeys(["default", "events", "twins"], NO_LOGIN)
     said = site.refused()
@@ -337,10 +337,8 @@ def test_an_address_that_leads_to_two_servers_fails_the_build(sharded, node_prox
     site.configure(port=node_proxies[0].port)
 
     def balance(exchange):
-        if "ATTACH PARTITION" in exchange.sql:
+        if exchange.matches(LINKING):
             exchange.answer(200, b"", {"X-ClickHouse-Server-Display-Name": "second"})
-        else:
-            replication.handle(0, exchange)
 
     node_proxies[0].rule = balance
     assert "led to the server 'first' at first, and now to 'second'" in site.refused()

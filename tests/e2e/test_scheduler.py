@@ -2,6 +2,7 @@
 
 import pytest
 from rig.probe import quality_probe
+from rig.proxy import Step
 
 RESULTS = "_streambuild_node_results"
 HOUR_MS = 3600 * 1000
@@ -72,7 +73,7 @@ def test_a_query_that_fails_uses_up_its_slot(built):
 @pytest.mark.parametrize(
     ("command", "statement", "reason"),
     [
-        ("build --auto-approve -s sibling", "DROP TABLE IF", "a direct build is running"),
+        ("build --auto-approve -s sibling", Step("drop_mv__sibling"), "a direct build is running"),
         ("audit --due", "v > 50", "another scheduled run is under way"),
     ],
 )

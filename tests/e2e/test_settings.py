@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from rig.project import Project
+from rig.proxy import Step
 from rig.waiting import wait_until
 from rig.warehouse import Server
 from rig.writers import Writers, busy
@@ -271,7 +272,7 @@ def test_work_tables_are_tried_before_any_change(site, proxy):
     site.adopted_project()
     site.build()
     assert "GRANT INSERT ON work.*" in site.refused(*as_user("workless"))
-    proxy.deny("ORDER BY tuple() AS")
+    proxy.deny(Step("create_trial_*"))
     assert "could not create trial" in site.refused()
     site.expect_each_once(10, timeout=0)
 
@@ -304,7 +305,7 @@ def test_a_snapshot_that_could_not_be_dropped_is_not_taken(site):
 @pytest.mark.parametrize("cleaner", ["guardian", "constrained", "dropper"])
 def test_clean_up_does_not_need_to_lift_the_drop_limit(site, proxy, cleaner):
     site.adopted_project()
-    arrived, released = proxy.hold(f"INSERT INTO {site.db.name}.tbl__events")
+    arrived, released = proxy.hold(Step("replay_events"))
     build = site.start("build", "--auto-approve", *as_user("constrained"))
     assert arrived.wait(60)
     if cleaner != "guardian":

@@ -97,7 +97,7 @@ def test_with_a_node_killed_in_the_middle_a_rerun_is_exact(sharded, topic, node_
     dead, survivor = sharded.db.nodes[victim], sharded.db.nodes[1 - victim]
 
     def kill_in_the_pause(exchange):
-        if "CREATE MATERIALIZED VIEW" in exchange.sql and "mv__events" in exchange.sql:
+        if exchange.is_step("realize_mv__events"):
             node_proxies[victim].rule = None
             dead.server.kill()
 

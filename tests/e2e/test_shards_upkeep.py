@@ -7,6 +7,7 @@ import pytest
 from rig import writers
 from rig.dev import Dev
 from rig.postgres import PASSWORD
+from rig.proxy import Step
 from rig.site import RIDES_TABLE, SUMMING, lineage
 from rig.virtual import EVENTS
 from rig.waiting import wait_until
@@ -54,7 +55,7 @@ def test_shards_replay_at_the_same_time_and_a_killed_build_is_cleaned_up_on_all(
 ):
     rides_project(sharded)
     sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
-    holds = [proxy.hold(f"INSERT INTO {sharded.db.name}.tbl__") for proxy in node_proxies]
+    holds = [proxy.hold(Step("replay_*")) for proxy in node_proxies]
     build = sharded.start("build", "--auto-approve")
     assert all(arrived.wait(60) for arrived, _ in holds)
     assert not any(node.is_tidy() for node in sharded.db.nodes)

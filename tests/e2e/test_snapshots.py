@@ -1,6 +1,7 @@
 """A replay reads what a SELECT on its input reads, whatever happens to the snapshot."""
 
 import pytest
+from rig.proxy import LINKING
 from rig.site import lineage
 from rig.virtual import EVENTS
 from rig.waiting import wait_until
@@ -24,15 +25,10 @@ def expect_models_to_match_rides(site):
     assert site.db.is_tidy()
 
 
-def is_taking(exchange, proxy):
-    """The snapshot itself, not the trial, which is followed by TRUNCATE."""
-    return exchange.sql.startswith("ALTER") and any(
-        earlier.sql.startswith("TRUNCATE") for earlier in proxy.seen
-    )
-
-
 def impatient(exchange):
-    exchange.replace(exchange.sql.replace("start + 10000000", "start + 100000"))
+    if exchange.is_step("await_mutations_*"):
+        assert "start + 10000000" in exchange.sql
+        exchange.replace(exchange.sql.replace("start + 10000000", "start + 100000"))
 
 
 def queue_rename(site):
@@ -80,7 +76,7 @@ def test_a_change_of_rows_is_waited_for(site, proxy, statement):
     assert "it has an unfinished mutation" in site.refused()
 
     def finish_during_the_wait(exchange):
-        if "the mutation" in exchange.sql and exchange.parameters["param_since"] != "0":
+        if exchange.is_step("await_mutations_*") and exchange.parameters["param_since"] != "0":
             site.db.run("SYSTEM START MERGES rides")
 
     site.configure(port=proxy.port)
@@ -116,7 +112,7 @@ def test_a_change_just_before_the_snapshot(site, proxy, statement, is_stuck, del
 
     def change(exchange):
         impatient(exchange)
-        if pending and is_taking(exchange, proxy):
+        if pending and exchange.is_step("take_snapshot_*"):
             queue(site.db, "rides", pending.pop()) if is_stuck else site.db.run(pending.pop())
 
     proxy.rule = change
@@ -128,7 +124,7 @@ def test_a_column_that_goes_while_the_build_waits_stops_it_before_the_drops(site
     site.adopted_project()
     site.build()
     pending = ["ALTER TABLE rides RENAME COLUMN seq TO number"]
-    proxy.rule = lambda e: pending and "the insert" in e.sql and site.db.run(pending.pop())
+    proxy.rule = lambda e: pending and e.is_step("drain*") and site.db.run(pending.pop())
     assert "renamed or dropped since the plan was made" in site.refused()
     assert deliveries(site.build()) == {"exact"}
     expect_models_to_match_rides(site)
@@ -139,7 +135,7 @@ def test_a_row_that_is_updated_after_the_views_took_it_is_not_replayed_too(site,
     pending = ["ALTER TABLE rides UPDATE v = v + 1 WHERE id >= 10"]
 
     def insert_and_update(exchange):
-        if pending and is_taking(exchange, proxy):
+        if pending and exchange.is_step("take_snapshot_*"):
             site.add_rides(10, 5)
             site.db.run(pending.pop(), mutations_sync=2)
 
@@ -163,10 +159,9 @@ def test_a_model_or_landing_table_with_a_pending_change_is_read_through_it(site,
 def spoil(site, proxy, flaw, times):
     """Has the first snapshots miss rows, as from a replica that lags, or hold them twice."""
     spoiled = []
-    proxy.seen.clear()
 
     def rule(exchange):
-        if is_taking(exchange, proxy) and len(spoiled) < times:
+        if exchange.is_step("take_snapshot_*") and len(spoiled) < times:
             spoiled.append(exchange.sql)
             words = exchange.sql.split()
             if flaw == "doubled":
@@ -209,9 +204,9 @@ def test_a_cutoff_that_lets_new_rows_through_is_not_exact(site, topic, proxy):
     site.expect_each_once(100)
 
     def land_an_old_position(exchange):
-        if "ATTACH PARTITION" in exchange.sql:
+        if exchange.matches(LINKING):
             exchange.deny()
-        elif exchange.sql.startswith(f"INSERT INTO {site.db.name}.tbl__totals"):
+        elif exchange.is_step("replay_totals"):
             site.db.run("INSERT INTO tbl__events SELECT * FROM tbl__events LIMIT 1")
 
     proxy.rule = land_an_old_position

@@ -1,6 +1,7 @@
 """The prefix of stb's own tables is the one that the database has."""
 
 import pytest
+from rig.proxy import Step
 from rig.site import RIDES_TABLE
 from rig.sqltide import OWN, SQLTIDE, named, rename_records
 from rig.waiting import wait_until
@@ -86,7 +87,7 @@ def test_sqltide_is_locked_out_during_a_build_and_not_after_a_kill(site, proxy, 
         site.build()
     begin_as_sqltide(site.db)
     assert ("both_prefixes" in site.warnings()) == has_ours
-    arrived, released = proxy.hold(f"CREATE TABLE {site.db.name}.tbl__totals")
+    arrived, released = proxy.hold(Step("realize_tbl__totals"))
     with site.start("build", "--auto-approve") as build:
         assert arrived.wait(60)
         with pytest.raises(ServerError, match="already exists"):

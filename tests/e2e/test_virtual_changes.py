@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from rig.proxy import Step
 from rig.site import lineage
 from rig.virtual import EVENTS, models_in
 
@@ -233,7 +234,7 @@ def test_the_whole_workflow_is_written_before_the_first_change(virtual, proxy):
     plan = virtual.run("plan", "--json", "--deployment-id", ID).stdout
     assert virtual.read("target/run/plan/plan.json") == plan
 
-    arrived, released = proxy.hold(f"CREATE TABLE {virtual.db.name}.")
+    arrived, released = proxy.hold(Step("prepare_schema_versions"))
     build = virtual.start("build", "--auto-approve", "--events", "--deployment-id", ID)
     assert arrived.wait(60)
     workflow = virtual.read("target/run/build/workflow.sql")

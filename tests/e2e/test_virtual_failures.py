@@ -9,12 +9,15 @@ from rig.virtual import EVENTS, NO_LIMITS, Reader
 from rig.waiting import wait_until
 
 REFRESH = ("--select", "events", "--full-refresh")
+READING = re.compile(r"(assert|await|capture|check|compare|count|find|read|recount|verify)_|drain")
+ON_SCRATCH = re.compile(r"(create|drop|empty|take|try)_(?!witness|receipt)[a-z]+_for_|empty__")
 
 
-def leaves_no_new_state(sql):
+def leaves_no_new_state(exchange):
     """A read, or a step on a scratch table, which no view uses and the clean-up drops."""
-    scratch = r"(CREATE|DROP|ALTER|TRUNCATE) TABLE (IF EXISTS )?\w+\._streambuild_work_"
-    return re.match(rf"SELECT|WITH|{scratch}(?!witness|receipt)", sql)
+    if exchange.step:
+        return READING.match(exchange.step) or ON_SCRATCH.match(exchange.step)
+    return exchange.sql.startswith(("SELECT", "WITH"))
 
 
 def kill_after_each_change(site, proxy, command, check):

@@ -9,10 +9,20 @@ from rig.waiting import wait_until
 LOCK = "_streambuild_target_mutation_lock"
 
 
+def is_aside(exchange):
+    """A read of the catalog or the records, or history, which comes at no fixed step."""
+    reads_records = r"CHECK GRANT|SELECT .* FROM \w+\._streambuild_(?!work_)"
+    return not exchange.step and (
+        " system." in exchange.sql
+        or re.match(reads_records, exchange.sql)
+        or "_streambuild_run_" in exchange.sql
+    )
+
+
 def disturb_each_step(site, proxy, how, command, check, passes_over=None, victims=range(1000)):
     """Runs `stb *command()` again and again, each time "killed" or "cut off" one statement later,
     and calls `check` once it has been cleaned up after. Returns how many statements there are,
-    not counting those whose SQL `passes_over` is true of."""
+    not counting the exchanges that `passes_over` is true of."""
     for victim in victims:
         state = {"run": None, "count": 0, "hit": False}
 
@@ -22,13 +32,7 @@ def disturb_each_step(site, proxy, how, command, check, passes_over=None, victim
                 state["run"] = query_id.rsplit("-", 1)[0]
             if state["hit"] or not state["run"] or not query_id.startswith(state["run"]):
                 return
-            if " system." in exchange.sql and "blocker" not in exchange.sql:
-                return  # reading the catalog
-            if re.match(r"CHECK GRANT|SELECT .* FROM \w+\._streambuild_(?!work_)", exchange.sql):
-                return  # reading the records, as part of the same
-            if "_streambuild_run_" in exchange.sql:
-                return  # history, which comes at no fixed step
-            if passes_over and passes_over(exchange.sql):
+            if is_aside(exchange) or (passes_over and passes_over(exchange)):
                 return
             state["count"] += 1
             if state["count"] > victim:

@@ -1,4 +1,10 @@
-"""An HTTP proxy in front of the server, through which a test sees and disturbs each statement."""
+"""An HTTP proxy in front of the server, through which a test sees and disturbs each statement.
+
+A workflow's statement is known by its step's id, as in `proxy.deny(Step("replay_*"))`. The ids are
+in tests/golden/cases/. Plain text is looked for in the SQL. That is for what is no step (catalog
+reads, the lock, history and recovery), and for a table that the user is to have no grant on.
+
+Whatever a rule looks for must come while that rule is in force, or the test fails."""
 
 import contextlib
 import http.client
@@ -6,10 +12,46 @@ import re
 import socket
 import threading
 import urllib.parse
+from fnmatch import fnmatchcase
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DENIED = b"Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED) (version 26.7)\n"
 READ = re.compile(r"\(*(SELECT|WITH|SHOW|DESCRIBE|EXISTS|EXPLAIN|CHECK GRANT)\b")
+STEP_QUERY_ID = re.compile(r"stb-[0-9a-f-]{36}-\d+-(\w+)")
+
+
+class Step(tuple):
+    """Any step whose id matches one of these patterns, in which `*` stands for any text."""
+
+    def __new__(cls, *patterns):
+        return super().__new__(cls, patterns)
+
+    def __repr__(self):
+        return f"step {' or '.join(self)}"
+
+    def covers(self, step_id):
+        return step_id is not None and any(fnmatchcase(step_id, pattern) for pattern in self)
+
+
+# The steps that link an input's parts into a snapshot: the trial, and the snapshot itself.
+LINKING = Step("try_snapshot_*", "take_snapshot_*")
+
+
+class Rule:
+    """A function that is called with each Exchange, and what it has looked for and found."""
+
+    def __init__(self, function, sought=()):
+        self.function, self.was_called = function, False
+        self.sought, self.found = set(sought), set()
+
+    def apply(self, exchange):
+        self.was_called, exchange.rule = True, self
+        self.function(exchange)
+
+    def misses(self):
+        if self.sought or self.was_called:
+            return sorted(map(repr, self.sought - self.found))
+        return ["any statement"]
 
 
 class Exchange:
@@ -22,7 +64,20 @@ class Exchange:
         self.sql = self.body.decode(errors="replace")
         self.parameters = dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(handler.path).query))
         self.client_port = handler.client_address[1]
-        self.response = None
+        self.response = self.rule = None
+        named = STEP_QUERY_ID.fullmatch(self.parameters.get("query_id", ""))
+        self.step = named[1] if named else None
+
+    def matches(self, sought):
+        """For rules: whether this is that Step, or has that text in its SQL."""
+        is_match = sought.covers(self.step) if isinstance(sought, Step) else sought in self.sql
+        self.rule.sought.add(sought)
+        if is_match:
+            self.rule.found.add(sought)
+        return is_match
+
+    def is_step(self, *patterns):
+        return self.matches(Step(*patterns))
 
     def replace(self, sql):
         """Has another statement passed on."""
@@ -69,7 +124,9 @@ class Exchange:
 
 class Proxy:
     def __init__(self, server):
-        self.rule = None  # called with each Exchange
+        self.rules = [None]  # the last is in force
+        self.stand_in = None  # plays another kind of server, for what no rule has answered
+        self.waits = {}  # from the SQL of a wait to its step
         self.seen = []
         self.failures = []  # of assertions in rules, which run on other threads than the test
         proxy = self
@@ -80,9 +137,12 @@ class Proxy:
 
             def do_POST(self):
                 exchange = Exchange(self, server.port)
+                proxy.name_round(exchange)
                 proxy.seen.append(exchange)
-                if rule := proxy.rule:
-                    rule(exchange)
+                if rule := proxy.rules[-1]:
+                    rule.apply(exchange)
+                if proxy.stand_in and not exchange.is_answered:
+                    proxy.stand_in(exchange)
                 if not exchange.is_answered:
                     exchange.forward()
                     exchange.answer(*exchange.response)
@@ -102,21 +162,40 @@ class Proxy:
         self.port = self.http.server_address[1]
         threading.Thread(target=self.http.serve_forever, args=(0.02,), daemon=True).start()
 
-    def deny(self, *parts):
-        """Refuses, as for lack of a grant, the statements that hold any of these texts."""
-        self.rule = lambda exchange: any(p in exchange.sql for p in parts) and exchange.deny()
+    def name_round(self, exchange):
+        """A wait is sent again and again, and only its first round has the step in its query id."""
+        if "param_since" in exchange.parameters:
+            exchange.step = self.waits[exchange.sql] = exchange.step or self.waits.get(exchange.sql)
 
-    def hold(self, part):
-        """Holds back the first statement with this text. Returns two events: it has arrived, and
+    @property
+    def rule(self):
+        """A function that is called with each Exchange, or None."""
+        return self.rules[-1] and self.rules[-1].function
+
+    @rule.setter
+    def rule(self, function):
+        self.rules.append(function and Rule(function))
+
+    def deny(self, *sought):
+        """Refuses, as for lack of a grant, the statements that match any of these."""
+
+        def rule(exchange):
+            if [each for each in sought if exchange.matches(each)]:
+                exchange.deny()
+
+        self.rules.append(Rule(rule, sought))
+
+    def hold(self, sought):
+        """Holds back the first statement that matches. Returns two events: it has arrived, and
         let it go."""
         arrived, released = threading.Event(), threading.Event()
 
         def rule(exchange):
-            if part in exchange.sql and not arrived.is_set():
+            if exchange.matches(sought) and not arrived.is_set():
                 arrived.set()
                 released.wait(120)
 
-        self.rule = rule
+        self.rules.append(Rule(rule, [sought]))
         return arrived, released
 
     def stop(self):
@@ -124,3 +203,5 @@ class Proxy:
         self.http.server_close()
         if self.failures:
             raise self.failures[0]
+        misses = [miss for rule in self.rules if rule for miss in rule.misses()]
+        assert not misses, f"a rule of the proxy never met {', '.join(misses)}"

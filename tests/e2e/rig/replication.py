@@ -11,6 +11,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 from rig.ports import reserve_port
+from rig.proxy import Step
 from rig.waiting import wait_until
 from rig.warehouse import Database, ServerError
 
@@ -107,21 +108,25 @@ class Replication:
         self.failing = {}  # by cluster: NO_LOGIN or NO_ANSWER
         self.passes_ddl_on = False
         self.passes_links_on = False  # ATTACH PARTITION ... FROM, as older servers do
-        self.sent = []  # (node, statement), in order
+        self.sent = []  # (node, step or None, statement), in order
         for node, proxy in enumerate(proxies):
-            proxy.rule = lambda exchange, node=node: self.handle(node, exchange)
+            proxy.stand_in = lambda exchange, node=node: self.handle(node, exchange)
 
     def statements(self, *parts, node=None):
         """Those that hold all of these texts."""
-        return [
-            sql for n, sql in self.sent if all(part in sql for part in parts) and node in (None, n)
-        ]
+        sent = (sql for n, _, sql in self.sent if node in (None, n))
+        return [sql for sql in sent if all(part in sql for part in parts)]
+
+    def steps(self, *patterns, node=None):
+        """The statements of the steps with such ids."""
+        sought = Step(*patterns)
+        return [sql for n, step, sql in self.sent if sought.covers(step) and node in (None, n)]
 
     def handle(self, node, exchange):
         sql = exchange.sql
         if "FORMAT JSONEachRow" in sql:
             return  # history, which quotes the other statements
-        self.sent.append((node, sql))
+        self.sent.append((node, exchange.step, sql))
         if sql.startswith("SYSTEM SYNC REPLICA"):
             self.fetch(node, sql.split()[3].split(".")[1])
             exchange.answer(*OK)

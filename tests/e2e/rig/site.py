@@ -106,7 +106,8 @@ class Site(Project):
 
     def running_replays(self, condition="1"):
         return self.db.value(f"""SELECT count() FROM system.processes WHERE {condition}
-                                 AND startsWith(query, 'INSERT INTO {self.db.name}.tbl__events')""")
+                                 AND endsWith(query_id, '-replay_events')
+                                 AND position(query, '{self.db.name}.')""")
 
     def add_rides(self, first, count):
         self.db.run(numbered(first, count))

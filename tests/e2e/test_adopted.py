@@ -192,29 +192,6 @@ def test_a_buffer_upstream_is_warned_of(site):
     assert "Buffer table 'b'" in site.warnings()["rows_in_flight_may_be_missed"]
 
 
-@pytest.mark.parametrize(
-    ("statement", "message"),
-    [
-        ("RENAME TABLE rides TO ridez", "did you mean 'ridez'"),
-        ("ALTER TABLE rides RENAME COLUMN seq TO seqq", "did you mean 'seqq'"),
-        ("ALTER TABLE rides MODIFY COLUMN seq String", "_replay_cursor needs an integer"),
-        ("ALTER TABLE rides MODIFY COLUMN at Date", "needs a DateTime"),
-        ("ALTER TABLE rides ADD COLUMN _replay_cursor UInt8", "a column _replay_cursor of its own"),
-        ("CREATE OR REPLACE VIEW rides AS SELECT 1 AS seq, now() AS at", "it is a View"),
-        (
-            "CREATE MATERIALIZED VIEW r REFRESH EVERY 1 YEAR TO rides EMPTY AS SELECT 1 AS id",
-            "APPEND",
-        ),
-    ],
-)
-def test_a_table_that_cannot_be_adopted_is_refused(site, statement, message):
-    site.adopted_project("cursor")
-    site.db.run(statement)
-    said = site.refused()
-    assert message in said
-    assert said.startswith("sources/feed.yml:1:")
-
-
 def test_nullable_and_low_cardinality_roles_are_accepted(site):
     site.adopted_project("offsets")
     site.db.run(

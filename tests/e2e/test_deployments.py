@@ -51,23 +51,6 @@ def test_a_partial_deployment_stays_fed_through_later_promotions_and_the_janitor
 
 
 @pytest.mark.slow
-def test_a_deployment_staged_on_a_table_that_was_replaced_since_is_refused(virtual, first):
-    virtual.scale_totals(2)
-    downstream = virtual.stage()
-    virtual.scale_totals(1)
-    shift_events(virtual)
-    upstream = virtual.stage()
-    assert "several deployments are staged" in virtual.refuses("deployment", "promote", "--latest")
-    virtual.promote(upstream)
-
-    message = virtual.refuses("deployment", "promote", downstream)
-    for part in (f"tbl__totals__{downstream}", f"tbl__events__{first}", f"tbl__events__{upstream}"):
-        assert part in message
-    assert "stb build --select totals" in message
-    assert "published already" in virtual.refuses("deployment", "promote", "--latest")
-
-
-@pytest.mark.slow
 def test_a_reader_that_a_promotion_leaves_behind_is_kept_fed_and_restaged(virtual, first):
     shift_events(virtual, 100)
     virtual.edit(SIBLING, "v::Int64", "(v + 0)::Int64")

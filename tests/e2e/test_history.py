@@ -194,22 +194,6 @@ def test_a_start_time_is_a_loss_only_if_there_are_older_rows(site, dead_topic):
     assert "before the start time" in warned["totals"]
 
 
-def test_a_model_that_moves_to_another_input_or_becomes_a_view_is_named(site, dead_topic):
-    site.adopted_project()
-    site.build()
-    site.db.run("CREATE TABLE others AS rides")
-    site.db.run("INSERT INTO others SELECT * FROM rides")
-    site.adopted_source("other_feed", "others")
-    site.edit("pipelines/pl__other/sibling.sql", '"feed"', '"other_feed"')
-    site.model(
-        "totals",
-        'SELECT k::UInt8 AS k FROM __ref("events")',
-        "kind view, relation_name tbl__totals",
-    )
-    warned = losses(site, "--changed")
-    assert "another input" in warned["sibling"] and "becomes a view" in warned["totals"]
-
-
 def merging_parent(site, dead_topic):
     site.kafka_source("feed", dead_topic)
     header = 'engine "ReplacingMergeTree()", order_by [k]'

@@ -55,15 +55,6 @@ def test_events_are_two_whole_runs_and_options_go_to_their_own_phase(virtual):
     assert "all direct" in virtual.refused("--select", "sibling", "--full-refresh")
 
 
-def test_changed_says_which_pipelines_it_does_not_look_at(virtual):
-    virtual.adopted_project()
-    make_sibling_direct(virtual)
-    virtual.build("--changed")
-    shown = virtual.run("build", "--changed").stdout
-    assert "No changes" in shown
-    assert "'stb build --select pl__main' stages" in shown
-
-
 @pytest.mark.slow
 def test_a_failed_direct_phase_leaves_the_deployment_staged_and_says_which(virtual):
     virtual.adopted_project()

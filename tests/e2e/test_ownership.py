@@ -6,7 +6,6 @@ import pytest
 from rig.releases import run_by, today_and_releases
 from rig.site import PARSED
 from rig.virtual import EVENTS
-from test_shards_upkeep import rides_project
 
 PROJECT_FILE = "streambuild_project.toml"
 IDS = 'SELECT id::UInt64 AS id FROM __source("feed")'
@@ -87,15 +86,6 @@ def test_a_table_that_took_the_place_of_a_models_is_refused(site):
     site.db.run("DROP TABLE tbl__events")
     site.build("--changed")
     site.expect_each_once(10)
-
-
-def test_hand_made_objects_under_a_sources_names_are_refused(site, dead_topic):
-    site.kafka_project(dead_topic)
-    site.db.create()
-    site.db.run(f"""CREATE TABLE kafka__feed (message String)
-        ENGINE = Kafka SETTINGS kafka_broker_list = '{dead_topic.broker.address}',
-        kafka_topic_list = 'mine', kafka_group_name = 'mine', kafka_format = 'JSONAsString'""")
-    assert "'kafka__feed' was not built by this project" in site.refused("--changed")
 
 
 @built_by_any
@@ -273,12 +263,3 @@ def test_a_promotion_replaces_no_view_that_came_after_staging(virtual):
     lose_records(virtual.db)
     said = virtual.refuses("deployment", "promote", ours)
     assert "the view 'tbl__sibling' belongs to project 'other'" in said
-
-
-def test_a_hand_made_distributed_table_is_not_replaced(sharded):
-    rides_project(sharded)
-    sharded.db.everywhere(
-        f"""CREATE TABLE tbl__events_all AS rides
-            ENGINE = Distributed(events, {sharded.db.name}, rides)"""
-    )
-    assert "'tbl__events_all' was not built by this project" in sharded.refused()

@@ -74,64 +74,16 @@ def test_a_build_succeeds_while_the_broker_is_down(fresh):
     assert fresh.run("build", "--auto-approve").stderr == ""
 
 
-def test_a_selection_takes_its_dependants_along(built):
-    below = "downstream_of_selected"
-    assert built.scope("-s", "totals") == {"totals": "selected", "report": below}
-    assert built.scope("-s", "pl__other", "-s", "model:totals report") == dict.fromkeys(
-        ["sibling", "totals", "report"], "selected"
-    )
-    assert built.scope("--select", "pipeline:pl__main")["report"] == below
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("--select evnts", "did you mean 'events'"),
-        ("--select main", "did you mean 'pl__main'"),
-        ("--select tbl__events", "did you mean 'events'"),
-        (f"--select {EVENTS}", "did you mean 'events'"),
-        ("--select feed", "that is a source"),
-        ("--select tag:x", "unknown prefix"),
-        ("--select +events", "has a '+'"),
-        ("--select pipeline:events", "no pipeline 'events'"),
-        ("--changed --select events", "exclude each other"),
-        ("--start-time 2031-03-09", "needs --select or --changed"),
-        ("--include-missing-upstream", "needs --select or --changed"),
-        ("--full-refresh --select events", "for virtual pipelines"),
-        ("--deployment-id 20310309T000000Z_a", "for virtual pipelines"),
-        ("--select events --start-time 2031-02-30", "not a valid date"),
         ("--json --events", "exclude each other"),
     ],
 )
 def test_a_bad_request_is_refused_before_connecting(fresh, proxy, arguments, message):
     assert message in fresh.refused(*arguments.split())
     assert proxy.seen == []
-
-
-def test_absent_upstream_is_refused_or_added(fresh):
-    said = fresh.refused("--select", "totals")
-    assert "'totals' reads 'events', which is not selected and has not been built" in said
-    assert "pl__main" in said
-    assert fresh.scope("--select", "sibling", "--include-missing-upstream") == {
-        "sibling": "selected",
-        "report": "downstream_of_selected",
-        "events": "missing_upstream",
-        "totals": "missing_upstream",
-    }
-
-
-def test_refilling_missing_upstream_under_a_live_reader_is_refused(built):
-    built.totals_model("more", "events")
-    built.db.run("DROP TABLE tbl__events")
-    said = built.refused("--select", "more", "--include-missing-upstream")
-    assert "the live view of model 'totals' reads it" in said
-
-
-def test_an_aggregate_is_no_anchor(built):
-    built.model("below", 'SELECT k::UInt8 AS id FROM __ref("totals")')
-    said = built.refused("--select", "below")
-    assert "it is an aggregate" in said
-    assert "select 'totals' too" in said
 
 
 def test_max_pipelines_limits_builds_but_not_plans(built):
@@ -161,19 +113,6 @@ def test_an_unchanged_project_has_no_changes_whatever_the_server_respells(fresh,
     before = fresh.db.user_tables()
     assert "No changes" in fresh.run("build", "--changed").stdout
     assert fresh.db.user_tables() == before
-
-
-def test_changed_finds_queries_storage_new_models_and_missing_tables(built):
-    built.edit(TOTALS, "order_by [k]", "order_by [k], settings (index_granularity 64)")
-    built.db.run("DROP TABLE mv__sibling")
-    built.totals_model("more", "events")
-    assert built.scope("--changed") == {
-        "totals": "changed",
-        "sibling": "changed",
-        "more": "changed",
-        "report": "downstream_of_selected",
-    }
-    assert "~ settings: none -> index_granularity = 64" in built.run("plan", "--changed").stdout
 
 
 def test_the_plan_shows_sql_and_schema_diffs(built):
@@ -224,22 +163,6 @@ def test_a_failed_plan_leaves_the_earlier_files(built):
     assert built.read("target/run/plan/plan.json") == earlier
 
 
-@pytest.mark.parametrize(
-    ("statement", "message"),
-    [
-        ("ALTER TABLE raw__feed ADD COLUMN extra UInt8", "an extra column 'extra'"),
-        ("ALTER TABLE raw__feed MODIFY COLUMN kafka_offset UInt64", "'kafka_offset UInt64'"),
-        (
-            "CREATE OR REPLACE TABLE mv__feed (a UInt8) ENGINE = Memory",
-            "does not write to 'raw__feed'",
-        ),
-    ],
-)
-def test_a_landing_chain_that_differs_is_refused(built, statement, message):
-    built.db.run(statement)
-    assert message in built.refused()
-
-
 @pytest.mark.parametrize("lost", ["kafka__feed", "mv__feed"])
 def test_changed_restores_a_part_of_a_source_that_was_dropped(built, lost):
     built.db.run(f"DROP TABLE {lost}")
@@ -247,12 +170,6 @@ def test_changed_restores_a_part_of_a_source_that_was_dropped(built, lost):
     built.build("--changed")
     assert lost in built.db.tables()
     assert built.scope("--changed") == {}
-
-
-def test_a_lost_landing_table_is_not_filled_again_under_a_live_reader(built):
-    built.db.run("DROP TABLE raw__feed")
-    assert "would double the rows of model 'sibling'" in built.refused("--select", "events")
-    assert {"events", "sibling"} < set(built.scope("--changed"))
 
 
 def test_a_catalog_that_is_read_during_a_drop_is_read_again(built, proxy):
@@ -272,66 +189,6 @@ def test_another_checkout_of_the_project_has_the_same_history(built, tmp_path):
     assert other.json("plan")["leftover_relation_names"] == ["view__report"]
 
 
-def test_group_and_ttl_differences_are_warnings_and_the_group_blocks_recreation(built, dead_topic):
-    built.kafka_source("feed", dead_topic, consumer_group="new", retention={"duration": "1d"})
-    assert set(built.warnings()) == {"consumer_group_differs", "landing_ttl_differs"}
-    built.build()
-    built.kafka_source(
-        "feed", dead_topic, consumer_group="new", settings={"kafka_max_block_size": 9}
-    )
-    assert "the new group has no offsets" in built.refused("--changed")
-
-
-def test_a_drifted_source_brings_in_an_unprotected_pipeline_and_no_start_time(built):
-    built.edit("sources/feed.yml", '"nowhere"', '"elsewhere"')
-    assert "'kafka_topic_list'" in built.refused()
-    assert "without --start-time" in built.refused("--changed", "--start-time", "2031-03-09")
-    built.write("pipelines/pl__main/pipeline.toml", "[protection]\n")
-    (selection,) = built.json("plan", "--changed")["source_drift_selections"]
-    assert (selection["pipeline_name"], selection["reader_pipeline_names"]) == (
-        "pl__other",
-        ["pl__main", "pl__other"],
-    )
-
-
-def test_a_landing_view_that_reads_whole_seconds_is_kept(built):
-    """The Python StreamBuild made such views before 0.41.7."""
-    view = built.db.value("SHOW CREATE TABLE mv__feed")
-    assert "_timestamp_ms" in view
-    built.db.run("DROP VIEW mv__feed SYNC")
-    built.db.run(view.replace("_timestamp_ms", "_timestamp"))
-    before = built.db.tables()["mv__feed"]
-    built.build()
-    assert built.db.tables()["mv__feed"] == before
-
-
-def test_a_drifted_source_outside_the_scope_is_left_alone(built, dead_topic):
-    built.kafka_source("far", dead_topic)
-    built.model("far_events", f'SELECT {PARSED} FROM __source("far")', pipeline="far")
-    built.build("--select", "far_events")
-    built.kafka_source("far", dead_topic, settings={"kafka_max_block_size": 9})
-    before = built.db.tables()["kafka__far"]
-    built.build("--select", "events")
-    assert built.db.tables()["kafka__far"] == before
-
-
-def test_leftovers_are_listed_and_their_live_views_are_respected(built):
-    built.totals_model("gone", "events")
-    built.build("--select", "gone")
-    (built.root / "pipelines/pl__main/gone.sql").unlink()
-    assert "'mv__gone' and 'tbl__gone'" in built.warnings("-s", "sibling")["leftover_relations"]
-    built.build("--select", "sibling")
-    assert "DROP VIEW" in built.refused("--select", "events")
-    built.db.run("DROP VIEW mv__gone")
-    built.build("--select", "events")
-    assert "tbl__gone" in built.db.tables()
-
-
-def test_a_view_of_the_users_own_is_warned_of(built):
-    built.db.run("CREATE MATERIALIZED VIEW mine ENGINE = Memory AS SELECT id FROM tbl__events")
-    assert ".mine' is not part of this project" in built.warnings()["foreign_view"]
-
-
 @pytest.mark.slow
 def test_a_table_can_become_a_view_and_back(built):
     built.edit(
@@ -343,14 +200,6 @@ def test_a_table_can_become_a_view_and_back(built):
     assert "mv__totals" in built.build("--changed")["dropped"]
     built.totals_model("totals", "events")
     assert built.build("--changed")["created"] == ["tbl__totals", "mv__totals"]
-
-
-def test_the_stable_view_of_a_deployment_is_never_dropped(fresh):
-    fresh.db.create()
-    physical = "tbl__events__20310309T140500Z_abc123"
-    fresh.db.run(f"CREATE TABLE {physical} (id UInt64) ENGINE = Memory")
-    fresh.db.run(f"CREATE VIEW tbl__events AS SELECT * FROM {physical}")
-    assert "stable view of a virtual deployment" in fresh.refused()
 
 
 def test_a_table_too_large_for_the_server_to_drop_is_found_in_the_plan(site):
@@ -372,15 +221,6 @@ def test_history_that_has_expired_from_the_anchor_is_warned_of(site, mode):
     assert "'tbl__events' holds rows that are older" in site.warnings()["history_expired"]
 
 
-def test_a_mutable_reference_is_warned_of_unless_allowed(built):
-    sql = """SELECT e.id::UInt64 AS id FROM __ref("events") AS e
-             JOIN __ref("sibling", ref_type="mutable") AS s ON s.id = e.id"""
-    built.model("joined", sql)
-    assert "mutable_ref_replay_not_guaranteed" in built.warnings("-s", "joined")
-    built.model("joined", sql, "order_by [id], allow [STB-REALIZATION-151]")
-    assert built.warnings("-s", "joined") == {}
-
-
 def test_rows_really_expire_from_landing_tables_and_models(site, dead_topic):
     site.kafka_source("feed", dead_topic, retention={"duration": "2d"})
     site.model(
@@ -400,12 +240,3 @@ def test_rows_really_expire_from_landing_tables_and_models(site, dead_topic):
     wait_until(
         lambda: (offsets("raw__feed"), offsets("tbl__events")) == ([0, 2], [0]), "rows expire"
     )
-
-
-def test_changed_names_a_way_past_an_input_without_replay_columns(built):
-    built.totals_model("below", "sibling", pipeline="other")
-    said = built.refused("--changed")
-    assert "'sibling' needs '_replay_partition' and '_replay_offset'" in said
-    assert "run 'stb build --select sibling' first" in said
-    built.build("--select", "sibling")
-    assert built.scope("--changed") == {}

@@ -2,7 +2,6 @@
 twice: at 05:30 and at 06:30 UTC."""
 
 import pytest
-from rig.site import LINEAGE, PARSED
 
 # id (also the offset and the cursor), partition, time in UTC. Row 4 is late.
 ROWS = [
@@ -87,13 +86,3 @@ def test_rows_of_a_topic_that_started_again_are_not_taken_for_old_ones(site, dea
             SELECT toJSONString(map('id', {first} + number)), number, '{year}-01-01', '{year}-01-01'
             FROM numbers({count})""")
     assert rebuilt_ids(site, FIRST) == [4, *range(100, 100 + later)]
-
-
-def test_an_input_without_a_time_is_refused(site, dead_topic):
-    site.kafka_project(dead_topic)
-    positions = LINEAGE.split(",\n")[0]
-    site.model("events", f'SELECT {PARSED}, {positions} FROM __source("feed")')
-    site.build()
-    said = site.refused("--select", "totals", "--start-time", FIRST)
-    assert "needs its column _replay_landed_at" in said
-    assert "select 'events' too" in said

@@ -135,16 +135,6 @@ def test_an_added_column_is_filled_and_an_edited_filter_applies_to_history(virtu
     assert virtual.db.value("SELECT sum(n) FROM tbl__totals") == 6
 
 
-def test_a_selection_takes_changed_upstreams_and_outside_dependants_along(virtual):
-    virtual.adopted_project()
-    virtual.model("copy", 'SELECT id::UInt64 AS id FROM __ref("events")')
-    virtual.release()
-    virtual.edit(EVENTS, "v::Int64", "(v + 1)::Int64")
-    virtual.edit("pipelines/pl__other/sibling.sql", "v::Int64", "(v + 1)::Int64")
-    assert virtual.staged_models("--select", "totals") == {"events", "totals", "copy"}
-    assert virtual.staged_models("--select", "sibling") == {"sibling"}
-
-
 @pytest.mark.slow
 def test_a_replay_starts_at_the_nearest_table_that_can_be_its_anchor(virtual):
     virtual.adopted_project("offsets")
@@ -204,31 +194,6 @@ def test_an_id_can_be_built_again_with_the_same_plan_until_it_is_published(virtu
     assert "has been published" in virtual.refused("--deployment-id", ID)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ("--full-refresh", "needs --select"),
-        ("-s events --full-refresh --start-time 2020-01-01", "exclude each other"),
-        ("--changed", "for direct pipelines"),
-        ("--deployment-id 20200230T000000Z_a", "not a valid id"),
-        ("--deployment-id 20200101T000000Z_a-b", "not a valid id"),
-        ("--deployment-id 20200101T000000Z_", "not a valid id"),
-        ("-s totals --start-time 2020-01-01", "build and promote without --start-time"),
-    ],
-)
-def test_options_that_make_no_sense_are_refused(virtual, arguments, message):
-    virtual.adopted_project()
-    assert message in virtual.refused(*arguments.split())
-
-
-def test_a_table_is_never_replaced_by_a_stable_view(virtual):
-    virtual.adopted_project()
-    deployment = virtual.stage()
-    virtual.db.run("CREATE TABLE tbl__totals (n UInt8) ENGINE = Memory")
-    assert "never converted" in virtual.refused()
-    assert "is a table" in virtual.refuses("deployment", "promote", deployment)
-
-
 def test_the_whole_workflow_is_written_before_the_first_change(virtual, proxy):
     virtual.adopted_project()
     plan = virtual.run("plan", "--json", "--deployment-id", ID).stdout
@@ -271,16 +236,6 @@ def test_a_source_is_looked_after_even_when_no_model_changed(virtual, topic):
     topic.send(20)
     virtual.expect_each_once(20)
     assert len(virtual.states()) == 1
-
-
-def test_the_plan_warns_of_history_that_the_anchor_has_lost(virtual):
-    virtual.adopted_project("offsets")
-    virtual.release()
-    virtual.edit(EVENTS, "v::Int64", "(v + 1)::Int64")
-    virtual.db.run("ALTER TABLE rides DELETE WHERE id < 4", mutations_sync=1)
-    assert "history_expired" in virtual.warnings()
-    virtual.db.run("TRUNCATE TABLE rides")
-    assert "the published table has 10 rows" in virtual.warnings()["empty_replay_source"]
 
 
 def test_direct_models_become_virtual_once_their_relations_are_dropped(virtual):

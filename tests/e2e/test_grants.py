@@ -168,10 +168,11 @@ def test_a_kafka_source_needs_its_own_grant(site, topic):
 def test_a_build_that_fails_before_its_source_exists_leaves_no_lock(site, dead_topic, proxy):
     """The source would have been paused in the second wave."""
     joining_project(site, dead_topic, dead_topic)
-    # Newer servers refuse to start a table that is missing.
-    proxy.deny(Step("prepare_source_kafka__*"), "SYSTEM START")
+    proxy.deny(Step("prepare_source_kafka__*"))
     said = site.run("build", "--auto-approve", *as_user("kafka_builder"), code=1).stderr
     assert "could not create 'kafka__" in said
+    # Newer servers refuse that for a missing table.
+    assert not [x.sql for x in proxy.seen if x.sql.startswith("SYSTEM START")]
     assert "could not clean up" not in said
     assert site.db.is_tidy()
 

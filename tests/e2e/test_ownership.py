@@ -173,7 +173,7 @@ def test_a_project_builds_without_its_records_and_under_a_new_name(site, proxy, 
     site.model("report", 'SELECT max(id)::UInt64 AS top FROM __ref("events")', "order_by [top]")
     site.edit("pipelines/pl__main/report.sql", "[top]", "[top], relation_name view__report")
     site.model("careful", IDS, "kind view, relation_name tbl__careful")
-    proxy.deny("_direct_fingerprints", "_manifests", "_invocations")
+    proxy.deny("_direct_fingerprints", "_manifests")
     assert len(site.scope()) == 5
     proxy.rule = None
     lose_records(site.db)

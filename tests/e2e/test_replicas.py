@@ -78,7 +78,7 @@ def shared_path(kept, table):
 
 def engine_sent(replication, table):
     """What the table, or its newest deployment, was created with; the same on every node."""
-    creations = (f"realize_{table}", f"realize_{table}__*Z_*", f"prepare_source_{table}")
+    creations = (f"realize_{table}", f"realize_{table}__*Z_??????", f"prepare_source_{table}")
     sent = [
         re.search("ENGINE = (.*)", replication.steps(*creations, node=n)[-1])[1]
         for n in (0, 1)

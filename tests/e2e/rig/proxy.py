@@ -33,8 +33,8 @@ class Step(tuple):
         return step_id is not None and any(fnmatchcase(step_id, pattern) for pattern in self)
 
 
-# The steps that link an input's parts into a snapshot: the trial, and the snapshot itself.
-LINKING = Step("try_snapshot_*", "take_snapshot_*")
+# The steps that link an input's parts into a snapshot, or into its trial.
+LINKING = Step("try_snapshot_*", "take_snapshot_*", "complete_snapshot_*")
 
 
 class Rule:

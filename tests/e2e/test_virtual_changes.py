@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from rig.proxy import Step
 from rig.site import lineage
 from rig.virtual import EVENTS, models_in
 
@@ -199,7 +198,8 @@ def test_the_whole_workflow_is_written_before_the_first_change(virtual, proxy):
     plan = virtual.run("plan", "--json", "--deployment-id", ID).stdout
     assert virtual.read("target/run/plan/plan.json") == plan
 
-    arrived, released = proxy.hold(Step("prepare_schema_versions"))
+    # The first change is to take the lock, which is no step.
+    arrived, released = proxy.hold(f"CREATE TABLE {virtual.db.name}.")
     build = virtual.start("build", "--auto-approve", "--events", "--deployment-id", ID)
     assert arrived.wait(60)
     workflow = virtual.read("target/run/build/workflow.sql")
@@ -249,3 +249,47 @@ def test_direct_models_become_virtual_once_their_relations_are_dropped(virtual):
             virtual.db.run(f"DROP TABLE {prefix}__{name}")
     virtual.release()
     virtual.expect_each_once(10)
+
+
+def expect_the_planned_steps_to_run(site, *arguments):
+    """The steps that ask the broker send no SQL, so no event tells of them."""
+    arguments = ("--deployment-id", ID, *arguments)
+    steps = site.json("plan", *arguments)["steps"]
+    usual = [
+        (step["step_id"], step["phase"])
+        for step in steps
+        if not step["only_if_needed"]
+        and step["action"] not in ("rewind", "await_backlog", "read_offsets")
+    ]
+    lines = site.run("build", "--auto-approve", "--events", *arguments).stdout.splitlines()
+    started = (event for event in map(json.loads, lines) if event["event"] == "statement_started")
+    assert [(event["stepId"], event["phase"]) for event in started] == usual
+    assert len(usual) > 15
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "",
+        "-s events --full-refresh",
+        "-s totals --full-refresh",
+        "-s events --start-time 2099-01-01",
+    ],
+    ids=["first", "from the source", "from a model", "seeded"],
+)
+def test_the_steps_of_a_plan_are_those_that_its_build_runs(virtual, arguments):
+    virtual.adopted_project()
+    virtual.db.run("INSERT INTO rides (id, at) VALUES (10, '2100-01-01')")
+    if arguments:
+        virtual.release()
+    expect_the_planned_steps_to_run(virtual, *arguments.split())
+
+
+@pytest.mark.parametrize("arguments", ["", "-s events --full-refresh"], ids=["first", "flowing"])
+def test_the_steps_of_a_plan_over_kafka_are_those_that_its_build_runs(virtual, topic, arguments):
+    virtual.kafka_project(topic)
+    topic.send(20)
+    if arguments:
+        virtual.release()
+        virtual.expect_each_once(20)
+    expect_the_planned_steps_to_run(virtual, *arguments.split())

@@ -126,7 +126,7 @@ def test_both_replicas_pause_and_one_replays_what_both_have_landed(
     sharded.db.nodes[1].run("DROP TABLE raw__feed")
     kept.nodes[1].run("DROP TABLE raw__feed SYNC")
     sharded.build("--changed")
-    assert len(replication.steps("prepare_source_raw__feed", node=1)) == 2
+    assert len(replication.steps("prepare_source_raw__feed", "restore_raw__feed", node=1)) == 2
     assert shared_path(kept, "raw__feed") == landing
 
 

@@ -19,7 +19,7 @@ Relation *catalog_mention(Catalog *catalog, const char *database, const char *na
     bool is_local = text_equal(database, catalog->database);
     Map *map = is_local ? &catalog->relations : &catalog->elsewhere;
     const char *key =
-        is_local ? name : SQL_FORMAT(catalog->arena, "?.?", NAME(database), NAME(name));
+        is_local ? name : sql_text(SQL_FORMAT(catalog->arena, "?.?", NAME(database), NAME(name)));
     Relation *relation = map_get(map, key);
     if (!relation) {
         relation = NEW(catalog->arena, Relation);
@@ -94,7 +94,7 @@ bool relation_has_role(Arena *arena, const Relation *relation, Role role)
     return type.family == role_type(role) && !type.function;
 }
 
-const char *relation_everywhere(Arena *arena, const Relation *relation)
+Sql relation_everywhere(Arena *arena, const Relation *relation)
 {
     return relation->everywhere
                ? relation->everywhere
@@ -112,7 +112,8 @@ static void add_unseen(Arena *arena, Relations *found, Map *seen, const Relation
 {
     EACH(i, *more) {
         Relation *relation = more->items[i];
-        const char *key = SQL_FORMAT(arena, "?.?", NAME(relation->database), NAME(relation->name));
+        const char *key =
+            sql_text(SQL_FORMAT(arena, "?.?", NAME(relation->database), NAME(relation->name)));
         if (!map_get(seen, key)) {
             map_put(seen, key, relation);
             PUSH(arena, *found, relation);
@@ -133,12 +134,12 @@ Relations relation_upstream(Arena *arena, const Relation *relation)
     return found;
 }
 
-const char *target_table(const Catalog *catalog, const char *name)
+Sql target_table(const Catalog *catalog, const char *name)
 {
     return SQL_FORMAT(catalog->arena, "?.?", NAME(catalog->database), NAME(name));
 }
 
-const char *metadata_table(const Catalog *catalog, MetadataTable table)
+Sql metadata_table(const Catalog *catalog, MetadataTable table)
 {
     return target_table(catalog, catalog_metadata_name(catalog, table));
 }

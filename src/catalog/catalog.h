@@ -47,8 +47,8 @@ struct Relation {
     /* On a cluster, where `rows` and `bytes` are those of all shards. See agreement.h. */
     Strings absent_on, differs_on; /* the addresses of nodes */
     bool columns_differ;
-    int64_t node_bytes;     /* the most that one node holds */
-    const char *everywhere; /* for a MergeTree table: SQL that reads it on all shards */
+    int64_t node_bytes; /* the most that one node holds */
+    Sql everywhere;     /* for a MergeTree table: SQL that reads it on all shards */
 };
 
 /* What the last builds recorded about a model. */
@@ -129,7 +129,7 @@ bool relation_is_paused(const Relation *consumer);
 bool relation_has_role(Arena *arena, const Relation *relation, Role role);
 
 /* What follows FROM to read all of its rows, on whichever shard they are. */
-const char *relation_everywhere(Arena *arena, const Relation *relation);
+Sql relation_everywhere(Arena *arena, const Relation *relation);
 
 /* Notes, once, that the view's query names the table. */
 void relation_add_read(Arena *arena, Relation *view, Relation *table);
@@ -148,6 +148,6 @@ Relations relation_upstream(Arena *arena, const Relation *relation);
     " AND startsWith(text, 'Code: '), exceptions.text, exceptions.time)"
 
 /* `name`, or one of stb's own tables, in the catalog's database, quoted. */
-const char *target_table(const Catalog *catalog, const char *name);
+Sql target_table(const Catalog *catalog, const char *name);
 
-const char *metadata_table(const Catalog *catalog, MetadataTable table);
+Sql metadata_table(const Catalog *catalog, MetadataTable table);

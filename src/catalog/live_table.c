@@ -131,7 +131,8 @@ static Settings settings_as_sql(Arena *arena, const Relation *table, const Setti
         const SqlNode *value = sql_try_parse(arena, sql_parse_expression, setting.value);
         bool is_bare = (value && value->kind == AST_NUMBER) || text_equal(setting.value, "true") ||
                        text_equal(setting.value, "false");
-        setting.value = is_bare ? setting.value : SQL_FORMAT(arena, "?", TEXT(setting.value));
+        setting.value =
+            is_bare ? setting.value : sql_text(SQL_FORMAT(arena, "?", TEXT(setting.value)));
         PUSH(arena, settings, setting);
     }
     return settings;

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "base/list.h"
+#include "sql/quote.h"
 
 #define LOCK_REVOKED "revoked"
 
 /* A statement to send if a relation is absent. */
 typedef struct {
-    const char *relation, *sql;
+    const char *relation;
+    Sql sql;
 } Completion;
 
 typedef LIST(Completion) Completions;

@@ -59,5 +59,5 @@ bool metadata_has_prefix(const char *relation);
 
 /* CREATE TABLE IF NOT EXISTS for a table other than the lock and the dead letters. `topology` may
  * be NULL. A Replicated database creates the table on every replica, so there its rows follow. */
-const char *metadata_create_sql(Arena *arena, const Topology *topology, const char *database,
-                                Prefixes prefixes, MetadataTable table);
+Sql metadata_create_sql(Arena *arena, const Topology *topology, const char *database,
+                        Prefixes prefixes, MetadataTable table);

@@ -234,8 +234,9 @@ static Owner owner_of_all_table(const Catalog *catalog, const Relation *all, con
     if (!text_ends_with(all->name, ALL_SUFFIX) || !all->spread.table)
         return unknown;
     const char *name = without_suffix(arena, all->name, ALL_SUFFIX), *table = all->spread.table;
-    const char *engine = SQL_FORMAT(arena, "Distributed(?, ?, ?)", TEXT(all->spread.cluster),
-                                    TEXT(catalog->database), TEXT(table));
+    const char *engine =
+        sql_text(SQL_FORMAT(arena, "Distributed(?, ?, ?)", TEXT(all->spread.cluster),
+                            TEXT(catalog->database), TEXT(table)));
     if (!text_equal(all->engine_sql, engine) ||
         !(text_equal(table, name) || text_equal(ordinary_name(arena, table), name)))
         return unknown;
@@ -385,7 +386,7 @@ const char *owner_renaming_hint(Arena *arena, Owner owner)
 }
 
 /* Only for a table: whatever else is in the way holds no rows, and can as well be moved. */
-static const char *takeover_statement(const Catalog *catalog, const Relation *relation)
+static Sql takeover_statement(const Catalog *catalog, const Relation *relation)
 {
     Arena *arena = catalog->arena;
     if (!text_ends_with(relation->engine, "MergeTree"))
@@ -409,14 +410,15 @@ void owner_refuse(Diags *diags, Span span, const Catalog *catalog, const Relatio
                   owner_renaming_hint(arena, owner));
         return;
     }
-    const char *takeover = takeover_statement(catalog, relation);
+    Sql takeover = takeover_statement(catalog, relation);
     if (takeover)
         diag_note(diag, NOWHERE, "if it is this project's, and may be dropped with its rows: %s",
-                  takeover);
+                  sql_text(takeover));
     SqlArg database = NAME(relation->database);
     diag_hint(diag, "%s%smove it out of the way: %s", remedy ? remedy : "", remedy ? ", or " : "",
-              SQL_FORMAT(arena, "RENAME ? ?.? TO ?.?",
-                         RAW(relation_is(relation, "Dictionary") ? "DICTIONARY" : "TABLE"),
-                         database, NAME(relation->name), database,
-                         NAME(text_format(arena, "%s_old", relation->name))));
+              sql_text(SQL_FORMAT(arena, "RENAME ? ?.? TO ?.?",
+                                  relation_is(relation, "Dictionary") ? LITERAL("DICTIONARY")
+                                                                      : LITERAL("TABLE"),
+                                  database, NAME(relation->name), database,
+                                  NAME(text_format(arena, "%s_old", relation->name)))));
 }

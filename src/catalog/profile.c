@@ -38,7 +38,7 @@ Settings profile_query_aids(size_t try)
 }
 
 /* One row, with no set and no GROUP BY, so that no limit can leave a part of it. */
-const char *profile_query(Arena *arena)
+Sql profile_query(Arena *arena)
 {
     Strings names = {0};
     PUSH(arena, names, "readonly");
@@ -55,7 +55,7 @@ const char *profile_query(Arena *arena)
         " toString(readonly), ifNull(min, ''), ifNull(max, '')], disallowed_values))\n"
         "FROM system.settings WHERE changed OR indexOf([?], name) > 0\n"
         "FORMAT JSONCompactEachRow",
-        RAW(sql_list(arena, SQL_TEXT, &names)));
+        sql_texts(arena, &names));
 }
 
 static void add_setting(Profile *profile, const json_t *row)

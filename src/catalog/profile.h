@@ -24,7 +24,7 @@ typedef struct {
 } Profile;
 
 /* The query that profile_read takes the answer of. */
-const char *profile_query(Arena *arena);
+Sql profile_query(Arena *arena);
 
 /* What to send that query with. Later tries turn off more of what can keep it from an answer. */
 enum { PROFILE_TRIES = 3 };

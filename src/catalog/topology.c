@@ -22,9 +22,8 @@ bool topology_has_peers(const Topology *topology)
     return topology->has_replicas || topology_shard_count(topology) > 1;
 }
 
-const char *topology_system_table(Arena *arena, const char *unlisted, const char *table)
+Sql topology_system_table(Arena *arena, const char *unlisted, Sql table)
 {
-    return unlisted
-               ? SQL_FORMAT(arena, "clusterAllReplicas(?, system.?)", TEXT(unlisted), RAW(table))
-               : SQL_FORMAT(arena, "system.?", RAW(table));
+    return unlisted ? SQL_FORMAT(arena, "clusterAllReplicas(?, system.?)", TEXT(unlisted), table)
+                    : SQL_FORMAT(arena, "system.?", table);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "project/cluster.h"
+#include "sql/quote.h"
 
 typedef enum {
     DATABASE_LOCAL,      /* each server has its own, and is sent each statement */
@@ -31,4 +32,4 @@ const char *topology_everyone(const Topology *topology);
 
 /* What follows FROM to read system.<table> on this server or, if `unlisted` is not NULL, on all
  * replicas of that cluster. */
-const char *topology_system_table(Arena *arena, const char *unlisted, const char *table);
+Sql topology_system_table(Arena *arena, const char *unlisted, Sql table);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 typedef struct {
-    const char *sql;
+    Sql sql;
     const Config *config;
     Strings secrets;
     bool has_refs, is_select, has_virtual_models;
@@ -36,7 +36,7 @@ static bool prepare(Invocation *call, UserStatement *statement)
     if (text_equal(text, "-") && descriptor_read(&input, STDIN_FILENO))
         text = buf_text(&input);
     Span span = span_whole(document_new(call->arena, "query", text));
-    *statement = (UserStatement){.sql = text};
+    *statement = (UserStatement){.sql = sql_parsed(text)};
     look_over(statement, span);
 
     const Manifest *manifest = statement->has_refs ? load_manifest(call) : NULL;

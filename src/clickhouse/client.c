@@ -259,7 +259,7 @@ static const char *make_url(const Client *client, Arena *arena, const Request *r
     }
     EACH(i, request->settings)
         put_parameter(&url, request->settings.items[i].name, request->settings.items[i].value);
-    size_t length = strlen(request->sql);
+    size_t length = strlen(sql_text(request->sql));
     if (length >= DEFAULT_MAX_QUERY_SIZE)
         buf_printf(&url, "&max_query_size=%zu", length + 1);
     return buf_text(&url);
@@ -341,7 +341,7 @@ const char *secrets_masked(Arena *arena, const Strings *secrets, const char *mes
         const char *secret = secrets->items[i];
         if (!*secret)
             continue;
-        const char *literal = SQL_FORMAT(arena, "?", TEXT(secret));
+        const char *literal = sql_text(SQL_FORMAT(arena, "?", TEXT(secret)));
         const char *escaped = text_copy_bytes(arena, literal + 1, strlen(literal) - 2);
         message = text_replace(arena, text_replace(arena, message, escaped, "***"), secret, "***");
     }
@@ -366,8 +366,9 @@ static Reply send_once(Client *client, Arena *arena, const Request *request, boo
 
     CURL *handle = client->handle;
     curl_easy_setopt(handle, CURLOPT_URL, make_url(client, arena, request, reply.query_id));
-    curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)strlen(request->sql));
-    curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request->sql);
+    curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE,
+                     (curl_off_t)strlen(sql_text(request->sql)));
+    curl_easy_setopt(handle, CURLOPT_POSTFIELDS, sql_text(request->sql));
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, timeout_ms == NO_TIMEOUT ? 0L : (long)timeout_ms);
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, &transfer);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
@@ -491,7 +492,7 @@ static Reply read_profile(Client *client, Arena *arena, const Request *next)
         return reply;
     /* A setting that is read-only can still be sent with the value that it has. */
     if (!profile_allows(profile, no_limit.name, no_limit.value)) {
-        request.sql = "SELECT 1";
+        request.sql = LITERAL("SELECT 1");
         request.settings = (Settings){&no_limit, 1, 1};
         if (!exchange(client, arena, &request).failure)
             profile_clear_limit(profile);
@@ -574,12 +575,12 @@ Reply client_send(Client *client, Arena *arena, const Request *request)
                : reply;
 }
 
-Reply client_execute(Client *client, Arena *arena, const char *sql)
+Reply client_execute(Client *client, Arena *arena, Sql sql)
 {
     return client_send(client, arena, &(Request){.sql = sql});
 }
 
-Reply client_read(Client *client, Arena *arena, const char *sql)
+Reply client_read(Client *client, Arena *arena, Sql sql)
 {
     return client_send(client, arena, &(Request){.sql = sql, .is_read = true});
 }

@@ -34,7 +34,7 @@ enum {
 enum { NO_TIMEOUT = -1, DEFAULT_MAX_QUERY_SIZE = 256 * 1024 };
 
 typedef struct {
-    const char *sql;
+    Sql sql;
     Settings settings;    /* on top of the connection's; also URL parameters such as session_id */
     const char *query_id; /* NULL: the client makes one */
     int64_t timeout_ms;   /* 0: five minutes */
@@ -109,8 +109,8 @@ const Profile *client_known_profile(const Client *client);
 Reply client_send(Client *client, Arena *arena, const Request *request);
 
 /* client_send with default options, for a statement that changes something or nothing. */
-Reply client_execute(Client *client, Arena *arena, const char *sql);
-Reply client_read(Client *client, Arena *arena, const char *sql);
+Reply client_execute(Client *client, Arena *arena, Sql sql);
+Reply client_read(Client *client, Arena *arena, Sql sql);
 
 /* Stops this user's statements whose ids start with `prefix`, and waits until they are gone. */
 Reply client_kill(Client *client, Arena *arena, const char *prefix);
@@ -138,11 +138,11 @@ Rows reply_rows(Arena *arena, const Reply *reply);
 Rows reply_checked_rows(Arena *arena, Reply *reply, size_t width);
 
 /* Sends a query that Ctrl-C may stop and that gets a minute, and returns its checked rows. */
-Rows client_read_rows(Client *client, Arena *arena, const char *sql, size_t width, Reply *reply);
+Rows client_read_rows(Client *client, Arena *arena, Sql sql, size_t width, Reply *reply);
 
 /* For a query that a person is waiting for, which gets 20 s: a new array with an object for each
  * row, or NULL if it failed. */
-json_t *client_read_objects(Client *client, Arena *arena, const char *sql, Reply *reply);
+json_t *client_read_objects(Client *client, Arena *arena, Sql sql, Reply *reply);
 
 /* The first cell of the first row, or NULL. */
 const char *reply_value(Arena *arena, const Reply *reply);

@@ -43,9 +43,8 @@ static const char *for_every_try(Arena *arena, const char *grant)
 
 void client_hint_grant(const Client *client, Diag *diag, const char *grants)
 {
-    diag_hint(diag, "an administrator can allow it with: %s",
-              SQL_FORMAT(diag->arena, "GRANT ? TO ?", RAW(grants),
-                         NAME(client_connection(client)->username)));
+    diag_hint(diag, "an administrator can allow it with: GRANT %s TO %s", grants,
+              sql_text(SQL_FORMAT(diag->arena, "?", NAME(client_connection(client)->username))));
 }
 
 /* From "it's necessary to have the grant INSERT(a, b) ON db.t. Something else". */

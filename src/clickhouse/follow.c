@@ -17,13 +17,13 @@ typedef struct {
 
 /* `SELECT <columns> FROM system.<table> WHERE query_id = ... <rest>`. After a cut, a load balancer
  * may lead to another replica than the one that has the statement. */
-static Rows ask(Followed *followed, Arena *arena, const char *columns, size_t width,
-                const char *table, const char *rest, Reply *reply)
+static Rows ask(Followed *followed, Arena *arena, Sql columns, size_t width, Sql table, Sql rest,
+                Reply *reply)
 {
-    const char *sql = SQL_FORMAT(
-        arena, "SELECT ? FROM ? WHERE query_id = ? ? LIMIT 1?", RAW(columns),
-        RAW(topology_system_table(arena, followed->unlisted, table)), TEXT(followed->query_id),
-        RAW(rest), RAW(followed->unlisted ? " SETTINGS skip_unavailable_shards = 1" : ""));
+    Sql sql = SQL_FORMAT(arena, "SELECT ? FROM ? WHERE query_id = ? ? LIMIT 1?", columns,
+                         topology_system_table(arena, followed->unlisted, table),
+                         TEXT(followed->query_id), rest,
+                         LITERAL_IF(followed->unlisted, " SETTINGS skip_unavailable_shards = 1"));
     Rows rows = client_read_rows(followed->client, arena, sql, width, reply);
     if (reply->failure != FAILURE_SERVER || !followed->unlisted)
         return rows;
@@ -34,9 +34,10 @@ static Rows ask(Followed *followed, Arena *arena, const char *columns, size_t wi
 /* One row once the statement has ended. The log lacks a query's answer, so those are left out. */
 static Rows read_ending(Followed *followed, Arena *arena, Reply *reply)
 {
-    return ask(followed, arena, "exception_code, exception, written_rows", 3, "query_log",
-               "AND event_date >= yesterday() AND event_time > now() - 600\n"
-               "  AND type != 'QueryStart' AND query_kind != 'Select'",
+    return ask(followed, arena, LITERAL("exception_code, exception, written_rows"), 3,
+               LITERAL("query_log"),
+               LITERAL("AND event_date >= yesterday() AND event_time > now() - 600\n"
+                       "  AND type != 'QueryStart' AND query_kind != 'Select'"),
                reply);
 }
 
@@ -45,7 +46,9 @@ static bool is_running(Followed *followed, Failure *failure)
 {
     Arena scratch = {0};
     Reply reply;
-    bool is_listed = ask(followed, &scratch, "1", 1, "processes", "", &reply).count > 0;
+    bool is_listed =
+        ask(followed, &scratch, LITERAL("1"), 1, LITERAL("processes"), LITERAL(""), &reply).count >
+        0;
     *failure = reply.failure;
     arena_free(&scratch);
     return is_listed;

@@ -26,7 +26,7 @@ typedef struct {
 } Inspection;
 
 /* False if the query failed or its rows are not `width` cells wide. */
-static bool ask(Inspection *inspection, const char *sql, size_t width, Rows *rows)
+static bool ask(Inspection *inspection, Sql sql, size_t width, Rows *rows)
 {
     *rows = client_read_rows(inspection->client, inspection->arena, sql, width, &inspection->reply);
     return !inspection->reply.failure;
@@ -40,12 +40,12 @@ static bool is_reachable(const Inspection *inspection)
 
 /* Views and queues in other databases matter too: they may feed or read our tables. The server
  * takes about 2 ms to spell out a definition, on one thread for each part of the union. */
-static const char *relations_sql(const Inspection *inspection)
+static Sql relations_sql(const Inspection *inspection)
 {
     enum { TABLES_A_PART = 100, MOST_PARTS = 8 };
     Arena *arena = inspection->arena;
     const char *database = inspection->config->database;
-    const char *select = SQL_FORMAT(
+    Sql select = SQL_FORMAT(
         arena,
         "SELECT database, name, engine, if(endsWith(engine, 'View'), create_table_query, "
         "engine_full),"
@@ -60,13 +60,13 @@ static const char *relations_sql(const Inspection *inspection)
     int64_t wanted = inspection->table_count / TABLES_A_PART;
     int count = wanted < MOST_PARTS ? (int)wanted : MOST_PARTS;
     if (count < 2)
-        return text_format(arena, "%s ORDER BY database, name", select);
-    Strings parts = {0};
+        return SQL_FORMAT(arena, "? ORDER BY database, name", select);
+    SqlList parts = {0};
     for (int i = 0; i < count; i++)
         PUSH(arena, parts,
-             text_format(arena, "%s AND cityHash64(name) %% %d = %d", select, count, i));
-    return text_format(arena, "SELECT * FROM (%s) ORDER BY database, name",
-                       strings_join(arena, &parts, "\nUNION ALL "));
+             SQL_FORMAT(arena, "? AND cityHash64(name) % ? = ?", select, NUMBER(count), NUMBER(i)));
+    return SQL_FORMAT(arena, "SELECT * FROM (?) ORDER BY database, name",
+                      sql_join(arena, &parts, LITERAL("\nUNION ALL ")));
 }
 
 static bool read_relations(Inspection *inspection)
@@ -89,15 +89,14 @@ static bool read_relations(Inspection *inspection)
 static bool read_columns(Inspection *inspection)
 {
     Rows rows;
-    const char *sql =
-        SQL_FORMAT(inspection->arena,
-                   "SELECT table, name, type, default_kind, default_expression"
-                   " FROM system.columns"
-                   " WHERE database = ? AND default_kind != 'EPHEMERAL'"
-                   " AND table NOT IN (SELECT name FROM system.tables WHERE database = ?"
-                   " AND engine = 'MaterializedView' AND startsWith(name, 'mv__'))"
-                   " ORDER BY table, position",
-                   TEXT(inspection->config->database), TEXT(inspection->config->database));
+    Sql sql = SQL_FORMAT(inspection->arena,
+                         "SELECT table, name, type, default_kind, default_expression"
+                         " FROM system.columns"
+                         " WHERE database = ? AND default_kind != 'EPHEMERAL'"
+                         " AND table NOT IN (SELECT name FROM system.tables WHERE database = ?"
+                         " AND engine = 'MaterializedView' AND startsWith(name, 'mv__'))"
+                         " ORDER BY table, position",
+                         TEXT(inspection->config->database), TEXT(inspection->config->database));
     if (!ask(inspection, sql, 5, &rows))
         return false;
     EACH(i, rows) {
@@ -135,8 +134,8 @@ static bool read_paused_sources(Inspection *inspection)
         if (table->engine || !text_starts_with(table->name, "kafka__"))
             continue;
         Rows rows;
-        const char *sql = SQL_FORMAT(inspection->arena, "SHOW CREATE TABLE ?.?",
-                                     NAME(catalog->database), NAME(table->name));
+        Sql sql = SQL_FORMAT(inspection->arena, "SHOW CREATE TABLE ?.?", NAME(catalog->database),
+                             NAME(table->name));
         if (ask(inspection, sql, 1, &rows) && rows.count > 0)
             catalog_add(catalog, catalog->database, table->name, "Kafka", rows.items[0].items[0])
                 ->is_detached = true;
@@ -164,10 +163,10 @@ static bool read_activity(Inspection *inspection)
     Catalog *catalog = inspection->catalog;
     const char *unlisted = catalog->topology.unlisted;
     Rows rows;
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         inspection->arena, "SELECT table, ? AS error, 1 FROM ? WHERE database = ? AND error != ''",
-        RAW(CONSUMER_ERROR_SQL),
-        RAW(topology_system_table(inspection->arena, unlisted, "kafka_consumers")),
+        LITERAL(CONSUMER_ERROR_SQL),
+        topology_system_table(inspection->arena, unlisted, LITERAL("kafka_consumers")),
         TEXT(catalog->database));
     catalog->sees_consumers = ask(inspection, sql, 3, &rows);
     EACH(i, rows) {
@@ -182,7 +181,7 @@ static bool read_activity(Inspection *inspection)
     if (!is_reachable(inspection))
         return false;
     sql = SQL_FORMAT(inspection->arena, "SELECT query_id, query_kind, elapsed FROM ? LIMIT 0",
-                     RAW(topology_system_table(inspection->arena, unlisted, "processes")));
+                     topology_system_table(inspection->arena, unlisted, LITERAL("processes")));
     catalog->sees_inserts = ask(inspection, sql, 3, &rows);
     return is_reachable(inspection);
 }
@@ -192,7 +191,7 @@ static bool read_activity(Inspection *inspection)
 static bool read_stopped_sources(Inspection *inspection)
 {
     Catalog *catalog = inspection->catalog;
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         inspection->arena,
         "SELECT table FROM system.kafka_consumers WHERE database = ? AND notEmpty(dependencies)"
         " AND empty(missing_dependencies) AND (database, table) NOT IN (SELECT database, table"
@@ -229,11 +228,12 @@ static bool read_stopping(Inspection *inspection)
     bool has_any = has_consumer(catalog);
     if (has_any && !read_stopped_sources(inspection))
         return is_reachable(inspection);
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         inspection->arena, "CHECK GRANT SYSTEM STREAMING ENGINES ON ?.*?", NAME(catalog->database),
-        RAW(has_any
-                ? ""
-                : ", SELECT ON system.kafka_consumers, SELECT ON system.background_schedule_pool"));
+        has_any
+            ? LITERAL("")
+            : LITERAL(
+                  ", SELECT ON system.kafka_consumers, SELECT ON system.background_schedule_pool"));
     Rows rows;
     catalog->stops_consumers =
         ask(inspection, sql, 1, &rows) && rows.count > 0 && text_integer(rows.items[0].items[0]);
@@ -243,11 +243,11 @@ static bool read_stopping(Inspection *inspection)
 static bool read_mutations(Inspection *inspection)
 {
     Catalog *catalog = inspection->catalog;
-    const char *sql = SQL_FORMAT(inspection->arena,
-                                 "SELECT table, leftUTF8(argMin(command, create_time), 200)"
-                                 " FROM system.mutations WHERE database = ? AND NOT is_done"
-                                 " AND NOT match(command, ?) GROUP BY table",
-                                 TEXT(catalog->database), TEXT(MUTATION_KEEPS_VALUES));
+    Sql sql = SQL_FORMAT(inspection->arena,
+                         "SELECT table, leftUTF8(argMin(command, create_time), 200)"
+                         " FROM system.mutations WHERE database = ? AND NOT is_done"
+                         " AND NOT match(command, ?) GROUP BY table",
+                         TEXT(catalog->database), TEXT(MUTATION_KEEPS_VALUES));
     Rows rows;
     catalog->sees_mutations = ask(inspection, sql, 2, &rows);
     catalog->mutations.arena = inspection->arena;
@@ -260,9 +260,10 @@ static bool read_drop_limit(Inspection *inspection)
 {
     Rows rows;
     ask(inspection,
-        "SELECT value FROM (SELECT value, 0 AS rank FROM system.settings"
-        " WHERE name = 'max_table_size_to_drop' AND changed UNION ALL SELECT value, 1"
-        " FROM system.server_settings WHERE name = 'max_table_size_to_drop') ORDER BY rank LIMIT 1",
+        LITERAL("SELECT value FROM (SELECT value, 0 AS rank FROM system.settings"
+                " WHERE name = 'max_table_size_to_drop' AND changed UNION ALL SELECT value, 1"
+                " FROM system.server_settings WHERE name = 'max_table_size_to_drop') ORDER BY rank "
+                "LIMIT 1"),
         1, &rows);
     inspection->catalog->drop_limit = rows.count ? text_integer(rows.items[0].items[0]) : 0;
     return is_reachable(inspection);
@@ -283,11 +284,11 @@ static bool read_all(Inspection *inspection)
     inspection->catalog = catalog_new(inspection->arena, database);
     inspection->catalog->topology = inspection->topology;
     Rows rows;
-    const char *sql = SQL_FORMAT(inspection->arena,
-                                 "SELECT (SELECT count() FROM system.databases WHERE name = ?), "
-                                 "toUnixTimestamp64Milli(now64(3)), version(), "
-                                 "(SELECT count() FROM system.tables WHERE database = ?)",
-                                 TEXT(database), TEXT(database));
+    Sql sql = SQL_FORMAT(inspection->arena,
+                         "SELECT (SELECT count() FROM system.databases WHERE name = ?), "
+                         "toUnixTimestamp64Milli(now64(3)), version(), "
+                         "(SELECT count() FROM system.tables WHERE database = ?)",
+                         TEXT(database), TEXT(database));
     if (!ask(inspection, sql, 4, &rows))
         return false;
     EACH(i, rows) {

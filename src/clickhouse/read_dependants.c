@@ -27,10 +27,11 @@ static void add(const Catalog *catalog, const char *relation, Dependant dependan
 static Reply read_checks(Client *client, const Catalog *catalog)
 {
     Reply reply;
-    Rows rows = client_read_rows(client, catalog->arena,
-                                 "SELECT toUInt8(getSetting('check_table_dependencies')),"
-                                 " toUInt8(getSetting('check_referential_table_dependencies'))",
-                                 2, &reply);
+    Rows rows =
+        client_read_rows(client, catalog->arena,
+                         LITERAL("SELECT toUInt8(getSetting('check_table_dependencies')),"
+                                 " toUInt8(getSetting('check_referential_table_dependencies'))"),
+                         2, &reply);
     EACH(i, rows) {
         catalog->dependants->checks_loading |= text_integer(rows.items[i].items[0]) != 0;
         catalog->dependants->checks_naming |= text_integer(rows.items[i].items[1]) != 0;
@@ -41,7 +42,7 @@ static Reply read_checks(Client *client, const Catalog *catalog)
 /* The server lists these itself, also those in databases that the user may not see. */
 static Reply read_loading(Client *client, const Catalog *catalog)
 {
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         catalog->arena,
         "SELECT name, toUnixTimestamp(metadata_modification_time), its_database, its_name,"
         " toUInt8((its_database, its_name) IN"
@@ -83,7 +84,7 @@ static void add_named(const Catalog *catalog, Dependant dependant, const char *d
 
 static Reply read_naming(Client *client, const Catalog *catalog)
 {
-    const char *sql =
+    Sql sql =
         SQL_FORMAT(catalog->arena,
                    "SELECT database, name, engine, create_table_query FROM system.tables"
                    " WHERE " ORDINARY_DATABASES_SQL " AND database != ? AND engine IN ('View',"

@@ -30,7 +30,7 @@ typedef struct {
     Account *accounts; /* by node */
 } TopologyReading;
 
-static Rows ask(const TopologyReading *survey, size_t node, const char *doing, const char *sql,
+static Rows ask(const TopologyReading *survey, size_t node, const char *doing, Sql sql,
                 size_t width)
 {
     Client *client = client_node(survey->client, node);
@@ -124,13 +124,13 @@ static const Node *node_called(const TopologyReading *survey, const char *identi
 }
 
 /* The servers of the cluster, as `node` reaches them: all, or one of each shard. */
-static Rows ask_members(const TopologyReading *survey, size_t node, const char *function)
+static Rows ask_members(const TopologyReading *survey, size_t node, Sql function)
 {
     const char *name = survey->topology->cluster->name;
     return ask(survey, node, text_format(survey->arena, "reach the nodes of cluster '%s'", name),
                SQL_FORMAT(survey->arena,
                           "SELECT " IDENTITY_SQL ", _shard_num FROM ?(?, system.one) ORDER BY 2",
-                          RAW(function), TEXT(name)),
+                          function, TEXT(name)),
                2);
 }
 
@@ -179,8 +179,8 @@ static const char *find_shard_mismatch(const TopologyReading *survey, const Rows
 /* Each node reads the others by its own definition of the cluster, so each is checked. */
 static bool check_members(const TopologyReading *survey, size_t node)
 {
-    Rows all = ask_members(survey, node, "clusterAllReplicas");
-    Rows shards = all.count ? ask_members(survey, node, "cluster") : all;
+    Rows all = ask_members(survey, node, LITERAL("clusterAllReplicas"));
+    Rows shards = all.count ? ask_members(survey, node, LITERAL("cluster")) : all;
     if (shards.count == 0)
         return false;
     const char *mismatch = find_member_mismatch(survey, &all);
@@ -265,7 +265,7 @@ static Reply try_cluster(const TopologyReading *survey, const char *name)
     Reply reply;
     client_read_rows(survey->client, survey->arena,
                      SQL_FORMAT(survey->arena, "SELECT count() FROM ?",
-                                RAW(topology_system_table(survey->arena, name, "one"))),
+                                topology_system_table(survey->arena, name, LITERAL("one"))),
                      1, &reply);
     return reply;
 }

@@ -53,7 +53,7 @@ Rows reply_checked_rows(Arena *arena, Reply *reply, size_t width)
     return rows;
 }
 
-Rows client_read_rows(Client *client, Arena *arena, const char *sql, size_t width, Reply *reply)
+Rows client_read_rows(Client *client, Arena *arena, Sql sql, size_t width, Reply *reply)
 {
     enum { TIMEOUT_MS = 60 * 1000 };
     Request request = {
@@ -67,7 +67,7 @@ const char *reply_value(Arena *arena, const Reply *reply)
     return reply->length ? read_cell(arena, reply->body, strcspn(reply->body, "\t\n")) : NULL;
 }
 
-json_t *client_read_objects(Client *client, Arena *arena, const char *sql, Reply *reply)
+json_t *client_read_objects(Client *client, Arena *arena, Sql sql, Reply *reply)
 {
     enum { TIMEOUT_MS = 25 * 1000 };
     Setting settings[] = {{"default_format", "JSONEachRow"},

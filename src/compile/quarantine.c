@@ -25,14 +25,14 @@ typedef struct {
     bool *is_used; /* by column */
 } Rewrite;
 
-static const char *unfit_name(Arena *arena, size_t column)
+static Sql unfit_name(Arena *arena, size_t column)
 {
-    return text_format(arena, "__stb_unfit_%zu", column + 1);
+    return SQL_FORMAT(arena, "__stb_unfit_?", NUMBER(column + 1));
 }
 
-static const char *cast_name(Arena *arena, size_t column)
+static Sql cast_name(Arena *arena, size_t column)
 {
-    return text_format(arena, "__stb_cast_%zu", column + 1);
+    return SQL_FORMAT(arena, "__stb_cast_?", NUMBER(column + 1));
 }
 
 /* What `node` is called, if it makes one row out of several or lets rows depend on each other. */
@@ -86,37 +86,39 @@ static bool reads_only_clickhouse(Arena *arena, const Model *model, QuarantineRe
     return !refusal->reason;
 }
 
-static void copy_until(Buf *out, Span *rest, Span until)
+static void copy_rest(SqlBuf *out, Span rest)
 {
-    buf_bytes(out, rest->document->text + rest->start, until.start - rest->start);
-    rest->start = until.end;
+    sql_add(out, sql_parsed(span_text(out->arena, rest)));
 }
 
-static void copy_rest(Buf *out, Span rest)
+static void copy_until(SqlBuf *out, Span *rest, Span until)
 {
-    buf_bytes(out, rest.document->text + rest.start, rest.end - rest.start);
+    copy_rest(out, (Span){rest->document, rest->start, until.start});
+    rest->start = until.end;
 }
 
 /* The text of `expression`, reading the safe casts. `*is_unknown` becomes the condition under which
  * one of those is only a stand-in, or NULL if it reads none. */
-static const char *redirected(const Rewrite *rewrite, const SqlNode *expression,
-                              const char **is_unknown)
+static Sql redirected(const Rewrite *rewrite, const SqlNode *expression, Sql *is_unknown)
 {
     Arena *arena = rewrite->arena;
     OutputUses uses = output_uses_in(&rewrite->outputs, expression);
-    Strings unfit = {0};
-    Buf out = {.arena = arena};
+    SqlList unfit = {0};
+    bool *is_read = NEW_ARRAY(arena, bool, rewrite->model->columns.count);
+    SqlBuf out = {.arena = arena};
     Span rest = expression->span;
     EACH(i, uses) {
         size_t column = uses.items[i].column;
         rewrite->is_used[column] = true;
-        strings_add_once(arena, &unfit, unfit_name(arena, column));
+        if (!is_read[column])
+            PUSH(arena, unfit, unfit_name(arena, column));
+        is_read[column] = true;
         copy_until(&out, &rest, uses.items[i].name->span);
-        buf_add(&out, cast_name(arena, column));
+        sql_add(&out, cast_name(arena, column));
     }
     copy_rest(&out, rest);
-    *is_unknown = unfit.count ? strings_join(arena, &unfit, " OR ") : NULL;
-    return buf_text(&out);
+    *is_unknown = unfit.count ? sql_join(arena, &unfit, LITERAL(" OR ")) : NULL;
+    return sql_built(&out);
 }
 
 /* ClickHouse casts the text of a literal, not its value: 0.1::Decimal(38, 30) is exact. */
@@ -126,21 +128,21 @@ static bool is_literal_cast(const SqlNode *cast)
            cast->first->kind == AST_STRING;
 }
 
-static const char *value_of(const Rewrite *rewrite, size_t column, const char **is_unknown)
+static Sql value_of(const Rewrite *rewrite, size_t column, Sql *is_unknown)
 {
     const SqlNode *cast = sql_unaliased(rewrite->outputs.items.items[column]);
-    const char *value = redirected(rewrite, is_literal_cast(cast) ? cast : cast->first, is_unknown);
+    Sql value = redirected(rewrite, is_literal_cast(cast) ? cast : cast->first, is_unknown);
     if (!*is_unknown)
-        return SQL_FORMAT(rewrite->arena, "(?)", RAW(value));
-    return SQL_FORMAT(rewrite->arena, "if(?, defaultValueOfArgumentType((?)), (?))",
-                      RAW(*is_unknown), RAW(value), RAW(value));
+        return SQL_FORMAT(rewrite->arena, "(?)", value);
+    return SQL_FORMAT(rewrite->arena, "if(?, defaultValueOfArgumentType((?)), (?))", *is_unknown,
+                      value, value);
 }
 
 /* Each operand of AND is a condition of its own, so that one which rules a row out still does. */
-static const char *conditions_of(const Rewrite *rewrite, const SqlNode *where)
+static Sql conditions_of(const Rewrite *rewrite, const SqlNode *where)
 {
     SqlNodes pending = {0};
-    Strings conditions = {0};
+    SqlList conditions = {0};
     for (PUSH(rewrite->arena, pending, where->first); pending.count > 0;) {
         const SqlNode *node = pending.items[--pending.count];
         if (node->kind == AST_OPERATOR && text_equal(node->text, "AND")) {
@@ -151,61 +153,63 @@ static const char *conditions_of(const Rewrite *rewrite, const SqlNode *where)
                 pending.items[first + --count] = operand;
             continue;
         }
-        const char *is_unknown, *text = redirected(rewrite, node, &is_unknown);
+        Sql is_unknown, text = redirected(rewrite, node, &is_unknown);
         if (is_unknown)
-            text = SQL_FORMAT(rewrite->arena, "? OR (?)", RAW(is_unknown), RAW(text));
-        PUSH(rewrite->arena, conditions, SQL_FORMAT(rewrite->arena, "(?)", RAW(text)));
+            text = SQL_FORMAT(rewrite->arena, "? OR (?)", is_unknown, text);
+        PUSH(rewrite->arena, conditions, SQL_FORMAT(rewrite->arena, "(?)", text));
     }
-    return strings_join(rewrite->arena, &conditions, " AND ");
+    return sql_join(rewrite->arena, &conditions, LITERAL(" AND "));
 }
 
-static const char *check_of(Arena *arena, const Model *model, size_t column, const char *value)
+static Sql check_of(Arena *arena, const Model *model, size_t column, Sql value)
 {
     Arena scratch = {0};
     Span text = span_of_text(&scratch, model->columns.items[column].type);
     const SqlNode *type = sql_parse_type(&(Diags){.arena = &scratch}, text);
-    const char *check = text_copy(arena, type ? cast_check(&scratch, type, value) : "0");
+    /* The form copies it out of the scratch arena. */
+    Sql check = SQL_FORMAT(arena, "?", type ? cast_check(&scratch, type, value) : LITERAL("0"));
     arena_free(&scratch);
     return check;
 }
 
-static void put_safe_cast(Buf *out, const Rewrite *rewrite, const Quarantine *quarantine,
+static void put_safe_cast(SqlBuf *out, const Rewrite *rewrite, const Quarantine *quarantine,
                           size_t column)
 {
     Arena *arena = rewrite->arena;
-    const char *type = rewrite->model->columns.items[column].type;
-    const char *is_unknown = quarantine->is_unknown.items[column];
+    Sql type = sql_parsed(rewrite->model->columns.items[column].type);
+    Sql is_unknown = quarantine->is_unknown.items[column];
     /* Some functions take only constants, so a constant has to stay one. */
     if (is_literal_cast(sql_unaliased(rewrite->outputs.items.items[column]))) {
-        SQL(out, ",\n  0 AS ?, CAST(? AS ?) AS ?", RAW(unfit_name(arena, column)),
-            RAW(quarantine_value(arena, column)), RAW(type), RAW(cast_name(arena, column)));
+        SQL(out, ",\n  0 AS ?, CAST(? AS ?) AS ?", unfit_name(arena, column),
+            quarantine_value(arena, column), type, cast_name(arena, column));
         return;
     }
     /* A lambda has a scope of its own. Without one, a branch of the check that the analyzer
      * discards makes it lose track of the alias. */
-    SQL(out, ",\n  ? OR arrayExists(__stb_it -> ?, [?]) AS ?", RAW(is_unknown ? is_unknown : "0"),
-        RAW(check_of(arena, rewrite->model, column, "__stb_it")),
-        RAW(quarantine_value(arena, column)), RAW(unfit_name(arena, column)));
-    SQL(out, ",\n  if(?, defaultValueOfTypeName(?), CAST(? AS ?)) AS ?",
-        RAW(unfit_name(arena, column)), TEXT(type), RAW(quarantine_value(arena, column)), RAW(type),
-        RAW(cast_name(arena, column)));
+    SQL(out, ",\n  ? OR arrayExists(__stb_it -> ?, [?]) AS ?",
+        is_unknown ? is_unknown : LITERAL("0"),
+        check_of(arena, rewrite->model, column, LITERAL("__stb_it")),
+        quarantine_value(arena, column), unfit_name(arena, column));
+    SQL(out, ",\n  if(?, defaultValueOfTypeName(?), CAST(? AS ?)) AS ?", unfit_name(arena, column),
+        TEXT(sql_text(type)), quarantine_value(arena, column), type, cast_name(arena, column));
 }
 
-static const char *values_query(const Rewrite *rewrite, Quarantine *quarantine)
+static Sql values_query(const Rewrite *rewrite, Quarantine *quarantine)
 {
     Arena *arena = rewrite->arena;
     const SqlNode *select = rewrite->outputs.select, *where = sql_child(select, AST_WHERE);
     bool filters_by_outputs = where && output_uses_in(&rewrite->outputs, where).count > 0;
-    const char *conditions = filters_by_outputs ? conditions_of(rewrite, where) : NULL;
-    Buf out = {.arena = arena};
+    Sql conditions = filters_by_outputs ? conditions_of(rewrite, where) : NULL;
+    SqlBuf out = {.arena = arena};
     Span rest = select->span;
     copy_until(&out, &rest, sql_child(select, AST_COLUMNS)->span);
     EACH(i, rewrite->outputs.items) {
-        const char *is_unknown, *value = value_of(rewrite, i, &is_unknown);
+        Sql is_unknown, value = value_of(rewrite, i, &is_unknown);
         PUSH(arena, quarantine->is_unknown, is_unknown);
         PUSH(arena, quarantine->checks,
              check_of(arena, rewrite->model, i, quarantine_value(arena, i)));
-        SQL(&out, "?? AS ?", RAW(i ? ",\n  " : " "), RAW(value), RAW(quarantine_value(arena, i)));
+        SQL(&out, "?? AS ?", i ? LITERAL(",\n  ") : LITERAL(" "), value,
+            quarantine_value(arena, i));
     }
     EACH(i, rewrite->outputs.items) {
         if (rewrite->is_used[i])
@@ -213,22 +217,22 @@ static const char *values_query(const Rewrite *rewrite, Quarantine *quarantine)
     }
     if (conditions) {
         copy_until(&out, &rest, where->span);
-        SQL(&out, "WHERE ? ", RAW(conditions));
+        SQL(&out, "WHERE ? ", conditions);
     }
     copy_rest(&out, rest);
-    return buf_text(&out);
+    return sql_built(&out);
 }
 
-static const char *settings_of(Arena *arena, const SqlNode *select)
+static Sql settings_of(Arena *arena, const SqlNode *select)
 {
-    Strings settings = {0};
+    SqlList settings = {0};
     for (const SqlNode *scope = select; scope; scope = scope->parent) {
         const SqlNode *clause = sql_child(scope, AST_SETTINGS);
         for (const SqlNode *setting = clause ? clause->first : NULL; setting;
              setting = setting->next)
-            PUSH(arena, settings, span_text(arena, setting->span));
+            PUSH(arena, settings, sql_parsed(span_text(arena, setting->span)));
     }
-    return settings.count ? strings_join(arena, &settings, ", ") : NULL;
+    return settings.count ? sql_join(arena, &settings, LITERAL(", ")) : NULL;
 }
 
 /* False if the text, which nests deeper than the author's, is beyond the parser's limit. */
@@ -257,7 +261,7 @@ const Quarantine *quarantine_prepare(Arena *arena, const Model *model, const Sql
         return NULL;
     Quarantine *quarantine = NEW(arena, Quarantine);
     quarantine->settings = settings_of(arena, select);
-    if (find_refs(arena, &quarantine->values, values_query(&rewrite, quarantine)))
+    if (find_refs(arena, &quarantine->values, sql_text(values_query(&rewrite, quarantine))))
         return quarantine;
     *refusal =
         (QuarantineRefusal){"it is nested too deeply", "simplify its expressions", model->span};

@@ -26,8 +26,8 @@ static Replacement replace_for_reading(const Ref *ref, const Input *input, const
                           !(render->stand_in && render->stand_in(input, render->context));
     if (!is_stable_view || !ref_asks_for_final(ref))
         return render_ref(render, ref, input, false);
-    const char *merged = SQL_FORMAT(render->arena, "(SELECT * FROM ? SETTINGS final = 1)",
-                                    RAW(render_name(render, input->model->relation)));
+    Sql merged = SQL_FORMAT(render->arena, "(SELECT * FROM ? SETTINGS final = 1)",
+                            render_name(render, input->model->relation));
     return (Replacement){render_aliased(render->arena, merged, ref, input), false};
 }
 
@@ -39,7 +39,7 @@ Document *render_document(const Render *render, const Manifest *manifest, const 
     return splice_finish(&splice);
 }
 
-char *render_statement(const Render *render, const Manifest *manifest, Diags *diags, Span text)
+Sql render_statement(const Render *render, const Manifest *manifest, Diags *diags, Span text)
 {
     size_t errors = diags->errors;
     Query query = query_scan(diags, text);
@@ -55,7 +55,8 @@ char *render_statement(const Render *render, const Manifest *manifest, Diags *di
         else if (render->secrets == SECRETS_REVEALED)
             source_check_secrets(diags, input.source);
     }
-    return diags->errors > errors ? NULL : (char *)render_document(render, manifest, &query)->text;
+    return diags->errors > errors ? NULL
+                                  : sql_parsed(render_document(render, manifest, &query)->text);
 }
 
 Strings render_secret_values(Arena *arena, const Manifest *manifest)

@@ -13,7 +13,7 @@ Document *render_document(const Render *render, const Manifest *manifest, const 
 
 /* Any statement at all, with its refs replaced. It need not be one that we can parse.
  * Reports bad refs and returns NULL. */
-char *render_statement(const Render *render, const Manifest *manifest, Diags *diags, Span text);
+Sql render_statement(const Render *render, const Manifest *manifest, Diags *diags, Span text);
 
 /* Every secret value that SECRETS_REVEALED would put in a statement, so that it can be masked in
  * the server's messages. */

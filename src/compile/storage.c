@@ -237,7 +237,8 @@ static const char *setting_sql(Arena *arena, const Value *value)
     if (stays)
         return span_text(arena, span_cover(first.span, token.span));
     bool is_word = !is_signed && (token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED);
-    return is_word ? SQL_FORMAT(arena, "?", TEXT(sql_token_value(arena, token, NULL))) : NULL;
+    return is_word ? sql_text(SQL_FORMAT(arena, "?", TEXT(sql_token_value(arena, token, NULL))))
+                   : NULL;
 }
 
 static void read_settings(Compiler *compiler, Model *model)

@@ -90,9 +90,11 @@ static void put_item(Filling *filling, const Placeholder *placeholder, const Val
                                                           : "text, numbers or booleans",
                    value_kind_name(item));
     else if (placeholder->is_quoted && is_text)
-        splice_replace(&filling->splice, item->span, SQL_FORMAT(arena, "?", TEXT(item->text)));
+        splice_replace(&filling->splice, item->span,
+                       sql_text(SQL_FORMAT(arena, "?", TEXT(item->text))));
     else if (is_built_in && is_supplied_column)
-        splice_replace(&filling->splice, item->span, SQL_FORMAT(arena, "?", NAME(item->text)));
+        splice_replace(&filling->splice, item->span,
+                       sql_text(SQL_FORMAT(arena, "?", NAME(item->text))));
     else
         splice_copy(&filling->splice, value_source(arena, item));
 }

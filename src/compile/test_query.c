@@ -11,7 +11,7 @@ typedef struct {
     Arena *arena;
     const SqlTest *test;
     Splice splice;
-    const char *shadowed; /* the CTEs that have to be repeated around each mock, or "" */
+    Sql shadowed; /* the CTEs that have to be repeated around each mock, or NULL */
 } Assembly;
 
 static const char *model_cte(Arena *arena, const char *name)
@@ -21,14 +21,14 @@ static const char *model_cte(Arena *arena, const char *name)
 
 /* ClickHouse resolves the names inside a CTE where it is read, not where it is defined. A mock
  * that reads the test's `base` would get the `base` of the model that reads the mock. */
-static const char *shadowed_parts(Arena *arena, const SqlTest *test)
+static Sql shadowed_parts(Arena *arena, const SqlTest *test)
 {
-    Strings parts = {0};
+    SqlList parts = {0};
     EACH(i, test->parts) {
         if (test->parts.items[i].is_shadowed)
-            PUSH(arena, parts, span_text(arena, test->parts.items[i].query.text));
+            PUSH(arena, parts, sql_parsed(span_text(arena, test->parts.items[i].query.text)));
     }
-    return strings_join(arena, &parts, ", ");
+    return parts.count > 0 ? sql_join(arena, &parts, LITERAL(", ")) : NULL;
 }
 
 static Replacement replace_for_test(const Ref *ref, const Input *input, const void *context)
@@ -36,9 +36,9 @@ static Replacement replace_for_test(const Ref *ref, const Input *input, const vo
     const Assembly *assembly = context;
     Arena *arena = assembly->arena;
     const char *mock = map_get(&assembly->test->mocks, input->name);
-    const char *cte = SQL_FORMAT(arena, "?", NAME(mock ? mock : model_cte(arena, input->name)));
-    if (mock && *assembly->shadowed)
-        cte = SQL_FORMAT(arena, "(WITH ? SELECT * FROM ?)", RAW(assembly->shadowed), RAW(cte));
+    Sql cte = SQL_FORMAT(arena, "?", NAME(mock ? mock : model_cte(arena, input->name)));
+    if (mock && assembly->shadowed)
+        cte = SQL_FORMAT(arena, "(WITH ? SELECT * FROM ?)", assembly->shadowed, cte);
     return (Replacement){render_aliased(arena, cte, ref, input), .is_table = false};
 }
 
@@ -61,11 +61,11 @@ static void put_parts(Assembly *assembly, const Manifest *manifest, bool asserti
     }
 }
 
-static const char *declared_type(const Model *model, const char *column)
+static Sql declared_type(const Model *model, const char *column)
 {
     EACH(i, model->columns) {
         if (text_equal(model->columns.items[i].name, column))
-            return model->columns.items[i].type;
+            return sql_parsed(model->columns.items[i].type);
     }
     return NULL;
 }
@@ -74,36 +74,34 @@ static const char *declared_type(const Model *model, const char *column)
  * values become text here, once they have its types, so that a NULL where the type allows none is
  * a difference and not an error. The hour that the end of summer time repeats reads the same twice,
  * so times are also compared as bytes. */
-static const char *side_columns(Arena *arena, const Expectation *expectation)
+static Sql side_columns(Arena *arena, const Expectation *expectation)
 {
-    Buf out = {.arena = arena}, times = {.arena = arena};
+    SqlBuf out = {.arena = arena}, times = {.arena = arena};
     EACH(i, expectation->columns) {
         const char *name = expectation->columns.items[i];
-        const char *type = expectation->model ? declared_type(expectation->model, name) : NULL;
+        Sql type = expectation->model ? declared_type(expectation->model, name) : NULL;
         if (type)
-            SQL(&out, "if(isNull(?), NULL, toString(CAST(? AS ?)))", NAME(name), NAME(name),
-                RAW(type));
+            SQL(&out, "if(isNull(?), NULL, toString(CAST(? AS ?)))", NAME(name), NAME(name), type);
         else
             SQL(&out, "?", NAME(name));
-        buf_printf(&out, " AS __stb_%zu, ", i + 1);
-        if (type && strstr(text_lower(arena, type), "datetime"))
+        SQL(&out, " AS __stb_?, ", NUMBER(i + 1));
+        if (type && strstr(text_lower(arena, sql_text(type)), "datetime"))
             SQL(&times, "if(isNull(?), '', formatRow('RowBinary', CAST(? AS ?))) || ", NAME(name),
-                NAME(name), RAW(type));
+                NAME(name), type);
     }
-    SQL(&out, "?'' AS __stb_times", RAW(buf_text(&times)));
-    return buf_text(&out);
+    SQL(&out, "?'' AS __stb_times", sql_built(&times));
+    return sql_built(&out);
 }
 
 /* Each actual row counts +1 and each expected one -1; what does not cancel out is a difference.
  * Rows are grouped as text, which works for types that GROUP BY refuses. */
-static const char *comparison_sql(Arena *arena, const Expectation *expectation,
-                                  const char *position)
+static Sql comparison_sql(Arena *arena, const Expectation *expectation, size_t position)
 {
     const Model *model = expectation->model;
-    const char *columns = side_columns(arena, expectation);
-    Buf values = {.arena = arena};
+    Sql columns = side_columns(arena, expectation);
+    SqlBuf values = {.arena = arena};
     EACH(i, expectation->columns)
-        buf_printf(&values, "%stoString(__stb_%zu)", i ? ", " : "", i + 1);
+        SQL(&values, "?toString(__stb_?)", LITERAL_IF(i, ", "), NUMBER(i + 1));
     return SQL_FORMAT(arena,
                       "SELECT toUInt32(?) AS expectation,\n"
                       "    if(sum(__stb_side) < 0, 'missing', 'unexpected') AS difference,\n"
@@ -116,12 +114,12 @@ static const char *comparison_sql(Arena *arena, const Expectation *expectation,
                       "  )\n"
                       "  GROUP BY row_values, __stb_times\n"
                       "  HAVING row_count > 0",
-                      RAW(position), RAW(buf_text(&values)), RAW(columns),
-                      NAME(model ? model_cte(arena, model->name) : MACRO_ACTUAL), RAW(columns),
+                      NUMBER(position), sql_built(&values), columns,
+                      NAME(model ? model_cte(arena, model->name) : MACRO_ACTUAL), columns,
                       NAME(expectation->cte));
 }
 
-static const char *assertion_sql(Arena *arena, const Expectation *expectation, const char *position)
+static Sql assertion_sql(Arena *arena, const Expectation *expectation, size_t position)
 {
     return SQL_FORMAT(arena,
                       "SELECT toUInt32(?) AS expectation, 'assertion' AS difference,\n"
@@ -129,7 +127,7 @@ static const char *assertion_sql(Arena *arena, const Expectation *expectation, c
                       "    count() AS row_count\n"
                       "  FROM (SELECT formatRowNoNewline('JSONEachRow', *) AS __stb_row FROM ?)\n"
                       "  GROUP BY __stb_row",
-                      RAW(position), NAME(expectation->cte));
+                      NUMBER(position), NAME(expectation->cte));
 }
 
 Document *render_test(Arena *arena, const Manifest *manifest, const SqlTest *test)
@@ -140,7 +138,7 @@ Document *render_test(Arena *arena, const Manifest *manifest, const SqlTest *tes
     EACH(i, test->chain) {
         const Model *model = test->chain.items[i];
         put(&assembly, test->span,
-            SQL_FORMAT(arena, ",\n? AS (\n", NAME(model_cte(arena, model->name))));
+            sql_text(SQL_FORMAT(arena, ",\n? AS (\n", NAME(model_cte(arena, model->name)))));
         Map inputs = render_inputs_of(arena, model);
         render_splice(&assembly.splice, &model->query, &inputs, replace_for_test, &assembly);
         put(&assembly, test->span, "\n)");
@@ -151,12 +149,12 @@ Document *render_test(Arena *arena, const Manifest *manifest, const SqlTest *tes
         "\nSELECT expectation, difference, row_values, row_count\nFROM (\n  ");
     EACH(i, test->expectations) {
         const Expectation *expectation = &test->expectations.items[i];
-        const char *position = text_format(arena, "%zu", i);
+
         if (i > 0)
             put(&assembly, test->span, "\n  UNION ALL\n  ");
         put(&assembly, expectation->span,
-            expectation->columns.count ? comparison_sql(arena, expectation, position)
-                                       : assertion_sql(arena, expectation, position));
+            sql_text(expectation->columns.count ? comparison_sql(arena, expectation, i)
+                                                : assertion_sql(arena, expectation, i)));
     }
     put(&assembly, test->span, "\n)\nORDER BY expectation, difference, row_values");
     return splice_finish(&assembly.splice);

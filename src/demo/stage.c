@@ -74,7 +74,7 @@ bool stage_change_model(Stage *stage)
                                    "i.quantity * p.price_cents - i.discount_cents"));
 }
 
-static bool read_number(Stage *stage, const char *sql, int64_t *number)
+static bool read_number(Stage *stage, Sql sql, int64_t *number)
 {
     Arena scratch = {0};
     Reply reply = client_read(stage->client, &scratch, sql);
@@ -93,9 +93,10 @@ static int64_t messages_sent(const Stage *stage)
 /* From the last table to the first, so that no count is ahead of the one that feeds it. */
 bool stage_read_flow(Stage *stage, Flow *flow)
 {
-    bool ok = read_number(stage, "SELECT count() FROM shop.tbl__order_lines", &flow->lines) &&
-              read_number(stage, "SELECT count() FROM shop.tbl__orders", &flow->orders) &&
-              read_number(stage, "SELECT count() FROM shop.raw__order_events", &flow->landed);
+    bool ok =
+        read_number(stage, LITERAL("SELECT count() FROM shop.tbl__order_lines"), &flow->lines) &&
+        read_number(stage, LITERAL("SELECT count() FROM shop.tbl__orders"), &flow->orders) &&
+        read_number(stage, LITERAL("SELECT count() FROM shop.raw__order_events"), &flow->landed);
     flow->sent = messages_sent(stage);
     return ok;
 }
@@ -103,9 +104,9 @@ bool stage_read_flow(Stage *stage, Flow *flow)
 /* ClickHouse commits a batch only when every model has it. */
 static bool wait_for_last_orders(Stage *stage)
 {
-    const char *sql = "SELECT (SELECT count() FROM shop.raw__order_events) * (countIf(last_used <"
+    Sql sql = LITERAL("SELECT (SELECT count() FROM shop.raw__order_events) * (countIf(last_used <"
                       " (SELECT max(_replay_landed_at) FROM shop.raw__order_events)) = 0)"
-                      " FROM system.kafka_consumers WHERE table = 'kafka__order_events'";
+                      " FROM system.kafka_consumers WHERE table = 'kafka__order_events'");
     int64_t settled = 0;
     for (Poll poll = poll_start(ARRIVAL_TIMEOUT_MS); read_number(stage, sql, &settled);) {
         if (settled >= messages_sent(stage) || interrupt_requested() || !poll_again(&poll))
@@ -114,7 +115,7 @@ static bool wait_for_last_orders(Stage *stage)
     return false;
 }
 
-static bool compare(Stage *stage, Comparisons *comparisons, Comparison comparison, const char *sql)
+static bool compare(Stage *stage, Comparisons *comparisons, Comparison comparison, Sql sql)
 {
     bool ok = read_number(stage, sql, &comparison.found);
     PUSH(stage->diags->arena, *comparisons, comparison);
@@ -129,15 +130,15 @@ bool stage_compare(Stage *stage, Comparisons *list)
         return false;
     bool ok =
         compare(stage, list, (Comparison){"orders", "rows", .sent = shop->orders},
-                "SELECT count() FROM shop.tbl__orders") &&
+                LITERAL("SELECT count() FROM shop.tbl__orders")) &&
         compare(stage, list, (Comparison){"orders", "dead letters", .sent = shop->garbled},
-                "SELECT count() FROM shop." OWN_PREFIX "dead_letters") &&
+                LITERAL("SELECT count() FROM shop." OWN_PREFIX "dead_letters")) &&
         compare(stage, list, (Comparison){"country_orders", "orders", .sent = shop->orders},
-                "SELECT sum(orders) FROM shop.tbl__country_orders") &&
+                LITERAL("SELECT sum(orders) FROM shop.tbl__country_orders")) &&
         compare(stage, list, (Comparison){"order_lines", "rows", .sent = shop->lines},
-                "SELECT count() FROM shop.tbl__order_lines") &&
+                LITERAL("SELECT count() FROM shop.tbl__order_lines")) &&
         compare(stage, list, (Comparison){"order_lines", "distinct orders", .sent = shop->orders},
-                "SELECT uniqExact(order_id) FROM shop.tbl__order_lines");
+                LITERAL("SELECT uniqExact(order_id) FROM shop.tbl__order_lines"));
     for (size_t i = 0; ok && i < SHOP_CATEGORIES; i++)
         ok = compare(
             stage, list,

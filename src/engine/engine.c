@@ -142,7 +142,7 @@ static bool has_ended(const Process *process)
 static bool wait_until_answering(Engine *engine, Diags *diags, const Process *process)
 {
     Client *client = client_open(diags->arena, &engine->connection);
-    Request probe = {.sql = "SELECT 1", .timeout_ms = 5000, .is_read = true};
+    Request probe = {.sql = LITERAL("SELECT 1"), .timeout_ms = 5000, .is_read = true};
     Poll poll = poll_start(START_TIMEOUT_MS);
     bool answers;
     while (!(answers = !client_send(client, diags->arena, &probe).failure) && !has_ended(process) &&
@@ -267,9 +267,9 @@ static void finish_batches(const Engine *engine, Arena *arena)
 {
     enum { PATIENCE_MS = 10 * 1000 };
     Client *client = client_open(arena, &engine->connection);
-    Request stop = {.sql = "SYSTEM STOP ALL BACKGROUND", .timeout_ms = PATIENCE_MS};
-    Request busy = {.sql = "SELECT 1 FROM system.kafka_consumers"
-                           " WHERE is_currently_used AND notEmpty(assignments.topic)",
+    Request stop = {.sql = LITERAL("SYSTEM STOP ALL BACKGROUND"), .timeout_ms = PATIENCE_MS};
+    Request busy = {.sql = LITERAL("SELECT 1 FROM system.kafka_consumers"
+                                   " WHERE is_currently_used AND notEmpty(assignments.topic)"),
                     .timeout_ms = PATIENCE_MS};
     bool is_busy = !client_send(client, arena, &stop).failure;
     for (Poll poll = poll_start(PATIENCE_MS); is_busy && poll_again(&poll);)

@@ -56,17 +56,17 @@ static const Model *model_at_fault(Arena *arena, const PlanEntry *root, const ch
 static Render over_the_anchor(const BadRowSearch *search, const Model *model)
 {
     Render how = {search->arena, search->plan->catalog->database, SECRETS_REVEALED,
-                  .stand_in = render_in_place_of_driver,
+
                   .cluster = search->plan->manifest->config->cluster};
     if (model->index != search->root->model->index) {
         const Model *parent = model->driving->model;
         Render above = over_the_anchor(search, parent);
-        how.context = SQL_FORMAT(search->arena, "(\n?\n)", RAW(render_kept_rows(&above, parent)));
+        how.driver = SQL_FORMAT(search->arena, "(\n?\n)", render_kept_rows(&above, parent));
     }
     return how;
 }
 
-static Reply probe(const BadRowSearch *search, const char *columns, const char *query)
+static Reply probe(const BadRowSearch *search, Sql columns, Sql query)
 {
     int64_t seconds = (search->deadline_ms - clock_ms()) / 1000;
     if (seconds < 1)
@@ -74,9 +74,8 @@ static Reply probe(const BadRowSearch *search, const char *columns, const char *
     Setting limit = {"max_execution_time", text_format(search->arena, "%" PRId64, seconds)};
     return client_read_patiently(
         search->client, search->arena,
-        (Request){
-            SQL_FORMAT(search->arena, "SELECT ? FROM (\n?\n) LIMIT 1", RAW(columns), RAW(query)),
-            .settings = {&limit, 1, 1}});
+        (Request){SQL_FORMAT(search->arena, "SELECT ? FROM (\n?\n) LIMIT 1", columns, query),
+                  .settings = {&limit, 1, 1}});
 }
 
 static size_t column_named(const Model *model, const char *name)
@@ -93,8 +92,8 @@ static bool find_failing_cast(BadRowSearch *search)
     Arena *arena = search->arena;
     Render how = over_the_anchor(search, &search->model);
     Reply reply = probe(search,
-                        "failed_columns[1], JSONExtract(payload, failed_columns[1], "
-                        "'Nullable(String)'), kafka_partition, kafka_offset",
+                        LITERAL("failed_columns[1], JSONExtract(payload, failed_columns[1], "
+                                "'Nullable(String)'), kafka_partition, kafka_offset"),
                         render_bad_rows(&how, &search->model));
     Rows rows = reply_rows(arena, &reply);
     if (reply.failure || rows.count != 1 || rows.items[0].count != 4)
@@ -117,7 +116,7 @@ static bool find_failing_cast(BadRowSearch *search)
 static void find_failing_column(BadRowSearch *search, const Model *model)
 {
     Render how = over_the_anchor(search, model);
-    const char *query = render_kept_rows(&how, model);
+    Sql query = render_kept_rows(&how, model);
     Strings names = columns_names(search->arena, &model->columns);
     /* Under quarantine every row needs all of its values, so it is those that are tried. */
     if (search->model.quarantine) {
@@ -125,13 +124,12 @@ static void find_failing_column(BadRowSearch *search, const Model *model)
         uncast.query = search->model.quarantine->values;
         query = render_query(&how, &uncast);
         EACH(i, names)
-            names.items[i] = quarantine_value(search->arena, i);
+            names.items[i] = sql_text(quarantine_value(search->arena, i));
     }
-    if (probe(search, "count()", query).failure)
+    if (probe(search, LITERAL("count()"), query).failure)
         return;
     for (search->column = 0; search->column < names.count; search->column++) {
-        const char *sum =
-            SQL_FORMAT(search->arena, "sum(ignore(?))", NAME(names.items[search->column]));
+        Sql sum = SQL_FORMAT(search->arena, "sum(ignore(?))", NAME(names.items[search->column]));
         Reply reply = probe(search, sum, query);
         if (is_about_a_row(&reply))
             return;

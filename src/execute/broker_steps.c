@@ -43,9 +43,9 @@ static const char *read_uncommitted(Runner *runner, const BrokerStep *step, Brok
         if (partition_next_offset(partition) < partition->high)
             PUSH(arena, ranges,
                  text_format(arena, "(%s,%" PRId32 ",%" PRId64 ",%" PRId64 ",[%s])",
-                             SQL_FORMAT(arena, "?", TEXT(partition->topic)), partition->partition,
-                             partition_next_offset(partition), partition->high,
-                             stamps ? stamps_text(arena, &stamps[i]) : ""));
+                             sql_text(SQL_FORMAT(arena, "?", TEXT(partition->topic))),
+                             partition->partition, partition_next_offset(partition),
+                             partition->high, stamps ? stamps_text(arena, &stamps[i]) : ""));
     }
     map_put(&runner->parameters, step->keeps->name,
             text_format(arena, "[%s]", strings_join(arena, &ranges, ",")));

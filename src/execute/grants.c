@@ -8,15 +8,15 @@
 
 static const struct {
     Privilege privilege;
-    const char *name;
+    Sql name;
 } privileges[] = {
-    {MAY_SELECT, "SELECT"},
-    {MAY_INSERT, "INSERT"},
-    {MAY_CREATE_TABLE, "CREATE TABLE"},
-    {MAY_CREATE_VIEW, "CREATE VIEW"},
-    {MAY_DROP_TABLE, "DROP TABLE"},
-    {MAY_DROP_VIEW, "DROP VIEW"},
-    {MAY_SYNC_REPLICA, "SYSTEM SYNC REPLICA"},
+    {MAY_SELECT, LITERAL("SELECT")},
+    {MAY_INSERT, LITERAL("INSERT")},
+    {MAY_CREATE_TABLE, LITERAL("CREATE TABLE")},
+    {MAY_CREATE_VIEW, LITERAL("CREATE VIEW")},
+    {MAY_DROP_TABLE, LITERAL("DROP TABLE")},
+    {MAY_DROP_VIEW, LITERAL("DROP VIEW")},
+    {MAY_SYNC_REPLICA, LITERAL("SYSTEM SYNC REPLICA")},
 };
 
 typedef struct {
@@ -26,23 +26,24 @@ typedef struct {
     Statements statements;
 } GrantCheck;
 
-static bool lacks(const GrantCheck *check, const char *grant)
+static bool lacks(const GrantCheck *check, Sql grant)
 {
-    Reply reply = client_read(check->client, check->arena,
-                              SQL_FORMAT(check->arena, "CHECK GRANT ?", RAW(grant)));
+    Reply reply =
+        client_read(check->client, check->arena, SQL_FORMAT(check->arena, "CHECK GRANT ?", grant));
     return !reply.failure && text_equal(reply_value(check->arena, &reply), "0");
 }
 
 /* `relation` is NULL for the whole database. */
-static const char *grant_on(const GrantCheck *check, unsigned wanted, const char *relation)
+static Sql grant_on(const GrantCheck *check, unsigned wanted, const char *relation)
 {
-    Strings names = {0};
+    SqlList names = {0};
     for (size_t i = 0; i < COUNT(privileges); i++) {
         if (wanted & privileges[i].privilege)
             PUSH(check->arena, names, privileges[i].name);
     }
-    return SQL_FORMAT(check->arena, "? ON ?.?", RAW(strings_join(check->arena, &names, ", ")),
-                      NAME(check->database), relation ? NAME(relation) : RAW("*"));
+    Sql tables = relation ? SQL_FORMAT(check->arena, "?", NAME(relation)) : LITERAL("*");
+    return SQL_FORMAT(check->arena, "? ON ?.?", sql_join(check->arena, &names, LITERAL(", ")),
+                      NAME(check->database), tables);
 }
 
 /* A grant may be on single tables or on a prefix, so the database's is not the last word. */
@@ -71,21 +72,21 @@ static void find_missing_privileges(const GrantCheck *check, Strings *grants)
             missing |= privileges[i].privilege;
     }
     if (missing)
-        PUSH(check->arena, *grants, grant_on(check, missing, NULL));
+        PUSH(check->arena, *grants, sql_text(grant_on(check, missing, NULL)));
 }
 
 static void find_missing_engines(const GrantCheck *check, Strings *grants)
 {
     Strings engines = {0};
     EACH(i, check->statements) {
-        const char *engine = check->statements.items[i]->grants.engine;
+        const char *engine = sql_text(check->statements.items[i]->grants.engine);
         if (engine)
             strings_add_once(check->arena, &engines, engine_name(check->arena, engine));
     }
     EACH(i, engines) {
-        const char *grant = SQL_FORMAT(check->arena, "TABLE ENGINE ON ?", NAME(engines.items[i]));
+        Sql grant = SQL_FORMAT(check->arena, "TABLE ENGINE ON ?", NAME(engines.items[i]));
         if (lacks(check, grant))
-            PUSH(check->arena, *grants, grant);
+            PUSH(check->arena, *grants, sql_text(grant));
     }
 }
 

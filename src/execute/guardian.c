@@ -58,7 +58,7 @@ static const char *write_orders(Arena *arena, const Connection *connection, cons
         json_array_append_new(
             completions,
             JSON_OBJECT({"absent", json_text(owner->recovery.completions.items[i].relation)},
-                        {"sql", json_text(owner->recovery.completions.items[i].sql)}));
+                        {"sql", json_text(sql_text(owner->recovery.completions.items[i].sql))}));
     json_object_set_new(orders, "completions", completions);
     json_object_set_new(orders, "nodes", cluster_json(connection->cluster));
     return text_format(arena, "%s\n", json_to_line(arena, orders));
@@ -87,7 +87,7 @@ static Completions read_completions(Arena *arena, const json_t *list)
     for (size_t i = 0; i < json_array_size(list); i++)
         PUSH(arena, completions,
              (Completion){json_get_text(arena, json_array_get(list, i), "absent"),
-                          json_get_text(arena, json_array_get(list, i), "sql")});
+                          sql_parsed(json_get_text(arena, json_array_get(list, i), "sql"))});
     return completions;
 }
 

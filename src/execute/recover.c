@@ -74,15 +74,15 @@ static bool stop_statements(Recovery *recovery)
     return reply.code == SERVER_ACCESS_DENIED || went_well(recovery, reply);
 }
 
-static bool resume_each(Recovery *recovery, const char *statement, const Strings *tables)
+static bool resume_each(Recovery *recovery, Sql statement, const Strings *tables)
 {
     enum { NO_SUCH_TABLE_TO_ATTACH = 390 };
     bool ok = true;
     EACH(i, *tables) {
         if (!holds_lock(recovery))
             return false;
-        const char *sql = SQL_FORMAT(recovery->arena, "? ?.?", RAW(statement),
-                                     NAME(recovery->database), NAME(tables->items[i]));
+        Sql sql = SQL_FORMAT(recovery->arena, "? ?.?", statement, NAME(recovery->database),
+                             NAME(tables->items[i]));
         Reply reply = client_execute(recovery->client, recovery->arena, sql);
         if (reply.code != NO_SUCH_TABLE_TO_ATTACH && reply.code != SERVER_UNKNOWN_TABLE &&
             reply.code != SERVER_UNKNOWN_DATABASE)
@@ -108,10 +108,10 @@ static Strings existing(Recovery *recovery, const Strings *tables)
 /* One source that cannot be resumed must not keep the others paused. */
 static bool resume_sources(Recovery *recovery)
 {
-    bool are_attached =
-        resume_each(recovery, "ATTACH TABLE IF NOT EXISTS", &recovery->owner->recovery.paused);
+    bool are_attached = resume_each(recovery, LITERAL("ATTACH TABLE IF NOT EXISTS"),
+                                    &recovery->owner->recovery.paused);
     Strings stopped = existing(recovery, &recovery->owner->recovery.stopped);
-    return resume_each(recovery, "SYSTEM START", &stopped) && are_attached;
+    return resume_each(recovery, LITERAL("SYSTEM START"), &stopped) && are_attached;
 }
 
 /* A refusal means that the run had not come that far, and its next plan says what is missing. */
@@ -194,7 +194,7 @@ static void find_unfinished_deployments(Recovery *recovery)
         !went_well(recovery,
                    prefixes_read(recovery->home, recovery->arena, recovery->database, &prefixes)))
         return;
-    const char *sql =
+    Sql sql =
         SQL_FORMAT(recovery->arena,
                    "SELECT deployment_id FROM ?.? GROUP BY deployment_id\n"
                    "HAVING argMax((invocation_id, mark), marked_at) = (?, ?)",
@@ -214,11 +214,11 @@ static bool detach_unfinished_deployments(Recovery *recovery)
 {
     if (recovery->unfinished.count == 0)
         return true;
-    const char *sql = SQL_FORMAT(recovery->arena,
-                                 "SELECT name, engine FROM system.tables WHERE database = ?\n"
-                                 "  AND arrayExists(id -> endsWith(name, concat('__', id)), [?])",
-                                 TEXT(recovery->database),
-                                 RAW(sql_list(recovery->arena, SQL_TEXT, &recovery->unfinished)));
+    Sql sql =
+        SQL_FORMAT(recovery->arena,
+                   "SELECT name, engine FROM system.tables WHERE database = ?\n"
+                   "  AND arrayExists(id -> endsWith(name, concat('__', id)), [?])",
+                   TEXT(recovery->database), sql_texts(recovery->arena, &recovery->unfinished));
     Reply reply = client_read(recovery->client, recovery->arena, sql);
     Rows objects = reply_rows(recovery->arena, &reply);
     return went_well(recovery, reply) && drop_work(recovery, &objects, true);

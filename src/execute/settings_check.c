@@ -47,7 +47,7 @@ static Settings settings_of_step(const NodeCheck *check, const Statement *statem
     add_topology_settings(check->arena, topology, &settings);
     if (statement->step.kind == STEP_FILL)
         PUSH(check->arena, settings, (Setting){"insert_deduplication_token", "stb-trial"});
-    size_t size = strlen(statement_sent_sql(statement)) + 1;
+    size_t size = strlen(sql_text(statement_sent_sql(statement))) + 1;
     if (size > DEFAULT_MAX_QUERY_SIZE)
         PUSH(check->arena, settings,
              (Setting){"max_query_size", text_format(check->arena, "%zu", size)});
@@ -90,8 +90,8 @@ static bool try_settings(const NodeCheck *check, const Statement *statement,
     Arena *arena = check->arena;
     const FillStep *fill = step_as(&statement->step, STEP_FILL);
     bool is_authored = fill && fill->has_authored_settings;
-    Request request = {is_authored ? profile_query(arena) : "SELECT 1", *settings, .is_read = true,
-                       .interruptible = true};
+    Request request = {is_authored ? profile_query(arena) : LITERAL("SELECT 1"), *settings,
+                       .is_read = true, .interruptible = true};
     Reply reply = client_send(check->client, arena, &request);
     if (reply.failure && reply.failure != FAILURE_SERVER)
         return !client_report(check->client, check->diags, &reply,
@@ -168,19 +168,19 @@ bool settings_check_limits(Client *client, Diags *diags, const Plan *plan)
 /* Kafka's consumers run under the server's default profile, and so do most writers. */
 static LiveSettings read_live_settings(const NodeCheck *check)
 {
-    static const char sql[] =
+    Sql sql = LITERAL(
         "WITH (SELECT groupArray(inherit_profile) FROM system.settings_profile_elements\n"
         "  WHERE profile_name = 'default') AS parents\n"
         "SELECT setting_name, value FROM system.settings_profile_elements\n"
         "WHERE (profile_name = 'default' OR has(parents, profile_name)) AND value IS NOT NULL\n"
-        "ORDER BY profile_name != 'default', index DESC";
+        "ORDER BY profile_name != 'default', index DESC");
     Reply reply;
     Rows rows = client_read_rows(check->client, check->arena, sql, 2, &reply);
     LiveSettings live = {.is_known = !reply.failure};
     EACH(i, rows)
         PUSH(check->arena, live.settings,
              (Setting){rows.items[i].items[0], rows.items[i].items[1]});
-    reply = client_read(check->client, check->arena, "SELECT serverTimezone()");
+    reply = client_read(check->client, check->arena, LITERAL("SELECT serverTimezone()"));
     live.time_zone = reply.failure ? NULL : reply_value(check->arena, &reply);
     return live;
 }

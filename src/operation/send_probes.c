@@ -12,7 +12,7 @@ typedef struct {
     int64_t deadline_ms;
 } ProbeSender;
 
-static Reply send_in_time(const ProbeSender *sender, const char *sql, int64_t left_ms)
+static Reply send_in_time(const ProbeSender *sender, Sql sql, int64_t left_ms)
 {
     Setting limit = {"max_execution_time",
                      text_format(sender->arena, "%.3f", (double)left_ms / 1000)};
@@ -34,14 +34,14 @@ static void ask(ProbeSender *sender, Probe **probes, size_t count)
     int64_t left_ms = sender->deadline_ms - clock_ms();
     if (count == 0 || left_ms <= 0)
         return;
-    Strings values = {0};
+    SqlList values = {0};
     for (size_t i = 0; i < count; i++)
         PUSH(sender->arena, values,
-             SQL_FORMAT(sender->arena, "toString((?)) AS ?", RAW(probes[i]->sql),
+             SQL_FORMAT(sender->arena, "toString((?)) AS ?", probes[i]->sql,
                         NAME(text_format(sender->arena, "_stb_answer%zu", i))));
     Reply reply = send_in_time(
         sender,
-        SQL_FORMAT(sender->arena, "SELECT ?", RAW(strings_join(sender->arena, &values, ",\n"))),
+        SQL_FORMAT(sender->arena, "SELECT ?", sql_join(sender->arena, &values, LITERAL(",\n"))),
         left_ms);
     Rows rows = reply_checked_rows(sender->arena, &reply, count);
     for (size_t i = 0; rows.count == 1 && i < count; i++)

@@ -310,7 +310,7 @@ static void add_first_pull(Plan *plan, const PlanEntry *root)
     add_model_view(plan, root);
     Statement wait = plan_statement(
         plan, PHASE_REPLAY, "await_refresh", root->model->name,
-        SQL_FORMAT(plan->arena, "SYSTEM WAIT VIEW ?", RAW(plan_table(plan, root->model->view))));
+        SQL_FORMAT(plan->arena, "SYSTEM WAIT VIEW ?", plan_table(plan, root->model->view)));
     wait.nodes = NODES_HOME;
     wait.step.doing = text_format(plan->arena, "pull model '%s' from Postgres", root->model->name);
     wait.is_long = true;

@@ -13,8 +13,6 @@
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
-#include <inttypes.h>
-
 static void describe_declared(Anchor *anchor, const Input *input, Arena *arena)
 {
     const Model *model = input->model;
@@ -183,25 +181,24 @@ static void choose_method(Plan *plan, Handover *handover)
 
 /* SQL for the time from which a root is replayed, or NULL. A table that this run fills is bounded
  * already. `as_planned` counts a window back from the plan's time, not from the build's. */
-static const char *start_of(const Plan *plan, const PlanEntry *root, bool as_planned)
+static Sql start_of(const Plan *plan, const PlanEntry *root, bool as_planned)
 {
     if (plan_entry(plan, root->model->driving) || root->fill == FILL_FULL)
         return NULL;
     Window window = root->window;
-    const char *fixed = window.start_time ? SQL_FORMAT(plan->arena, "toDateTime64(?, 3, 'UTC')",
-                                                       TEXT(window.start_time))
-                                          : NULL;
+    Sql fixed = window.start_time
+                    ? SQL_FORMAT(plan->arena, "toDateTime64(?, 3, 'UTC')", TEXT(window.start_time))
+                    : NULL;
     if (window.lookback_seconds == 0)
         return fixed;
     /* Only the first node has the record of when the build began. */
-    const char *now = as_planned || plan->catalog->topology.cluster
-                          ? SQL_FORMAT(plan->arena, "toDateTime64(?, 3, 'UTC')",
-                                       TEXT(utc_text(plan->arena, plan->request.planned_at)))
-                          : boundary_time_query(plan);
-    const char *moving =
-        SQL_FORMAT(plan->arena, "((?) - toIntervalSecond(?))", RAW(now),
-                   RAW(text_format(plan->arena, "%" PRId64, window.lookback_seconds)));
-    return fixed ? SQL_FORMAT(plan->arena, "least(?, ?)", RAW(fixed), RAW(moving)) : moving;
+    Sql now = as_planned || plan->catalog->topology.cluster
+                  ? SQL_FORMAT(plan->arena, "toDateTime64(?, 3, 'UTC')",
+                               TEXT(utc_text(plan->arena, plan->request.planned_at)))
+                  : boundary_time_query(plan);
+    Sql moving = SQL_FORMAT(plan->arena, "((?) - toIntervalSecond(?))", now,
+                            NUMBER(window.lookback_seconds));
+    return fixed ? SQL_FORMAT(plan->arena, "least(?, ?)", fixed, moving) : moving;
 }
 
 static Handover *new_handover(Plan *plan, const PlanEntry *root, Anchor anchor)
@@ -222,7 +219,7 @@ static Handover *new_handover(Plan *plan, const PlanEntry *root, Anchor anchor)
 static Handover *handover_for(Plan *plan, Map *known, const PlanEntry *root)
 {
     const Input *input = root->model->driving;
-    const char *start = start_of(plan, root, false);
+    Sql start = start_of(plan, root, false);
     const char *key = start && plan->cutover->has_windows
                           ? root->model->name
                           : text_format(plan->arena, "%zu %s", root->wave, input->name);

@@ -115,13 +115,12 @@ Strings plan_delayed_pipelines(const Plan *plan, const Source *source)
     return names;
 }
 
-const char *plan_table(const Plan *plan, const char *name)
+Sql plan_table(const Plan *plan, const char *name)
 {
     return target_table(plan->catalog, name);
 }
 
-Statement plan_statement(Plan *plan, Phase phase, const char *verb, const char *subject,
-                         const char *sql)
+Statement plan_statement(Plan *plan, Phase phase, const char *verb, const char *subject, Sql sql)
 {
     return statement_new(&plan->workflow, phase, verb, subject, sql);
 }

@@ -102,8 +102,8 @@ typedef struct {
 /* The table that a replay reads. */
 typedef struct {
     const char *name;
-    const char *family;       /* of its engine */
-    const char *settings_sql; /* or NULL */
+    const char *family; /* of its engine */
+    Sql settings_sql;   /* or NULL */
     Columns columns;
     const char *roles[ROLE_COUNT]; /* its columns that play them, or NULL */
     bool is_landing;
@@ -136,9 +136,9 @@ struct Handover {
     const Condition *snapshot_refused, *cutoff_missed;
     const Parameter *rows_before;
 
-    const char *start;         /* SQL for the time from which it replays, or NULL for all history */
-    const char *planned_start; /* the same as it is now, for use before the run */
-    Handover *copied; /* freezes the published table that supplies the older rows, or NULL */
+    Sql start;         /* SQL for the time from which it replays, or NULL for all history */
+    Sql planned_start; /* the same as it is now, for use before the run */
+    Handover *copied;  /* freezes the published table that supplies the older rows, or NULL */
 };
 
 /* A model in scope. */
@@ -255,11 +255,10 @@ Strings plan_delayed_pipelines(const Plan *plan, const Source *source);
 extern const char *const reason_names[];
 
 /* `name` in the target database, quoted. */
-const char *plan_table(const Plan *plan, const char *name);
+Sql plan_table(const Plan *plan, const char *name);
 
 /* As statement_new, for the plan's workflow. */
-Statement plan_statement(Plan *plan, Phase phase, const char *verb, const char *subject,
-                         const char *sql);
+Statement plan_statement(Plan *plan, Phase phase, const char *verb, const char *subject, Sql sql);
 
 /* NULL if the plan does not reach the source. */
 SourcePlan *source_plan_of(const Plan *plan, const Source *source);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/list.h"
+#include "sql/quote.h"
 
 typedef struct {
-    const char *sql; /* a query for one value that is not NULL; if it is NULL, nothing is asked */
+    Sql sql; /* a query for one value that is not NULL; if it is NULL, nothing is asked */
     const char *answer; /* as text; NULL if the server refused it, or the time ran out */
 } Probe;
 

@@ -83,13 +83,13 @@ static void put_json(Buf *out, const Value *value)
 static void put_sql(Buf *out, const Value *value, const char *brackets)
 {
     if (value->kind == VALUE_STRING) {
-        SQL(out, "?", TEXT(value->text));
+        sql_quote_text(out, value->text);
     } else if (value_is_scalar(value)) {
         buf_add(out, value->kind == VALUE_NULL ? "NULL" : plain_text(out->arena, value));
     } else if (value->kind == VALUE_MAP) {
         Buf json = {.arena = out->arena};
         put_json(&json, value);
-        SQL(out, "?", TEXT(buf_text(&json)));
+        sql_quote_text(out, buf_text(&json));
     } else {
         const Element *elements = ordered(out->arena, value);
         buf_byte(out, brackets[0]);

@@ -62,7 +62,7 @@ static void add_member(Diags *diags, Map *members, const Entry *entry, ValueKind
         diag_error(diags, CODE_BAD_VALUE, value->span,
                    "the values of an enum must be all text or all whole numbers");
     else if (kind == VALUE_STRING)
-        *literal = (Literal){SQL_FORMAT(diags->arena, "?", TEXT(value->text)), value};
+        *literal = (Literal){sql_text(SQL_FORMAT(diags->arena, "?", TEXT(value->text))), value};
     else
         *literal = (Literal){value_new_integer(diags->arena, span, value->integer)->text, value};
     map_put(members, name, literal);

@@ -2,9 +2,12 @@
  * so the names, the order and the types can never change. */
 #pragma once
 
+#include "sql/quote.h"
+
 typedef struct {
-    const char *name, *type;
-    const char *filled_from; /* an expression over the Kafka table */
+    const char *name;
+    Sql type;
+    Sql filled_from; /* an expression over the Kafka table */
 } LandingColumn;
 
 /* Ends with a zeroed row. */

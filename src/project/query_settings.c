@@ -249,12 +249,13 @@ const char *setting_advice(Arena *arena, const char *name, const char *value)
         return "remove it, and write ALL or DISTINCT after each UNION, EXCEPT and INTERSECT";
     if (setting_chooses_analyzer(name))
         return "remove it, or set it in the server's default profile";
+    const char *quoted = sql_text(SQL_FORMAT(arena, "?", TEXT(value)));
     if (text_equal(name, TIME_ZONE_SETTING))
-        return SQL_FORMAT(arena,
-                          "remove it, and name the zone where a model needs it, as in "
-                          "toDate(t, ?) or t::DateTime(?)",
-                          TEXT(value), TEXT(value));
+        return text_format(arena,
+                           "remove it, and name the zone where a model needs it, as in "
+                           "toDate(t, %s) or t::DateTime(%s)",
+                           quoted, quoted);
     bool is_number = *value && strspn(value, "0123456789") == strlen(value);
-    return SQL_FORMAT(arena, "remove it, and end each model that needs it with: SETTINGS ? = ?",
-                      RAW(name), is_number ? RAW(value) : TEXT(value));
+    return text_format(arena, "remove it, and end each model that needs it with: SETTINGS %s = %s",
+                       name, is_number ? value : quoted);
 }

@@ -199,7 +199,7 @@ static void read_kafka(Diags *diags, const Config *config, Source *source)
     for (Role role = 0; role < ROLE_CURSOR; role++)
         source->roles[role] = role_columns[role];
     for (const LandingColumn *column = landing_columns; column->name; column++)
-        PUSH(arena, source->columns, (Column){column->name, .type = column->type});
+        PUSH(arena, source->columns, (Column){column->name, .type = sql_text(column->type)});
     source->kafka.table = text_format(arena, "kafka__%s", source->name);
     source->kafka.view = text_format(arena, "mv__%s", source->name);
     source->kafka.broker_list = value_text(brokers, "", "");

@@ -159,7 +159,7 @@ static void read_losses(Assessor *assessor)
         SQL_FORMAT(catalog->arena,
                    "SELECT relation, detail FROM ? WHERE note = '" NOTE_LOSES_HISTORY
                    "' AND invocation_id = ? ORDER BY relation",
-                   RAW(metadata_table(catalog, NOTES_TABLE)), TEXT(deployment->record->run_id)),
+                   metadata_table(catalog, NOTES_TABLE), TEXT(deployment->record->run_id)),
         2);
     EACH(i, rows)
         PUSH(catalog->arena, assessor->assessment->losses,
@@ -187,9 +187,9 @@ static void compare_sums(Assessor *assessor, const Member *member)
         const char *is_short = measure_value(
             &assessor->measuring,
             SQL_FORMAT(arena, "SELECT (SELECT sum(?) FROM ?) < (SELECT sum(?) FROM ?) * ?",
-                       NAME(column->name), RAW(merged_rows(arena, staged)), NAME(column->name),
-                       RAW(merged_rows(arena, published)),
-                       RAW(text_format(arena, "%g", assessor->assessment->minimum_row_ratio))));
+                       NAME(column->name), merged_rows(arena, staged), NAME(column->name),
+                       merged_rows(arena, published),
+                       sql_real(arena, assessor->assessment->minimum_row_ratio, 6)));
         if (!text_equal(is_short, "1"))
             continue;
         PUSH(arena, assessor->assessment->losses,

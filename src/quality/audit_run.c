@@ -27,7 +27,7 @@ static const char *other_relation(const AuditRun *run, const Model *model)
 }
 
 /* What reads all rows of `relation`, which holds `model`. */
-static const char *qualified(const Auditor *auditor, const Model *model, const char *relation)
+static Sql qualified(const Auditor *auditor, const Model *model, const char *relation)
 {
     const Config *config = auditor->run->manifest->config;
     if (config->cluster && model->kind->has_table)
@@ -35,14 +35,14 @@ static const char *qualified(const Auditor *auditor, const Model *model, const c
     return SQL_FORMAT(auditor->arena, "?.?", NAME(config->database), NAME(relation));
 }
 
-static const char *stand_in(const Input *input, void *context)
+static Sql stand_in(const Input *input, void *context)
 {
     const Auditor *auditor = context;
     const char *relation = other_relation(auditor->run, input->model);
     return relation ? qualified(auditor, input->model, relation) : NULL;
 }
 
-static Reply ask(const Auditor *auditor, const char *sql, const char *format)
+static Reply ask(const Auditor *auditor, Sql sql, const char *format)
 {
     const AuditRun *run = auditor->run;
     Request request = {sql, .on_wait = run->on_wait, .context = run->context};
@@ -81,11 +81,10 @@ static void find_empty_models(Auditor *auditor, AuditResult *result)
         if (!probe) {
             const char *other = other_relation(auditor->run, model);
             map_put(&auditor->probes, model->name, probe = NEW(auditor->arena, Reply));
-            *probe =
-                ask(auditor,
-                    SQL_FORMAT(auditor->arena, "SELECT 1 FROM ? LIMIT 1",
-                               RAW(qualified(auditor, model, other ? other : model->relation))),
-                    "TabSeparated");
+            *probe = ask(auditor,
+                         SQL_FORMAT(auditor->arena, "SELECT 1 FROM ? LIMIT 1",
+                                    qualified(auditor, model, other ? other : model->relation)),
+                         "TabSeparated");
         }
         if (!probe->failure && probe->length == 0)
             PUSH(auditor->arena, result->empty, model->name);
@@ -93,11 +92,11 @@ static void find_empty_models(Auditor *auditor, AuditResult *result)
 }
 
 /* The count alone decides the verdict, so a sample that cannot be had is left out. */
-static void read_sample(const Auditor *auditor, AuditResult *result, const char *query)
+static void read_sample(const Auditor *auditor, AuditResult *result, Sql query)
 {
-    Reply reply = ask(
-        auditor, SQL_FORMAT(auditor->arena, "SELECT * FROM (\n?\n) LIMIT " SAMPLE_ROWS, RAW(query)),
-        "TabSeparatedWithNamesAndTypes");
+    Reply reply =
+        ask(auditor, SQL_FORMAT(auditor->arena, "SELECT * FROM (\n?\n) LIMIT " SAMPLE_ROWS, query),
+            "TabSeparatedWithNamesAndTypes");
     Rows rows = reply_rows(auditor->arena, &reply);
     if (reply.failure || rows.count < 2)
         return;
@@ -117,9 +116,9 @@ static bool measure(Auditor *auditor, AuditResult *result)
     Arena *arena = auditor->arena;
     Render render = {arena, run->manifest->config->database, .stand_in = stand_in,
                      .context = auditor, .cluster = run->manifest->config->cluster};
-    const char *query = render_document(&render, run->manifest, &result->audit->query)->text;
+    Sql query = sql_parsed(render_document(&render, run->manifest, &result->audit->query)->text);
     Reply reply =
-        ask(auditor, SQL_FORMAT(arena, "SELECT count() FROM (\n?\n)", RAW(query)), "TabSeparated");
+        ask(auditor, SQL_FORMAT(arena, "SELECT count() FROM (\n?\n)", query), "TabSeparated");
     if (reply.failure == FAILURE_SERVER) {
         result->verdict = VERDICT_ERROR;
         result->failing_rows = 1;

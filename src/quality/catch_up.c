@@ -10,7 +10,7 @@ typedef struct {
     int64_t offset, time_ms;
 } Highest;
 
-static const char *milliseconds(Arena *arena, const char *column)
+static Sql milliseconds(Arena *arena, const char *column)
 {
     return SQL_FORMAT(arena, "toUnixTimestamp64Milli(toDateTime64(?, 3))", NAME(column));
 }
@@ -21,8 +21,7 @@ static const char *input_column(const CatchUp *catch_up, Role role)
     return name && relation_column(catch_up->input, name) ? name : NULL;
 }
 
-static bool yields_nothing_here(QuerySeries *measuring, const CatchUp *catch_up,
-                                const char *condition)
+static bool yields_nothing_here(QuerySeries *measuring, const CatchUp *catch_up, Sql condition)
 {
     Arena *arena = measuring->arena;
     const Relation *view = physical_writer(catch_up->staged), *input = catch_up->input;
@@ -41,15 +40,15 @@ static bool yields_nothing_here(QuerySeries *measuring, const CatchUp *catch_up,
                      SQL_FORMAT(arena,
                                 "SELECT count() FROM (SELECT 1 FROM (\n?\n) LIMIT 1) SETTINGS "
                                 "additional_table_filters = {?: ?}",
-                                RAW(query),
+                                sql_parsed(query),
                                 TEXT(text_format(arena, "%s.%s", input->database, input->name)),
-                                TEXT(condition)));
+                                TEXT(sql_text(condition))));
     measure_forgive(measuring);
     return text_equal(found, "0");
 }
 
 /* Whether the staged table's own query makes nothing of the input rows that meet `condition`. */
-static bool yields_nothing(QuerySeries *measuring, const CatchUp *catch_up, const char *condition)
+static bool yields_nothing(QuerySeries *measuring, const CatchUp *catch_up, Sql condition)
 {
     Client *home = measuring->client;
     bool is_nothing = true;
@@ -65,17 +64,16 @@ static bool yields_nothing(QuerySeries *measuring, const CatchUp *catch_up, cons
 /* From each partition, as text, to its highest offset and `time` among the rows that meet
  * `condition`. A time that is NULL reads as 0. */
 static Map read_positions(QuerySeries *measuring, const Relation *table, const char *const *roles,
-                          const char *time, const char *condition)
+                          Sql time, Sql condition)
 {
     Arena *arena = measuring->arena;
-    Rows rows =
-        measure_rows(measuring,
-                     SQL_FORMAT(arena,
-                                "SELECT toInt64(ifNull(?, 0)) AS _stb_partition, max(?), ? "
-                                "FROM ? WHERE ? GROUP BY _stb_partition",
-                                NAME(roles[ROLE_PARTITION]), NAME(roles[ROLE_OFFSET]), RAW(time),
-                                RAW(relation_everywhere(arena, table)), RAW(condition)),
-                     3);
+    Rows rows = measure_rows(measuring,
+                             SQL_FORMAT(arena,
+                                        "SELECT toInt64(ifNull(?, 0)) AS _stb_partition, max(?), ? "
+                                        "FROM ? WHERE ? GROUP BY _stb_partition",
+                                        NAME(roles[ROLE_PARTITION]), NAME(roles[ROLE_OFFSET]), time,
+                                        relation_everywhere(arena, table), condition),
+                             3);
     Map positions = {.arena = arena};
     EACH(i, rows) {
         Highest *position = NEW(arena, Highest);
@@ -88,20 +86,21 @@ static Map read_positions(QuerySeries *measuring, const Relation *table, const c
 }
 
 /* A condition on the input: the row is at or below its partition's position. */
-static const char *is_up_to(Arena *arena, const CatchUp *catch_up, const Map *positions)
+static Sql is_up_to(Arena *arena, const CatchUp *catch_up, const Map *positions)
 {
-    Buf partitions = {.arena = arena}, offsets = {.arena = arena};
+    SqlBuf partitions = {.arena = arena}, offsets = {.arena = arena};
     EACH(i, positions->entries) {
         const Highest *position = positions->entries.items[i].value;
-        buf_printf(&partitions, "%s%s", i ? ", " : "", positions->entries.items[i].key);
-        buf_printf(&offsets, "%s%" PRId64, i ? ", " : "", position->offset);
+        Sql comma = i ? LITERAL(", ") : LITERAL("");
+        SQL(&partitions, "??", comma, NUMBER(text_integer(positions->entries.items[i].key)));
+        SQL(&offsets, "??", comma, NUMBER(position->offset));
     }
     if (positions->entries.count == 0)
-        return "0";
+        return LITERAL("0");
     return SQL_FORMAT(arena, "? <= transform(toInt64(ifNull(?, 0)), [?], [?], toInt64(-1))",
                       NAME(catch_up->input_roles[ROLE_OFFSET]),
-                      NAME(catch_up->input_roles[ROLE_PARTITION]), RAW(buf_text(&partitions)),
-                      RAW(buf_text(&offsets)));
+                      NAME(catch_up->input_roles[ROLE_PARTITION]), sql_built(&partitions),
+                      sql_built(&offsets));
 }
 
 static void tally(CatchUp *catch_up, const Map *newest, const Map *staged, const Map *reached)
@@ -141,7 +140,7 @@ static void count_missing(QuerySeries *measuring, CatchUp *catch_up, const Map *
     if (!table || !relation_has_role(measuring->arena, table, ROLE_PARTITION) ||
         !relation_has_role(measuring->arena, table, ROLE_OFFSET))
         return;
-    Map published = read_positions(measuring, table, role_columns, "0", "1");
+    Map published = read_positions(measuring, table, role_columns, LITERAL("0"), LITERAL("1"));
     catch_up->offsets.published = (int64_t)published.entries.count;
     EACH(i, published.entries)
         catch_up->offsets.missing += !map_get(staged, published.entries.items[i].key);
@@ -154,12 +153,13 @@ static void measure_offsets(QuerySeries *measuring, CatchUp *catch_up)
     const char *const *roles = catch_up->input_roles;
     Role clock = input_column(catch_up, ROLE_TIMESTAMP) ? ROLE_TIMESTAMP : ROLE_LANDED_AT;
     const char *column = input_column(catch_up, clock);
-    const char *time = !column ? "0"
-                               : SQL_FORMAT(arena, "argMax(?, ?)", RAW(milliseconds(arena, column)),
-                                            NAME(roles[ROLE_OFFSET]));
-    Map newest = read_positions(measuring, catch_up->input, roles, time, "1");
-    Map staged = read_positions(measuring, catch_up->staged, role_columns, "0", "1");
-    const char *is_staged = is_up_to(arena, catch_up, &staged);
+    Sql time = !column ? LITERAL("0")
+                       : SQL_FORMAT(arena, "argMax(?, ?)", milliseconds(arena, column),
+                                    NAME(roles[ROLE_OFFSET]));
+    Map newest = read_positions(measuring, catch_up->input, roles, time, LITERAL("1"));
+    Map staged =
+        read_positions(measuring, catch_up->staged, role_columns, LITERAL("0"), LITERAL("1"));
+    Sql is_staged = is_up_to(arena, catch_up, &staged);
     Map reached = read_positions(measuring, catch_up->input, roles, time, is_staged);
 
     catch_up->kind = LAG_BY_OFFSETS;
@@ -169,10 +169,9 @@ static void measure_offsets(QuerySeries *measuring, CatchUp *catch_up)
     tally(catch_up, &newest, &staged, &reached);
     if (catch_up->lag_seconds > (double)catch_up->maximum_lag_seconds ||
         catch_up->offsets.untimed > 0 || catch_up->offsets.missing > 0)
-        catch_up->is_filtered =
-            yields_nothing(measuring, catch_up,
-                           SQL_FORMAT(arena, "? AND NOT ?", RAW(is_up_to(arena, catch_up, &newest)),
-                                      RAW(is_staged)));
+        catch_up->is_filtered = yields_nothing(
+            measuring, catch_up,
+            SQL_FORMAT(arena, "? AND NOT ?", is_up_to(arena, catch_up, &newest), is_staged));
 }
 
 /* Returns the highest, in milliseconds. */
@@ -186,7 +185,7 @@ static int64_t read_range(QuerySeries *measuring, const Relation *table, Role ro
                                 "WITH toDateTime64(?, 3, 'UTC') AS _stb_time\n"
                                 "SELECT minOrNull(_stb_time), maxOrNull(_stb_time), "
                                 "toUnixTimestamp64Milli(max(_stb_time)) FROM ?",
-                                NAME(role_columns[role]), RAW(relation_everywhere(arena, table))),
+                                NAME(role_columns[role]), relation_everywhere(arena, table)),
                      3);
     if (rows.count == 0)
         return 0;
@@ -208,8 +207,8 @@ static void measure_times(QuerySeries *measuring, CatchUp *catch_up, Role role)
     if (column && catch_up->lag_seconds > (double)catch_up->maximum_lag_seconds)
         catch_up->is_filtered =
             yields_nothing(measuring, catch_up,
-                           text_format(arena, "%s BETWEEN %" PRId64 " AND %" PRId64,
-                                       milliseconds(arena, column), staged + 1000, published));
+                           SQL_FORMAT(arena, "? BETWEEN ? AND ?", milliseconds(arena, column),
+                                      NUMBER(staged + 1000), NUMBER(published)));
 }
 
 void catch_up_measure(QuerySeries *measuring, CatchUp *catch_up)

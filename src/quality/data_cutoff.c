@@ -29,25 +29,23 @@ static Role choose_role(Arena *arena, const DataDiff *diff)
     return ROLE_COUNT;
 }
 
-static const char *highest_query(Arena *arena, const Relation *relation, const char *partition,
-                                 const char *position)
+static Sql highest_query(Arena *arena, const Relation *relation, Sql partition, Sql position)
 {
     return SQL_FORMAT(
         arena, "SELECT ? AS _stb_partition, max(?) AS _stb_highest FROM ? GROUP BY _stb_partition",
-        RAW(partition), RAW(position), RAW(relation_everywhere(arena, relation)));
+        partition, position, relation_everywhere(arena, relation));
 }
 
 /* Returns whether both sides are known to have everything up to it. */
 static bool find_cutoff(QuerySeries *measuring, DataDiff *diff, Role role)
 {
     Arena *arena = measuring->arena;
-    const char *partition =
-        role == ROLE_OFFSET ? "toInt64(ifNull(_replay_partition, 0))" : "toInt64(0)";
-    const char *position =
-        role == ROLE_OFFSET || role == ROLE_CURSOR
-            ? SQL_FORMAT(arena, "toInt128(ifNull(?, 0))", NAME(role_columns[role]))
-            : SQL_FORMAT(arena, "ifNull(toUnixTimestamp64Micro(toDateTime64(?, 6)), 0)",
-                         NAME(role_columns[role]));
+    Sql partition = role == ROLE_OFFSET ? LITERAL("toInt64(ifNull(_replay_partition, 0))")
+                                        : LITERAL("toInt64(0)");
+    Sql position = role == ROLE_OFFSET || role == ROLE_CURSOR
+                       ? SQL_FORMAT(arena, "toInt128(ifNull(?, 0))", NAME(role_columns[role]))
+                       : SQL_FORMAT(arena, "ifNull(toUnixTimestamp64Micro(toDateTime64(?, 6)), 0)",
+                                    NAME(role_columns[role]));
     Rows rows = measure_rows(
         measuring,
         SQL_FORMAT(arena,
@@ -56,8 +54,8 @@ static bool find_cutoff(QuerySeries *measuring, DataDiff *diff, Role role)
                    "  SELECT _stb_partition, max(_stb_highest) AS highest,\n"
                    "    count() = 2 AND min(_stb_highest) = highest AS is_level\n"
                    "  FROM (? UNION ALL ?) GROUP BY _stb_partition)",
-                   RAW(highest_query(arena, diff->relation[SIDE_FROM], partition, position)),
-                   RAW(highest_query(arena, diff->relation[SIDE_TO], partition, position))),
+                   highest_query(arena, diff->relation[SIDE_FROM], partition, position),
+                   highest_query(arena, diff->relation[SIDE_TO], partition, position)),
         3);
     if (rows.count == 0)
         return true;
@@ -67,8 +65,7 @@ static bool find_cutoff(QuerySeries *measuring, DataDiff *diff, Role role)
         arena,
         "has(CAST(?, 'Array(Int64)'), ?) AND ? <= CAST(CAST(?, 'Array(String)'), 'Array(Int128)')"
         "[indexOf(CAST(?, 'Array(Int64)'), ?)]",
-        TEXT(cells[0]), RAW(partition), RAW(position), TEXT(cells[1]), TEXT(cells[0]),
-        RAW(partition));
+        TEXT(cells[0]), partition, position, TEXT(cells[1]), TEXT(cells[0]), partition);
     return role != ROLE_TIMESTAMP && text_integer(cells[2]);
 }
 

@@ -20,24 +20,24 @@ static bool is_float_sum(Arena *arena, const Relation *relation, const Column *c
            (sums_rows(arena, relation) || relation_is(relation, "View"));
 }
 
-static const char *shown_value(Arena *arena, const Column *column)
+static Sql shown_value(Arena *arena, const Column *column)
 {
     return sql_type_facts(arena, column->type).is_state
                ? SQL_FORMAT(arena, "finalizeAggregation(?)", NAME(column->name))
                : SQL_FORMAT(arena, "?", NAME(column->name));
 }
 
-static const char *compared_value(Arena *arena, const DataDiff *diff, Side side, const char *name)
+static Sql compared_value(Arena *arena, const DataDiff *diff, Side side, const char *name)
 {
     const Column *from = relation_column(diff->relation[SIDE_FROM], name);
     const Column *to = relation_column(diff->relation[SIDE_TO], name);
-    const char *value = shown_value(arena, side == SIDE_FROM ? from : to);
+    Sql value = shown_value(arena, side == SIDE_FROM ? from : to);
     if (sql_type_is(arena, from->type, TYPE_DATETIME) &&
         sql_type_is(arena, to->type, TYPE_DATETIME))
-        return SQL_FORMAT(arena, "toDateTime64(?, 6, 'UTC')", RAW(value));
+        return SQL_FORMAT(arena, "toDateTime64(?, 6, 'UTC')", value);
     bool is_sum = is_float_sum(arena, diff->relation[SIDE_FROM], from) &&
                   is_float_sum(arena, diff->relation[SIDE_TO], to);
-    return is_sum ? SQL_FORMAT(arena, "toFloat32(?)", RAW(value)) : value;
+    return is_sum ? SQL_FORMAT(arena, "toFloat32(?)", value) : value;
 }
 
 /* FINAL leaves a key once on each shard, and two versions have a row on the same one. */
@@ -48,37 +48,38 @@ static bool is_merged_by_shard(Arena *arena, const DataDiff *diff)
 }
 
 /* `SELECT side, key, hashes<more> FROM` each side. `shows_values` adds the values as text. */
-static const char *both_sides(Arena *arena, const DataDiff *diff, bool shows_values)
+static Sql both_sides(Arena *arena, const DataDiff *diff, bool shows_values)
 {
-    Strings sides = {0};
+    SqlList sides = {0};
     for (Side side = 0; side < SIDES; side++) {
-        Strings hashes = {0};
-        Buf values = {.arena = arena};
+        SqlList hashes = {0};
+        SqlBuf values = {.arena = arena};
         EACH(i, diff->columns) {
             const char *name = diff->columns.items[i];
             PUSH(arena, hashes,
                  SQL_FORMAT(arena, "cityHash64(toString(tuple(toString(?))))",
-                            RAW(compared_value(arena, diff, side, name))));
+                            compared_value(arena, diff, side, name)));
             if (shows_values)
                 SQL(&values, ", toString(?) AS ?",
-                    RAW(shown_value(arena, relation_column(diff->relation[side], name))),
+                    shown_value(arena, relation_column(diff->relation[side], name)),
                     NAME(text_format(arena, "_stb_value%zu", i)));
         }
         PUSH(arena, sides,
-             SQL_FORMAT(
-                 arena,
-                 "SELECT ? AS _stb_side, CAST([?], 'Array(UInt64)') AS _stb_hashes, ? AS "
-                 "_stb_text,\n"
-                 "  sipHash128(?) AS _stb_key?\nFROM ? WHERE ?",
-                 RAW(side == SIDE_FROM ? "0" : "1"), RAW(strings_join(arena, &hashes, ", ")),
-                 RAW(diff->key ? SQL_FORMAT(arena, "toString(tuple(?))", RAW(diff->key)) : "''"),
-                 RAW(!diff->key                        ? "_stb_hashes"
-                     : is_merged_by_shard(arena, diff) ? "_stb_text, _shard_num"
-                                                       : "_stb_text"),
-                 RAW(buf_text(&values)), RAW(merged_rows(arena, diff->relation[side])),
-                 RAW(diff->cutoff ? diff->cutoff : "1")));
+             SQL_FORMAT(arena,
+                        "SELECT ? AS _stb_side, CAST([?], 'Array(UInt64)') AS _stb_hashes, ? AS "
+                        "_stb_text,\n"
+                        "  sipHash128(?) AS _stb_key?\nFROM ? WHERE ?",
+                        side == SIDE_FROM ? LITERAL("0") : LITERAL("1"),
+                        sql_join(arena, &hashes, LITERAL(", ")),
+                        diff->key ? SQL_FORMAT(arena, "toString(tuple(?))", diff->key)
+                                  : LITERAL("''"),
+                        !diff->key                        ? LITERAL("_stb_hashes")
+                        : is_merged_by_shard(arena, diff) ? LITERAL("_stb_text, _shard_num")
+                                                          : LITERAL("_stb_text"),
+                        sql_built(&values), merged_rows(arena, diff->relation[side]),
+                        diff->cutoff ? diff->cutoff : LITERAL("1")));
     }
-    return strings_join(arena, &sides, "\nUNION ALL\n");
+    return sql_join(arena, &sides, LITERAL("\nUNION ALL\n"));
 }
 
 static void read_differing(Arena *arena, DataDiff *diff, const char *array)
@@ -110,8 +111,8 @@ static const char *count_differences(QuerySeries *measuring, DataDiff *diff)
             "    anyIf(_stb_hashes, _stb_side = 0 AND ?) AS before, anyIf(_stb_hashes, _stb_side = "
             "1 AND ?) AS after\n"
             "  FROM (?) GROUP BY _stb_key)",
-            RAW(diff->key ? "1" : "0"), RAW(diff->key ? "1" : "0"),
-            RAW(both_sides(arena, diff, false))),
+            diff->key ? LITERAL("1") : LITERAL("0"), diff->key ? LITERAL("1") : LITERAL("0"),
+            both_sides(arena, diff, false)),
         8);
     if (rows.count == 0 || (diff->key && text_integer(rows.items[0].items[0])))
         return NULL;
@@ -129,7 +130,7 @@ static const char *count_differences(QuerySeries *measuring, DataDiff *diff)
  * tell which columns that is due to. */
 static void count_replaced_values(QuerySeries *measuring, DataDiff *diff)
 {
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         measuring->arena,
         "SELECT arrayMap(pair -> pair.2, arraySort(groupArray((position, replaced)))) FROM (\n"
         "  SELECT position, least(sumIf(surplus, surplus > 0), -sumIf(surplus, surplus < 0)) AS "
@@ -138,7 +139,7 @@ static void count_replaced_values(QuerySeries *measuring, DataDiff *diff)
         "    ARRAY JOIN _stb_hashes AS value, arrayEnumerate(_stb_hashes) AS position GROUP BY "
         "position, value)\n"
         "  GROUP BY position)",
-        RAW(both_sides(measuring->arena, diff, false)));
+        both_sides(measuring->arena, diff, false));
     read_differing(measuring->arena, diff, measure_value(measuring, sql));
 }
 
@@ -154,7 +155,8 @@ static void read_samples(QuerySeries *measuring, DataDiff *diff, const char *key
                    "WHERE has(CAST(?, 'Array(String)'), hex(_stb_key))\n"
                    "ORDER BY _stb_text, _stb_key, count() OVER (PARTITION BY _stb_key, _stb_side) "
                    "DESC LIMIT ? BY _stb_key",
-                   RAW(both_sides(arena, diff, true)), TEXT(keys), RAW(diff->key ? "2" : "1")),
+                   both_sides(arena, diff, true), TEXT(keys),
+                   diff->key ? LITERAL("2") : LITERAL("1")),
         FIXED_CELLS + diff->columns.count);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
@@ -167,28 +169,28 @@ static void read_samples(QuerySeries *measuring, DataDiff *diff, const char *key
 }
 
 /* A table's sorting key without its directions, or NULL if it needs a column that is not shared. */
-static const char *shared_sort_key(Arena *arena, const DataDiff *diff, const Relation *table)
+static Sql shared_sort_key(Arena *arena, const DataDiff *diff, const Relation *table)
 {
     Diags ignored = {.arena = arena};
     const SqlNode *key =
         table->order_by ? sql_parse_key(&ignored, span_of_text(arena, table->order_by)) : NULL;
     if (!key || !key->first)
         return NULL;
-    Strings parts = {0};
+    SqlList parts = {0};
     SQL_CHILDREN(part, key) {
         SqlNodes names = sql_column_names(arena, part->first);
         EACH(i, names) {
             if (!strings_contain(&diff->columns, names.items[i]->text))
                 return NULL;
         }
-        PUSH(arena, parts, span_text(arena, part->first->span));
+        PUSH(arena, parts, sql_parsed(span_text(arena, part->first->span)));
     }
-    return strings_join(arena, &parts, ", ");
+    return sql_join(arena, &parts, LITERAL(", "));
 }
 
 /* A view has no sorting key, but most are figures by some dimensions. NULL if it does not look so.
  */
-static const char *dimensions(Arena *arena, const DataDiff *diff)
+static Sql dimensions(Arena *arena, const DataDiff *diff)
 {
     const Relation *view = diff->relation[SIDE_TO];
     Strings names = {0};
@@ -197,24 +199,32 @@ static const char *dimensions(Arena *arena, const DataDiff *diff)
         if (!sql_type_is_number(arena, type))
             PUSH(arena, names, diff->columns.items[i]);
     }
-    return names.count > 0 && names.count < diff->columns.count ? sql_list(arena, SQL_NAME, &names)
-                                                                : NULL;
+    return names.count > 0 && names.count < diff->columns.count ? sql_names(arena, &names) : NULL;
 }
 
-static Strings possible_keys(Arena *arena, const DataDiff *diff)
+static bool has_key(const SqlList *keys, Sql key)
+{
+    EACH(i, *keys) {
+        if (text_equal(sql_text(keys->items[i]), sql_text(key)))
+            return true;
+    }
+    return false;
+}
+
+static SqlList possible_keys(Arena *arena, const DataDiff *diff)
 {
     bool has_offsets = text_equal(diff->cutoff_name, role_columns[ROLE_OFFSET]);
     bool has_cursor = text_equal(diff->cutoff_name, role_columns[ROLE_CURSOR]);
-    const char *all[] = {shared_sort_key(arena, diff, diff->relation[SIDE_TO]),
-                         shared_sort_key(arena, diff, diff->relation[SIDE_FROM]),
-                         has_offsets  ? "_replay_partition, _replay_offset"
-                         : has_cursor ? "_replay_cursor"
-                                      : NULL,
-                         dimensions(arena, diff)};
-    Strings keys = {0};
+    Sql all[] = {shared_sort_key(arena, diff, diff->relation[SIDE_TO]),
+                 shared_sort_key(arena, diff, diff->relation[SIDE_FROM]),
+                 has_offsets  ? LITERAL("_replay_partition, _replay_offset")
+                 : has_cursor ? LITERAL("_replay_cursor")
+                              : NULL,
+                 dimensions(arena, diff)};
+    SqlList keys = {0};
     for (size_t i = 0; i < COUNT(all); i++) {
-        if (all[i])
-            strings_add_once(arena, &keys, all[i]);
+        if (all[i] && !has_key(&keys, all[i]))
+            PUSH(arena, keys, all[i]);
     }
     return keys;
 }
@@ -222,7 +232,7 @@ static Strings possible_keys(Arena *arena, const DataDiff *diff)
 /* Tries the keys, and last none. A key that the other side's types do not suit is passed over. */
 static const char *match_rows(QuerySeries *measuring, DataDiff *diff)
 {
-    Strings keys = possible_keys(measuring->arena, diff);
+    SqlList keys = possible_keys(measuring->arena, diff);
     EACH(i, keys) {
         diff->key = keys.items[i];
         const char *samples = count_differences(measuring, diff);

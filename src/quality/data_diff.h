@@ -16,8 +16,8 @@ typedef struct {
 
     Strings columns;         /* those that both have */
     const char *cutoff_name; /* the lineage column that bounds both sides, or NULL */
-    const char *cutoff;      /* that bound, as a condition */
-    const char *key;         /* SQL by which rows are matched; NULL if whole rows are, as bags */
+    Sql cutoff;              /* that bound, as a condition */
+    Sql key;                 /* SQL by which rows are matched; NULL if whole rows are, as bags */
     int64_t rows[SIDES], only[SIDES];
     int64_t changed_rows; /* matched, with a value that differs */
     /* For each of `columns`: the matched rows in which it differs. Without a key, how many of its

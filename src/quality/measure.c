@@ -4,7 +4,7 @@
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
-Rows measure_rows(QuerySeries *measuring, const char *sql, size_t width)
+Rows measure_rows(QuerySeries *measuring, Sql sql, size_t width)
 {
     if (measuring->failure.failure)
         return (Rows){0};
@@ -15,7 +15,7 @@ Rows measure_rows(QuerySeries *measuring, const char *sql, size_t width)
     return rows;
 }
 
-const char *measure_value(QuerySeries *measuring, const char *sql)
+const char *measure_value(QuerySeries *measuring, Sql sql)
 {
     Rows rows = measure_rows(measuring, sql, 1);
     return rows.count > 0 ? rows.items[0].items[0] : NULL;
@@ -27,7 +27,7 @@ int64_t measure_count(QuerySeries *measuring, const Relation *relation)
         return -1;
     const char *count =
         measure_value(measuring, SQL_FORMAT(measuring->arena, "SELECT count() FROM ?",
-                                            RAW(merged_rows(measuring->arena, relation))));
+                                            merged_rows(measuring->arena, relation)));
     return count ? text_integer(count) : -1;
 }
 
@@ -45,10 +45,10 @@ bool merges_rows(Arena *arena, const Relation *relation)
     return family_merges_rows(engine_family(arena, relation->engine));
 }
 
-const char *merged_rows(Arena *arena, const Relation *relation)
+Sql merged_rows(Arena *arena, const Relation *relation)
 {
-    return SQL_FORMAT(arena, "??", RAW(relation_everywhere(arena, relation)),
-                      RAW(merges_rows(arena, relation) ? " FINAL" : ""));
+    return SQL_FORMAT(arena, "??", relation_everywhere(arena, relation),
+                      LITERAL_IF(merges_rows(arena, relation), " FINAL"));
 }
 
 bool sums_rows(Arena *arena, const Relation *relation)

@@ -11,10 +11,10 @@ typedef struct {
     Reply failure;
 } QuerySeries;
 
-Rows measure_rows(QuerySeries *measuring, const char *sql, size_t width);
+Rows measure_rows(QuerySeries *measuring, Sql sql, size_t width);
 
 /* The one cell of the answer, or NULL. */
-const char *measure_value(QuerySeries *measuring, const char *sql);
+const char *measure_value(QuerySeries *measuring, Sql sql);
 
 /* Its merged rows; -1 if it is NULL. */
 int64_t measure_count(QuerySeries *measuring, const Relation *relation);
@@ -26,7 +26,7 @@ const char *measure_forgive(QuerySeries *measuring);
 bool merges_rows(Arena *arena, const Relation *relation);
 
 /* The relation as it follows FROM, on all shards, with FINAL where its engine merges rows. */
-const char *merged_rows(Arena *arena, const Relation *relation);
+Sql merged_rows(Arena *arena, const Relation *relation);
 
 /* Whether its engine adds rows up, so that its columns no longer say where a row came from. */
 bool sums_rows(Arena *arena, const Relation *relation);

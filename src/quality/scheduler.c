@@ -25,7 +25,7 @@ static const char *name_of(const ScheduleReading *reading, MetadataTable table)
 }
 
 /* The first cell of the answer. NULL if there is none, or the history has no such table yet. */
-static const char *ask(ScheduleReading *reading, MetadataTable table, const char *sql)
+static const char *ask(ScheduleReading *reading, MetadataTable table, Sql sql)
 {
     if (reading->failure.failure ||
         !map_get(&reading->readiness.relations, name_of(reading, table)))
@@ -41,27 +41,27 @@ static const char *ask(ScheduleReading *reading, MetadataTable table, const char
 static const char *running_mode(ScheduleReading *reading)
 {
     Arena *arena = reading->arena;
-    const char *events = SQL_FORMAT(arena, "?.?", NAME(reading->manifest->config->database),
-                                    NAME(name_of(reading, EVENTS_TABLE)));
-    const char *sql = SQL_FORMAT(
+    Sql events = SQL_FORMAT(arena, "?.?", NAME(reading->manifest->config->database),
+                            NAME(name_of(reading, EVENTS_TABLE)));
+    Sql sql = SQL_FORMAT(
         arena,
         "SELECT JSONExtractString(anyIf(payload_json, event_kind = 'run_started'), 'mode')"
         " AS mode\nFROM ? WHERE invocation_id IN (\n"
         "  SELECT invocation_id FROM ? WHERE emitted_at > now64(3) - INTERVAL 45 SECOND)\n"
         "GROUP BY invocation_id\n"
         "HAVING countIf(event_kind = 'run_completed') = 0 AND mode IN ('direct', 'scheduled')",
-        RAW(events), RAW(events));
+        events, events);
     return ask(reading, EVENTS_TABLE, sql);
 }
 
 /* Builds that touched no model, and audits that failed after a build, do not count. */
 static bool last_build_failed(ScheduleReading *reading)
 {
-    const char *sql = SQL_FORMAT(reading->arena,
-                                 "SELECT argMax(materialized_outcome, completed_at) FROM ?.?\n"
-                                 "WHERE command = 'build' AND mode = 'direct'",
-                                 NAME(reading->manifest->config->database),
-                                 NAME(name_of(reading, INVOCATIONS_TABLE)));
+    Sql sql = SQL_FORMAT(reading->arena,
+                         "SELECT argMax(materialized_outcome, completed_at) FROM ?.?\n"
+                         "WHERE command = 'build' AND mode = 'direct'",
+                         NAME(reading->manifest->config->database),
+                         NAME(name_of(reading, INVOCATIONS_TABLE)));
     return text_equal(ask(reading, INVOCATIONS_TABLE, sql), "failed");
 }
 

@@ -90,7 +90,7 @@ void tests_save_sql(const TestRun *run, const char *target_dir)
     EACH(i, run->results) {
         const TestResult *result = &run->results.items[i];
         const char *path = path_join(arena, folder, result->test->artifact + strlen("compiled/"));
-        if (!file_replace(path, text_format(arena, "%s\n", result->sql), 0666)) {
+        if (!file_replace(path, text_format(arena, "%s\n", sql_text(result->sql)), 0666)) {
             diag_warning(run->diags, CODE_NOT_RECORDED, NOWHERE, "could not write %s: %s", path,
                          strerror(errno));
             return;

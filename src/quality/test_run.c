@@ -113,7 +113,7 @@ static bool run_one(Tester *tester, const SqlTest *test)
 {
     TestRun *run = tester->run;
     Arena *arena = tester->arena;
-    TestResult result = {test, .sql = render_test(arena, run->manifest, test)->text};
+    TestResult result = {test, .sql = sql_parsed(render_test(arena, run->manifest, test)->text)};
     Request request = {result.sql, .on_wait = check_run_tick, .context = &tester->history};
     EACH(i, tester->settings)
         PUSH(arena, request.settings, tester->settings.items[i]);

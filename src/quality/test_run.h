@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     const SqlTest *test;
-    const char *sql;
+    Sql sql;
     Verdict verdict; /* passed, failed or error */
     int64_t elapsed_ms;
     LIST(TestDifference) differences;

@@ -90,9 +90,9 @@ static const char *artifact_sql(Arena *arena, const Manifest *manifest, const Ar
     switch (artifact->kind) {
     case ARTIFACT_QUERY:
         render.database = render.cluster = NULL;
-        return render_query(&render, subject);
+        return sql_text(render_query(&render, subject));
     case ARTIFACT_OBJECT:
-        return ((const Object *)subject)->create(&render, subject);
+        return sql_text(((const Object *)subject)->create(&render, subject));
     case ARTIFACT_TEST:
         return render_test(arena, manifest, subject)->text;
     case ARTIFACT_AUDIT:

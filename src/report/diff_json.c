@@ -26,7 +26,8 @@ json_t *data_diff_json(const DataDiff *diff)
                                           {"from", row_json(diff, &sample->values[SIDE_FROM])},
                                           {"to", row_json(diff, &sample->values[SIDE_TO])}));
     }
-    return JSON_OBJECT({"error_message", json_null()}, {"matched_by", json_text(diff->key)},
+    return JSON_OBJECT({"error_message", json_null()},
+                       {"matched_by", json_text(sql_text(diff->key))},
                        {"cutoff_column", json_text(diff->cutoff_name)},
                        {"only_from_row_count", json_integer((json_int_t)diff->only[SIDE_FROM])},
                        {"only_to_row_count", json_integer((json_int_t)diff->only[SIDE_TO])},

@@ -113,7 +113,7 @@ static void put_data(Buf *out, const DataDiff *data)
     put_changed_samples(out, data);
     put_one_sided(out, data, SIDE_FROM);
     put_one_sided(out, data, SIDE_TO);
-    const char *matching = data->key ? text_format(arena, "matched by (%s)", data->key)
+    const char *matching = data->key ? text_format(arena, "matched by (%s)", sql_text(data->key))
                                      : "compared as whole rows, for want of a unique key";
     const char *cutoff = data->cutoff_name
                              ? text_format(arena, "up to a common %s", data->cutoff_name)

@@ -68,12 +68,13 @@ static json_t *change_json(const Plan *plan, const Change *change)
                            : text_format(plan->arena, "--- previous\n+++ current\n%s\n",
                                          strings_join(plan->arena, &lines, "\n"));
 
-    return JSON_OBJECT(
-        {"status", json_text(statuses[change->status])}, {"current_sql", json_text(change->sql)},
-        {"current_hash", json_text(change->hash)},
-        {"previous_sql", json_text(change->baseline.sql)},
-        {"previous_hash", json_text(change->baseline.hash)}, {"unified_diff", json_text(diff)},
-        {"warning", json_text(plan->catalog->fingerprints_error)});
+    return JSON_OBJECT({"status", json_text(statuses[change->status])},
+                       {"current_sql", json_text(sql_text(change->sql))},
+                       {"current_hash", json_text(change->hash)},
+                       {"previous_sql", json_text(change->baseline.sql)},
+                       {"previous_hash", json_text(change->baseline.hash)},
+                       {"unified_diff", json_text(diff)},
+                       {"warning", json_text(plan->catalog->fingerprints_error)});
 }
 
 static json_t *entry_json(const Plan *plan, const PlanEntry *entry)

@@ -4,7 +4,7 @@
 
 /* A table that somebody else owns and writes to. */
 /* The name beside the table is not ours to take. */
-static const char *read_all_shards(const Render *render, const Source *source)
+static Sql read_all_shards(const Render *render, const Source *source)
 {
     return shards_table_function(render->arena, render->cluster, render->database,
                                  source->relation);

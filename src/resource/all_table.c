@@ -8,15 +8,15 @@ const char *shards_all_name(Arena *arena, const char *relation)
     return text_format(arena, "%s" ALL_SUFFIX, relation);
 }
 
-const char *shards_table_function(Arena *arena, const char *cluster, const char *database,
-                                  const char *table)
+Sql shards_table_function(Arena *arena, const char *cluster, const char *database,
+                          const char *table)
 {
     return SQL_FORMAT(arena, "cluster(?, ?, ?)", TEXT(cluster), TEXT(database), TEXT(table));
 }
 
 /* It has no sharding key, so it takes no inserts: rows stay on the shard where they landed. */
-char *all_table_sql(Arena *arena, const char *cluster, const char *database, const char *name,
-                    const char *table)
+Sql all_table_sql(Arena *arena, const char *cluster, const char *database, const char *name,
+                  const char *table)
 {
     return SQL_FORMAT(arena, "CREATE OR REPLACE TABLE ?.? AS ?.?\nENGINE = Distributed(?, ?, ?)",
                       NAME(database), NAME(shards_all_name(arena, name)), NAME(database),

@@ -11,12 +11,12 @@
 const char *shards_all_name(Arena *arena, const char *relation);
 
 /* What follows FROM to read a table on all shards, without a Distributed table. */
-const char *shards_table_function(Arena *arena, const char *cluster, const char *database,
-                                  const char *table);
+Sql shards_table_function(Arena *arena, const char *cluster, const char *database,
+                          const char *table);
 
 /* The Distributed table `<name>_all` over `table`, which is created or replaced. */
-char *all_table_sql(Arena *arena, const char *cluster, const char *database, const char *name,
-                    const char *table);
+Sql all_table_sql(Arena *arena, const char *cluster, const char *database, const char *name,
+                  const char *table);
 
 /* As an object of the owner of `table`. */
 Object all_table_object(Arena *arena, const Object *table);

@@ -44,37 +44,38 @@ bool source_lands_in(const char *name, const char *table)
            text_equal(after_prefix(table, prefixes[INBOX_TABLE]), name);
 }
 
-static SqlArg qualified(const Render *render, const Source *source, InboxPart part)
+static Sql qualified(const Render *render, const Source *source, InboxPart part)
 {
-    return RAW(render_name(render, inbox_name(render->arena, source, part)));
+    return render_name(render, inbox_name(render->arena, source, part));
 }
 
-static char *render_inbox_table(const Render *render, const Source *source)
+static Sql render_inbox_table(const Render *render, const Source *source)
 {
-    Buf out = {.arena = render->arena};
+    SqlBuf out = {.arena = render->arena};
     SQL(&out, "CREATE TABLE IF NOT EXISTS ? (", qualified(render, source, INBOX_TABLE));
     for (const LandingColumn *column = landing_columns; column->name; column++)
-        SQL(&out, "\n  ? ?,", NAME(column->name), RAW(column->type));
-    SQL(&out, "\n  error String\n)\nENGINE = ?", RAW(render->engine));
-    return buf_text(&out);
+        SQL(&out, "\n  ? ?,", NAME(column->name), column->type);
+    SQL(&out, "\n  error String\n)\nENGINE = ?", render->engine);
+    return sql_built(&out);
 }
 
-static char *render_landing(const Render *render, const Source *source)
+static Sql render_landing(const Render *render, const Source *source)
 {
     return SQL_FORMAT(render->arena,
                       "CREATE MATERIALIZED VIEW IF NOT EXISTS ? TO ? AS\n"
                       "SELECT * EXCEPT error FROM ? WHERE error = ''",
                       qualified(render, source, INBOX_LANDING_VIEW),
-                      RAW(render_name(render, source->relation)),
+                      render_name(render, source->relation),
                       qualified(render, source, INBOX_TABLE));
 }
 
 /* The payload must be valid JSON, so bytes that are no text are there a second time, encoded. A
  * batch comes again for as long as a model throws on it, so known letters are left out. */
-static char *render_unreadable(const Render *render, const Source *source)
+static Sql render_unreadable(const Render *render, const Source *source)
 {
-    SqlArg inbox = qualified(render, source, INBOX_TABLE), name = TEXT(source->name);
-    SqlArg letters = RAW(render_dead_letter_target(render));
+    Sql inbox = qualified(render, source, INBOX_TABLE);
+    SqlArg name = TEXT(source->name);
+    Sql letters = render_dead_letter_target(render);
     return SQL_FORMAT(
         render->arena,
         "CREATE MATERIALIZED VIEW IF NOT EXISTS ? TO ? AS\n"
@@ -94,32 +95,33 @@ static char *render_unreadable(const Render *render, const Source *source)
         inbox);
 }
 
-char *render_inbox_part(const Render *render, const Source *source, InboxPart part)
+Sql render_inbox_part(const Render *render, const Source *source, InboxPart part)
 {
     return part == INBOX_TABLE          ? render_inbox_table(render, source)
            : part == INBOX_LANDING_VIEW ? render_landing(render, source)
                                         : render_unreadable(render, source);
 }
 
-char *render_inbox_consumer(const Render *render, const Source *source)
+Sql render_inbox_consumer(const Render *render, const Source *source)
 {
-    char *plain = render_kafka_table(render, source);
+    Sql plain = render_kafka_table(render, source);
     return settings_find(&source->kafka.settings, ERROR_MODE_SETTING)
                ? plain
-               : text_format(render->arena, "%s,\n  " ERROR_MODE_SETTING " = '" ERROR_MODE "'",
-                             plain);
+               : SQL_FORMAT(render->arena, "?,\n  " ERROR_MODE_SETTING " = '" ERROR_MODE "'",
+                            plain);
 }
 
-char *render_inbox_view(const Render *render, const Source *source)
+Sql render_inbox_view(const Render *render, const Source *source)
 {
-    Buf out = {.arena = render->arena};
-    SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\nSELECT",
-        RAW(render_name(render, source->kafka.view)), qualified(render, source, INBOX_TABLE));
+    SqlBuf out = {.arena = render->arena};
+    SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\nSELECT", render_name(render, source->kafka.view),
+        qualified(render, source, INBOX_TABLE));
     for (const LandingColumn *column = landing_columns; column->name; column++)
         SQL(&out, "\n  ? AS ?,",
-            RAW(text_equal(column->name, VALUE_COLUMN) ? "if(_error = '', message, _raw_message)"
-                                                       : column->filled_from),
+            text_equal(column->name, VALUE_COLUMN)
+                ? LITERAL("if(_error = '', message, _raw_message)")
+                : column->filled_from,
             NAME(column->name));
-    SQL(&out, "\n  _error AS error\nFROM ?", RAW(render_name(render, source->kafka.table)));
-    return buf_text(&out);
+    SQL(&out, "\n  _error AS error\nFROM ?", render_name(render, source->kafka.table));
+    return sql_built(&out);
 }

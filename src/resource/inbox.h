@@ -27,8 +27,8 @@ const char *inbox_source_of(const char *relation);
 bool source_lands_in(const char *name, const char *table);
 
 /* CREATE ... IF NOT EXISTS. The table's engine is `render->engine`. */
-char *render_inbox_part(const Render *render, const Source *source, InboxPart part);
+Sql render_inbox_part(const Render *render, const Source *source, InboxPart part);
 
 /* As render_kafka_table and render_landing_view, for a source with an inbox. */
-char *render_inbox_consumer(const Render *render, const Source *source);
-char *render_inbox_view(const Render *render, const Source *source);
+Sql render_inbox_consumer(const Render *render, const Source *source);
+Sql render_inbox_view(const Render *render, const Source *source);

@@ -7,16 +7,16 @@
 
 #include <string.h>
 
-char *render_kafka_table(const Render *render, const Source *source)
+Sql render_kafka_table(const Render *render, const Source *source)
 {
     bool is_masked = render->secrets == SECRETS_MASKED;
     const char *brokers = source->kafka.broker_list;
-    Buf out = {.arena = render->arena};
+    SqlBuf out = {.arena = render->arena};
     SQL(&out,
         "CREATE TABLE ? (\n  message String\n)\nENGINE = Kafka\nSETTINGS\n"
         "  kafka_broker_list = ?,\n  kafka_topic_list = ?,\n  kafka_group_name = ?,\n"
         "  kafka_format = ?",
-        RAW(render_name(render, source->kafka.table)),
+        render_name(render, source->kafka.table),
         TEXT(is_masked && strchr(brokers, '@') ? MASK : brokers), TEXT(source->kafka.topic),
         TEXT(source->kafka.group), TEXT(source->kafka.format));
     EACH(i, source->kafka.settings) {
@@ -24,24 +24,24 @@ char *render_kafka_table(const Render *render, const Source *source)
         SQL(&out, ",\n  ? = ?", NAME(setting->name),
             TEXT(is_masked && name_is_secret(setting->name) ? MASK : setting->value));
     }
-    return buf_text(&out);
+    return sql_built(&out);
 }
 
-char *render_landing_table(const Render *render, const Source *source)
+Sql render_landing_table(const Render *render, const Source *source)
 {
     return render_table(render, source->relation,
                         (TableSpec){source->columns, "MergeTree()",
                                     "_replay_partition, _replay_offset", .ttl = source->kafka.ttl});
 }
 
-char *render_landing_view(const Render *render, const Source *source)
+Sql render_landing_view(const Render *render, const Source *source)
 {
-    Buf out = {.arena = render->arena};
-    SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\nSELECT",
-        RAW(render_name(render, source->kafka.view)), RAW(render_name(render, source->relation)));
+    SqlBuf out = {.arena = render->arena};
+    SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\nSELECT", render_name(render, source->kafka.view),
+        render_name(render, source->relation));
     for (const LandingColumn *column = landing_columns; column->name; column++)
-        SQL(&out, "?\n  ? AS ?", RAW(column == landing_columns ? "" : ","),
-            RAW(column->filled_from), NAME(column->name));
-    SQL(&out, "\nFROM ?", RAW(render_name(render, source->kafka.table)));
-    return buf_text(&out);
+        SQL(&out, "?\n  ? AS ?", column == landing_columns ? LITERAL("") : LITERAL(","),
+            column->filled_from, NAME(column->name));
+    SQL(&out, "\nFROM ?", render_name(render, source->kafka.table));
+    return sql_built(&out);
 }

@@ -4,8 +4,8 @@
 #include "project/source.h"
 #include "resource/object.h"
 
-char *render_kafka_table(const Render *render, const Source *source);
+Sql render_kafka_table(const Render *render, const Source *source);
 
-char *render_landing_table(const Render *render, const Source *source);
+Sql render_landing_table(const Render *render, const Source *source);
 
-char *render_landing_view(const Render *render, const Source *source);
+Sql render_landing_view(const Render *render, const Source *source);

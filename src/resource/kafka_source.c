@@ -8,17 +8,17 @@
 #include <string.h>
 
 /* A topic that stb consumes into a landing table. */
-static char *create_consumer(const Render *render, const Object *object)
+static Sql create_consumer(const Render *render, const Object *object)
 {
     return render_kafka_table(render, object->source);
 }
 
-static char *create_landing_table(const Render *render, const Object *object)
+static Sql create_landing_table(const Render *render, const Object *object)
 {
     return render_landing_table(render, object->source);
 }
 
-static char *create_landing_view(const Render *render, const Object *object)
+static Sql create_landing_view(const Render *render, const Object *object)
 {
     return render_landing_view(render, object->source);
 }
@@ -46,7 +46,7 @@ static Objects objects(Arena *arena, const Source *source, bool is_sharded)
     return list;
 }
 
-static const char *read_all_shards(const Render *render, const Source *source)
+static Sql read_all_shards(const Render *render, const Source *source)
 {
     return render_name(render, shards_all_name(render->arena, source->relation));
 }

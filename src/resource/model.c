@@ -27,7 +27,7 @@ const char *model_ordinary_name(const Model *model)
     return model->alias ? model->alias : model->relation;
 }
 
-const char *model_refresh(Arena *arena, const Model *model)
+Sql model_refresh(Arena *arena, const Model *model)
 {
     const Source *source = model_is_pulled(model) ? model->driving->source : NULL;
     return source ? source_kind(source)->refresh(arena, source) : NULL;
@@ -82,7 +82,7 @@ Strings models_names(Arena *arena, const Models *models)
     return names;
 }
 
-const char *quarantine_value(Arena *arena, size_t column)
+Sql quarantine_value(Arena *arena, size_t column)
 {
-    return text_format(arena, "__stb_value_%zu", column + 1);
+    return SQL_FORMAT(arena, "__stb_value_?", NUMBER(column + 1));
 }

@@ -54,13 +54,13 @@ typedef struct {
 
 /* The checks and conditions are SQL over the columns of `values`, one for each of the model's. */
 typedef struct {
-    Query values;         /* each output before its cast, under the name quarantine_value */
-    Strings checks;       /* the cast would throw */
-    Strings is_unknown;   /* it is made from another output that is bad; NULL if it uses none */
-    const char *settings; /* the query's own, which bear on casts too; or NULL */
+    Query values;       /* each output before its cast, under the name quarantine_value */
+    SqlList checks;     /* the cast would throw */
+    SqlList is_unknown; /* it is made from another output that is bad; NULL if it uses none */
+    Sql settings;       /* the query's own, which bear on casts too; or NULL */
 } Quarantine;
 
-const char *quarantine_value(Arena *arena, size_t column);
+Sql quarantine_value(Arena *arena, size_t column);
 
 struct Model {
     const char *name;
@@ -112,7 +112,7 @@ TableSpec model_table_spec(Arena *arena, const Model *model);
 const char *model_ordinary_name(const Model *model);
 
 /* "EVERY 15 MINUTE APPEND" if its view pulls its rows on a schedule, else NULL. */
-const char *model_refresh(Arena *arena, const Model *model);
+Sql model_refresh(Arena *arena, const Model *model);
 
 /* Whether its driving input is a source that is pulled. */
 bool model_is_pulled(const Model *model);

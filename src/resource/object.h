@@ -25,7 +25,7 @@ struct Object {
     const char *artifact;
     /* Its CREATE statement. NULL for a Distributed table and for the parts of an inbox, whose
      * statements depend on the server; see all_table.h and inbox.h. */
-    char *(*create)(const Render *render, const Object *object);
+    Sql (*create)(const Render *render, const Object *object);
     const Model *model; /* its owner is one of these two */
     const Source *source;
 };

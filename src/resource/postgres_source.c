@@ -1,11 +1,10 @@
-#include "base/text.h"
 #include "resource/codes.h"
 #include "resource/render.h"
 #include "resource/source_kind.h"
 #include "sql/quote.h"
 
 /* A PostgreSQL table, which a refreshable view pulls on a schedule. */
-static const char *table_function(const Render *render, const Source *source)
+static Sql table_function(const Render *render, const Source *source)
 {
     const char *variable = source->postgres.password_env;
     const char *password = !variable                           ? NULL
@@ -16,10 +15,11 @@ static const char *table_function(const Render *render, const Source *source)
                       TEXT(source->postgres.user), TEXT(password ? password : ""));
 }
 
-static const char *refresh(Arena *arena, const Source *source)
+/* The loader lets through only digits and a unit that it knows. */
+static Sql refresh(Arena *arena, const Source *source)
 {
-    return text_format(arena, "EVERY %s%s", source->postgres.refresh,
-                       source->postgres.append ? " APPEND" : "");
+    return SQL_FORMAT(arena, "EVERY ??", sql_parsed(source->postgres.refresh),
+                      LITERAL_IF(source->postgres.append, " APPEND"));
 }
 
 static void add_secrets(Arena *arena, const Source *source, Strings *secrets)

@@ -5,15 +5,15 @@
 #include "resource/object.h"
 
 /* What goes into the model's table: its query, less the bad rows if it quarantines. */
-char *render_kept_rows(const Render *render, const Model *model);
+Sql render_kept_rows(const Render *render, const Model *model);
 
 /* For a model that quarantines: its bad rows, in the columns of the dead letters' table. The second
  * form, if a replay runs it, leaves out those that the table has already. */
-char *render_bad_rows(const Render *render, const Model *model);
+Sql render_bad_rows(const Render *render, const Model *model);
 
-char *render_dead_letters(const Render *render, const Model *model);
+Sql render_dead_letters(const Render *render, const Model *model);
 
 /* The name of the dead letters' table, quoted and qualified. */
-const char *render_dead_letter_target(const Render *render);
+Sql render_dead_letter_target(const Render *render);
 
-char *render_dead_letter_table(const Render *render);
+Sql render_dead_letter_table(const Render *render);

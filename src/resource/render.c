@@ -6,21 +6,22 @@
 #include "resource/source_kind.h"
 #include "sql/quote.h"
 
-const char *render_name(const Render *render, const char *name)
+Sql render_name(const Render *render, const char *name)
 {
     return render->database ? SQL_FORMAT(render->arena, "?.?", NAME(render->database), NAME(name))
                             : SQL_FORMAT(render->arena, "?", NAME(name));
 }
 
-/* ", physical AS role" for each role that has another name in the table. */
-static const char *role_aliases(Arena *arena, const Source *source)
+/* "physical AS role" for each role that has another name in the table, or NULL if none has. */
+static Sql role_aliases(Arena *arena, const Source *source)
 {
-    Buf aliases = {.arena = arena};
+    SqlList aliases = {0};
     for (Role role = 0; source && role < ROLE_COUNT; role++) {
         if (source->roles[role] && !text_equal(source->roles[role], role_columns[role]))
-            SQL(&aliases, ", ? AS ?", NAME(source->roles[role]), NAME(role_columns[role]));
+            PUSH(arena, aliases,
+                 SQL_FORMAT(arena, "? AS ?", NAME(source->roles[role]), NAME(role_columns[role])));
     }
-    return aliases.data;
+    return aliases.count > 0 ? sql_join(arena, &aliases, LITERAL(", ")) : NULL;
 }
 
 static const char *own_name(const Input *input)
@@ -30,14 +31,14 @@ static const char *own_name(const Input *input)
     return input->source && input->source->relation ? input->source->relation : input->name;
 }
 
-const char *render_aliased(Arena *arena, const char *sql, const Ref *ref, const Input *input)
+Sql render_aliased(Arena *arena, Sql sql, const Ref *ref, const Input *input)
 {
     const char *name = input->model && input->model->alias ? input->model->alias : own_name(input);
-    return ref->lacks_alias ? SQL_FORMAT(arena, "? AS ?", RAW(sql), NAME(name)) : sql;
+    return ref->lacks_alias ? SQL_FORMAT(arena, "? AS ?", sql, NAME(name)) : sql;
 }
 
 /* What reads an input on all shards, or NULL if its own name does. */
-static const char *on_all_shards(const Render *render, const Input *input)
+static Sql on_all_shards(const Render *render, const Input *input)
 {
     const SourceKind *kind = input->source ? source_kind(input->source) : NULL;
     if (kind && kind->read_all_shards)
@@ -47,27 +48,34 @@ static const char *on_all_shards(const Render *render, const Input *input)
                : NULL;
 }
 
-static const char *on_this_node(const Render *render, const Input *input)
+static Sql on_this_node(const Render *render, const Input *input)
 {
     const SourceKind *kind = input->source ? source_kind(input->source) : NULL;
     return kind && kind->read ? kind->read(render, input->source)
                               : render_name(render, own_name(input));
 }
 
+static Sql stand_in_for(const Render *render, const Input *input)
+{
+    if (render->driver && input->kind == EDGE_DRIVING)
+        return render->driver;
+    return render->stand_in ? render->stand_in(input, render->context) : NULL;
+}
+
 Replacement render_ref(const Render *render, const Ref *ref, const Input *input, bool is_driving)
 {
     Arena *arena = render->arena;
-    const char *stand_in = render->stand_in ? render->stand_in(input, render->context) : NULL;
+    Sql stand_in = stand_in_for(render, input);
     bool is_spread = !stand_in && render->cluster && !is_driving && on_all_shards(render, input);
     stand_in = is_spread ? on_all_shards(render, input) : stand_in;
-    const char *sql = stand_in ? stand_in : on_this_node(render, input);
-    bool is_table = is_spread || !text_ends_with(sql, ")");
-    const char *aliases = role_aliases(arena, input->source);
+    Sql sql = stand_in ? stand_in : on_this_node(render, input);
+    bool is_table = is_spread || !text_ends_with(sql_text(sql), ")");
+    Sql aliases = role_aliases(arena, input->source);
     if (aliases) {
-        const char *read = is_table && ref->modifiers.document
-                               ? text_format(arena, "%s %s", sql, span_text(arena, ref->modifiers))
-                               : sql;
-        sql = SQL_FORMAT(arena, "(SELECT *? FROM ?)", RAW(aliases), RAW(read));
+        Sql read = is_table && ref->modifiers.document
+                       ? SQL_FORMAT(arena, "? ?", sql, sql_parsed(span_text(arena, ref->modifiers)))
+                       : sql;
+        sql = SQL_FORMAT(arena, "(SELECT *, ? FROM ?)", aliases, read);
         is_table = false;
     }
     /* ClickHouse also insists on an alias for a joined subquery or table function. */
@@ -105,7 +113,7 @@ void render_splice(Splice *splice, const Query *query, const Map *inputs, Replac
             continue;
         Replacement replacement = replacer(ref, map_get(inputs, ref->name), context);
         copy_until(splice, &rest, ref->span.start);
-        splice_replace(splice, ref->span, replacement.sql);
+        splice_replace(splice, ref->span, sql_text(replacement.sql));
         rest.start = ref->span.end;
         if (ref->modifiers.document && !replacement.is_table) {
             copy_until(splice, &rest, ref->modifiers.start);
@@ -115,17 +123,12 @@ void render_splice(Splice *splice, const Query *query, const Map *inputs, Replac
     splice_copy(splice, rest);
 }
 
-const char *render_in_place_of_driver(const Input *input, void *sql)
-{
-    return input->kind == EDGE_DRIVING ? sql : NULL;
-}
-
-char *render_query(const Render *render, const Model *model)
+Sql render_query(const Render *render, const Model *model)
 {
     Splice splice = {.text.arena = render->arena};
     Map inputs = render_inputs_of(render->arena, model);
     render_splice(&splice, &model->query, &inputs, replace_for_render, render);
-    return (char *)splice_finish(&splice)->text;
+    return sql_parsed(splice_finish(&splice)->text);
 }
 
 bool render_check_secrets(Diags *diags, const Model *model)
@@ -145,8 +148,8 @@ bool render_joins_across_shards(const Render *render, const Model *model)
     return render->cluster && count > 1;
 }
 
-char *render_table(const Render *render, const char *name, TableSpec spec)
+Sql render_table(const Render *render, const char *name, TableSpec spec)
 {
-    spec.engine = render->engine ? render->engine : spec.engine;
+    spec.engine = render->engine ? sql_text(render->engine) : spec.engine;
     return table_create_sql(render->arena, render_name(render, name), &spec, render->comment);
 }

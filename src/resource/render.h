@@ -16,21 +16,19 @@ struct Render {
      * adopted source's role columns are still added around it. Where the author gave the ref no
      * alias, the relation's name becomes one, so that qualified columns still resolve. Only a table
      * takes FINAL or SAMPLE, so after the other two those are left out. */
-    const char *(*stand_in)(const Input *input, void *context);
+    Sql (*stand_in)(const Input *input, void *context);
     void *context;
+    Sql driver; /* optional: a fixed stand-in for the driving input */
 
     /* Optional, and needs `database`. All but a driving input are then read on all its shards. */
     const char *cluster;
-    const char *engine;       /* optional: what a table is created with, in place of its own */
+    Sql engine;               /* optional: what a table is created with, in place of its own */
     const char *dead_letters; /* optional: that table's name, if not as in a new database */
     const char *comment;      /* optional: for a model's or a landing table, or a terminal view */
 };
 
-/* A `stand_in` for the driving input alone. The context is the SQL to read instead. */
-const char *render_in_place_of_driver(const Input *input, void *sql);
-
 /* The author's text, with only the refs replaced. */
-char *render_query(const Render *render, const Model *model);
+Sql render_query(const Render *render, const Model *model);
 
 /* Reports and returns false if revealing the secrets in the model's query needs an environment
  * variable that is not set. Unchecked, it would be rendered as an empty password. */
@@ -40,14 +38,14 @@ bool render_check_secrets(Diags *diags, const Model *model);
 #define MASK "***"
 
 /* A table or view of the target, quoted, with the database if there is one. */
-const char *render_name(const Render *render, const char *name);
+Sql render_name(const Render *render, const char *name);
 
 /* `sql`, which takes a ref's place, under the name of the input's relation unless the author gave
  * the ref an alias. */
-const char *render_aliased(Arena *arena, const char *sql, const Ref *ref, const Input *input);
+Sql render_aliased(Arena *arena, Sql sql, const Ref *ref, const Input *input);
 
 typedef struct {
-    const char *sql;
+    Sql sql;
     bool is_table; /* otherwise the ref's FINAL and SAMPLE are left out */
 } Replacement;
 
@@ -70,4 +68,4 @@ Replacement render_ref(const Render *render, const Ref *ref, const Input *input,
 bool render_joins_across_shards(const Render *render, const Model *model);
 
 /* CREATE TABLE, with the render's engine and comment. */
-char *render_table(const Render *render, const char *name, TableSpec spec);
+Sql render_table(const Render *render, const char *name, TableSpec spec);

@@ -14,10 +14,10 @@ typedef struct {
     /* Each is optional. */
     Objects (*objects)(Arena *arena, const Source *source, bool is_sharded);
     /* What follows FROM, if that is not its relation; and what does to read it on all shards. */
-    const char *(*read)(const Render *render, const Source *source);
-    const char *(*read_all_shards)(const Render *render, const Source *source);
+    Sql (*read)(const Render *render, const Source *source);
+    Sql (*read_all_shards)(const Render *render, const Source *source);
     /* For one that is pulled: what follows REFRESH in a view that it drives. */
-    const char *(*refresh)(Arena *arena, const Source *source);
+    Sql (*refresh)(Arena *arena, const Source *source);
     /* Appends the values that must be masked in the server's messages. */
     void (*add_secrets)(Arena *arena, const Source *source, Strings *secrets);
     /* Reports and returns false if `read` lacks a secret. */

@@ -4,46 +4,48 @@
 #include "sql/quote.h"
 
 /* The usual model: a table, and a materialized view that fills it from its driving input. */
-static char *create_table(const Render *render, const Object *object)
+static Sql create_table(const Render *render, const Object *object)
 {
     return render_table(render, object->name, model_table_spec(render->arena, object->model));
 }
 
-static void put_view_settings(Buf *out, const Render *render, const Model *model, bool is_refreshed)
+static void put_view_settings(SqlBuf *out, const Render *render, const Model *model,
+                              bool is_refreshed)
 {
-    Strings settings = {0};
+    SqlList settings = {0};
     if (is_refreshed)
-        PUSH(render->arena, settings, "allow_experimental_refreshable_materialized_view = 1");
+        PUSH(render->arena, settings,
+             LITERAL("allow_experimental_refreshable_materialized_view = 1"));
     if (render_joins_across_shards(render, model))
-        PUSH(render->arena, settings, JOIN_ACROSS_SHARDS);
+        PUSH(render->arena, settings, LITERAL(JOIN_ACROSS_SHARDS));
     bool has_clause =
         model->quarantine ? model->quarantine->settings != NULL : model->ends_in_settings;
     if (settings.count > 0)
-        SQL(out, "? ?", RAW(has_clause ? "," : "\nSETTINGS"),
-            RAW(strings_join(render->arena, &settings, ", ")));
+        SQL(out, "? ?", has_clause ? LITERAL(",") : LITERAL("\nSETTINGS"),
+            sql_join(render->arena, &settings, LITERAL(", ")));
 }
 
-static char *create_view(const Render *render, const Object *object)
+static Sql create_view(const Render *render, const Object *object)
 {
     const Model *model = object->model;
-    const char *refresh = model_refresh(render->arena, model);
-    Buf out = {.arena = render->arena};
-    SQL(&out, "CREATE MATERIALIZED VIEW ?", RAW(render_name(render, object->name)));
+    Sql refresh = model_refresh(render->arena, model);
+    SqlBuf out = {.arena = render->arena};
+    SQL(&out, "CREATE MATERIALIZED VIEW ?", render_name(render, object->name));
     if (refresh)
-        SQL(&out, "\nREFRESH ?\n", RAW(refresh));
-    SQL(&out, "?TO ? AS\n?", RAW(refresh ? "" : " "), RAW(render_name(render, model->relation)),
-        RAW(render_kept_rows(render, model)));
+        SQL(&out, "\nREFRESH ?\n", refresh);
+    SQL(&out, "?TO ? AS\n?", refresh ? LITERAL("") : LITERAL(" "),
+        render_name(render, model->relation), render_kept_rows(render, model));
     put_view_settings(&out, render, model, refresh != NULL);
-    return buf_text(&out);
+    return sql_built(&out);
 }
 
-static char *create_dead_letter_view(const Render *render, const Object *object)
+static Sql create_dead_letter_view(const Render *render, const Object *object)
 {
-    Buf out = {.arena = render->arena};
-    SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\n?", RAW(render_name(render, object->name)),
-        RAW(render_dead_letter_target(render)), RAW(render_dead_letters(render, object->model)));
+    SqlBuf out = {.arena = render->arena};
+    SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\n?", render_name(render, object->name),
+        render_dead_letter_target(render), render_dead_letters(render, object->model));
     put_view_settings(&out, render, object->model, false);
-    return buf_text(&out);
+    return sql_built(&out);
 }
 
 /* The view of the bad rows is last, and so is created first: no insert feeds the table and misses

@@ -2,18 +2,18 @@
 #include "sql/quote.h"
 
 /* A terminal view: a query that runs when it is read, and that no model reads. */
-static char *create_view(const Render *render, const Object *object)
+static Sql create_view(const Render *render, const Object *object)
 {
     const Model *model = object->model;
-    const char *query = render_query(render, model);
+    Sql query = render_query(render, model);
     if (render_joins_across_shards(render, model))
-        query = SQL_FORMAT(render->arena, "SELECT * FROM (\n?\n) SETTINGS " JOIN_ACROSS_SHARDS,
-                           RAW(query));
+        query =
+            SQL_FORMAT(render->arena, "SELECT * FROM (\n?\n) SETTINGS " JOIN_ACROSS_SHARDS, query);
     /* Without the parentheses, ClickHouse 25.8 takes the word COMMENT for an alias. */
     if (render->comment)
-        query = SQL_FORMAT(render->arena, "(\n?\n)\nCOMMENT ?", RAW(query), TEXT(render->comment));
-    return SQL_FORMAT(render->arena, "CREATE VIEW ? AS\n?",
-                      RAW(render_name(render, model->relation)), RAW(query));
+        query = SQL_FORMAT(render->arena, "(\n?\n)\nCOMMENT ?", query, TEXT(render->comment));
+    return SQL_FORMAT(render->arena, "CREATE VIEW ? AS\n?", render_name(render, model->relation),
+                      query);
 }
 
 static Objects objects(Arena *arena, const Model *model, bool is_sharded)

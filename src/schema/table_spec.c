@@ -20,24 +20,25 @@ Strings columns_names(Arena *arena, const Columns *columns)
     return names;
 }
 
-char *table_create_sql(Arena *arena, const char *table, const TableSpec *spec, const char *comment)
+Sql table_create_sql(Arena *arena, Sql table, const TableSpec *spec, const char *comment)
 {
-    Buf out = {.arena = arena};
-    SQL(&out, "CREATE TABLE ? (", RAW(table));
+    SqlBuf out = {.arena = arena};
+    SQL(&out, "CREATE TABLE ? (", table);
     EACH(i, spec->columns) {
         const Column *column = &spec->columns.items[i];
-        SQL(&out, "?\n  ? ?", RAW(i ? "," : ""), NAME(column->name), RAW(column->type));
+        SQL(&out, "?\n  ? ?", LITERAL_IF(i, ","), NAME(column->name), sql_parsed(column->type));
     }
-    SQL(&out, "\n)\nENGINE = ?\nORDER BY (?)", RAW(spec->engine), RAW(spec->order_by));
+    SQL(&out, "\n)\nENGINE = ?\nORDER BY (?)", sql_parsed(spec->engine),
+        sql_parsed(spec->order_by));
     if (spec->partition_by)
-        SQL(&out, "\nPARTITION BY ?", RAW(spec->partition_by));
+        SQL(&out, "\nPARTITION BY ?", sql_parsed(spec->partition_by));
     if (spec->ttl)
-        SQL(&out, "\nTTL ?", RAW(spec->ttl));
+        SQL(&out, "\nTTL ?", sql_parsed(spec->ttl));
     if (spec->settings.count > 0)
-        SQL(&out, "\nSETTINGS ?", RAW(settings_sql(arena, &spec->settings)));
+        SQL(&out, "\nSETTINGS ?", settings_sql(arena, &spec->settings));
     if (comment)
         SQL(&out, "\nCOMMENT ?", TEXT(comment));
-    return buf_text(&out);
+    return sql_built(&out);
 }
 
 TableSpec table_declarable_parts(Arena *arena, const TableSpec *spec)

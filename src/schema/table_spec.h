@@ -61,7 +61,7 @@ Strings columns_names(Arena *arena, const Columns *columns);
 
 /* CREATE TABLE for `table`, a quoted name, with the parts that a model can declare. `comment` may
  * be NULL. */
-char *table_create_sql(Arena *arena, const char *table, const TableSpec *spec, const char *comment);
+Sql table_create_sql(Arena *arena, Sql table, const TableSpec *spec, const char *comment);
 
 /* `spec` with only those parts. */
 TableSpec table_declarable_parts(Arena *arena, const TableSpec *spec);

@@ -8,7 +8,7 @@
 #define LATELY "now() - INTERVAL 120 SECOND"
 
 /* The newest part that an insert made; failing that, as when all have been merged, the newest. */
-static const char *parts_sql(Arena *arena, const char *log, const char *database)
+static Sql parts_sql(Arena *arena, Sql log, const char *database)
 {
     return SQL_FORMAT(
         arena,
@@ -16,19 +16,19 @@ static const char *parts_sql(Arena *arena, const char *log, const char *database
         "  ifNull(maxOrNullIf(modification_time, is_new), max(modification_time)) AS newest\n"
         "SELECT table, newest > " LATELY " AS is_moving, 1000 * toInt64(newest) AS written_at\n"
         "FROM ? WHERE database = ? GROUP BY table",
-        RAW(log), TEXT(database));
+        log, TEXT(database));
 }
 
-static const char *part_log_sql(Arena *arena, const char *log, const char *database)
+static Sql part_log_sql(Arena *arena, Sql log, const char *database)
 {
     return SQL_FORMAT(arena,
                       "SELECT table, sum(rows) > 0 AS is_moving FROM ?\n"
                       "WHERE event_date >= yesterday() AND event_time > " LATELY "\n"
                       "  AND event_type = 'NewPart' AND error = 0 AND database = ? GROUP BY table",
-                      RAW(log), TEXT(database));
+                      log, TEXT(database));
 }
 
-static const char *views_log_sql(Arena *arena, const char *log, const char *database)
+static Sql views_log_sql(Arena *arena, Sql log, const char *database)
 {
     return SQL_FORMAT(
         arena,
@@ -37,7 +37,7 @@ static const char *views_log_sql(Arena *arena, const char *log, const char *data
         "  argMax(exception, event_time_microseconds) AS exception\n"
         "FROM ? WHERE event_date >= yesterday() AND event_time > " LATELY "\n"
         "  AND startsWith(target, concat(?, '.')) GROUP BY table",
-        TEXT(database), RAW(log), TEXT(database));
+        TEXT(database), log, TEXT(database));
 }
 
 static void add_evidence(PageQueries *queries, json_t *tables, const json_t *rows,
@@ -62,19 +62,20 @@ static void add_evidence(PageQueries *queries, json_t *tables, const json_t *row
 json_t *activity_read(PageQueries *queries, const Catalog *catalog)
 {
     static const struct {
-        const char *origin; /* a system table */
-        const char *(*sql)(Arena *, const char *, const char *);
-    } weakest_first[] = {
-        {"parts", parts_sql}, {"part_log", part_log_sql}, {"query_views_log", views_log_sql}};
+        Sql origin; /* a system table */
+        Sql (*sql)(Arena *, Sql, const char *);
+    } weakest_first[] = {{LITERAL("parts"), parts_sql},
+                         {LITERAL("part_log"), part_log_sql},
+                         {LITERAL("query_views_log"), views_log_sql}};
     Arena *arena = queries->diags->arena;
     json_t *tables = page_queries_keep(queries, json_object());
     bool is_known = false;
     for (size_t i = 0; i < COUNT(weakest_first); i++) {
-        const char *log = topology_system_table(arena, topology_everyone(&catalog->topology),
-                                                weakest_first[i].origin);
+        Sql log = topology_system_table(arena, topology_everyone(&catalog->topology),
+                                        weakest_first[i].origin);
         json_t *rows =
             page_queries_rows(queries, weakest_first[i].sql(arena, log, catalog->database));
-        add_evidence(queries, tables, rows, weakest_first[i].origin);
+        add_evidence(queries, tables, rows, sql_text(weakest_first[i].origin));
         is_known |= rows != NULL;
     }
     return is_known ? tables : NULL;

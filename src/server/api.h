@@ -55,7 +55,7 @@ const json_t *call_list(Call *call, const json_t *object, const char *key);
 Strings call_texts(Call *call, const json_t *object, const char *key);
 
 /* What follows FROM to read one of the project's own tables: on a cluster, its `_all` table. */
-const char *call_whole_table(Call *call, const char *table);
+Sql call_whole_table(Call *call, const char *table);
 
 /* Starts the server's child, unless another run holds the lock, and answers with its number. */
 json_t *call_launch(Call *call, const Strings *words, const Strings *unshown);

@@ -23,141 +23,139 @@ enum { USUAL_ROWS = 50, MOST_ROWS = 500, MOST_COLUMNS = 4, DEEPEST_PATH = 8, MOS
     "  left(hex(sipHash128(kafka_topic, _replay_landed_at, kafka_key, kafka_value)), 16) AS "      \
     "record"
 
-static const char *number(Call *call, int64_t value)
-{
-    return text_format(call->arena, "%" PRId64, value);
-}
-
-static const char *landing_table(Call *call)
+static Sql landing_table(Call *call)
 {
     const Source *source = manifest_source(call->manifest, call->name);
     if (source_is_managed(source))
         return call_whole_table(call, source->relation);
     call_refuse(call, HTTP_NOT_FOUND, "there is no Kafka source '%s'", call->name);
-    return "";
+    return LITERAL("");
 }
 
 /* The arguments of a JSON function for a path such as `items[0].sku`. */
-static const char *json_arguments(Call *call, const char *path)
+static Sql json_arguments(Call *call, const char *path)
 {
     Strings steps = text_split(call->arena, path ? path + (*path == '$') : "", ".[");
     if (steps.count == 0 || steps.count > DEEPEST_PATH)
         call_refuse(call, HTTP_BAD_REQUEST, "a JSON path has 1 to %d parts, as in items[0].sku",
                     DEEPEST_PATH);
-    Buf arguments = {.arena = call->arena};
-    buf_add(&arguments, "kafka_value");
+    SqlBuf arguments = {.arena = call->arena};
+    SQL(&arguments, "kafka_value");
     EACH(i, steps) {
         const char *step = steps.items[i];
         int64_t index;
         if (text_ends_with(step, "]") &&
             text_to_integer(text_replace(call->arena, step, "]", ""), &index) && index < INT32_MAX)
-            SQL(&arguments, ", ?", RAW(number(call, index < 0 ? index : index + 1)));
+            SQL(&arguments, ", ?", NUMBER(index < 0 ? index : index + 1));
         else
             SQL(&arguments, ", ?", TEXT(step));
     }
-    return buf_text(&arguments);
+    return sql_built(&arguments);
 }
 
 /* A string's content, or any other value as JSON; NULL for null or for nothing there. */
-static const char *json_value(Call *call, const char *path)
+static Sql json_value(Call *call, const char *path)
 {
-    SqlArg at = RAW(json_arguments(call, path));
+    Sql at = json_arguments(call, path);
     return SQL_FORMAT(call->arena,
                       "multiIf(JSONType(?) = 'String', JSONExtractString(?), JSONType(?) = 'Null', "
                       "NULL, JSONExtractRaw(?))",
                       at, at, at, at);
 }
 
-static const char *number_test(Call *call, const char *subject, bool is_greater, const char *text)
+static Sql number_test(Call *call, Sql subject, bool is_greater, const char *text)
 {
     char *end;
     double bound = strtod(text, &end);
     if (end == text || *end || !isfinite(bound))
         call_refuse(call, HTTP_BAD_REQUEST, "'%s' is not a number", text);
-    return SQL_FORMAT(call->arena, "toFloat64OrNull(?) ? ?", RAW(subject),
-                      RAW(is_greater ? ">" : "<"), RAW(text_format(call->arena, "%.17g", bound)));
+    return SQL_FORMAT(call->arena, "toFloat64OrNull(?) ? ?", subject,
+                      is_greater ? LITERAL(">") : LITERAL("<"), sql_real(call->arena, bound, 17));
 }
 
-static const char *comparison(Call *call, const char *subject, const char *test, const char *text)
+static Sql comparison(Call *call, Sql subject, const char *test, const char *text)
 {
     Arena *arena = call->arena;
     if (text_equal(test, "equals"))
-        return SQL_FORMAT(arena, "? = ?", RAW(subject), TEXT(text));
+        return SQL_FORMAT(arena, "? = ?", subject, TEXT(text));
     if (text_equal(test, "differs"))
-        return SQL_FORMAT(arena, "ifNull(? != ?, 1)", RAW(subject), TEXT(text));
+        return SQL_FORMAT(arena, "ifNull(? != ?, 1)", subject, TEXT(text));
     if (text_equal(test, "contains"))
-        return SQL_FORMAT(arena, "position(?, ?) > 0", RAW(subject), TEXT(text));
+        return SQL_FORMAT(arena, "position(?, ?) > 0", subject, TEXT(text));
     if (text_equal(test, "starts_with"))
-        return SQL_FORMAT(arena, "startsWith(?, ?)", RAW(subject), TEXT(text));
+        return SQL_FORMAT(arena, "startsWith(?, ?)", subject, TEXT(text));
     if (text_equal(test, "greater") || text_equal(test, "less"))
         return number_test(call, subject, text_equal(test, "greater"), text);
     call_refuse(call, HTTP_BAD_REQUEST, "a filter has no test '%s'", test ? test : "");
-    return "0";
+    return LITERAL("0");
 }
 
-static const char *filter_sql(Call *call, const json_t *filter)
+static Sql filter_sql(Call *call, const json_t *filter)
 {
     const char *field = call_text(call, filter, "field"), *test = call_text(call, filter, "test");
     const char *path = call_text(call, filter, "path"), *text = call_text(call, filter, "text");
     text = text ? text : "";
     if (text_equal(field, "key") || text_equal(field, "value"))
-        return comparison(call, text_equal(field, "key") ? "kafka_key" : "kafka_value", test, text);
+        return comparison(call,
+                          text_equal(field, "key") ? LITERAL("kafka_key") : LITERAL("kafka_value"),
+                          test, text);
     if (text_equal(field, "header_name") || text_equal(field, "header_value"))
         return SQL_FORMAT(
-            call->arena, "arrayExists(header -> ?, ?)", RAW(comparison(call, "header", test, text)),
+            call->arena, "arrayExists(header -> ?, ?)",
+            comparison(call, LITERAL("header"), test, text),
             NAME(text_equal(field, "header_name") ? "kafka_header_keys" : "kafka_header_values"));
     if (!text_equal(field, "json"))
         call_refuse(call, HTTP_BAD_REQUEST, "a filter has no field '%s'", field ? field : "");
     if (text_equal(test, "exists"))
-        return SQL_FORMAT(call->arena, "JSONHas(?)", RAW(json_arguments(call, path)));
+        return SQL_FORMAT(call->arena, "JSONHas(?)", json_arguments(call, path));
     return comparison(call, json_value(call, path), test, text);
 }
 
-static void add_bound(Call *call, Strings *conditions, const char *key, const char *left)
+static void add_bound(Call *call, SqlList *conditions, const char *key, Sql left)
 {
     int64_t bound = call_integer(call, call->body, key, INT64_MIN);
     if (bound != INT64_MIN)
-        PUSH(call->arena, *conditions,
-             SQL_FORMAT(call->arena, "? ?", RAW(left), RAW(number(call, bound))));
+        PUSH(call->arena, *conditions, SQL_FORMAT(call->arena, "? ?", left, NUMBER(bound)));
 }
 
-static void add_partitions(Call *call, Strings *conditions)
+static void add_partitions(Call *call, SqlList *conditions)
 {
     const json_t *list = call_list(call, call->body, "partitions");
-    Strings numbers = {0};
+    SqlList numbers = {0};
     for (size_t i = 0; i < json_array_size(list); i++) {
         if (!json_is_integer(json_array_get(list, i)))
             call_refuse(call, HTTP_BAD_REQUEST, "a partition is a whole number");
-        PUSH(call->arena, numbers, number(call, json_integer_value(json_array_get(list, i))));
+        PUSH(call->arena, numbers,
+             SQL_FORMAT(call->arena, "?", NUMBER(json_integer_value(json_array_get(list, i)))));
     }
     if (numbers.count > 0)
         PUSH(call->arena, *conditions,
              SQL_FORMAT(call->arena, "_replay_partition IN (?)",
-                        RAW(strings_join(call->arena, &numbers, ", "))));
+                        sql_join(call->arena, &numbers, LITERAL(", "))));
 }
 
 /* The window and the filters, all of which must hold. */
-static const char *conditions_sql(Call *call)
+static Sql conditions_sql(Call *call)
 {
     Arena *arena = call->arena;
-    Strings conditions = {0};
-    PUSH(arena, conditions, "1");
+    SqlList conditions = {0};
+    PUSH(arena, conditions, LITERAL("1"));
     add_partitions(call, &conditions);
     bool is_by_broker = text_equal(call_text(call, call->body, "clock"), "sent_at");
-    const char *clock = SQL_FORMAT(arena, "toUnixTimestamp64Milli(?)",
-                                   NAME(is_by_broker ? "_replay_timestamp" : "_replay_landed_at"));
-    add_bound(call, &conditions, "from", text_format(arena, "%s >=", clock));
-    add_bound(call, &conditions, "to", text_format(arena, "%s <=", clock));
-    add_bound(call, &conditions, "first_offset", "_replay_offset >=");
-    add_bound(call, &conditions, "last_offset", "_replay_offset <=");
+    Sql clock = SQL_FORMAT(arena, "toUnixTimestamp64Milli(?)",
+                           NAME(is_by_broker ? "_replay_timestamp" : "_replay_landed_at"));
+    add_bound(call, &conditions, "from", SQL_FORMAT(arena, "? >=", clock));
+    add_bound(call, &conditions, "to", SQL_FORMAT(arena, "? <=", clock));
+    add_bound(call, &conditions, "first_offset", LITERAL("_replay_offset >="));
+    add_bound(call, &conditions, "last_offset", LITERAL("_replay_offset <="));
     const json_t *filters = call_list(call, call->body, "filters");
     if (json_array_size(filters) > MOST_FILTERS)
         call_refuse(call, HTTP_BAD_REQUEST, "there may be %d filters at most", MOST_FILTERS);
     for (size_t i = 0; i < json_array_size(filters) && !call->diags->errors; i++) {
-        const char *condition = filter_sql(call, json_array_get(filters, i));
+        Sql condition = filter_sql(call, json_array_get(filters, i));
         PUSH(arena, conditions, condition);
     }
-    return strings_join(arena, &conditions, "\n  AND ");
+    return sql_join(arena, &conditions, LITERAL("\n  AND "));
 }
 
 /* The last row's place in the order of the list, so that pages cannot overlap, and how many rows of
@@ -179,13 +177,13 @@ static Cursor read_cursor(Call *call)
     return cursor;
 }
 
-static const char *from_cursor(Call *call, Cursor cursor)
+static Sql from_cursor(Call *call, Cursor cursor)
 {
     return !cursor.is_set
-               ? "1"
+               ? LITERAL("1")
                : SQL_FORMAT(call->arena, "(landed_at, offset, partition) ? (?, ?, ?)",
-                            RAW(cursor.shown ? "<=" : "<"), RAW(number(call, cursor.landed_at)),
-                            RAW(number(call, cursor.offset)), RAW(number(call, cursor.partition)));
+                            cursor.shown ? LITERAL("<=") : LITERAL("<"), NUMBER(cursor.landed_at),
+                            NUMBER(cursor.offset), NUMBER(cursor.partition));
 }
 
 static json_t *cursor_after(const json_t *rows, Cursor cursor)
@@ -203,20 +201,21 @@ static json_t *cursor_after(const json_t *rows, Cursor cursor)
                      cursor.shown);
 }
 
-static const char *columns_sql(Call *call)
+static Sql columns_sql(Call *call)
 {
-    Strings paths = call_texts(call, call->body, "columns"), cells = {0};
+    Strings paths = call_texts(call, call->body, "columns");
+    SqlList cells = {0};
     if (paths.count > MOST_COLUMNS)
         call_refuse(call, HTTP_BAD_REQUEST, "there may be %d columns at most", MOST_COLUMNS);
     EACH(i, paths)
         PUSH(call->arena, cells,
              SQL_FORMAT(call->arena, "left(?, " PREVIEW_BYTES ")",
-                        RAW(json_value(call, paths.items[i]))));
-    return strings_join(call->arena, &cells, ", ");
+                        json_value(call, paths.items[i])));
+    return sql_join(call->arena, &cells, LITERAL(", "));
 }
 
 /* NULL after a mistake in the request or a failure, which is reported. */
-static json_t *ask(Call *call, const char *sql)
+static json_t *ask(Call *call, Sql sql)
 {
     if (call->diags->errors)
         return NULL;
@@ -237,9 +236,8 @@ json_t *api_messages(Call *call)
                    " left(kafka_value, " PREVIEW_BYTES ") AS preview, [?] AS cells\n"
                    "FROM ? WHERE ? AND ?\n"
                    "ORDER BY landed_at DESC, offset DESC, partition DESC, record LIMIT ? OFFSET ?",
-                   RAW(columns_sql(call)), RAW(landing_table(call)), RAW(conditions_sql(call)),
-                   RAW(from_cursor(call, cursor)), RAW(number(call, limit + 1)),
-                   RAW(number(call, cursor.shown))));
+                   columns_sql(call), landing_table(call), conditions_sql(call),
+                   from_cursor(call, cursor), NUMBER(limit + 1), NUMBER(cursor.shown)));
     if (!rows)
         return NULL;
     bool has_more = json_array_remove(rows, (size_t)limit) == 0;
@@ -250,17 +248,16 @@ json_t *api_messages(Call *call)
 json_t *api_message(Call *call)
 {
     const char *record = call_text(call, call->body, "record");
-    json_t *rows =
-        ask(call,
-            SQL_FORMAT(call->arena,
-                       "SELECT " FACTS ",\n  kafka_key AS key, left(kafka_value, " LARGEST_RECORD
-                       ") AS value,\n"
-                       "  kafka_header_keys AS header_names, kafka_header_values AS header_values\n"
-                       "FROM ? WHERE _replay_partition = ? AND _replay_offset = ? AND ? LIMIT 1",
-                       RAW(landing_table(call)),
-                       RAW(number(call, call_integer(call, call->body, "partition", -1))),
-                       RAW(number(call, call_integer(call, call->body, "offset", -1))),
-                       RAW(record ? SQL_FORMAT(call->arena, "record = ?", TEXT(record)) : "1")));
+    json_t *rows = ask(
+        call,
+        SQL_FORMAT(call->arena,
+                   "SELECT " FACTS ",\n  kafka_key AS key, left(kafka_value, " LARGEST_RECORD
+                   ") AS value,\n"
+                   "  kafka_header_keys AS header_names, kafka_header_values AS header_values\n"
+                   "FROM ? WHERE _replay_partition = ? AND _replay_offset = ? AND ? LIMIT 1",
+                   landing_table(call), NUMBER(call_integer(call, call->body, "partition", -1)),
+                   NUMBER(call_integer(call, call->body, "offset", -1)),
+                   record ? SQL_FORMAT(call->arena, "record = ?", TEXT(record)) : LITERAL("1")));
     if (rows && json_array_size(rows) == 0)
         return call_refuse(call, HTTP_NOT_FOUND, "that message is not retained");
     return json_incref(json_array_get(rows, 0));
@@ -274,8 +271,8 @@ json_t *api_message_values(Call *call)
                          "SELECT left(?, " PREVIEW_BYTES ") AS value, count() AS count FROM ?\n"
                          "WHERE ? GROUP BY value\n"
                          "ORDER BY value IS NULL DESC, count DESC, value LIMIT 1 + " MOST_VALUES,
-                         RAW(json_value(call, call_text(call, call->body, "path"))),
-                         RAW(landing_table(call)), RAW(conditions_sql(call))));
+                         json_value(call, call_text(call, call->body, "path")), landing_table(call),
+                         conditions_sql(call)));
     if (!rows)
         return NULL;
     const json_t *first = json_array_get(rows, 0);

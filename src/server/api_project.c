@@ -67,19 +67,19 @@ json_t *api_model(Call *call)
     return model ? model_json(call->arena, call->manifest, model) : NULL;
 }
 
-static const char *sample_sql(Arena *arena, const char *table, const json_t *columns)
+static Sql sample_sql(Arena *arena, Sql table, const json_t *columns)
 {
-    Strings cells = {0};
+    SqlList cells = {0};
     for (size_t i = 0; i < json_array_size(columns); i++) {
         const json_t *column = json_array_get(columns, i);
-        const char *value = SQL_FORMAT(arena, "?", NAME(row_text(column, "name")));
+        Sql value = SQL_FORMAT(arena, "?", NAME(row_text(column, "name")));
         if (text_starts_with(row_text(column, "type"), "AggregateFunction("))
-            value = SQL_FORMAT(arena, "finalizeAggregation(?)", RAW(value));
+            value = SQL_FORMAT(arena, "finalizeAggregation(?)", value);
         PUSH(arena, cells,
-             SQL_FORMAT(arena, "leftUTF8(toValidUTF8(toString(?)), " WIDEST_CELL ")", RAW(value)));
+             SQL_FORMAT(arena, "leftUTF8(toValidUTF8(toString(?)), " WIDEST_CELL ")", value));
     }
     return SQL_FORMAT(arena, "SELECT [?] AS _stb_cells FROM ? LIMIT " SAMPLE_ROWS,
-                      RAW(strings_join(arena, &cells, ", ")), RAW(table));
+                      sql_join(arena, &cells, LITERAL(", ")), table);
 }
 
 /* The live table's own columns, which may not be the project's any more. */
@@ -95,10 +95,9 @@ json_t *api_model_rows(Call *call)
                                    TEXT(call->database), TEXT(model->relation)));
     if (columns && json_array_size(columns) == 0)
         return call_refuse(call, HTTP_NOT_FOUND, "'%s' has not been built", model->name);
-    const char *table =
-        model->kind->has_table
-            ? call_whole_table(call, model->relation)
-            : SQL_FORMAT(call->arena, "?.?", NAME(call->database), NAME(model->relation));
+    Sql table = model->kind->has_table
+                    ? call_whole_table(call, model->relation)
+                    : SQL_FORMAT(call->arena, "?.?", NAME(call->database), NAME(model->relation));
     json_t *found =
         columns ? page_queries_rows(&call->queries, sample_sql(call->arena, table, columns)) : NULL;
     if (!found)

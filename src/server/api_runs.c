@@ -25,7 +25,7 @@ static bool read_prefixes(Call *call)
     return !call->queries.reply.failure;
 }
 
-static const char *table(const Call *call, MetadataTable which)
+static Sql table(const Call *call, MetadataTable which)
 {
     return SQL_FORMAT(call->arena, "?.?", NAME(call->database),
                       NAME(metadata_name(call->prefixes, which)));
@@ -39,16 +39,16 @@ static int64_t presumed_failed_ms(const Call *call)
 }
 
 /* `rest` follows FROM. */
-static const char *ended_sql(const Call *call, const char *rest)
+static Sql ended_sql(const Call *call, Sql rest)
 {
     return SQL_FORMAT(call->arena,
                       "SELECT invocation_id AS id, command, mode, outcome AS status, duration_ms,\n"
                       "  toUnixTimestamp64Milli(run.started_at) AS started_at, deployment_id,\n"
                       "  error_message AS error FROM ? AS run ?",
-                      RAW(table(call, INVOCATIONS_TABLE)), RAW(rest));
+                      table(call, INVOCATIONS_TABLE), rest);
 }
 
-static const char *signs_sql(const Call *call, const char *condition)
+static Sql signs_sql(const Call *call, Sql condition)
 {
     return SQL_FORMAT(
         call->arena,
@@ -66,7 +66,7 @@ static const char *signs_sql(const Call *call, const char *condition)
         "duration_ms,\n"
         "  toUnixTimestamp64Milli(now64(3)) - last AS silent_ms\n"
         "FROM ? WHERE ? GROUP BY id",
-        RAW(table(call, EVENTS_TABLE)), RAW(condition));
+        table(call, EVENTS_TABLE), condition);
 }
 
 /* A run without an outcome is judged by its last sign of life, so a late one revives it. */
@@ -105,14 +105,12 @@ static json_t *merge(Call *call, const json_t *signs, const json_t *ended)
 }
 
 /* `select` must end where a condition can be added, and `is_scheduled` tell the kinds apart. */
-static const char *newest(Arena *arena, const char *select, const char *is_scheduled,
-                          const char *time)
+static Sql newest(Arena *arena, Sql select, Sql is_scheduled, Sql time)
 {
     return SQL_FORMAT(arena,
                       "(? AND NOT (?) ORDER BY ? DESC LIMIT " MOST_RUNS ")\n"
                       "UNION ALL (? AND (?) ORDER BY ? DESC LIMIT " MOST_SCHEDULED_RUNS ")",
-                      RAW(select), RAW(is_scheduled), RAW(time), RAW(select), RAW(is_scheduled),
-                      RAW(time));
+                      select, is_scheduled, time, select, is_scheduled, time);
 }
 
 /* In no particular order. */
@@ -122,14 +120,14 @@ json_t *api_runs(Call *call)
     if (!read_prefixes(call))
         return call_failed_to(call, "read the history of runs");
     json_t *ended = page_queries_rows_if_any(
-        &call->queries,
-        newest(arena, ended_sql(call, "WHERE 1"), "ifNull(mode, '') = 'scheduled'", "started_at"));
-    const char *started =
-        newest(arena,
-               SQL_FORMAT(arena, "SELECT invocation_id FROM ? WHERE event_kind = 'run_started'",
-                          RAW(table(call, EVENTS_TABLE))),
-               "JSONExtractString(payload_json, 'mode') = 'scheduled'", "emitted_at");
-    const char *sql = signs_sql(call, SQL_FORMAT(arena, "invocation_id IN (?)", RAW(started)));
+        &call->queries, newest(arena, ended_sql(call, LITERAL("WHERE 1")),
+                               LITERAL("ifNull(mode, '') = 'scheduled'"), LITERAL("started_at")));
+    Sql started = newest(
+        arena,
+        SQL_FORMAT(arena, "SELECT invocation_id FROM ? WHERE event_kind = 'run_started'",
+                   table(call, EVENTS_TABLE)),
+        LITERAL("JSONExtractString(payload_json, 'mode') = 'scheduled'"), LITERAL("emitted_at"));
+    Sql sql = signs_sql(call, SQL_FORMAT(arena, "invocation_id IN (?)", started));
     json_t *signs = ended ? page_queries_rows_if_any(&call->queries, sql) : NULL;
     if (!signs)
         return call_failed_to(call, "read the history of runs");
@@ -141,9 +139,9 @@ static json_t *find_run(Call *call, const char *id)
 {
     if (!read_prefixes(call))
         return NULL;
-    const char *is_it = SQL_FORMAT(call->arena, "invocation_id = ?", TEXT(id));
+    Sql is_it = SQL_FORMAT(call->arena, "invocation_id = ?", TEXT(id));
     json_t *signs = page_queries_rows_if_any(&call->queries, signs_sql(call, is_it));
-    const char *sql = ended_sql(call, SQL_FORMAT(call->arena, "WHERE ?", RAW(is_it)));
+    Sql sql = ended_sql(call, SQL_FORMAT(call->arena, "WHERE ?", is_it));
     json_t *ended = signs ? page_queries_rows_if_any(&call->queries, sql) : NULL;
     return ended ? json_object_get(merge(call, signs, ended), id) : NULL;
 }
@@ -156,8 +154,7 @@ static json_t *read_events(Call *call, int64_t after)
                    "SELECT sequence, event_kind AS event, step_id AS stepId, phase, payload_json,\n"
                    "  toUnixTimestamp64Milli(emitted_at) AS at\n"
                    "FROM ? WHERE invocation_id = ? AND sequence > ? ORDER BY sequence",
-                   RAW(table(call, EVENTS_TABLE)), TEXT(call->name),
-                   RAW(text_format(call->arena, "%" PRId64, after))));
+                   table(call, EVENTS_TABLE), TEXT(call->name), NUMBER(after)));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         json_t *payload = json_loads(row_text(row, "payload_json"), 0, NULL);
@@ -206,8 +203,7 @@ json_t *api_statement(Call *call)
         &call->queries,
         SQL_FORMAT(call->arena,
                    "SELECT sql FROM ? WHERE invocation_id = ? AND statement_sequence = ? LIMIT 1",
-                   RAW(table(call, STATEMENTS_TABLE)), TEXT(call->name),
-                   RAW(text_format(call->arena, "%" PRId64, sequence))));
+                   table(call, STATEMENTS_TABLE), TEXT(call->name), NUMBER(sequence)));
     if (!rows)
         return call_failed_to(call, "read the statement");
     const char *sql = row_text(json_array_get(rows, 0), "sql");

@@ -25,7 +25,7 @@ json_t *call_failed_to(Call *call, const char *doing)
     return NULL;
 }
 
-const char *call_whole_table(Call *call, const char *table)
+Sql call_whole_table(Call *call, const char *table)
 {
     const char *name =
         call->manifest->config->cluster ? shards_all_name(call->arena, table) : table;

@@ -10,25 +10,28 @@
 #define CRITICAL_BELOW 0.05
 
 static const struct {
-    const char *name, *sql;
+    const char *name;
+    Sql sql;
 } parts[] = {
-    {"server", "SELECT version() AS version, uptime() AS uptime_seconds, timezone() AS time_zone"},
-    {"queries", "SELECT query_id, user, query_kind AS kind, elapsed AS seconds, read_rows,"
-                " memory_usage AS memory FROM system.processes WHERE query_id != queryID()"
-                " AND user != '' ORDER BY elapsed DESC LIMIT 50"},
-    {"merges", "SELECT database, table, elapsed AS seconds, progress, num_parts AS parts"
-               " FROM system.merges ORDER BY elapsed DESC LIMIT 50"},
-    {"mutations", "SELECT database, table, mutation_id AS id, parts_to_do,"
-                  " toBool(latest_fail_reason != '') AS is_failing FROM system.mutations"
-                  " WHERE NOT is_done ORDER BY create_time LIMIT 50"},
+    {"server",
+     LITERAL("SELECT version() AS version, uptime() AS uptime_seconds, timezone() AS time_zone")},
+    {"queries", LITERAL("SELECT query_id, user, query_kind AS kind, elapsed AS seconds, read_rows,"
+                        " memory_usage AS memory FROM system.processes WHERE query_id != queryID()"
+                        " AND user != '' ORDER BY elapsed DESC LIMIT 50")},
+    {"merges", LITERAL("SELECT database, table, elapsed AS seconds, progress, num_parts AS parts"
+                       " FROM system.merges ORDER BY elapsed DESC LIMIT 50")},
+    {"mutations", LITERAL("SELECT database, table, mutation_id AS id, parts_to_do,"
+                          " toBool(latest_fail_reason != '') AS is_failing FROM system.mutations"
+                          " WHERE NOT is_done ORDER BY create_time LIMIT 50")},
 };
 
 /* The embedded engine has only the second. */
-static const char *const metric_queries[] = {
-    "SELECT metric, toInt64(least(value, 1e18)) AS amount FROM system.asynchronous_metrics"
-    " WHERE metric IN ('FilesystemMainPathTotalINodes', 'FilesystemMainPathAvailableINodes',"
-    " 'MemoryResident', 'OSMemoryTotal', 'CGroupMemoryTotal', 'CGroupMemoryUsed')",
-    "SELECT metric, value AS amount FROM system.metrics WHERE metric = 'MemoryTracking'",
+static const Sql metric_queries[] = {
+    LITERAL(
+        "SELECT metric, toInt64(least(value, 1e18)) AS amount FROM system.asynchronous_metrics"
+        " WHERE metric IN ('FilesystemMainPathTotalINodes', 'FilesystemMainPathAvailableINodes',"
+        " 'MemoryResident', 'OSMemoryTotal', 'CGroupMemoryTotal', 'CGroupMemoryUsed')"),
+    LITERAL("SELECT metric, value AS amount FROM system.metrics WHERE metric = 'MemoryTracking'"),
 };
 
 typedef enum { HEALTH_UNKNOWN, HEALTH_HEALTHY, HEALTH_WARNING, HEALTH_CRITICAL } Health;

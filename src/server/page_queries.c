@@ -13,7 +13,7 @@ bool page_queries_is_lost(const PageQueries *queries)
     return queries->reply.failure && queries->reply.failure != FAILURE_SERVER;
 }
 
-json_t *page_queries_rows(PageQueries *queries, const char *sql)
+json_t *page_queries_rows(PageQueries *queries, Sql sql)
 {
     if (page_queries_is_lost(queries))
         return NULL;
@@ -21,7 +21,7 @@ json_t *page_queries_rows(PageQueries *queries, const char *sql)
         queries, client_read_objects(queries->client, queries->diags->arena, sql, &queries->reply));
 }
 
-json_t *page_queries_rows_if_any(PageQueries *queries, const char *sql)
+json_t *page_queries_rows_if_any(PageQueries *queries, Sql sql)
 {
     json_t *rows = page_queries_rows(queries, sql);
     if (queries->reply.code != SERVER_UNKNOWN_TABLE &&
@@ -31,7 +31,7 @@ json_t *page_queries_rows_if_any(PageQueries *queries, const char *sql)
     return page_queries_keep(queries, json_array());
 }
 
-json_t *page_queries_row(PageQueries *queries, const char *sql)
+json_t *page_queries_row(PageQueries *queries, Sql sql)
 {
     return json_array_get(page_queries_rows(queries, sql), 0);
 }

@@ -15,13 +15,13 @@ typedef struct {
 
 /* An array with an object for each row, which belongs to the reading; NULL if the query failed.
  * Once the connection is lost, no more is sent. */
-json_t *page_queries_rows(PageQueries *queries, const char *sql);
+json_t *page_queries_rows(PageQueries *queries, Sql sql);
 
 /* The same, but a table or database that does not exist has no rows. */
-json_t *page_queries_rows_if_any(PageQueries *queries, const char *sql);
+json_t *page_queries_rows_if_any(PageQueries *queries, Sql sql);
 
 /* The first row, or NULL. */
-json_t *page_queries_row(PageQueries *queries, const char *sql);
+json_t *page_queries_row(PageQueries *queries, Sql sql);
 
 /* Makes `value` last as long as the reading, and returns it. */
 json_t *page_queries_keep(PageQueries *queries, json_t *value);

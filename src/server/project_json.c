@@ -149,11 +149,11 @@ json_t *project_json(const Revision *revision)
 static const char *definition_sql(const Render *render, const Model *model)
 {
     Objects objects = model_objects(render->arena, model, false);
-    const char *relation = objects.items[0].create(render, &objects.items[0]);
+    const char *relation = sql_text(objects.items[0].create(render, &objects.items[0]));
     if (!model->kind->has_view)
         return relation;
     return text_format(render->arena, "%s;\n\n%s;", relation,
-                       objects.items[1].create(render, &objects.items[1]));
+                       sql_text(objects.items[1].create(render, &objects.items[1])));
 }
 
 json_t *model_json(Arena *arena, const Manifest *manifest, const Model *model)
@@ -170,6 +170,6 @@ json_t *model_json(Arena *arena, const Manifest *manifest, const Model *model)
         {"partition_by", json_text(model->partition_by)}, {"ttl", json_text(model->ttl)},
         {"settings", settings}, {"quarantines", json_boolean(model->quarantine != NULL)},
         {"file", highlight_json(arena, span_authored(model->span).document->text)},
-        {"compiled", highlight_json(arena, render_query(&render, model))},
+        {"compiled", highlight_json(arena, sql_text(render_query(&render, model)))},
         {"definition", highlight_json(arena, definition_sql(&render, model))});
 }

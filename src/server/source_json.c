@@ -34,8 +34,8 @@ json_t *consumers_read(PageQueries *queries, const Catalog *catalog)
                    "  nullIf(1000 * toInt64(last_commit_time), 0) AS committed_at,\n"
                    "  toBool(last_commit_time < now() - 300 AND length(errors) >= 3) AS is_stuck\n"
                    "FROM ? WHERE database = ? ORDER BY table, consumer_id",
-                   RAW(topology_system_table(arena, topology_everyone(&catalog->topology),
-                                             "kafka_consumers")),
+                   topology_system_table(arena, topology_everyone(&catalog->topology),
+                                         LITERAL("kafka_consumers")),
                    TEXT(catalog->database)));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
@@ -53,23 +53,23 @@ static const char *clock_column(const Source *source)
 }
 
 /* One pass over the table gives its span of time, the counts of all windows, and its offsets. */
-static const char *arrivals_sql(Arena *arena, const Catalog *catalog, const Source *source)
+static Sql arrivals_sql(Arena *arena, const Catalog *catalog, const Source *source)
 {
-    Buf sql = {.arena = arena};
+    SqlBuf sql = {.arena = arena};
     SQL(&sql,
         "WITH toUnixTimestamp64Milli(toDateTime64(?, 3)) AS _stb_ms\n"
         "SELECT minOrNull(_stb_ms) AS _stb_oldest, maxOrNull(_stb_ms) AS _stb_newest",
         NAME(clock_column(source)));
     for (size_t i = 0; i < COUNT(windows); i++)
-        buf_printf(&sql,
-                   ",\n  sumMapIf(map(intDiv(ifNull(_stb_ms, 0), %" PRId64
-                   "), 1), _stb_ms > %" PRId64 ") AS _stb_window%zu",
-                   windows[i].bucket_seconds * 1000, catalog->now - windows[i].seconds * 1000, i);
+        SQL(&sql,
+            ",\n  sumMapIf(map(intDiv(ifNull(_stb_ms, 0), ?), 1), _stb_ms > ?) AS _stb_window?",
+            NUMBER(windows[i].bucket_seconds * 1000),
+            NUMBER(catalog->now - windows[i].seconds * 1000), NUMBER(i));
     if (source_is_managed(source))
-        buf_add(&sql, ",\n  maxMap(map(_replay_partition, _replay_offset)) AS _stb_landed");
+        SQL(&sql, ",\n  maxMap(map(_replay_partition, _replay_offset)) AS _stb_landed");
     SQL(&sql, "\nFROM ? SETTINGS max_threads = 2",
-        RAW(relation_everywhere(arena, catalog_relation(catalog, source->relation))));
-    return buf_text(&sql);
+        relation_everywhere(arena, catalog_relation(catalog, source->relation)));
+    return sql_built(&sql);
 }
 
 /* The last bucket is the one that is still filling. */

@@ -18,7 +18,7 @@ enum {
 /* A short query first, since a server that hangs would hold up the real ones for minutes. */
 static bool answers(PageQueries *queries)
 {
-    Request request = {"SELECT 1", .timeout_ms = GREETING_TIMEOUT_MS, .is_read = true,
+    Request request = {LITERAL("SELECT 1"), .timeout_ms = GREETING_TIMEOUT_MS, .is_read = true,
                        .interruptible = true};
     queries->reply = client_send(queries->client, queries->diags->arena, &request);
     return !queries->reply.failure;

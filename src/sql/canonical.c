@@ -9,7 +9,10 @@
 
 static void put_name(Buf *out, const SqlNode *node)
 {
-    SQL(out, "?", node->is_verbatim ? RAW(node->text) : NAME(node->text));
+    if (node->is_verbatim)
+        buf_add(out, node->text);
+    else
+        sql_quote_name(out, node->text);
 }
 
 static void put_string(Buf *out, const SqlNode *node)
@@ -123,9 +126,10 @@ static void open_node(Buf *out, const SqlNode *node)
         put_name(out, node);
         return;
     case AST_CALL:
-        SQL(out, "?",
-            node->is_verbatim || text_is_identifier(node->text) ? RAW(node->text)
-                                                                : NAME(node->text));
+        if (text_is_identifier(node->text))
+            buf_add(out, node->text);
+        else
+            put_name(out, node);
         break;
     case AST_CAST:
         buf_add(out, node->text ? node->text : "CAST(");

@@ -93,9 +93,10 @@ SqlNode *parse_name(Parser *p)
             p->at++;
             node_add(p, name, parse_part(p));
         } else if ((mark = TAKE_FIRST(p, ". :", ". ^", ". @"))) {
-            const char *text =
-                SQL_FORMAT(p->arena, "??", RAW(mark + 2), NAME(expect_name(p, "a name")));
-            node_add(p, name, verbatim(p, AST_PART, text, start));
+            Buf text = {.arena = p->arena};
+            buf_add(&text, mark + 2);
+            sql_quote_name(&text, expect_name(p, "a name"));
+            node_add(p, name, verbatim(p, AST_PART, buf_text(&text), start));
         } else if (take(p, "[ ]")) {
             node_add(p, name, verbatim(p, AST_PART, "[]", start));
         } else {

@@ -1,7 +1,9 @@
 #include "sql/quote.h"
 
+#include "base/json.h"
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -51,48 +53,128 @@ static void put_quoted(Buf *out, char quote, const char *value)
     buf_byte(out, quote);
 }
 
-static void put_arg(Buf *out, SqlArg arg)
+void sql_quote_name(Buf *out, const char *name)
 {
-    if (!arg.value && arg.kind != SQL_TEXT)
-        bug("a statement lacks a name or a part");
-    if (!arg.value)
-        buf_add(out, "NULL");
-    else if (arg.kind == SQL_TEXT)
-        put_quoted(out, '\'', arg.value);
-    else if (arg.kind == SQL_NAME && (!text_is_identifier(arg.value) || is_keyword(arg.value)))
-        put_quoted(out, '`', arg.value);
+    if (text_is_identifier(name) && !is_keyword(name))
+        buf_add(out, name);
     else
-        buf_add(out, arg.value);
+        put_quoted(out, '`', name);
 }
 
-void sql_fill(Buf *out, const char *form, const SqlArg *args)
+void sql_quote_text(Buf *out, const char *text)
+{
+    if (text)
+        put_quoted(out, '\'', text);
+    else
+        buf_add(out, "NULL");
+}
+
+const char *sql_text(Sql sql)
+{
+    return (const char *)sql;
+}
+
+Sql sql_parsed(const char *text)
+{
+    return (Sql)text;
+}
+
+SqlArg sql_arg_of_part(Sql part)
+{
+    return (SqlArg){SQL_PART, .value = sql_text(part)};
+}
+
+SqlArg sql_arg_as_is(SqlArg arg)
+{
+    return arg;
+}
+
+static Buf *text_of(SqlBuf *out)
+{
+    out->text.arena = out->arena;
+    return &out->text;
+}
+
+static void put_arg(SqlBuf *out, SqlArg arg)
+{
+    if (arg.kind == SQL_NUMBER)
+        buf_printf(text_of(out), "%" PRId64, arg.number);
+    else if (arg.kind == SQL_TEXT)
+        sql_quote_text(text_of(out), arg.value);
+    else if (!arg.value)
+        bug("a statement lacks a name or a part");
+    else if (arg.kind == SQL_NAME)
+        sql_quote_name(text_of(out), arg.value);
+    else
+        buf_add(text_of(out), arg.value);
+}
+
+void sql_fill(SqlBuf *out, const char *form, const SqlArg *args)
 {
     const char *rest = form;
     for (const char *mark; (mark = strchr(rest, '?')); rest = mark + 1) {
         if (args->kind == SQL_END)
             bug("too few arguments for: %s", form);
-        buf_bytes(out, rest, (size_t)(mark - rest));
+        buf_bytes(text_of(out), rest, (size_t)(mark - rest));
         put_arg(out, *args++);
     }
     if (args->kind != SQL_END)
         bug("too many arguments for: %s", form);
-    buf_add(out, rest);
+    buf_add(text_of(out), rest);
 }
 
-char *sql_format(Arena *arena, const char *form, const SqlArg *args)
+void sql_add(SqlBuf *out, Sql part)
 {
-    Buf out = {.arena = arena};
+    put_arg(out, sql_arg_of_part(part));
+}
+
+void sql_add_row(SqlBuf *out, json_t *row)
+{
+    buf_printf(text_of(out), "%s\n", json_to_line(out->arena, json_incref(row)));
+}
+
+Sql sql_built(SqlBuf *out)
+{
+    return (Sql)buf_text(text_of(out));
+}
+
+Sql sql_format(Arena *arena, const char *form, const SqlArg *args)
+{
+    SqlBuf out = {.arena = arena};
     sql_fill(&out, form, args);
-    return buf_text(&out);
+    return sql_built(&out);
 }
 
-char *sql_list(Arena *arena, SqlArgKind kind, const Strings *values)
+Sql sql_real(Arena *arena, double number, int digits)
 {
-    Buf out = {.arena = arena};
-    EACH(i, *values) {
+    return (Sql)text_format(arena, "%.*g", digits, number);
+}
+
+static Sql quoted_list(Arena *arena, SqlArgKind kind, const Strings *values)
+{
+    SqlBuf out = {.arena = arena};
+    EACH(i, *values)
+        SQL(&out, "??", LITERAL_IF(i > 0, ", "), ((SqlArg){kind, .value = values->items[i]}));
+    return sql_built(&out);
+}
+
+Sql sql_names(Arena *arena, const Strings *names)
+{
+    return quoted_list(arena, SQL_NAME, names);
+}
+
+Sql sql_texts(Arena *arena, const Strings *texts)
+{
+    return quoted_list(arena, SQL_TEXT, texts);
+}
+
+Sql sql_join(Arena *arena, const SqlList *parts, Sql separator)
+{
+    SqlBuf out = {.arena = arena};
+    EACH(i, *parts) {
         if (i > 0)
-            buf_add(&out, ", ");
-        put_arg(&out, (SqlArg){kind, values->items[i]});
+            sql_add(&out, separator);
+        sql_add(&out, parts->items[i]);
     }
-    return buf_text(&out);
+    return sql_built(&out);
 }

@@ -24,12 +24,12 @@ bool setting_values_equal(const char *a, const char *b)
     return text_equal(as_number(a), as_number(b));
 }
 
-const char *settings_sql(Arena *arena, const Settings *settings)
+Sql settings_sql(Arena *arena, const Settings *settings)
 {
-    Buf out = {.arena = arena};
+    SqlBuf out = {.arena = arena};
     EACH(i, *settings) {
         const Setting *setting = &settings->items[i];
-        SQL(&out, "?? = ?", RAW(i ? ", " : ""), NAME(setting->name), RAW(setting->value));
+        SQL(&out, "?? = ?", LITERAL_IF(i, ", "), NAME(setting->name), sql_parsed(setting->value));
     }
-    return buf_text(&out);
+    return sql_built(&out);
 }

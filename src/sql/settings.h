@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "sql/quote.h"
 
 typedef struct {
     const char *name, *value;
@@ -16,4 +17,4 @@ const char *settings_find(const Settings *settings, const char *name);
 bool setting_values_equal(const char *a, const char *b);
 
 /* `a = 1, b = 'x'`, for settings whose values are SQL. */
-const char *settings_sql(Arena *arena, const Settings *settings);
+Sql settings_sql(Arena *arena, const Settings *settings);

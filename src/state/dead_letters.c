@@ -1,13 +1,12 @@
 #include "state/dead_letters.h"
 
 #include "base/json.h"
-#include "base/text.h"
 #include "resource/all_table.h"
 #include "sql/quote.h"
 #include "state/records.h"
 
 /* An array with an object for each row; NULL after a failure, which is reported. */
-static json_t *read_objects(Client *client, Diags *diags, const char *sql)
+static json_t *read_objects(Client *client, Diags *diags, Sql sql)
 {
     Reply reply;
     json_t *objects = client_read_objects(client, diags->arena, sql, &reply);
@@ -34,15 +33,15 @@ json_t *dead_letters_json(Client *client, Diags *diags, const char *database, co
         client_report(client, diags, &reply, "read the dead letters");
         return NULL;
     }
-    const char *table = SQL_FORMAT(arena, "?.?", NAME(database),
-                                   NAME(dead_letters_everywhere(client, arena, prefixes)));
+    Sql table = SQL_FORMAT(arena, "?.?", NAME(database),
+                           NAME(dead_letters_everywhere(client, arena, prefixes)));
     json_t *models =
         read_objects(client, diags,
                      SQL_FORMAT(arena,
                                 "SELECT model_name, count() AS rows,\n"
                                 "  toString(max(quarantined_at), 'UTC') AS last_quarantined_at\n"
                                 "FROM ? GROUP BY model_name ORDER BY model_name",
-                                RAW(table)));
+                                table));
     if (!models)
         return NULL;
     json_t *letters = read_objects(
@@ -52,8 +51,8 @@ json_t *dead_letters_json(Client *client, Diags *diags, const char *database, co
                    "  toString(letter.quarantined_at, 'UTC') AS quarantined_at\n"
                    "FROM ? AS letter WHERE ?\n"
                    "ORDER BY letter.quarantined_at DESC, kafka_offset DESC LIMIT ?",
-                   RAW(table), RAW(model ? SQL_FORMAT(arena, "model_name = ?", TEXT(model)) : "1"),
-                   RAW(text_format(arena, "%zu", limit))));
+                   table, model ? SQL_FORMAT(arena, "model_name = ?", TEXT(model)) : LITERAL("1"),
+                   NUMBER(limit)));
     if (letters)
         return JSON_OBJECT({"models", models}, {"letters", letters});
     json_decref(models);

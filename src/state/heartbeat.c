@@ -27,19 +27,19 @@ static Prefixes prefixes_of(const LockState *lock)
     return text_starts_with(lock->table, OWN_PREFIX) ? ONLY_OWN : ONLY_SQLTIDE;
 }
 
-static SqlArg silence_began(Arena *arena)
+static Sql silence_began(Arena *arena)
 {
-    return RAW(text_format(arena, "now() - %d", LOCK_SILENCE_SECONDS));
+    return SQL_FORMAT(arena, "now() - ?", NUMBER(LOCK_SILENCE_SECONDS));
 }
 
 /* The claim counts as the first beat. `rest` follows FROM. */
-static Reply look_for_beats(HeartbeatSearch *search, Client *client, const char *rest)
+static Reply look_for_beats(HeartbeatSearch *search, Client *client, Sql rest)
 {
     Arena *arena = search->arena;
     Reply reply = client_read(
         client, arena,
         SQL_FORMAT(arena, "SELECT greatest(max(alive_at), toDateTime(?, 'UTC')) > ? FROM ?",
-                   TEXT(search->lock->since), silence_began(arena), RAW(rest)));
+                   TEXT(search->lock->since), silence_began(arena), rest));
     search->is_alive |= !reply.failure && text_integer(reply_value(arena, &reply));
     return reply;
 }
@@ -75,7 +75,7 @@ static bool look_in_history(HeartbeatSearch *search)
 static Reply look_everywhere(HeartbeatSearch *search)
 {
     Arena *arena = search->arena;
-    const char *table = SQL_FORMAT(arena, "?.?", NAME(search->database), NAME(search->lock->table));
+    Sql table = SQL_FORMAT(arena, "?.?", NAME(search->database), NAME(search->lock->table));
     Reply here = look_for_beats(search, search->client, table);
     /* In a Replicated database, the holder may have listed another node first. */
     for (size_t i = 1; i < client_node_count(search->client); i++)

@@ -8,10 +8,9 @@
 #include "state/records.h"
 
 /* The newest rows are found first, so that only their payloads are read. */
-static const char *latest_sql(Arena *arena, const char *database, Prefixes prefixes,
-                              const char *kind)
+static Sql latest_sql(Arena *arena, const char *database, Prefixes prefixes, const char *kind)
 {
-    const char *counted =
+    Sql counted =
         SQL_FORMAT(arena,
                    "FROM ?.?\n"
                    "WHERE node_kind = ? AND status != 'deferred' AND trigger != 'deployment'",
@@ -24,7 +23,7 @@ static const char *latest_sql(Arena *arena, const char *database, Prefixes prefi
         "  error_message\n"
         "? AND (node_name, completed_at) IN (\n"
         "  SELECT node_name, max(completed_at) ? GROUP BY node_name)",
-        RAW(counted), RAW(counted));
+        counted, counted);
 }
 
 Reply last_results_read(Client *client, const char *database, const char *kind, Map *results)

@@ -4,8 +4,6 @@
 #include "sql/quote.h"
 #include "state/dead_letters.h"
 
-#include <inttypes.h>
-
 LetterCounts letter_counts_read(Client *client, const Plan *plan, int64_t recent_ms)
 {
     Arena *arena = plan->arena;
@@ -28,8 +26,8 @@ LetterCounts letter_counts_read(Client *client, const Plan *plan, int64_t recent
                    "SELECT model_name, count(),"
                    " countIf(quarantined_at >= now64(3) - toIntervalMillisecond(?))\n"
                    "FROM ?.? WHERE model_name IN (?) GROUP BY model_name ORDER BY model_name",
-                   RAW(text_format(arena, "%" PRId64, recent_ms)), NAME(plan->catalog->database),
-                   NAME(table), RAW(sql_list(arena, SQL_TEXT, &names))));
+                   NUMBER(recent_ms), NAME(plan->catalog->database), NAME(table),
+                   sql_texts(arena, &names)));
     Rows rows = reply.failure ? (Rows){0} : reply_rows(arena, &reply);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;

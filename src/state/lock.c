@@ -212,7 +212,7 @@ static void note_silent_nodes(Client *client, Diags *diags)
 {
     Diag *diag = diags->list.items[diags->list.count - 1];
     for (size_t i = 1; i < client_node_count(client); i++) {
-        Request probe = {.sql = "SELECT 1", .timeout_ms = PROBE_TIMEOUT_MS};
+        Request probe = {.sql = LITERAL("SELECT 1"), .timeout_ms = PROBE_TIMEOUT_MS};
         if (!client_send(client_node(client, i), diags->arena, &probe).failure)
             continue;
         diag_note(diag, NOWHERE, "%s does not answer, and the lock stays until it is cleaned up",

@@ -23,8 +23,8 @@ bool inherited_id(const char *id)
 bool inherited_check_layout(Client *client, Diags *diags, const Catalog *catalog)
 {
     Reply reply;
-    Rows rows =
-        records_select_if_allowed(client, catalog, VERSIONS_TABLE, 1, "max(version)", "", &reply);
+    Rows rows = records_select_if_allowed(client, catalog, VERSIONS_TABLE, 1,
+                                          LITERAL("max(version)"), LITERAL(""), &reply);
     if (reply.failure)
         return !client_report(client, diags, &reply,
                               text_format(diags->arena, "read database '%s'", catalog->database));
@@ -74,10 +74,10 @@ Reply inherited_find_unfinished(Client *client, Catalog *catalog)
     Reply reply = {0};
     if (!has_inherited_fingerprint(catalog))
         return reply;
-    Rows rows =
-        records_select_if_allowed(client, catalog, EVENTS_TABLE, 2,
-                                  "substring(step_id, 6), toUnixTimestamp64Milli(max(emitted_at))",
-                                  "WHERE startsWith(step_id, 'drop_') GROUP BY step_id", &reply);
+    Rows rows = records_select_if_allowed(
+        client, catalog, EVENTS_TABLE, 2,
+        LITERAL("substring(step_id, 6), toUnixTimestamp64Milli(max(emitted_at))"),
+        LITERAL("WHERE startsWith(step_id, 'drop_') GROUP BY step_id"), &reply);
     Map dropped_at = {.arena = arena};
     EACH(i, rows)
         map_put(&dropped_at, rows.items[i].items[0], rows.items[i].items[1]);
@@ -97,11 +97,12 @@ Reply inherited_find_unfinished(Client *client, Catalog *catalog)
 
 Strings inherited_finished_deployments(Client *client, const Catalog *catalog, Reply *reply)
 {
-    Rows rows = records_select_if_allowed(client, catalog, INVOCATIONS_TABLE, 1, "deployment_id",
-                                          "WHERE command = 'build' AND deployment_id IS NOT NULL"
+    Rows rows =
+        records_select_if_allowed(client, catalog, INVOCATIONS_TABLE, 1, LITERAL("deployment_id"),
+                                  LITERAL("WHERE command = 'build' AND deployment_id IS NOT NULL"
                                           " GROUP BY deployment_id"
-                                          " HAVING argMax(outcome, completed_at) = 'succeeded'",
-                                          reply);
+                                          " HAVING argMax(outcome, completed_at) = 'succeeded'"),
+                                  reply);
     Strings ids = {0};
     EACH(i, rows)
         PUSH(catalog->arena, ids, rows.items[i].items[0]);
@@ -118,12 +119,11 @@ const char *inherited_lock_tool(const char *table, const char *comment)
 bool inherited_run_is_alive(Client *client, Arena *arena, const char *database, Prefixes prefixes,
                             const char *since)
 {
-    const char *is_new = SQL_FORMAT(arena, "SELECT toDateTime(?, 'UTC') > now() - 45", TEXT(since));
-    const char *beats =
-        SQL_FORMAT(arena,
-                   "SELECT 1 FROM ?.? WHERE emitted_at > now() - 45 GROUP BY invocation_id"
-                   " HAVING countIf(event_kind = 'run_completed') = 0",
-                   NAME(database), NAME(metadata_name(prefixes, EVENTS_TABLE)));
+    Sql is_new = SQL_FORMAT(arena, "SELECT toDateTime(?, 'UTC') > now() - 45", TEXT(since));
+    Sql beats = SQL_FORMAT(arena,
+                           "SELECT 1 FROM ?.? WHERE emitted_at > now() - 45 GROUP BY invocation_id"
+                           " HAVING countIf(event_kind = 'run_completed') = 0",
+                           NAME(database), NAME(metadata_name(prefixes, EVENTS_TABLE)));
     Reply reply = client_read(client, arena, is_new);
     if (!text_equal(reply_value(arena, &reply), "1"))
         reply = client_read(client, arena, beats);

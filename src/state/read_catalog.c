@@ -24,7 +24,7 @@ static Reply read_fingerprints(Client *client, Catalog *catalog)
         return (Reply){0};
     const char *prefix = text_format(catalog->arena, "%s.", catalog->database);
     Reply reply;
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         catalog->arena,
         "SELECT logical_model_identity, argMaxIf(definition_sql, applied_at, definition_hash != "
         "''),"
@@ -57,7 +57,7 @@ static Reply read_manifests(Client *client, Catalog *catalog, const Config *conf
     if (!catalog_metadata(catalog, MANIFESTS_TABLE))
         return (Reply){0};
     Reply reply;
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         catalog->arena,
         "SELECT resource.resource_name AS relation, argMax(resource.logical_type, published_at),"
         " argMax(resource.logical_name, published_at), argMax(manifest_fingerprint, published_at)"

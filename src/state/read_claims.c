@@ -21,8 +21,8 @@ typedef struct {
 } ClaimsReading;
 
 /* No rows once something has failed. */
-static Rows select_from(ClaimsReading *reading, MetadataTable table, size_t width,
-                        const char *columns, const char *rest)
+static Rows select_from(ClaimsReading *reading, MetadataTable table, size_t width, Sql columns,
+                        Sql rest)
 {
     if (reading->failure.failure)
         return (Rows){0};
@@ -33,10 +33,11 @@ static Rows select_from(ClaimsReading *reading, MetadataTable table, size_t widt
 static void read_declarers(ClaimsReading *reading)
 {
     Claims *claims = reading->claims;
-    Rows rows = select_from(reading, MANIFESTS_TABLE, 2,
-                            "arrayJoin(resources).resource_name AS relation, project_identity",
-                            "GROUP BY relation, project_identity"
-                            " ORDER BY min(published_at), project_identity, relation");
+    Rows rows =
+        select_from(reading, MANIFESTS_TABLE, 2,
+                    LITERAL("arrayJoin(resources).resource_name AS relation, project_identity"),
+                    LITERAL("GROUP BY relation, project_identity"
+                            " ORDER BY min(published_at), project_identity, relation"));
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         Strings *projects = map_get(&claims->declarers, cells[0]);
@@ -53,18 +54,18 @@ static void read_declarers(ClaimsReading *reading)
 static void read_runs(ClaimsReading *reading)
 {
     Map projects = {.arena = reading->arena};
-    reading->manifests =
-        select_from(reading, MANIFESTS_TABLE, 3,
-                    "invocation_id, project_identity, toUnixTimestamp64Milli(published_at)",
-                    "ORDER BY published_at");
+    reading->manifests = select_from(
+        reading, MANIFESTS_TABLE, 3,
+        LITERAL("invocation_id, project_identity, toUnixTimestamp64Milli(published_at)"),
+        LITERAL("ORDER BY published_at"));
     EACH(i, reading->manifests) {
         const char **cells = reading->manifests.items[i].items;
         map_put(&reading->project_of_run, cells[0], cells[1]);
         map_put(&projects, cells[1], cells[1]);
     }
     Rows runs = select_from(reading, INVOCATIONS_TABLE, 3,
-                            "invocation_id, project_identity, ifNull(deployment_id, '')",
-                            "WHERE command = 'build' ORDER BY started_at");
+                            LITERAL("invocation_id, project_identity, ifNull(deployment_id, '')"),
+                            LITERAL("WHERE command = 'build' ORDER BY started_at"));
     EACH(i, runs) {
         const char **cells = runs.items[i].items;
         const char *project = map_get(&reading->project_of_run, cells[0]);
@@ -88,7 +89,7 @@ static const char *project_of_next_manifest(const ClaimsReading *reading, int64_
 
 static void read_builds(ClaimsReading *reading)
 {
-    const char *columns = SQL_FORMAT(
+    Sql columns = SQL_FORMAT(
         reading->arena,
         "coalesce(nullIf(JSONExtractString(identity_metadata, 'relation_name'), ''),"
         " JSONExtractString(identity_metadata, 'relations', 1)) AS relation,"
@@ -96,8 +97,9 @@ static void read_builds(ClaimsReading *reading)
         " JSONExtractString(identity_metadata, 'stamped_for'), workflow_id, fingerprint_id,"
         " toUnixTimestamp64Milli(applied_at)",
         TEXT(reading->catalog->database));
-    Rows rows = select_from(reading, FINGERPRINTS_TABLE, 6, columns,
-                            "WHERE relation != '' ORDER BY applied_at DESC LIMIT 1 BY relation");
+    Rows rows =
+        select_from(reading, FINGERPRINTS_TABLE, 6, columns,
+                    LITERAL("WHERE relation != '' ORDER BY applied_at DESC LIMIT 1 BY relation"));
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         BuildClaim *build = NEW(reading->arena, BuildClaim);

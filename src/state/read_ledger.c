@@ -16,8 +16,8 @@ typedef struct {
 } LedgerReading;
 
 /* No rows once something has failed. */
-static Rows select_from(LedgerReading *reading, MetadataTable table, size_t width,
-                        const char *columns, const char *rest)
+static Rows select_from(LedgerReading *reading, MetadataTable table, size_t width, Sql columns,
+                        Sql rest)
 {
     if (reading->reply.failure)
         return (Rows){0};
@@ -40,9 +40,9 @@ static DeploymentRecord *record_of(LedgerReading *reading, const char *id, int64
 static void read_deployments(LedgerReading *reading)
 {
     Rows rows = select_from(reading, DEPLOYMENTS_TABLE, 3,
-                            "deployment_id, argMax(workflow_fingerprint, boundary_time),"
-                            " argMax(replay_lineage_mode, boundary_time)",
-                            "GROUP BY deployment_id");
+                            LITERAL("deployment_id, argMax(workflow_fingerprint, boundary_time),"
+                                    " argMax(replay_lineage_mode, boundary_time)"),
+                            LITERAL("GROUP BY deployment_id"));
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         DeploymentRecord *record = record_of(reading, cells[0], 0);
@@ -53,7 +53,7 @@ static void read_deployments(LedgerReading *reading)
 
 static void read_objects(LedgerReading *reading)
 {
-    const char *columns = SQL_FORMAT(
+    Sql columns = SQL_FORMAT(
         reading->arena,
         "logical_object_type, logical_object_name, ifNull(physical_relation_name, '') AS physical,"
         " ifNull(logical_model_name, ''), toUInt8(is_selected_root), object_fingerprint,"
@@ -62,8 +62,8 @@ static void read_objects(LedgerReading *reading)
         " toUnixTimestamp64Milli(observed_at)",
         TEXT(reading->catalog->database));
     Rows rows = select_from(reading, OBJECTS_TABLE, 10, columns,
-                            "WHERE physical != '' ORDER BY observed_at DESC, physical"
-                            " LIMIT 1 BY state_kind, state_id, physical");
+                            LITERAL("WHERE physical != '' ORDER BY observed_at DESC, physical"
+                                    " LIMIT 1 BY state_kind, state_id, physical"));
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         ObjectRecord *object = NEW(reading->arena, ObjectRecord);
@@ -82,10 +82,10 @@ static void read_publications(LedgerReading *reading)
 {
     Ledger *ledger = reading->ledger;
     Rows rows = select_from(reading, PUBLICATIONS_TABLE, 6,
-                            "publication_id, deployment_id, operation,"
-                            " toUnixTimestamp64Milli(published_at), logical_view_name,"
-                            " physical_relation_name",
-                            "ORDER BY published_at, publication_id, logical_view_name");
+                            LITERAL("publication_id, deployment_id, operation,"
+                                    " toUnixTimestamp64Milli(published_at), logical_view_name,"
+                                    " physical_relation_name"),
+                            LITERAL("ORDER BY published_at, publication_id, logical_view_name"));
     Publication *last = NULL;
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
@@ -103,9 +103,10 @@ static void read_publications(LedgerReading *reading)
 static void read_marks(LedgerReading *reading)
 {
     Ledger *ledger = reading->ledger;
-    Rows rows = select_from(reading, DEPLOYMENT_MARKS_TABLE, 4,
-                            "deployment_id, mark, invocation_id, toUnixTimestamp64Milli(marked_at)",
-                            "ORDER BY marked_at");
+    Rows rows = select_from(
+        reading, DEPLOYMENT_MARKS_TABLE, 4,
+        LITERAL("deployment_id, mark, invocation_id, toUnixTimestamp64Milli(marked_at)"),
+        LITERAL("ORDER BY marked_at"));
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         int64_t marked_at = text_integer(cells[3]);

@@ -6,7 +6,7 @@
 #include "sql/quote.h"
 
 /* `sql` gives a name and a time in each row. */
-static void read_times(Client *client, Map *times, const char *sql)
+static void read_times(Client *client, Map *times, Sql sql)
 {
     Reply reply = client_read(client, times->arena, sql);
     Rows rows = reply.failure ? (Rows){0} : reply_rows(times->arena, &reply);

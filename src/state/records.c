@@ -3,19 +3,18 @@
 #include "sql/quote.h"
 
 Rows records_select(Client *client, const Catalog *catalog, MetadataTable table, size_t width,
-                    const char *columns, const char *rest, Reply *reply)
+                    Sql columns, Sql rest, Reply *reply)
 {
     *reply = (Reply){0};
     if (!catalog_metadata(catalog, table))
         return (Rows){0};
-    const char *sql =
-        SQL_FORMAT(catalog->arena, "SELECT ? FROM ?.? ?", RAW(columns), NAME(catalog->database),
-                   NAME(catalog_metadata_name(catalog, table)), RAW(rest));
+    Sql sql = SQL_FORMAT(catalog->arena, "SELECT ? FROM ?.? ?", columns, NAME(catalog->database),
+                         NAME(catalog_metadata_name(catalog, table)), rest);
     return client_read_rows(client, catalog->arena, sql, width, reply);
 }
 
 Rows records_select_if_allowed(Client *client, const Catalog *catalog, MetadataTable table,
-                               size_t width, const char *columns, const char *rest, Reply *reply)
+                               size_t width, Sql columns, Sql rest, Reply *reply)
 {
     Rows rows = records_select(client, catalog, table, width, columns, rest, reply);
     if (reply->failure == FAILURE_SERVER)

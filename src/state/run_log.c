@@ -38,24 +38,26 @@ int outcome_exit_code(Outcome outcome)
 
 typedef struct {
     MetadataTable table;
-    const char *columns;      /* of the rows that we send, with their types */
-    const char *names;        /* the same, without */
-    const char *time_columns; /* of the table */
-    const char *times;        /* their values */
+    const char *columns; /* of the rows that we send, with their types */
+    Sql names;           /* the same, without */
+    Sql time_columns;    /* of the table */
+    Sql times;           /* their values */
 } RowLayout;
 
 static const RowLayout events_layout = {
     EVENTS_TABLE,
     "invocation_id String, sequence UInt64, event_kind String, step_id Nullable(String), "
     "phase Nullable(String), payload_json String",
-    "invocation_id, sequence, event_kind, step_id, phase, payload_json", "emitted_at", AGO("age")};
+    LITERAL("invocation_id, sequence, event_kind, step_id, phase, payload_json"),
+    LITERAL("emitted_at"), LITERAL(AGO("age"))};
 
 static const RowLayout statements_layout = {
     STATEMENTS_TABLE,
     "invocation_id String, statement_sequence UInt64, step_id String, phase String, intent String, "
     "sql String, sql_sha256 String, workflow_sha256 String",
-    "invocation_id, statement_sequence, step_id, phase, intent, sql, sql_sha256, workflow_sha256",
-    "workflow_revision, recorded_at", "1, " AGO("age")};
+    LITERAL("invocation_id, statement_sequence, step_id, phase, intent, sql, sql_sha256, "
+            "workflow_sha256"),
+    LITERAL("workflow_revision, recorded_at"), LITERAL("1, " AGO("age"))};
 
 static const RowLayout invocations_layout = {
     INVOCATIONS_TABLE,
@@ -65,10 +67,10 @@ static const RowLayout invocations_layout = {
     "workflow_id Nullable(String), selected_node_count UInt64, duration_ms UInt64, "
     "error_message Nullable(String), summary_json String, tool_version String, deployment_id "
     "Nullable(String)",
-    "invocation_id, project_identity, target_identity, command, mode, outcome, exit_code, "
-    "materialized_outcome, workflow_id, selected_node_count, duration_ms, error_message, "
-    "summary_json, tool_version, deployment_id",
-    "started_at, completed_at", AGO("age + duration_ms") ", " AGO("age")};
+    LITERAL("invocation_id, project_identity, target_identity, command, mode, outcome, exit_code, "
+            "materialized_outcome, workflow_id, selected_node_count, duration_ms, error_message, "
+            "summary_json, tool_version, deployment_id"),
+    LITERAL("started_at, completed_at"), LITERAL(AGO("age + duration_ms") ", " AGO("age"))};
 
 static const RowLayout results_layout = {
     RESULTS_TABLE,
@@ -77,10 +79,11 @@ static const RowLayout results_layout = {
     "target_identity String, trigger String, cadence_seconds Nullable(UInt64), "
     "warmup_seconds UInt64, status String, severity Nullable(String), failure_count UInt64, "
     "payload_json String, error_message Nullable(String), slot Nullable(Int64)",
-    "result_id, invocation_id, node_kind, node_name, binding_key, definition_fingerprint, "
-    "execution_fingerprint, target_identity, trigger, cadence_seconds, warmup_seconds, status, "
-    "severity, failure_count, payload_json, error_message",
-    "scheduled_for, completed_at", "fromUnixTimestamp64Milli(slot), " AGO("age")};
+    LITERAL(
+        "result_id, invocation_id, node_kind, node_name, binding_key, definition_fingerprint, "
+        "execution_fingerprint, target_identity, trigger, cadence_seconds, warmup_seconds, status, "
+        "severity, failure_count, payload_json, error_message"),
+    LITERAL("scheduled_for, completed_at"), LITERAL("fromUnixTimestamp64Milli(slot), " AGO("age"))};
 
 RunLog run_log_open(Diags *diags, const Config *config, const char *command)
 {
@@ -191,8 +194,7 @@ static bool went_well(RunLog *run_log, Arena *arena, MetadataTable table, Reply 
     return false;
 }
 
-static bool send_to(RunLog *run_log, Client *client, Arena *arena, MetadataTable table,
-                    const char *sql)
+static bool send_to(RunLog *run_log, Client *client, Arena *arena, MetadataTable table, Sql sql)
 {
     static Setting at_once = {"async_insert", "0"};
     Request request = {.sql = sql, .settings = {&at_once, 1, 1}, .timeout_ms = WRITE_TIMEOUT_MS};
@@ -231,10 +233,10 @@ static void write_rows(RunLog *run_log, Client *client, const RowLayout *layout,
     if (json_array_size(rows) > 0 &&
         !strings_contain(&run_log->failed, metadata_stem(layout->table)) &&
         make_table(run_log, client, &scratch, layout->table)) {
-        Buf sql = {.arena = &scratch};
+        SqlBuf sql = {.arena = &scratch};
         SQL(&sql, "INSERT INTO ?.? (?, ?) SELECT ?, ? FROM input(?) FORMAT JSONEachRow\n",
             NAME(run_log->config->database), NAME(metadata_name(run_log->prefixes, layout->table)),
-            RAW(layout->names), RAW(layout->time_columns), RAW(layout->names), RAW(layout->times),
+            layout->names, layout->time_columns, layout->names, layout->times,
             TEXT(text_format(&scratch, "%s, age Int64", layout->columns)));
         for (size_t i = 0; i < json_array_size(rows); i++) {
             json_t *row = json_array_get(rows, i);
@@ -242,9 +244,9 @@ static void write_rows(RunLog *run_log, Client *client, const RowLayout *layout,
                 row, "age",
                 json_integer(clock_ms() - json_integer_value(json_object_get(row, "at"))));
             json_object_del(row, "at");
-            buf_printf(&sql, "%s\n", json_to_line(&scratch, json_incref(row)));
+            sql_add_row(&sql, row);
         }
-        send_to(run_log, client, &scratch, layout->table, buf_text(&sql));
+        send_to(run_log, client, &scratch, layout->table, sql_built(&sql));
     }
     json_array_clear(rows);
     arena_free(&scratch);

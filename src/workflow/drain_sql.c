@@ -1,6 +1,5 @@
 #include "workflow/drain_sql.h"
 
-#include "base/text.h"
 #include "catalog/topology.h"
 #include "sql/quote.h"
 
@@ -14,15 +13,15 @@
     "  if({since:Int64} = 0, moment, {since:Int64}) AS start\n"                                    \
     "SELECT start, min(blocker) FROM (\n"
 
-const char *drain_sql(Arena *arena, const Strings *consumers, const char *unlisted)
+Sql drain_sql(Arena *arena, const Strings *consumers, const char *unlisted)
 {
-    Buf sql = {.arena = arena};
+    SqlBuf sql = {.arena = arena};
     SQL(&sql,
         ROUND_SQL "  SELECT concat('the insert ', query_id, ' of user ', user) AS blocker\n"
                   "  FROM ?\n"
                   "  WHERE query_kind IN ('Insert', 'AsyncInsertFlush')"
                   " AND moment - elapsed * 1e6 <= start\n",
-        RAW(topology_system_table(arena, unlisted, "processes")));
+        topology_system_table(arena, unlisted, LITERAL("processes")));
     /* A cycle chooses its views just before it takes its consumer, so one that is not in use yet
      * counts as idle only if it stays so for a moment. */
     if (consumers->count > 0)
@@ -33,18 +32,17 @@ const char *drain_sql(Arena *arena, const Strings *consumers, const char *unlist
             "  WHERE concat(database, '.', table) IN (?)\n"
             "    AND toUnixTimestamp64Micro(last_used) <= start?\n"
             "    AND (is_currently_used OR moment < start + 200000)\n",
-            RAW(topology_system_table(arena, unlisted, "kafka_consumers")),
-            RAW(sql_list(arena, SQL_TEXT, consumers)), RAW(unlisted ? CLOCK_MARGIN : ""));
-    buf_add(&sql, ")");
-    return buf_text(&sql);
+            topology_system_table(arena, unlisted, LITERAL("kafka_consumers")),
+            sql_texts(arena, consumers), LITERAL_IF(unlisted, CLOCK_MARGIN));
+    SQL(&sql, ")");
+    return sql_built(&sql);
 }
 
 /* The task runs from before a cycle looks whether the table is stopped until after it has taken and
  * returned its consumer. So once the task is seen at rest, no further cycle begins. */
-const char *drain_stopped_sql(Arena *arena, const char *database, const char *table)
+Sql drain_stopped_sql(Arena *arena, const char *database, const char *table)
 {
-    const char *is_ours =
-        SQL_FORMAT(arena, "database = ? AND table = ?", TEXT(database), TEXT(table));
+    Sql is_ours = SQL_FORMAT(arena, "database = ? AND table = ?", TEXT(database), TEXT(table));
     return SQL_FORMAT(
         arena,
         "SELECT 0, min(concat('the Kafka consumer of ', database, '.', table)) FROM (\n"
@@ -53,11 +51,11 @@ const char *drain_stopped_sql(Arena *arena, const char *database, const char *ta
         "  UNION ALL\n"
         "  SELECT database, table FROM system.kafka_consumers\n"
         "  WHERE ? AND is_currently_used\n)",
-        RAW(is_ours), RAW(is_ours));
+        is_ours, is_ours);
 }
 
-const char *drain_briefly_sql(Arena *arena, const char *blockers, int seconds)
+Sql drain_briefly_sql(Arena *arena, Sql blockers, int seconds)
 {
-    return SQL_FORMAT(arena, ROUND_SQL "  ?\n) WHERE moment < start + ?", RAW(blockers),
-                      RAW(text_format(arena, "%d000000", seconds)));
+    return SQL_FORMAT(arena, ROUND_SQL "  ?\n) WHERE moment < start + ?000000", blockers,
+                      NUMBER(seconds));
 }

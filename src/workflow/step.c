@@ -62,12 +62,12 @@ bool statement_runs_on(const Statement *statement, const Topology *topology, siz
     }
 }
 
-const char *statement_sent_sql(const Statement *statement)
+Sql statement_sent_sql(const Statement *statement)
 {
     return statement->secret_sql ? statement->secret_sql : statement->sql;
 }
 
 const char *statement_text(Arena *arena, const Statement *statement)
 {
-    return text_format(arena, "%s;", statement->sql);
+    return text_format(arena, "%s;", sql_text(statement->sql));
 }

@@ -96,7 +96,7 @@ typedef enum {
 typedef struct {
     unsigned privileges;
     const char *relation;
-    const char *engine; /* of a table that it creates, as SQL; or NULL */
+    Sql engine; /* of a table that it creates, as SQL; or NULL */
 } Grants;
 
 /* What recovery does for a statement if the run does not end well. Work objects need none: they are
@@ -116,8 +116,8 @@ typedef struct {
 /* SQL for ClickHouse. Unless its kind says otherwise, a failure ends the run. */
 typedef struct {
     Step step;
-    const char *sql;        /* as it is shown and stored, with secrets masked */
-    const char *secret_sql; /* as it is sent, or NULL for the same */
+    Sql sql;        /* as it is shown and stored, with secrets masked */
+    Sql secret_sql; /* as it is sent, or NULL for the same */
     Nodes nodes;
     Strings only_on; /* if it has any: the addresses of the only nodes that it is for */
     const Parameter *parameter;
@@ -270,5 +270,5 @@ const char *statement_intent(const Statement *statement);
 bool statement_runs_on(const Statement *statement, const Topology *topology, size_t node);
 
 /* As it is sent; and with a final ';', as artifacts and history show it. */
-const char *statement_sent_sql(const Statement *statement);
+Sql statement_sent_sql(const Statement *statement);
 const char *statement_text(Arena *arena, const Statement *statement);

@@ -66,7 +66,7 @@ const char *workflow_hash(const Workflow *workflow)
     Statements statements = workflow_statements(workflow);
     Buf hashes = {.arena = workflow->arena};
     EACH(i, statements)
-        buf_add(&hashes, hash_text(workflow->arena, statements.items[i]->sql));
+        buf_add(&hashes, hash_text(workflow->arena, sql_text(statements.items[i]->sql)));
     return hash_text(workflow->arena, buf_text(&hashes));
 }
 
@@ -86,7 +86,7 @@ static bool is_same_step(Arena *arena, const Step *a, const Step *b)
     const Statement *left = step_statement(a), *right = step_statement(b);
     if (!left || !right)
         return text_equal(a->id, b->id);
-    return a->kind == b->kind && text_equal(left->sql, right->sql) &&
+    return a->kind == b->kind && text_equal(sql_text(left->sql), sql_text(right->sql)) &&
            text_equal(strings_join(arena, &left->only_on, " "),
                       strings_join(arena, &right->only_on, " "));
 }

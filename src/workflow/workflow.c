@@ -59,7 +59,7 @@ Step step_new(Workflow *workflow, Phase phase, const char *verb, const char *sub
 }
 
 Statement statement_new(Workflow *workflow, Phase phase, const char *verb, const char *subject,
-                        const char *sql)
+                        Sql sql)
 {
     return (Statement){step_new(workflow, phase, verb, subject), .sql = sql};
 }

@@ -41,7 +41,7 @@ Parameter *parameter_new(Workflow *workflow, const char *name, const char *subje
 /* Each has the id `<verb>_<subject>`, made unique; `subject` may be NULL. */
 Step step_new(Workflow *workflow, Phase phase, const char *verb, const char *subject);
 Statement statement_new(Workflow *workflow, Phase phase, const char *verb, const char *subject,
-                        const char *sql);
+                        Sql sql);
 
 /* Each appends a copy of its argument to the innermost open block. */
 Statement *workflow_add(Workflow *workflow, Statement statement);

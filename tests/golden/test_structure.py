@@ -1,8 +1,10 @@
-"""What the planner's compiled files call, which includes alone would not show."""
+"""What includes alone would not show: what the planner calls, and what the compiler refuses."""
 
 import graphlib
+import json
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -84,3 +86,32 @@ def test_the_planners_files_do_not_call_each_other_in_a_ring(files):
     calls = {name: {homes[s] for s in used if s in homes} for name, (_, used) in inside.items()}
     assert "plan/assemble.c" in calls["plan/planner.c"]
     graphlib.TopologicalSorter(calls).prepare()
+
+
+def compiles(statement, folder):
+    """Whether a statement compiles with the compiler and the flags of sql/quote.c."""
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    command = next(c["command"] for c in commands if c["file"].endswith("src/sql/quote.c"))
+    words = shlex.split(command)
+    head = "void use(SqlBuf *out, const char *text, Sql sql)"
+    body = f"(void)out, (void)text, (void)sql; {statement};"
+    (folder / "use.c").write_text(f'#include "sql/quote.h"\n{head};\n{head} {{ {body} }}\n')
+    words[words.index("-o") :] = ["-fsyntax-only", folder / "use.c"]
+    return subprocess.run(words, capture_output=True, cwd=BUILD).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("form", "right", "wrong"),
+    [
+        ('SQL_FORMAT(out->arena, "?", {})', "NAME(text)", "text"),
+        ('SQL(out, "? ?", sql, {})', "sql", "text"),
+        ('SQL(out, "?", {})', 'LITERAL("1")', '"1"'),
+        ('SQL(out, "?", NUMBER({}))', "1", "text"),
+        ("SQL(out, {})", '"SELECT 1"', "text"),
+        ("sql_add(out, LITERAL({}))", '"1"', "text"),
+        ("sql_add(out, {})", "sql", "text"),
+    ],
+)
+def test_a_plain_string_cannot_enter_a_statement(form, right, wrong, tmp_path):
+    assert compiles(form.format(right), tmp_path)
+    assert not compiles(form.format(wrong), tmp_path)

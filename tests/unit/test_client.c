@@ -18,7 +18,7 @@ TEST(a_server_that_never_answers_times_out)
     Connection connection = {
         .host = "127.0.0.1", .port = ntohs(address.sin_port), .username = "u", .password = ""};
     Client *client = client_open(t->arena, &connection);
-    Reply reply = client_send(client, t->arena, &(Request){"SELECT 1", .timeout_ms = 200});
+    Reply reply = client_send(client, t->arena, &(Request){LITERAL("SELECT 1"), .timeout_ms = 200});
     client_report(client, t->diags, &reply, "count");
     client_close(client);
     close(silent);

@@ -50,7 +50,7 @@ static const char *rehearse(Rehearsal *run, const Workflow *workflow, const char
 
 static Statement named(Workflow *workflow, const char *id)
 {
-    return statement_new(workflow, PHASE_BOUNDARY, id, NULL, "SELECT 1");
+    return statement_new(workflow, PHASE_BOUNDARY, id, NULL, LITERAL("SELECT 1"));
 }
 
 TEST(a_condition_chooses_blocks_and_nodes)

@@ -126,18 +126,13 @@ TEST(an_audit_inherits_key_by_key)
     assert_int_equal(manifest->audits.items[1]->warmup_seconds, 0);
 }
 
-static const char *stand_in(const Input *input, void *context)
-{
-    return input->kind == EDGE_DRIVING ? context : NULL;
-}
-
 TEST(a_stand_in_takes_the_name_of_what_it_replaces)
 {
     const Model *model =
         model_of(t, FILES(MODEL_FILE,
                           SORTED "); SELECT 1::Int8 AS a FROM __ref(feed) FINAL, __ref(feed) b"));
-    Render render = {t->arena, "db", .stand_in = stand_in, .context = "(SELECT 1)"};
-    EXPECT_TEXT(render_query(&render, model),
+    Render render = {t->arena, "db", .driver = LITERAL("(SELECT 1)")};
+    EXPECT_TEXT(sql_text(render_query(&render, model)),
                 "SELECT 1::Int8 AS a FROM (SELECT 1) AS raw__feed , (SELECT 1) b");
 }
 
@@ -156,8 +151,8 @@ TEST(a_postgres_password_is_masked_unless_it_is_revealed)
         model_of(t, FILES(MODEL_FILE, SORTED "); SELECT 1::Int8 AS a FROM __source(crm)"));
     unsetenv("STB_TEST_SECRET");
     assert_true(render_check_secrets(t->diags, model));
-    EXPECT_CONTAINS(render_query(&(Render){.arena = t->arena}, model), "'u', '***')");
-    EXPECT_CONTAINS(render_query(&(Render){t->arena, .secrets = SECRETS_REVEALED}, model),
+    EXPECT_CONTAINS(sql_text(render_query(&(Render){.arena = t->arena}, model)), "'u', '***')");
+    EXPECT_CONTAINS(sql_text(render_query(&(Render){t->arena, .secrets = SECRETS_REVEALED}, model)),
                     "'u', 'it\\'s')");
 }
 

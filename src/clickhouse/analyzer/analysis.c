@@ -52,9 +52,8 @@ static bool describe_pulled(Analysis *analysis, const Source *source)
         return columns->count > 0;
     map_put(&analysis->pulled_columns, source->name, columns = NEW(arena, Columns));
 
-    const char *table =
-        source_kind(source)->read(&(Render){arena, .secrets = SECRETS_REVEALED}, source);
-    Reply reply = client_read(analysis->client, arena, SQL_FORMAT(arena, "DESCRIBE ?", RAW(table)));
+    Sql table = source_kind(source)->read(&(Render){arena, .secrets = SECRETS_REVEALED}, source);
+    Reply reply = client_read(analysis->client, arena, SQL_FORMAT(arena, "DESCRIBE ?", table));
     if (reply.failure) {
         Diag *diag =
             client_report(analysis->client, analysis->diags, &reply,
@@ -98,8 +97,8 @@ Settings analysis_settings_of(Client *client, Arena *arena, const Config *config
     config_connection(config, &(Diags){.arena = arena}, &connection);
     if (connection.settings.count == 0)
         return kept;
-    const char *sql = "SELECT name FROM system.settings WHERE match(name, '^(allow|enable|join|"
-                      "prefer|cast|use|date_time|aggregate|group_by)_|_mode$|_timezone$')";
+    Sql sql = LITERAL("SELECT name FROM system.settings WHERE match(name, '^(allow|enable|join|"
+                      "prefer|cast|use|date_time|aggregate|group_by)_|_mode$|_timezone$')");
     Strings known = text_split(arena, client_read(client, arena, sql).body, "\n");
     Settings harmless = settings_without_harm(arena, &connection.settings);
     EACH(i, harmless) {

@@ -17,7 +17,7 @@ static Reply check_request(const AnalyzerCheck *check, Request request)
         return (Reply){.body = ""};
     EACH(i, analysis->settings)
         PUSH(check->arena, request.settings, analysis->settings.items[i]);
-    size_t size = strlen(request.sql) + 1;
+    size_t size = strlen(sql_text(request.sql)) + 1;
     if (size >= DEFAULT_MAX_QUERY_SIZE)
         PUSH(check->arena, request.settings,
              (Setting){"max_query_size", text_format(check->arena, "%zu", size)});
@@ -33,7 +33,7 @@ static Reply check_request(const AnalyzerCheck *check, Request request)
     return reply;
 }
 
-AnalyzerError check_send(const AnalyzerCheck *check, const char *sql)
+AnalyzerError check_send(const AnalyzerCheck *check, Sql sql)
 {
     /* Planning runs `IN (SELECT ...)` for the sake of indexes, and scalar subqueries for their
      * value. The first is turned off; the second meets empty stand-ins, or stops after one block.
@@ -42,7 +42,7 @@ AnalyzerError check_send(const AnalyzerCheck *check, const char *sql)
                                      {"max_rows_to_read", "1"},
                                      {"read_overflow_mode", "break"}};
     Request request = {.sql = sql};
-    for (size_t i = 0; i < COUNT(guards) && text_starts_with(sql, "EXPLAIN"); i++)
+    for (size_t i = 0; i < COUNT(guards) && text_starts_with(sql_text(sql), "EXPLAIN"); i++)
         PUSH(check->arena, request.settings, guards[i]);
     Reply reply = check_request(check, request);
     if (reply.failure != FAILURE_SERVER)
@@ -109,7 +109,7 @@ static bool is_table_function(const AnalyzerCheck *check, const SqlNode *call)
     if (call->parent && call->parent->kind == AST_TABLE)
         return true;
     if (known->entries.count == 0) {
-        const char *sql = "SELECT lower(name) FROM system.table_functions";
+        Sql sql = LITERAL("SELECT lower(name) FROM system.table_functions");
         Reply reply = check_request(check, (Request){.sql = sql});
         Strings names = text_split(known->arena, reply.failure ? "" : reply.body, "\n");
         EACH(i, names)

@@ -13,7 +13,7 @@ typedef struct {
 } AnalyzerCheck;
 
 /* Sends a statement and returns what the server has against it. */
-AnalyzerError check_send(const AnalyzerCheck *check, const char *sql);
+AnalyzerError check_send(const AnalyzerCheck *check, Sql sql);
 
 /* Whether an error is about the server's state, limits or grants, and not about the SQL. */
 bool check_is_inconclusive(const AnalyzerCheck *check, const AnalyzerError *error);

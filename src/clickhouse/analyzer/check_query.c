@@ -69,15 +69,15 @@ static bool mentions(const TrialQuery *draft, const char *name, const SqlNode *e
 }
 
 /* A column's type, or a guess if that is itself a mistake, which is reported where it is made. */
-static const char *usable_type(TrialQuery *draft, const Column *column, const SqlNode *definition)
+static Sql usable_type(TrialQuery *draft, const Column *column, const SqlNode *definition)
 {
     if (!draft->vets_types || !check_type(draft->check, column->type).code)
-        return column->type;
+        return sql_parsed(column->type);
     draft->has_guesses = draft->has_guesses || mentions(draft, column->name, definition);
-    return "String";
+    return LITERAL("String");
 }
 
-static const char *stand_in(const Input *input, void *context)
+static Sql stand_in(const Input *input, void *context)
 {
     TrialQuery *draft = context;
     if (reads_real_table(draft, input))
@@ -85,16 +85,16 @@ static const char *stand_in(const Input *input, void *context)
                    ? SQL_FORMAT(draft->check->arena, "(SELECT COLUMNS('.') FROM ?.?)",
                                 NAME(draft->check->analysis->database), NAME(input_relation(input)))
                    : NULL;
-    Buf structure = {.arena = draft->check->arena};
+    SqlBuf structure = {.arena = draft->check->arena};
     EACH(i, *columns_of(draft, input)) {
         const Column *column = &columns_of(draft, input)->items[i];
-        SQL(&structure, "?? ?", RAW(i ? ", " : ""), NAME(column->name),
-            RAW(usable_type(draft, column, NULL)));
+        SQL(&structure, "?? ?", LITERAL_IF(i, ", "), NAME(column->name),
+            usable_type(draft, column, NULL));
     }
-    return SQL_FORMAT(structure.arena, "null(?)", TEXT(buf_text(&structure)));
+    return SQL_FORMAT(structure.arena, "null(?)", TEXT(sql_text(sql_built(&structure))));
 }
 
-static const char *over_stand_ins(TrialQuery *draft, Span sql)
+static Sql over_stand_ins(TrialQuery *draft, Span sql)
 {
     const Analysis *analysis = draft->check->analysis;
     Diags ignored = {.arena = draft->check->arena};
@@ -104,7 +104,7 @@ static const char *over_stand_ins(TrialQuery *draft, Span sql)
                      .context = draft};
     Query query = query_scan(&ignored, sql);
     query_place_refs(&ignored, &query, sql_parse_statement(&ignored, sql));
-    return render_document(&render, analysis->manifest, &query)->text;
+    return sql_parsed(render_document(&render, analysis->manifest, &query)->text);
 }
 
 static int compare_edits(const void *a, const void *b)
@@ -126,9 +126,10 @@ static AnalyzerError explain(TrialQuery *draft, size_t first_blank)
         if (!draft->is_blank[i] && i < first_blank)
             continue;
         const Column *column = &check->model->columns.items[i];
-        const char *type = usable_type(draft, column, draft->columns.items[i]);
-        const char *blank = SQL_FORMAT(arena, " materialize(defaultValueOfTypeName(?)) AS ? ",
-                                       TEXT(type), NAME(column->name));
+        const char *type = sql_text(usable_type(draft, column, draft->columns.items[i]));
+        const char *blank =
+            sql_text(SQL_FORMAT(arena, " materialize(defaultValueOfTypeName(?)) AS ? ", TEXT(type),
+                                NAME(column->name)));
         Span span = draft->columns.items[i]->span;
         PUSH(arena, edits, (QueryEdit){span, blank});
     }
@@ -147,9 +148,8 @@ static AnalyzerError explain(TrialQuery *draft, size_t first_blank)
     }
     splice_copy(&text, rest);
 
-    return check_send(check,
-                      SQL_FORMAT(arena, "EXPLAIN ?",
-                                 RAW(over_stand_ins(draft, span_whole(splice_finish(&text))))));
+    return check_send(check, SQL_FORMAT(arena, "EXPLAIN ?",
+                                        over_stand_ins(draft, span_whole(splice_finish(&text)))));
 }
 
 static void add_edit(TrialQuery *draft, Span span, size_t length, const char *text)
@@ -443,7 +443,7 @@ static void check_quarantine(TrialQuery *draft)
     Render render = {check->arena, check->analysis->database, .stand_in = stand_in,
                      .context = draft};
     AnalyzerError error = check_send(
-        check, SQL_FORMAT(check->arena, "EXPLAIN ?", RAW(render_bad_rows(&render, check->model))));
+        check, SQL_FORMAT(check->arena, "EXPLAIN ?", render_bad_rows(&render, check->model)));
     if (!error.code || !is_certain(draft, &error))
         return;
     error.text = text_format(check->arena, "it cannot quarantine here: %s", error.text);

@@ -23,24 +23,24 @@ static const char *const header_keys[TRIED_COUNT] = {"settings", "order_by", "en
                                                      "partition_by", "ttl"};
 
 typedef struct {
-    const char *columns;
-    const char *parts[TRIED_COUNT]; /* NULL for one that is left out */
+    Sql columns;
+    Sql parts[TRIED_COUNT]; /* NULL for one that is left out */
 } TrialTable;
 
 static AnalyzerError create(const AnalyzerCheck *check, const TrialTable *table)
 {
-    const char *const *parts = table->parts;
-    Buf sql = {.arena = check->arena};
-    SQL(&sql, "CREATE TEMPORARY TABLE _stb_check (?) ENGINE = ? ORDER BY (?)", RAW(table->columns),
-        RAW(parts[TRIED_ENGINE] ? parts[TRIED_ENGINE] : "MergeTree"),
-        RAW(parts[TRIED_ORDER_BY] ? parts[TRIED_ORDER_BY] : ""));
+    const Sql *parts = table->parts;
+    SqlBuf sql = {.arena = check->arena};
+    SQL(&sql, "CREATE TEMPORARY TABLE _stb_check (?) ENGINE = ? ORDER BY (?)", table->columns,
+        parts[TRIED_ENGINE] ? parts[TRIED_ENGINE] : LITERAL("MergeTree"),
+        parts[TRIED_ORDER_BY] ? parts[TRIED_ORDER_BY] : LITERAL(""));
     if (parts[TRIED_PARTITION_BY])
-        SQL(&sql, " PARTITION BY ?", RAW(parts[TRIED_PARTITION_BY]));
+        SQL(&sql, " PARTITION BY ?", parts[TRIED_PARTITION_BY]);
     if (parts[TRIED_TTL])
-        SQL(&sql, " TTL ?", RAW(parts[TRIED_TTL]));
+        SQL(&sql, " TTL ?", parts[TRIED_TTL]);
     if (parts[TRIED_SETTINGS])
-        SQL(&sql, " SETTINGS ?", RAW(parts[TRIED_SETTINGS]));
-    return check_send(check, buf_text(&sql));
+        SQL(&sql, " SETTINGS ?", parts[TRIED_SETTINGS]);
+    return check_send(check, sql_built(&sql));
 }
 
 /* Where the author wrote a part, or the word MODEL for a default. */
@@ -74,7 +74,7 @@ static const char *need_of(const AnalyzerCheck *check, const SqlNode *tree)
 }
 
 /* Those items of a parsed list that can be checked, or NULL if none can. */
-static const char *checkable_items(const AnalyzerCheck *check, TrialPart part, const char *text)
+static Sql checkable_items(const AnalyzerCheck *check, TrialPart part, const char *text)
 {
     if (!text)
         return NULL;
@@ -85,22 +85,24 @@ static const char *checkable_items(const AnalyzerCheck *check, TrialPart part, c
         skip_part(check, part, "is not a plain list of expressions");
         return NULL;
     }
-    Strings kept = {0};
+    SqlList kept = {0};
     bool is_whole = true;
     SQL_CHILDREN(item, list) {
         const char *need = need_of(check, item);
         if (!need)
-            PUSH(check->arena, kept, span_text(check->arena, item->span));
+            PUSH(check->arena, kept, sql_parsed(span_text(check->arena, item->span)));
         else if (is_whole)
             skip_part(check, part, need);
         is_whole &= !need;
     }
-    return is_whole ? text : kept.count > 0 ? strings_join(check->arena, &kept, ", ") : NULL;
+    return is_whole         ? sql_parsed(text)
+           : kept.count > 0 ? sql_join(check->arena, &kept, LITERAL(", "))
+                            : NULL;
 }
 
-static const char *checkable_settings(const AnalyzerCheck *check)
+static Sql checkable_settings(const AnalyzerCheck *check)
 {
-    Buf text = {.arena = check->arena};
+    SqlList kept = {0};
     EACH(i, check->model->settings) {
         Setting setting = check->model->settings.items[i];
         bool names_storage =
@@ -108,13 +110,13 @@ static const char *checkable_settings(const AnalyzerCheck *check)
         if (names_storage && check->analysis->is_offline)
             skip_part(check, TRIED_SETTINGS, "name storage of your server");
         else
-            SQL(&text, "?? = ?", RAW(text.length ? ", " : ""), NAME(setting.name),
-                RAW(setting.value));
+            PUSH(check->arena, kept,
+                 SQL_FORMAT(check->arena, "? = ?", NAME(setting.name), sql_parsed(setting.value)));
     }
-    return text.data;
+    return kept.count > 0 ? sql_join(check->arena, &kept, LITERAL(", ")) : NULL;
 }
 
-static const char *checkable_engine(const AnalyzerCheck *check)
+static Sql checkable_engine(const AnalyzerCheck *check)
 {
     const SqlNode *engine = sql_local_engine(check->arena, check->model->engine);
     const char *need = need_of(check, engine);
@@ -122,17 +124,17 @@ static const char *checkable_engine(const AnalyzerCheck *check)
         need = "needs your server's configuration";
     if (need)
         skip_part(check, TRIED_ENGINE, need);
-    return need ? NULL : sql_canonical(check->arena, engine);
+    return need ? NULL : sql_parsed(sql_canonical(check->arena, engine));
 }
 
 static TrialTable define(const AnalyzerCheck *check)
 {
     const Model *model = check->model;
-    Buf columns = {.arena = check->arena};
+    SqlBuf columns = {.arena = check->arena};
     EACH(i, model->columns)
-        SQL(&columns, "?? ?", RAW(i ? ", " : ""), NAME(model->columns.items[i].name),
-            RAW(model->columns.items[i].type));
-    TrialTable table = {.columns = buf_text(&columns)};
+        SQL(&columns, "?? ?", LITERAL_IF(i, ", "), NAME(model->columns.items[i].name),
+            sql_parsed(model->columns.items[i].type));
+    TrialTable table = {.columns = sql_built(&columns)};
     table.parts[TRIED_SETTINGS] = checkable_settings(check);
     table.parts[TRIED_ORDER_BY] =
         checkable_items(check, TRIED_ORDER_BY, strings_join(check->arena, &model->order_by, ", "));
@@ -146,7 +148,7 @@ static TrialTable define(const AnalyzerCheck *check)
 /* Why the server will not make even the simplest temporary table, or NULL if it will. */
 static const char *tables_problem(const AnalyzerCheck *check)
 {
-    AnalyzerError error = create(check, &(TrialTable){.columns = "x UInt8"});
+    AnalyzerError error = create(check, &(TrialTable){.columns = LITERAL("x UInt8")});
     if (error.code)
         check->analysis->tables_problem = text_copy(check->analysis->diags->arena, error.text);
     return check->analysis->tables_problem;
@@ -201,7 +203,7 @@ static void find_mistakes(const AnalyzerCheck *check, const TrialTable *whole,
                       text_format(check->arena, "could not be analysed here: %s", error.text));
         else
             report_part(check, part, &error);
-        table.parts[part] = part == TRIED_SETTINGS ? "allow_nullable_key = 1" : NULL;
+        table.parts[part] = part == TRIED_SETTINGS ? LITERAL("allow_nullable_key = 1") : NULL;
     }
 }
 

@@ -56,7 +56,7 @@ Baseline baseline_in_place(Arena *arena, const Manifest *manifest, const Catalog
                          .fault = fault_in_place(arena, catalog, model),
                          .is_unreadable = catalog->fingerprints_error != NULL,
                          .table = relation,
-                         .refresh = model_refresh(arena, model),
+                         .refresh = sql_text(model_refresh(arena, model)),
                          .quarantines = model->dead_letter_view != NULL};
     if (!baseline.flaw)
         baseline.flaw =
@@ -111,7 +111,7 @@ Baseline baseline_published(Arena *arena, const Catalog *catalog, const Model *m
         .hash = has_query ? hash_text(arena, query->query) : NULL,
         .table = model->kind->has_table ? published : NULL,
         .is_unedited = table && text_equal(table->fingerprint, relation_fingerprint(arena, model)),
-        .refresh = model_refresh(arena, model),
+        .refresh = sql_text(model_refresh(arena, model)),
         .quarantines = dead_letter_view != NULL};
     if (!baseline.flaw)
         baseline.flaw = dead_letters_flaw(catalog, dead_letter_view);

@@ -16,7 +16,7 @@ static QueryStatus compare_queries(const Change *change)
     if (!baseline->sql)
         return QUERY_UNRECORDED;
     return text_equal(baseline->hash, change->hash) ||
-                   sql_statements_equal(baseline->sql, change->sql)
+                   sql_statements_equal(baseline->sql, sql_text(change->sql))
                ? QUERY_UNCHANGED
                : QUERY_CHANGED;
 }
@@ -105,12 +105,12 @@ static void compare_tables(Arena *arena, Change *change)
 Change change_of(Arena *arena, const Model *model, Baseline baseline)
 {
     Change change = {model, baseline, .sql = render_query(&(Render){.arena = arena}, model)};
-    change.hash = hash_text(arena, change.sql);
+    change.hash = hash_text(arena, sql_text(change.sql));
     change.status = compare_queries(&change);
     if (!baseline.table)
         return change;
     compare_tables(arena, &change);
-    change.changes_refresh = !text_equal(baseline.refresh, model_refresh(arena, model));
+    change.changes_refresh = !text_equal(baseline.refresh, sql_text(model_refresh(arena, model)));
     change.changes_row_policy = baseline.quarantines != (model->dead_letter_view != NULL);
     return change;
 }
@@ -128,7 +128,7 @@ bool change_is_edit(const Change *change)
 Strings change_table_lines(Arena *arena, const Change *change)
 {
     const Baseline *baseline = &change->baseline;
-    const char *refresh = model_refresh(arena, change->model);
+    const char *refresh = sql_text(model_refresh(arena, change->model));
     Strings lines = table_diff_lines(arena, &change->edits);
     if (change->changes_refresh)
         PUSH(arena, lines,
@@ -146,6 +146,6 @@ Strings change_query_lines(Arena *arena, const Change *change)
 {
     enum { CONTEXT_LINES = 3 };
     return change->status == QUERY_CHANGED
-               ? diff_lines(arena, change->baseline.sql, change->sql, CONTEXT_LINES)
+               ? diff_lines(arena, change->baseline.sql, sql_text(change->sql), CONTEXT_LINES)
                : (Strings){0};
 }

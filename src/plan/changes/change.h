@@ -15,10 +15,11 @@ typedef enum {
 typedef struct {
     const Model *model;
     Baseline baseline;
-    QueryStatus status;     /* comments and layout are no change */
-    const char *sql, *hash; /* of its query now */
-    TableDiff edits;        /* what the project has changed in its table */
-    TableDiff by_hand;      /* from the table as it was built to the table as it is */
+    QueryStatus status; /* comments and layout are no change */
+    Sql sql;
+    const char *hash;  /* of its query now */
+    TableDiff edits;   /* what the project has changed in its table */
+    TableDiff by_hand; /* from the table as it was built to the table as it is */
     bool changes_refresh, changes_row_policy;
 } Change;
 

@@ -14,7 +14,7 @@ static json_t *storage_json(Arena *arena, const Model *model)
         json_object_set_new(settings, model->settings.items[i].name,
                             json_text(model->settings.items[i].value));
     return JSON_OBJECT(
-        {"refresh", json_text_if_any(model_refresh(arena, model))},
+        {"refresh", json_text_if_any(sql_text(model_refresh(arena, model)))},
         {"on_row_error", json_text_if_any(model->dead_letter_view ? "quarantine" : NULL)},
         {"engine", json_text(model->engine)}, {"order_by", json_strings(&model->order_by)},
         {"partition_by", json_text(model->partition_by)}, {"ttl", json_text(model->ttl)},
@@ -72,14 +72,15 @@ RecordedModel fingerprint_read(Arena *arena, const char *metadata)
 const char *relation_fingerprint(Arena *arena, const Model *model)
 {
     Render how = {.arena = arena};
-    return hash_text(arena, model->kind->has_table ? render_table(&how, model->relation,
-                                                                  model_table_spec(arena, model))
-                                                   : render_query(&how, model));
+    return hash_text(
+        arena, model->kind->has_table
+                   ? sql_text(render_table(&how, model->relation, model_table_spec(arena, model)))
+                   : sql_text(render_query(&how, model)));
 }
 
 /* The query is recorded in full, so only the schedule is left to notice. */
 const char *view_fingerprint(Arena *arena, const Model *model)
 {
-    const char *refresh = model_refresh(arena, model);
+    const char *refresh = sql_text(model_refresh(arena, model));
     return hash_text(arena, refresh ? refresh : "");
 }

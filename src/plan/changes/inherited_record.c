@@ -31,7 +31,7 @@ static const char *live_refresh(Arena *arena, const Model *model, const Relation
 {
     const char *live = text_format(arena, "%s%s", view->schedule ? view->schedule : "",
                                    view->replaces_target ? "" : " APPEND");
-    const char *declared = model_refresh(arena, model);
+    const char *declared = sql_text(model_refresh(arena, model));
     bool is_same = declared && period_seconds(arena, live) == period_seconds(arena, declared) &&
                    text_ends_with(declared, " APPEND") != view->replaces_target;
     return is_same ? declared : live;
@@ -80,8 +80,8 @@ static const char *own_query(Arena *arena, const Manifest *manifest, const Model
     Span text = span_of_text(arena, inherited);
     if (sql_statements_equal(span_text(arena, query_scan(&ignored, text).text),
                              span_text(arena, model->query.text)))
-        return render_query(&how, model);
-    const char *rendered = render_statement(&how, manifest, &ignored, text);
+        return sql_text(render_query(&how, model));
+    const char *rendered = sql_text(render_statement(&how, manifest, &ignored, text));
     return rendered ? rendered : inherited;
 }
 

@@ -135,8 +135,8 @@ static const char *fingerprint(const Plan *plan)
         const Object *relation = &objects.items[0], *query = &objects.items[model->kind->has_view];
         const char *definition =
             text_format(plan->arena, "%s\n%s\n%d %s %" PRId64,
-                        query == relation ? "" : relation->create(&how, relation),
-                        query->create(&how, query), (int)candidate->fill,
+                        query == relation ? "" : sql_text(relation->create(&how, relation)),
+                        sql_text(query->create(&how, query)), (int)candidate->fill,
                         window->start_time ? window->start_time : "", window->lookback_seconds);
         buf_add(&all, hash_text(plan->arena, definition));
     }

@@ -12,8 +12,6 @@
 #include "resource/all_table.h"
 #include "sql/quote.h"
 
-#include <inttypes.h>
-
 static const Publication *last_publication(const Ledger *ledger)
 {
     size_t count = ledger->publications.count;
@@ -91,7 +89,7 @@ void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Di
 void rebinding_add_record(Rebinding *rebinding, const Inventory *inventory, const Bindings *rows)
 {
     Arena *arena = inventory->arena;
-    Strings tuples = {0};
+    SqlList tuples = {0};
     EACH(i, *rows)
         PUSH(arena, tuples,
              SQL_FORMAT(arena, "(?, ?)", TEXT(rows->items[i].name), TEXT(rows->items[i].physical)));
@@ -100,18 +98,17 @@ void rebinding_add_record(Rebinding *rebinding, const Inventory *inventory, cons
     add_required_record(
         &rebinding->workflow, inventory->catalog, PHASE_FINALIZATION, "record_publication",
         PUBLICATIONS_TABLE,
-        SQL_FORMAT(arena,
-                   "(publication_id, deployment_id, operation, previous_deployment_id,\n"
-                   "  logical_database_name, physical_database_name, published_at,\n"
-                   "  logical_view_name, physical_relation_name)\n"
-                   "SELECT {" PARAMETER_RUN_ID ":String}, ?, ?, ?, ?, ?,\n"
-                   "  greatest(now64(3), fromUnixTimestamp64Milli(toInt64(?))), "
-                   "untuple(arrayJoin([\n  ?]))",
-                   TEXT(rebinding->deployment_id),
-                   TEXT(rebinding->is_rollback ? "rollback" : "promote"),
-                   TEXT(rebinding->previous_id), database, database,
-                   RAW(text_format(arena, "%" PRId64, last ? last->published_at + 1 : 0)),
-                   RAW(strings_join(arena, &tuples, ",\n  "))));
+        SQL_FORMAT(
+            arena,
+            "(publication_id, deployment_id, operation, previous_deployment_id,\n"
+            "  logical_database_name, physical_database_name, published_at,\n"
+            "  logical_view_name, physical_relation_name)\n"
+            "SELECT {" PARAMETER_RUN_ID ":String}, ?, ?, ?, ?, ?,\n"
+            "  greatest(now64(3), fromUnixTimestamp64Milli(toInt64(?))), "
+            "untuple(arrayJoin([\n  ?]))",
+            TEXT(rebinding->deployment_id), TEXT(rebinding->is_rollback ? "rollback" : "promote"),
+            TEXT(rebinding->previous_id), database, database,
+            NUMBER(last ? last->published_at + 1 : 0), sql_join(arena, &tuples, LITERAL(",\n  "))));
 }
 
 Rebinding *plan_repair(const Inventory *inventory, Diags *diags, const char *name, const char *id)

@@ -46,7 +46,7 @@ static void add_foreign(const Plan *plan, Strings *reasons, const Model *model,
              text_format(plan->arena, "'%s' %s", relation->name, owner_clause(plan->arena, owner)));
 }
 
-static Strings reconcile_virtual(Plan *plan, const Model *model, Strings *rows)
+static Strings reconcile_virtual(Plan *plan, const Model *model, SqlList *rows)
 {
     Candidate candidate = {.model = model};
     candidate_compare(plan->arena, plan->catalog, &candidate);
@@ -83,7 +83,7 @@ Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Cat
     Reconciliation *result = NEW(arena, Reconciliation);
     result->id = text_format(arena, "reconcile_%s", utc_stamp(arena, catalog->now));
     const bool *chosen = selection_resolve(diags, manifest, select);
-    Strings rows = {0};
+    SqlList rows = {0};
     EACH(i, manifest->models) {
         const Model *model = manifest->models.items[i];
         if (select->count > 0 && !chosen[i])

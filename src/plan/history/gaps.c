@@ -16,17 +16,17 @@
 
 /* Expiry takes the oldest messages, so a table that has each partition from its start has lost
  * none. Tombstones and the markers of transactions leave holes. */
-static const char *unexpired_query(Arena *arena, const Relation *table)
+static Sql unexpired_query(Arena *arena, const Relation *table)
 {
     return SQL_FORMAT(
         arena,
         "SELECT min(is_whole) FROM (SELECT min(_replay_offset) = 0 AND 2 * count() >=  "
         "max(_replay_offset) AS is_whole\n"
         "  FROM ? GROUP BY kafka_topic, _replay_partition)",
-        RAW(relation_everywhere(arena, table)));
+        relation_everywhere(arena, table));
 }
 
-const char *gaps_query(Arena *arena, const Relation *table, bool is_landing)
+Sql gaps_query(Arena *arena, const Relation *table, bool is_landing)
 {
     if (!text_equal(engine_family(arena, table->engine), "MergeTree"))
         return NULL;
@@ -44,9 +44,10 @@ const char *gaps_query(Arena *arena, const Relation *table, bool is_landing)
         "  FROM (SELECT splitByChar('_', _part) AS part, ? AS shard FROM ? WHERE _part_offset = "
         "0)\n"
         "  GROUP BY shard?)",
-        RAW(is_landing && table->ttl ? unexpired_query(arena, table) : "0"),
-        RAW(is_replicated ? "-1" : "0"), RAW(table->everywhere ? "_shard_num" : "0"),
-        RAW(relation_everywhere(arena, table)), RAW(is_replicated ? ", part[1]" : ""));
+        is_landing && table->ttl ? unexpired_query(arena, table) : LITERAL("0"),
+        is_replicated ? LITERAL("-1") : LITERAL("0"),
+        table->everywhere ? LITERAL("_shard_num") : LITERAL("0"), relation_everywhere(arena, table),
+        LITERAL_IF(is_replicated, ", part[1]"));
 }
 
 Gaps gaps_judge(Arena *arena, const Relation *table, const char *answer)

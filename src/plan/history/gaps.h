@@ -10,7 +10,7 @@ typedef struct {
 
 /* A query for one value, which reads next to nothing unless a landing table has a TTL. NULL if
  * there is nothing to ask. */
-const char *gaps_query(Arena *arena, const Relation *table, bool is_landing);
+Sql gaps_query(Arena *arena, const Relation *table, bool is_landing);
 
 /* `answer` is that value, or NULL. */
 Gaps gaps_judge(Arena *arena, const Relation *table, const char *answer);

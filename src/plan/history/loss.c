@@ -15,8 +15,6 @@
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
-#include <string.h>
-
 /* What one plan may spend on recounts, in rows read; analysing a query counts as some too. */
 enum { RECOUNT_ALLOWANCE = 4 * 1000 * 1000, RECOUNT_OVERHEAD = 20 * 1000, MOST_LINKS = 8 };
 
@@ -93,8 +91,8 @@ static Origin *origin_for(LossSearch *search, const Relation *table, const Hando
     if (!table)
         return NULL;
     Arena *arena = search->arena;
-    const char *start = handover ? handover->planned_start : NULL;
-    const char *key = text_format(arena, "%s %s", table->name, start ? start : "");
+    Sql start = handover ? handover->planned_start : NULL;
+    const char *key = text_format(arena, "%s %s", table->name, start ? sql_text(start) : "");
     Origin *origin = map_get(&search->origins, key);
     if (origin)
         return origin;
@@ -105,8 +103,8 @@ static Origin *origin_for(LossSearch *search, const Relation *table, const Hando
     if (start)
         origin->window_probe.sql = SQL_FORMAT(
             arena, "SELECT count() FROM (SELECT 1 FROM ? WHERE NOT ifNull(? >= ?, 0) LIMIT 1)",
-            RAW(relation_everywhere(arena, table)),
-            NAME(handover->anchor.roles[history_clock_role(handover)]), RAW(start));
+            relation_everywhere(arena, table),
+            NAME(handover->anchor.roles[history_clock_role(handover)]), start);
     map_put(&search->origins, key, origin);
     return origin;
 }
@@ -219,24 +217,24 @@ static bool has_role(Arena *arena, const ReplacedTable *replaced, Role role)
     return replaced->origin->anchor.roles[role] && relation_has_role(arena, replaced->table, role);
 }
 
-static const char *is_below_lowest(Arena *arena, const ReplacedTable *replaced, Role role)
+static Sql is_below_lowest(Arena *arena, const ReplacedTable *replaced, Role role)
 {
     /* A model may have cut the fraction off a time. */
     return SQL_FORMAT(arena, "?? < (SELECT min(?) FROM ?)", NAME(role_columns[role]),
-                      RAW(role == ROLE_CURSOR ? "" : " + INTERVAL 1 SECOND"),
+                      role == ROLE_CURSOR ? LITERAL("") : LITERAL(" + INTERVAL 1 SECOND"),
                       NAME(replaced->origin->anchor.roles[role]),
-                      RAW(relation_everywhere(arena, replaced->origin->table)));
+                      relation_everywhere(arena, replaced->origin->table));
 }
 
 /* NULL if the table's rows do not say where they came from. */
-static const char *older_rows_query(Arena *arena, ReplacedTable *replaced)
+static Sql older_rows_query(Arena *arena, ReplacedTable *replaced)
 {
-    Strings tests = {0};
+    SqlList tests = {0};
     if (has_role(arena, replaced, ROLE_PARTITION) && has_role(arena, replaced, ROLE_OFFSET)) {
         Anchor own = {.roles = {role_columns[ROLE_PARTITION], role_columns[ROLE_OFFSET]}};
-        const char *lowest = history_offsets(arena, &replaced->origin->anchor, "min",
-                                             relation_everywhere(arena, replaced->origin->table));
-        PUSH(arena, tests, history_offset_test(arena, &own, "<", lowest, true));
+        Sql lowest = history_offsets(arena, &replaced->origin->anchor, LITERAL("min"),
+                                     relation_everywhere(arena, replaced->origin->table));
+        PUSH(arena, tests, history_offset_test(arena, &own, LITERAL("<"), lowest, true));
     }
     if (has_role(arena, replaced, ROLE_CURSOR))
         PUSH(arena, tests, is_below_lowest(arena, replaced, ROLE_CURSOR));
@@ -248,8 +246,8 @@ static const char *older_rows_query(Arena *arena, ReplacedTable *replaced)
     return tests.count == 0
                ? NULL
                : SQL_FORMAT(arena, "SELECT count() FROM (SELECT 1 FROM ? WHERE ? LIMIT 1)",
-                            RAW(relation_everywhere(arena, replaced->table)),
-                            RAW(strings_join(arena, &tests, " OR ")));
+                            relation_everywhere(arena, replaced->table),
+                            sql_join(arena, &tests, LITERAL(" OR ")));
 }
 
 Probes loss_search_positions(LossSearch *search)

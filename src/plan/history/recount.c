@@ -77,21 +77,22 @@ static Shape shape_of(Arena *arena, const SqlNode *tree, const Link *link)
 }
 
 /* The view's query, with `rows` in the place of its driving table. */
-static const char *query_over(Arena *arena, const SqlNode *tree, const Link *link, const char *rows)
+static Sql query_over(Arena *arena, const SqlNode *tree, const Link *link, Sql rows)
 {
-    Buf out = {.arena = arena};
+    SqlBuf out = {.arena = arena};
     Span rest = tree->span;
     SQL_WALK(node, tree) {
         if (!is_driving(arena, node, link))
             continue;
-        buf_add(&out, span_text(arena, (Span){rest.document, rest.start, node->first->span.start}));
-        buf_add(&out, rows);
+        sql_add(&out, sql_parsed(span_text(
+                          arena, (Span){rest.document, rest.start, node->first->span.start})));
+        sql_add(&out, rows);
         if (!node->text)
             SQL(&out, " AS ?", NAME(sql_name_last(node->first)));
         rest.start = node->first->span.end;
     }
-    buf_add(&out, span_text(arena, rest));
-    return SQL_FORMAT(arena, "(?)", RAW(buf_text(&out)));
+    sql_add(&out, sql_parsed(span_text(arena, rest)));
+    return SQL_FORMAT(arena, "(?)", sql_built(&out));
 }
 
 static bool names_column(Arena *arena, const SqlNode *expression, const char *column)
@@ -159,11 +160,10 @@ static void add_sum(Arena *arena, Recount *recount, const Column *column, bool i
 {
     TypeFacts type = sql_type_facts(arena, column->type);
     bool only_grows = is_count || type.is_unsigned;
-    const char *value = type.is_state
-                            ? SQL_FORMAT(arena, "finalizeAggregation(?)", NAME(column->name))
-                            : SQL_FORMAT(arena, "?", NAME(column->name));
+    Sql value = type.is_state ? SQL_FORMAT(arena, "finalizeAggregation(?)", NAME(column->name))
+                              : SQL_FORMAT(arena, "?", NAME(column->name));
     PUSH(arena, recount->figures,
-         (Figure){SQL_FORMAT(arena, "sum(toFloat64(ifNull(?, 0)))", RAW(value)),
+         (Figure){SQL_FORMAT(arena, "sum(toFloat64(ifNull(?, 0)))", value),
                   text_format(arena, "as the sum of '%s'", column->name), only_grows, true});
 }
 
@@ -172,7 +172,7 @@ static void choose_figures(Arena *arena, Recount *recount, const Relation *table
 {
     const char *family = engine_family(arena, table->engine);
     if (shape == SHAPE_ROW_BY_ROW && !family_merges_rows(family)) {
-        PUSH(arena, recount->figures, (Figure){"count()", "rows", true, true});
+        PUSH(arena, recount->figures, (Figure){LITERAL("count()"), "rows", true, true});
         return;
     }
     Strings keys = {0};
@@ -193,7 +193,7 @@ static void choose_figures(Arena *arena, Recount *recount, const Relation *table
     if (keys.count > 0)
         PUSH(arena, recount->figures,
              (Figure){SQL_FORMAT(arena, "uniqExact(cityHash64(toString(tuple(?))))",
-                                 RAW(sql_list(arena, SQL_NAME, &keys))),
+                                 sql_names(arena, &keys)),
                       "keys", true,
                       shape == SHAPE_ROW_BY_ROW && text_equal(family, "ReplacingMergeTree")});
 }
@@ -201,7 +201,7 @@ static void choose_figures(Arena *arena, Recount *recount, const Relation *table
 Recount recount_prepare(Arena *arena, const Links *links, const Relation *origin)
 {
     Recount recount = {0};
-    const char *rows = relation_everywhere(arena, origin);
+    Sql rows = relation_everywhere(arena, origin);
     for (size_t i = links->count; i-- > 0;) {
         const Link *link = &links->items[i];
         const SqlNode *tree = sql_try_parse(arena, sql_parse_statement, link->view->query);
@@ -212,14 +212,14 @@ Recount recount_prepare(Arena *arena, const Links *links, const Relation *origin
         if (i == 0)
             choose_figures(arena, &recount, link->table, tree, shape);
     }
-    Strings figures = {0};
+    SqlList figures = {0};
     EACH(i, recount.figures)
-        PUSH(arena, figures, SQL_FORMAT(arena, "toFloat64(?)", RAW(recount.figures.items[i].sql)));
-    SqlArg list = RAW(strings_join(arena, &figures, ", "));
+        PUSH(arena, figures, SQL_FORMAT(arena, "toFloat64(?)", recount.figures.items[i].sql));
+    Sql list = sql_join(arena, &figures, LITERAL(", "));
     if (figures.count > 0)
         recount.sql =
             SQL_FORMAT(arena, "SELECT arrayConcat((SELECT [?] FROM ?), (SELECT [?] FROM ?))", list,
-                       RAW(relation_everywhere(arena, links->items[0].table)), list, RAW(rows));
+                       relation_everywhere(arena, links->items[0].table), list, rows);
     return recount;
 }
 

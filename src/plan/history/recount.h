@@ -13,7 +13,7 @@ typedef struct {
 typedef LIST(Link) Links;
 
 typedef struct {
-    const char *sql;   /* an aggregate */
+    Sql sql;           /* an aggregate */
     const char *label; /* completes "1,000 ...", as in "rows" */
     bool only_grows;   /* as rows arrive; a sum of signed numbers does not */
     bool is_complete;  /* no row can go missing without changing it, save by chance */
@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     LIST(Figure) figures;
-    const char *sql; /* for one value; NULL if the query is of a kind that cannot be recounted */
+    Sql sql; /* for one value; NULL if the query is of a kind that cannot be recounted */
 } Recount;
 
 /* `links` leads from the table in question up to the one that `origin` drives. */

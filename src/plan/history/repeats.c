@@ -87,7 +87,7 @@ Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Catalog *ca
     return repeats;
 }
 
-static const char *landing_rows(const Repeats *repeats, const Source *source)
+static Sql landing_rows(const Repeats *repeats, const Source *source)
 {
     const Relation *landing = catalog_relation(repeats->catalog, source->relation);
     return landing && landing->rows > 0 ? relation_everywhere(repeats->arena, landing) : NULL;
@@ -96,7 +96,7 @@ static const char *landing_rows(const Repeats *repeats, const Source *source)
 enum { LAST_BUT_ONE, LAST, IS_PAIR, REPEAT_FIELDS };
 
 /* Those three numbers for each message, without duplicates; a batch's messages share them. */
-static const char *deliveries_query(Arena *arena, const char *rows)
+static Sql deliveries_query(Arena *arena, Sql rows)
 {
     return SQL_FORMAT(
         arena,
@@ -104,7 +104,7 @@ static const char *deliveries_query(Arena *arena, const char *rows)
         "  SELECT arraySort(groupUniqArray(toUnixTimestamp64Milli(_replay_landed_at))) AS times\n"
         "  FROM ? WHERE " IS_DELIVERED " AND (" POSITION ") IN (\n?)\n"
         "  GROUP BY " MESSAGE_HASH " HAVING length(times) > 1)",
-        RAW(rows), RAW(deliveries_repeated_positions(arena, rows)));
+        rows, deliveries_repeated_positions(arena, rows));
 }
 
 Probes repeats_of_sources(Repeats *repeats)
@@ -129,7 +129,7 @@ Probes repeats_of_sources(Repeats *repeats)
                        "toString(at))), '\\n') FROM (\n"
                        "  SELECT relation, toUnixTimestamp64Milli(max(noted_at)) AS at FROM ?\n"
                        "  WHERE note = '" NOTE_AWAITS_REDELIVERY "' GROUP BY relation)",
-                       RAW(metadata_table(repeats->catalog, NOTES_TABLE)));
+                       metadata_table(repeats->catalog, NOTES_TABLE));
     PUSH(arena, probes, &repeats->notes);
     return probes;
 }

@@ -32,7 +32,7 @@ static int64_t window_of(const Settings *settings, bool is_replicated)
 static bool will_be_replicated(const Plan *plan, const Model *model)
 {
     return plan->catalog->topology.kind == DATABASE_CLOUD ||
-           engine_is_replicated(placement_engine(plan, model->engine));
+           engine_is_replicated(sql_text(placement_engine(plan, model->engine)));
 }
 
 static void warn(Plan *plan, const Model *model, const Relation *table, int64_t window,

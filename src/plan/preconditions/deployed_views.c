@@ -11,7 +11,7 @@
 #include "resource/source_kind.h"
 #include "sql/quote.h"
 
-static const char *drop_statement(Arena *arena, const Relation *view)
+static Sql drop_statement(Arena *arena, const Relation *view)
 {
     return SQL_FORMAT(arena, "DROP VIEW ?.?", NAME(view->database), NAME(view->name));
 }
@@ -52,7 +52,7 @@ static const char *partition_limit_hint(const Plan *plan, const Source *source,
         first = text_format(plan->arena,
                             "run %s, which leaves its table readable; once the source has caught "
                             "up, build and promote, since a replay has no such limit",
-                            drop_statement(plan->arena, view));
+                            sql_text(drop_statement(plan->arena, view)));
     else if (models && text_starts_with(view->name, "mv__"))
         first = text_format(plan->arena,
                             "'stb build --select %s' lets the waiting messages land and then "
@@ -82,7 +82,7 @@ const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_pl
         return text_format(plan->arena,
                            "run %s, which leaves its table readable; then build the corrected "
                            "model and promote it",
-                           drop_statement(plan->arena, view));
+                           sql_text(drop_statement(plan->arena, view)));
     if (plan->cutover->replaces_in_place)
         return text_format(plan->arena,
                            "correct the model that fails on them%s, and run 'stb build --changed'; "
@@ -122,7 +122,8 @@ static void check_lost_landing(const Plan *plan, Diags *diags, const SourcePlan 
     Strings drops = {0};
     for (size_t i = 0; landing && !source_plan->landing_table && i < landing->readers.count; i++) {
         if (is_out_of_reach(plan, landing->readers.items[i]))
-            PUSH(plan->arena, drops, drop_statement(plan->arena, landing->readers.items[i]));
+            PUSH(plan->arena, drops,
+                 sql_text(drop_statement(plan->arena, landing->readers.items[i])));
     }
     if (drops.count == 0)
         return;

@@ -80,8 +80,9 @@ void drops_warn(Plan *plan)
                       "%s depends on '%s', and may find it missing or half filled during the build",
                       dependant_text(plan->arena, dependant), relation);
         if (text_equal(dependant->engine, "Dictionary"))
-            warning->hint = text_format(
-                plan->arena, "afterwards, run SYSTEM RELOAD DICTIONARY %s",
-                SQL_FORMAT(plan->arena, "?.?", NAME(dependant->database), NAME(dependant->name)));
+            warning->hint =
+                text_format(plan->arena, "afterwards, run SYSTEM RELOAD DICTIONARY %s",
+                            sql_text(SQL_FORMAT(plan->arena, "?.?", NAME(dependant->database),
+                                                NAME(dependant->name))));
     }
 }

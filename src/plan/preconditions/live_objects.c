@@ -105,7 +105,8 @@ static void check_live_view(LiveCheck *check, const PlanEntry *entry, const Rela
                        "'%s' cannot be rebuilt: '%s', left over from the %s '%s', still %s it",
                        model->name, view->name, leftover->owner_type, leftover->owner, verb);
         diag_hint(diag, "restore its file, or drop the view: %s",
-                  SQL_FORMAT(plan->arena, "DROP VIEW ?.?", NAME(view->database), NAME(view->name)));
+                  sql_text(SQL_FORMAT(plan->arena, "DROP VIEW ?.?", NAME(view->database),
+                                      NAME(view->name))));
     } else if (!text_starts_with(view->name, WORK_PREFIX)) {
         PlanWarning *warning = plan_warn(
             plan, model, CODE_FOREIGN_VIEW, model->relation,

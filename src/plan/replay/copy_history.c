@@ -14,27 +14,26 @@ static int fraction_digits(Arena *arena, const Column *column)
 
 /* The frontier is a position that the anchor really has, not the start time itself, so that
  * published rows whose input has expired fall below it and are kept. */
-static const char *frontier_query(const Plan *plan, const Handover *handover)
+static Sql frontier_query(const Plan *plan, const Handover *handover)
 {
     Arena *arena = plan->arena;
     const Anchor *anchor = &handover->anchor, *published = &handover->copied->anchor;
     Role role = boundary_role(handover->source_plan->source->mode);
-    SqlArg snapshot = RAW(work_table(plan, handover, "snapshot")), start = RAW(handover->start);
+    Sql snapshot = work_table(plan, handover, "snapshot"), start = handover->start;
     SqlArg clock = NAME(anchor->roles[history_clock_role(handover)]);
     SqlArg position = NAME(anchor->roles[role]);
     if (role == ROLE_OFFSET) {
-        const char *offset = SQL_FORMAT(arena, "ifNull(maxOrNullIf(?, ? <= ?), min(?))", position,
-                                        clock, start, position);
+        Sql offset = SQL_FORMAT(arena, "ifNull(maxOrNullIf(?, ? <= ?), min(?))", position, clock,
+                                start, position);
         return SQL_FORMAT(arena, "SELECT (?) AS frontier",
-                          RAW(history_offset_map(arena, anchor, offset, snapshot.value)));
+                          history_offset_map(arena, anchor, offset, snapshot));
     }
-    const char *lowest = SQL_FORMAT(arena, "minOrNull(?)", position);
+    Sql lowest = SQL_FORMAT(arena, "minOrNull(?)", position);
     /* A model may have cut the fraction off a time; rows that then look alike stay together. */
     int digits = fraction_digits(arena, anchor_column(published, published->roles[role]));
     if (digits < fraction_digits(arena, anchor_column(anchor, anchor->roles[role])))
-        lowest = SQL_FORMAT(arena, "toDateTime64(?, ?, 'UTC')", RAW(lowest),
-                            RAW(text_format(arena, "%d", digits)));
-    return SQL_FORMAT(arena, "SELECT ? AS _stb_frontier FROM ? WHERE ? >= ?", RAW(lowest), snapshot,
+        lowest = SQL_FORMAT(arena, "toDateTime64(?, ?, 'UTC')", lowest, NUMBER(digits));
+    return SQL_FORMAT(arena, "SELECT ? AS _stb_frontier FROM ? WHERE ? >= ?", lowest, snapshot,
                       clock, start);
 }
 
@@ -46,8 +45,7 @@ static const Condition *add_search_of_shards(Plan *plan, const Handover *handove
     Statement test = plan_statement(
         plan, PHASE_BOUNDARY, "find_recent_input_of", handover->anchor.name,
         SQL_FORMAT(plan->arena, "SELECT count() FROM (SELECT 1 FROM ? WHERE ? LIMIT 1)",
-                   RAW(work_table(plan, handover, "snapshot")),
-                   RAW(history_lower_bound(plan, handover))));
+                   work_table(plan, handover, "snapshot"), history_lower_bound(plan, handover)));
     test.nodes = NODES_ONE_PER_SHARD;
     test.is_long = true;
     return workflow_add_test(&plan->workflow, test,
@@ -58,14 +56,14 @@ static const Condition *add_search_of_shards(Plan *plan, const Handover *handove
 static void add_window_test(Plan *plan, const Handover *handover)
 {
     const Condition *has_recent = add_search_of_shards(plan, handover);
-    const char *snapshot = work_table(plan, handover, "snapshot");
+    Sql snapshot = work_table(plan, handover, "snapshot");
     const Model *root = handover->roots.items[0]->model;
-    Statement check = plan_statement(
-        plan, PHASE_BOUNDARY, "assert_qualifying_input", root->alias,
-        SQL_FORMAT(plan->arena,
-                   "SELECT (SELECT count() FROM (SELECT 1 FROM ? LIMIT 1))\n"
-                   "  > (SELECT count() FROM (SELECT 1 FROM ? WHERE ? LIMIT 1))",
-                   RAW(snapshot), RAW(snapshot), RAW(history_lower_bound(plan, handover))));
+    Statement check =
+        plan_statement(plan, PHASE_BOUNDARY, "assert_qualifying_input", root->alias,
+                       SQL_FORMAT(plan->arena,
+                                  "SELECT (SELECT count() FROM (SELECT 1 FROM ? LIMIT 1))\n"
+                                  "  > (SELECT count() FROM (SELECT 1 FROM ? WHERE ? LIMIT 1))",
+                                  snapshot, snapshot, history_lower_bound(plan, handover)));
     check.nodes = NODES_ONE_PER_SHARD;
     check.is_long = true;
     check.step.doing = text_format(plan->arena, "replay model '%s'", root->name);
@@ -97,11 +95,11 @@ void add_history_copy(Plan *plan, Handover *handover)
         if (anchor_column(&copied->anchor, model->columns.items[i].name))
             PUSH(plan->arena, shared, model->columns.items[i].name);
     }
-    SqlArg columns = RAW(sql_list(plan->arena, SQL_NAME, &shared));
-    const char *sql = SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\nSELECT ? FROM ?\nWHERE ?",
-                                 RAW(plan_table(plan, model->relation)), columns, columns,
-                                 RAW(work_table(plan, copied, "snapshot")),
-                                 RAW(history_frontier_test(plan, handover, &copied->anchor, true)));
+    Sql columns = sql_names(plan->arena, &shared);
+    Sql sql = SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\nSELECT ? FROM ?\nWHERE ?",
+                         plan_table(plan, model->relation), columns, columns,
+                         work_table(plan, copied, "snapshot"),
+                         history_frontier_test(plan, handover, &copied->anchor, true));
     workflow_add_fill(&plan->workflow,
                       fill_step(plan, model, ROWS_COPIED, copied->anchor.name, sql));
     add_snapshot_drop(plan, copied);

@@ -8,7 +8,7 @@
 #define MASK "groupBitOr(bitShiftLeft(toUInt64(1), bitAnd(_replay_offset, 63)))"
 #define IN_KEY_ORDER "SETTINGS optimize_aggregation_in_order = 1"
 
-const char *deliveries_repeated_positions(Arena *arena, const char *rows)
+Sql deliveries_repeated_positions(Arena *arena, Sql rows)
 {
     return SQL_FORMAT(arena,
                       "  SELECT " POSITION " FROM ?\n"
@@ -20,19 +20,19 @@ const char *deliveries_repeated_positions(Arena *arena, const char *rows)
                       "  HAVING uniqExact(kafka_topic, " SENT_AT ", _replay_landed_at)\n"
                       "    > uniqExact(kafka_topic, " SENT_AT ")\n"
                       "  " IN_KEY_ORDER,
-                      RAW(rows), RAW(rows));
+                      rows, rows);
 }
 
-const char *deliveries_held_twice(Arena *arena, const char *rows, const char *landing)
+Sql deliveries_held_twice(Arena *arena, Sql rows, Sql landing)
 {
     return SQL_FORMAT(arena,
                       "SELECT count() FROM (SELECT 1 FROM ?\n"
                       "  WHERE (" POSITION ") IN (\n?)\n"
                       "  GROUP BY " POSITION " HAVING count() > 1 LIMIT 1)",
-                      RAW(rows), RAW(deliveries_repeated_positions(arena, landing)));
+                      rows, deliveries_repeated_positions(arena, landing));
 }
 
-const char *deliveries_shared_runs(Arena *arena, const char *shards)
+Sql deliveries_shared_runs(Arena *arena, Sql shards)
 {
     return SQL_FORMAT(arena,
                       "  SELECT _replay_partition, run FROM (\n"
@@ -41,5 +41,5 @@ const char *deliveries_shared_runs(Arena *arena, const char *shards)
                       "    FROM ? GROUP BY _replay_partition, run, kafka_topic, _shard_num)\n"
                       "  GROUP BY _replay_partition, run, kafka_topic\n"
                       "  HAVING sum(bitCount(mask)) > bitCount(groupBitOr(mask))",
-                      RAW(shards));
+                      shards);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "sql/quote.h"
 
 #define POSITION "_replay_partition, _replay_offset"
 #define SENT_AT "ifNull(toUnixTimestamp64Milli(_replay_timestamp), -1)"
@@ -19,12 +20,12 @@
 
 /* A query for the positions in the table `rows` at which some message has landed more than once.
  * Its memory grows with their number, not with the table. */
-const char *deliveries_repeated_positions(Arena *arena, const char *rows);
+Sql deliveries_repeated_positions(Arena *arena, Sql rows);
 
 /* A query for 1 if a model's `rows` have several at a position that repeats in `landing`, else 0.
  */
-const char *deliveries_held_twice(Arena *arena, const char *rows, const char *landing);
+Sql deliveries_held_twice(Arena *arena, Sql rows, Sql landing);
 
 /* A query for the (partition, offset / 64) in which two shards of `shards`, a table function, have
  * rows of one topic at the same position. */
-const char *deliveries_shared_runs(Arena *arena, const char *shards);
+Sql deliveries_shared_runs(Arena *arena, Sql shards);

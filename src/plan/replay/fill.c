@@ -16,23 +16,23 @@ static bool bears_on_rows(const QuerySetting *setting)
 
 /* The SETTINGS of an INSERT's query reach the views below its table too, which live they do not.
  * So where the model's own bear on rows, this makes `query` a subquery. */
-static const char *replay_confine_settings(Arena *arena, const Model *model, const char *query)
+static Sql replay_confine_settings(Arena *arena, const Model *model, Sql query)
 {
     bool must_confine = false;
-    Strings shared = {0};
+    SqlList shared = {0};
     EACH(i, model->query_settings) {
         const QuerySetting *setting = &model->query_settings.items[i];
         /* A subquery may not have another analyzer than its statement. */
         if (bears_on_rows(setting) && !setting_chooses_analyzer(setting->name))
             must_confine |= setting->is_outermost;
         else if (setting->is_outermost)
-            PUSH(arena, shared, span_text(arena, setting->span));
+            PUSH(arena, shared, sql_parsed(span_text(arena, setting->span)));
     }
     if (!must_confine)
         return query;
-    return SQL_FORMAT(arena, "SELECT * FROM (\n?\n)??", RAW(query),
-                      RAW(shared.count ? " SETTINGS " : ""),
-                      RAW(strings_join(arena, &shared, ", ")));
+    return SQL_FORMAT(arena, "SELECT * FROM (\n?\n)??", query,
+                      LITERAL_IF(shared.count, " SETTINGS "),
+                      sql_join(arena, &shared, LITERAL(", ")));
 }
 
 static Settings replay_settings(Arena *arena, const Model *model)
@@ -48,8 +48,7 @@ static Settings replay_settings(Arena *arena, const Model *model)
     return settings;
 }
 
-FillStep fill_step(Plan *plan, const Model *model, FilledRows rows, const char *from,
-                   const char *sql)
+FillStep fill_step(Plan *plan, const Model *model, FilledRows rows, const char *from, Sql sql)
 {
     static const struct {
         const char *verb, *doing;
@@ -88,39 +87,37 @@ static Render over_history(const Plan *plan, const PlanEntry *root, Secrets secr
 {
     Render how = plan_render(plan);
     how.secrets = secrets;
-    how.stand_in = render_in_place_of_driver;
-    how.context = (void *)history_query(plan, root->handover, root->model);
+    how.driver = history_query(plan, root->handover, root->model);
     return how;
 }
 
 /* After INSERT, ClickHouse takes a query that starts with FROM for the clause FROM INFILE. */
-static const char *insertable(Arena *arena, const char *query)
+static Sql insertable(Arena *arena, Sql query)
 {
-    SqlLexer lexer = sql_lexer(span_of_text(arena, query));
-    return sql_token_is(sql_scan_significant(&lexer), "FROM") ? text_format(arena, "(%s)", query)
+    SqlLexer lexer = sql_lexer(span_of_text(arena, sql_text(query)));
+    return sql_token_is(sql_scan_significant(&lexer), "FROM") ? SQL_FORMAT(arena, "(?)", query)
                                                               : query;
 }
 
-static const char *replay_sql(const Plan *plan, const PlanEntry *root, Secrets secrets)
+static Sql replay_sql(const Plan *plan, const PlanEntry *root, Secrets secrets)
 {
     const Model *model = root->model;
     Render how = over_history(plan, root, secrets);
     Strings columns = columns_names(plan->arena, &model->columns);
-    const char *query = replay_confine_settings(plan->arena, model, render_kept_rows(&how, model));
-    return SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\n?", RAW(plan_table(plan, model->relation)),
-                      RAW(sql_list(plan->arena, SQL_NAME, &columns)),
-                      RAW(insertable(plan->arena, query)));
+    Sql query = replay_confine_settings(plan->arena, model, render_kept_rows(&how, model));
+    return SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\n?", plan_table(plan, model->relation),
+                      sql_names(plan->arena, &columns), insertable(plan->arena, query));
 }
 
-static const char *dead_letters_sql(const Plan *plan, const PlanEntry *root)
+static Sql dead_letters_sql(const Plan *plan, const PlanEntry *root)
 {
     Render how = over_history(plan, root, SECRETS_MASKED);
-    return SQL_FORMAT(plan->arena,
-                      "INSERT INTO ? (model_name, failed_columns, payload,\n"
-                      "  kafka_partition, kafka_offset, quarantined_at)\n?",
-                      RAW(metadata_table(plan->catalog, DEAD_LETTERS_TABLE)),
-                      RAW(replay_confine_settings(plan->arena, root->model,
-                                                  render_dead_letters(&how, root->model))));
+    return SQL_FORMAT(
+        plan->arena,
+        "INSERT INTO ? (model_name, failed_columns, payload,\n"
+        "  kafka_partition, kafka_offset, quarantined_at)\n?",
+        metadata_table(plan->catalog, DEAD_LETTERS_TABLE),
+        replay_confine_settings(plan->arena, root->model, render_dead_letters(&how, root->model)));
 }
 
 void add_replay(Plan *plan, const PlanEntry *root, const Condition *has_history)

@@ -5,8 +5,7 @@
 #include "workflow/step.h"
 
 /* The insert `sql` for the model, from the table `from`. */
-FillStep fill_step(Plan *plan, const Model *model, FilledRows rows, const char *from,
-                   const char *sql);
+FillStep fill_step(Plan *plan, const Model *model, FilledRows rows, const char *from, Sql sql);
 
 /* Reads the boundaries of the handover's snapshot. */
 CaptureStep *add_capture(Plan *plan, const Handover *handover);

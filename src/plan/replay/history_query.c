@@ -11,7 +11,7 @@
 Anchor anchor_of_table(Arena *arena, const Relation *table)
 {
     Anchor anchor = {table->name, engine_family(arena, table->engine),
-                     .settings_sql = table->settings_sql};
+                     .settings_sql = sql_parsed(table->settings_sql)};
     anchor.columns = table->columns;
     for (Role role = 0; role < ROLE_COUNT; role++)
         anchor.roles[role] = relation_column(table, role_columns[role]) ? role_columns[role] : NULL;
@@ -29,10 +29,10 @@ bool anchor_locates_rows(Arena *arena, const Anchor *anchor, Role role)
     return column && sql_type_is(arena, column->type, role_type(role));
 }
 
-const char *anchor_column_list(Arena *arena, const Anchor *anchor)
+Sql anchor_column_list(Arena *arena, const Anchor *anchor)
 {
     Strings names = columns_names(arena, &anchor->columns);
-    return sql_list(arena, SQL_NAME, &names);
+    return sql_names(arena, &names);
 }
 
 Role boundary_role(BoundaryMode mode)
@@ -86,10 +86,10 @@ bool history_spans_shards(const Plan *plan, const Handover *handover)
 }
 
 /* Bytes, not text: the text of a time depends on the writer's session_timezone. */
-const char *history_row_key(Arena *arena, const Anchor *anchor)
+Sql history_row_key(Arena *arena, const Anchor *anchor)
 {
-    Buf key = {.arena = arena};
-    buf_add(&key, "sipHash128(formatRow('RowBinary'");
+    SqlBuf key = {.arena = arena};
+    SQL(&key, "sipHash128(formatRow('RowBinary'");
     EACH(i, anchor->columns) {
         const Column *column = &anchor->columns.items[i];
         TypeFacts type = sql_type_facts(arena, column->type);
@@ -101,11 +101,11 @@ const char *history_row_key(Arena *arena, const Anchor *anchor)
         else
             SQL(&key, ", ?", NAME(column->name));
     }
-    buf_add(&key, "))");
-    return buf_text(&key);
+    SQL(&key, "))");
+    return sql_built(&key);
 }
 
-const char *history_row_place(Arena *arena, const Anchor *anchor)
+Sql history_row_place(Arena *arena, const Anchor *anchor)
 {
     static const Role best_first[] = {ROLE_CURSOR, ROLE_TIMESTAMP, ROLE_OFFSET};
     for (size_t i = 0; i < COUNT(best_first); i++) {
@@ -116,121 +116,115 @@ const char *history_row_place(Arena *arena, const Anchor *anchor)
         if (is_number && column->kind != COLUMN_ALIAS)
             return SQL_FORMAT(arena, "ifNull(toFloat64(?), 0)", NAME(column->name));
     }
-    return "toFloat64(0)";
+    return LITERAL("toFloat64(0)");
 }
 
-const char *history_in_range(const Plan *plan, const Handover *handover, const char *purpose)
+Sql history_in_range(const Plan *plan, const Handover *handover, const char *purpose)
 {
-    const char *table = work_table(plan, handover, purpose);
-    return SQL_FORMAT(
-        plan->arena, "? BETWEEN (SELECT min(place) FROM ?) AND (SELECT max(place) FROM ?)",
-        RAW(history_row_place(plan->arena, &handover->anchor)), RAW(table), RAW(table));
+    Sql table = work_table(plan, handover, purpose);
+    return SQL_FORMAT(plan->arena,
+                      "? BETWEEN (SELECT min(place) FROM ?) AND (SELECT max(place) FROM ?)",
+                      history_row_place(plan->arena, &handover->anchor), table, table);
 }
 
-static const char *partition_key(Arena *arena, const Anchor *anchor)
+static Sql partition_key(Arena *arena, const Anchor *anchor)
 {
     return SQL_FORMAT(arena, "toInt64(ifNull(?, 0))", NAME(anchor->roles[ROLE_PARTITION]));
 }
 
-const char *history_offset_map(Arena *arena, const Anchor *anchor, const char *aggregate,
-                               const char *rows)
+Sql history_offset_map(Arena *arena, const Anchor *anchor, Sql aggregate, Sql rows)
 {
     return SQL_FORMAT(
         arena,
         "SELECT mapFromArrays(groupArray(_stb_partition), groupArray(_stb_offset)) FROM "
         "(SELECT ? AS _stb_partition, assumeNotNull(?) AS _stb_offset FROM ? GROUP BY "
         "_stb_partition)",
-        RAW(partition_key(arena, anchor)), RAW(aggregate), RAW(rows));
+        partition_key(arena, anchor), aggregate, rows);
 }
 
-const char *history_offsets(Arena *arena, const Anchor *anchor, const char *extreme,
-                            const char *rows)
+Sql history_offsets(Arena *arena, const Anchor *anchor, Sql extreme, Sql rows)
 {
     return history_offset_map(
-        arena, anchor, SQL_FORMAT(arena, "?(?)", RAW(extreme), NAME(anchor->roles[ROLE_OFFSET])),
-        rows);
+        arena, anchor, SQL_FORMAT(arena, "?(?)", extreme, NAME(anchor->roles[ROLE_OFFSET])), rows);
 }
 
-const char *history_offset_test(Arena *arena, const Anchor *anchor, const char *comparison,
-                                const char *query, bool otherwise)
+Sql history_offset_test(Arena *arena, const Anchor *anchor, Sql comparison, Sql query,
+                        bool otherwise)
 {
-    const char *partition = partition_key(arena, anchor);
-    return SQL_FORMAT(arena, "if(mapContains((?), ?), ? ? (?)[?], ?)", RAW(query), RAW(partition),
-                      NAME(anchor->roles[ROLE_OFFSET]), RAW(comparison), RAW(query), RAW(partition),
-                      RAW(otherwise ? "1" : "0"));
+    Sql partition = partition_key(arena, anchor);
+    return SQL_FORMAT(arena, "if(mapContains((?), ?), ? ? (?)[?], ?)", query, partition,
+                      NAME(anchor->roles[ROLE_OFFSET]), comparison, query, partition,
+                      otherwise ? LITERAL("1") : LITERAL("0"));
 }
 
 /* A row without a position counts as below, and so does every row if the anchor has none. */
-const char *history_frontier_test(const Plan *plan, const Handover *handover, const Anchor *table,
-                                  bool is_below)
+Sql history_frontier_test(const Plan *plan, const Handover *handover, const Anchor *table,
+                          bool is_below)
 {
     Arena *arena = plan->arena;
-    const char *frontier =
-        SQL_FORMAT(arena, "SELECT * FROM ?", RAW(work_table(plan, handover, "frontier")));
+    Sql frontier = SQL_FORMAT(arena, "SELECT * FROM ?", work_table(plan, handover, "frontier"));
     Role role = boundary_role(handover->source_plan->source->mode);
-    const char *test = role == ROLE_OFFSET
-                           ? history_offset_test(arena, table, ">=", frontier, false)
-                           : SQL_FORMAT(arena, "? >= (?)", NAME(table->roles[role]), RAW(frontier));
-    return is_below ? SQL_FORMAT(arena, "NOT ifNull(?, 0)", RAW(test)) : test;
+    Sql test = role == ROLE_OFFSET
+                   ? history_offset_test(arena, table, LITERAL(">="), frontier, false)
+                   : SQL_FORMAT(arena, "? >= (?)", NAME(table->roles[role]), frontier);
+    return is_below ? SQL_FORMAT(arena, "NOT ifNull(?, 0)", test) : test;
 }
 
 /* From each partition's last offset before the start. Where later rows come back to that offset, or
  * never pass it, they are of another topic, and the time decides too. */
-static const char *offsets_since(Arena *arena, const Anchor *anchor, const char *rows, SqlArg clock,
-                                 SqlArg start)
+static Sql offsets_since(Arena *arena, const Anchor *anchor, Sql rows, SqlArg clock, Sql start)
 {
-    const char *last = history_offsets(
-        arena, anchor, "max", SQL_FORMAT(arena, "? WHERE ? <= ?", RAW(rows), clock, start));
-    SqlArg partition = RAW(partition_key(arena, anchor));
+    Sql last = history_offsets(arena, anchor, LITERAL("max"),
+                               SQL_FORMAT(arena, "? WHERE ? <= ?", rows, clock, start));
+    Sql partition = partition_key(arena, anchor);
     return SQL_FORMAT(arena,
                       "(? OR (? > ? AND ? IN (SELECT ? AS _stb_restarted FROM ? WHERE ? > ?\n"
                       "  GROUP BY _stb_restarted HAVING min(?) OR max(?))))",
-                      RAW(history_offset_test(arena, anchor, ">=", last, true)), clock, start,
-                      partition, partition, RAW(rows), clock, start,
-                      RAW(history_offset_test(arena, anchor, "<", last, false)),
-                      RAW(history_offset_test(arena, anchor, "=", last, false)));
+                      history_offset_test(arena, anchor, LITERAL(">="), last, true), clock, start,
+                      partition, partition, rows, clock, start,
+                      history_offset_test(arena, anchor, LITERAL("<"), last, false),
+                      history_offset_test(arena, anchor, LITERAL("="), last, false));
 }
 
-const char *history_lower_bound(const Plan *plan, const Handover *handover)
+Sql history_lower_bound(const Plan *plan, const Handover *handover)
 {
     Arena *arena = plan->arena;
     const Anchor *anchor = &handover->anchor;
-    const char *start = handover->start;
+    Sql start = handover->start;
     if (!start)
         return NULL;
     if (handover->copied)
         return history_frontier_test(plan, handover, anchor, false);
-    const char *snapshot = work_table(plan, handover, "snapshot");
+    Sql snapshot = work_table(plan, handover, "snapshot");
     const char *clock = anchor->roles[history_clock_role(handover)];
     BoundaryMode mode = handover->source_plan->source->mode;
     if (mode == BOUNDARY_OFFSETS)
-        return offsets_since(arena, anchor, snapshot, NAME(clock), RAW(start));
+        return offsets_since(arena, anchor, snapshot, NAME(clock), start);
     if (mode == BOUNDARY_CURSOR)
         return SQL_FORMAT(arena, "? >= (SELECT minOrNull(?) FROM ? WHERE ? >= ?)",
                           NAME(anchor->roles[ROLE_CURSOR]), NAME(anchor->roles[ROLE_CURSOR]),
-                          RAW(snapshot), NAME(clock), RAW(start));
-    return SQL_FORMAT(arena, "? >= ?", NAME(clock), RAW(start));
+                          snapshot, NAME(clock), start);
+    return SQL_FORMAT(arena, "? >= ?", NAME(clock), start);
 }
 
-const char *history_landed_before(Arena *arena, const char *time)
+Sql history_landed_before(Arena *arena, Sql time)
 {
-    return SQL_FORMAT(arena, "toDateTime64(_replay_landed_at, 3) + INTERVAL 1 SECOND <= ?",
-                      RAW(time));
+    return SQL_FORMAT(arena, "toDateTime64(_replay_landed_at, 3) + INTERVAL 1 SECOND <= ?", time);
 }
 
 /* At the positions set aside, only each kept message's first delivery counts. */
-static void put_each_message_once(Buf *out, const Plan *plan, const Handover *handover)
+static void put_each_message_once(SqlBuf *out, const Plan *plan, const Handover *handover)
 {
-    SqlArg columns = RAW(anchor_column_list(out->arena, &handover->anchor));
-    SqlArg snapshot = RAW(work_table(plan, handover, "snapshot"));
-    SqlArg aside = RAW(work_table(plan, handover, "aside"));
+    Sql columns = anchor_column_list(out->arena, &handover->anchor);
+    Sql snapshot = work_table(plan, handover, "snapshot");
+    Sql aside = work_table(plan, handover, "aside");
     if (history_spans_shards(plan, handover))
-        snapshot.value = SQL_FORMAT(out->arena,
-                                    "(SELECT * FROM ?\n    WHERE (" POSITION
-                                    ") NOT IN (SELECT " POSITION " FROM ?)\n"
-                                    "      OR " MESSAGE_HASH " NOT IN (SELECT message FROM ?))",
-                                    snapshot, RAW(work_table(plan, handover, "elsewhere")),
-                                    RAW(work_table(plan, handover, "elsewhere")));
+        snapshot = SQL_FORMAT(out->arena,
+                              "(SELECT * FROM ?\n    WHERE (" POSITION ") NOT IN (SELECT " POSITION
+                              " FROM ?)\n"
+                              "      OR " MESSAGE_HASH " NOT IN (SELECT message FROM ?))",
+                              snapshot, work_table(plan, handover, "elsewhere"),
+                              work_table(plan, handover, "elsewhere"));
     SQL(out,
         "  SELECT ? FROM ?\n  WHERE (" POSITION ") NOT IN (SELECT " POSITION " FROM ?)\n"
         "  UNION ALL\n"
@@ -242,35 +236,33 @@ static void put_each_message_once(Buf *out, const Plan *plan, const Handover *ha
 
 /* A model's rows have no topic. Where they say when they landed, that tells them from those of an
  * earlier topic at the same positions. */
-static void put_committed_rows(Buf *out, const Plan *plan, const Handover *handover)
+static void put_committed_rows(SqlBuf *out, const Plan *plan, const Handover *handover)
 {
     const Anchor *anchor = &handover->anchor;
-    SqlArg aside = RAW(work_table(plan, handover, "aside"));
+    Sql aside = work_table(plan, handover, "aside");
     SQL(out,
         "  SELECT ? FROM ?\n"
         "  WHERE ifNull((toInt64(_replay_partition), toInt64(_replay_offset)) NOT IN\n"
         "    (SELECT " POSITION " FROM ? WHERE NOT is_kept), 1)\n",
-        RAW(anchor_column_list(out->arena, anchor)), RAW(work_table(plan, handover, "snapshot")),
-        aside);
-    const char *first = SQL_FORMAT(out->arena, "(SELECT min(landed_at) FROM ?)", aside);
+        anchor_column_list(out->arena, anchor), work_table(plan, handover, "snapshot"), aside);
+    Sql first = SQL_FORMAT(out->arena, "(SELECT min(landed_at) FROM ?)", aside);
     if (anchor_locates_rows(out->arena, anchor, ROLE_LANDED_AT))
-        SQL(out, "    OR ?\n", RAW(history_landed_before(out->arena, first)));
+        SQL(out, "    OR ?\n", history_landed_before(out->arena, first));
 }
 
 /* The snapshot without the rows that a witness saw; of those, which may have older twins, as many
  * copies as did not reach `root` live. See witness.c for the work tables. */
-static void put_unwitnessed(Buf *out, const Plan *plan, const Handover *handover, const Model *root)
+static void put_unwitnessed(SqlBuf *out, const Plan *plan, const Handover *handover,
+                            const Model *root)
 {
-    const char *columns = anchor_column_list(out->arena, &handover->anchor);
-    const char *snapshot = work_table(plan, handover, "snapshot");
-    const char *in_range = history_in_range(plan, handover, "shared");
-    SQL(out, "  SELECT ? FROM ?\n  WHERE NOT (?)\n  UNION ALL\n", RAW(columns), RAW(snapshot),
-        RAW(in_range));
+    Sql columns = anchor_column_list(out->arena, &handover->anchor);
+    Sql snapshot = work_table(plan, handover, "snapshot");
+    Sql in_range = history_in_range(plan, handover, "shared");
+    SQL(out, "  SELECT ? FROM ?\n  WHERE NOT (?)\n  UNION ALL\n", columns, snapshot, in_range);
     SQL(out,
         "  SELECT ? FROM ?\n  WHERE ?\n    AND ? NOT IN (SELECT row_key FROM ?)\n  UNION ALL\n",
-        RAW(columns), RAW(snapshot), RAW(in_range),
-        RAW(history_row_key(out->arena, &handover->anchor)),
-        RAW(work_table(plan, handover, "shared")));
+        columns, snapshot, in_range, history_row_key(out->arena, &handover->anchor),
+        work_table(plan, handover, "shared"));
     SQL(out,
         "  SELECT ? FROM (SELECT *, row_number() OVER (PARTITION BY _stb_key) AS _stb_copy FROM ?) "
         "AS copies\n"
@@ -280,14 +272,13 @@ static void put_unwitnessed(Buf *out, const Plan *plan, const Handover *handover
         "      AND query_id IN (SELECT query_id FROM ? WHERE witness = ?))\n"
         "    GROUP BY row_key) AS live USING (_stb_key)\n"
         "  WHERE _stb_copy > ifNull(_stb_live, 0)\n",
-        RAW(columns), RAW(work_table(plan, handover, "copies")),
-        RAW(work_table(plan, handover, "counted")), RAW(work_table(plan, handover, "seen")),
-        TEXT(root->view));
+        columns, work_table(plan, handover, "copies"), work_table(plan, handover, "counted"),
+        work_table(plan, handover, "seen"), TEXT(root->view));
 }
 
-const char *history_unbounded(const Plan *plan, const Handover *handover, const Model *root)
+Sql history_unbounded(const Plan *plan, const Handover *handover, const Model *root)
 {
-    Buf rows = {.arena = plan->arena};
+    SqlBuf rows = {.arena = plan->arena};
     if (handover->method == HANDOVER_WITNESS)
         put_unwitnessed(&rows, plan, handover, root);
     else if (history_sets_aside(handover) && handover->anchor.is_landing)
@@ -295,51 +286,50 @@ const char *history_unbounded(const Plan *plan, const Handover *handover, const 
     else if (history_sets_aside(handover))
         put_committed_rows(&rows, plan, handover);
     else
-        SQL(&rows, "  SELECT ? FROM ?\n", RAW(anchor_column_list(plan->arena, &handover->anchor)),
-            RAW(work_table(plan, handover, "snapshot")));
+        SQL(&rows, "  SELECT ? FROM ?\n", anchor_column_list(plan->arena, &handover->anchor),
+            work_table(plan, handover, "snapshot"));
 
-    return SQL_FORMAT(plan->arena, "(\n?)", RAW(buf_text(&rows)));
+    return SQL_FORMAT(plan->arena, "(\n?)", sql_built(&rows));
 }
 
-const char *history_query(const Plan *plan, const Handover *handover, const Model *root)
+Sql history_query(const Plan *plan, const Handover *handover, const Model *root)
 {
-    const char *rows = history_unbounded(plan, handover, root);
-    const char *bound = history_lower_bound(plan, handover);
-    return bound ? SQL_FORMAT(plan->arena, "(SELECT * FROM ? WHERE ?)", RAW(rows), RAW(bound))
-                 : rows;
+    Sql rows = history_unbounded(plan, handover, root);
+    Sql bound = history_lower_bound(plan, handover);
+    return bound ? SQL_FORMAT(plan->arena, "(SELECT * FROM ? WHERE ?)", rows, bound) : rows;
 }
 
-static const char *extreme_as_text(Arena *arena, const char *function, const Column *column)
+static Sql extreme_as_text(Arena *arena, Sql function, const Column *column)
 {
     if (!column)
-        return "''";
-    const char *value = SQL_FORMAT(arena, "?(?)", RAW(function), NAME(column->name));
+        return LITERAL("''");
+    Sql value = SQL_FORMAT(arena, "?(?)", function, NAME(column->name));
     if (sql_type_is(arena, column->type, TYPE_DATETIME))
-        value = SQL_FORMAT(arena, "toDateTime64(?, 3, 'UTC')", RAW(value));
-    return SQL_FORMAT(arena, "ifNull(toString(?), '')", RAW(value));
+        value = SQL_FORMAT(arena, "toDateTime64(?, 3, 'UTC')", value);
+    return SQL_FORMAT(arena, "ifNull(toString(?), '')", value);
 }
 
-const char *history_capture_query(const Plan *plan, const Handover *handover)
+Sql history_capture_query(const Plan *plan, const Handover *handover)
 {
     Arena *arena = plan->arena;
     const Anchor *anchor = &handover->anchor;
     BoundaryMode mode = handover->source_plan->source->mode;
     const char *partition = mode == BOUNDARY_OFFSETS ? anchor->roles[ROLE_PARTITION] : NULL;
     const Column *position = anchor_column(anchor, anchor->roles[boundary_role(mode)]);
-    const char *bound = history_lower_bound(plan, handover);
+    Sql bound = history_lower_bound(plan, handover);
 
-    Buf sql = {.arena = arena};
+    SqlBuf sql = {.arena = arena};
     SQL(&sql,
         "SELECT count() > 0, now64(3, 'UTC'), toJSONString(groupArray(_stb_range)) FROM (\n"
         "  SELECT [?, ?, ?] AS _stb_range\n  FROM ?",
-        RAW(partition ? SQL_FORMAT(arena, "ifNull(toString(?), '')", NAME(partition)) : "''"),
-        RAW(extreme_as_text(arena, "min", position)), RAW(extreme_as_text(arena, "max", position)),
-        RAW(work_table(plan, handover, "snapshot")));
+        partition ? SQL_FORMAT(arena, "ifNull(toString(?), '')", NAME(partition)) : LITERAL("''"),
+        extreme_as_text(arena, LITERAL("min"), position),
+        extreme_as_text(arena, LITERAL("max"), position), work_table(plan, handover, "snapshot"));
     if (bound)
-        SQL(&sql, "\n  WHERE ?", RAW(bound));
+        SQL(&sql, "\n  WHERE ?", bound);
     if (partition)
         SQL(&sql, "\n  GROUP BY ? ORDER BY ?\n)", NAME(partition), NAME(partition));
     else
-        buf_add(&sql, "\n  HAVING count() > 0\n)");
-    return buf_text(&sql);
+        SQL(&sql, "\n  HAVING count() > 0\n)");
+    return sql_built(&sql);
 }

@@ -12,7 +12,7 @@ const Column *anchor_column(const Anchor *anchor, const char *name);
 bool anchor_locates_rows(Arena *arena, const Anchor *anchor, Role role);
 
 /* The anchor's columns by name, since `*` would hide MATERIALIZED and ALIAS ones. */
-const char *anchor_column_list(Arena *arena, const Anchor *anchor);
+Sql anchor_column_list(Arena *arena, const Anchor *anchor);
 
 /* The column that says how far a source has come in this mode. */
 Role boundary_role(BoundaryMode mode);
@@ -35,42 +35,40 @@ bool history_spans_shards(const Plan *plan, const Handover *handover);
 
 /* SQL for a model's table whose rows say when they landed: the row landed before `time`, by more
  * than the fraction that the model may have cut off. */
-const char *history_landed_before(Arena *arena, const char *time);
+Sql history_landed_before(Arena *arena, Sql time);
 
 /* An expression that is equal for two rows of the anchor exactly when the rows are. */
-const char *history_row_key(Arena *arena, const Anchor *anchor);
+Sql history_row_key(Arena *arena, const Anchor *anchor);
 
 /* A number that grows with the anchor's rows, to narrow down which of them need a row key. */
-const char *history_row_place(Arena *arena, const Anchor *anchor);
+Sql history_row_place(Arena *arena, const Anchor *anchor);
 
 /* A condition: the row's place is within those in the work table `purpose`. */
-const char *history_in_range(const Plan *plan, const Handover *handover, const char *purpose);
+Sql history_in_range(const Plan *plan, const Handover *handover, const char *purpose);
 
 /* A query for one value: a map from partition to an aggregate of its `rows`, and the same for
  * their "min" or "max" offset. */
-const char *history_offset_map(Arena *arena, const Anchor *anchor, const char *aggregate,
-                               const char *rows);
-const char *history_offsets(Arena *arena, const Anchor *anchor, const char *extreme,
-                            const char *rows);
+Sql history_offset_map(Arena *arena, const Anchor *anchor, Sql aggregate, Sql rows);
+Sql history_offsets(Arena *arena, const Anchor *anchor, Sql extreme, Sql rows);
 
 /* A condition: the row's offset compares as `comparison` with its partition's in the map that
  * `query` returns. For a partition that is not in the map, it is `otherwise`. */
-const char *history_offset_test(Arena *arena, const Anchor *anchor, const char *comparison,
-                                const char *query, bool otherwise);
+Sql history_offset_test(Arena *arena, const Anchor *anchor, Sql comparison, Sql query,
+                        bool otherwise);
 
 /* A condition on the rows of `table`, the anchor or the table that rows are copied from: that they
  * are below its frontier, or that they are not. */
-const char *history_frontier_test(const Plan *plan, const Handover *handover, const Anchor *table,
-                                  bool is_below);
+Sql history_frontier_test(const Plan *plan, const Handover *handover, const Anchor *table,
+                          bool is_below);
 
 /* A condition: the anchor's row is recent enough to be replayed. NULL if all are. */
-const char *history_lower_bound(const Plan *plan, const Handover *handover);
+Sql history_lower_bound(const Plan *plan, const Handover *handover);
 
 /* The parenthesised subquery that stands in for the driving input of `root`, and the same without
  * its lower bound. */
-const char *history_unbounded(const Plan *plan, const Handover *handover, const Model *root);
-const char *history_query(const Plan *plan, const Handover *handover, const Model *root);
+Sql history_unbounded(const Plan *plan, const Handover *handover, const Model *root);
+Sql history_query(const Plan *plan, const Handover *handover, const Model *root);
 
 /* Returns one row: whether there is any history, the warehouse's time, and a JSON array with a
  * [partition, lowest, highest] for each partition, or a single one without. */
-const char *history_capture_query(const Plan *plan, const Handover *handover);
+Sql history_capture_query(const Plan *plan, const Handover *handover);

@@ -13,7 +13,7 @@ enum { PATIENCE_S = 10 };
 #define ON_THE_FLY "getSetting('apply_mutations_on_fly')"
 
 /* What follows FROM. */
-static const char *unfinished(const Plan *plan, const char *table)
+static Sql unfinished(const Plan *plan, const char *table)
 {
     return SQL_FORMAT(plan->arena,
                       "system.mutations WHERE database = ? AND table = ? AND NOT is_done\n"
@@ -21,17 +21,17 @@ static const char *unfinished(const Plan *plan, const char *table)
                       TEXT(plan->catalog->database), TEXT(table), TEXT(MUTATION_KEEPS_VALUES));
 }
 
-static const char *misleading(const Plan *plan, const char *table)
+static Sql misleading(const Plan *plan, const char *table)
 {
     return SQL_FORMAT(plan->arena, "? AND (" ON_THE_FLY " OR NOT match(command, ?))",
-                      RAW(unfinished(plan, table)), TEXT(CHANGES_ROWS));
+                      unfinished(plan, table), TEXT(CHANGES_ROWS));
 }
 
 /* Every user may read the counters of system.tables, but only a periodic clean-up lowers them. */
-const char *mutations_mislead_sql(const Plan *plan, const char *table)
+Sql mutations_mislead_sql(const Plan *plan, const char *table)
 {
     if (plan->catalog->sees_mutations)
-        return SQL_FORMAT(plan->arena, "(SELECT count() FROM ?) > 0", RAW(misleading(plan, table)));
+        return SQL_FORMAT(plan->arena, "(SELECT count() FROM ?) > 0", misleading(plan, table));
     return SQL_FORMAT(plan->arena,
                       "(SELECT countIf(active_on_fly_metadata_mutations > 0\n"
                       "  OR (active_on_fly_data_mutations > 0 AND " ON_THE_FLY "))\n"
@@ -49,11 +49,10 @@ const char *mutations_reason(const Plan *plan, const char *table)
                        table);
 }
 
-static void add_wait(Plan *plan, Phase phase, const char *table, const char *mutations)
+static void add_wait(Plan *plan, Phase phase, const char *table, Sql mutations)
 {
-    const char *blockers =
-        SQL_FORMAT(plan->arena, "SELECT concat('the mutation ', mutation_id) AS blocker\n  FROM ?",
-                   RAW(mutations));
+    Sql blockers = SQL_FORMAT(
+        plan->arena, "SELECT concat('the mutation ', mutation_id) AS blocker\n  FROM ?", mutations);
     Statement wait = plan_statement(plan, phase, "await_mutations_of", table,
                                     drain_briefly_sql(plan->arena, blockers, PATIENCE_S));
     wait.nodes = NODES_EVERY;
@@ -69,20 +68,22 @@ void add_mutation_wait(Plan *plan, const char *table)
 
 static void add_refusal(Plan *plan, const char *table)
 {
-    Statement check = plan_statement(
-        plan, PHASE_PREFLIGHT, "check_mutations_of", table,
-        SQL_FORMAT(plan->arena, "SELECT ?", RAW(mutations_mislead_sql(plan, table))));
+    Statement check =
+        plan_statement(plan, PHASE_PREFLIGHT, "check_mutations_of", table,
+                       SQL_FORMAT(plan->arena, "SELECT ?", mutations_mislead_sql(plan, table)));
     check.nodes = NODES_EVERY;
     check.step.doing = text_format(plan->arena, "take a snapshot of '%s'", table);
     const char *refusal =
         "it has an unfinished mutation, so a snapshot would read other values than a "
         "SELECT does";
-    const char *hint =
+    Sql progress =
         SQL_FORMAT(plan->arena,
-                   "build again when it has finished; to see how far it is: SELECT "
-                   "command, parts_to_do, latest_fail_reason FROM system.mutations WHERE "
-                   "database = ? AND table = ? AND NOT is_done",
+                   "SELECT command, parts_to_do, latest_fail_reason FROM system.mutations "
+                   "WHERE database = ? AND table = ? AND NOT is_done",
                    TEXT(plan->catalog->database), TEXT(table));
+    const char *hint =
+        text_format(plan->arena, "build again when it has finished; to see how far it is: %s",
+                    sql_text(progress));
     workflow_add_assertion(&plan->workflow, check, refusal, hint);
 }
 
@@ -110,7 +111,7 @@ void add_mutation_check(Plan *plan, const char *table, bool refuses)
 
 /* The fifth field of a part's name is its last mutation. A replicated table numbers those in each
  * partition. The condition has only the start of each part read. */
-const char *mutations_version_query(const Plan *plan, const char *table)
+Sql mutations_version_query(const Plan *plan, const char *table)
 {
     const Relation *live = catalog_relation(plan->catalog, table);
     bool is_replicated =
@@ -120,5 +121,5 @@ const char *mutations_version_query(const Plan *plan, const char *table)
         "SELECT ?(_stb_version) FROM (\n"
         "  SELECT max(toUInt64OrZero(splitByChar('_', toString(_part))[5])) AS _stb_version\n"
         "  FROM ? WHERE _part_offset < 1024 GROUP BY _partition_id)",
-        RAW(is_replicated ? "sum" : "max"), RAW(plan_table(plan, table)));
+        is_replicated ? LITERAL("sum") : LITERAL("max"), plan_table(plan, table));
 }

@@ -7,7 +7,7 @@
 
 /* A condition on the server: a snapshot of the table would not read as the table does. For a user
  * who may not read system.mutations, it also holds for some minutes after such a mutation. */
-const char *mutations_mislead_sql(const Plan *plan, const char *table);
+Sql mutations_mislead_sql(const Plan *plan, const char *table);
 
 /* Says that those may be the cause of a weaker result. */
 const char *mutations_reason(const Plan *plan, const char *table);
@@ -20,4 +20,4 @@ void add_mutation_check(Plan *plan, const char *table, bool refuses);
 void add_mutation_wait(Plan *plan, const char *table);
 
 /* A query for a number that changes when a new mutation has rewritten some of the table. */
-const char *mutations_version_query(const Plan *plan, const char *table);
+Sql mutations_version_query(const Plan *plan, const char *table);

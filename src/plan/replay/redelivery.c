@@ -28,36 +28,35 @@ static void add_offset_reading(Plan *plan, const SourcePlan *source_plan, Phase 
 }
 
 /* A condition on landed rows: they are of a topic that the source reads from now on. */
-static const char *is_of_source(Arena *arena, const Source *source)
+static Sql is_of_source(Arena *arena, const Source *source)
 {
     Strings topics = text_split(arena, source->kafka.topic, ", ");
     return strchr(source->kafka.topic, '^')
-               ? IS_DELIVERED
-               : SQL_FORMAT(arena, "kafka_topic IN (?)", RAW(sql_list(arena, SQL_TEXT, &topics)));
+               ? LITERAL(IS_DELIVERED)
+               : SQL_FORMAT(arena, "kafka_topic IN (?)", sql_texts(arena, &topics));
 }
 
 /* A consumer forgets its errors when it is attached anew. Until it has committed again, the sign
  * that it was stuck is that the last message to land in a partition has landed before. A source
  * that goes back to an earlier topic may have left that one stuck, without any sign. */
-static const char *stuck_query(const Plan *plan, const SourcePlan *source_plan)
+static Sql stuck_query(const Plan *plan, const SourcePlan *source_plan)
 {
     Arena *arena = plan->arena;
-    const char *has_error = "0", *is_new = "1";
+    Sql has_error = LITERAL("0"), is_new = LITERAL("1");
     if (plan->catalog->sees_consumers) {
-        const char *consumers =
+        Sql consumers =
             SQL_FORMAT(arena, "system.kafka_consumers WHERE database = ? AND table = ?",
                        TEXT(plan->catalog->database), TEXT(source_plan->source->kafka.table));
         has_error = SQL_FORMAT(arena, "(SELECT countIf(? != '')\n  FROM ?)",
-                               RAW(CONSUMER_ERROR_SQL), RAW(consumers));
-        is_new = SQL_FORMAT(arena, "(SELECT sum(num_commits) = 0 FROM ?)", RAW(consumers));
+                               LITERAL(CONSUMER_ERROR_SQL), consumers);
+        is_new = SQL_FORMAT(arena, "(SELECT sum(num_commits) = 0 FROM ?)", consumers);
     }
-    SqlArg rows =
-        RAW(SQL_FORMAT(arena, "? WHERE ?", RAW(plan_table(plan, source_plan->source->relation)),
-                       RAW(is_of_source(arena, source_plan->source))));
+    Sql rows = SQL_FORMAT(arena, "? WHERE ?", plan_table(plan, source_plan->source->relation),
+                          is_of_source(arena, source_plan->source));
     if (strings_contain(&source_plan->drifted_settings, "kafka_topic_list") ||
         strings_contain(&source_plan->drifted_settings, "kafka_broker_list"))
         return SQL_FORMAT(arena, "SELECT ? OR count() > 0 FROM (SELECT 1 FROM ? LIMIT 1)",
-                          RAW(has_error), rows);
+                          has_error, rows);
     return SQL_FORMAT(
         arena,
         "WITH ? AS has_error,\n  ? AS is_new\n"
@@ -66,7 +65,7 @@ static const char *stuck_query(const Plan *plan, const SourcePlan *source_plan)
         "FROM ? AND is_new AND (" POSITION ") IN\n"
         "  (SELECT _replay_partition, argMax(_replay_offset, (_replay_landed_at, _replay_offset))\n"
         "  FROM ? AND is_new GROUP BY kafka_topic, _replay_partition)",
-        RAW(has_error), RAW(is_new), rows, rows);
+        has_error, is_new, rows, rows);
 }
 
 void add_stuck_test(Plan *plan, const SourcePlan *source_plan)
@@ -102,9 +101,9 @@ static void add_redelivery_test(Plan *plan, const SourcePlan *source_plan)
             "  GROUP BY kafka_topic, _replay_partition\n"
             "  HAVING argMax(_replay_offset, (_replay_landed_at, _replay_offset))\n"
             "    >= arrayFirst(x -> x.1 = kafka_topic AND x.2 = _replay_partition, due).3)",
-            RAW(source_plan->uncommitted->name),
-            RAW(plan_table(plan, plan->catalog->topology.cluster ? shards_all_name(arena, landing)
-                                                                 : landing))));
+            NAME(source_plan->uncommitted->name),
+            plan_table(plan, plan->catalog->topology.cluster ? shards_all_name(arena, landing)
+                                                             : landing)));
     test.nodes = NODES_HOME;
     test.parameter = source_plan->uncommitted;
     UNLESS(&plan->workflow, source_plan->offsets_unknown)
@@ -134,7 +133,7 @@ void add_uncommitted_look_up(Plan *plan, const SourcePlan *source_plan, size_t w
  * messages are looked for among the rows, and only what has landed since one of them counts. A row
  * is such a message if it has its timestamp, or else its bytes and did not land before it was sent.
  */
-static const char *due_clause(const Plan *plan, const SourcePlan *source_plan, const char *landing)
+static Sql due_clause(const Plan *plan, const SourcePlan *source_plan, Sql landing)
 {
     return SQL_FORMAT(
         plan->arena,
@@ -154,37 +153,36 @@ static const char *due_clause(const Plan *plan, const SourcePlan *source_plan, c
         "  GROUP BY kafka_topic, _replay_partition)) AS due,\n"
         "arrayExists(d -> kafka_topic = d.1 AND _replay_partition = d.2 AND _replay_offset >= d.3\n"
         "  AND _replay_landed_at >= d.4, due) AS is_due\n",
-        RAW(source_plan->uncommitted->name), RAW(landing));
+        NAME(source_plan->uncommitted->name), landing);
 }
 
 /* The rows of "aside" for the messages of `rows` at `positions`, a query. */
-static const char *messages_query(Arena *arena, const char *rows, const char *positions,
-                                  const char *is_kept)
+static Sql messages_query(Arena *arena, Sql rows, Sql positions, Sql is_kept)
 {
     return SQL_FORMAT(arena,
                       "SELECT " POSITION ", " MESSAGE_HASH " AS message,\n"
                       "  min(_replay_landed_at) AS landed_at, toUInt8(?) AS is_kept\n"
                       "FROM ? WHERE (" POSITION ") IN (\n?)\nGROUP BY " POSITION ", message",
-                      RAW(is_kept), RAW(rows), RAW(positions));
+                      is_kept, rows, positions);
 }
 
 /* A model's table cannot tell the messages at a position apart. So a position is kept if the
  * landing table has another message there that would be taken for the one that is due. */
-static const char *positions_query(Arena *arena, const Anchor *anchor, const char *landing)
+static Sql positions_query(Arena *arena, const Anchor *anchor, Sql landing)
 {
-    const char *is_earlier = anchor_locates_rows(arena, anchor, ROLE_LANDED_AT)
-                                 ? history_landed_before(arena, "arrayMin(arrayMap(d -> d.4, due))")
-                                 : "0";
+    Sql is_earlier =
+        anchor_locates_rows(arena, anchor, ROLE_LANDED_AT)
+            ? history_landed_before(arena, LITERAL("arrayMin(arrayMap(d -> d.4, due))"))
+            : LITERAL("0");
     return SQL_FORMAT(arena,
                       "SELECT " POSITION ", '', minIf(_replay_landed_at, is_due),\n"
                       "  max(NOT is_due AND NOT ?)\n"
                       "FROM ? WHERE (" POSITION ") IN (SELECT " POSITION " FROM ? WHERE is_due)\n"
                       "GROUP BY " POSITION,
-                      RAW(is_earlier), RAW(landing), RAW(landing));
+                      is_earlier, landing, landing);
 }
 
-static Statement shard_statement(Plan *plan, const Handover *handover, const char *verb,
-                                 const char *sql)
+static Statement shard_statement(Plan *plan, const Handover *handover, const char *verb, Sql sql)
 {
     Statement statement = plan_statement(plan, PHASE_BOUNDARY, verb, handover->anchor.name, sql);
     statement.nodes = NODES_ONE_PER_SHARD;
@@ -194,8 +192,8 @@ static Statement shard_statement(Plan *plan, const Handover *handover, const cha
 static void add_ambiguity_test(Plan *plan, Handover *handover)
 {
     const Condition *shared = handover_condition(plan, handover, "positions_shared");
-    const char *sql = SQL_FORMAT(plan->arena, "SELECT countIf(is_kept) FROM ?",
-                                 RAW(work_table(plan, handover, "aside")));
+    Sql sql = SQL_FORMAT(plan->arena, "SELECT countIf(is_kept) FROM ?",
+                         work_table(plan, handover, "aside"));
     workflow_add_test(&plan->workflow, shard_statement(plan, handover, "check_positions_of", sql),
                       shared);
     handover_add_risk(
@@ -208,9 +206,9 @@ static void add_ambiguity_test(Plan *plan, Handover *handover)
 
 /* The model took every try of the batch. If that does not come again, as when the topic has been
  * replaced, nothing leaves its repeats out. */
-static void add_leftover_test(Plan *plan, Handover *handover, const char *landing)
+static void add_leftover_test(Plan *plan, Handover *handover, Sql landing)
 {
-    const char *rows = history_unbounded(plan, handover, handover->roots.items[0]->model);
+    Sql rows = history_unbounded(plan, handover, handover->roots.items[0]->model);
     const Condition *repeats_left = handover_condition(plan, handover, "repeats_left");
     Statement test = shard_statement(plan, handover, "find_repeats_in",
                                      deliveries_held_twice(plan->arena, rows, landing));
@@ -237,18 +235,16 @@ static void add_uncommitted(Plan *plan, Handover *handover)
 {
     Arena *arena = plan->arena;
     const Anchor *anchor = &handover->anchor;
-    const char *landing = anchor->is_landing
-                              ? work_table(plan, handover, "snapshot")
-                              : plan_table(plan, handover->source_plan->source->relation);
-    const char *positions =
-        SQL_FORMAT(arena, "  SELECT " POSITION " FROM ? WHERE is_due", RAW(landing));
-    Statement insert = shard_statement(
-        plan, handover, "set_aside_uncommitted",
-        SQL_FORMAT(arena, "INSERT INTO ?\n??", RAW(work_table(plan, handover, "aside")),
-                   RAW(due_clause(plan, handover->source_plan, landing)),
-                   RAW(anchor->is_landing
-                           ? messages_query(arena, landing, positions, "NOT max(is_due)")
-                           : positions_query(arena, anchor, landing))));
+    Sql landing = anchor->is_landing ? work_table(plan, handover, "snapshot")
+                                     : plan_table(plan, handover->source_plan->source->relation);
+    Sql positions = SQL_FORMAT(arena, "  SELECT " POSITION " FROM ? WHERE is_due", landing);
+    Statement insert =
+        shard_statement(plan, handover, "set_aside_uncommitted",
+                        SQL_FORMAT(arena, "INSERT INTO ?\n??", work_table(plan, handover, "aside"),
+                                   due_clause(plan, handover->source_plan, landing),
+                                   anchor->is_landing ? messages_query(arena, landing, positions,
+                                                                       LITERAL("NOT max(is_due)"))
+                                                      : positions_query(arena, anchor, landing)));
     insert.parameter = handover->source_plan->uncommitted;
     insert.is_long = true;
     workflow_add(&plan->workflow, insert);
@@ -259,16 +255,16 @@ static void add_uncommitted(Plan *plan, Handover *handover)
 }
 
 /* Kafka may deliver a message again to another shard. The first shard that has it replays it. */
-static const char *elsewhere_query(const Plan *plan, const Handover *handover)
+static Sql elsewhere_query(const Plan *plan, const Handover *handover)
 {
-    const char *snapshots =
+    Sql snapshots =
         shards_table_function(plan->arena, topology_cluster(&plan->catalog->topology),
                               plan->catalog->database, work_name(plan, handover, "snapshot"));
     return SQL_FORMAT(plan->arena,
                       "SELECT DISTINCT " POSITION ", " MESSAGE_HASH " AS message FROM ?\n"
                       "WHERE _shard_num < {" PARAMETER_SHARD ":UInt32} AND " IS_DELIVERED "\n"
                       "  AND (_replay_partition, intDiv(_replay_offset, 64)) GLOBAL IN (\n?)",
-                      RAW(snapshots), RAW(deliveries_shared_runs(plan->arena, snapshots)));
+                      snapshots, deliveries_shared_runs(plan->arena, snapshots));
 }
 
 static void add_risks(Plan *plan, Handover *handover)
@@ -304,14 +300,15 @@ void add_setting_aside(Plan *plan, Handover *handover)
     if (!history_sets_aside(handover))
         return;
 
-    const char *snapshot = work_table(plan, handover, "snapshot");
+    Sql snapshot = work_table(plan, handover, "snapshot");
     add_work_table(
         plan, handover, "aside",
         handover->anchor.is_landing
-            ? messages_query(arena, snapshot, deliveries_repeated_positions(arena, snapshot), "1")
-            : "SELECT toInt64(0) AS _replay_partition, toInt64(0) AS _replay_offset, '' AS "
-              "message,\n"
-              "  now64(3) AS landed_at, toUInt8(0) AS is_kept LIMIT 0");
+            ? messages_query(arena, snapshot, deliveries_repeated_positions(arena, snapshot),
+                             LITERAL("1"))
+            : LITERAL("SELECT toInt64(0) AS _replay_partition, toInt64(0) AS _replay_offset, '' AS "
+                      "message,\n"
+                      "  now64(3) AS landed_at, toUInt8(0) AS is_kept LIMIT 0"));
     if (history_spans_shards(plan, handover))
         add_work_table(plan, handover, "elsewhere", elsewhere_query(plan, handover));
     if (!source_plan_has_history(handover->source_plan))

@@ -28,28 +28,26 @@ static void add_attempt(Plan *plan, const Handover *handover, Statement statemen
 void add_snapshot_table(Plan *plan, const Handover *handover)
 {
     const Anchor *anchor = &handover->anchor;
-    const char *settings =
-        text_ends_with(anchor->family, "MergeTree") ? anchor->settings_sql : NULL;
-    const char *sql =
-        SQL_FORMAT(plan->arena,
-                   "CREATE TABLE ? AS ? ENGINE = MergeTree\n"
-                   "SETTINGS ??max_bytes_to_merge_at_max_space_in_pool = 0",
-                   RAW(work_table(plan, handover, "snapshot")), RAW(plan_table(plan, anchor->name)),
-                   RAW(settings ? settings : ""), RAW(settings ? ", " : ""));
+    Sql settings = text_ends_with(anchor->family, "MergeTree") ? anchor->settings_sql : NULL;
+    Sql sql = SQL_FORMAT(plan->arena,
+                         "CREATE TABLE ? AS ? ENGINE = MergeTree\n"
+                         "SETTINGS ??max_bytes_to_merge_at_max_space_in_pool = 0",
+                         work_table(plan, handover, "snapshot"), plan_table(plan, anchor->name),
+                         settings ? settings : LITERAL(""), LITERAL_IF(settings, ", "));
     Statement creation =
         work_statement(plan, PHASE_PREPARATION, handover, "create", "snapshot", sql);
     /* It stands for all of the handover's work objects, which share its prefix. */
     creation.grants = (Grants){MAY_USE_TABLE | MAY_DROP_TABLE | MAY_CREATE_VIEW | MAY_DROP_VIEW,
-                               work_name(plan, handover, "snapshot"), "MergeTree"};
+                               work_name(plan, handover, "snapshot"), LITERAL("MergeTree")};
     add_attempt(plan, handover, creation, handover->snapshot_refused);
 }
 
 static Statement linking_statement(Plan *plan, Phase phase, const Handover *handover,
                                    const char *verb)
 {
-    const char *sql = SQL_FORMAT(plan->arena, "ALTER TABLE ? ATTACH PARTITION ALL FROM ?",
-                                 RAW(work_table(plan, handover, "snapshot")),
-                                 RAW(plan_table(plan, handover->anchor.name)));
+    Sql sql =
+        SQL_FORMAT(plan->arena, "ALTER TABLE ? ATTACH PARTITION ALL FROM ?",
+                   work_table(plan, handover, "snapshot"), plan_table(plan, handover->anchor.name));
     Statement linking = work_statement(plan, phase, handover, verb, "snapshot", sql);
     /* See add_missing_links. */
     bool may_be_passed_on = plan->catalog->topology.kind == DATABASE_REPLICATED;
@@ -65,7 +63,7 @@ void add_snapshot_trial(Plan *plan, const Handover *handover)
                 handover->snapshot_refused);
     Statement emptying = work_statement(
         plan, PHASE_PREPARATION, handover, "empty", "snapshot",
-        SQL_FORMAT(plan->arena, "TRUNCATE TABLE ?", RAW(work_table(plan, handover, "snapshot"))));
+        SQL_FORMAT(plan->arena, "TRUNCATE TABLE ?", work_table(plan, handover, "snapshot")));
     emptying.settings = work_drop_settings;
     add_attempt(plan, handover, emptying, handover->snapshot_refused);
 }
@@ -114,8 +112,8 @@ static void add_column_check(Plan *plan, const Anchor *anchor)
                        SQL_FORMAT(plan->arena,
                                   "SELECT NOT hasAll(groupArray(name), [?])\n"
                                   "FROM system.columns WHERE database = ? AND table = ?",
-                                  RAW(sql_list(plan->arena, SQL_TEXT, &names)),
-                                  TEXT(plan->catalog->database), TEXT(anchor->name)));
+                                  sql_texts(plan->arena, &names), TEXT(plan->catalog->database),
+                                  TEXT(anchor->name)));
     check.nodes = NODES_EVERY;
     check.step.doing = text_format(plan->arena, "take a snapshot of '%s'", anchor->name);
     workflow_add_assertion(&plan->workflow, check,
@@ -140,24 +138,22 @@ static void add_cutoff_view(Plan *plan, const Handover *handover, Role role)
 {
     Arena *arena = plan->arena;
     const Anchor *anchor = &handover->anchor;
-    const char *table = plan_table(plan, anchor->name);
-    const char *cutoff =
-        SQL_FORMAT(arena, "SELECT * FROM ?", RAW(work_table(plan, handover, "cutoff")));
+    Sql table = plan_table(plan, anchor->name);
+    Sql cutoff = SQL_FORMAT(arena, "SELECT * FROM ?", work_table(plan, handover, "cutoff"));
 
-    const char *highest = "SELECT 1 AS none", *condition = "1";
+    Sql highest = LITERAL("SELECT 1 AS none"), condition = LITERAL("1");
     if (role == ROLE_OFFSET) {
         highest = SQL_FORMAT(arena, "SELECT (?) AS highest",
-                             RAW(history_offsets(arena, anchor, "max", table)));
-        condition = history_offset_test(arena, anchor, "<=", cutoff, false);
+                             history_offsets(arena, anchor, LITERAL("max"), table));
+        condition = history_offset_test(arena, anchor, LITERAL("<="), cutoff, false);
     } else if (role != ROLE_COUNT) {
         highest = SQL_FORMAT(arena, "SELECT maxOrNull(?) AS highest FROM ?",
-                             NAME(anchor->roles[role]), RAW(table));
-        condition = SQL_FORMAT(arena, "? <= (?)", NAME(anchor->roles[role]), RAW(cutoff));
+                             NAME(anchor->roles[role]), table);
+        condition = SQL_FORMAT(arena, "? <= (?)", NAME(anchor->roles[role]), cutoff);
     }
-    const char *sql =
-        SQL_FORMAT(arena, "CREATE VIEW ? AS\nSELECT ? FROM ?\nWHERE ifNull(?, 1)",
-                   RAW(work_table(plan, handover, "snapshot")),
-                   RAW(anchor_column_list(arena, anchor)), RAW(table), RAW(condition));
+    Sql sql = SQL_FORMAT(arena, "CREATE VIEW ? AS\nSELECT ? FROM ?\nWHERE ifNull(?, 1)",
+                         work_table(plan, handover, "snapshot"), anchor_column_list(arena, anchor),
+                         table, condition);
     add_work_drop(plan, handover, "snapshot")->step.phase = PHASE_BOUNDARY;
     add_work_table_on(plan, PHASE_BOUNDARY, handover, "cutoff", highest, placement_of_copies(plan));
     workflow_add(&plan->workflow,
@@ -196,22 +192,21 @@ static void add_fallback(Plan *plan, Handover *handover, SnapshotFailures failur
                       text_format(arena, "the server refused a snapshot of '%s'", name));
 }
 
-static const char *count_of(const Plan *plan, const char *table)
+static Sql count_of(const Plan *plan, Sql table)
 {
-    return SQL_FORMAT(plan->arena, "(SELECT count() FROM ?)", RAW(table));
+    return SQL_FORMAT(plan->arena, "(SELECT count() FROM ?)", table);
 }
 
 /* How many rows the anchor had on this node just before the snapshot. */
-static const char *rows_before(const Plan *plan, const Handover *handover)
+static Sql rows_before(const Plan *plan, const Handover *handover)
 {
     return SQL_FORMAT(plan->arena, "{?:UInt64}", NAME(handover->rows_before->name));
 }
 
-static Statement test_statement(Plan *plan, const Handover *handover, const char *verb,
-                                const char *values)
+static Statement test_statement(Plan *plan, const Handover *handover, const char *verb, Sql values)
 {
     Statement test = plan_statement(plan, PHASE_BOUNDARY, verb, handover->anchor.name,
-                                    SQL_FORMAT(plan->arena, "SELECT ?", RAW(values)));
+                                    SQL_FORMAT(plan->arena, "SELECT ?", values));
     test.nodes = placement_of_copies(plan);
     test.parameter = handover->rows_before;
     return test;
@@ -222,8 +217,8 @@ static void add_first_count(Plan *plan, const Handover *handover, const Conditio
     const char *name = handover->anchor.name;
     Statement count =
         test_statement(plan, handover, "count_rows_of",
-                       SQL_FORMAT(plan->arena, "?,\n  ?", RAW(mutations_mislead_sql(plan, name)),
-                                  RAW(count_of(plan, plan_table(plan, name)))));
+                       SQL_FORMAT(plan->arena, "?,\n  ?", mutations_mislead_sql(plan, name),
+                                  count_of(plan, plan_table(plan, name))));
     count.parameter = NULL;
     /* A cutoff that claims to be exact is held against this count too. */
     UNLESS(&plan->workflow, is_still(handover) ? NULL : handover->snapshot_refused)
@@ -240,8 +235,8 @@ static void add_missing_links(Plan *plan, const Handover *handover, const Condit
     Statement test =
         test_statement(plan, handover, "look_for_snapshot_of",
                        SQL_FORMAT(plan->arena, "? = 0 AND ? > 0",
-                                  RAW(count_of(plan, work_table(plan, handover, "snapshot"))),
-                                  RAW(rows_before(plan, handover))));
+                                  count_of(plan, work_table(plan, handover, "snapshot")),
+                                  rows_before(plan, handover)));
     Statement linking = linking_statement(plan, PHASE_BOUNDARY, handover, "complete");
     linking.nodes = NODES_EVERY;
     UNLESS(workflow, handover->snapshot_refused) {
@@ -257,16 +252,15 @@ static void add_missing_links(Plan *plan, const Handover *handover, const Condit
 static void add_verification(Plan *plan, const Handover *handover, const Condition *stale)
 {
     const char *name = handover->anchor.name;
-    const char *before = rows_before(plan, handover);
-    const char *most = is_still(handover) ? before
-                                          : SQL_FORMAT(plan->arena, "greatest(?, ?)", RAW(before),
-                                                       RAW(count_of(plan, plan_table(plan, name))));
-    const char *fits = SQL_FORMAT(plan->arena, "? BETWEEN ?\n  AND ?",
-                                  RAW(count_of(plan, work_table(plan, handover, "snapshot"))),
-                                  RAW(before), RAW(most));
-    Statement test = test_statement(plan, handover, "verify_snapshot_of",
-                                    SQL_FORMAT(plan->arena, "NOT (?)\n  OR ?", RAW(fits),
-                                               RAW(mutations_mislead_sql(plan, name))));
+    Sql before = rows_before(plan, handover);
+    Sql most = is_still(handover) ? before
+                                  : SQL_FORMAT(plan->arena, "greatest(?, ?)", before,
+                                               count_of(plan, plan_table(plan, name)));
+    Sql fits = SQL_FORMAT(plan->arena, "? BETWEEN ?\n  AND ?",
+                          count_of(plan, work_table(plan, handover, "snapshot")), before, most);
+    Statement test = test_statement(
+        plan, handover, "verify_snapshot_of",
+        SQL_FORMAT(plan->arena, "NOT (?)\n  OR ?", fits, mutations_mislead_sql(plan, name)));
     UNLESS(&plan->workflow, handover->snapshot_refused)
         workflow_add_test(&plan->workflow, test, stale);
 }
@@ -315,11 +309,10 @@ static void add_cutoff_test(Plan *plan, const Handover *handover)
 {
     bool may_lag =
         plan->catalog->topology.has_replicas && text_equal(handover->anchor.family, "MergeTree");
-    Statement test =
-        test_statement(plan, handover, "verify_cutoff_of",
-                       SQL_FORMAT(plan->arena, "? ? ?",
-                                  RAW(count_of(plan, work_table(plan, handover, "snapshot"))),
-                                  RAW(may_lag ? "!=" : ">"), RAW(rows_before(plan, handover))));
+    Statement test = test_statement(
+        plan, handover, "verify_cutoff_of",
+        SQL_FORMAT(plan->arena, "? ? ?", count_of(plan, work_table(plan, handover, "snapshot")),
+                   may_lag ? LITERAL("!=") : LITERAL(">"), rows_before(plan, handover)));
     test.nodes = NODES_ONE_PER_SHARD;
     test.is_long = true;
     WHEN(&plan->workflow, handover->snapshot_refused)

@@ -7,11 +7,11 @@
 static void add_trial(Plan *plan, const Handover *handover)
 {
     /* Only the work tables of witnesses have the anchor's columns. */
-    const char *columns = handover->method == HANDOVER_WITNESS
-                              ? anchor_column_list(plan->arena, &handover->anchor)
-                              : "1 AS one";
-    const char *query = SQL_FORMAT(plan->arena, "SELECT ? FROM ? LIMIT 1", RAW(columns),
-                                   RAW(plan_table(plan, handover->anchor.name)));
+    Sql columns = handover->method == HANDOVER_WITNESS
+                      ? anchor_column_list(plan->arena, &handover->anchor)
+                      : LITERAL("1 AS one");
+    Sql query = SQL_FORMAT(plan->arena, "SELECT ? FROM ? LIMIT 1", columns,
+                           plan_table(plan, handover->anchor.name));
     add_work_table_on(plan, PHASE_PREPARATION, handover, "trial", query, NODES_ONE_PER_SHARD);
     add_work_drop(plan, handover, "trial")->step.phase = PHASE_PREPARATION;
 }

@@ -39,16 +39,15 @@ static const char *receipt_purpose(const Plan *plan, size_t root)
     return text_format(plan->arena, "receipt%zu", root + 1);
 }
 
-static void add_recorder(Plan *plan, const Handover *handover, const char *purpose,
-                         const char *query)
+static void add_recorder(Plan *plan, const Handover *handover, const char *purpose, Sql query)
 {
     workflow_add(&plan->workflow,
                  plan_statement(plan, PHASE_REALIZATION,
                                 text_format(plan->arena, "attach_%s_to", purpose),
                                 handover->anchor.name,
                                 SQL_FORMAT(plan->arena, "CREATE MATERIALIZED VIEW ? TO ? AS\n?",
-                                           RAW(work_table(plan, handover, purpose)),
-                                           RAW(work_table(plan, handover, "seen")), RAW(query))));
+                                           work_table(plan, handover, purpose),
+                                           work_table(plan, handover, "seen"), query)));
 }
 
 /* The subquery keeps our names from shadowing columns of the user's that are called the same. */
@@ -61,9 +60,8 @@ static void add_witness(Plan *plan, const Handover *handover, const char *number
             arena,
             "SELECT ? AS witness, queryID() AS query_id, _stb_key AS row_key, _stb_place AS place\n"
             "FROM (SELECT ? AS _stb_key, ? AS _stb_place FROM ?)",
-            TEXT(number), RAW(history_row_key(arena, &handover->anchor)),
-            RAW(history_row_place(arena, &handover->anchor)),
-            RAW(plan_table(plan, handover->anchor.name))));
+            TEXT(number), history_row_key(arena, &handover->anchor),
+            history_row_place(arena, &handover->anchor), plan_table(plan, handover->anchor.name)));
 }
 
 static void add_attachments(Plan *plan, const Handover *handover)
@@ -74,7 +72,7 @@ static void add_attachments(Plan *plan, const Handover *handover)
         add_recorder(plan, handover, receipt_purpose(plan, i),
                      SQL_FORMAT(plan->arena,
                                 "SELECT ? AS witness, queryID() AS query_id FROM ? LIMIT 1",
-                                TEXT(root->view), RAW(plan_table(plan, root->relation))));
+                                TEXT(root->view), plan_table(plan, root->relation)));
     }
     if (is_witnessed)
         add_witness(plan, handover, "1");
@@ -87,12 +85,11 @@ static void add_attachments(Plan *plan, const Handover *handover)
 /* With SYNC, each drop would wait for the running inserts. One drain follows them all instead. */
 static void add_recorder_drop(Plan *plan, const Handover *handover, const char *purpose)
 {
-    workflow_add(&plan->workflow,
-                 plan_statement(plan, PHASE_BOUNDARY,
-                                text_format(plan->arena, "drop_%s_for", purpose),
-                                handover->anchor.name,
-                                SQL_FORMAT(plan->arena, "DROP TABLE IF EXISTS ?",
-                                           RAW(work_table(plan, handover, purpose)))));
+    workflow_add(&plan->workflow, plan_statement(plan, PHASE_BOUNDARY,
+                                                 text_format(plan->arena, "drop_%s_for", purpose),
+                                                 handover->anchor.name,
+                                                 SQL_FORMAT(plan->arena, "DROP TABLE IF EXISTS ?",
+                                                            work_table(plan, handover, purpose))));
 }
 
 static void add_recorder_drops(Plan *plan, const Handover *handover)
@@ -107,7 +104,7 @@ static void add_truncation(Plan *plan, const char *name)
 {
     workflow_add(&plan->workflow, plan_statement(plan, PHASE_TEARDOWN, "empty", name,
                                                  SQL_FORMAT(plan->arena, "TRUNCATE TABLE ?",
-                                                            RAW(plan_table(plan, name)))));
+                                                            plan_table(plan, name))));
 }
 
 /* A drain, after which the rows of its inserts are on every replica too. */
@@ -152,16 +149,16 @@ static void add_undoing(const Witnessing *work)
     }
 }
 
-static const char *unsure_query(const Plan *plan, const Handover *handover, const char *condition)
+static Sql unsure_query(const Plan *plan, const Handover *handover, Sql condition)
 {
     return SQL_FORMAT(plan->arena,
                       "SELECT row_key FROM ? WHERE query_id = ''?\n"
                       "GROUP BY row_key HAVING countIf(witness = '1') > countIf(witness = '2')",
-                      RAW(work_table(plan, handover, "seen")), RAW(condition));
+                      work_table(plan, handover, "seen"), condition);
 }
 
 static TestStep *add_test(Plan *plan, const Handover *handover, const char *verb,
-                          const Condition *holds, const char *sql)
+                          const Condition *holds, Sql sql)
 {
     Statement test = plan_statement(plan, PHASE_BOUNDARY, verb, handover->anchor.name, sql);
     test.nodes = NODES_ONE_PER_SHARD;
@@ -172,7 +169,7 @@ static void add_version_reading(Plan *plan, const Handover *handover, const Para
 {
     add_test(plan, handover, "read_version_of", NULL,
              SQL_FORMAT(plan->arena, "SELECT 0, (?)",
-                        RAW(mutations_version_query(plan, handover->anchor.name))))
+                        mutations_version_query(plan, handover->anchor.name)))
         ->keeps = version;
 }
 
@@ -182,9 +179,8 @@ static void add_version_test(Plan *plan, const Handover *handover, const Paramet
 {
     add_test(plan, handover, "compare_version_of", mutated,
              SQL_FORMAT(plan->arena, "SELECT count() > 0 AND {?:UInt64} != (?)\nFROM ?",
-                        NAME(version->name),
-                        RAW(mutations_version_query(plan, handover->anchor.name)),
-                        RAW(work_table(plan, handover, purpose))))
+                        NAME(version->name), mutations_version_query(plan, handover->anchor.name),
+                        work_table(plan, handover, purpose)))
         ->statement.parameter = version;
 }
 
@@ -218,18 +214,18 @@ static void add_attaching(const Witnessing *work)
 
     EACH(i, work->witnessed) {
         add_work_table(plan, work->witnessed.items[i], "unsure",
-                       unsure_query(plan, work->witnessed.items[i], ""));
+                       unsure_query(plan, work->witnessed.items[i], LITERAL("")));
         add_snapshot(plan, work->witnessed.items[i]);
     }
     add_settling(work);
 
     EACH(i, work->witnessed) {
         const Handover *handover = work->witnessed.items[i];
-        const char *earlier =
-            SQL_FORMAT(plan->arena, " AND row_key IN ?", RAW(work_table(plan, handover, "unsure")));
+        Sql earlier =
+            SQL_FORMAT(plan->arena, " AND row_key IN ?", work_table(plan, handover, "unsure"));
         add_test(plan, handover, "compare_witnesses_of", work->ambiguous,
                  SQL_FORMAT(plan->arena, "SELECT count() FROM (?)",
-                            RAW(unsure_query(plan, handover, earlier))));
+                            unsure_query(plan, handover, earlier)));
         add_version_test(plan, handover, work->versions.items[i], "seen", work->ambiguous);
     }
 }
@@ -242,22 +238,22 @@ static void add_attach_loop(const Witnessing *work)
              "inserts or mutations kept starting while the views were being attached to");
 }
 
-static const char *counted_rows(const Plan *plan, const Handover *handover)
+static Sql counted_rows(const Plan *plan, const Handover *handover)
 {
-    return SQL_FORMAT(
-        plan->arena, "? WHERE witness IN ('1', '2') AND row_key IN (SELECT row_key FROM ?)",
-        RAW(work_table(plan, handover, "seen")), RAW(work_table(plan, handover, "shared")));
+    return SQL_FORMAT(plan->arena,
+                      "? WHERE witness IN ('1', '2') AND row_key IN (SELECT row_key FROM ?)",
+                      work_table(plan, handover, "seen"), work_table(plan, handover, "shared"));
 }
 
-static const char *copies_query(const Plan *plan, const Handover *handover)
+static Sql copies_query(const Plan *plan, const Handover *handover)
 {
     const Anchor *anchor = &handover->anchor;
     return SQL_FORMAT(
         plan->arena,
         "SELECT ?, ? AS _stb_key FROM ?\nWHERE ?\n  AND _stb_key IN (SELECT row_key FROM ?)",
-        RAW(anchor_column_list(plan->arena, anchor)), RAW(history_row_key(plan->arena, anchor)),
-        RAW(plan_table(plan, anchor->name)), RAW(history_in_range(plan, handover, "shared")),
-        RAW(work_table(plan, handover, "shared")));
+        anchor_column_list(plan->arena, anchor), history_row_key(plan->arena, anchor),
+        plan_table(plan, anchor->name), history_in_range(plan, handover, "shared"),
+        work_table(plan, handover, "shared"));
 }
 
 static void add_shared_keys(const Witnessing *work, const Handover *handover)
@@ -268,13 +264,13 @@ static void add_shared_keys(const Witnessing *work, const Handover *handover)
                               "SELECT DISTINCT row_key, assumeNotNull(place) AS place FROM "
                               "?\nWHERE witness = '1' AND row_key IN (\n"
                               "  SELECT ? FROM ?\n  WHERE ?)",
-                              RAW(work_table(plan, handover, "seen")),
-                              RAW(history_row_key(plan->arena, &handover->anchor)),
-                              RAW(work_table(plan, handover, "snapshot")),
-                              RAW(history_in_range(plan, handover, "seen"))));
-    add_test(plan, handover, "count_shared_rows_of", work->overlaps,
-             SQL_FORMAT(plan->arena, "SELECT count() FROM ?",
-                        RAW(work_table(plan, handover, "shared"))));
+                              work_table(plan, handover, "seen"),
+                              history_row_key(plan->arena, &handover->anchor),
+                              work_table(plan, handover, "snapshot"),
+                              history_in_range(plan, handover, "seen")));
+    add_test(
+        plan, handover, "count_shared_rows_of", work->overlaps,
+        SQL_FORMAT(plan->arena, "SELECT count() FROM ?", work_table(plan, handover, "shared")));
 }
 
 static void add_count_drops(const Witnessing *work)
@@ -292,9 +288,8 @@ static void add_counting(const Witnessing *work)
     Plan *plan = work->plan;
     EACH(i, work->witnessed) {
         const Handover *handover = work->witnessed.items[i];
-        add_work_table(
-            plan, handover, "counted",
-            SQL_FORMAT(plan->arena, "SELECT * FROM ?", RAW(counted_rows(plan, handover))));
+        add_work_table(plan, handover, "counted",
+                       SQL_FORMAT(plan->arena, "SELECT * FROM ?", counted_rows(plan, handover)));
     }
 
     WHEN(&plan->workflow, work->overlaps)
@@ -308,8 +303,7 @@ static void add_counting(const Witnessing *work)
         const Handover *handover = work->witnessed.items[i];
         add_test(plan, handover, "recount_rows_of", work->moving,
                  SQL_FORMAT(plan->arena, "SELECT count() != (SELECT count() FROM ?) FROM ?",
-                            RAW(work_table(plan, handover, "counted")),
-                            RAW(counted_rows(plan, handover))));
+                            work_table(plan, handover, "counted"), counted_rows(plan, handover)));
     }
 }
 
@@ -317,9 +311,9 @@ static void add_witness_protocol(const Witnessing *work)
 {
     Plan *plan = work->plan;
     /* Equal blocks must not be taken for retries, whatever the server's defaults. */
-    const char *settings = plan->catalog->topology.has_replicas
-                               ? " SETTINGS replicated_deduplication_window = 0"
-                               : " SETTINGS non_replicated_deduplication_window = 0";
+    Sql settings = plan->catalog->topology.has_replicas
+                       ? LITERAL(" SETTINGS replicated_deduplication_window = 0")
+                       : LITERAL(" SETTINGS non_replicated_deduplication_window = 0");
     EACH(i, work->witnessed) {
         const Handover *handover = work->witnessed.items[i];
         workflow_add(
@@ -330,8 +324,8 @@ static void add_witness_protocol(const Witnessing *work)
                     plan->arena,
                     "CREATE TABLE ? (witness String, query_id String, row_key FixedString(16),"
                     " place Nullable(Float64))\nENGINE = ? ORDER BY tuple()?",
-                    RAW(work_table(plan, handover, "seen")),
-                    RAW(placement_engine(plan, "MergeTree")), RAW(settings))));
+                    work_table(plan, handover, "seen"), placement_engine(plan, "MergeTree"),
+                    settings)));
     }
     add_attach_loop(work);
     EACH(i, work->witnessed)

@@ -13,7 +13,7 @@ const char *work_name(const Plan *plan, const Handover *handover, const char *pu
     return text_format(plan->arena, WORK_PREFIX "%s_%s", purpose, handover_number(plan, handover));
 }
 
-const char *work_table(const Plan *plan, const Handover *handover, const char *purpose)
+Sql work_table(const Plan *plan, const Handover *handover, const char *purpose)
 {
     return plan_table(plan, work_name(plan, handover, purpose));
 }
@@ -37,7 +37,7 @@ void handover_add_risk(Plan *plan, Handover *handover, const Condition *conditio
 }
 
 Statement work_statement(Plan *plan, Phase phase, const Handover *handover, const char *verb,
-                         const char *purpose, const char *sql)
+                         const char *purpose, Sql sql)
 {
     /* Work tables copy the anchor's columns, whatever it took to create those. */
     static Setting any_type[] = {{"allow_suspicious_low_cardinality_types", "1"},
@@ -51,33 +51,32 @@ Statement work_statement(Plan *plan, Phase phase, const Handover *handover, cons
 
 /* A database that replicates its DDL would run the query on every replica, or refuse to. */
 void add_work_table_on(Plan *plan, Phase phase, const Handover *handover, const char *purpose,
-                       const char *query, Nodes nodes)
+                       Sql query, Nodes nodes)
 {
     bool is_one_step = plan->catalog->topology.kind == DATABASE_LOCAL;
-    SqlArg table = RAW(work_table(plan, handover, purpose));
-    const char *sql =
-        SQL_FORMAT(plan->arena, "CREATE TABLE ? ENGINE = MergeTree ORDER BY tuple() ?AS\n?", table,
-                   RAW(is_one_step ? "" : "EMPTY "), RAW(query));
+    Sql table = work_table(plan, handover, purpose);
+    Sql sql = SQL_FORMAT(plan->arena, "CREATE TABLE ? ENGINE = MergeTree ORDER BY tuple() ?AS\n?",
+                         table, is_one_step ? LITERAL("") : LITERAL("EMPTY "), query);
     Statement filling = work_statement(plan, phase, handover, "create", purpose, sql);
     if (!is_one_step) {
         workflow_add(&plan->workflow, filling);
         filling = work_statement(plan, phase, handover, "fill", purpose,
-                                 SQL_FORMAT(plan->arena, "INSERT INTO ?\n?", table, RAW(query)));
+                                 SQL_FORMAT(plan->arena, "INSERT INTO ?\n?", table, query));
     }
     filling.nodes = nodes;
     filling.is_long = true;
     workflow_add(&plan->workflow, filling);
 }
 
-void add_work_table(Plan *plan, const Handover *handover, const char *purpose, const char *query)
+void add_work_table(Plan *plan, const Handover *handover, const char *purpose, Sql query)
 {
     add_work_table_on(plan, PHASE_BOUNDARY, handover, purpose, query, NODES_ONE_PER_SHARD);
 }
 
 Statement *add_work_drop(Plan *plan, const Handover *handover, const char *purpose)
 {
-    const char *sql = SQL_FORMAT(plan->arena, "DROP TABLE IF EXISTS ? SYNC",
-                                 RAW(work_table(plan, handover, purpose)));
+    Sql sql =
+        SQL_FORMAT(plan->arena, "DROP TABLE IF EXISTS ? SYNC", work_table(plan, handover, purpose));
     Statement drop = work_statement(plan, PHASE_FINALIZATION, handover, "drop", purpose, sql);
     drop.settings = work_drop_settings;
     return workflow_add(&plan->workflow, drop);

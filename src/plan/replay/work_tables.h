@@ -10,7 +10,7 @@ const char *handover_number(const Plan *plan, const Handover *handover);
 /* The name of one of a handover's work objects, bare or as plan_table gives it. */
 const char *work_name(const Plan *plan, const Handover *handover, const char *purpose);
 
-const char *work_table(const Plan *plan, const Handover *handover, const char *purpose);
+Sql work_table(const Plan *plan, const Handover *handover, const char *purpose);
 
 /* Each call makes a new one. */
 Condition *handover_condition(Plan *plan, const Handover *handover, const char *purpose);
@@ -22,11 +22,11 @@ void handover_add_risk(Plan *plan, Handover *handover, const Condition *conditio
 
 /* A statement about a work object, with the id `<verb>_<purpose>_for_<anchor>`. */
 Statement work_statement(Plan *plan, Phase phase, const Handover *handover, const char *verb,
-                         const char *purpose, const char *sql);
+                         const char *purpose, Sql sql);
 
 /* A table with the rows of `query`. The first form fills it once for each shard. */
-void add_work_table(Plan *plan, const Handover *handover, const char *purpose, const char *query);
+void add_work_table(Plan *plan, const Handover *handover, const char *purpose, Sql query);
 void add_work_table_on(Plan *plan, Phase phase, const Handover *handover, const char *purpose,
-                       const char *query, Nodes nodes);
+                       Sql query, Nodes nodes);
 
 Statement *add_work_drop(Plan *plan, const Handover *handover, const char *purpose);

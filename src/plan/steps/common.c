@@ -9,9 +9,9 @@
 
 Statement *add_drop(Workflow *workflow, const Catalog *catalog, Phase phase, const char *name)
 {
-    Statement drop = statement_new(workflow, phase, "drop", name,
-                                   SQL_FORMAT(workflow->arena, "DROP TABLE IF EXISTS ? SYNC",
-                                              RAW(target_table(catalog, name))));
+    Statement drop = statement_new(
+        workflow, phase, "drop", name,
+        SQL_FORMAT(workflow->arena, "DROP TABLE IF EXISTS ? SYNC", target_table(catalog, name)));
     /* A consumer goes before its view, which names it. drops_check looks for any other view. */
     if (catalog->dependants->checks_naming && relation_is(catalog_relation(catalog, name), "Kafka"))
         PUSH(workflow->arena, drop.settings,
@@ -31,9 +31,8 @@ void add_binding(Workflow *workflow, const Catalog *catalog, const char *name, c
 {
     Arena *arena = workflow->arena;
     const char *cluster = topology_cluster(&catalog->topology);
-    const char *sql =
-        SQL_FORMAT(arena, "CREATE OR REPLACE VIEW ? AS SELECT * FROM ?",
-                   RAW(target_table(catalog, name)), RAW(target_table(catalog, physical)));
+    Sql sql = SQL_FORMAT(arena, "CREATE OR REPLACE VIEW ? AS SELECT * FROM ?",
+                         target_table(catalog, name), target_table(catalog, physical));
     workflow_add(workflow, statement_new(workflow, PHASE_REALIZATION, "publish", name, sql));
     if (relation_is(catalog_relation(catalog, physical), "View"))
         add_all_table_drop(workflow, catalog, PHASE_TEARDOWN, name);
@@ -70,7 +69,7 @@ void consumers_above(Arena *arena, Strings *consumers, const Relation *table)
 }
 
 Statement bookkeeping_statement(Workflow *workflow, Phase phase, const char *verb,
-                                const char *subject, const char *sql)
+                                const char *subject, Sql sql)
 {
     Statement statement = statement_new(workflow, phase, verb, subject, sql);
     statement.nodes = NODES_HOME;
@@ -78,7 +77,7 @@ Statement bookkeeping_statement(Workflow *workflow, Phase phase, const char *ver
     return statement;
 }
 
-const char *lock_condition(const Catalog *catalog)
+Sql lock_condition(const Catalog *catalog)
 {
     return SQL_FORMAT(catalog->arena,
                       "(SELECT count() FROM\nsystem.tables WHERE database = ? AND name = ?\n"
@@ -87,7 +86,7 @@ const char *lock_condition(const Catalog *catalog)
 }
 
 Statement *add_required_record(Workflow *workflow, const Catalog *catalog, Phase phase,
-                               const char *verb, MetadataTable table, const char *rest)
+                               const char *verb, MetadataTable table, Sql rest)
 {
     const char *name = catalog_metadata_name(catalog, table);
     Arena *arena = workflow->arena;
@@ -102,7 +101,7 @@ Statement *add_required_record(Workflow *workflow, const Catalog *catalog, Phase
     }
     Statement insert = bookkeeping_statement(
         workflow, phase, verb, NULL,
-        SQL_FORMAT(arena, "INSERT INTO ? ?", RAW(target_table(catalog, name)), RAW(rest)));
+        SQL_FORMAT(arena, "INSERT INTO ? ?", target_table(catalog, name), rest));
     insert.step.doing = text_format(arena, "write to '%s'", name);
     insert.parameter = &run_id_parameter;
     return workflow_add(workflow, insert);
@@ -116,5 +115,5 @@ void add_deployment_mark(Workflow *workflow, const Catalog *catalog, Phase phase
                         SQL_FORMAT(workflow->arena,
                                    "(deployment_id, mark, invocation_id, marked_at)\n"
                                    "SELECT ?, ?, {" PARAMETER_RUN_ID ":String}, now64(6)\nWHERE ?",
-                                   TEXT(deployment_id), TEXT(mark), RAW(lock_condition(catalog))));
+                                   TEXT(deployment_id), TEXT(mark), lock_condition(catalog)));
 }

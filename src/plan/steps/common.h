@@ -23,16 +23,16 @@ void consumers_above(Arena *arena, Strings *consumers, const Relation *table);
 
 /* A statement about stb's own records, which are on the first node. */
 Statement bookkeeping_statement(Workflow *workflow, Phase phase, const char *verb,
-                                const char *subject, const char *sql);
+                                const char *subject, Sql sql);
 
 /* SQL that is true while the run holds the lock, so that a record which arrives late adds no row.
  * It takes the parameter PARAMETER_RUN_ID. */
-const char *lock_condition(const Catalog *catalog);
+Sql lock_condition(const Catalog *catalog);
 
 /* An insert into a metadata table that must succeed, and before it the table if that is absent.
  * `rest` is what follows the table's name, and may use the parameter PARAMETER_RUN_ID. */
 Statement *add_required_record(Workflow *workflow, const Catalog *catalog, Phase phase,
-                               const char *verb, MetadataTable table, const char *rest);
+                               const char *verb, MetadataTable table, Sql rest);
 
 /* `mark` is one of ledger.h's. */
 void add_deployment_mark(Workflow *workflow, const Catalog *catalog, Phase phase,

@@ -9,12 +9,12 @@
 #include "workflow/drain_sql.h"
 
 static Statement consumer_statement(Plan *plan, const SourcePlan *source_plan, const char *verb,
-                                    const char *before, const char *after)
+                                    Sql before, Sql after)
 {
     const Source *source = source_plan->source;
-    return plan_statement(plan, PHASE_STABILIZATION, verb, source->name,
-                          SQL_FORMAT(plan->arena, "? ??", RAW(before),
-                                     RAW(plan_table(plan, source->kafka.table)), RAW(after)));
+    return plan_statement(
+        plan, PHASE_STABILIZATION, verb, source->name,
+        SQL_FORMAT(plan->arena, "? ??", before, plan_table(plan, source->kafka.table), after));
 }
 
 static void detach(Plan *plan, SourcePlan *source_plan)
@@ -23,8 +23,8 @@ static void detach(Plan *plan, SourcePlan *source_plan)
     bool is_local = plan->catalog->topology.kind == DATABASE_LOCAL;
     const char *table = source_plan->source->kafka.table;
     Statement detachment =
-        consumer_statement(plan, source_plan, "detach_source", "DETACH TABLE IF EXISTS",
-                           is_local ? " SYNC" : " PERMANENTLY SYNC");
+        consumer_statement(plan, source_plan, "detach_source", LITERAL("DETACH TABLE IF EXISTS"),
+                           is_local ? LITERAL(" SYNC") : LITERAL(" PERMANENTLY SYNC"));
     /* DETACH counts as a drop, and ATTACH as a creation. */
     detachment.grants = (Grants){MAY_DROP_TABLE | MAY_CREATE_TABLE, .relation = table};
     detachment.cleanup = (Cleanup){CLEANUP_ATTACH, table};
@@ -40,10 +40,10 @@ void add_detachment(Plan *plan, SourcePlan *source_plan)
 
 void add_attachment(Plan *plan, const SourcePlan *source_plan)
 {
-    workflow_add_resume(
-        &plan->workflow,
-        consumer_statement(plan, source_plan, "attach_source", "ATTACH TABLE IF NOT EXISTS", ""),
-        source_plan->source->name);
+    workflow_add_resume(&plan->workflow,
+                        consumer_statement(plan, source_plan, "attach_source",
+                                           LITERAL("ATTACH TABLE IF NOT EXISTS"), LITERAL("")),
+                        source_plan->source->name);
 }
 
 /* A table that keeps its offsets in Keeper is another engine under the same name. */
@@ -55,13 +55,13 @@ static bool can_stop(const Plan *plan, const SourcePlan *source_plan)
 }
 
 /* Whether any of the source's rows in system.kafka_consumers passes the filter. */
-static void add_consumer_test(Plan *plan, const Source *source, const char *verb,
-                              const char *filter, const Condition *holds)
+static void add_consumer_test(Plan *plan, const Source *source, const char *verb, Sql filter,
+                              const Condition *holds)
 {
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         plan->arena,
-        "SELECT countIf(?)\nFROM system.kafka_consumers WHERE database = ? AND table = ?",
-        RAW(filter), TEXT(plan->catalog->database), TEXT(source->kafka.table));
+        "SELECT countIf(?)\nFROM system.kafka_consumers WHERE database = ? AND table = ?", filter,
+        TEXT(plan->catalog->database), TEXT(source->kafka.table));
     workflow_add_test(&plan->workflow,
                       plan_statement(plan, PHASE_PREFLIGHT, verb, source->name, sql), holds);
 }
@@ -69,7 +69,8 @@ static void add_consumer_test(Plan *plan, const Source *source, const char *verb
 static void add_stop(Plan *plan, const SourcePlan *source_plan)
 {
     const Source *source = source_plan->source;
-    Statement stop = consumer_statement(plan, source_plan, "pause_source", "SYSTEM STOP", "");
+    Statement stop =
+        consumer_statement(plan, source_plan, "pause_source", LITERAL("SYSTEM STOP"), LITERAL(""));
     stop.cleanup = (Cleanup){CLEANUP_START, source->kafka.table};
     workflow_add_pause(&plan->workflow, stop, source->name);
 
@@ -80,7 +81,7 @@ static void add_stop(Plan *plan, const SourcePlan *source_plan)
     workflow_add_drain(&plan->workflow, wait, (Strings){0});
 
     /* The last batch may have been the first to throw. */
-    add_consumer_test(plan, source, "check_last_batch_of", CONSUMER_ERROR_SQL " != ''",
+    add_consumer_test(plan, source, "check_last_batch_of", LITERAL(CONSUMER_ERROR_SQL " != ''"),
                       source_plan->stuck);
 }
 
@@ -101,8 +102,8 @@ const Condition *add_pause(Plan *plan, SourcePlan *source_plan, size_t wave)
         source_plan->kafka_table && source_plan->kafka_table->consumer_error;
 
     UNLESS(workflow, source_plan->stuck)
-        add_consumer_test(plan, source, "check_partitions_of", "notEmpty(assignments.topic)",
-                          stops);
+        add_consumer_test(plan, source, "check_partitions_of",
+                          LITERAL("notEmpty(assignments.topic)"), stops);
     UNLESS(workflow, stops)
         detach(plan, source_plan);
     WHEN(workflow, stops)
@@ -118,18 +119,19 @@ void add_resume(Plan *plan, const SourcePlan *source_plan, const Condition *is_s
     if (!is_stopped)
         return;
     WHEN(workflow, is_stopped)
-        workflow_add_resume(
-            workflow, consumer_statement(plan, source_plan, "resume_source", "SYSTEM START", ""),
-            source_plan->source->name);
+        workflow_add_resume(workflow,
+                            consumer_statement(plan, source_plan, "resume_source",
+                                               LITERAL("SYSTEM START"), LITERAL("")),
+                            source_plan->source->name);
 }
 
 /* A table that is detached can be neither dropped nor created. */
 static void add_attachment_where_present(Plan *plan, Phase phase, const Relation *table)
 {
     const Cluster *cluster = plan->catalog->topology.cluster;
-    Statement attachment = plan_statement(plan, phase, "attach", table->name,
-                                          SQL_FORMAT(plan->arena, "ATTACH TABLE IF NOT EXISTS ?",
-                                                     RAW(plan_table(plan, table->name))));
+    Statement attachment = plan_statement(
+        plan, phase, "attach", table->name,
+        SQL_FORMAT(plan->arena, "ATTACH TABLE IF NOT EXISTS ?", plan_table(plan, table->name)));
     for (size_t i = 0; table->absent_on.count > 0 && i < cluster->nodes.count; i++) {
         if (!strings_contain(&table->absent_on, cluster->nodes.items[i].address))
             PUSH(plan->arena, attachment.only_on, cluster->nodes.items[i].address);

@@ -17,7 +17,7 @@ void add_dead_letter_table(Plan *plan)
         return;
     const Relation *live = catalog_metadata(plan->catalog, DEAD_LETTERS_TABLE);
     Render how = plan_render(plan);
-    how.engine = live ? live->engine_sql : placement_engine(plan, "MergeTree()");
+    how.engine = live ? sql_parsed(live->engine_sql) : placement_engine(plan, "MergeTree()");
     if (live) {
         add_missing_copies(plan, live, render_dead_letter_table(&how));
     } else {

@@ -11,16 +11,16 @@
 #include "plan/steps/common.h"
 #include "sql/quote.h"
 
-static void add_object_row(Arena *arena, Strings *rows, const ObjectRecord *object)
+static void add_object_row(Arena *arena, SqlList *rows, const ObjectRecord *object)
 {
     PUSH(arena, *rows,
          SQL_FORMAT(arena, "(?, ?, ?, ?, ?, ?, ?)", TEXT(object->type), TEXT(object->name),
                     TEXT(object->physical), TEXT(object->model),
-                    RAW(object->is_root ? "true" : "false"), TEXT(object->fingerprint),
+                    object->is_root ? LITERAL("true") : LITERAL("false"), TEXT(object->fingerprint),
                     TEXT(object->query)));
 }
 
-void object_rows_add(Arena *arena, Strings *rows, const Candidate *candidate, const char *id,
+void object_rows_add(Arena *arena, SqlList *rows, const Candidate *candidate, const char *id,
                      bool is_root)
 {
     const Model *model = candidate->model;
@@ -33,12 +33,12 @@ void object_rows_add(Arena *arena, Strings *rows, const Candidate *candidate, co
                             physical_name(arena, object->name, id), model->name, is_root && i == 0,
                             i == 0 ? relation_fingerprint(arena, model)
                                    : view_fingerprint(arena, model),
-                            object->type == OBJECT_TABLE ? NULL : candidate->change.sql});
+                            object->type == OBJECT_TABLE ? NULL : sql_text(candidate->change.sql)});
     }
 }
 
 void object_rows_record(Workflow *workflow, const Catalog *catalog, const char *state_id,
-                        const Strings *rows)
+                        const SqlList *rows)
 {
     bool is_deployment = deployment_id_is_valid(state_id);
     SqlArg database = TEXT(catalog->database);
@@ -55,7 +55,7 @@ void object_rows_record(Workflow *workflow, const Catalog *catalog, const char *
                    ":String}, ?, ?, ?, ?, ?, now64(3), untuple(arrayJoin([\n  ?]))",
                    TEXT(state_id), TEXT(is_deployment ? "deployment" : "reconcile"),
                    TEXT(is_deployment ? state_id : NULL), database, database, database,
-                   RAW(strings_join(workflow->arena, rows, ",\n  "))));
+                   sql_join(workflow->arena, rows, LITERAL(",\n  "))));
 }
 
 /* The mark comes first: from then on, the deployment is incomplete until it is marked again. */
@@ -67,7 +67,7 @@ void add_deployment_start(Plan *plan)
         return;
     add_deployment_mark(&plan->workflow, plan->catalog, PHASE_PREPARATION, staging->id,
                         MARK_BUILDING);
-    Strings rows = {0};
+    SqlList rows = {0};
     EACH(i, plan->entries) {
         const Candidate *candidate = plan->entries.items[i]->candidate;
         object_rows_add(arena, &rows, candidate, staging->id,
@@ -84,10 +84,10 @@ void add_deployment_start(Plan *plan)
                    TEXT(utc_text(arena, deployment_id_time(staging->id))), TEXT(STB_VERSION)));
 }
 
-const char *boundary_time_query(const Plan *plan)
+Sql boundary_time_query(const Plan *plan)
 {
     return SQL_FORMAT(plan->arena, "SELECT max(boundary_time) FROM ? WHERE deployment_id = ?",
-                      RAW(metadata_table(plan->catalog, DEPLOYMENTS_TABLE)),
+                      metadata_table(plan->catalog, DEPLOYMENTS_TABLE),
                       TEXT(plan->request.deployment_id));
 }
 
@@ -114,7 +114,7 @@ void add_boundary_record(Plan *plan, const Handover *handover, CaptureStep *capt
             "ARRAY JOIN JSONExtract({?:String}, 'Array(Array(String))') AS bounds",
             TEXT(plan->staging->id), database, database, TEXT(handover->anchor.name),
             TEXT(boundary_mode_names[mode]), TEXT(is_integer ? "integer" : "timestamp"),
-            RAW(sql_list(plan->arena, SQL_TEXT, &roots)), NAME(capture->ranges->name)))
+            sql_texts(plan->arena, &roots), NAME(capture->ranges->name)))
         ->parameter = capture->ranges;
 }
 

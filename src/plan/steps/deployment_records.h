@@ -10,11 +10,11 @@ void add_boundary_record(Plan *plan, const Handover *handover, CaptureStep *capt
 void add_deployment_end(Plan *plan);
 
 /* A query for the moment at which the build began, from which a bounded rule counts back. */
-const char *boundary_time_query(const Plan *plan);
+Sql boundary_time_query(const Plan *plan);
 
 /* Rows that say that the relations of deployment `id` hold the candidate's model, and the step that
  * writes them for a deployment or a reconcile. */
-void object_rows_add(Arena *arena, Strings *rows, const Candidate *candidate, const char *id,
+void object_rows_add(Arena *arena, SqlList *rows, const Candidate *candidate, const char *id,
                      bool is_root);
 void object_rows_record(Workflow *workflow, const Catalog *catalog, const char *state_id,
-                        const Strings *rows);
+                        const SqlList *rows);

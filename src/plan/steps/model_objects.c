@@ -65,7 +65,7 @@ void add_model_relation(Plan *plan, const PlanEntry *entry)
             continue;
         if (object->type == OBJECT_DISTRIBUTED_TABLE)
             add_all_table(plan, PHASE_REALIZATION, model->relation)->grants =
-                (Grants){MAY_USE_TABLE, object->name, "Distributed"};
+                (Grants){MAY_USE_TABLE, object->name, LITERAL("Distributed")};
         else
             add_creation(plan, object);
         note_creation(plan, object);

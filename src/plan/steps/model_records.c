@@ -8,11 +8,9 @@
 #include "plan/steps/optional_records.h"
 #include "sql/quote.h"
 
-#include <inttypes.h>
-
 /* The newest row of a model counts, so a new one must be later than those of a clock that was
  * ahead. */
-static const char *record_time(const Plan *plan, const PlanEntries *entries, bool is_finished)
+static Sql record_time(const Plan *plan, const PlanEntries *entries, bool is_finished)
 {
     int64_t latest = 0;
     EACH(i, *entries) {
@@ -22,10 +20,9 @@ static const char *record_time(const Plan *plan, const PlanEntries *entries, boo
             latest = known->applied_at;
     }
     if (latest < plan->catalog->now)
-        return "now64(3)";
-    return text_format(plan->arena,
-                       "greatest(now64(3), fromUnixTimestamp64Milli(toInt64(%" PRId64 ")))",
-                       latest + (is_finished ? 2 : 1));
+        return LITERAL("now64(3)");
+    return SQL_FORMAT(plan->arena, "greatest(now64(3), fromUnixTimestamp64Milli(toInt64(?)))",
+                      NUMBER(latest + (is_finished ? 2 : 1)));
 }
 
 /* A table that is only vouched for keeps the stamp that it has, if any. */
@@ -37,10 +34,10 @@ static const char *metadata_of(const Plan *plan, const PlanEntry *entry)
 }
 
 /* A row without a hash says "dropped, and not yet refilled". */
-const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool is_finished)
+Sql fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool is_finished)
 {
     Arena *arena = plan->arena;
-    Strings rows = {0};
+    SqlList rows = {0};
     EACH(i, *entries) {
         const PlanEntry *entry = entries->items[i];
         const Change *change = &entry->change;
@@ -50,7 +47,7 @@ const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool 
                  TEXT(text_format(arena, "%s.%s", plan->catalog->database, entry->model->name)),
                  TEXT(is_finished ? change->hash : ""),
                  TEXT(is_finished ? metadata_of(plan, entry) : "{\"unfinished\":true}"),
-                 TEXT(is_finished ? change->sql : "")));
+                 TEXT(is_finished ? sql_text(change->sql) : "")));
     }
     return SQL_FORMAT(
         arena,
@@ -58,8 +55,8 @@ const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool 
         "  logical_model_identity, definition_hash, identity_metadata, definition_sql)\n"
         "SELECT generateUUIDv4(), {" PARAMETER_RUN_ID
         ":String}, ?, ?, untuple(arrayJoin([\n  ?]))\nWHERE ?",
-        TEXT(STB_VERSION), RAW(record_time(plan, entries, is_finished)),
-        RAW(strings_join(arena, &rows, ",\n  ")), RAW(lock_condition(plan->catalog)));
+        TEXT(STB_VERSION), record_time(plan, entries, is_finished),
+        sql_join(arena, &rows, LITERAL(",\n  ")), lock_condition(plan->catalog));
 }
 
 static Statement marker_statement(Plan *plan, Phase phase, bool creates, Marker marker,
@@ -67,7 +64,7 @@ static Statement marker_statement(Plan *plan, Phase phase, bool creates, Marker 
 {
     const Catalog *catalog = plan->catalog;
     const char *name = marker_name(plan->arena, catalog->prefixes, marker, entry->model->name);
-    SqlArg view = RAW(target_table(catalog, name));
+    Sql view = target_table(catalog, name);
     return bookkeeping_statement(
         &plan->workflow, phase, creates ? "create" : "drop", name,
         creates
@@ -94,9 +91,9 @@ static Steps *add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool 
 {
     Workflow *workflow = &plan->workflow;
     const Condition *refused = table_refused(plan, FINGERPRINTS_TABLE);
-    const char *sql = SQL_FORMAT(plan->arena, "INSERT INTO ? ?",
-                                 RAW(metadata_table(plan->catalog, FINGERPRINTS_TABLE)),
-                                 RAW(fingerprint_rows(plan, entries, is_finished)));
+    Sql sql = SQL_FORMAT(plan->arena, "INSERT INTO ? ?",
+                         metadata_table(plan->catalog, FINGERPRINTS_TABLE),
+                         fingerprint_rows(plan, entries, is_finished));
     Strings names = {0};
     EACH(i, *entries)
         PUSH(plan->arena, names, entries->items[i]->model->name);

@@ -10,7 +10,7 @@ void add_unfinished_marks(Plan *plan, const PlanEntries *entries);
 void add_fingerprints(Plan *plan, const PlanEntries *entries);
 
 /* What follows the table's name in the insert of either. */
-const char *fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool is_finished);
+Sql fingerprint_rows(const Plan *plan, const PlanEntries *entries, bool is_finished);
 
 /* For after either: drops the markers that a user who was denied the table has left. */
 void add_marker_drops(Plan *plan, Phase phase, const PlanEntries *entries);

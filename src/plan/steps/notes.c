@@ -6,7 +6,7 @@
 void add_notes(Plan *plan, const char *note, const TableNotes *tables, const Condition *unless)
 {
     Arena *arena = plan->arena;
-    Strings rows = {0};
+    SqlList rows = {0};
     EACH(i, *tables)
         PUSH(arena, rows,
              SQL_FORMAT(arena, "(?, ?)", TEXT(tables->items[i].table),
@@ -14,12 +14,12 @@ void add_notes(Plan *plan, const char *note, const TableNotes *tables, const Con
     if (rows.count == 0)
         return;
     add_table_if_absent(plan, NOTES_TABLE);
-    const char *sql =
+    Sql sql =
         SQL_FORMAT(arena,
                    "INSERT INTO ? (note, invocation_id, noted_at, relation, detail)\n"
                    "SELECT ?, {" PARAMETER_RUN_ID ":String}, now64(3), untuple(arrayJoin([\n  ?]))",
-                   RAW(metadata_table(plan->catalog, NOTES_TABLE)), TEXT(note),
-                   RAW(strings_join(arena, &rows, ",\n  ")));
+                   metadata_table(plan->catalog, NOTES_TABLE), TEXT(note),
+                   sql_join(arena, &rows, LITERAL(",\n  ")));
     UNLESS(&plan->workflow, unless)
         add_record(plan, PHASE_BOUNDARY, "note", note, NOTES_TABLE, sql)->statement.parameter =
             &run_id_parameter;

@@ -7,8 +7,6 @@
 #include "resource/source_kind.h"
 #include "sql/quote.h"
 
-#include <inttypes.h>
-
 const Condition *table_refused(Plan *plan, MetadataTable table)
 {
     if (!plan->write_refused[table])
@@ -18,7 +16,7 @@ const Condition *table_refused(Plan *plan, MetadataTable table)
 }
 
 AttemptStep *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
-                        MetadataTable table, const char *sql)
+                        MetadataTable table, Sql sql)
 {
     Statement write = bookkeeping_statement(&plan->workflow, phase, verb, subject, sql);
     write.step.doing =
@@ -44,7 +42,7 @@ void add_table_if_absent(Plan *plan, MetadataTable table)
                                        plan->catalog->database, plan->catalog->prefixes, table));
 }
 
-static void add_resources(const Plan *plan, Strings *rows, Objects objects)
+static void add_resources(const Plan *plan, SqlList *rows, Objects objects)
 {
     EACH(i, objects) {
         const Object *object = &objects.items[i];
@@ -58,41 +56,41 @@ static void add_resources(const Plan *plan, Strings *rows, Objects objects)
     }
 }
 
-static const char *declared_resources(const Plan *plan)
+static Sql declared_resources(const Plan *plan)
 {
     bool is_sharded = plan->catalog->topology.cluster;
-    Strings rows = {0};
+    SqlList rows = {0};
     EACH(i, plan->project->sources)
         add_resources(plan, &rows,
                       source_objects(plan->arena, plan->project->sources.items[i], is_sharded));
     EACH(i, plan->project->models)
         add_resources(plan, &rows,
                       model_objects(plan->arena, plan->project->models.items[i], is_sharded));
-    return strings_join(plan->arena, &rows, ",\n  ");
+    return sql_join(plan->arena, &rows, LITERAL(",\n  "));
 }
 
 void add_manifest_record(Plan *plan)
 {
     Arena *arena = plan->arena;
     const Config *config = plan->manifest->config;
-    const char *resources = declared_resources(plan), *fingerprint = hash_text(arena, resources);
+    Sql resources = declared_resources(plan);
+    const char *fingerprint = hash_text(arena, sql_text(resources));
     if (text_equal(fingerprint, plan->catalog->last_manifest))
         return;
     Strings pipelines = {0};
     EACH(i, plan->manifest->pipelines)
         PUSH(arena, pipelines, plan->manifest->pipelines.items[i]->name);
     add_table_if_absent(plan, MANIFESTS_TABLE);
-    const char *sql = SQL_FORMAT(
+    Sql sql = SQL_FORMAT(
         arena,
         "INSERT INTO ? (manifest_id, invocation_id, project_identity, target_name,\n"
         "  target_database, is_production, manifest_fingerprint, manifest_version, pipelines,\n"
         "  tool_version, published_at, resources)\n"
         "SELECT generateUUIDv4(), {" PARAMETER_RUN_ID
         ":String}, ?, ?, ?, ?, ?, 1, [?], ?, now64(6), [\n  ?]",
-        RAW(metadata_table(plan->catalog, MANIFESTS_TABLE)), TEXT(config->name),
-        TEXT(config->target), TEXT(plan->catalog->database),
-        RAW(config->is_production ? "true" : "false"), TEXT(fingerprint),
-        RAW(sql_list(arena, SQL_TEXT, &pipelines)), TEXT(STB_VERSION), RAW(resources));
+        metadata_table(plan->catalog, MANIFESTS_TABLE), TEXT(config->name), TEXT(config->target),
+        TEXT(plan->catalog->database), config->is_production ? LITERAL("true") : LITERAL("false"),
+        TEXT(fingerprint), sql_texts(arena, &pipelines), TEXT(STB_VERSION), resources);
     UNLESS(&plan->workflow, table_refused(plan, MANIFESTS_TABLE))
         add_record(plan, PHASE_PREPARATION, "record_manifest", NULL, MANIFESTS_TABLE, sql)
             ->statement.parameter = &run_id_parameter;
@@ -112,7 +110,7 @@ static void add_version(Plan *plan)
                    SQL_FORMAT(plan->arena,
                               "INSERT INTO ? (version, applied_at) SELECT " METADATA_VERSION
                               ", now64(3)",
-                              RAW(metadata_table(catalog, VERSIONS_TABLE))));
+                              metadata_table(catalog, VERSIONS_TABLE)));
 }
 
 void add_database_preparation(Plan *plan)

@@ -9,7 +9,7 @@ const Condition *table_refused(Plan *plan, MetadataTable table);
 
 /* A write to a metadata table, which sets that condition if it is refused. */
 AttemptStep *add_record(Plan *plan, Phase phase, const char *verb, const char *subject,
-                        MetadataTable table, const char *sql);
+                        MetadataTable table, Sql sql);
 
 void add_table_if_absent(Plan *plan, MetadataTable table);
 

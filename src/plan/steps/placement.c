@@ -19,13 +19,14 @@ Render plan_render(const Plan *plan)
 
 /* A dropped table's path stays taken until its last replica is gone, so a name is not enough. The
  * server refuses {uuid} in a statement that is sent to each node. */
-static const char *keeper_path(const Plan *plan, const SqlNode *written)
+static Sql keeper_path(const Plan *plan, const SqlNode *written)
 {
     Arena *arena = plan->arena;
     const char *stamp = text_format(arena, "%" PRId64, plan->request.planned_at);
     const char *leaf = text_format(arena, "/{table}_%s", stamp);
     if (written && written->kind != AST_STRING)
-        return SQL_FORMAT(arena, "concat(?, ?)", RAW(span_text(arena, written->span)), TEXT(leaf));
+        return SQL_FORMAT(arena, "concat(?, ?)", sql_parsed(span_text(arena, written->span)),
+                          TEXT(leaf));
     const char *folder = written ? text_replace(arena, written->text, "{uuid}", "{database}")
                                  : "/clickhouse/tables/{shard}/{database}";
     bool lacks_shard =
@@ -43,7 +44,7 @@ bool placement_needs_macros(const Plan *plan, const char *declared)
            (topology->has_replicas || engine_is_replicated(declared));
 }
 
-const char *placement_engine(const Plan *plan, const char *declared)
+Sql placement_engine(const Plan *plan, const char *declared)
 {
     Arena *arena = plan->arena;
     const Topology *topology = &plan->catalog->topology;
@@ -57,30 +58,31 @@ const char *placement_engine(const Plan *plan, const char *declared)
     bool is_automatic = topology->kind != DATABASE_LOCAL &&
                         (topology->has_replicas || engine_is_replicated(declared));
     if (!names_path && !is_automatic)
-        return declared;
+        return sql_parsed(declared);
 
-    Strings arguments = {0};
+    SqlList arguments = {0};
     if (names_path) {
         PUSH(arena, arguments, keeper_path(plan, has_path ? whole->first : NULL));
         PUSH(arena, arguments,
-             has_path ? span_text(arena, whole->first->next->span) : "'{replica}'");
+             has_path ? sql_parsed(span_text(arena, whole->first->next->span))
+                      : LITERAL("'{replica}'"));
     }
     SQL_CHILDREN(argument, plain)
-        PUSH(arena, arguments, span_text(arena, argument->span));
+        PUSH(arena, arguments, sql_parsed(span_text(arena, argument->span)));
     /* Cloud makes a Shared table of a plain one. */
-    return text_format(arena, "%s%s(%s)", topology->kind == DATABASE_CLOUD ? "" : "Replicated",
-                       plain->text, strings_join(arena, &arguments, ", "));
+    Sql name = SQL_FORMAT(arena, "??", LITERAL_IF(topology->kind != DATABASE_CLOUD, "Replicated"),
+                          sql_parsed(plain->text));
+    return SQL_FORMAT(arena, "?(?)", name, sql_join(arena, &arguments, LITERAL(", ")));
 }
 
-Statement creation_statement(Plan *plan, Phase phase, const char *verb, const char *name,
-                             const char *sql)
+Statement creation_statement(Plan *plan, Phase phase, const char *verb, const char *name, Sql sql)
 {
     Statement creation = plan_statement(plan, phase, verb, name, sql);
     creation.step.doing = text_format(plan->arena, "create '%s'", name);
     return creation;
 }
 
-void add_missing_copies(Plan *plan, const Relation *live, const char *sql)
+void add_missing_copies(Plan *plan, const Relation *live, Sql sql)
 {
     if (live->absent_on.count > 0)
         workflow_add(&plan->workflow,
@@ -93,7 +95,7 @@ Statement *add_all_table(Plan *plan, Phase phase, const char *table)
     const char *cluster = topology_cluster(&plan->catalog->topology);
     if (!cluster)
         return NULL;
-    const char *sql = all_table_sql(plan->arena, cluster, plan->catalog->database, table, table);
+    Sql sql = all_table_sql(plan->arena, cluster, plan->catalog->database, table, table);
     return workflow_add(
         &plan->workflow,
         creation_statement(plan, phase, "realize", shards_all_name(plan->arena, table), sql));
@@ -107,7 +109,7 @@ void add_catching_up(Plan *plan, Phase phase, const char *table)
         return;
     Statement sync = plan_statement(
         plan, phase, "sync", table,
-        SQL_FORMAT(plan->arena, "SYSTEM SYNC REPLICA ? LIGHTWEIGHT", RAW(plan_table(plan, table))));
+        SQL_FORMAT(plan->arena, "SYSTEM SYNC REPLICA ? LIGHTWEIGHT", plan_table(plan, table)));
     sync.step.doing = text_format(plan->arena, "let the replicas of '%s' catch up", table);
     sync.nodes = NODES_EVERY;
     sync.is_long = sync.is_bookkeeping = true;

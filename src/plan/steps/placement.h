@@ -9,18 +9,17 @@ Render plan_render(const Plan *plan);
 
 /* What a new table whose engine is `declared` is created with: on replicas its replicated form, and
  * then with a Keeper path that no other table has or had. */
-const char *placement_engine(const Plan *plan, const char *declared);
+Sql placement_engine(const Plan *plan, const char *declared);
 
 /* Whether that engine needs the macros {shard} and {replica}. */
 bool placement_needs_macros(const Plan *plan, const char *declared);
 
 /* One whose failure says that it could not create `name`. */
-Statement creation_statement(Plan *plan, Phase phase, const char *verb, const char *name,
-                             const char *sql);
+Statement creation_statement(Plan *plan, Phase phase, const char *verb, const char *name, Sql sql);
 
 /* Sends `sql` to the nodes that lack `live`. It should have the engine that the others have, so
  * that a replica joins them. */
-void add_missing_copies(Plan *plan, const Relation *live, const char *sql);
+void add_missing_copies(Plan *plan, const Relation *live, Sql sql);
 
 /* Creates or replaces the Distributed table over `table`. NULL on one server. */
 Statement *add_all_table(Plan *plan, Phase phase, const char *table);

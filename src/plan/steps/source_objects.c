@@ -15,7 +15,7 @@
 #include <string.h>
 
 static Statement object_statement(Plan *plan, Phase phase, const Source *source, const char *verb,
-                                  const char *name, char *(*render)(const Render *, const Source *))
+                                  const char *name, Sql (*render)(const Render *, const Source *))
 {
     Render how = plan_render(plan);
     how.engine = placement_engine(plan, "MergeTree()");
@@ -27,7 +27,7 @@ static Statement object_statement(Plan *plan, Phase phase, const Source *source,
 }
 
 static Statement inbox_statement(Plan *plan, Phase phase, const Source *source, InboxPart part,
-                                 const char *engine)
+                                 Sql engine)
 {
     Render how = plan_render(plan);
     how.engine = engine;
@@ -41,12 +41,12 @@ static void add_inbox(Plan *plan, Phase phase, const Source *source)
 {
     Workflow *workflow = &plan->workflow;
     const Condition *refused = condition_new(workflow, "null_refused", source->name);
-    workflow_add_attempt(workflow, inbox_statement(plan, phase, source, INBOX_TABLE, "Null"),
-                         refused)
+    workflow_add_attempt(
+        workflow, inbox_statement(plan, phase, source, INBOX_TABLE, LITERAL("Null")), refused)
         ->warning = "a Memory table takes its place, and holds on to the last batch";
     WHEN(workflow, refused)
         workflow_add(workflow, inbox_statement(plan, phase, source, INBOX_TABLE,
-                                               "Memory SETTINGS max_rows_to_keep = 1"));
+                                               LITERAL("Memory SETTINGS max_rows_to_keep = 1")));
     workflow_add(workflow, inbox_statement(plan, phase, source, INBOX_LANDING_VIEW, NULL));
     workflow_add(workflow, inbox_statement(plan, phase, source, INBOX_UNREADABLE_VIEW, NULL));
 }
@@ -87,7 +87,7 @@ static void add_mending(Plan *plan, const SourcePlan *source_plan)
 {
     const Relation *landing = source_plan->landing_table;
     Render how = plan_render(plan);
-    how.engine = landing->engine_sql;
+    how.engine = sql_parsed(landing->engine_sql);
     how.comment = landing->comment;
     add_missing_copies(plan, landing, render_landing_table(&how, source_plan->source));
     if (agreement_all_flaw(plan->catalog, landing->name, landing->name))
@@ -153,8 +153,8 @@ static void add_samples(Plan *plan, const Source *source)
                    "WITH [?] AS messages, now64(3) AS t\n"
                    "SELECT message, -1, -1, n - 1, n - 1, t, t, t, t\n"
                    "FROM system.one ARRAY JOIN messages AS message, arrayEnumerate(messages) AS n",
-                   RAW(plan_table(plan, source->relation)),
-                   RAW(sql_list(plan->arena, SQL_TEXT, &source->kafka.samples))));
+                   plan_table(plan, source->relation),
+                   sql_texts(plan->arena, &source->kafka.samples)));
     insert.settings = (Settings){&any_partitions, 1, 1};
     workflow_add(&plan->workflow, insert);
 }

@@ -60,7 +60,7 @@ static void answer(void *context, Arena *arena, const Probes *probes)
         const char *part;
         json_t *value;
         json_object_foreach(json_object_get(test->file, "answers"), part, value) {
-            if (probe->sql && !probe->answer && strstr(probe->sql, part))
+            if (probe->sql && !probe->answer && strstr(sql_text(probe->sql), part))
                 probe->answer = json_string_value(value);
         }
     }

@@ -86,7 +86,7 @@ static void put_grants(Listing out, const Grants *grants)
             PUSH(out.arena, needed, names[i]);
     }
     if (grants->engine)
-        PUSH(out.arena, needed, engine_name(out.arena, grants->engine));
+        PUSH(out.arena, needed, engine_name(out.arena, sql_text(grants->engine)));
     put_field(out, "needs", strings_join(out.arena, &needed, ", "));
 }
 
@@ -106,10 +106,10 @@ static void put_statement(Listing out, const Statement *statement)
              text_format(out.arena, "%s = %s", statement->settings.items[i].name,
                          statement->settings.items[i].value));
     put_field(out, "settings", strings_join(out.arena, &settings, ", "));
-    if (!text_equal(statement_sent_sql(statement), statement->sql))
+    if (!text_equal(sql_text(statement_sent_sql(statement)), sql_text(statement->sql)))
         put_field(out, "secrets", "masked");
     const char *margin = text_format(out.arena, "\n%*s| ", out.indent + 4, "");
-    printf("%s%s\n", margin + 1, text_replace(out.arena, statement->sql, "\n", margin));
+    printf("%s%s\n", margin + 1, text_replace(out.arena, sql_text(statement->sql), "\n", margin));
 }
 
 static void put_leaf(Listing out, const Step *step)

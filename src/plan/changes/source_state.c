@@ -43,7 +43,7 @@ bool source_lacks_objects(const Catalog *catalog, const Source *source)
 bool source_starts_over(const Catalog *catalog, const Model *model)
 {
     const Source *source = model->driving ? model->driving->source : NULL;
-    return source_is_managed(source) && !catalog_relation(catalog, source->relation);
+    return source && source_is_managed(source) && !catalog_relation(catalog, source->relation);
 }
 
 bool inbox_is_fed(const Catalog *catalog, const Source *source)

@@ -70,7 +70,8 @@ CaptureStep *add_capture(Plan *plan, const Handover *handover)
     Strings models = {0};
     EACH(i, handover->roots)
         PUSH(plan->arena, models, handover->roots.items[i]->model->name);
-    Statement reading = plan_statement(plan, PHASE_BOUNDARY, "capture_replay", models.items[0],
+    Statement reading = plan_statement(plan, PHASE_BOUNDARY, "capture_replay",
+                                       handover->roots.items[0]->model->name,
                                        history_capture_query(plan, handover));
     reading.step.doing =
         text_format(plan->arena, "read the boundaries of '%s'", handover->anchor.name);

@@ -102,8 +102,8 @@ static Steps *add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool 
     INSIDE(workflow, &state->body) {
         UNLESS(workflow, refused)
             add_record(plan, is_finished ? PHASE_FINALIZATION : PHASE_TEARDOWN,
-                       is_finished ? "record_fingerprints" : "mark_unfinished", names.items[0],
-                       FINGERPRINTS_TABLE, sql)
+                       is_finished ? "record_fingerprints" : "mark_unfinished",
+                       entries->items[0]->model->name, FINGERPRINTS_TABLE, sql)
                 ->statement.parameter = &run_id_parameter;
     }
     return &state->fallback;

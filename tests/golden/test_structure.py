@@ -51,7 +51,10 @@ def reached_from(symbols, folder):
 
     The linker keeps only the code that they can reach, and is given no library to go with it."""
     (folder / "roots").write_text("".join(f"--undefined={symbol}\n" for symbol in symbols))
+    # A sanitizer's constructors mention every table in their file, whether or not it is reached.
+    (folder / "script").write_text("SECTIONS { /DISCARD/ : { *(.init_array* .fini_array*) } }")
     command = ["ld", "--gc-sections", f"--entry={symbols[0]}", f"@{folder / 'roots'}"]
+    command += ["--script", folder / "script"]
     command += [BUILD / "libstb_core.a", "-o", folder / "linked"]
     result = subprocess.run(
         command, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"}

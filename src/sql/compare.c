@@ -2,7 +2,9 @@
  * as its parser understood it, so both sides are brought to one spelling first. */
 #include "base/text.h"
 #include "sql/canonical.h"
+#include "sql/function_names.h"
 #include "sql/functions.h"
+#include "sql/lexer.h"
 #include "sql/parser.h"
 #include "sql/types.h"
 
@@ -18,7 +20,8 @@ static void make_string(SqlNode *node, const char *value)
 
 static bool is_call_of_two(const SqlNode *node, const char *name)
 {
-    return node->kind == AST_CALL && text_equal(node->text, name) && sql_child_count(node) == 2;
+    return node->kind == AST_CALL && text_equal_any_case(node->text, name) &&
+           sql_child_count(node) == 2;
 }
 
 /* The server writes BETWEEN as two comparisons. Going back, unlike expanding, copies nothing. */
@@ -32,11 +35,24 @@ static void restore_between(Arena *arena, SqlNode *node)
         !is_call_of_two(high, is_inside ? "lessorequals" : "greater") ||
         !text_equal(sql_canonical(arena, low->first), sql_canonical(arena, high->first)))
         return;
-    node->text = is_inside ? "between" : "notbetween";
+    node->text = is_inside ? "between" : "notBetween";
     node->first = node->last = NULL;
     sql_append(node, low->first);
     sql_append(node, low->last);
     sql_append(node, high->last);
+}
+
+/* `[1, 2]::Array(UInt8)` hands the literal's text to the type's own reader, which skips spaces. */
+static void respell_container(Arena *arena, SqlNode *literal, const char *type)
+{
+    bool is_container = text_starts_with(type, "array(") || text_starts_with(type, "tuple(");
+    if (!is_container || literal->kind != AST_STRING || strlen(literal->text) != literal->length)
+        return;
+    Strings tokens = {0};
+    SqlLexer lexer = sql_lexer(span_of_text(arena, literal->text));
+    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;)
+        PUSH(arena, tokens, span_text(arena, token.span));
+    make_string(literal, strings_join(arena, &tokens, " "));
 }
 
 /* Respells one node, whose children have been respelt. */
@@ -48,6 +64,8 @@ static void respell(Diags *diags, SqlNode *node)
         make_string(node->last, sql_type_normal(arena, type));
     if (node->kind == AST_CAST && node->text && node->first)
         make_string(node->first, node->text);
+    if (type && node->first && node->last)
+        respell_container(arena, node->first, node->last->text);
     if (node->kind == AST_ELEMENT && node->last && node->last->kind == AST_PART)
         make_string(node->last, node->last->text);
     if (node->kind == AST_NUMBER)
@@ -55,7 +73,7 @@ static void respell(Diags *diags, SqlNode *node)
     const char *function = sql_called_function(arena, node);
     if (function) {
         node->kind = AST_CALL;
-        node->text = text_lower(arena, function);
+        node->text = sql_function_name(function);
         restore_between(arena, node);
     }
 }

@@ -318,9 +318,15 @@ static const struct {
     {"IS NOT NULL", "isNotNull"},
     {"= ANY", "in"},
     {"!= ALL", "notIn"},
+    {"NOT LIKE", "notLike"},
+    {"NOT ILIKE", "notILike"},
+    {"NOT IN", "notIn"},
+    {"GLOBAL IN", "globalIn"},
+    {"GLOBAL NOT IN", "globalNotIn"},
+    {"NOT BETWEEN", "notBetween"},
 };
 
-/* Other operators are their function's name with spaces: NOT LIKE is notLike. */
+/* Other operators are their function's name in capitals. */
 static const char *function_of(Arena *arena, const SqlNode *operation)
 {
     if (text_equal(operation->text, "-") && operation->first == operation->last)
@@ -329,7 +335,7 @@ static const char *function_of(Arena *arena, const SqlNode *operation)
         if (text_equal(operation->text, operator_functions[i].symbol))
             return operator_functions[i].function;
     }
-    return text_replace(arena, operation->text, " ", "");
+    return text_lower(arena, operation->text);
 }
 
 const char *sql_called_function(Arena *arena, const SqlNode *node)

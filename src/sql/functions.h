@@ -11,5 +11,5 @@ bool sql_is_aggregate_function(const char *name);
 const char *sql_aggregate_base(const char *name);
 
 /* The function that a node stands for ("plus" for `a + b`), or NULL if it is no call by any
- * spelling. The case of its letters may not be ClickHouse's. */
+ * spelling. A call's name is as it was written. */
 const char *sql_called_function(Arena *arena, const SqlNode *node);

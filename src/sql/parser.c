@@ -27,19 +27,29 @@ SqlNode *sql_parse_sort_key(Diags *diags, Span text)
     return parser_run(diags, text, parse_table_sort_key);
 }
 
+/* How many tokens open a pair of brackets around all of a key, inside `depth` such pairs. */
+static size_t wrapper_length(Parser *p, size_t depth)
+{
+    size_t opener = sees(p, "tuple (") ? 1 : 0;
+    bool is_wrapper = sees_at(p, opener, "(") && !sees_subquery(p, opener) &&
+                      peek(p, past_brackets(p, opener) + depth).kind == TOKEN_END;
+    return is_wrapper ? opener + 1 : 0;
+}
+
 static SqlNode *parse_table_key(Parser *p)
 {
     SqlNode *key = node_new(p, AST_LIST, NULL, 0);
-    size_t opener = sees(p, "tuple (") ? 1 : 0;
-    bool is_wrapped = sees_at(p, opener, "(") && !sees_subquery(p, opener) &&
-                      peek(p, past_brackets(p, opener)).kind == TOKEN_END;
-    p->at += is_wrapped ? opener + 1 : 0;
+    size_t depth = 0;
+    for (size_t length; (length = wrapper_length(p, depth)) > 0; depth++)
+        p->at += length;
     while (!sees(p, ")") && peek(p, 0).kind != TOKEN_END) {
         node_add(p, key, parse_sort_key(p));
         if (!take(p, ","))
             break;
     }
-    return is_wrapped ? node_close(p, key, ")") : key;
+    for (; depth > 0; depth--)
+        node_close(p, key, ")");
+    return key;
 }
 
 SqlNode *sql_parse_key(Diags *diags, Span text)

@@ -75,6 +75,21 @@ static void read_family(Arena *arena, const char *normal, TypeFacts *facts)
     facts->precision = number_after(normal, "datetime64(");
 }
 
+static bool is_numeric(TypeFamily family)
+{
+    return family == TYPE_INTEGER || family == TYPE_FLOAT || family == TYPE_DECIMAL;
+}
+
+static void note_part(Arena *arena, const SqlNode *type, TypeFacts *facts)
+{
+    TypeFacts part = {0};
+    read_family(arena, sql_type_normal(arena, type), &part);
+    facts->holds_states |= is_called(type, "AggregateFunction");
+    facts->holds_json |= is_called(type, "JSON");
+    facts->holds_numbers |= is_numeric(part.family);
+    facts->holds_times |= part.family == TYPE_DATETIME;
+}
+
 TypeFacts sql_type_facts(Arena *arena, const char *type)
 {
     TypeFacts facts = {0};
@@ -86,8 +101,8 @@ TypeFacts sql_type_facts(Arena *arena, const char *type)
         facts.element = sql_type_facts(arena, span_text(arena, first_type_in(values)->span)).family;
     if (tree) {
         SQL_WALK(node, tree) {
-            facts.holds_states |= is_called(node, "AggregateFunction");
-            facts.holds_json |= is_called(node, "JSON");
+            if (node->kind == AST_TYPE)
+                note_part(arena, node, &facts);
         }
     }
     return facts;
@@ -102,6 +117,5 @@ bool sql_type_is(Arena *arena, const char *type, TypeFamily family)
 bool sql_type_is_number(Arena *arena, const char *type)
 {
     TypeFacts facts = sql_type_facts(arena, type);
-    return !facts.is_state && (facts.family == TYPE_INTEGER || facts.family == TYPE_FLOAT ||
-                               facts.family == TYPE_DECIMAL);
+    return !facts.is_state && is_numeric(facts.family);
 }

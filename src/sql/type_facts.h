@@ -25,7 +25,7 @@ typedef struct {
     bool is_unsigned, is_nullable;
     const char *function; /* of an AggregateFunction or SimpleAggregateFunction, else NULL */
     bool is_state;        /* it is an AggregateFunction, whose values are no plain ones */
-    bool holds_states, holds_json; /* at any depth */
+    bool holds_states, holds_json, holds_numbers, holds_times; /* at any depth */
 } TypeFacts;
 
 /* `type` may be in any spelling that ClickHouse takes. */

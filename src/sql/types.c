@@ -133,6 +133,17 @@ static const char *normal_argument(Arena *arena, const SqlNode *argument)
     return sql_canonical(arena, argument);
 }
 
+/* The server may add the version of an aggregate function's state, and leaves out a parameter that
+ * has its default. */
+static bool is_implied(Arena *arena, const char *type, const SqlNode *argument, const char *normal)
+{
+    if (text_equal(type, "aggregatefunction"))
+        return argument->kind == AST_NUMBER && argument == argument->parent->first;
+    return is_among(arena, type, "|json|dynamic|") &&
+           is_among(arena, normal,
+                    "|max_dynamic_paths = 1024|max_dynamic_types = 32|max_types = 32|");
+}
+
 char *sql_type_normal(Arena *arena, const SqlNode *type)
 {
     const char *name = text_lower(arena, type->text);
@@ -142,11 +153,9 @@ char *sql_type_normal(Arena *arena, const SqlNode *type)
     }
     Strings items = {0};
     SQL_CHILDREN(argument, type) {
-        /* The server may add the version of an aggregate function's state. */
-        bool is_version = argument == type->first && argument->kind == AST_NUMBER &&
-                          text_equal(name, "aggregatefunction");
-        if (!is_version)
-            PUSH(arena, items, normal_argument(arena, argument));
+        const char *normal = normal_argument(arena, argument);
+        if (!is_implied(arena, name, argument, normal))
+            PUSH(arena, items, normal);
     }
     if (text_starts_with(name, "enum"))
         name = number_labels(arena, name, type, &items);

@@ -123,6 +123,18 @@ def test_the_list_of_aggregate_functions_is_the_engines(server):
     assert [name for (name, want), got in zip(functions, answers) if got != bool(want)] == []
 
 
+def test_a_function_is_read_in_any_case_only_if_the_engine_does(server):
+    functions = server.rows(
+        "SELECT name, if(alias_to = '', name, alias_to), case_insensitive FROM system.functions"
+    )
+    folded = {name.lower() for name, _, any_case in functions if any_case}
+    pairs = [
+        (name.swapcase(), stored if any_case else name) for name, stored, any_case in functions
+    ]
+    answers = ask(["statements", f"SELECT `{a}`(x)", f"SELECT `{b}`(x)"] for a, b in pairs)
+    assert [a for (a, _), same in zip(pairs, answers) if same != (a.lower() in folded)] == []
+
+
 def test_a_definition_equals_the_catalogs_spelling_of_it(server):
     aliases = server.rows("SELECT name FROM system.data_type_families WHERE alias_to != ''")
     types = [name for (name,) in aliases if name not in ("BINARY", "ENUM", "GEOMETRY")] + [

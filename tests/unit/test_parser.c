@@ -218,7 +218,15 @@ TEST(comparisons_ignore_spelling_and_nothing_else)
         {sql_keys_equal, "tuple()", NULL, true},
         {sql_keys_equal, "(a,)", "a", true},
         {sql_keys_equal, "(a) + (b)", "plus(a, b)", true},
+        {sql_keys_equal, "((a, b))", "a, b", true},
+        {sql_keys_equal, "(tuple())", NULL, true},
+        {sql_keys_equal, "((a, b), c)", "a, b, c", false},
+        {sql_keys_equal, "((a) + (b))", "a + b", true},
+        {sql_keys_equal, "SUBSTR(a, 1)", "substring(a, 1)", true},
         {sql_keys_equal, "a, b", "b, a", false},
+        {sql_types_equal, "JSON(max_dynamic_paths=1024, max_dynamic_types=32)", "JSON", true},
+        {sql_types_equal, "Dynamic(max_types=32)", "Dynamic", true},
+        {sql_types_equal, "Dynamic(max_types=8)", "Dynamic", false},
         {sql_keys_equal, "a DESC", "a", false},
         {sql_ttls_equal, "t + INTERVAL 30 DAY DELETE", "t + toIntervalDay(30)", true},
         {sql_ttls_equal, "t + INTERVAL 30 DAY", "t + toIntervalDay(31)", false},
@@ -229,6 +237,12 @@ TEST(comparisons_ignore_spelling_and_nothing_else)
         {sql_engines_equal, "ReplacingMergeTree(v)", "ReplacingMergeTree", false},
         {sql_statements_equal, "select a::INT b", "SELECT CAST(a, 'Int32') AS b", true},
         {sql_statements_equal, "SELECT 1", "SELECT 1.0", false},
+        {sql_statements_equal, "SELECT SUM(a)", "SELECT sum(a)", true},
+        {sql_statements_equal, "SELECT Norm(a)", "SELECT norm(a)", false},
+        {sql_statements_equal, "SELECT [1,2]::Array(UInt8)", "SELECT [1,\n 2]::Array(UInt8)", true},
+        {sql_statements_equal, "SELECT [1,2]::String", "SELECT [1, 2]::String", false},
+        {sql_statements_equal, "SELECT ['a b']::Array(String)", "SELECT ['a  b']::Array(String)",
+         false},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         if (cases[i].compare(cases[i].a, cases[i].b) != cases[i].are_equal)

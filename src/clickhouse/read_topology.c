@@ -30,34 +30,34 @@ typedef struct {
     Account *accounts; /* by node */
 } TopologyReading;
 
-static Rows ask(const TopologyReading *survey, size_t node, const char *doing, Sql sql,
+static Rows ask(const TopologyReading *reading, size_t node, const char *doing, Sql sql,
                 size_t width)
 {
-    Client *client = client_node(survey->client, node);
+    Client *client = client_node(reading->client, node);
     Reply reply;
-    Rows rows = client_read_rows(client, survey->arena, sql, width, &reply);
+    Rows rows = client_read_rows(client, reading->arena, sql, width, &reply);
     if (reply.failure)
-        client_report(client, survey->diags, &reply, client_doing(client, survey->arena, doing));
+        client_report(client, reading->diags, &reply, client_doing(client, reading->arena, doing));
     return rows;
 }
 
-static Diag *refuse(const TopologyReading *survey, const char *fact)
+static Diag *refuse(const TopologyReading *reading, const char *fact)
 {
-    const Value *shards = config_setting(survey->config, "cluster.shards");
-    return diag_error(survey->diags, CODE_WRONG_CLUSTER, shards ? shards->span : NOWHERE, "%s",
+    const Value *shards = config_setting(reading->config, "cluster.shards");
+    return diag_error(reading->diags, CODE_WRONG_CLUSTER, shards ? shards->span : NOWHERE, "%s",
                       fact);
 }
 
-static const char *address_of(const TopologyReading *survey, size_t node)
+static const char *address_of(const TopologyReading *reading, size_t node)
 {
-    return survey->topology->cluster->nodes.items[node].address;
+    return reading->topology->cluster->nodes.items[node].address;
 }
 
-static bool read_kind(const TopologyReading *survey, size_t node, DatabaseKind *kind)
+static bool read_kind(const TopologyReading *reading, size_t node, DatabaseKind *kind)
 {
-    const char *database = survey->config->database;
-    Rows rows = ask(survey, node, text_format(survey->arena, "read database '%s'", database),
-                    SQL_FORMAT(survey->arena,
+    const char *database = reading->config->database;
+    Rows rows = ask(reading, node, text_format(reading->arena, "read database '%s'", database),
+                    SQL_FORMAT(reading->arena,
                                "SELECT (SELECT max(engine) FROM system.databases WHERE name = ?),"
                                " (SELECT countIf(value = '1') FROM system.settings"
                                " WHERE name = 'cloud_mode')",
@@ -73,85 +73,85 @@ static bool read_kind(const TopologyReading *survey, size_t node, DatabaseKind *
 }
 
 /* All are asked, so that one run names every node that is down. */
-static bool read_kinds(const TopologyReading *survey)
+static bool read_kinds(const TopologyReading *reading)
 {
-    size_t errors = survey->diags->errors;
-    for (size_t i = 0; i < client_node_count(survey->client); i++) {
+    size_t errors = reading->diags->errors;
+    for (size_t i = 0; i < client_node_count(reading->client); i++) {
         DatabaseKind kind;
-        if (!read_kind(survey, i, &kind))
+        if (!read_kind(reading, i, &kind))
             continue;
         if (i == 0)
-            survey->topology->kind = kind;
-        else if (kind != survey->topology->kind && survey->diags->errors == errors)
+            reading->topology->kind = kind;
+        else if (kind != reading->topology->kind && reading->diags->errors == errors)
             diag_hint(
-                refuse(survey, text_format(survey->arena,
-                                           "database '%s' is Replicated on only one of %s and %s",
-                                           survey->config->database, address_of(survey, 0),
-                                           address_of(survey, i))),
+                refuse(reading, text_format(reading->arena,
+                                            "database '%s' is Replicated on only one of %s and %s",
+                                            reading->config->database, address_of(reading, 0),
+                                            address_of(reading, i))),
                 "stb never creates a Replicated database; create it on every node");
     }
-    return survey->diags->errors == errors;
+    return reading->diags->errors == errors;
 }
 
-static bool read_account(const TopologyReading *survey, size_t node)
+static bool read_account(const TopologyReading *reading, size_t node)
 {
-    Rows rows = ask(survey, node, "read the server's name and macros",
-                    SQL_FORMAT(survey->arena,
+    Rows rows = ask(reading, node, "read the server's name and macros",
+                    SQL_FORMAT(reading->arena,
                                "SELECT " IDENTITY_SQL ", maxIf(substitution, macro = 'shard'),"
                                " maxIf(substitution, macro = 'replica'), (SELECT count()"
                                " FROM system.tables WHERE database = ? AND name IN (?, ?))"
                                " FROM system.macros",
-                               TEXT(survey->config->database),
+                               TEXT(reading->config->database),
                                TEXT(metadata_name(ONLY_OWN, VERSIONS_TABLE)),
                                TEXT(metadata_name(ONLY_SQLTIDE, VERSIONS_TABLE))),
                     4);
     if (rows.count == 0)
         return false;
     const char **cells = rows.items[0].items;
-    survey->accounts[node] = (Account){cells[0], cells[1], cells[2], text_integer(cells[3])};
+    reading->accounts[node] = (Account){cells[0], cells[1], cells[2], text_integer(cells[3])};
     return true;
 }
 
 /* The first listed node that is the server `identity`, or NULL. */
-static const Node *node_called(const TopologyReading *survey, const char *identity)
+static const Node *node_called(const TopologyReading *reading, const char *identity)
 {
-    const Cluster *cluster = survey->topology->cluster;
+    const Cluster *cluster = reading->topology->cluster;
     EACH(i, cluster->nodes) {
-        if (text_equal(survey->accounts[i].identity, identity))
+        if (text_equal(reading->accounts[i].identity, identity))
             return &cluster->nodes.items[i];
     }
     return NULL;
 }
 
 /* The servers of the cluster, as `node` reaches them: all, or one of each shard. */
-static Rows ask_members(const TopologyReading *survey, size_t node, Sql function)
+static Rows ask_members(const TopologyReading *reading, size_t node, Sql function)
 {
-    const char *name = survey->topology->cluster->name;
-    return ask(survey, node, text_format(survey->arena, "reach the nodes of cluster '%s'", name),
-               SQL_FORMAT(survey->arena,
+    const char *name = reading->topology->cluster->name;
+    return ask(reading, node, text_format(reading->arena, "reach the nodes of cluster '%s'", name),
+               SQL_FORMAT(reading->arena,
                           "SELECT " IDENTITY_SQL ", _shard_num FROM ?(?, system.one) ORDER BY 2",
                           function, TEXT(name)),
                2);
 }
 
-static const char *find_member_mismatch(const TopologyReading *survey, const Rows *members)
+static const char *find_member_mismatch(const TopologyReading *reading, const Rows *members)
 {
-    const Cluster *cluster = survey->topology->cluster;
+    const Cluster *cluster = reading->topology->cluster;
     Strings identities = {0};
     EACH(i, *members)
-        PUSH(survey->arena, identities, members->items[i].items[0]);
+        PUSH(reading->arena, identities, members->items[i].items[0]);
     EACH(i, cluster->nodes) {
-        const Node *first = node_called(survey, survey->accounts[i].identity);
+        const Node *first = node_called(reading, reading->accounts[i].identity);
         if (first != &cluster->nodes.items[i])
-            return text_format(survey->arena, "%s and %s are the same server", first->address,
-                               address_of(survey, i));
-        if (!strings_contain(&identities, survey->accounts[i].identity))
-            return text_format(survey->arena, "%s is not a node of cluster '%s'",
-                               address_of(survey, i), cluster->name);
+            return text_format(reading->arena, "%s and %s are the same server", first->address,
+                               address_of(reading, i));
+        if (!strings_contain(&identities, reading->accounts[i].identity))
+            return text_format(reading->arena, "%s is not a node of cluster '%s'",
+                               address_of(reading, i), cluster->name);
     }
     EACH(i, identities) {
-        if (!node_called(survey, identities.items[i]))
-            return text_format(survey->arena,
+        if (!node_called(reading, identities.items[i]))
+            return text_format(reading->arena,
                                "cluster '%s' has a server that 'shards' does not list: %s (by its "
                                "host name and native port)",
                                cluster->name, identities.items[i]);
@@ -159,17 +159,17 @@ static const char *find_member_mismatch(const TopologyReading *survey, const Row
     return NULL;
 }
 
-static const char *find_shard_mismatch(const TopologyReading *survey, const Rows *members)
+static const char *find_shard_mismatch(const TopologyReading *reading, const Rows *members)
 {
-    const Cluster *cluster = survey->topology->cluster;
+    const Cluster *cluster = reading->topology->cluster;
     if (members->count != cluster->shard_count)
-        return text_format(survey->arena, "cluster '%s' has %s, and 'shards' lists %zu",
-                           cluster->name, text_counted(survey->arena, members->count, "shard"),
+        return text_format(reading->arena, "cluster '%s' has %s, and 'shards' lists %zu",
+                           cluster->name, text_counted(reading->arena, members->count, "shard"),
                            cluster->shard_count);
     EACH(i, *members) {
-        const Node *node = node_called(survey, members->items[i].items[0]);
+        const Node *node = node_called(reading, members->items[i].items[0]);
         if (node && node->shard != i)
-            return text_format(survey->arena,
+            return text_format(reading->arena,
                                "%s is in shard %zu of cluster '%s', but is listed in shard %zu",
                                node->address, i + 1, cluster->name, node->shard + 1);
     }
@@ -177,43 +177,43 @@ static const char *find_shard_mismatch(const TopologyReading *survey, const Rows
 }
 
 /* Each node reads the others by its own definition of the cluster, so each is checked. */
-static bool check_members(const TopologyReading *survey, size_t node)
+static bool check_members(const TopologyReading *reading, size_t node)
 {
-    Rows all = ask_members(survey, node, LITERAL("clusterAllReplicas"));
-    Rows shards = all.count ? ask_members(survey, node, LITERAL("cluster")) : all;
+    Rows all = ask_members(reading, node, LITERAL("clusterAllReplicas"));
+    Rows shards = all.count ? ask_members(reading, node, LITERAL("cluster")) : all;
     if (shards.count == 0)
         return false;
-    const char *mismatch = find_member_mismatch(survey, &all);
-    mismatch = mismatch ? mismatch : find_shard_mismatch(survey, &shards);
+    const char *mismatch = find_member_mismatch(reading, &all);
+    mismatch = mismatch ? mismatch : find_shard_mismatch(reading, &shards);
     if (mismatch)
-        diag_hint(refuse(survey, mismatch),
+        diag_hint(refuse(reading, mismatch),
                   "list every node once, shard by shard, as system.clusters on %s has them",
-                  address_of(survey, node));
+                  address_of(reading, node));
     return !mismatch;
 }
 
 /* Runs with two homes would neither see each other's records nor lock each other out. */
-static bool check_home(const TopologyReading *survey)
+static bool check_home(const TopologyReading *reading)
 {
-    EACH(i, survey->topology->cluster->nodes) {
-        if (survey->accounts[0].has_records || !survey->accounts[i].has_records)
+    EACH(i, reading->topology->cluster->nodes) {
+        if (reading->accounts[0].has_records || !reading->accounts[i].has_records)
             continue;
         diag_hint(
-            refuse(survey, text_format(survey->arena,
-                                       "the records of database '%s' are on %s, and stb keeps "
-                                       "them on the first node, which is now %s",
-                                       survey->config->database, address_of(survey, i),
-                                       address_of(survey, 0))),
+            refuse(reading, text_format(reading->arena,
+                                        "the records of database '%s' are on %s, and stb keeps "
+                                        "them on the first node, which is now %s",
+                                        reading->config->database, address_of(reading, i),
+                                        address_of(reading, 0))),
             "list that node first, or move its " OWN_PREFIX " or " SQLTIDE_PREFIX " tables");
         return false;
     }
     return true;
 }
 
-static const char *find_macro_clash(const TopologyReading *survey, size_t a, size_t b)
+static const char *find_macro_clash(const TopologyReading *reading, size_t a, size_t b)
 {
-    const Node *nodes = survey->topology->cluster->nodes.items;
-    const Account *left = &survey->accounts[a], *right = &survey->accounts[b];
+    const Node *nodes = reading->topology->cluster->nodes.items;
+    const Account *left = &reading->accounts[a], *right = &reading->accounts[b];
     bool are_replicas = nodes[a].shard == nodes[b].shard;
     if (text_equal(left->shard_macro, right->shard_macro) != are_replicas)
         return are_replicas ? "are replicas, but differ in the macro {shard}"
@@ -223,72 +223,72 @@ static const char *find_macro_clash(const TopologyReading *survey, size_t a, siz
                : NULL;
 }
 
-static const char *find_macro_flaw(const TopologyReading *survey)
+static const char *find_macro_flaw(const TopologyReading *reading)
 {
-    EACH(i, survey->topology->cluster->nodes) {
-        const Account *account = &survey->accounts[i];
+    EACH(i, reading->topology->cluster->nodes) {
+        const Account *account = &reading->accounts[i];
         if (!*account->shard_macro || !*account->replica_macro)
-            return text_format(survey->arena, "%s does not define the macro {%s}",
-                               address_of(survey, i), *account->shard_macro ? "replica" : "shard");
+            return text_format(reading->arena, "%s does not define the macro {%s}",
+                               address_of(reading, i), *account->shard_macro ? "replica" : "shard");
         for (size_t j = 0; j < i; j++) {
-            const char *clash = find_macro_clash(survey, j, i);
+            const char *clash = find_macro_clash(reading, j, i);
             if (clash)
-                return text_format(survey->arena, "%s and %s %s", address_of(survey, j),
-                                   address_of(survey, i), clash);
+                return text_format(reading->arena, "%s and %s %s", address_of(reading, j),
+                                   address_of(reading, i), clash);
         }
     }
     return NULL;
 }
 
-static bool survey_listed(TopologyReading *survey)
+static bool read_listed(TopologyReading *reading)
 {
-    Topology *topology = survey->topology;
+    Topology *topology = reading->topology;
     const Cluster *cluster = topology->cluster;
-    survey->accounts = NEW_ARRAY(survey->arena, Account, cluster->nodes.count);
+    reading->accounts = NEW_ARRAY(reading->arena, Account, cluster->nodes.count);
     EACH(i, cluster->nodes) {
-        if (!read_account(survey, i))
+        if (!read_account(reading, i))
             return false;
     }
     EACH(i, cluster->nodes) {
-        if (!check_members(survey, i))
+        if (!check_members(reading, i))
             return false;
     }
     topology->has_replicas = cluster->nodes.count > cluster->shard_count;
     if (topology->kind != DATABASE_LOCAL)
         return true;
-    topology->macro_flaw = find_macro_flaw(survey);
-    return check_home(survey);
+    topology->macro_flaw = find_macro_flaw(reading);
+    return check_home(reading);
 }
 
-static Reply try_cluster(const TopologyReading *survey, const char *name)
+static Reply try_cluster(const TopologyReading *reading, const char *name)
 {
     Reply reply;
-    client_read_rows(survey->client, survey->arena,
-                     SQL_FORMAT(survey->arena, "SELECT count() FROM ?",
-                                topology_system_table(survey->arena, name, LITERAL("one"))),
+    client_read_rows(reading->client, reading->arena,
+                     SQL_FORMAT(reading->arena, "SELECT count() FROM ?",
+                                topology_system_table(reading->arena, name, LITERAL("one"))),
                      1, &reply);
     return reply;
 }
 
 /* Makes the widest form of the cluster the one that drains watch, and says whether it answers. */
-static Reply choose_unlisted(const TopologyReading *survey, const char *name)
+static Reply choose_unlisted(const TopologyReading *reading, const char *name)
 {
-    Topology *topology = survey->topology;
-    topology->unlisted = text_format(survey->arena, ALL_GROUPS "%s", name);
-    Reply reply = try_cluster(survey, topology->unlisted);
+    Topology *topology = reading->topology;
+    topology->unlisted = text_format(reading->arena, ALL_GROUPS "%s", name);
+    Reply reply = try_cluster(reading, topology->unlisted);
     if (reply.code != SERVER_UNKNOWN_CLUSTER)
         return reply;
     topology->unlisted = name;
-    return try_cluster(survey, name);
+    return try_cluster(reading, name);
 }
 
 /* A cluster of the server's configuration that answers and has just the servers of `name`. */
-static const char *find_equal_cluster(const TopologyReading *survey, const char *name)
+static const char *find_equal_cluster(const TopologyReading *reading, const char *name)
 {
     Reply reply;
     Rows rows = client_read_rows(
-        survey->client, survey->arena,
-        SQL_FORMAT(survey->arena,
+        reading->client, reading->arena,
+        SQL_FORMAT(reading->arena,
                    "WITH clusters AS (SELECT cluster, arraySort(groupArray((host_address, port)))"
                    " AS servers FROM system.clusters GROUP BY cluster)"
                    " SELECT cluster FROM clusters WHERE cluster != ?"
@@ -296,7 +296,7 @@ static const char *find_equal_cluster(const TopologyReading *survey, const char 
                    TEXT(name), TEXT(name)),
         1, &reply);
     EACH(i, rows) {
-        if (!try_cluster(survey, rows.items[i].items[0]).failure)
+        if (!try_cluster(reading, rows.items[i].items[0]).failure)
             return rows.items[i].items[0];
     }
     return NULL;
@@ -304,21 +304,21 @@ static const char *find_equal_cluster(const TopologyReading *survey, const char 
 
 /* The login that failed is not ours: the database's own cluster logs in as the user 'default',
  * without a password, unless the database names a collection. */
-static bool reach_replicas(const TopologyReading *survey, const char *doing)
+static bool reach_replicas(const TopologyReading *reading, const char *doing)
 {
-    Topology *topology = survey->topology;
-    const char *database = survey->config->database;
-    Reply reply = choose_unlisted(survey, database);
+    Topology *topology = reading->topology;
+    const char *database = reading->config->database;
+    Reply reply = choose_unlisted(reading, database);
     if (!reply.failure)
         return true;
     if (reply.failure != FAILURE_LOGIN) {
-        client_report(survey->client, survey->diags, &reply, doing);
+        client_report(reading->client, reading->diags, &reply, doing);
         return false;
     }
-    topology->unlisted = find_equal_cluster(survey, topology->unlisted);
+    topology->unlisted = find_equal_cluster(reading, topology->unlisted);
     if (topology->unlisted)
         return true;
-    Diag *diag = diag_error(survey->diags, CODE_REPLICAS_REFUSE_LOGIN, NOWHERE,
+    Diag *diag = diag_error(reading->diags, CODE_REPLICAS_REFUSE_LOGIN, NOWHERE,
                             "could not %s: they refuse each other's login", doing);
     diag_note(diag, NOWHERE,
               "a Replicated database logs in as 'default' without a password, unless it was "
@@ -329,27 +329,28 @@ static bool reach_replicas(const TopologyReading *survey, const char *doing)
 }
 
 /* Where the replicas cannot be reached, no insert is seen, and the plan promises less. */
-static void survey_cloud(const TopologyReading *survey)
+static void read_cloud(const TopologyReading *reading)
 {
-    survey->topology->has_replicas = true;
-    Reply reply = choose_unlisted(survey, CLOUD_CLUSTER);
+    reading->topology->has_replicas = true;
+    Reply reply = choose_unlisted(reading, CLOUD_CLUSTER);
     if (!reply.failure || reply.code == SERVER_ACCESS_DENIED)
         return;
-    Diag *diag = diag_warning(survey->diags, CODE_REPLICAS_UNREACHED, NOWHERE,
-                              "could not reach all of cluster '%s': %s", survey->topology->unlisted,
-                              message_without_echo(survey->arena, reply.message));
+    Diag *diag = diag_warning(
+        reading->diags, CODE_REPLICAS_UNREACHED, NOWHERE, "could not reach all of cluster '%s': %s",
+        reading->topology->unlisted, message_without_echo(reading->arena, reply.message));
     diag_hint(diag, "inserts there cannot be waited for; wake every service of the warehouse "
                     "before a build");
 }
 
 /* A Replicated database is also a cluster, under its own name. */
-static bool survey_database(const TopologyReading *survey)
+static bool read_database(const TopologyReading *reading)
 {
-    Topology *topology = survey->topology;
-    const char *database = survey->config->database;
-    const char *doing = text_format(survey->arena, "reach the replicas of database '%s'", database);
-    Rows rows = ask(survey, 0, doing,
-                    SQL_FORMAT(survey->arena,
+    Topology *topology = reading->topology;
+    const char *database = reading->config->database;
+    const char *doing =
+        text_format(reading->arena, "reach the replicas of database '%s'", database);
+    Rows rows = ask(reading, 0, doing,
+                    SQL_FORMAT(reading->arena,
                                "SELECT uniqExact(shard_num), count() FROM system.clusters"
                                " WHERE cluster = ?",
                                TEXT(database)),
@@ -359,32 +360,32 @@ static bool survey_database(const TopologyReading *survey)
     int64_t shards = text_integer(rows.items[0].items[0]);
     int64_t nodes = text_integer(rows.items[0].items[1]);
     if (topology->cluster ? nodes != (int64_t)topology->cluster->nodes.count : shards > 1) {
-        diag_hint(
-            refuse(survey, text_format(survey->arena,
-                                       "database '%s' has %s in %s, and target '%s' lists %zu",
-                                       database, text_counted(survey->arena, nodes, "node"),
-                                       text_counted(survey->arena, shards, "shard"),
-                                       survey->config->target, client_node_count(survey->client))),
-            "list them all as 'shards' under [targets.%s.cluster]", survey->config->target);
+        diag_hint(refuse(reading,
+                         text_format(reading->arena,
+                                     "database '%s' has %s in %s, and target '%s' lists %zu",
+                                     database, text_counted(reading->arena, nodes, "node"),
+                                     text_counted(reading->arena, shards, "shard"),
+                                     reading->config->target, client_node_count(reading->client))),
+                  "list them all as 'shards' under [targets.%s.cluster]", reading->config->target);
         return false;
     }
     if (topology->cluster)
         return true;
     /* A replica that is alone in its group may still have others. */
     if (nodes < 2 &&
-        try_cluster(survey, text_format(survey->arena, ALL_GROUPS "%s", database)).failure)
+        try_cluster(reading, text_format(reading->arena, ALL_GROUPS "%s", database)).failure)
         return true;
     topology->has_replicas = true;
-    return reach_replicas(survey, doing);
+    return reach_replicas(reading, doing);
 }
 
 bool topology_read(Client *client, Diags *diags, const Config *config, Topology *topology)
 {
     *topology = (Topology){.cluster = client_connection(client)->cluster};
-    TopologyReading survey = {client, diags, diags->arena, config, .topology = topology};
-    if (!read_kinds(&survey) || (topology->cluster && !survey_listed(&survey)))
+    TopologyReading reading = {client, diags, diags->arena, config, .topology = topology};
+    if (!read_kinds(&reading) || (topology->cluster && !read_listed(&reading)))
         return false;
     if (topology->kind == DATABASE_CLOUD && !topology->cluster)
-        survey_cloud(&survey);
-    return topology->kind != DATABASE_REPLICATED || survey_database(&survey);
+        read_cloud(&reading);
+    return topology->kind != DATABASE_REPLICATED || read_database(&reading);
 }

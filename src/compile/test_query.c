@@ -5,8 +5,6 @@
 #include "resource/render.h"
 #include "sql/quote.h"
 
-#include <string.h>
-
 typedef struct {
     Arena *arena;
     const SqlTest *test;
@@ -85,7 +83,7 @@ static Sql side_columns(Arena *arena, const Expectation *expectation)
         else
             SQL(&out, "?", NAME(name));
         SQL(&out, " AS __stb_?, ", NUMBER(i + 1));
-        if (type && strstr(text_lower(arena, sql_text(type)), "datetime"))
+        if (type && sql_type_facts(arena, sql_text(type)).holds_times)
             SQL(&times, "if(isNull(?), '', formatRow('RowBinary', CAST(? AS ?))) || ", NAME(name),
                 NAME(name), type);
     }

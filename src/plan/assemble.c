@@ -178,7 +178,7 @@ static void add_replacement(Plan *plan, const PlanEntries *entries)
     }
 }
 
-/* Whether the wave drops one of the feed's tables, or hands one over. */
+/* Whether the wave drops one of the source's models, or hands one over. */
 static bool is_touched(const Group *group, const SourcePlan *source_plan, size_t wave)
 {
     EACH(i, group->entries) {

@@ -12,6 +12,8 @@ struct Cutover {
     bool replaces_in_place;
     /* Each bounded root has a window of its own, which its input must reach. */
     bool has_windows;
+    /* It builds only the models that changed, as if --changed were given. */
+    bool skips_unchanged;
 
     /* How a cluster's nodes disagree about a model of this mode, or NULL. */
     const char *(*flaw_of)(const Plan *plan, const Model *model);

@@ -145,7 +145,7 @@ Plan *plan_with_data(const DataReader *data, Diags *diags, const Manifest *manif
     Plan *plan = find_losses(data, plan_make(diags, manifest, catalog, request));
     if (!plan)
         return NULL;
-    if (repeats && (request.changed || plan->staging) && !request.start_time)
+    if (repeats && (request.changed || plan->cutover->skips_unchanged) && !request.start_time)
         plan = with_healing(data, plan, repeats);
     request = plan->request;
     request.findings.backlogged = find_backlogs(data, plan);

@@ -196,7 +196,7 @@ static Sql dimensions(Arena *arena, const DataDiff *diff)
     Strings names = {0};
     for (size_t i = 0; relation_is(view, "View") && i < diff->columns.count; i++) {
         const char *type = relation_column(view, diff->columns.items[i])->type;
-        if (!sql_type_is_number(arena, type))
+        if (!sql_type_facts(arena, type).holds_numbers)
             PUSH(arena, names, diff->columns.items[i]);
     }
     return names.count > 0 && names.count < diff->columns.count ? sql_names(arena, &names) : NULL;

@@ -1,9 +1,9 @@
 /* scheduler.h: running audits at their cadence, by the rules of schedule.h. What it knows comes
  * from the warehouse's history. It takes no lock, so a database should have one host, whose tick is
  *
- *     if (scheduler_survey(client, diags, manifest, &tried, &survey))
- *         scheduler_run_due(&survey, &tried, &(AuditRun){client, diags, manifest});
- *     schedule_end_tick(&health, <the first error in diags>, survey.now_ms);
+ *     if (scheduler_read_status(client, diags, manifest, &tried, &status))
+ *         scheduler_run_due(&status, &tried, &(AuditRun){client, diags, manifest});
+ *     schedule_end_tick(&health, <the first error in diags>, status.now_ms);
  *
  * and which then pauses for schedule_wait_ms. */
 #pragma once

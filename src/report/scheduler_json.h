@@ -3,5 +3,5 @@
 
 #include "quality/scheduler.h"
 
-/* The state of the scheduler and of each audit. `survey` may be a zeroed one. */
+/* The state of the scheduler and of each audit. `status` may be a zeroed one. */
 json_t *scheduler_json(const ScheduleHealth *health, bool is_enabled, const ScheduleStatus *status);

@@ -11,6 +11,7 @@ static Sql read_all_shards(const Render *render, const Source *source)
 }
 
 const SourceKind adopted_source_kind = {
+    .name = "stream_table",
     .is_adopted = true,
     .read_all_shards = read_all_shards,
 };

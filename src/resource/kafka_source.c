@@ -68,6 +68,7 @@ static void add_secrets(Arena *arena, const Source *source, Strings *secrets)
 }
 
 const SourceKind kafka_source_kind = {
+    .name = "kafka",
     .is_managed = true,
     .objects = objects,
     .read_all_shards = read_all_shards,

@@ -40,6 +40,7 @@ static bool check_password(Diags *diags, const Source *source)
 }
 
 const SourceKind postgres_source_kind = {
+    .name = "postgres",
     .is_pulled = true,
     .read = table_function,
     .refresh = refresh,

@@ -6,6 +6,8 @@
 #include "resource/object.h"
 
 typedef struct {
+    const char *name; /* as a source file writes it */
+
     /* Exactly one of these holds. */
     bool is_managed; /* stb runs its consumer, which it can pause, and owns its landing table */
     bool is_adopted; /* somebody else's table: it can be read and given views, and no more */

@@ -15,7 +15,8 @@ enum { USUAL_ROWS = 50, MOST_ROWS = 500, MOST_COLUMNS = 4, DEEPEST_PATH = 8, MOS
 #define LARGEST_RECORD "16777216"
 #define MOST_VALUES "20"
 
-/* A position may have many rows (see plan/deliveries.h). `record` tells apart those that differ. */
+/* A position may have many rows (see plan/replay/deliveries.h). `record` tells apart those that
+ * differ. */
 #define FACTS                                                                                      \
     "_replay_partition AS partition, _replay_offset AS offset, length(kafka_value) AS bytes,\n"    \
     "  toUnixTimestamp64Milli(_replay_landed_at) AS landed_at, kafka_topic AS topic,\n"            \

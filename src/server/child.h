@@ -1,6 +1,6 @@
 /* child.h: the one `stb` command that the server runs at a time. Whatever changes the warehouse
  * runs as a process of its own, with its lock and guardian, so the server's end cannot harm it. Its
- * state is on the board. */
+ * progress is kept in state.h. */
 #pragma once
 
 #include "base/buf.h"

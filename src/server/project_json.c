@@ -75,11 +75,11 @@ static json_t *columns_json(const Columns *columns, const Value *described)
 
 static json_t *source_outline(Arena *arena, const Revision *revision, const Source *source)
 {
-    static const char *const kinds[] = {"kafka", "stream_table", "postgres"};
+
     bool is_postgres = source_is_pulled(source);
     const char *address = is_postgres ? source->postgres.address : source->kafka.broker_list;
     return JSON_OBJECT(
-        {"name", json_text(source->name)}, {"kind", json_text(kinds[source->kind])},
+        {"name", json_text(source->name)}, {"kind", json_text(source_kind(source)->name)},
         {"boundary_mode", json_text(is_postgres ? NULL : boundary_mode_names[source->mode])},
         {"relation", json_text(is_postgres ? source->postgres.table : source->relation)},
         {"path", json_text(source->span.document->path)},

@@ -1,4 +1,4 @@
-/* Keeps the warehouse's snapshot current. When it is away, the last one stays on the board. */
+/* Keeps what the server knows of the warehouse current. When it is away, the last reading stays. */
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/interrupt.h"

@@ -59,6 +59,7 @@ typedef struct Condition {
     const char *name;
     size_t index;
     const struct Condition *implies; /* optional: becomes true with this one */
+    bool is_expected;                /* it becomes true in an ordinary run; only summaries ask */
 } Condition;
 
 /* A query parameter, `{name:Type}`, whose value an earlier step has read. */

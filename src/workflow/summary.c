@@ -3,6 +3,11 @@
 #include "base/hash.h"
 #include "base/text.h"
 
+static bool is_usually_taken(const IfStep *choice)
+{
+    return !choice->condition || choice->condition->is_expected == (choice->branch != IF_FALSE);
+}
+
 static void collect(Arena *arena, LeafSteps *leaves, const Steps *steps, bool is_exceptional)
 {
     EACH(i, *steps) {
@@ -11,8 +16,7 @@ static void collect(Arena *arena, LeafSteps *leaves, const Steps *steps, bool is
         const RetryStep *retry = step_as(step, STEP_RETRY);
         const ModelStateStep *state = step_as(step, STEP_MODEL_STATE);
         if (choice) {
-            collect(arena, leaves, &choice->body,
-                    is_exceptional || (choice->condition && choice->branch != IF_FALSE));
+            collect(arena, leaves, &choice->body, is_exceptional || !is_usually_taken(choice));
         } else if (retry) {
             collect(arena, leaves, &retry->undo, true);
             collect(arena, leaves, &retry->body, is_exceptional);
@@ -48,16 +52,12 @@ Statements workflow_statements(const Workflow *workflow)
     return statements;
 }
 
-/* An aggregate is replayed only if there is history, but there usually is. */
 size_t workflow_statement_count(const Workflow *workflow)
 {
     LeafSteps leaves = workflow_leaves(workflow);
     size_t count = 0;
-    EACH(i, leaves) {
-        const Step *step = leaves.items[i].step;
-        count +=
-            step_statement(step) && (!leaves.items[i].is_exceptional || step->kind == STEP_FILL);
-    }
+    EACH(i, leaves)
+        count += step_statement(leaves.items[i].step) && !leaves.items[i].is_exceptional;
     return count;
 }
 

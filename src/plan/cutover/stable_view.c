@@ -261,6 +261,7 @@ static const char *keeping_hint(const Plan *plan, const PlanEntry *entry)
 const Cutover stable_view_cutover = {
     .choose_scope = choose_scope,
     .has_windows = true,
+    .skips_unchanged = true,
     .flaw_of = flaw_of,
     .add_opening = add_deployment_start,
     .add_before_models = add_rebindings,

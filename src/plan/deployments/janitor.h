@@ -29,8 +29,8 @@ typedef struct {
 
 JanitorPlan *plan_janitor(const Inventory *inventory, JanitorLimits limits);
 
-/* The sweep of one deployment that was never published, whatever its age: `id`, or for NULL the one
- * built last. Reports and returns NULL if it cannot go. */
+/* The removal of one deployment that was never published, whatever its age: `id`, or for NULL the
+ * one built last. Reports and returns NULL if it cannot go. */
 JanitorPlan *plan_discard(const Inventory *inventory, Diags *diags, const char *id);
 
 /* Reports and returns false if the drops could fail, or fail somebody's insert. */

@@ -34,9 +34,21 @@ static Strings header_entries(Arena *arena, const TableDiff *altered)
     return entries;
 }
 
-static const char *keeping_hint(const Plan *plan, const TableDiff *altered)
+/* Reconciling a model that has an edit of its own would pass that edit off as built. */
+static const char *reconciling_advice(const Plan *plan, const Change *change)
+{
+    if (!plan->cutover->replaces_in_place || change_is_edit(change))
+        return "";
+    return text_format(
+        plan->arena,
+        ", and run 'stb reconcile --select %s --apply' so that --changed takes it as built",
+        change->model->name);
+}
+
+static const char *keeping_hint(const Plan *plan, const Change *change)
 {
     Arena *arena = plan->arena;
+    const TableDiff *altered = &change->by_hand;
     bool has_columns = false, has_others = false;
     EACH(i, *altered) {
         TablePart part = altered->items[i].part;
@@ -47,11 +59,8 @@ static const char *keeping_hint(const Plan *plan, const TableDiff *altered)
     Strings entries = header_entries(arena, altered), parts = {0};
     if (entries.count > 0)
         PUSH(arena, parts,
-             text_format(
-                 arena, "put %s in the model's header%s", strings_join(arena, &entries, ", "),
-                 plan->cutover->replaces_in_place
-                     ? ", and run 'stb reconcile --apply' so that --changed takes it as built"
-                     : ""));
+             text_format(arena, "put %s in the model's header%s",
+                         strings_join(arena, &entries, ", "), reconciling_advice(plan, change)));
     if (has_columns)
         PUSH(arena, parts, "have the model's query select those columns");
     const char *repeating = parts.count
@@ -74,6 +83,6 @@ void alterations_warn(Plan *plan)
                   strings_join(plan->arena, &lines, "; "),
                   plan->entry_of[i] ? plan->cutover->words.alterations_go
                                     : plan->cutover->words.alterations_stay)
-            ->hint = keeping_hint(plan, &change->by_hand);
+            ->hint = keeping_hint(plan, change);
     }
 }

@@ -77,11 +77,12 @@ CaptureStep *add_capture(Plan *plan, const Handover *handover)
         text_format(plan->arena, "read the boundaries of '%s'", handover->anchor.name);
     reading.nodes = NODES_ONE_PER_SHARD;
     reading.is_long = true;
+    Condition *has_history = handover_condition(plan, handover, "has_history");
+    has_history->is_expected = true;
     return workflow_add_capture(
-        &plan->workflow,
-        (CaptureStep){reading, handover->anchor.name, models,
-                      boundary_mode_names[handover->source_plan->source->mode],
-                      .has_history = handover_condition(plan, handover, "has_history")});
+        &plan->workflow, (CaptureStep){reading, handover->anchor.name, models,
+                                       boundary_mode_names[handover->source_plan->source->mode],
+                                       .has_history = has_history});
 }
 
 static Render over_history(const Plan *plan, const PlanEntry *root, Secrets secrets)

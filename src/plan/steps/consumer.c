@@ -96,10 +96,11 @@ const Condition *add_pause(Plan *plan, SourcePlan *source_plan, size_t wave)
     }
     Workflow *workflow = &plan->workflow;
     const Source *source = source_plan->source;
-    const Condition *stops =
+    Condition *stops =
         condition_new(workflow, text_format(plan->arena, "stop_%zu", wave + 1), source->name);
-    source_plan->leaves_group |=
-        source_plan->kafka_table && source_plan->kafka_table->consumer_error;
+    bool is_failing = source_plan->kafka_table && source_plan->kafka_table->consumer_error;
+    source_plan->leaves_group |= is_failing;
+    stops->is_expected = !is_failing;
 
     UNLESS(workflow, source_plan->stuck)
         add_consumer_test(plan, source, "check_partitions_of",

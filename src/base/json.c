@@ -78,6 +78,5 @@ char *json_to_line(Arena *arena, json_t *value)
 
 const char *json_get_text(Arena *arena, const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text_copy(arena, text) : NULL;
+    return text_copy(arena, json_string_value(json_object_get(object, key)));
 }

@@ -20,7 +20,7 @@ char *text_copy_bytes(Arena *arena, const char *bytes, size_t length)
 
 char *text_copy(Arena *arena, const char *text)
 {
-    return text_copy_bytes(arena, text, strlen(text));
+    return text ? text_copy_bytes(arena, text, strlen(text)) : NULL;
 }
 
 char *text_format(Arena *arena, const char *form, ...)

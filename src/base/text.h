@@ -3,7 +3,7 @@
 
 #include "base/list.h"
 
-char *text_copy(Arena *arena, const char *text);
+char *text_copy(Arena *arena, const char *text); /* NULL for NULL */
 char *text_copy_bytes(Arena *arena, const char *bytes, size_t length);
 char *text_format(Arena *arena, const char *form, ...) PRINTF_LIKE(2, 3);
 

@@ -87,7 +87,7 @@ static bool await(Fanout *fanout, Arena *arena, bool *has_failure)
     for (size_t i = 0; !blocker && i < fanout->requests->list.count; i++)
         blocker = fanout->workers[i].blocker;
     if (!text_equal(blocker, fanout->requests->blocker))
-        fanout->requests->blocker = blocker ? text_copy(arena, blocker) : NULL;
+        fanout->requests->blocker = text_copy(arena, blocker);
     bool is_running = fanout->running > 0;
     *has_failure = fanout->failed != NULL;
     pthread_mutex_unlock(&fanout->mutex);
@@ -109,18 +109,13 @@ static void kill_the_rest(Fanout *fanout, Arena *arena)
     }
 }
 
-static const char *kept(Arena *arena, const char *text)
-{
-    return text ? text_copy(arena, text) : NULL;
-}
-
 static void dismiss(NodeThread *worker, Arena *arena)
 {
     pthread_join(worker->thread, NULL);
     Reply *reply = &worker->sent->reply;
-    reply->message = kept(arena, reply->message);
-    reply->query_id = kept(arena, reply->query_id);
-    reply->server_name = kept(arena, reply->server_name);
+    reply->message = text_copy(arena, reply->message);
+    reply->query_id = text_copy(arena, reply->query_id);
+    reply->server_name = text_copy(arena, reply->server_name);
     reply->body = text_copy_bytes(arena, reply->body, reply->length);
     arena_free(&worker->arena);
 }

@@ -218,7 +218,7 @@ static const Value *read_node(Yaml *yaml, int depth)
     const yaml_char_t *label = is_scalar ? event->data.scalar.anchor
                                : is_list ? event->data.sequence_start.anchor
                                          : event->data.mapping_start.anchor;
-    const char *anchor = label ? text_copy(yaml->diags->arena, (const char *)label) : NULL;
+    const char *anchor = text_copy(yaml->diags->arena, (const char *)label);
     const Value *value = is_scalar ? read_scalar(yaml)
                          : is_list ? read_list(yaml, depth)
                                    : read_map(yaml, depth);

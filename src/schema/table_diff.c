@@ -169,6 +169,19 @@ TableDiff table_diff(Arena *arena, const TableSpec *before, const TableSpec *aft
     return work.diff;
 }
 
+TableDiff table_diff_copy(Arena *arena, const TableDiff *diff)
+{
+    TableDiff copy = {0};
+    EACH(i, *diff) {
+        const TableDifference *difference = &diff->items[i];
+        PUSH(arena, copy,
+             (TableDifference){difference->part, text_copy(arena, difference->name),
+                               text_copy(arena, difference->before),
+                               text_copy(arena, difference->after)});
+    }
+    return copy;
+}
+
 bool table_difference_is_of_columns(const TableDifference *difference)
 {
     return difference->part == PART_COLUMN || difference->part == PART_COLUMN_ORDER;

@@ -14,6 +14,9 @@ typedef LIST(TableDifference) TableDiff;
 /* Spelling is no difference: `BIGINT` is `Int64`, and a setting that is DEFAULT is absent. */
 TableDiff table_diff(Arena *arena, const TableSpec *before, const TableSpec *after);
 
+/* A copy that outlives the tables that were compared. */
+TableDiff table_diff_copy(Arena *arena, const TableDiff *diff);
+
 /* Whether it is in the list of columns, as opposed to how they are stored. */
 bool table_difference_is_of_columns(const TableDifference *difference);
 

@@ -90,16 +90,22 @@ static TableDiff find_alterations(Arena *arena, const Change *change, const Tabl
     return found;
 }
 
+/* Only the differences are kept, since a plan compares every table of the project. */
 static void compare_tables(Arena *arena, Change *change)
 {
-    TableSpec declared = model_table_spec(arena, change->model);
-    TableSpec whole = live_table_spec(arena, change->baseline.table, &declared);
-    TableSpec live = table_declarable_parts(arena, &whole), built = as_built(arena, change, live);
-    change->by_hand = find_alterations(arena, change, &built, &declared);
+    Arena scratch = {0};
+    TableSpec declared = model_table_spec(&scratch, change->model);
+    TableSpec whole = live_table_spec(&scratch, change->baseline.table, &declared);
+    TableSpec live = table_declarable_parts(&scratch, &whole);
+    TableSpec built = as_built(&scratch, change, live);
+    TableDiff by_hand = find_alterations(&scratch, change, &built, &declared);
     /* A new query replaces the columns that are there, whoever made them. */
     if (change->status != QUERY_UNCHANGED)
         built.columns = live.columns;
-    change->edits = table_diff(arena, &built, &declared);
+    TableDiff edits = table_diff(&scratch, &built, &declared);
+    change->by_hand = table_diff_copy(arena, &by_hand);
+    change->edits = table_diff_copy(arena, &edits);
+    arena_free(&scratch);
 }
 
 Change change_of(Arena *arena, const Model *model, Baseline baseline)

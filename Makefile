@@ -7,6 +7,8 @@ PYTHON ?= /usr/bin/python3
 # the tests out one by one, where the default would give one worker a whole run of long ones.
 WORKERS = 4
 PYTEST = $(PYTHON) -m pytest -q -n $(WORKERS) --dist loadgroup $(PYTEST_ARGS)
+# WITHOUT=kafka leaves the tests with that mark out of `test`, `test-slow` and `test-threads`.
+OTHERS = $(if $(WITHOUT), and not $(WITHOUT))
 MAKEFLAGS += --no-print-directory
 
 # $(call build,FOLDER,TARGET,CMAKE OPTIONS)
@@ -17,7 +19,7 @@ define build
 endef
 
 .PHONY: all engine demo install test-programs test-unit test test-full test-threads test-kafka
-.PHONY: golden-update test-ui test-release package test-promises releases test-oldest
+.PHONY: test-slow golden-update test-ui test-release package test-promises releases test-oldest
 .PHONY: lint fuzz bench bench-ui screenshots clean
 .NOTPARALLEL:
 
@@ -60,7 +62,10 @@ test-unit: test-programs
 
 test: WORKERS = 6
 test: test-unit
-	STB_BUILD=build/sanitize $(PYTEST) -m "not slow"
+	STB_BUILD=build/sanitize $(PYTEST) -m "not slow$(OTHERS)"
+
+test-slow: test-programs
+	STB_BUILD=build/release $(PYTEST) -m "slow$(OTHERS)"
 
 test-full: test-unit
 	STB_BUILD=build/sanitize $(PYTEST)
@@ -72,7 +77,7 @@ test-threads: engine
 	@scripts/install-packages test
 	@echo "Building the tests with ThreadSanitizer..."
 	$(call build,threads,test_programs,-DCMAKE_BUILD_TYPE=Debug -DSTB_SANITIZE_THREADS=ON)
-	STB_BUILD=build/threads $(PYTEST) -m threads
+	STB_BUILD=build/threads $(PYTEST) -m "threads$(OTHERS)"
 
 test-kafka: test-programs build/kafka
 	STB_BUILD=build/release STB_KAFKA_JARS="$(CURDIR)/build/kafka" $(PYTEST) -m kafka tests/e2e

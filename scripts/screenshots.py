@@ -42,7 +42,7 @@ def main() -> None:
         dev = Dev(Project(Path(folder)), "--ui", command="demo")
         try:
             browser = launch_chromium(playwright)
-            take_all(browser.new_page(viewport={"width": 1280, "height": 800}), dev)
+            take_all(browser.new_page(viewport={"width": 1280, "height": 900}), dev)
         finally:
             dev.stop()
 

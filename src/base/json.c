@@ -80,3 +80,15 @@ const char *json_get_text(Arena *arena, const json_t *object, const char *key)
 {
     return text_copy(arena, json_string_value(json_object_get(object, key)));
 }
+
+Strings json_get_strings(Arena *arena, const json_t *object, const char *key)
+{
+    Strings strings = {0};
+    const json_t *array = json_object_get(object, key);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *text = json_string_value(json_array_get(array, i));
+        if (text)
+            PUSH(arena, strings, text_copy(arena, text));
+    }
+    return strings;
+}

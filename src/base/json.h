@@ -44,3 +44,6 @@ char *json_to_line(Arena *arena, json_t *value);
 
 /* A copy of the string at `key`, or NULL if there is none. */
 const char *json_get_text(Arena *arena, const json_t *object, const char *key);
+
+/* Copies of the strings in the array at `key`. */
+Strings json_get_strings(Arena *arena, const json_t *object, const char *key);

@@ -49,3 +49,13 @@ char *strings_join(Arena *arena, const Strings *strings, const char *separator)
     }
     return buf_text(&out);
 }
+
+void strings_remove(Strings *strings, const char *text)
+{
+    size_t kept = 0;
+    EACH(i, *strings) {
+        if (strcmp(strings->items[i], text) != 0)
+            strings->items[kept++] = strings->items[i];
+    }
+    strings->count = kept;
+}

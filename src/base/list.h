@@ -30,6 +30,9 @@ bool strings_contain(const Strings *strings, const char *text);
 /* Appends `text` unless it is there already. Linear; use a Map for large sets. */
 void strings_add_once(Arena *arena, Strings *strings, const char *text);
 
+/* Removes every item that equals `text`, and keeps the order of the rest. */
+void strings_remove(Strings *strings, const char *text);
+
 /* Sorts by bytes, whatever the locale. */
 void strings_sort(Strings *strings);
 

@@ -264,3 +264,13 @@ char *text_hex(Arena *arena, const unsigned char *bytes, size_t length)
     }
     return hex;
 }
+
+char *text_size(Arena *arena, int64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT(units); unit++)
+        size /= 1024;
+    return text_format(arena, "%.*f %s", unit > 0, size, units[unit]);
+}

@@ -39,6 +39,9 @@ char *text_name_list(Arena *arena, const Strings *names);
 /* "1,204". */
 char *text_grouped(Arena *arena, uint64_t number);
 
+/* "512 B", "1.5 GiB". */
+char *text_size(Arena *arena, int64_t bytes);
+
 /* Two lower-case digits for each byte. */
 char *text_hex(Arena *arena, const unsigned char *bytes, size_t length);
 

@@ -125,6 +125,12 @@ static void merge_abilities(Catalog *whole, const Catalog *own)
     whole->sees_consumers &= own->sees_consumers;
     whole->sees_inserts &= own->sees_inserts;
     whole->sees_mutations &= own->sees_mutations;
+    whole->exchanges_tables &= own->exchanges_tables;
+    whole->moves_parts &= own->moves_parts;
+    whole->alters_storage &= own->alters_storage;
+    whole->alters_views &= own->alters_views;
+    if (own->free_bytes > 0 && (whole->free_bytes == 0 || own->free_bytes < whole->free_bytes))
+        whole->free_bytes = own->free_bytes;
     for (size_t i = 0; own != whole && i < own->mutations.entries.count; i++)
         map_put(&whole->mutations, own->mutations.entries.items[i].key,
                 own->mutations.entries.items[i].value);

@@ -98,6 +98,10 @@ typedef struct {
     Map mutations;                     /* by table: the oldest command that is unfinished */
     bool stops_consumers;              /* SYSTEM STOP can pause a source */
     int64_t drop_limit;                /* the server drops no larger table; 0 for no limit */
+    int64_t free_bytes;                /* on the fullest node's default disk; 0 if unknown */
+    bool exchanges_tables;             /* the database has EXCHANGE TABLES */
+    bool moves_parts;                  /* the user may move and truncate those of work tables */
+    bool alters_storage, alters_views; /* the user has the grants for that; see inspect.c */
 } Catalog;
 
 Catalog *catalog_new(Arena *arena, const char *database);

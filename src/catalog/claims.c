@@ -8,13 +8,33 @@ bool claims_name_this(const Claims *claims, const char *project)
     return text_equal(project, claims->name) || text_equal(project, claims->identity);
 }
 
-const char *stamp_text(Arena *arena, const Claims *claims, const char *relation)
+static json_t *stamp_json(const Claims *claims, const char *relation)
 {
     json_t *stamp = JSON_OBJECT({"stb_project", json_text(claims->name)},
                                 {"stb_relation", json_text(relation)});
     if (!text_equal(claims->identity, claims->name))
         json_object_set_new(stamp, "stb_identity", json_text(claims->identity));
-    return json_to_line(arena, stamp);
+    return stamp;
+}
+
+const char *stamp_text(Arena *arena, const Claims *claims, const char *relation)
+{
+    return json_to_line(arena, stamp_json(claims, relation));
+}
+
+const char *stamp_with_ttl(Arena *arena, const Claims *claims, const char *relation,
+                           const char *ttl)
+{
+    return json_to_line(
+        arena, JSON_SET(stamp_json(claims, relation), {"stb_ttl", json_text(ttl ? ttl : "")}));
+}
+
+const char *stamp_ttl(Arena *arena, const Relation *relation)
+{
+    json_t *stamp = relation->comment ? json_loads(relation->comment, 0, NULL) : NULL;
+    const char *ttl = json_get_text(arena, stamp, "stb_ttl");
+    json_decref(stamp);
+    return ttl;
 }
 
 const char *stamp_project(const Catalog *catalog, const Relation *relation)

@@ -30,3 +30,10 @@ const char *stamp_text(Arena *arena, const Claims *claims, const char *relation)
 
 /* The project that the relation's stamp names, or NULL if it has none. */
 const char *stamp_project(const Catalog *catalog, const Relation *relation);
+
+/* A landing table's also says which TTL the project declared, which may be NULL. */
+const char *stamp_with_ttl(Arena *arena, const Claims *claims, const char *relation,
+                           const char *ttl);
+
+/* That TTL, "" for none, or NULL if the relation's stamp does not say. */
+const char *stamp_ttl(Arena *arena, const Relation *relation);

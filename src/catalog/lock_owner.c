@@ -18,18 +18,6 @@ const char *lock_owner_to_json(Arena *arena, const LockOwner *owner)
                                            {LOCK_REVOKED, owner->is_revoked ? json_true() : NULL}));
 }
 
-static Strings get_strings(Arena *arena, const json_t *object, const char *key)
-{
-    Strings strings = {0};
-    const json_t *array = json_object_get(object, key);
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const char *text = json_string_value(json_array_get(array, i));
-        if (text)
-            PUSH(arena, strings, text_copy(arena, text));
-    }
-    return strings;
-}
-
 LockOwner lock_owner_from_json(Arena *arena, const char *text)
 {
     json_t *json = json_loads(text, 0, NULL);
@@ -39,9 +27,9 @@ LockOwner lock_owner_from_json(Arena *arena, const char *text)
                        .host = json_get_text(arena, json, "host"),
                        .pid = json_integer_value(json_object_get(json, "pid")),
                        .machine = json_get_text(arena, json, "machine"),
-                       .recovery.paused = get_strings(arena, json, "paused"),
-                       .recovery.stopped = get_strings(arena, json, "stopped"),
-                       .recovery.consumers = get_strings(arena, json, "consumers"),
+                       .recovery.paused = json_get_strings(arena, json, "paused"),
+                       .recovery.stopped = json_get_strings(arena, json, "stopped"),
+                       .recovery.consumers = json_get_strings(arena, json, "consumers"),
                        .unlisted = json_get_text(arena, json, "replicas"),
                        .is_revoked = json_is_true(json_object_get(json, LOCK_REVOKED))};
     json_decref(json);

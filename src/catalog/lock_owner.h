@@ -22,6 +22,8 @@ typedef struct {
     Strings consumers; /* the Kafka tables, as 'database.table', that a drain must wait for */
     /* In order. They hold secrets, so only the run and its guardian know them. */
     Completions completions;
+    /* The same goes for the whole text of a swap's masked statements. Each is named by its id. */
+    Completions secrets;
 } RecoveryPlan;
 
 typedef struct {

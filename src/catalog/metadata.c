@@ -125,9 +125,9 @@ static const struct {
 void prefixes_note(Prefixes *prefixes, const char *relation)
 {
     prefixes->has_sqltide |= text_starts_with(relation, SQLTIDE_PREFIX);
-    prefixes->has_own |= text_starts_with(relation, OWN_PREFIX) &&
-                         !text_starts_with(relation, WORK_PREFIX) &&
-                         !metadata_is(relation, LOCK_TABLE);
+    prefixes->has_own |=
+        text_starts_with(relation, OWN_PREFIX) && !text_starts_with(relation, WORK_PREFIX) &&
+        !text_starts_with(relation, KEPT_PREFIX) && !metadata_is(relation, LOCK_TABLE);
 }
 
 static bool uses_sqltide(Prefixes prefixes)

@@ -4,13 +4,14 @@
 #include "base/dates.h"
 #include "base/term.h"
 #include "base/text.h"
+#include "catalog/kept_tables.h"
 #include "plan/cutover/staging.h"
 #include "report/audit_report.h"
 #include "report/build_result.h"
 
 #include <string.h>
 
-enum { BAR_WIDTH = 24, EXPLAIN_AFTER_MS = 5000 };
+enum { BAR_WIDTH = 24, EXPLAIN_AFTER_MS = 5000, LOG_EVERY_MS = 10 * 1000 };
 
 void build_view_clear_bar(BuildView *view)
 {
@@ -34,6 +35,8 @@ static const char *describe_progress(Arena *arena, const Step *step, const Progr
         buf_printf(&line, "] %3d%% ", (int)(share * 100));
     }
     buf_printf(&line, "%s", duration_text(arena, progress->elapsed_ms));
+    if (progress->eta_ms >= 1000)
+        buf_printf(&line, ", about %s to go", duration_text(arena, progress->eta_ms));
     if (progress->blocker)
         buf_printf(&line, ": %s", progress->blocker);
     return term_printable(arena, text_replace(arena, buf_text(&line), "\n", " "));
@@ -55,6 +58,10 @@ static void show_waiting(void *context, const Step *step, const Progress *progre
                view->explained != step) {
         fprintf(stderr, "Waiting for %s to end.\n", term_printable(&scratch, progress->blocker));
         view->explained = step;
+    } else if (!view->is_quiet && progress->eta_ms > 0 && progress->elapsed_ms > LOG_EVERY_MS &&
+               clock_ms() - view->logged_ms > LOG_EVERY_MS) {
+        fprintf(stderr, "%s\n", describe_progress(&scratch, step, progress));
+        view->logged_ms = clock_ms();
     }
     arena_free(&scratch);
 }
@@ -65,6 +72,10 @@ static const char *describe_replay(Arena *arena, const Plan *plan, const StepRes
     const PlanEntry *root = plan_entry_named(plan, fill->model);
     Buf line = {.arena = arena};
     bool is_copy = fill->rows == ROWS_COPIED;
+    if (fill->rows == ROWS_LINKED)
+        return text_format(arena, "Linked the parts of %s from %s", fill->model, fill->from);
+    if ((fill->rows != ROWS_REPLAYED && !is_copy) || (is_copy && result->written_rows == 0))
+        return NULL;
     buf_printf(&line, "%s %s from %s in %s", is_copy ? "Copied older rows of" : "Replayed",
                fill->model, fill->from, duration_text(arena, result->elapsed_ms));
     if (result->written_rows >= 0)
@@ -85,13 +96,15 @@ static const char *describe_result(BuildView *view, Arena *arena, const StepResu
     const PullStep *pull = step_as(result->step, STEP_PULL);
     const FillStep *fill = step_as(result->step, STEP_FILL);
     const char *took = duration_text(arena, result->elapsed_ms);
-    if (pause) {
+    /* A source that is stuck is paused once, and resumed in both ways. */
+    if (pause && !map_get(&view->paused_ms, pause->source)) {
         int64_t *since = NEW(view->paused_ms.arena, int64_t);
         *since = clock_ms() - result->elapsed_ms;
         map_put(&view->paused_ms, pause->source, since);
     }
-    if (resume) {
+    if (resume && map_get(&view->paused_ms, resume->source)) {
         const int64_t *since = map_get(&view->paused_ms, resume->source);
+        map_put(&view->paused_ms, resume->source, NULL);
         return text_format(arena, "Paused source %s for %s", resume->source,
                            duration_text(arena, clock_ms() - *since));
     }
@@ -99,8 +112,10 @@ static const char *describe_result(BuildView *view, Arena *arena, const StepResu
         return text_format(arena, "Source %s caught up in %s", broker->source, took);
     if (pull)
         return text_format(arena, "Pulled %s from Postgres in %s", pull->model, took);
-    return fill && fill->rows != ROWS_REJECTED ? describe_replay(arena, view->build->plan, result)
-                                               : NULL;
+    if (result->step->kind == STEP_AUDIT && view->build->audits.results.count > 0)
+        return text_format(arena, "Passed %s on the new tables in %s",
+                           text_counted(arena, view->build->audits.results.count, "audit"), took);
+    return fill ? describe_replay(arena, view->build->plan, result) : NULL;
 }
 
 static void show_finished(void *context, const StepResult *result)
@@ -149,11 +164,51 @@ static void print_next_steps(const Plan *plan)
     printf("  stb deployment audit %s\n  stb deployment promote %s\n", id, id);
 }
 
+static void print_history(const Build *build)
+{
+    const Plan *plan = build->plan;
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        const char *time = result_split_time(plan, &build->operation.execution, entry);
+        if (time)
+            puts(term_printable(
+                plan->arena,
+                text_format(plan->arena, "Kept the rows of %s with '%s' before %s UTC.",
+                            entry->model->name, entry->model->history_column, time)));
+        if (entry->kept_as)
+            puts(term_printable(plan->arena,
+                                text_format(plan->arena,
+                                            "The old table of %s is kept for %d days as %s.",
+                                            entry->model->name, KEPT_DAYS, entry->kept_as)));
+    }
+}
+
+static const char *describe_work(const Plan *plan)
+{
+    Arena *arena = plan->arena;
+    size_t altered = plan->altered.count;
+    EACH(i, plan->sources)
+        altered += plan->sources.items[i]->ttl_change != NULL;
+    if (plan->entries.count == 0)
+        return altered ? text_format(arena, "Altered %s", text_counted(arena, altered, "table"))
+                       : NULL;
+    return text_format(arena, "%s %s%s%s", plan->staging ? "Staged" : "Built",
+                       text_counted(arena, plan->entries.count, "model"),
+                       altered ? " and altered " : "",
+                       altered ? text_counted(arena, altered, "table") : "");
+}
+
+void build_view_print_audits(const BuildView *view)
+{
+    if (view->build->audits.results.count > 0)
+        print_audits(view->build->plan->arena, &view->build->audits);
+}
+
 void build_view_print_summary(const BuildView *view)
 {
     const Build *build = view->build;
     const Plan *plan = build->plan;
-    if (plan->entries.count == 0)
+    if (!describe_work(plan))
         return;
     size_t replayed = 0, inexact = 0;
     EACH(i, plan->handovers) {
@@ -163,8 +218,7 @@ void build_view_print_summary(const BuildView *view)
     Buf line = {.arena = plan->arena};
     term_paint(
         &line, term_has_colour(stdout), inexact ? STYLE_YELLOW : STYLE_GREEN,
-        text_format(plan->arena, "%s %s in %s.", plan->staging ? "Staged" : "Built",
-                    text_counted(plan->arena, plan->entries.count, "model"),
+        text_format(plan->arena, "%s in %s.", describe_work(plan),
                     duration_text(plan->arena, build->compile_ms + build->operation.elapsed_ms)));
     printf("%s%s\n", buf_text(&line),
            inexact    ? " Delivery: at least once."
@@ -172,8 +226,8 @@ void build_view_print_summary(const BuildView *view)
                       : "");
     EACH(i, build->letters)
         puts(term_printable(plan->arena, letter_count_text(plan->arena, &build->letters.items[i])));
-    if (build->audits.results.count > 0)
-        print_audits(plan->arena, &build->audits);
-    if (plan->staging)
+    print_history(build);
+    build_view_print_audits(view);
+    if (plan->staging && plan->staging->id)
         print_next_steps(plan);
 }

@@ -10,6 +10,7 @@ typedef struct {
     bool has_bar;
     const Step *explained; /* the long wait that has been explained without a terminal */
     Map paused_ms;         /* by source: when its pause began */
+    int64_t logged_ms;     /* when a line of progress last went to a log that is no terminal */
 } BuildView;
 
 Observer build_view_observer(BuildView *view, Arena *arena);
@@ -17,3 +18,6 @@ Observer build_view_observer(BuildView *view, Arena *arena);
 void build_view_clear_bar(BuildView *view);
 
 void build_view_print_summary(const BuildView *view);
+
+/* The part of that which says how the audits went. */
+void build_view_print_audits(const BuildView *view);

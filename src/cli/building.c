@@ -20,6 +20,14 @@ const Option plan_options[] = {
      .help = "also the unbuilt models that the selection reads"},
     {"--start-time", OPTION_TEXT, FIELD(start_time), "TIME",
      .help = "replay only from this UTC time on, as 2031-03-09T14:05:00"},
+    {"--no-replay", OPTION_SWITCH, FIELD(no_replay),
+     .help = "apply changed queries from now on, and leave the old rows as they are"},
+    {"--rebuild", OPTION_TEXT, FIELD(rebuild), "HOW",
+     .help = "swap: fill beside the live tables; drop: drop them first; or auto"},
+    {"--keep-before", OPTION_TEXT, FIELD(keep_before), "TIME",
+     .help = "models with keep_history copy their rows from before this UTC time"},
+    {"--allow-history-loss", OPTION_SWITCH, FIELD(allow_history_loss),
+     .help = "build even if that loses history"},
     {"--full-refresh", OPTION_SWITCH, FIELD(full_refresh),
      .help = "restage the selected virtual models from all history, changed or not"},
     {"--deployment-id", OPTION_TEXT, FIELD(deployment_id), "ID",
@@ -37,7 +45,11 @@ bool building_request(Invocation *call, const Manifest *manifest, PlanRequest *r
                              options->include_missing_upstream,
                              options->start_time,
                              .full_refresh = options->full_refresh,
-                             .deployment_id = options->deployment_id};
+                             .deployment_id = options->deployment_id,
+                             .rebuild = options->rebuild,
+                             .keep_before = options->keep_before,
+                             .no_replay = options->no_replay,
+                             .allows_history_loss = options->allow_history_loss};
     return build_settle_request(call->diags, manifest, request);
 }
 
@@ -99,6 +111,8 @@ static void end_phase(Display *display, PipelineMode mode, bool has_result)
     build_view_clear_bar(&display->views[mode]);
     if (has_result && !is_quiet(display->call))
         build_view_print_summary(&display->views[mode]);
+    else if (display->views[mode].build->has_failed_ahead && !is_quiet(display->call))
+        build_view_print_audits(&display->views[mode]);
     fflush(stdout);
     diags_flush(display->call->diags);
 }

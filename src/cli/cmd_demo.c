@@ -6,6 +6,7 @@
 #include "cli/load.h"
 #include "cli/serving.h"
 #include "clickhouse/codes.h"
+#include "demo/dashboard.h"
 #include "demo/stage.h"
 
 #include <stdlib.h>
@@ -102,6 +103,31 @@ static bool compare(Invocation *call, Stage *stage)
     return true;
 }
 
+/* The slip is expected to fail, so its findings are not the demo's own. */
+static bool change_and_build(Invocation *call, Stage *stage, bool has_slip)
+{
+    Arena *arena = call->arena;
+    Invocation attempt = {arena, .diags = has_slip ? &(Diags){.arena = arena} : call->diags};
+    if (!stage_change_model(stage, has_slip))
+        return false;
+    Dashboard dashboard;
+    dashboard_start(&dashboard, &stage->engine.connection);
+    bool is_built = build(&attempt, stage, true);
+    dashboard_stop(&dashboard);
+    if (interrupt_requested() || (!is_built && !has_slip))
+        return false;
+    printf("\nA dashboard counted the order lines %s meanwhile, from %s up to %s: %s, %s.\n",
+           text_counted(arena, (uint64_t)dashboard.reads, "time"),
+           text_grouped(arena, (uint64_t)dashboard.first_count),
+           text_grouped(arena, (uint64_t)dashboard.last_count),
+           text_counted(arena, (uint64_t)dashboard.failures, "error"),
+           text_counted(arena, (uint64_t)dashboard.dips, "dip"));
+    if (dashboard.failures + dashboard.dips == 0)
+        return true;
+    diag_error(call->diags, CODE_NOT_EXACT, NOWHERE, "the build disturbed a reader");
+    return false;
+}
+
 static bool perform(Invocation *call, Stage *stage, int64_t seconds)
 {
     print_heading(call->arena, "1. A shop sends orders to Kafka. Build its models: stb build");
@@ -111,15 +137,17 @@ static bool perform(Invocation *call, Stage *stage, int64_t seconds)
                   "2. Messages flow through the models. Garbled ones go to the dead letters");
     if (!watch(call, stage, seconds))
         return false;
-    print_heading(
-        call->arena,
-        "3. Revenue forgot the discounts. Correct it while orders arrive: stb build --changed");
-    if (!stage_change_model(stage) || !build(call, stage, true))
+    print_heading(call->arena, "3. Revenue forgot the discounts. A slip in the correction harms "
+                               "nothing: stb build --changed");
+    if (!change_and_build(call, stage, true))
         return false;
-    print_heading(call->arena, "4. The flow goes on");
+    print_heading(call->arena, "4. Correct it properly, while orders arrive: stb build --changed");
+    if (!change_and_build(call, stage, false))
+        return false;
+    print_heading(call->arena, "5. The flow goes on");
     if (!watch(call, stage, 1))
         return false;
-    print_heading(call->arena, "5. Close the shop, and compare the models with its own books");
+    print_heading(call->arena, "6. Close the shop, and compare the models with its own books");
     return compare(call, stage);
 }
 
@@ -179,8 +207,9 @@ const Command demo_command = {
     .name = "demo",
     .summary = "Watch a rebuild under live traffic, with nothing to set up",
     .details =
-        "It runs an example shop on a throw-away ClickHouse and Kafka broker, changes a model,\n"
-        "rebuilds it while orders arrive, and compares the models with what was sent.",
+        "It runs an example shop on a throw-away ClickHouse and Kafka broker, and changes a model\n"
+        "while orders arrive and a reader polls: first with a slip, then properly. At the end it\n"
+        "compares the models with what was sent.",
     .options = {demo_options},
     .run = run,
 };

@@ -67,36 +67,36 @@ static int doctor(Invocation *call, Maintenance *maintenance)
     return inventory ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int run_on_one(Invocation *call, bool needs_models, int (*body)(Invocation *, Maintenance *))
+static int run_on_one(Invocation *call, Needs needs, int (*body)(Invocation *, Maintenance *))
 {
     return deploying_check_id(call, "--latest", call->options.latest)
-               ? deploying_run(call, needs_models, body)
+               ? deploying_run(call, needs, body)
                : EXIT_USAGE;
 }
 
 static int run_list(Invocation *call)
 {
-    return deploying_run(call, false, list);
+    return deploying_run(call, NEEDS_VIRTUAL_PIPELINE, list);
 }
 
 static int run_show(Invocation *call)
 {
-    return run_on_one(call, false, show);
+    return run_on_one(call, NEEDS_VIRTUAL_PIPELINE, show);
 }
 
 static int run_diff(Invocation *call)
 {
-    return run_on_one(call, false, diff);
+    return run_on_one(call, NEEDS_VIRTUAL_PIPELINE, diff);
 }
 
 static int run_audit(Invocation *call)
 {
-    return run_on_one(call, true, audit);
+    return run_on_one(call, NEEDS_MODELS, audit);
 }
 
 static int run_doctor(Invocation *call)
 {
-    return deploying_run(call, false, doctor);
+    return deploying_run(call, NEEDS_VIRTUAL_PIPELINE, doctor);
 }
 
 const Command deployment_list_command = {

@@ -16,7 +16,7 @@ static int discard(Invocation *call, Maintenance *maintenance)
 static int run(Invocation *call)
 {
     return deploying_check_id(call, "--latest", call->options.latest)
-               ? deploying_run(call, false, discard)
+               ? deploying_run(call, NEEDS_VIRTUAL_PIPELINE, discard)
                : EXIT_USAGE;
 }
 

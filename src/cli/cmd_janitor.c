@@ -44,7 +44,7 @@ static int run(Invocation *call)
 {
     JanitorLimits limits = limits_of(&call->options);
     if (limits.retention_days >= 0 && limits.rollback_deployments >= 0)
-        return deploying_run(call, false, call->options.apply ? apply : preview);
+        return deploying_run(call, NEEDS_CONFIG, call->options.apply ? apply : preview);
     diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE, "%s cannot be negative",
                limits.retention_days < 0 ? "--retention-days" : "--minimum-rollback-deployments");
     return EXIT_FAILURE;
@@ -61,7 +61,7 @@ static const Option janitor_options[] = {
 
 const Command janitor_command = {
     .name = "janitor",
-    .summary = "Drop the deployments that nothing needs any more",
+    .summary = "Drop the deployments and kept tables that nothing needs any more",
     .details = "Without --apply it only shows what it would keep and drop, and why.",
     .options = {janitor_options, json_option, project_options, connection_options},
     .run = run,

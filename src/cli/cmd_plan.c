@@ -66,7 +66,7 @@ static int run(Invocation *call)
 
 const Command plan_command = {
     .name = "plan",
-    .summary = "Show what a build would drop, create, replay and pause",
+    .summary = "Show what a build would alter, rebuild, replay and pause",
     .details = "It changes nothing in the warehouse. The statements go to target/run/plan/.",
     .options = {plan_options, project_options, connection_options},
     .run = run,

@@ -58,7 +58,7 @@ static int repair(Invocation *call, Maintenance *maintenance)
 static int run_promote(Invocation *call)
 {
     return deploying_check_id(call, "--latest", call->options.latest)
-               ? deploying_run(call, false, promote)
+               ? deploying_run(call, NEEDS_VIRTUAL_PIPELINE, promote)
                : EXIT_USAGE;
 }
 
@@ -67,7 +67,7 @@ static int run_rollback(Invocation *call)
     if (!deploying_check_id(call, "--previous", call->options.previous))
         return EXIT_USAGE;
     if (!call->options.json || call->options.auto_approve)
-        return deploying_run(call, false, rollback);
+        return deploying_run(call, NEEDS_VIRTUAL_PIPELINE, rollback);
     diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
                "--json needs --auto-approve, since it shows nothing to approve");
     return EXIT_FAILURE;
@@ -76,7 +76,7 @@ static int run_rollback(Invocation *call)
 static int run_repair(Invocation *call)
 {
     if (call->options.table && call->options.deployment_id)
-        return deploying_run(call, false, repair);
+        return deploying_run(call, NEEDS_VIRTUAL_PIPELINE, repair);
     diag_hint(diag_error(call->diags, NULL, NOWHERE,
                          "'stb repair active-view' needs --table and --deployment-id"),
               "'stb doctor' lists each name with the deployments that have it");

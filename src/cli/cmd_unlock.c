@@ -32,9 +32,14 @@ static Reply take_away(Arena *arena, Client *client, const char *database, const
     printf("The lock is held by %s.\n", term_printable(arena, lock_describe(arena, lock)));
     fflush(stdout);
     lock_revoke(client, arena, database, &lock->owner);
-    Reply reply = recover_run(client, arena, database, &lock->owner);
+    FinishedSwap swap = {0};
+    Reply reply = recover_run(client, arena, database, &lock->owner, &swap);
     if (reply.failure)
         return reply;
+    if (swap.models.count > 0)
+        printf("Finished the swap of %s%s.\n",
+               term_printable(arena, text_name_list(arena, &swap.models)),
+               swap.is_spoiled ? ", where rows may be missing" : "");
     if (!lock->owner.run_id)
         puts("Released the lock. Any statement of that run goes on to its end.");
     else if (recover_finds_work(client, arena, database))

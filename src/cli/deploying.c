@@ -36,11 +36,11 @@ static bool is_virtual(Invocation *call, const Manifest *manifest)
     return any;
 }
 
-static bool load(Invocation *call, bool needs_models, Maintenance *maintenance)
+static bool load(Invocation *call, Needs needs, Maintenance *maintenance)
 {
     maintenance->operation.config = load_config(call);
-    if (!maintenance->operation.config ||
-        (!needs_models && maintenance->operation.config->default_mode == MODE_VIRTUAL))
+    if (!maintenance->operation.config || needs == NEEDS_CONFIG ||
+        (needs != NEEDS_MODELS && maintenance->operation.config->default_mode == MODE_VIRTUAL))
         return maintenance->operation.config != NULL;
     call->diags->list.count = 0;
     maintenance->manifest = load_manifest(call);
@@ -50,7 +50,7 @@ static bool load(Invocation *call, bool needs_models, Maintenance *maintenance)
     return is_virtual(call, maintenance->manifest);
 }
 
-int deploying_run(Invocation *call, bool needs_models,
+int deploying_run(Invocation *call, Needs needs,
                   int (*body)(Invocation *call, Maintenance *maintenance))
 {
     BuildView view = {.is_quiet = true};
@@ -58,7 +58,7 @@ int deploying_run(Invocation *call, bool needs_models,
         {.diags = call->diags, .observer = build_view_observer(&view, call->arena)},
         .deployment_id = deploying_id(call),
         .context = call};
-    Client *client = load(call, needs_models, &maintenance)
+    Client *client = load(call, needs, &maintenance)
                          ? connect_to_target(call, maintenance.operation.config)
                          : NULL;
     if (!client)

@@ -7,10 +7,12 @@
 
 extern const Option json_option[], latest_option[];
 
-/* Refuses a project without a virtual pipeline, then connects. It compiles the project only if it
- * has to, or `needs_models`, so a broken model file does not stop a rollback. Returns
- * `body`'s exit code. */
-int deploying_run(Invocation *call, bool needs_models,
+/* What a command needs of the project. Each includes those before it. */
+typedef enum { NEEDS_CONFIG, NEEDS_VIRTUAL_PIPELINE, NEEDS_MODELS } Needs;
+
+/* Refuses a project that lacks what the command needs, then connects. It compiles the project only
+ * if it has to, so a broken model file does not stop a rollback. Returns `body`'s exit code. */
+int deploying_run(Invocation *call, Needs needs,
                   int (*body)(Invocation *call, Maintenance *maintenance));
 
 /* Checks that exactly one of an id and the option `alternative` was given, and reports otherwise.

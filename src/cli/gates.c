@@ -46,13 +46,29 @@ bool gates_ask(Invocation *call, const char *question, const char *what)
     return !refusal;
 }
 
+static bool alters_any(const Plan *plan)
+{
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->ttl_change)
+            return true;
+    }
+    return plan->altered.count > 0;
+}
+
 static const char *build_question(const Plan *virtual, const Plan *direct)
 {
     if (!plan_has_work(direct))
         return virtual->entries.count > 0 ? "Stage this deployment? Readers see nothing of it yet."
+               : alters_any(virtual)      ? "Alter these tables?"
                                           : "Create these sources?";
+    if (direct->entries.count == 0)
+        return alters_any(direct) ? "Alter these tables?" : "Create these sources?";
     if (direct->teardown.count == 0)
-        return direct->entries.count > 0 ? "Build these models?" : "Create these sources?";
+        return "Build these models?";
+    if (direct->fills_first)
+        return plan_has_work(virtual)
+                   ? "Stage the deployment, then rebuild the direct models and swap them in?"
+                   : "Rebuild these models? Readers keep the old tables until the swap.";
     return plan_has_work(virtual)
                ? "Stage the deployment, then drop and rebuild the direct models? Readers see those "
                  "empty meanwhile."

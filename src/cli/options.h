@@ -13,6 +13,7 @@ typedef struct {
     const char *target_dir;
     const char *start_time;
     const char *deployment_id;
+    const char *rebuild, *keep_before;
     const char *table;
     const char *retention_days, *rollback_deployments;
     const char *format;
@@ -30,6 +31,7 @@ typedef struct {
     bool changed;
     bool include_missing_upstream;
     bool full_refresh;
+    bool no_replay, allow_history_loss;
     bool latest, previous;
     bool data;
     bool apply;

@@ -269,6 +269,45 @@ static bool read_drop_limit(Inspection *inspection)
     return is_reachable(inspection);
 }
 
+/* A server that will not say is left to refuse the statements themselves. */
+static bool is_granted(Inspection *inspection, Sql privileges, Sql tables)
+{
+    Rows rows;
+    Sql sql = SQL_FORMAT(inspection->arena, "CHECK GRANT ? ON ?.?", privileges,
+                         NAME(inspection->config->database), tables);
+    return !is_reachable(inspection) || !ask(inspection, sql, 1, &rows) || rows.count == 0 ||
+           text_integer(rows.items[0].items[0]);
+}
+
+#define WORK_GRANTS "ALTER DELETE, TRUNCATE"
+#define STORAGE_GRANTS "ALTER TTL, ALTER MATERIALIZE TTL, ALTER SETTINGS, ALTER MODIFY COMMENT"
+#define VIEW_GRANTS "ALTER ADD COLUMN, ALTER DROP COLUMN, ALTER VIEW MODIFY QUERY"
+
+/* What decides how a live table can be changed. */
+static bool read_means_of_change(Inspection *inspection)
+{
+    Catalog *catalog = inspection->catalog;
+    Sql all = LITERAL("*");
+    bool has_all =
+        is_granted(inspection, LITERAL(WORK_GRANTS ", " STORAGE_GRANTS ", " VIEW_GRANTS), all);
+    catalog->moves_parts =
+        has_all || is_granted(inspection, LITERAL(WORK_GRANTS), LITERAL(WORK_PREFIX "*"));
+    catalog->alters_storage = has_all || is_granted(inspection, LITERAL(STORAGE_GRANTS), all);
+    catalog->alters_views = has_all || is_granted(inspection, LITERAL(VIEW_GRANTS), all);
+    if (!is_reachable(inspection))
+        return false;
+    Rows rows;
+    ask(inspection,
+        SQL_FORMAT(inspection->arena,
+                   "SELECT filesystemUnreserved(), countIf(engine NOT IN ('Atomic', 'Replicated',"
+                   " 'Shared')) FROM system.databases WHERE name = ?",
+                   TEXT(catalog->database)),
+        2, &rows);
+    catalog->free_bytes = rows.count ? text_integer(rows.items[0].items[0]) : 0;
+    catalog->exchanges_tables = rows.count == 0 || text_integer(rows.items[0].items[1]) == 0;
+    return is_reachable(inspection);
+}
+
 static bool read_records(Inspection *inspection)
 {
     const RecordReader *records = inspection->records;
@@ -300,7 +339,8 @@ static bool read_all(Inspection *inspection)
     return version_is_supported(inspection->version) && read_relations(inspection) &&
            read_columns(inspection) && read_paused_sources(inspection) &&
            read_records(inspection) && read_activity(inspection) && read_stopping(inspection) &&
-           read_mutations(inspection) && read_drop_limit(inspection);
+           read_mutations(inspection) && read_drop_limit(inspection) &&
+           read_means_of_change(inspection);
 }
 
 /* The catalog's own queries can trip over a table that is being dropped. */

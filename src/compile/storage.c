@@ -4,6 +4,7 @@
 #include "compile/compiler.h"
 #include "project/query_settings.h"
 #include "project/retention.h"
+#include "resource/source_kind.h"
 #include "sql/lexer.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
@@ -261,6 +262,31 @@ static void read_settings(Compiler *compiler, Model *model)
     model->replay_settings = settings_without_harm(compiler->arena, &for_replays);
 }
 
+static void read_history_column(Table *table)
+{
+    Diags *diags = table->compiler->diags;
+    Model *model = table->model;
+    const Value *name = value_at(model->header, "keep_history.time_column");
+    if (!value_is_valid(name) || !table->has_columns)
+        return;
+    const Column *column = map_get(&table->columns, name->text);
+    if (!column)
+        report_no_column(table, name->span, name->text, "'keep_history'");
+    else if (!is_time_type(table, column->type))
+        diag_hint(diag_error(diags, CODE_BAD_HISTORY_COLUMN, name->span,
+                             "model '%s' keeps its history by '%s', which is %s and not a Date, "
+                             "Date32, DateTime or DateTime64",
+                             model->name, column->name, column->type),
+                  "cast the column to one of those, without Nullable around it");
+    else if (source_is_pulled(model->source))
+        diag_hint(diag_error(diags, CODE_BAD_HISTORY_COLUMN, name->span,
+                             "model '%s' cannot keep its history, since PostgreSQL feeds it",
+                             model->name),
+                  "a rebuild pulls all rows again; remove 'keep_history'");
+    else
+        model->history_column = column->name;
+}
+
 static bool keeps_lineage(const Table *table)
 {
     const Source *source = table->model->source;
@@ -281,5 +307,6 @@ void storage_resolve(Compiler *compiler, Model *model)
     read_keys(&table);
     read_ttl(&table);
     read_settings(compiler, model);
+    read_history_column(&table);
     model->keeps_lineage = keeps_lineage(&table);
 }

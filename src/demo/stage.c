@@ -66,12 +66,13 @@ void stage_close(Stage *stage)
     demo_broker_stop(stage->shop.broker);
 }
 
-bool stage_change_model(Stage *stage)
+bool stage_change_model(Stage *stage, bool has_slip)
 {
+    const char *revenue = has_slip ? "i.quantity * p.price_cents DIV i.discount_cents"
+                                   : "i.quantity * p.price_cents - i.discount_cents";
     return write_file(stage, CHANGED_MODEL,
                       text_replace(stage->diags->arena, asset_text(EXAMPLE CHANGED_MODEL),
-                                   "i.quantity * p.price_cents",
-                                   "i.quantity * p.price_cents - i.discount_cents"));
+                                   "i.quantity * p.price_cents", revenue));
 }
 
 static bool read_number(Stage *stage, Sql sql, int64_t *number)

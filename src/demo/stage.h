@@ -18,8 +18,9 @@ typedef struct {
 bool stage_open(Stage *stage, Diags *diags);
 void stage_close(Stage *stage);
 
-/* Edits the model order_lines so that its revenue takes discounts off. */
-bool stage_change_model(Stage *stage);
+/* Edits the model order_lines so that its revenue takes discounts off. With `has_slip` it divides
+ * by them instead, and most are zero. */
+bool stage_change_model(Stage *stage, bool has_slip);
 
 typedef struct {
     int64_t sent, landed, orders, lines;

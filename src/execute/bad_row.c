@@ -36,16 +36,19 @@ static bool is_about_a_row(const Reply *reply)
 }
 
 /* The replay's own model, unless the message names the view of one below it. */
-static const Model *model_at_fault(Arena *arena, const PlanEntry *root, const char *message)
+static const Model *model_at_fault(const Plan *plan, const PlanEntry *root, const char *message)
 {
+    Arena *arena = plan->arena;
+    const Manifest *filled = plan->fills_first ? plan->shadows : plan->manifest;
     static const char words[] = "while pushing to view ";
     const char *place = strstr(message, words);
     Strings parts = text_split(arena, place ? place + strlen(words) : "", " .`:");
     for (size_t i = 1; i < parts.count; i++) {
         EACH(j, root->propagated) {
             const Model *model = root->propagated.items[j]->model;
-            if (text_equal(parts.items[i], model->view) ||
-                text_equal(parts.items[i], model->dead_letter_view))
+            const Model *named = filled->models.items[model->index];
+            if (text_equal(parts.items[i], named->view) ||
+                text_equal(parts.items[i], named->dead_letter_view))
                 return model;
         }
     }
@@ -183,11 +186,12 @@ void bad_row_explain(const Plan *plan, const Execution *execution)
     const FillStep *fill =
         execution->failed_step ? step_as(execution->failed_step, STEP_FILL) : NULL;
     const Reply *reply = &execution->failed_reply;
-    if (!execution->failure || !fill || fill->rows != ROWS_REPLAYED || !is_about_a_row(reply))
+    if (!execution->failure || !fill ||
+        (fill->rows != ROWS_REPLAYED && fill->rows != ROWS_CAUGHT_UP) || !is_about_a_row(reply))
         return;
     Arena *arena = plan->arena;
     const PlanEntry *root = plan_entry_named(plan, fill->model);
-    const Model *model = model_at_fault(arena, root, reply->message);
+    const Model *model = model_at_fault(plan, root, reply->message);
     BadRowSearch search = {arena,
                            plan,
                            client_node(execution->client, execution->failed_node),

@@ -14,8 +14,7 @@ static size_t shard_of(const Runner *runner, size_t node)
     return cluster ? cluster->nodes.items[node].shard : 0;
 }
 
-/* The name under which a parameter's value is kept for that node. */
-static const char *value_name(const Runner *runner, const Parameter *parameter, size_t node)
+const char *runner_value_name(const Runner *runner, const Parameter *parameter, size_t node)
 {
     return parameter->is_per_node ? text_format(runner->arena, "%s@%zu", parameter->name, node)
                                   : parameter->name;
@@ -48,7 +47,10 @@ static NodeRequest make_node_request(const Runner *runner, const Statement *stat
     if (parameter)
         PUSH(runner->arena, sent.request.settings,
              (Setting){text_format(runner->arena, "param_%s", parameter->name),
-                       map_get(&runner->parameters, value_name(runner, parameter, node))});
+                       map_get(&runner->parameters, runner_value_name(runner, parameter, node))});
+    if (runner->round)
+        chunk_add_parameters(runner->arena, &runner->round->chunks[node], runner->round->number,
+                             &sent.request.settings);
     return sent;
 }
 
@@ -94,7 +96,7 @@ static bool note_answer(Runner *runner, const Step *step, const NodeRequest *sen
                             sent->node, holds);
     if (test && test->keeps) {
         const char *value = cells ? cells->items[cells->count - 1] : NULL;
-        map_put(&runner->parameters, value_name(runner, test->keeps, sent->node),
+        map_put(&runner->parameters, runner_value_name(runner, test->keeps, sent->node),
                 value ? value : "0");
     }
     return holds;
@@ -133,6 +135,14 @@ static void keep_ticking(void *context)
     runner_tick(runner);
 }
 
+bool runner_includes_node(const Runner *runner, const Statement *statement, size_t node)
+{
+    const ChunkRound *round = runner->round;
+    return statement_runs_on(statement, runner->topology, node) &&
+           control_includes_node(&runner->execution->control, node) &&
+           (!round || round->number < round->chunks[node].count);
+}
+
 Reply runner_dispatch(Runner *runner, const Statement *statement, const Request *request)
 {
     Client *client = runner->execution->client;
@@ -141,8 +151,7 @@ Reply runner_dispatch(Runner *runner, const Statement *statement, const Request 
                              .on_wait = keep_ticking,
                              .context = runner};
     for (size_t i = 0; i < client_node_count(client); i++) {
-        if (statement_runs_on(statement, runner->topology, i) &&
-            control_includes_node(&runner->execution->control, i))
+        if (runner_includes_node(runner, statement, i))
             PUSH(runner->arena, requests.list, make_node_request(runner, statement, request, i));
     }
     if (requests.list.count == 0)

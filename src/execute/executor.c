@@ -42,11 +42,12 @@ static bool recover(Runner *runner, const LockOwner *owner, bool is_sure_of_lock
     Reply reply;
     Poll poll = poll_start(RECOVERY_PATIENCE_MS);
     do
-        reply = recover_run(client, runner->arena, runner->database, owner);
+        reply = recover_run(client, runner->arena, runner->database, owner, &runner->finished_swap);
     while (reply.failure && poll_again(&poll));
     if (!reply.failure)
         return true;
 
+    runner->is_handed_over = true;
     if (is_sure_of_lock)
         recover_sources(client, runner->arena, runner->database, owner);
     Diag *diag =
@@ -54,20 +55,43 @@ static bool recover(Runner *runner, const LockOwner *owner, bool is_sure_of_lock
                      message_without_echo(runner->arena, reply.message));
     diag_note(diag, NOWHERE,
               "the lock is still held%s; a background process keeps trying for two minutes",
-              runner->paused_sources == 0     ? ""
-              : client_node_count(client) > 1 ? " and a source may still be paused on that node"
-                                              : " and a source is still paused");
+              runner->paused_sources.count == 0 ? ""
+              : client_node_count(client) > 1   ? " and a source may still be paused on that node"
+                                                : " and a source is still paused");
     diag_hint(diag, "if the server is away for longer, run 'stb unlock' when it is back");
     return false;
+}
+
+/* Recovery may have finished a swap that the run did not. */
+static void settle_models(Runner *runner)
+{
+    Execution *execution = runner->execution;
+    const FinishedSwap *swap = &runner->finished_swap;
+    execution->unfinished = control_unfinished(&execution->control);
+    execution->swapped = execution->control.swapped;
+    for (size_t i = 0; !runner->is_handed_over && i < swap->models.count; i++) {
+        const char *model = swap->models.items[i];
+        strings_remove(swap->is_spoiled ? &execution->swapped : &execution->unfinished, model);
+        strings_add_once(runner->arena,
+                         swap->is_spoiled ? &execution->unfinished : &execution->swapped, model);
+        execution->has_changed_models = true;
+    }
 }
 
 static void describe_what_is_left(Runner *runner, Diag *diag)
 {
     Execution *execution = runner->execution;
-    execution->unfinished = control_unfinished(&execution->control);
+    const SwapStep *swap = execution->control.swap;
+    settle_models(runner);
     if (!diag)
         return;
-    if (execution->unfinished.count > 0)
+    if (execution->swapped.count > 0 && !execution->has_run_all_steps)
+        diag_note(diag, NOWHERE, "swapped in all the same, complete and live: %s",
+                  text_name_list(runner->arena, &execution->swapped));
+    if (swap && swap->models.count > 0 && (runner->is_handed_over || runner->lock_watch.is_lost))
+        diag_note(diag, NOWHERE, "the swap of %s may have begun; if so, the clean-up finishes it",
+                  text_name_list(runner->arena, &swap->models));
+    else if (execution->unfinished.count > 0)
         diag_note(diag, NOWHERE, "left unfinished%s: %s",
                   runner->lock_watch.is_lost ? " by this run" : ", so missing or with too few rows",
                   text_name_list(runner->arena, &execution->unfinished));
@@ -105,7 +129,8 @@ static void reclaim_to_clean_up(Runner *runner)
     LockState lock;
     if (lock_read(client, runner->arena, runner->database, &lock).failure || lock.is_held)
         return;
-    if (runner->paused_sources > 0 || recover_finds_work(client, runner->arena, runner->database))
+    if (runner->paused_sources.count > 0 ||
+        recover_finds_work(client, runner->arena, runner->database))
         lock_claim(client, runner->arena, runner->database, runner->prefixes, &runner->owner);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     int64_t elapsed_ms;
     int64_t read_rows, total_rows; /* 0 if unknown */
+    int64_t eta_ms;                /* the time to go; 0 if unknown */
     const char *blocker;           /* what a drain is waiting for, or NULL */
 } Progress;
 
@@ -39,6 +40,8 @@ typedef struct {
     /* Called after the last step, under the lock. It is to call `tick` often while it
      * waits, and reports and returns false if it fails. */
     bool (*audit)(void *context, void (*tick)(void *runner), void *runner);
+    /* The same for a STEP_AUDIT. */
+    bool (*audit_ahead)(void *context, void (*tick)(void *runner), void *runner);
 
     /* Set by execution_run. */
     Outcome outcome;
@@ -50,6 +53,7 @@ typedef struct {
     bool has_run_all_steps;
     Control control;    /* what the steps have found out */
     Strings unfinished; /* the models that were dropped and not refilled */
+    Strings swapped;    /* those whose new tables are live, even if the run has failed */
     bool has_changed_models;
 } Execution;
 

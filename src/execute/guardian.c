@@ -39,6 +39,16 @@ static const Cluster *read_cluster(Arena *arena, const json_t *nodes)
     return cluster->nodes.count > 0 ? cluster : NULL;
 }
 
+static json_t *completions_json(const Completions *completions)
+{
+    json_t *list = json_array();
+    EACH(i, *completions)
+        json_array_append_new(list,
+                              JSON_OBJECT({"name", json_text(completions->items[i].relation)},
+                                          {"sql", json_text(sql_text(completions->items[i].sql))}));
+    return list;
+}
+
 /* The orders travel through the pipe, where no other process can read the password. */
 static const char *write_orders(Arena *arena, const Connection *connection, const char *database,
                                 const LockOwner *owner)
@@ -53,13 +63,8 @@ static const char *write_orders(Arena *arena, const Connection *connection, cons
         {"password", json_text(connection->password)}, {"secure", json_boolean(connection->secure)},
         {"ca_file", json_text(connection->ca_file)}, {"settings", settings},
         {"database", json_text(database)}, {"owner", json_text(lock_owner_to_json(arena, owner))});
-    json_t *completions = json_array();
-    EACH(i, owner->recovery.completions)
-        json_array_append_new(
-            completions,
-            JSON_OBJECT({"absent", json_text(owner->recovery.completions.items[i].relation)},
-                        {"sql", json_text(sql_text(owner->recovery.completions.items[i].sql))}));
-    json_object_set_new(orders, "completions", completions);
+    json_object_set_new(orders, "completions", completions_json(&owner->recovery.completions));
+    json_object_set_new(orders, "secrets", completions_json(&owner->recovery.secrets));
     json_object_set_new(orders, "nodes", cluster_json(connection->cluster));
     return text_format(arena, "%s\n", json_to_line(arena, orders));
 }
@@ -86,7 +91,7 @@ static Completions read_completions(Arena *arena, const json_t *list)
     Completions completions = {0};
     for (size_t i = 0; i < json_array_size(list); i++)
         PUSH(arena, completions,
-             (Completion){json_get_text(arena, json_array_get(list, i), "absent"),
+             (Completion){json_get_text(arena, json_array_get(list, i), "name"),
                           sql_parsed(json_get_text(arena, json_array_get(list, i), "sql"))});
     return completions;
 }
@@ -131,17 +136,20 @@ int guardian_watch(Arena *arena)
     const char *database = json_get_text(arena, orders, "database");
     const char *owner_json = json_get_text(arena, orders, "owner");
     Completions completions = read_completions(arena, json_object_get(orders, "completions"));
+    Completions secrets = read_completions(arena, json_object_get(orders, "secrets"));
     json_decref(orders);
     if (!owner_json)
         return EXIT_FAILURE;
     LockOwner owner = lock_owner_from_json(arena, owner_json);
     owner.recovery.completions = completions;
+    owner.recovery.secrets = secrets;
 
     Client *client = client_open(arena, &connection);
     bool is_done;
     for (Poll poll = poll_start(PATIENCE_MS);;) {
         Arena scratch = {0};
-        Failure failure = recover_run(client, &scratch, database, &owner).failure;
+        Failure failure =
+            recover_run(client, &scratch, database, &owner, &(FinishedSwap){0}).failure;
         arena_free(&scratch);
         is_done = !failure;
         if (is_done || failure == FAILURE_LOGIN || !poll_again(&poll))

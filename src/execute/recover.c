@@ -8,6 +8,7 @@
 #include "state/lock.h"
 #include "state/records.h"
 #include "workflow/drain_sql.h"
+#include "workflow/swap_record.h"
 #include "workflow/workflow.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     const LockOwner *owner;
     Strings unfinished; /* the ids of the deployments that the run was building */
     bool lock_is_out_of_reach;
+    bool *is_mid_swap; /* by node: it must stay as it is, until its swap can be finished */
     Reply failure;
 } Recovery;
 
@@ -51,7 +53,7 @@ static bool on_each_node(Recovery *recovery, bool (*action)(Recovery *))
     bool ok = true;
     for (size_t i = 0; i < client_node_count(recovery->home); i++) {
         recovery->client = client_node(recovery->home, i);
-        ok &= action(recovery);
+        ok &= !(recovery->is_mid_swap && recovery->is_mid_swap[i]) && action(recovery);
     }
     recovery->client = recovery->home;
     return ok;
@@ -149,13 +151,16 @@ static bool drop_work(Recovery *recovery, const Rows *objects, bool views)
     return true;
 }
 
-/* Dropping the table of a witness would fail the inserts that still run through it. */
-static bool drain_witnesses(Recovery *recovery, const Rows *objects)
+/* Dropping a journal or the table of a witness would fail the inserts that still run through it. */
+static bool drain_recorders(Recovery *recovery, const Rows *objects)
 {
-    bool has_witness = false;
-    EACH(i, *objects)
-        has_witness |= text_starts_with(objects->items[i].items[0], WORK_PREFIX "seen_");
-    if (!has_witness)
+    bool is_written_to = false;
+    EACH(i, *objects) {
+        const char *name = objects->items[i].items[0];
+        is_written_to |= text_starts_with(name, WORK_PREFIX "seen_") ||
+                         text_starts_with(name, WORK_PREFIX "journal_");
+    }
+    if (!is_written_to)
         return true;
     const char *blocker = NULL;
     const LockOwner *owner = recovery->owner;
@@ -175,7 +180,8 @@ static Reply list_work_objects(Client *client, Arena *arena, const char *databas
     return client_read(client, arena,
                        SQL_FORMAT(arena,
                                   "SELECT name, engine FROM system.tables"
-                                  " WHERE database = ? AND startsWith(name, ?)",
+                                  " WHERE database = ? AND startsWith(name, ?)"
+                                  " ORDER BY engine NOT IN ('View', 'Distributed')",
                                   TEXT(database), TEXT(WORK_PREFIX)));
 }
 
@@ -184,7 +190,7 @@ static bool remove_work_objects(Recovery *recovery)
     Reply reply = list_work_objects(recovery->client, recovery->arena, recovery->database);
     Rows objects = reply_rows(recovery->arena, &reply);
     return went_well(recovery, reply) && drop_work(recovery, &objects, true) &&
-           drain_witnesses(recovery, &objects) && drop_work(recovery, &objects, false);
+           drain_recorders(recovery, &objects) && drop_work(recovery, &objects, false);
 }
 
 static void find_unfinished_deployments(Recovery *recovery)
@@ -224,7 +230,44 @@ static bool detach_unfinished_deployments(Recovery *recovery)
     return went_well(recovery, reply) && drop_work(recovery, &objects, true);
 }
 
-Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner)
+static bool still_holds_lock(void *recovery)
+{
+    return holds_lock(recovery);
+}
+
+static bool drop_swap_record(Recovery *recovery)
+{
+    Sql sql = SQL_FORMAT(recovery->arena, "DROP VIEW IF EXISTS ?.? SYNC", NAME(recovery->database),
+                         NAME(SWAP_RECORD));
+    return holds_lock(recovery) &&
+           went_well(recovery, client_execute(recovery->client, recovery->arena, sql));
+}
+
+/* The first node comes last, since it records the models as finished. It keeps its record for as
+ * long as another node needs it. */
+static void finish_swap(Recovery *recovery, FinishedSwap *outcome)
+{
+    size_t count = client_node_count(recovery->home);
+    bool has_begun, are_all_done = true;
+    bool is_known = went_well(recovery, swap_is_recorded(recovery->home, recovery->arena,
+                                                         recovery->database, &has_begun));
+    recovery->is_mid_swap = NEW_ARRAY(recovery->arena, bool, count);
+    for (size_t node = count; (has_begun || !is_known) && node-- > 0;) {
+        recovery->client = client_node(recovery->home, node);
+        outcome->is_spoiled |= is_known && !are_all_done;
+        SwapFinishing finishing = {recovery->client, recovery->arena, recovery->database,
+                                   recovery->owner,  node == 0,       still_holds_lock,
+                                   recovery,         outcome};
+        bool is_done = is_known && went_well(recovery, swap_finish(&finishing)) &&
+                       ((node == 0 && !are_all_done) || drop_swap_record(recovery));
+        recovery->is_mid_swap[node] = !is_done;
+        are_all_done &= is_done;
+    }
+    recovery->client = recovery->home;
+}
+
+Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner,
+                  FinishedSwap *swap)
 {
     Recovery recovery = {client, client, arena, database, .owner = owner};
     /* A statement that was on its way when the run died may arrive after the first kill, so the
@@ -233,11 +276,14 @@ Reply recover_run(Client *client, Arena *arena, const char *database, const Lock
     if (!holds_lock(&recovery))
         return recovery.failure;
     on_each_node(&recovery, stop_statements);
+    finish_swap(&recovery, swap);
+    bool is_swap_settled = !recovery.failure.failure || swap->models.count == 0;
     find_unfinished_deployments(&recovery);
     on_each_node(&recovery, detach_unfinished_deployments);
     if (on_each_node(&recovery, resume_sources))
         on_each_node(&recovery, complete_replacements);
-    if (on_each_node(&recovery, remove_work_objects) && !recovery.failure.failure)
+    if (is_swap_settled && on_each_node(&recovery, remove_work_objects) &&
+        !recovery.failure.failure)
         went_well(&recovery, lock_release(client, arena, database, owner->run_id));
     return recovery.failure;
 }
@@ -264,6 +310,9 @@ void recover_sources(Client *client, Arena *arena, const char *database, const L
     for (size_t i = 1; i < client_node_count(client); i++) {
         recovery.client = client_node(client, i);
         stop_statements(&recovery);
-        resume_sources(&recovery);
+        bool is_mid_swap;
+        if (!swap_is_recorded(recovery.client, arena, database, &is_mid_swap).failure &&
+            !is_mid_swap)
+            resume_sources(&recovery);
     }
 }

@@ -4,12 +4,15 @@
 
 #include "catalog/lock_owner.h"
 #include "clickhouse/client.h"
+#include "execute/finish_swap.h"
 
-/* Stops the run's statements. Then, as long as it holds the lock: drops the materialized views of
- * a deployment that it did not finish, resumes the sources that it paused or was replacing, drops
- * the work objects and releases the lock. Safe to repeat. Returns the first failure. On a cluster
- * it does what it can on every node, and keeps the lock until all are in order. */
-Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner);
+/* Stops the run's statements. Then, as long as it holds the lock: finishes a swap that it began,
+ * drops the materialized views of a deployment that it did not finish, resumes the sources that it
+ * paused or was replacing, drops the work objects and releases the lock. Safe to repeat. Returns
+ * the first failure. On a cluster it does what it can on every node, and keeps the lock until all
+ * are in order. `swap` is set if there was one. */
+Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner,
+                  FinishedSwap *swap);
 
 /* Only the first of those, which needs no lock. */
 void recover_statements(Client *client, Arena *arena, const LockOwner *owner);

@@ -46,6 +46,10 @@ static void read_progress(Runner *runner, Arena *scratch)
             sum.total_rows += text_integer(rows.items[j].items[1]);
         }
     }
+    if (runner->round) {
+        runner_note_chunk_progress(runner, sum.read_rows);
+        return;
+    }
     /* A shard that is done is no longer listed, so only what is left to read can be told. */
     Progress *progress = &runner->progress;
     if (sum.total_rows > progress->total_rows)
@@ -60,9 +64,10 @@ static void keep_records(Runner *runner, bool is_busy)
     if (!runner->is_locked)
         return;
     Client *client = is_busy ? beside(runner) : runner->execution->client;
-    if (is_busy)
+    bool is_beat_due = clock_ms() - runner->beat_ms >= HEARTBEAT_MS;
+    if (is_busy || is_beat_due)
         lock_watch_poll(runner, client);
-    if (clock_ms() - runner->beat_ms >= HEARTBEAT_MS && !runner->lock_watch.is_lost) {
+    if (is_beat_due && !runner->lock_watch.is_lost) {
         Arena scratch = {0};
         runner->beat_ms = clock_ms();
         run_log_event(run_log, "run_heartbeat", NULL, json_object());
@@ -70,7 +75,8 @@ static void keep_records(Runner *runner, bool is_busy)
         arena_free(&scratch);
     }
     /* History can wait until the sources flow again, unless the server keeps us waiting anyway. */
-    if (runner->paused_sources == 0 || (is_busy && clock_ms() - runner->started_ms > HEARTBEAT_MS))
+    if (runner->paused_sources.count == 0 ||
+        (is_busy && clock_ms() - runner->started_ms > HEARTBEAT_MS))
         run_log_flush_if_due(run_log, client);
 }
 
@@ -83,7 +89,7 @@ void runner_tick(void *context)
         return;
     runner->progress_ms = clock_ms();
     Arena scratch = {0};
-    if (fills_model(runner->step) && observer->wants_row_counts)
+    if (fills_model(runner->step) && runner->requests && observer->wants_row_counts)
         read_progress(runner, &scratch);
     arena_free(&scratch);
     runner->progress.elapsed_ms = clock_ms() - runner->started_ms;
@@ -116,7 +122,7 @@ static Request make_request(Runner *runner, const Statement *statement)
     return request;
 }
 
-static Reply send_statement(Runner *runner, const Statement *statement)
+Reply runner_send(Runner *runner, const Statement *statement)
 {
     Request request = make_request(runner, statement);
     Reply reply = runner_dispatch(runner, statement, &request);
@@ -218,6 +224,9 @@ static bool tolerate(Runner *runner, const Step *step, const Reply *reply)
     if (!attempt || reply->failure != FAILURE_SERVER || runner->lock_watch.is_lost ||
         (attempt->hint_unless_denied && !is_denied))
         return false;
+    /* A full disk is no reason to go on in another way, which may promise less. */
+    if (reply->code == SERVER_NOT_ENOUGH_SPACE && !attempt->warning)
+        return false;
     control_set(&runner->execution->control, attempt->refused);
     warn(runner, CODE_NOT_RECORDED, reply->message, attempt->warning);
     if (is_denied && !attempt->warning)
@@ -226,15 +235,27 @@ static bool tolerate(Runner *runner, const Step *step, const Reply *reply)
     return true;
 }
 
+static bool changes_models(const Workflow *workflow, const Statement *statement)
+{
+    Phase phase = statement->step.phase;
+    if (statement->is_bookkeeping || statement->step.kind == STEP_DRAIN)
+        return false;
+    return workflow->works_aside ? phase == PHASE_TEARDOWN || phase == PHASE_REALIZATION
+                                 : phase != PHASE_PREPARATION && phase != PHASE_PREFLIGHT;
+}
+
 static bool run_statement(Runner *runner, const Statement *statement)
 {
     const Step *step = &statement->step;
-    runner->paused_sources += step->kind == STEP_PAUSE;
-    runner->execution->has_changed_models |=
-        !statement->is_bookkeeping && step->phase != PHASE_PREPARATION &&
-        step->phase != PHASE_PREFLIGHT && step->kind != STEP_DRAIN;
-    Reply reply = send_statement(runner, statement);
-    runner->paused_sources -= step->kind == STEP_RESUME;
+    const PauseStep *pause = step_as(step, STEP_PAUSE), *resume = step_as(step, STEP_RESUME);
+    const FillStep *fill = step_as(step, STEP_FILL);
+    if (pause)
+        strings_add_once(runner->arena, &runner->paused_sources, pause->source);
+    runner->execution->has_changed_models |= changes_models(runner->execution->workflow, statement);
+    Reply reply =
+        fill && fill->parts ? runner_send_chunks(runner, fill) : runner_send(runner, statement);
+    if (resume)
+        strings_remove(&runner->paused_sources, resume->source);
 
     bool has_answer = statement_is_query(statement) && !reply.failure;
     report_result(
@@ -263,13 +284,25 @@ static void run_broker_step(Runner *runner, const BrokerStep *step)
                                        .error = failure});
 }
 
+static bool run_audit_step(Runner *runner, const Step *step)
+{
+    Execution *execution = runner->execution;
+    if (execution->audit_ahead(execution->context, runner_tick, runner)) {
+        report_result(runner, (StepResult){step, .written_rows = -1, .returned_rows = -1});
+        return true;
+    }
+    execution->failed_step = step;
+    runner->failure = runner->diags->list.items[runner->diags->list.count - 1];
+    return false;
+}
+
 static bool may_send(Runner *runner, const Step *step)
 {
     const Statement *statement = step_statement(step);
     const BrokerStep *broker = step_as(step, STEP_BROKER);
-    bool is_change =
-        runner->is_locked && (broker ? broker->task == BROKER_REWIND
-                                     : text_equal(statement_intent(statement), "mutation"));
+    bool is_change = runner->is_locked &&
+                     (broker ? broker->task == BROKER_REWIND
+                             : statement && text_equal(statement_intent(statement), "mutation"));
     if ((is_change || runner->lock_watch.is_lost) && !lock_watch_check(runner))
         return false;
     if (is_change && !(statement && statement->is_bookkeeping))
@@ -292,6 +325,8 @@ static bool perform(void *context, const Step *step)
     runner->progress = (Progress){0};
     if (statement)
         return run_statement(runner, statement);
+    if (step->kind == STEP_AUDIT)
+        return run_audit_step(runner, step);
     run_broker_step(runner, step_as(step, STEP_BROKER));
     return true;
 }

@@ -10,6 +10,7 @@
 #include "operation/preview.h"
 #include "plan/cutover.h"
 #include "plan/cutover/staging.h"
+#include "plan/fill_first/shadows.h"
 #include "plan/planner.h"
 #include "report/build_result.h"
 #include "report/run_files.h"
@@ -23,7 +24,7 @@ static const Workflow *plan_build(Operation *operation)
                                &build->request, &operation->run_log.catalog);
     if (!build->plan)
         return NULL;
-    operation->model_count = build->plan->entries.count;
+    operation->model_count = build->plan->entries.count + build->plan->altered.count;
     operation->run_log.deployment_id = build->plan->staging ? build->plan->staging->id : NULL;
     return &build->plan->workflow;
 }
@@ -57,6 +58,8 @@ static void describe(const Operation *operation, json_t *started)
     Strings executed = {0}, read = {0};
     EACH(i, plan->entries)
         PUSH(arena, executed, text_format(arena, "model:%s", plan->entries.items[i]->model->name));
+    EACH(i, plan->altered)
+        PUSH(arena, executed, text_format(arena, "model:%s", plan->altered.items[i]->model->name));
     EACH(i, plan->prerequisites) {
         const Input *input = plan->prerequisites.items[i].input;
         PUSH(arena, read,
@@ -68,7 +71,7 @@ static void describe(const Operation *operation, json_t *started)
         {"observabilityMs", json_integer(0)}, {"planningMs", json_integer((json_int_t)planning_ms)},
         {"totalMs", json_integer((json_int_t)build->compile_ms + planning_ms)});
     JSON_SET(started, {"displayCommand", json_text(build_command_text(arena, &build->request))},
-             {"selectedNodeCount", json_integer((json_int_t)plan->entries.count)},
+             {"selectedNodeCount", json_integer((json_int_t)executed.count)},
              {"selectors", json_strings(&build->request.select)},
              {"startTime", json_text(build->request.start_time)},
              {"executedLogicalIds", json_strings(&executed)},
@@ -102,35 +105,41 @@ static void warn_of_lost_exactness(Build *build)
     }
 }
 
-static void report_failed_audits(const Build *build)
+/* Returns the finding, or NULL if none has failed. */
+static Diag *report_failed_audits(const Build *build)
 {
     const AuditRun *run = &build->audits;
+    Diags *diags = build->operation.diags;
     Strings names = {0};
     EACH(i, run->results) {
         const AuditResult *result = &run->results.items[i];
         if (result->failing_rows > 0 && result->audit->severity == SEVERITY_ERROR)
-            PUSH(build->operation.diags->arena, names, result->audit->name);
+            PUSH(diags->arena, names, result->audit->name);
     }
-    if (names.count == 0)
-        return;
-    Diag *diag = diag_error(build->operation.diags, CODE_AUDIT_FAILED, NOWHERE, "%s %s failed",
-                            names.count == 1 ? "audit" : "audits",
-                            text_name_list(build->operation.diags->arena, &names));
-    diag_note(diag, NOWHERE, "the build itself is complete, and the new tables are live");
+    return names.count == 0 ? NULL
+                            : diag_error(diags, CODE_AUDIT_FAILED, NOWHERE, "%s %s failed",
+                                         names.count == 1 ? "audit" : "audits",
+                                         text_name_list(diags->arena, &names));
 }
 
 /* A staged deployment has its audits run later, by `stb deployment audit`. */
+static AuditList audits_of(const Plan *plan, bool with_altered)
+{
+    bool *is_built = NEW_ARRAY(plan->arena, bool, plan->manifest->models.count);
+    EACH(i, plan->entries)
+        is_built[plan->entries.items[i]->model->index] = plan->cutover->replaces_in_place;
+    EACH(i, plan->altered)
+        is_built[plan->altered.items[i]->model->index] = with_altered;
+    return audits_reading_only(plan->arena, plan->project, is_built);
+}
+
 static bool audit(Operation *operation, void (*tick)(void *runner), void *runner)
 {
     Build *build = (Build *)operation;
-    const Plan *plan = build->plan;
-    bool *is_live = NEW_ARRAY(plan->arena, bool, plan->manifest->models.count);
-    EACH(i, plan->entries)
-        is_live[plan->entries.items[i]->model->index] = plan->cutover->replaces_in_place;
     build->audits = (AuditRun){operation->client,
                                operation->diags,
                                build->manifest,
-                               audits_reading_only(plan->arena, build->manifest, is_live),
+                               audits_of(build->plan, build->request.no_replay),
                                .run_log = &operation->run_log,
                                .trigger = "build",
                                .on_wait = tick,
@@ -138,12 +147,61 @@ static bool audit(Operation *operation, void (*tick)(void *runner), void *runner
     return build->audits.audits.count == 0 || audits_run(&build->audits);
 }
 
+typedef struct {
+    const Plan *plan;
+    void (*tick)(void *runner);
+    void *runner;
+} ShadowAudit;
+
+static const char *shadow_name(const Model *model, void *context)
+{
+    const Plan *plan = ((const ShadowAudit *)context)->plan;
+    return shadow_of(plan, plan->entry_of[model->index])->relation;
+}
+
+static void tick_for_shadows(void *context)
+{
+    const ShadowAudit *shadows = context;
+    shadows->tick(shadows->runner);
+}
+
+/* Only those that could stop the swap. An audit with a warm-up says that it is not to be believed
+ * so early. The results are not recorded, since they are of no live table. */
+static bool audit_ahead(Operation *operation, void (*tick)(void *runner), void *runner)
+{
+    Build *build = (Build *)operation;
+    ShadowAudit shadows = {build->plan, tick, runner};
+    AuditList all = audits_of(build->plan, false), deciding = {0};
+    EACH(i, all) {
+        if (all.items[i]->severity == SEVERITY_ERROR && all.items[i]->warmup_seconds == 0)
+            PUSH(build->plan->arena, deciding, all.items[i]);
+    }
+    build->audits = (AuditRun){operation->client,
+                               operation->diags,
+                               build->manifest,
+                               deciding,
+                               DEFER_NEVER,
+                               .relation_of = shadow_name,
+                               .on_wait = tick_for_shadows,
+                               .context = &shadows};
+    bool has_run = audits_run(&build->audits);
+    build->audits.context = NULL;
+    Diag *failure = has_run ? report_failed_audits(build) : NULL;
+    if (failure)
+        diag_note(failure, NOWHERE, "that is on the new tables, so they were not swapped in");
+    build->has_failed_ahead = failure != NULL;
+    return has_run && !failure;
+}
+
 static Outcome conclude(Operation *operation)
 {
     Build *build = (Build *)operation;
     if (operation->execution.outcome == OUTCOME_SUCCEEDED) {
         warn_of_lost_exactness(build);
-        report_failed_audits(build);
+        Diag *failure = report_failed_audits(build);
+        if (failure)
+            diag_note(failure, NOWHERE,
+                      "the build itself is complete, and the new tables are live");
         build->letters =
             letter_counts_read(operation->client, build->plan, clock_ms() - build->approved_ms);
     }
@@ -163,9 +221,17 @@ static json_t *summary(const Operation *operation)
 
 int build_run(Build *build)
 {
-    static const OperationKind kind = {
-        "build",    plan_build, describe, check,   approve,
-        is_current, audit,      conclude, summary, .records_are_changes = false};
+    static const OperationKind kind = {"build",
+                                       plan_build,
+                                       describe,
+                                       check,
+                                       approve,
+                                       is_current,
+                                       audit,
+                                       conclude,
+                                       summary,
+                                       .records_are_changes = false,
+                                       .audit_ahead = audit_ahead};
     build->operation.config = build->manifest->config;
     build->operation.mode = build->request.mode;
     build->request.is_build = true;

@@ -17,8 +17,9 @@ typedef struct {
     void *context;
 
     /* Set by build_run. */
-    Plan *plan;      /* NULL if it was refused */
-    AuditRun audits; /* their verdicts do not change the execution's outcome */
+    Plan *plan;            /* NULL if it was refused */
+    AuditRun audits;       /* their verdicts do not change the execution's outcome */
+    bool has_failed_ahead; /* they are those of the new tables, and stopped the swap */
     LetterCounts letters;
     int64_t approved_ms;
 } Build;

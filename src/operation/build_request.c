@@ -7,7 +7,10 @@
 bool build_settle_request(Diags *diags, const Manifest *manifest, PlanRequest *request)
 {
     if (request->start_time &&
-        !(request->start_time = start_time_parse(diags, request->start_time)))
+        !(request->start_time = start_time_parse(diags, "--start-time", request->start_time)))
+        return false;
+    if (request->keep_before &&
+        !(request->keep_before = start_time_parse(diags, "--keep-before", request->keep_before)))
         return false;
     bool is_virtual = plan_request_has_mode(diags->arena, manifest, request, MODE_VIRTUAL);
     request->mode = is_virtual ? MODE_VIRTUAL : MODE_DIRECT;
@@ -18,6 +21,19 @@ bool build_is_mixed(Arena *arena, const Manifest *manifest, const PlanRequest *r
 {
     return request->mode == MODE_VIRTUAL &&
            plan_request_has_mode(arena, manifest, request, MODE_DIRECT);
+}
+
+static void add_option(Arena *arena, Strings *words, const char *option, const char *value)
+{
+    if (!value)
+        return;
+    PUSH(arena, *words, option);
+    PUSH(arena, *words, value);
+}
+
+static const char *time_word(Arena *arena, const char *time)
+{
+    return time ? text_format(arena, "%sZ", text_replace(arena, time, " ", "T")) : NULL;
 }
 
 Strings build_command_words(Arena *arena, const PlanRequest *request)
@@ -34,15 +50,14 @@ Strings build_command_words(Arena *arena, const PlanRequest *request)
         PUSH(arena, words, "--include-missing-upstream");
     if (request->full_refresh)
         PUSH(arena, words, "--full-refresh");
-    if (request->deployment_id) {
-        PUSH(arena, words, "--deployment-id");
-        PUSH(arena, words, request->deployment_id);
-    }
-    if (request->start_time) {
-        PUSH(arena, words, "--start-time");
-        PUSH(arena, words,
-             text_format(arena, "%sZ", text_replace(arena, request->start_time, " ", "T")));
-    }
+    if (request->no_replay)
+        PUSH(arena, words, "--no-replay");
+    if (request->allows_history_loss)
+        PUSH(arena, words, "--allow-history-loss");
+    add_option(arena, &words, "--rebuild", request->rebuild);
+    add_option(arena, &words, "--deployment-id", request->deployment_id);
+    add_option(arena, &words, "--start-time", time_word(arena, request->start_time));
+    add_option(arena, &words, "--keep-before", time_word(arena, request->keep_before));
     return words;
 }
 

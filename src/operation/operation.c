@@ -55,11 +55,17 @@ static bool audit(void *context, void (*tick)(void *runner), void *runner)
     return !operation->kind->audit || operation->kind->audit(operation, tick, runner);
 }
 
+static bool audit_ahead(void *context, void (*tick)(void *runner), void *runner)
+{
+    Operation *operation = context;
+    return operation->kind->audit_ahead(operation, tick, runner);
+}
+
 static Outcome execute(Operation *operation, const Workflow *workflow)
 {
-    operation->execution =
-        (Execution){operation->client, &operation->run_log, workflow,      operation->observer,
-                    is_current,        operation,           .audit = audit};
+    operation->execution = (Execution){
+        operation->client, &operation->run_log, workflow,       operation->observer,
+        is_current,        operation,           .audit = audit, .audit_ahead = audit_ahead};
     execution_run(&operation->execution);
     return operation->kind->conclude ? operation->kind->conclude(operation)
                                      : operation->execution.outcome;

@@ -44,6 +44,9 @@ typedef struct OperationKind {
     /* For the history, once the execution has succeeded. */
     json_t *(*summary)(const Operation *operation);
     bool records_are_changes; /* for a build they are only bookkeeping */
+
+    /* For a workflow that has a STEP_AUDIT; see Execution. */
+    bool (*audit_ahead)(Operation *operation, void (*tick)(void *runner), void *runner);
 } OperationKind;
 
 /* Returns the exit code. However it ends, the run is recorded if there is a database for that. */

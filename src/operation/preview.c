@@ -17,7 +17,19 @@ static bool stays_as_it_is(const Input *input, void *context)
 {
     const Plan *plan = context;
     const Relation *relation = catalog_relation(plan->catalog, input_relation(input));
-    return !plan_entry(plan, input) && relation && relation->absent_on.count == 0;
+    bool is_altered = input->model && plan_altered(plan, input->model);
+    return !plan_entry(plan, input) && !is_altered && relation && relation->absent_on.count == 0;
+}
+
+/* An altered model, or one that may read a column which that loses. */
+static bool is_touched_by_alter(const Plan *plan, const Model *model)
+{
+    for (size_t i = 0; plan->request.no_replay && i < model->inputs.count; i++) {
+        const Model *input = model->inputs.items[i].model;
+        if (input && plan_altered(plan, input))
+            return true;
+    }
+    return plan_altered(plan, model);
 }
 
 /* A preview trusts what the server is running already. A build does not, since a function or a
@@ -29,6 +41,10 @@ static bool analyse(Client *client, Diags *diags, Plan *plan)
         if (plan->request.is_build || !plan_model_is_as_built(plan, plan->entries.items[i]))
             PUSH(plan->arena, models, plan->entries.items[i]->model);
     }
+    for (size_t i = 0; plan->altered.count > 0 && i < plan->manifest->models.count; i++) {
+        if (!plan->entry_of[i] && is_touched_by_alter(plan, plan->manifest->models.items[i]))
+            PUSH(plan->arena, models, plan->manifest->models.items[i]);
+    }
     Analysis analysis = {client,          plan->manifest,
                          diags,           .exists = stays_as_it_is,
                          .context = plan, .database = plan->catalog->database};
@@ -38,7 +54,8 @@ static bool analyse(Client *client, Diags *diags, Plan *plan)
         const Model *model = manifest_model(plan->manifest, skip->subject.name);
         plan_warn(plan, model, CODE_NOT_ANALYSED, model->relation,
                   "'%s' was not fully checked, so a mistake may show only %s: %s", model->name,
-                  plan->cutover->words.mistakes_show, skip->reason);
+                  plan->fills_first || plan->staging ? "during the build" : "after the drop",
+                  skip->reason);
     }
     return is_sound;
 }

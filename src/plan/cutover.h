@@ -35,7 +35,6 @@ struct Cutover {
 
     /* Parts of other findings. */
     struct {
-        const char *mistakes_show; /* "... a mistake may show only ..." */
         const char *mend_nodes, *remove_leftovers;
         const char *repeats_go, *repeats_would_go;
         const char *force_rebuild; /* follows "select 'x' too" */
@@ -43,7 +42,7 @@ struct Cutover {
     } words;
 };
 
-extern const Cutover drop_first_cutover, stable_view_cutover;
+extern const Cutover in_place_cutover, stable_view_cutover;
 
 #define HINT_OTHER_MODE                                                                            \
     "a database is never converted between modes; give the target another 'database', or first "   \

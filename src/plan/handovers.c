@@ -18,6 +18,10 @@ static void describe_declared(Anchor *anchor, const Input *input, Arena *arena)
     const Model *model = input->model;
     anchor->columns = model ? model->columns : input->source->columns;
     anchor->family = model ? engine_family(arena, model->engine) : "MergeTree";
+    if (model) {
+        anchor->order_by = text_format(arena, "(%s)", model_table_spec(arena, model).order_by);
+        anchor->partition_by = model->partition_by;
+    }
     if (model && model->settings.count > 0)
         anchor->settings_sql = settings_sql(arena, &model->settings);
 }
@@ -153,11 +157,14 @@ static const char *why_copy_may_overlap(const Plan *plan, const Handover *handov
 static void choose_method(Plan *plan, Handover *handover)
 {
     SourcePlan *source_plan = handover->source_plan;
-    if (source_plan_is_flowing(source_plan, handover->wave)) {
+    const PlanEntry *parent = plan_entry(plan, handover->input);
+    if (plan->fills_first && parent) {
+        const Handover *first = plan_first_handover(plan, parent);
+        handover->method = first && !handover_has_history(first) ? HANDOVER_NONE : HANDOVER_STILL;
+    } else if (source_plan_is_flowing(source_plan, handover->wave)) {
         handover->method = HANDOVER_PAUSE;
     } else if (source_is_managed(source_plan->source)) {
         bool is_new = handover->anchor.is_landing && !source_plan->landing_table;
-        const PlanEntry *parent = plan_entry(plan, handover->input);
         bool is_empty = is_new || (parent && parent->root->handover->method == HANDOVER_NONE);
         handover->method = is_empty ? HANDOVER_NONE : HANDOVER_STILL;
     } else {
@@ -201,11 +208,17 @@ static Sql start_of(const Plan *plan, const PlanEntry *root, bool as_planned)
     return fixed ? SQL_FORMAT(plan->arena, "least(?, ?)", fixed, moving) : moving;
 }
 
+/* A build that fills first splits all that is outside its scope at the start. */
+static size_t wave_of_handover(const Plan *plan, const PlanEntry *root)
+{
+    return plan->fills_first && !plan_entry(plan, root->model->driving) ? 0 : root->wave;
+}
+
 static Handover *new_handover(Plan *plan, const PlanEntry *root, Anchor anchor)
 {
     Handover *handover = NEW(plan->arena, Handover);
     *handover = (Handover){.index = plan->snapshot_count++,
-                           .wave = root->wave,
+                           .wave = wave_of_handover(plan, root),
                            .input = root->model->driving,
                            .anchor = anchor,
                            .source_plan = root->source_plan};
@@ -220,9 +233,10 @@ static Handover *handover_for(Plan *plan, Map *known, const PlanEntry *root)
 {
     const Input *input = root->model->driving;
     Sql start = start_of(plan, root, false);
-    const char *key = start && plan->cutover->has_windows
-                          ? root->model->name
-                          : text_format(plan->arena, "%zu %s", root->wave, input->name);
+    const char *key =
+        start && plan->cutover->has_windows
+            ? root->model->name
+            : text_format(plan->arena, "%zu %s", wave_of_handover(plan, root), input->name);
     Handover *handover = map_get(known, key);
     if (handover)
         return handover;

@@ -49,6 +49,8 @@ static const struct {
     {CODE_UNFINISHED_MUTATION, "unfinished_mutation"},
     {CODE_DEDUPLICATION_DIFFERS, "deduplication_differs"},
     {CODE_ALTERED_BY_HAND, "altered_by_hand"},
+    {CODE_DROPS_FIRST, "drops_first"},
+    {CODE_RETENTION_SHORTENED, "retention_shortened"},
 };
 
 static const char *warning_name(const char *code)
@@ -60,12 +62,23 @@ static const char *warning_name(const char *code)
     bug("the warning %s has no name", code);
 }
 
+bool plan_allows(const Plan *plan, const Model *model, const char *code)
+{
+    return manifest_allows(plan->manifest, model, code) ||
+           manifest_allows(plan->manifest, model, warning_name(code));
+}
+
+bool plan_warning_is_of_loss(const Plan *plan, const PlanWarning *warning)
+{
+    return text_equal(warning->code, CODE_RETENTION_SHORTENED) ||
+           (text_equal(warning->code, CODE_HISTORY_EXPIRED) && !plan->staging);
+}
+
 PlanWarning *plan_warn(Plan *plan, const Model *model, const char *code, const char *relation,
                        const char *form, ...)
 {
     const char *name = warning_name(code);
-    if (manifest_allows(plan->manifest, model, code) ||
-        manifest_allows(plan->manifest, model, name))
+    if (plan_allows(plan, model, code))
         return NEW(plan->arena, PlanWarning);
     Buf message = {.arena = plan->arena};
     va_list args;
@@ -92,11 +105,35 @@ PlanEntry *plan_entry_named(const Plan *plan, const char *model)
     return plan->entry_of[manifest_model(plan->manifest, model)->index];
 }
 
-const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry)
+PlanEntry *plan_altered(const Plan *plan, const Model *model)
+{
+    EACH(i, plan->altered) {
+        if (plan->altered.items[i]->model == model)
+            return plan->altered.items[i];
+    }
+    return NULL;
+}
+
+PlanEntry *plan_first_root(const Plan *plan, const PlanEntry *entry)
 {
     while (plan_entry(plan, entry->root->model->driving))
         entry = plan_entry(plan, entry->root->model->driving);
-    return entry->root->handover;
+    return entry->root;
+}
+
+const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry)
+{
+    return plan_first_root(plan, entry)->handover;
+}
+
+bool handover_has_history(const Handover *handover)
+{
+    return handover->method != HANDOVER_NONE;
+}
+
+bool handover_is_still(const Handover *handover)
+{
+    return handover->method == HANDOVER_PAUSE || handover->method == HANDOVER_STILL;
 }
 
 Strings plan_delayed_pipelines(const Plan *plan, const Source *source)

@@ -12,6 +12,7 @@ typedef struct Repeats Repeats;
 typedef struct {
     const Repeats *repeats; /* see history/repeats.h; may be NULL */
     Strings backlogged;     /* the sources that are about to start on messages that are waiting */
+    Strings losing;         /* the models whose tables hold history that a rebuild would lose */
 } DataFindings;
 
 typedef struct {
@@ -22,6 +23,9 @@ typedef struct {
     PipelineMode mode;      /* whose models to plan; the rest of the selection is another plan's */
     bool full_refresh;
     const char *deployment_id;
+    const char *rebuild;     /* one of rebuild_mode_names, or NULL for the project's */
+    const char *keep_before; /* as `start_time` */
+    bool no_replay, allows_history_loss;
     bool is_embedded;   /* only the embedded engine gets sample messages */
     int64_t planned_at; /* 0 for the snapshot's time; a plan that is made again keeps the first */
     bool is_build;      /* limits apply to builds, not to previews */
@@ -49,6 +53,7 @@ struct SourcePlan {
     Strings drifted_settings;
     const char *flaw; /* how a cluster's nodes disagree about it, or NULL */
     bool is_recreated, loads_samples;
+    const TableDifference *ttl_change; /* that the run applies to its landing table, or NULL */
     bool has_inbox;    /* from the moment that it flows in this run; see resource/inbox.h */
     bool is_upgraded;  /* it has none, and gets one at the end of the run */
     bool is_paused;    /* at some point of the run */
@@ -102,8 +107,9 @@ typedef struct {
 /* The table that a replay reads. */
 typedef struct {
     const char *name;
-    const char *family; /* of its engine */
-    Sql settings_sql;   /* or NULL */
+    const char *family;                  /* of its engine */
+    Sql settings_sql;                    /* or NULL */
+    const char *order_by, *partition_by; /* as the table has them; each may be NULL */
     Columns columns;
     const char *roles[ROLE_COUNT]; /* its columns that play them, or NULL */
     bool is_landing;
@@ -111,6 +117,7 @@ typedef struct {
 } Anchor;
 
 typedef struct Cutover Cutover;
+typedef struct KeptHistory KeptHistory; /* see history/kept_history.h */
 
 /* For virtual builds; see cutover/staging.h. */
 typedef struct Candidate Candidate;
@@ -135,6 +142,8 @@ struct Handover {
     /* What the run finds out about its snapshot; see replay/snapshot.c. */
     const Condition *snapshot_refused, *cutoff_missed;
     const Parameter *rows_before;
+    const Parameter *version; /* see replay/mutations.h */
+    const Parameter *parts;   /* of the snapshot, for its chunks; NULL if it is read whole */
 
     Sql start;         /* SQL for the time from which it replays, or NULL for all history */
     Sql planned_start; /* the same as it is now, for use before the run */
@@ -148,7 +157,7 @@ struct PlanEntry {
     Change change;
     const Relation *live, *live_view; /* what has the names of its relation and view now, or NULL */
     const Candidate *candidate;       /* NULL in a direct build */
-    bool is_kept; /* it is recorded as it is, not rebuilt; see deployments/reconcile.h */
+    bool is_kept;                     /* its table stays, since it is altered or reconciled */
 
     /* Table models only. */
     SourcePlan *source_plan;
@@ -161,7 +170,12 @@ struct PlanEntry {
     Handover *handover;     /* for a root, unless Postgres feeds it */
     const char *loss;       /* what history it loses or may lose; see history/loss.h */
     bool has_older_rows;    /* that is because it reaches further back than its input */
-    bool needs_drain; /* inserts that no pause can stop may be running through its live view */
+    bool needs_drain;     /* inserts that no pause can stop may be running through its live view */
+    bool spares_readers;  /* it only gains columns, so the models below it need no rebuild */
+    bool is_linked;       /* its parts are hard links to the published table's, not a replay */
+    bool is_frozen;       /* the split clones its live table, for a `history` */
+    KeptHistory *history; /* if it copies its older rows from the live table */
+    const char *kept_as;  /* the name under which the displaced table is kept, or NULL */
 };
 
 /* Something outside the scope that a model in scope reads. */
@@ -205,6 +219,14 @@ typedef struct {
     const Cutover *cutover;
     Staging *staging; /* NULL in a direct build */
 
+    /* Tables are filled beside the live ones and swapped in; see fill_first/order.c. Otherwise the
+     * live ones are dropped first, and the new ones attached before they are filled. */
+    bool fills_first;
+    const char *why_no_swap; /* where the plan would have preferred that; else NULL */
+    const Manifest *shadows; /* `manifest` with the names of those tables, if it fills first */
+
+    PlanEntries altered;  /* models that ALTER changes in place; they are not in scope */
+    Strings expired;      /* kept tables that it drops */
     PlanEntries entries;  /* dependencies first */
     PlanEntry **entry_of; /* by Model.index; NULL outside the scope */
     /* By Model.index: the models that the plan vouches for, which are those in scope and those that
@@ -242,9 +264,20 @@ PlanEntry *plan_entry(const Plan *plan, const Input *input);
 /* The entry of a model that a step names. */
 PlanEntry *plan_entry_named(const Plan *plan, const char *model);
 
+/* The entry of a model that is altered, or NULL. */
+PlanEntry *plan_altered(const Plan *plan, const Model *model);
+
+/* The root, in whichever wave, whose driving input is outside the scope. */
+PlanEntry *plan_first_root(const Plan *plan, const PlanEntry *entry);
+
 /* The handover through which a table model's history enters this run, in whichever wave. NULL if
  * Postgres feeds it. */
 const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry);
+
+bool handover_has_history(const Handover *handover);
+
+/* Whether nothing is written to its table while the snapshot is taken. */
+bool handover_is_still(const Handover *handover);
 
 /* Whether the source starts in this run, and feeds a model with a partition key. */
 bool source_plan_starts_partitioned(const Plan *plan, const SourcePlan *source_plan);
@@ -270,6 +303,12 @@ void source_plan_join(SourcePlan *a, SourcePlan *b);
 bool source_plan_has_history(const SourcePlan *source_plan);
 bool source_plan_is_flowing(const SourcePlan *source_plan, size_t wave);
 bool source_plan_meets_partition_limit(const SourcePlan *source_plan);
+
+/* Whether the project, or `model`, which may be NULL, silences the warning with that code. */
+bool plan_allows(const Plan *plan, const Model *model, const char *code);
+
+/* Whether it says that running the plan takes history away. */
+bool plan_warning_is_of_loss(const Plan *plan, const PlanWarning *warning);
 
 /* Returns the warning, for a hint; it is dropped if the project silences its code. */
 PlanWarning *plan_warn(Plan *plan, const Model *model, const char *code, const char *relation,

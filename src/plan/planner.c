@@ -1,10 +1,14 @@
 #include "plan/planner.h"
 
+#include "plan/alter/alter_loss.h"
+#include "plan/alter/linking.h"
 #include "plan/assemble.h"
 #include "plan/codes.h"
 #include "plan/cutover.h"
 #include "plan/cutover/direct_scope.h"
+#include "plan/fill_first/choice.h"
 #include "plan/handovers.h"
+#include "plan/history/kept_history.h"
 #include "plan/history/loss.h"
 #include "plan/history/repeats.h"
 #include "plan/preconditions/alterations.h"
@@ -47,31 +51,80 @@ static bool check_preconditions(Plan *plan, Diags *diags, size_t errors)
     return diags->errors == errors;
 }
 
-static bool choose_strategy(Plan *plan, Diags *diags, size_t errors)
+/* The stages up to the waves, which is as far as it takes to tell whether a swap is possible. */
+static Plan *plan_scope(Diags *diags, const Manifest *manifest, const Catalog *catalog,
+                        const PlanRequest *request, bool may_swap)
 {
+    static const Cutover *const cutovers[] = {
+        [MODE_DIRECT] = &in_place_cutover,
+        [MODE_VIRTUAL] = &stable_view_cutover,
+    };
+    size_t errors = diags->errors;
+    Plan *plan = plan_new(diags->arena, cutovers[request->mode], manifest, catalog, request);
+    plan->fills_first = may_swap;
+    database_state_warn(plan);
+    plan->cutover->choose_scope(plan, diags);
+    if (!check_preconditions(plan, diags, errors))
+        return NULL;
     deduplication_check(plan);
     source_plans_choose_landing_first(plan);
+    plan->fills_first = may_swap && swap_is_worthwhile(plan);
     waves_assign(plan);
-    handovers_choose(plan, diags);
-    return diags->errors == errors;
+    return plan;
+}
+
+static void warn_of_dropping(Plan *plan, SwapObstacle obstacle)
+{
+    plan->why_no_swap = obstacle.reason;
+    for (size_t i = 0; plan->cutover->replaces_in_place && i < plan->entries.count; i++) {
+        if (!plan->entries.items[i]->live)
+            continue;
+        plan_warn(plan, NULL, CODE_DROPS_FIRST, plan->entries.items[i]->live->name,
+                  "the live tables are dropped before they are refilled, since %s", obstacle.reason)
+            ->hint = obstacle.remedy;
+        return;
+    }
+}
+
+static Plan *plan_with_order(Diags *diags, const Manifest *manifest, const Catalog *catalog,
+                             const PlanRequest *request)
+{
+    RebuildMode mode = rebuild_mode_of(manifest, request);
+    Plan *plan = plan_scope(diags, manifest, catalog, request, mode != REBUILD_DROP);
+    SwapObstacle obstacle = plan && plan->fills_first ? swap_obstacle(plan) : (SwapObstacle){0};
+    if (!obstacle.reason)
+        return plan;
+    if (mode == REBUILD_SWAP) {
+        diag_hint(diag_error(diags, CODE_CANNOT_SWAP, NOWHERE,
+                             "the new tables cannot be filled beside the live ones: %s",
+                             obstacle.reason),
+                  "%s%spass --rebuild drop, which drops the live tables first",
+                  obstacle.remedy ? obstacle.remedy : "", obstacle.remedy ? "; or " : "");
+        return NULL;
+    }
+    plan = plan_scope(diags, manifest, catalog, request, false);
+    if (plan)
+        warn_of_dropping(plan, obstacle);
+    return plan;
 }
 
 /* Each stage reports all that it refuses, and the next runs only if there was nothing. */
 Plan *plan_make(Diags *diags, const Manifest *manifest, const Catalog *catalog, PlanRequest request)
 {
-    static const Cutover *const cutovers[] = {
-        [MODE_DIRECT] = &drop_first_cutover,
-        [MODE_VIRTUAL] = &stable_view_cutover,
-    };
     size_t errors = diags->errors;
-    Plan *plan = plan_new(diags->arena, cutovers[request.mode], manifest, catalog, &request);
-    database_state_warn(plan);
-    plan->cutover->choose_scope(plan, diags);
-    if (!check_preconditions(plan, diags, errors) || !choose_strategy(plan, diags, errors))
+    Plan *plan = plan_with_order(diags, manifest, catalog, &request);
+    if (plan)
+        handovers_choose(plan, diags);
+    if (!plan || diags->errors > errors)
+        return NULL;
+    linking_choose(plan);
+    kept_history_choose(plan, diags);
+    if (diags->errors > errors)
         return NULL;
 
     warn_of_mutable_references(plan);
     alterations_warn(plan);
+    alter_losses_warn(plan);
     repeats_warn(plan);
     plan_assemble(plan);
     drops_warn(plan);
@@ -137,6 +190,19 @@ static Plan *with_healing(const DataReader *data, Plan *plain, Repeats *repeats)
     return plan;
 }
 
+/* The same plan, with the steps that keep the tables which hold the only copy of some history. */
+static Plan *with_kept_tables(Diags *diags, Plan *searched)
+{
+    PlanRequest request = searched->request;
+    request.findings.losing = losses_unaccepted(searched);
+    if (request.findings.losing.count == 0 || !searched->fills_first || searched->staging)
+        return searched;
+    Plan *plan = plan_make(diags, searched->project, searched->catalog, request);
+    if (plan)
+        losses_carry_over(searched, plan);
+    return plan;
+}
+
 Plan *plan_with_data(const DataReader *data, Diags *diags, const Manifest *manifest,
                      const Catalog *catalog, PlanRequest request)
 {
@@ -145,15 +211,21 @@ Plan *plan_with_data(const DataReader *data, Diags *diags, const Manifest *manif
     Plan *plan = find_losses(data, plan_make(diags, manifest, catalog, request));
     if (!plan)
         return NULL;
-    if (repeats && (request.changed || plan->cutover->skips_unchanged) && !request.start_time)
+    if (repeats && (request.changed || plan->cutover->skips_unchanged) && !request.start_time &&
+        !request.no_replay)
         plan = with_healing(data, plan, repeats);
     request = plan->request;
     request.findings.backlogged = find_backlogs(data, plan);
     if (request.findings.backlogged.count > 0)
         plan = find_losses(data, plan_make(diags, manifest, catalog, request));
-    if (plan)
-        losses_report(plan);
-    return plan;
+    plan = plan ? with_kept_tables(diags, plan) : NULL;
+    if (!plan)
+        return NULL;
+    ask(data, plan->arena, kept_history_probes(plan, 0));
+    ask(data, plan->arena, kept_history_probes(plan, 1));
+    kept_history_estimate(plan);
+    losses_report(plan);
+    return losses_check(plan, diags) ? plan : NULL;
 }
 
 static bool is_as_built(const PlanEntry *entry)

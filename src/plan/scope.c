@@ -25,9 +25,9 @@ Plan *plan_new(Arena *arena, const Cutover *cutover, const Manifest *manifest,
     return plan;
 }
 
-PlanEntry *scope_add(Plan *plan, const Model *model, Reason reason, const Change *change)
+static PlanEntry *new_entry(Plan *plan, const Model *model, Reason reason, const Change *change)
 {
-    PlanEntry *entry = plan->entry_of[model->index] = NEW(plan->arena, PlanEntry);
+    PlanEntry *entry = NEW(plan->arena, PlanEntry);
     /* A model that is a view now may have been a table before, with a materialized view. */
     const char *view = model->view || !plan->cutover->replaces_in_place
                            ? model->view
@@ -39,6 +39,18 @@ PlanEntry *scope_add(Plan *plan, const Model *model, Reason reason, const Change
                          .live_view = catalog_relation(plan->catalog, view)};
     plan->compared[model->index] = &entry->change;
     return entry;
+}
+
+PlanEntry *scope_add(Plan *plan, const Model *model, Reason reason, const Change *change)
+{
+    return plan->entry_of[model->index] = new_entry(plan, model, reason, change);
+}
+
+void scope_add_altered(Plan *plan, const Model *model, Reason reason, const Change *change)
+{
+    PlanEntry *entry = new_entry(plan, model, reason, change);
+    entry->is_kept = true;
+    PUSH(plan->arena, plan->altered, entry);
 }
 
 const Relation *dead_letters_live_view(const Plan *plan, const Model *model)
@@ -101,7 +113,8 @@ static void find_pipelines(Plan *plan, Diags *diags)
         const Pipeline *pipeline = plan->manifest->pipelines.items[i];
         bool is_reached = false;
         EACH(j, pipeline->models)
-            is_reached |= plan->entry_of[pipeline->models.items[j]->index] != NULL;
+            is_reached |= plan->entry_of[pipeline->models.items[j]->index] ||
+                          plan_altered(plan, pipeline->models.items[j]);
         if (is_reached) {
             PUSH(plan->arena, plan->pipelines, pipeline);
             PUSH(plan->arena, names, pipeline->name);

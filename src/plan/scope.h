@@ -11,6 +11,9 @@ Plan *plan_new(Arena *arena, const Cutover *cutover, const Manifest *manifest,
 /* `model` is one of `plan->manifest`. */
 PlanEntry *scope_add(Plan *plan, const Model *model, Reason reason, const Change *change);
 
+/* For a model that is changed in place. Add them in the manifest's order. */
+void scope_add_altered(Plan *plan, const Model *model, Reason reason, const Change *change);
+
 /* Lists the entries, their prerequisites and their pipelines, once all have been added. */
 void scope_close(Plan *plan, Diags *diags);
 

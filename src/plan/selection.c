@@ -167,6 +167,26 @@ bool plan_request_has_mode(Arena *arena, const Manifest *manifest, const PlanReq
         mode);
 }
 
+static bool keeps_any_history(const Manifest *manifest)
+{
+    EACH(i, manifest->models) {
+        if (manifest->models.items[i]->history_column)
+            return true;
+    }
+    return false;
+}
+
+static void check_rebuild_mode(Diags *diags, const char *word)
+{
+    for (const char *const *name = rebuild_mode_names; word && !text_equal(word, *name); name++) {
+        if (*name)
+            continue;
+        diag_error(diags, CODE_BAD_REQUEST, NOWHERE,
+                   "--rebuild must be auto, swap or drop, not '%s'", word);
+        return;
+    }
+}
+
 static const char *find_conflict(const Manifest *manifest, const PlanRequest *request)
 {
     bool has_selection = request->select.count > 0 || request->changed;
@@ -179,6 +199,14 @@ static const char *find_conflict(const Manifest *manifest, const PlanRequest *re
         return "--start-time needs --select or --changed";
     if (request->include_missing_upstream && !has_selection)
         return "--include-missing-upstream needs --select or --changed";
+    if (request->no_replay && !has_selection)
+        return "--no-replay needs --select or --changed";
+    if (request->no_replay && (request->start_time || request->keep_before ||
+                               request->include_missing_upstream || request->rebuild))
+        return "--no-replay rebuilds nothing, so it excludes --start-time, --keep-before, "
+               "--include-missing-upstream and --rebuild";
+    if (request->keep_before && !keeps_any_history(manifest))
+        return "--keep-before is for models with 'keep_history', and the project has none";
     if (request->full_refresh && request->select.count == 0)
         return "--full-refresh needs --select";
     if (request->full_refresh && request->start_time)
@@ -197,6 +225,12 @@ static void check_virtual_options(Diags *diags, const Manifest *manifest,
                                 request->full_refresh ? "--full-refresh" : "--deployment-id");
         if (request->full_refresh)
             diag_hint(diag, "leave it out: a direct build replays all retained history anyway");
+    } else if (request->no_replay &&
+               plan_request_has_mode(diags->arena, manifest, request, MODE_VIRTUAL)) {
+        diag_hint(
+            diag_error(diags, CODE_BAD_REQUEST, NOWHERE,
+                       "--no-replay is for direct pipelines, and the selection has a virtual one"),
+            "a virtual build stages every change, so that it can be rolled back");
     } else if (id && !deployment_id_is_valid(id)) {
         diag_hint(diag_error(diags, CODE_BAD_REQUEST, NOWHERE,
                              "--deployment-id '%s' is not a valid id", id),
@@ -210,6 +244,7 @@ bool plan_check_request(Diags *diags, const Manifest *manifest, const PlanReques
     const char *conflict = find_conflict(manifest, request);
     if (conflict)
         diag_error(diags, CODE_BAD_REQUEST, NOWHERE, "%s", conflict);
+    check_rebuild_mode(diags, request->rebuild);
     selection_resolve(diags, manifest, &request->select);
     if (diags->errors == errors)
         check_virtual_options(diags, manifest, request);

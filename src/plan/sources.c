@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/agreement.h"
+#include "plan/alter/landing_ttl.h"
 #include "plan/changes/flaws.h"
 #include "plan/changes/source_state.h"
 #include "plan/codes.h"
@@ -41,7 +42,7 @@ static void refuse_object(Diags *diags, const Source *source, const char *name, 
               "a build never replaces it; correct it or drop it yourself, or rename the source");
 }
 
-static void check_objects(Plan *plan, Diags *diags, const SourcePlan *source_plan)
+static void check_objects(Plan *plan, Diags *diags, SourcePlan *source_plan)
 {
     const Source *source = source_plan->source;
     if (source_plan->kafka_table && !relation_is(source_plan->kafka_table, "Kafka"))
@@ -58,13 +59,7 @@ static void check_objects(Plan *plan, Diags *diags, const SourcePlan *source_pla
     if (difference)
         refuse_object(diags, source, source->relation, difference);
 
-    const char *live_ttl = source_plan->landing_table->ttl, *ttl = source->kafka.ttl;
-    if (!sql_ttls_equal(live_ttl, ttl))
-        plan_warn(plan, NULL, CODE_LANDING_TTL_DIFFERS, source->relation,
-                  "the TTL of '%s' is %s, and the project says %s; a build leaves it as it is",
-                  source->relation, live_ttl ? live_ttl : "none", ttl ? ttl : "none")
-            ->hint = text_format(plan->arena, "to change it: ALTER TABLE %s %s%s", source->relation,
-                                 ttl ? "MODIFY TTL " : "REMOVE TTL", ttl ? ttl : "");
+    landing_ttl_choose(plan, source_plan);
 }
 
 static void check_group(Plan *plan, Diags *diags, const SourcePlan *source_plan)
@@ -203,6 +198,11 @@ void source_plans_find(Plan *plan, Diags *diags)
             if (upstream)
                 source_plan_join(entry->source_plan, upstream->source_plan);
         }
+    }
+    EACH(i, plan->altered) {
+        PlanEntry *entry = plan->altered.items[i];
+        if (entry->change.status == QUERY_CHANGED && render_check_secrets(diags, entry->model))
+            entry->source_plan = add_source_plan(plan, diags, entry->model->source);
     }
     EACH(i, plan->watched)
         add_source_plan(plan, diags, plan->watched.items[i]);

@@ -55,7 +55,7 @@ static long take_offset(Scan *scan)
     return sign * (hours * 60 + minutes) * 60;
 }
 
-const char *start_time_parse(Diags *diags, const char *text)
+const char *start_time_parse(Diags *diags, const char *option, const char *text)
 {
     Scan scan = {.next = text_trim(diags->arena, text)};
     struct tm given = {.tm_year = take_digits(&scan, "", 4, 9999) - 1900};
@@ -82,7 +82,7 @@ const char *start_time_parse(Diags *diags, const char *text)
         strftime(seconds, sizeof seconds, "%Y-%m-%d %H:%M:%S", &utc);
         return text_format(diags->arena, "%s.%03d", seconds, milliseconds);
     }
-    Diag *diag = diag_error(diags, CODE_BAD_REQUEST, NOWHERE, "--start-time '%s' is not %s", text,
+    Diag *diag = diag_error(diags, CODE_BAD_REQUEST, NOWHERE, "%s '%s' is not %s", option, text,
                             scan.failed || *scan.next || !exists ? "a valid date or time"
                                                                  : "between 1900 and 2299");
     diag_hint(diag, "write 2031-03-09 or 2031-03-09T14:05:00; that is UTC unless it ends in an "

@@ -138,4 +138,10 @@ void waves_assign(Plan *plan)
     hold_back_poor_anchors(plan);
     find_roots(plan);
     start_joined_sources_early(plan);
+
+    /* A shadow gets no live rows, so a source starts either before the split or after the swap. */
+    for (size_t i = 0; plan->fills_first && i < plan->sources.count; i++) {
+        plan->sources.items[i]->lands_first |= plan->sources.items[i]->is_awaited;
+        plan->sources.items[i]->start_wave = plan->wave_count;
+    }
 }

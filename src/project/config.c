@@ -220,6 +220,12 @@ static void read_settings(Diags *diags, Config *config)
     config->is_mode_unknown = value_is(mode, VALUE_INVALID);
     config->name = value_text(file, "name", "");
     config->max_pipelines = value_integer(config_setting(config, "build.max_pipelines"), "", 0);
+    config->rebuild = (RebuildMode)value_integer(config_setting(config, "build.rebuild"), "", 0);
+    config->audits_before_swap =
+        value_integer(config_setting(config, "build.audit_before_swap"), "", 0);
+    config->refuses_history_loss =
+        text_equal(value_text(config_setting(config, "build.history_loss"), "", NULL), "refuse");
+    config->chunk_rows = value_integer(config_setting(config, "build.chunk_rows"), "", 0);
     config->is_production = value_integer(config->layers[LAYER_TARGET], "production", false) ||
                             text_equal(config->target, "prod") ||
                             text_equal(config->target, "production");

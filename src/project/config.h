@@ -25,6 +25,9 @@ typedef struct {
     const Cluster *cluster; /* or NULL; the host and port above are those of its first node */
 } Connection;
 
+typedef enum { REBUILD_AUTO, REBUILD_SWAP, REBUILD_DROP } RebuildMode;
+extern const char *const rebuild_mode_names[]; /* ends in NULL */
+
 /* The places where a target's settings can stand, strongest first. */
 enum { LAYER_LOCAL, LAYER_LOCAL_TARGET, LAYER_TARGET, LAYER_PROJECT, LAYER_COUNT };
 
@@ -35,8 +38,11 @@ typedef struct {
     const char *database;  /* "default" if there is none */
     bool has_database;     /* commands that read or change tables need one */
     int64_t max_pipelines; /* 0 for no limit */
-    const char *cluster;   /* its name, or NULL if the target is one server */
-    size_t shard_count;    /* 0 without a cluster */
+    RebuildMode rebuild;
+    bool audits_before_swap, refuses_history_loss;
+    int64_t chunk_rows;  /* 0 for the defaults */
+    const char *cluster; /* its name, or NULL if the target is one server */
+    size_t shard_count;  /* 0 without a cluster */
 
     const char *tool;            /* "streambuild" or "sqltide", after the project file's name */
     const char *target_database; /* as `database`, but whatever --database says */

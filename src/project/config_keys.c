@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "project/cluster.h"
+#include "project/config.h"
 #include "project/policy.h"
 
 #include <ctype.h>
@@ -60,7 +61,18 @@ static const char *check_time_zone(Value *zone)
 }
 
 static const Key scheduler_keys[] = {{"enabled", .kind = KEY_BOOL}, {0}};
-static const Key build_keys[] = {{"max_pipelines", .kind = KEY_INTEGER}, {0}};
+const char *const rebuild_mode_names[] = {"auto", "swap", "drop", NULL};
+static const char *const history_loss_names[] = {"warn", "refuse", NULL};
+
+static const Key build_keys[] = {
+    {"max_pipelines", .kind = KEY_INTEGER},
+    {"rebuild", KEY_CHOICE, .choices = rebuild_mode_names},
+    {"audit_before_swap", .kind = KEY_BOOL},
+    {"history_loss", KEY_CHOICE, .choices = history_loss_names},
+    {"chunk_rows", .kind = KEY_INTEGER},
+    {0},
+};
+
 static const Key ui_keys[] = {{"timezone", KEY_TEXT, .check = check_time_zone}, {0}};
 static const Key settings_keys[] = {{"sql_analysis", .kind = KEY_BOOL}, {0}};
 static const Key warnings_keys[] = {{"allow", KEY_LIST, .each = &warning_code_key}, {0}};

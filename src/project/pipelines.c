@@ -68,6 +68,8 @@ static const Key execution_setting_keys[] = {
     {0},
 };
 
+static const Key keep_history_keys[] = {{"time_column", KEY_TEXT, .required = true}, {0}};
+
 static const Key model_keys[] = {
     {"kind", .kind = KEY_ANY},
     {"relation_name", .kind = KEY_NAME},
@@ -86,6 +88,7 @@ static const Key model_keys[] = {
     {"replay_anchor", KEY_CHOICE, .only = TABLE, .choices = anchor_choices},
     {"replay_on_change", KEY_TABLE, .only = TABLE, .keys = replay_on_change_keys},
     {"bounded_replay_fallback", KEY_CHOICE, .only = TABLE, .choices = replay_fallback_names},
+    {"keep_history", KEY_TABLE, .only = TABLE, .keys = keep_history_keys},
     {"on_row_error", KEY_CHOICE, .only = TABLE, .choices = row_error_names},
     {0},
 };

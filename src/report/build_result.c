@@ -5,7 +5,9 @@
 #include "catalog/deployment_names.h"
 #include "execute/capture.h"
 #include "plan/cutover/staging.h"
+#include "plan/history/kept_history.h"
 #include "report/audit_report.h"
+#include "report/impact.h"
 #include "report/plan_json.h"
 #include "resource/source_kind.h"
 
@@ -77,6 +79,43 @@ static json_t *replays_json(const Plan *plan, const Execution *execution)
     return replays;
 }
 
+const char *result_split_time(const Plan *plan, const Execution *execution, const PlanEntry *entry)
+{
+    for (size_t i = 0; entry->history && i < execution->results.count; i++) {
+        const StepResult *result = &execution->results.items[i];
+        if (result->step == entry->history->finding && result->body)
+            return split_time_text(plan->arena, text_integer(text_trim(plan->arena, result->body)));
+    }
+    return NULL;
+}
+
+static json_t *history_json(const Plan *plan, const Execution *execution)
+{
+    json_t *history = json_array();
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        if (entry->history || entry->kept_as)
+            json_array_append_new(
+                history,
+                JSON_OBJECT({"model", json_text(entry->model->name)},
+                            {"keep_before", json_text(result_split_time(plan, execution, entry))},
+                            {"kept_table", json_text(entry->kept_as)}));
+    }
+    return history;
+}
+
+static json_t *altered_names(const Plan *plan)
+{
+    json_t *names = json_array();
+    EACH(i, plan->altered)
+        json_array_append_new(names, json_text(plan->altered.items[i]->model->relation));
+    EACH(i, plan->sources) {
+        if (plan->sources.items[i]->ttl_change)
+            json_array_append_new(names, json_text(plan->sources.items[i]->source->relation));
+    }
+    return names;
+}
+
 static json_t *relation_names(const ObjectActions *actions)
 {
     json_t *names = json_array();
@@ -137,7 +176,8 @@ static json_t *staging_result_json(const Plan *plan, const Execution *execution)
     }
     return JSON_OBJECT({"deployment_id", json_text(plan->staging->id)},
                        {"boundary_time", json_text(boundary_time)},
-                       {"replays", replays_json(plan, execution)},
+                       {"replays", replays_json(plan, execution)}, {"altered", altered_names(plan)},
+                       {"history", history_json(plan, execution)},
                        {"root_reports", root_reports_json(plan)});
 }
 
@@ -169,6 +209,7 @@ json_t *result_json(const Plan *plan, const Execution *execution, const AuditRun
                        {"created_sources", source_object_names(plan, true)},
                        {"dropped", relation_names(&plan->teardown)},
                        {"created", relation_names(&plan->creation)},
+                       {"altered", altered_names(plan)}, {"history", history_json(plan, execution)},
                        {"boundary_time", json_text(capture.time)}, {"boundaries", boundaries},
                        {"replays", replays_json(plan, execution)}, {"audits", audits_json(audits)});
 }
@@ -221,7 +262,7 @@ json_t *result_execution_json(const Plan *plan, const Execution *execution, cons
          json_integer((json_int_t)audits_failures(audits, SEVERITY_ERROR))},
         {"audit_warning_failure_count",
          json_integer((json_int_t)audits_failures(audits, SEVERITY_WARNING))},
-        {"statement_outcomes", outcomes},
+        {"statement_outcomes", outcomes}, {"swapped_models", json_strings(&execution->swapped)},
         {"unfinished_models", json_strings(&execution->unfinished)});
 }
 

@@ -12,6 +12,9 @@ const char *result_inexact(const Execution *execution, const Handover *handover)
 /* The execution's own outcome, unless an audit of severity error failed after it. */
 Outcome result_outcome(const Execution *execution, const AuditRun *audits);
 
+/* The time before which the model's rows were copied, in UTC; NULL if none were. */
+const char *result_split_time(const Plan *plan, const Execution *execution, const PlanEntry *entry);
+
 /* What the steps and the audits did. */
 json_t *result_json(const Plan *plan, const Execution *execution, const AuditRun *audits);
 

@@ -140,6 +140,9 @@ const char *janitor_text(Arena *arena, const JanitorPlan *janitor_plan, bool is_
     EACH(i, janitor_plan->leftover_views)
         GRID_ROW(arena, grid, janitor_plan->leftover_views.items[i], drop,
                  "it is the old name of a renamed model");
+    EACH(i, janitor_plan->expired_tables)
+        GRID_ROW(arena, grid, janitor_plan->expired_tables.items[i], drop,
+                 "it is a displaced table, and has been kept for seven days");
     Buf out = {.arena = arena};
     if (grid.count > 1) {
         grid_put(&out, &grid, "", 0);

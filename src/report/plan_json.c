@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/deployment_names.h"
+#include "report/impact.h"
 #include "resource/source_kind.h"
 
 const char *delivery_name(const char *why_inexact)
@@ -31,6 +32,10 @@ static json_t *scope_json(const Plan *plan, bool (*belongs)(Reason))
     EACH(i, plan->entries) {
         if (!belongs || belongs(plan->entries.items[i]->reason))
             json_array_append_new(nodes, model_node(plan->entries.items[i]->model));
+    }
+    EACH(i, plan->altered) {
+        if (!belongs || belongs(plan->altered.items[i]->reason))
+            json_array_append_new(nodes, model_node(plan->altered.items[i]->model));
     }
     return nodes;
 }
@@ -89,8 +94,8 @@ static json_t *entry_json(const Plan *plan, const PlanEntry *entry)
     }
     return JSON_OBJECT(
         {"model_key", model_node(model)}, {"reason", json_text(reason_names[entry->reason])},
-        {"relation_names", names}, {"resource_kinds", kinds},
-        {"driving_input_key", input_node(model->driving)},
+        {"action", json_text(entry->is_kept ? "alter" : "rebuild")}, {"relation_names", names},
+        {"resource_kinds", kinds}, {"driving_input_key", input_node(model->driving)},
         {"is_replay_root", json_boolean(entry->handover != NULL)},
         {"sql_change", change_json(plan, &entry->change)}, {"schema_changes", json_strings(&lines)},
         {"unfinished", json_boolean(entry->change.baseline.is_unfinished)});
@@ -179,6 +184,7 @@ static json_t *managed_source_json(const Plan *plan, const SourcePlan *source_pl
                        {"upgrades_consumer", json_boolean(source_plan->is_upgraded)},
                        {"created_relation_names", json_strings(&source_plan->created)},
                        {"rewinds_offsets", json_boolean(!source_plan->landing_table)},
+                       {"alters_ttl", json_boolean(source_plan->ttl_change != NULL)},
                        {"paused", json_boolean(source_plan->is_paused)},
                        {"delayed_pipeline_names", json_strings(&delayed)});
 }
@@ -220,6 +226,8 @@ static void add_models(json_t *document, const Plan *plan)
         if (plan->entries.items[i]->handover)
             json_array_append_new(roots, root_json(plan->entries.items[i]));
     }
+    EACH(i, plan->altered)
+        json_array_append_new(entries, entry_json(plan, plan->altered.items[i]));
     json_t *prerequisites = new_list(document, "prerequisite_scope");
     EACH(i, plan->prerequisites)
         json_array_append_new(prerequisites, prerequisite_json(&plan->prerequisites.items[i]));
@@ -265,6 +273,8 @@ json_t *plan_json(const Plan *plan)
 {
     json_t *document = plan->staging ? staging_json(plan) : direct_json(plan);
     add_sources(document, plan);
+    JSON_SET(document, {"impact", impact_json(plan)},
+             {"expired_kept_tables", json_strings(&plan->expired)});
     json_t *warnings = new_list(document, "warnings");
     EACH(i, plan->warnings)
         json_array_append_new(warnings, warning_json(plan, &plan->warnings.items[i]));

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "plan/cutover/staging.h"
+#include "report/impact.h"
+#include "schema/table_alter.h"
 
 #include <string.h>
 
@@ -61,13 +63,25 @@ static void put_upgrade(Page *page, const Source *source)
         put(page, "      " RESUMES_LATE);
 }
 
+static void put_new_retention(Page *page, const SourcePlan *source_plan)
+{
+    const TableDifference *change = source_plan->ttl_change;
+    put(page, "  ");
+    put_styled(page, STYLE_YELLOW, "~");
+    PUTF(page, " %s: %s\n      ttl: %s -> %s\n      %s\n", source_plan->source->name,
+         source_plan->source->relation, change->before ? change->before : "none",
+         change->after ? change->after : "none", table_alter_cost(page->arena, change));
+}
+
 static void put_sources(Page *page)
 {
     bool is_open = false;
     EACH(i, page->plan->sources) {
         const SourcePlan *source_plan = page->plan->sources.items[i];
-        if (source_plan->created.count > 0 || source_plan->is_upgraded)
+        if (source_plan->created.count > 0 || source_plan->is_upgraded || source_plan->ttl_change)
             put_heading(page, &is_open, "Sources");
+        if (source_plan->ttl_change)
+            put_new_retention(page, source_plan);
         if (source_plan->is_upgraded)
             put_upgrade(page, source_plan->source);
         if (source_plan->created.count == 0)
@@ -93,6 +107,8 @@ static void put_sources(Page *page)
         if (source_plan->lands_first)
             put(page, "      lands what is waiting in the topic before its partitioned models are "
                       "filled\n");
+        else if (page->plan->fills_first && source_plan->is_recreated)
+            put(page, "      reads nothing from then until its models are swapped in\n");
         if (source_plan->loads_samples)
             PUTF(page, "      starts with its %s, since this is the embedded engine\n",
                  text_counted(page->arena, source_plan->source->kafka.samples.count,
@@ -205,7 +221,9 @@ static const char *describe_reason(Arena *arena, const PlanEntry *entry)
         PUSH(arena, parts, "unfinished");
     if (change->baseline.flaw)
         PUSH(arena, parts, change->baseline.flaw);
-    if (change->status == QUERY_CHANGED)
+    if (entry->spares_readers)
+        PUSH(arena, parts, "columns added");
+    else if (change->status == QUERY_CHANGED)
         PUSH(arena, parts, "query changed");
     else if (change_is_of_table(change))
         PUSH(arena, parts, "table changed");
@@ -283,19 +301,57 @@ static void put_diff(Page *page, const Strings *lines)
              text_counted(page->arena, lines->count - shown, "more line"));
 }
 
-static void put_changes(Page *page)
+static void put_altered(Page *page)
 {
     bool is_open = false;
-    EACH(i, page->plan->entries) {
-        const PlanEntry *entry = page->plan->entries.items[i];
+    EACH(i, page->plan->altered) {
+        const PlanEntry *entry = page->plan->altered.items[i];
+        put_heading(page, &is_open, "Altered in place");
+        put(page, "  ");
+        put_styled(page, STYLE_YELLOW, "~");
+        PUTF(page, " %s  %s  ", entry->model->name, entry->model->relation);
+        put_styled(page, STYLE_DIM,
+                   text_format(page->arena, "(%s)", describe_reason(page->arena, entry)));
+        put(page, "\n");
+        Strings costs = alteration_costs(page->arena, entry);
+        EACH(j, costs)
+            PUTF(page, "      %s\n", costs.items[j]);
+    }
+}
+
+static void put_changes(Page *page, bool *is_open, const PlanEntries *entries)
+{
+    EACH(i, *entries) {
+        const PlanEntry *entry = entries->items[i];
         Strings table = change_table_lines(page->arena, &entry->change),
                 query = change_query_lines(page->arena, &entry->change);
         if (table.count + query.count == 0)
             continue;
-        put_heading(page, &is_open, "Changes");
+        put_heading(page, is_open, "Changes");
         PUTF(page, "  %s\n", entry->model->name);
         put_diff(page, &table);
         put_diff(page, &query);
+    }
+}
+
+static void put_impact(Page *page)
+{
+    ImpactLines lines = impact_lines(page->plan);
+    bool is_open = false;
+    EACH(i, lines) {
+        bool is_more = i > 0 && text_equal(lines.items[i].label, lines.items[i - 1].label);
+        put_heading(page, &is_open, "Impact");
+        PUTF(page, "  %-9s%s\n", is_more ? "" : lines.items[i].label, lines.items[i].text);
+    }
+}
+
+static void put_expired(Page *page)
+{
+    bool is_open = false;
+    EACH(i, page->plan->expired) {
+        put_heading(page, &is_open, "Kept tables");
+        PUTF(page, "  %s is dropped, since its seven days are over\n",
+             page->plan->expired.items[i]);
     }
 }
 
@@ -351,11 +407,15 @@ static size_t put_replays(Page *page)
                 (root->handover && root->handover->method == HANDOVER_NONE))
                 continue;
             put_heading(page, &is_open, "Replay");
-            count++;
-            PUTF(page, "  %s from %s", root->model->name,
-                 root->handover ? root->handover->anchor.name : "Postgres");
+            count += !root->is_linked;
+            if (root->is_linked)
+                PUTF(page, "  none for %s: the published parts are linked", root->model->name);
+            else
+                PUTF(page, "  %s from %s", root->model->name,
+                     root->handover ? root->handover->anchor.name : "Postgres");
             if (root->propagated.count > 0)
-                PUTF(page, ", which also fills %s below it",
+                PUTF(page,
+                     root->is_linked ? ", as for %s below it" : ", which also fills %s below it",
                      text_counted(page->arena, root->propagated.count, "model"));
             put(page, wave > 0 ? ", once the tables that it waits for are full" : "");
             if (root->handover) {
@@ -375,6 +435,18 @@ static size_t put_replays(Page *page)
     return count;
 }
 
+static const char *describe_pause(const Plan *plan, const SourcePlan *source_plan)
+{
+    if (plan->request.no_replay)
+        return "for a moment, while its views are altered";
+    if (!plan->fills_first)
+        return plan->staging ? "while tables are created but not during a replay"
+                             : "while tables are swapped but not during a replay";
+    return source_plan->kafka_table && source_plan->kafka_table->consumer_error
+               ? "from before the replay until after it, since it is stuck anyway"
+               : "for a moment before the replay and again after it";
+}
+
 static size_t put_pauses(Page *page)
 {
     bool is_open = false;
@@ -385,10 +457,8 @@ static size_t put_pauses(Page *page)
             continue;
         put_heading(page, &is_open, "Pause");
         count++;
-        PUTF(page,
-             "  source %s, while tables are %s but not during a replay; Kafka keeps what "
-             "arrives\n",
-             source_plan->source->name, page->plan->staging ? "created" : "swapped");
+        PUTF(page, "  source %s, %s; Kafka keeps what arrives\n", source_plan->source->name,
+             describe_pause(page->plan, source_plan));
         if (source_plan->leaves_group && !page->plan->request.is_embedded)
             put(page, "      " RESUMES_LATE);
         Strings delayed = plan_delayed_pipelines(page->plan, source_plan->source);
@@ -417,8 +487,11 @@ static void put_totals(Page *page, size_t replays, size_t pauses)
 {
     const Plan *plan = page->plan;
     size_t drops = plan->teardown.count, creations = plan->creation.count + plan->rebound.count;
+    size_t alterations = plan->altered.count;
+    drops += plan->expired.count;
     EACH(i, plan->sources) {
         const SourcePlan *source_plan = plan->sources.items[i];
+        alterations += source_plan->ttl_change != NULL;
         size_t upgraded = source_plan->is_upgraded ? 2 : 0;
         creations += source_plan->created.count + upgraded;
         drops += upgraded + source_plan->is_recreated +
@@ -430,10 +503,12 @@ static void put_totals(Page *page, size_t replays, size_t pauses)
                    plan->staging ? "No changes. Every model is as it is published."
                                  : "No changes. Every direct model is as it was last built.");
     else
-        put_styled(page, STYLE_BOLD,
-                   text_format(page->arena,
-                               "Plan: %zu to drop, %zu to create, %zu to replay, %zu to pause.",
-                               drops, creations, replays, pauses));
+        put_styled(
+            page, STYLE_BOLD,
+            text_format(page->arena,
+                        "Plan: %s%zu to drop, %zu to create, %zu to replay, %zu to pause.",
+                        alterations ? text_format(page->arena, "%zu to alter, ", alterations) : "",
+                        drops, creations, replays, pauses));
     put(page, "\n");
 }
 
@@ -473,9 +548,14 @@ void plan_print(const Plan *plan, bool verbose)
         PUTF(&page, "Stages deployment %s; what is published stays as it is\n", plan->staging->id);
     put_sources(&page);
     put_models(&page);
+    put_altered(&page);
     put_rebound(&page);
-    put_changes(&page);
+    put_expired(&page);
+    bool has_changes = false;
+    put_changes(&page, &has_changes, &plan->entries);
+    put_changes(&page, &has_changes, &plan->altered);
     size_t replays = put_replays(&page), pauses = put_pauses(&page);
+    put_impact(&page);
     put_warnings(&page);
     put_totals(&page, replays, pauses);
     fputs(buf_text(&page.out), stdout);

@@ -53,7 +53,7 @@ static Sql with_settings(SqlBuf *out, const Model *model)
     return sql_built(out);
 }
 
-Sql render_kept_rows(const Render *render, const Model *model)
+static Sql good_rows(const Render *render, const Model *model)
 {
     if (!model->quarantine)
         return render_query(render, model);
@@ -66,6 +66,14 @@ Sql render_kept_rows(const Render *render, const Model *model)
     put_checked_rows(&out, render, model);
     SQL(&out, "\nWHERE NOT (?)", any_flag(render->arena, model));
     return with_settings(&out, model);
+}
+
+Sql render_kept_rows(const Render *render, const Model *model)
+{
+    Sql rows = good_rows(render, model);
+    return render->filter
+               ? SQL_FORMAT(render->arena, "SELECT * FROM (\n?\n) WHERE ?", rows, render->filter)
+               : rows;
 }
 
 static Sql payload_of(Arena *arena, const Model *model)
@@ -150,6 +158,19 @@ Sql render_dead_letter_target(const Render *render)
 {
     return render_name(render,
                        render->dead_letters ? render->dead_letters : OWN_PREFIX "dead_letters");
+}
+
+Sql render_letters_transfer(const Render *render, const Strings *models)
+{
+    Arena *arena = render->arena;
+    Sql target = render_dead_letter_target(render), names = sql_texts(arena, models);
+    return SQL_FORMAT(
+        arena,
+        "INSERT INTO ? (" LETTER_COLUMNS ")\nSELECT " LETTER_COLUMNS " FROM ?\n"
+        "WHERE model_name IN (?) AND (model_name, ?) NOT IN (\n"
+        "    SELECT known.model_name, ?\n    FROM ? AS known WHERE known.model_name IN (?))",
+        target, render_name(render, render->letters_to), names, letter_key(arena, LITERAL("")),
+        letter_key(arena, LITERAL("known.")), target, names);
 }
 
 Sql render_dead_letter_table(const Render *render)

@@ -13,6 +13,15 @@ Sql render_bad_rows(const Render *render, const Model *model);
 
 Sql render_dead_letters(const Render *render, const Model *model);
 
+/* The query of one of a table model's two materialized views, with the settings that it needs. */
+Sql render_view_query(const Render *render, const Model *model, bool is_of_bad_rows);
+
+#define LETTER_COLUMNS                                                                             \
+    "model_name, failed_columns, payload,\n  kafka_partition, kafka_offset, quarantined_at"
+
+/* An insert of those models' rows in `render->letters_to` that are not among the dead letters. */
+Sql render_letters_transfer(const Render *render, const Strings *models);
+
 /* The name of the dead letters' table, quoted and qualified. */
 Sql render_dead_letter_target(const Render *render);
 

@@ -25,6 +25,10 @@ struct Render {
     Sql engine;               /* optional: what a table is created with, in place of its own */
     const char *dead_letters; /* optional: that table's name, if not as in a new database */
     const char *comment;      /* optional: for a model's or a landing table, or a terminal view */
+    const char *letters_to;   /* optional: a table that takes bad rows in place of that one */
+    Sql filter;               /* optional: a condition that the rows of a model's table must meet */
+    bool replaces;            /* a terminal view takes the place of whatever has its name */
+    bool is_filled;           /* a refreshable view waits for its schedule before it first pulls */
 };
 
 /* The author's text, with only the refs replaced. */

@@ -18,11 +18,20 @@ static void put_view_settings(SqlBuf *out, const Render *render, const Model *mo
              LITERAL("allow_experimental_refreshable_materialized_view = 1"));
     if (render_joins_across_shards(render, model))
         PUSH(render->arena, settings, LITERAL(JOIN_ACROSS_SHARDS));
-    bool has_clause =
-        model->quarantine ? model->quarantine->settings != NULL : model->ends_in_settings;
+    bool has_clause = !render->filter && (model->quarantine ? model->quarantine->settings != NULL
+                                                            : model->ends_in_settings);
     if (settings.count > 0)
         SQL(out, "? ?", has_clause ? LITERAL(",") : LITERAL("\nSETTINGS"),
             sql_join(render->arena, &settings, LITERAL(", ")));
+}
+
+Sql render_view_query(const Render *render, const Model *model, bool is_of_bad_rows)
+{
+    SqlBuf out = {.arena = render->arena};
+    sql_add(&out,
+            is_of_bad_rows ? render_dead_letters(render, model) : render_kept_rows(render, model));
+    put_view_settings(&out, render, model, !is_of_bad_rows && model_is_pulled(model));
+    return sql_built(&out);
 }
 
 static Sql create_view(const Render *render, const Object *object)
@@ -33,9 +42,9 @@ static Sql create_view(const Render *render, const Object *object)
     SQL(&out, "CREATE MATERIALIZED VIEW ?", render_name(render, object->name));
     if (refresh)
         SQL(&out, "\nREFRESH ?\n", refresh);
-    SQL(&out, "?TO ? AS\n?", refresh ? LITERAL("") : LITERAL(" "),
-        render_name(render, model->relation), render_kept_rows(render, model));
-    put_view_settings(&out, render, model, refresh != NULL);
+    SQL(&out, "?TO ? ?AS\n?", refresh ? LITERAL("") : LITERAL(" "),
+        render_name(render, model->relation), LITERAL_IF(refresh && render->is_filled, "EMPTY "),
+        render_view_query(render, model, false));
     return sql_built(&out);
 }
 
@@ -43,8 +52,9 @@ static Sql create_dead_letter_view(const Render *render, const Object *object)
 {
     SqlBuf out = {.arena = render->arena};
     SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\n?", render_name(render, object->name),
-        render_dead_letter_target(render), render_dead_letters(render, object->model));
-    put_view_settings(&out, render, object->model, false);
+        render->letters_to ? render_name(render, render->letters_to)
+                           : render_dead_letter_target(render),
+        render_view_query(render, object->model, true));
     return sql_built(&out);
 }
 

@@ -12,8 +12,9 @@ static Sql create_view(const Render *render, const Object *object)
     /* Without the parentheses, ClickHouse 25.8 takes the word COMMENT for an alias. */
     if (render->comment)
         query = SQL_FORMAT(render->arena, "(\n?\n)\nCOMMENT ?", query, TEXT(render->comment));
-    return SQL_FORMAT(render->arena, "CREATE VIEW ? AS\n?", render_name(render, model->relation),
-                      query);
+    return SQL_FORMAT(render->arena, "CREATE ?VIEW ? AS\n?",
+                      LITERAL_IF(render->replaces, "OR REPLACE "),
+                      render_name(render, model->relation), query);
 }
 
 static Objects objects(Arena *arena, const Model *model, bool is_sharded)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "operation/build_request.h"
 #include "operation/preview.h"
+#include "report/impact.h"
 #include "report/plan_json.h"
 #include "server/api.h"
 #include "server/state.h"
@@ -25,6 +26,10 @@ static bool read_request(Call *call, PlanRequest *request)
                              call_text(call, body, "start_time"),
                              .full_refresh = call_switch(call, body, "full_refresh"),
                              .deployment_id = call_text(call, body, "deployment_id"),
+                             .rebuild = call_text(call, body, "rebuild"),
+                             .keep_before = call_text(call, body, "keep_before"),
+                             .no_replay = call_switch(call, body, "no_replay"),
+                             .allows_history_loss = call_switch(call, body, "allow_history_loss"),
                              .is_embedded = client_connection(call->queries.client)->embedded};
     EACH(i, request->select) {
         if (text_starts_with(request->select.items[i], "-"))
@@ -40,7 +45,10 @@ static json_t *entry_json(Arena *arena, const PlanEntry *entry)
     Strings query = change_query_lines(arena, &entry->change),
             table = change_table_lines(arena, &entry->change);
     bool exists = entry->change.baseline.relation;
+    Strings costs = entry->is_kept ? alteration_costs(arena, entry) : (Strings){0};
     return JSON_OBJECT({"name", json_text(entry->model->name)},
+                       {"action", json_text(entry->is_kept ? "alter" : "rebuild")},
+                       {"costs", json_strings(&costs)},
                        {"reason", json_text(reason_names[entry->reason])},
                        {"exists", json_boolean(exists)}, {"sql_diff", json_strings(&query)},
                        {"schema_diff", json_strings(&table)});
@@ -91,9 +99,11 @@ static json_t *phase_json(const Plan *plan)
     json_t *models = json_array(), *replays = json_array();
     EACH(i, plan->entries) {
         json_array_append_new(models, entry_json(plan->arena, plan->entries.items[i]));
-        if (plan->entries.items[i]->handover)
+        if (plan->entries.items[i]->handover && !plan->entries.items[i]->is_linked)
             json_array_append_new(replays, replay_json(plan, plan->entries.items[i]));
     }
+    EACH(i, plan->altered)
+        json_array_append_new(models, entry_json(plan->arena, plan->altered.items[i]));
     return JSON_OBJECT({"mode", json_text(pipeline_mode_names[plan->request.mode])},
                        {"has_work", json_boolean(plan_has_work(plan))}, {"models", models},
                        {"replays", replays}, {"protections", protections_json(plan)},

@@ -16,7 +16,9 @@ typedef struct {
     const char *keys;
 } Route;
 
-#define PLAN_KEYS "select changed include_missing_upstream full_refresh start_time deployment_id"
+#define PLAN_KEYS                                                                                  \
+    "select changed include_missing_upstream full_refresh start_time deployment_id "               \
+    "rebuild keep_before no_replay allow_history_loss"
 #define MESSAGE_KEYS "partitions clock from to first_offset last_offset filters"
 
 static const Route routes[] = {

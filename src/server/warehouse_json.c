@@ -7,6 +7,7 @@
 #include "catalog/lock_owner.h"
 #include "catalog/metadata.h"
 #include "plan/changes/drift.h"
+#include "plan/changes/fingerprint.h"
 #include "report/deployment_json.h"
 #include "resource/all_table.h"
 #include "resource/inbox.h"
@@ -80,6 +81,11 @@ static json_t *model_state_json(const Picture *picture, const Model *model)
     Strings drift = drift_of(&scratch, picture->manifest, picture->catalog, model);
     json_t *state = JSON_OBJECT({"backing", json_text(relation ? relation->name : NULL)},
                                 {"drift", json_strings(&drift)});
+    const Fingerprint *record = map_get(&picture->catalog->fingerprints, model->name);
+    if (record && record->metadata && model->pipeline->mode == MODE_DIRECT)
+        JSON_SET(state,
+                 {"query_since",
+                  json_text_if_any(fingerprint_read(&scratch, record->metadata).query_since)});
     if (relation && has_size(relation))
         JSON_SET(state, {"rows", json_integer((json_int_t)relation->rows)},
                  {"bytes", json_integer((json_int_t)relation->bytes)});

@@ -357,3 +357,20 @@ const char *sql_called_function(Arena *arena, const SqlNode *node)
         return NULL;
     }
 }
+
+bool sql_reads_clock(const SqlNode *node)
+{
+    static const char *const clocks[] = {
+        "current_timestamp", "current_date", "localtimestamp", "now",       "now64",
+        "nowInBlock",        "nowInBlock64", "today",          "yesterday", "curdate",
+        "UTCTimestamp",      "UTC_timestamp"};
+    enum { WITHOUT_PARENTHESES = 3 };
+    size_t count = node->kind == AST_CALL   ? COUNT(clocks)
+                   : node->kind == AST_NAME ? WITHOUT_PARENTHESES
+                                            : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (text_equal_any_case(node->text, clocks[i]))
+            return true;
+    }
+    return false;
+}

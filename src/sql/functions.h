@@ -13,3 +13,6 @@ const char *sql_aggregate_base(const char *name);
 /* The function that a node stands for ("plus" for `a + b`), or NULL if it is no call by any
  * spelling. A call's name is as it was written. */
 const char *sql_called_function(Arena *arena, const SqlNode *node);
+
+/* Whether the node itself is now(), today() or the like. */
+bool sql_reads_clock(const SqlNode *node);

@@ -142,3 +142,12 @@ const SqlNode *sql_query_behind(const SqlNode *table)
     const SqlNode *cte = sql_find_cte(table->first);
     return cte ? cte->last : table->first->kind == AST_QUERY ? table->first : NULL;
 }
+
+bool sql_mentions(const SqlNode *tree, const char *name)
+{
+    SQL_WALK(node, tree) {
+        if ((node->kind == AST_NAME || node->kind == AST_PART) && text_equal(node->text, name))
+            return true;
+    }
+    return false;
+}

@@ -115,6 +115,9 @@ const SqlNode *sql_unaliased(const SqlNode *node);
 /* The last part of a name: "c" for `a.b.c`. */
 const char *sql_name_last(const SqlNode *name);
 
+/* Whether any name in the tree, or any part of one, is this. */
+bool sql_mentions(const SqlNode *tree, const char *name);
+
 /* The leftmost SELECT of a query. */
 const SqlNode *sql_first_select(const SqlNode *query);
 

@@ -99,6 +99,19 @@ static bool run_model_state(Control *control, const ModelStateStep *step,
     return true;
 }
 
+static bool run_swap(Control *control, const SwapStep *step, const Performer *performer)
+{
+    Performer to_the_end = {performer->perform, .context = performer->context};
+    control->swap = step;
+    if (!control_run(control, &step->opening, &to_the_end) ||
+        !control_run(control, &step->body, &to_the_end))
+        return false;
+    control->swap = NULL;
+    EACH(i, step->models)
+        PUSH(control->arena, control->swapped, step->models.items[i]);
+    return control_run(control, &step->closing, &to_the_end);
+}
+
 static bool run_step(Control *control, const Step *step, const Performer *performer)
 {
     switch (step->kind) {
@@ -108,6 +121,8 @@ static bool run_step(Control *control, const Step *step, const Performer *perfor
         return run_retry(control, step_as(step, STEP_RETRY), performer);
     case STEP_MODEL_STATE:
         return run_model_state(control, step_as(step, STEP_MODEL_STATE), performer);
+    case STEP_SWAP:
+        return run_swap(control, step_as(step, STEP_SWAP), performer);
     default:
         return performer->perform(performer->context, step);
     }

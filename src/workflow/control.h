@@ -19,6 +19,8 @@ typedef struct {
     size_t *failed_tries;        /* by the index of a RetryStep's `again` */
     const Condition *where;      /* of the IF_TRUE_ON_NODE block that is running, or NULL */
     Map unfinished;              /* by model name; NULL once it is refilled */
+    const SwapStep *swap;        /* the one that has begun and not ended, or NULL */
+    Strings swapped;             /* the models of those that have ended */
 } Control;
 
 Control control_new(Arena *arena, const Workflow *workflow, size_t node_count);

@@ -36,11 +36,13 @@ typedef enum {
     STEP_PULL,
 
     STEP_BROKER,
+    STEP_AUDIT, /* a plain Step: the audits, over the tables that are not live yet */
 
     /* These hold other steps. */
     STEP_IF,
     STEP_RETRY,
     STEP_MODEL_STATE,
+    STEP_SWAP,
 } StepKind;
 
 typedef struct {
@@ -106,7 +108,8 @@ typedef enum {
     CLEANUP_NONE,
     CLEANUP_ATTACH, /* the relation */
     CLEANUP_START,
-    CLEANUP_SEND, /* the statement itself, if the relation is absent */
+    CLEANUP_SEND,  /* the statement itself, if the relation is absent */
+    CLEANUP_DRAIN, /* waits for this consumer, as 'database.table', before it drops work tables */
 } CleanupKind;
 
 typedef struct {
@@ -180,9 +183,12 @@ typedef struct {
 } CaptureStep;
 
 typedef enum {
-    ROWS_REPLAYED, /* the model's query over history */
-    ROWS_COPIED,   /* older ones, from the table that it replaces */
-    ROWS_REJECTED, /* those that a replay left out, as dead letters */
+    ROWS_REPLAYED,  /* the model's query over history */
+    ROWS_COPIED,    /* older ones, from the table that it replaces */
+    ROWS_REJECTED,  /* those that a replay left out, as dead letters */
+    ROWS_CAUGHT_UP, /* the model's query over what has arrived during the build */
+    ROWS_COUNTED,   /* figures of what the input still gives, for a work table */
+    ROWS_LINKED,    /* all parts of the table that it replaces, as hard links */
 } FilledRows;
 
 /* An insert of a model's history. It is sent with a deduplication token of its own. */
@@ -191,6 +197,9 @@ typedef struct {
     FilledRows rows;
     const char *model, *from;
     bool has_authored_settings;
+    /* If set, it is sent once for each chunk of the parts that this lists; see chunks.h. */
+    const Parameter *parts;
+    int64_t chunk_rows;
 } FillStep;
 
 /* Waits for the first refresh of a model that pulls its rows. */
@@ -255,6 +264,17 @@ typedef struct {
     const Condition *refused;
     Steps fallback; /* runs after `body` if that is true; it is not counted among the statements */
 } ModelStateStep;
+
+/* Makes filled tables the live ones. `opening` stores `body` on the server, and `closing` removes
+ * it. If the run ends between the two, recovery runs `body` again from its start, with `resumed`
+ * set, so it must be right from any state that it can leave. Ctrl-C does not split it. */
+typedef struct {
+    Step step;
+    Strings models;
+    const Condition *resumed;
+    const Condition *spoiled; /* the tables are fed, but may lack rows */
+    Steps opening, body, closing;
+} SwapStep;
 
 /* The step as the struct of its kind, or NULL if it is of another. */
 const void *step_as(const Step *step, StepKind kind);

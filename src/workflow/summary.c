@@ -15,6 +15,7 @@ static void collect(Arena *arena, LeafSteps *leaves, const Steps *steps, bool is
         const IfStep *choice = step_as(step, STEP_IF);
         const RetryStep *retry = step_as(step, STEP_RETRY);
         const ModelStateStep *state = step_as(step, STEP_MODEL_STATE);
+        const SwapStep *swap = step_as(step, STEP_SWAP);
         if (choice) {
             collect(arena, leaves, &choice->body, is_exceptional || !is_usually_taken(choice));
         } else if (retry) {
@@ -22,6 +23,10 @@ static void collect(Arena *arena, LeafSteps *leaves, const Steps *steps, bool is
             collect(arena, leaves, &retry->body, is_exceptional);
         } else if (state) {
             collect(arena, leaves, &state->body, is_exceptional);
+        } else if (swap) {
+            collect(arena, leaves, &swap->opening, is_exceptional);
+            collect(arena, leaves, &swap->body, is_exceptional);
+            collect(arena, leaves, &swap->closing, is_exceptional);
         } else {
             PUSH(arena, *leaves, (LeafStep){step, is_exceptional});
         }
@@ -130,6 +135,10 @@ RecoveryPlan workflow_recovery(const Workflow *workflow)
         if (cleanup->kind == CLEANUP_SEND)
             PUSH(arena, recovery.completions,
                  (Completion){cleanup->relation, statement_sent_sql(statement)});
+        if (cleanup->kind == CLEANUP_DRAIN)
+            strings_add_once(arena, &recovery.consumers, cleanup->relation);
+        if (workflow->works_aside && statement->secret_sql && !statement->is_bookkeeping)
+            PUSH(arena, recovery.secrets, (Completion){statement->step.id, statement->secret_sql});
         const DrainStep *drain = step_as(&statement->step, STEP_DRAIN);
         for (size_t j = 0; drain && j < drain->consumers.count; j++)
             strings_add_once(arena, &recovery.consumers, drain->consumers.items[j]);

@@ -138,6 +138,11 @@ void workflow_add_fill(Workflow *workflow, FillStep fill)
     APPEND(workflow, STEP_FILL, fill);
 }
 
+void workflow_add_audit(Workflow *workflow, Step step)
+{
+    APPEND(workflow, STEP_AUDIT, step);
+}
+
 void workflow_add_broker_step(Workflow *workflow, BrokerStep step)
 {
     APPEND(workflow, STEP_BROKER, step);
@@ -162,6 +167,14 @@ ModelStateStep *workflow_add_model_state(Workflow *workflow, Strings models, boo
     return APPEND(
         workflow, STEP_MODEL_STATE,
         (ModelStateStep){.models = models, .are_finished = are_finished, .refused = refused});
+}
+
+SwapStep *workflow_add_swap(Workflow *workflow, Strings models, const char *subject)
+{
+    SwapStep swap = {.models = models};
+    swap.resumed = condition_new(workflow, "swap_resumed", subject);
+    swap.spoiled = condition_new(workflow, "swap_spoiled", subject);
+    return APPEND(workflow, STEP_SWAP, swap);
 }
 
 void workflow_open(Workflow *workflow, Steps *steps)

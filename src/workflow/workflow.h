@@ -25,6 +25,9 @@ typedef struct {
     size_t condition_count;
     const char *aftermath; /* the state after a failure, unless that is a direct build's */
 
+    /* Only its steps of teardown and realization touch a model. */
+    bool works_aside;
+
     /* For the builder. */
     LIST(OpenBlock) open;
     Map ids;
@@ -58,6 +61,7 @@ void workflow_add_drain(Workflow *workflow, Statement statement, Strings consume
 CaptureStep *workflow_add_capture(Workflow *workflow, CaptureStep capture);
 void workflow_add_fill(Workflow *workflow, FillStep fill);
 void workflow_add_pull(Workflow *workflow, Statement statement, const char *model);
+void workflow_add_audit(Workflow *workflow, Step step);
 void workflow_add_broker_step(Workflow *workflow, BrokerStep step);
 
 /* These append an empty step that holds others. Fill its blocks under INSIDE. */
@@ -66,6 +70,8 @@ RetryStep *workflow_add_retry(Workflow *workflow, const Condition *again, size_t
                               const Condition *given_up);
 ModelStateStep *workflow_add_model_state(Workflow *workflow, Strings models, bool are_finished,
                                          const Condition *refused);
+
+SwapStep *workflow_add_swap(Workflow *workflow, Strings models, const char *subject);
 
 /* What is added in the statement that follows goes into `steps`. It must not be left by `return` or
  * `break`. */

@@ -39,27 +39,28 @@ def producing(topic: Topic) -> Iterator[None]:
         topic.stop()
 
 
-def time_pause(site: Site) -> tuple[Sample, Sample]:
-    """From the start of the pause's first statement to the end of its last, and from there until
-    the next new row has landed."""
-    paused = resumed = 0.0
+def time_pauses(site: Site) -> list[Sample]:
+    """The pause for the split and the one for the swap, each from the start of its first statement
+    to the end of its last, and the time from the second until the next new row has landed."""
+    starts, ends = [], []
     with site.start(*BUILD, "--events") as build:
         for event in map(json.loads, build.stdout):
             verb = (event.get("stepId") or "").partition("_source_")[0]
             if event["event"] == "statement_started" and verb in ("pause", "detach"):
-                paused = time.perf_counter()
+                starts.append(time.perf_counter())
             if event["event"] == "statement_completed" and verb in ("resume", "attach"):
-                resumed = time.perf_counter()
-    if build.returncode != 0 or not 0 < paused < resumed:
-        raise SystemExit("a build failed, or did not pause its source")
+                ends.append(time.perf_counter())
+    if build.returncode != 0 or not len(starts) == len(ends) == 2:
+        raise SystemExit("a build failed, or did not pause its source twice")
     site.wait_for_new_rows("raw__feed_0")
-    return Sample(resumed - paused), Sample(time.perf_counter() - resumed)
+    pauses = [Sample(end - start) for start, end in zip(starts, ends)]
+    return [*pauses, Sample(time.perf_counter() - ends[-1])]
 
 
 def report_pauses(site: Site, how: str, runs: int) -> None:
-    pauses, waits = zip(*[time_pause(site) for _ in range(runs)])
-    report(f"{how}: the pause", pauses)
-    report(f"{how}: then until new rows land", waits)
+    names = ("the pause for the split", "the pause for the swap", "then until new rows land")
+    for name, samples in zip(names, zip(*[time_pauses(site) for _ in range(runs)])):
+        report(f"{how}: {name}", samples)
 
 
 def pause(folder: Path) -> None:

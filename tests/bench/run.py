@@ -9,6 +9,7 @@ import building
 import compiling
 import live
 import replaying
+import scaling
 
 PARTS = {
     "small": compiling.small,
@@ -18,6 +19,8 @@ PARTS = {
     "build": building.build,
     "landing": replaying.landing,
     "adopted": replaying.adoption,
+    "ttl": scaling.ttl,
+    "memory": scaling.memory,
     "pause": live.pause,
     "exact": live.exactness,
 }

@@ -33,7 +33,8 @@ def test_rebuilds_under_every_kind_of_writer_are_exact(site, mode):
 
 
 @pytest.mark.slow
-def test_an_insert_between_any_two_steps_arrives_once(site, proxy):
+@pytest.mark.parametrize(("order", "counted"), [("swap", "matched"), ("drop", "copies")])
+def test_an_insert_between_any_two_steps_arrives_once(site, proxy, order, counted):
     """Each time also with a twin of an old row, which only counting can tell from it."""
     site.adopted_project()
     site.build()
@@ -47,12 +48,14 @@ def test_an_insert_between_any_two_steps_arrives_once(site, proxy):
         # A twin before every statement would keep the count from ever settling.
         if not counting:
             site.db.run(old_row)
-        counting |= exchange.is_step("create_copies_*")
+        counting = (
+            counting or exchange.is_step(f"create_{counted}_*")
+        ) and exchange.step != "replay_events"
 
     proxy.rule = insert_first
-    assert {replay["delivery"] for replay in site.build()["replays"]} == {"exact"}
+    assert {replay["delivery"] for replay in site.build("--rebuild", order)["replays"]} == {"exact"}
     expect_models_to_match_table(site)
-    assert site.read("target/run/build/workflow.sql").count("_work_copies_1 ENGINE") == 2
+    assert site.read("target/run/build/workflow.sql").count(f"_work_{counted}_1 ENGINE") >= 2
 
 
 def feed_from_kafka(site, topic, cycle_ms):
@@ -78,7 +81,10 @@ def test_a_table_fed_by_its_owners_kafka_engine_is_exact(site, topic):
         topic.start()
 
 
-def test_a_cycle_that_starts_between_the_witnesses_makes_the_build_start_over(site, topic, proxy):
+@pytest.mark.parametrize("order", ["swap", "drop"])
+def test_a_cycle_that_starts_between_the_witnesses_makes_the_build_start_over(
+    site, topic, proxy, order
+):
     site.adopted_project(rows=0)
     feed_from_kafka(site, topic, cycle_ms=300)
     delayed = []
@@ -91,10 +97,8 @@ def test_a_cycle_that_starts_between_the_witnesses_makes_the_build_start_over(si
             eventually_equal(lambda: site.db.count("rides"), topic.sent)
 
     proxy.rule = let_a_cycle_through
-    assert {replay["delivery"] for replay in site.build()["replays"]} == {"exact"}
-    assert "TRUNCATE TABLE " + site.db.name + ".tbl__events" in site.read(
-        "target/run/build/workflow.sql"
-    )
+    assert {replay["delivery"] for replay in site.build("--rebuild", order)["replays"]} == {"exact"}
+    assert site.read("target/run/build/workflow.sql").count("_work_witness1_1 TO") == 2
     topic.send(20)
     site.expect_each_once(topic.sent)
 

@@ -65,6 +65,7 @@ def test_a_protected_pipeline_needs_its_value_even_as_a_dependant(ready):
 def test_events_files_and_history_tell_the_same_story(ready, proxy):
     ready.build()
     proxy.seen.clear()
+    proxy.rule = lambda exchange: exchange.is_step("replay_events") and ready.add_rides(10, 1)
     lines = ready.run("build", "--auto-approve", "--events", "-s", "events").stdout.splitlines()
     events = [json.loads(line) for line in lines]
     first, last, run_id = events[0], events[-1], events[0]["invocationId"]
@@ -82,6 +83,8 @@ def test_events_files_and_history_tell_the_same_story(ready, proxy):
 
     started = [event for event in events if event["event"] == "statement_started"]
     sent = {exchange.parameters["query_id"]: exchange.sql for exchange in proxy.seen}
+    (record,) = [key for key in sent if key.endswith("record_swap")]
+    sent[record] = re.sub("'.*'", "'<the steps below>'", sent[record])
     files = sorted((ready.root / "target/run/build/steps").iterdir())
     assert len(started) == first["totalStatements"]
     assert [(f.name, f.read_text()) for f in files] == [
@@ -140,9 +143,10 @@ def test_replay_settings_apply_to_the_replay_alone(ready, proxy):
         "order_by [id], execution_settings (replay (max_threads 3))",
     )
     ready.build()
-    trial, replay = [x for x in proxy.seen if x.parameters.get("max_threads") == "3"]
+    trial, *replays = [x for x in proxy.seen if x.parameters.get("max_threads") == "3"]
     assert "FROM system.settings" in trial.sql
-    assert replay.step == "replay_events"
+    assert replays[0].step == "replay_events"
+    assert all(x.step.startswith("catch_up_events") for x in replays[1:])
 
 
 def test_equal_blocks_of_a_replay_are_not_taken_for_retries(ready):

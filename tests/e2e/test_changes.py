@@ -117,11 +117,11 @@ def test_following_the_hint_keeps_an_alteration_without_a_rebuild(site, header, 
     site.build()
     site.db.run(f"ALTER TABLE tbl__notes {clause}")
     altered = definition(site.db), site.db.user_tables()
-    hint = r"put (.*) in the model's header, and run 'stb (reconcile --select notes --apply)'"
-    entries, command = re.search(hint, site.run("plan", "--changed").stdout).groups()
+    hint = r"put (.*) in the model's header"
+    (entries,) = re.search(hint, site.run("plan", "--changed").stdout).groups()
 
     write_notes(site, f"order_by [id], {entries}")
-    site.run(*command.split(), stdin="y\n")
+    site.run(*CHANGED)
     assert site.warnings() == {}
     assert "No changes" in site.run(*CHANGED).stdout
     assert (definition(site.db), site.db.user_tables()) == altered

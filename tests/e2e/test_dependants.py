@@ -29,6 +29,7 @@ def set_for_connection(site, setting):
 
 @pytest.mark.slow
 def test_what_would_stop_a_drop_is_refused_in_the_plan(site, elsewhere):
+    site.configure('[build]\nrebuild = "drop"')
     site.adopted_project()
     site.model("report", 'SELECT k::UInt64 AS k, v::Int64 AS v FROM __ref("totals")', "kind view")
     site.build()
@@ -43,6 +44,7 @@ def test_what_would_stop_a_drop_is_refused_in_the_plan(site, elsewhere):
         database.run(statement)
         said = site.refused()
         assert re.search(f"'{relation}' cannot be dropped, since .*'{database.name}.names'", said)
+        site.build("--rebuild", "swap")
         database.run(f"DROP {statement.split()[1]} names")
 
     elsewhere.run(dictionary(f"DB '{ours}' TABLE 'tbl__totals'"))
@@ -58,9 +60,13 @@ def test_a_server_that_checks_views_too_has_them_found(site, elsewhere):
     set_for_connection(site, "check_referential_table_dependencies = 1")
     site.build()
     elsewhere.run(f"CREATE VIEW report AS SELECT * FROM {site.db.name}.tbl__totals")
-    assert f"since the view '{elsewhere.name}.report' depends on it" in site.refused()
-    elsewhere.run("DROP VIEW report")
+    assert f"since the view '{elsewhere.name}.report' depends on it" in site.refused(
+        "--rebuild", "drop"
+    )
     site.build()
+    assert elsewhere.count("report") == 5
+    elsewhere.run("DROP VIEW report")
+    site.build("--rebuild", "drop")
     site.expect_each_once(10)
 
 

@@ -80,7 +80,7 @@ def test_a_build_that_fails_in_its_replay_cannot_be_promoted_and_harms_no_writer
     assert virtual.json("deployment", "audit", "--latest")["assessment"] == "not_ready"
     virtual.add_rides(10, 10)
     virtual.expect_each_once(20)
-    assert virtual.sweep() == {failed["deployment_id"]}
+    assert not [name for name in virtual.db.tables() if failed["deployment_id"] in name]
 
 
 def test_a_deployment_that_lost_a_relation_is_refused(virtual, first):
@@ -316,9 +316,7 @@ def test_reconcile_records_fingerprints_for_direct_models(site):
     assert site.scope("--changed") == {}
 
 
-@pytest.mark.parametrize(
-    "command", ["deployment list", "doctor", "janitor", "deployment promote --latest"]
-)
+@pytest.mark.parametrize("command", ["deployment list", "doctor", "deployment promote --latest"])
 def test_a_direct_project_is_refused_before_connecting(site, proxy, command):
     site.adopted_project()
     assert "only direct ones" in site.run(*command.split(), code=1).stderr

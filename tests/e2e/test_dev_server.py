@@ -172,7 +172,7 @@ def test_no_secret_is_in_any_answer_or_on_a_command_line(site, dead_topic, proxy
     site.edit("streambuild_project.toml", f'password = "{password}"', "")
     site.kafka_project(dead_topic, settings={"kafka_sasl_password": "${plain}"})
     dev = serve(site, "--password", password, env={"HIDDEN": "swordfish"})
-    arrived, released = proxy.hold(Step("realize_tbl__events"))
+    arrived, released = proxy.hold(Step("*_mv__events"))
     started = dev.post("build")
     assert arrived.wait(60)
     children = Path(f"/proc/{dev.process.pid}/task").glob("*/children")

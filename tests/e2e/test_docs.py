@@ -93,7 +93,7 @@ def bikes(project, monkeypatch):
 def test_the_files_of_the_other_pages_make_one_sound_project(bikes):
     report = bikes.json("check")
     assert (report["diagnostics"], report["skipped"]) == ([], [])
-    assert report["checked"] == {"models": 8, "tests": 2, "audits": 5}
+    assert report["checked"] == {"models": 9, "tests": 2, "audits": 5}
     assert bikes.json("test", "--embedded")["passed_count"] == 2
 
 

@@ -3,38 +3,48 @@
 import json
 import os
 import signal
+from contextlib import nullcontext
 
 import pytest
 from rig import writers
-from rig.disturb import LOCK, disturb_each_step
+from rig.disturb import LOCK, disturb_each_step, some_steps
 from rig.proxy import Step
+from rig.readers import reader_of_models
 from rig.site import UNHURRIED
 from rig.waiting import eventually_equal, wait_until
 from rig.writers import Writers
 
 REBUILD = ("build", "--auto-approve", "--select", "events")
 
-# With a stride above 1 only some steps are disturbed, and in each way other ones. The offsets
-# from 0 to below the stride together reach every step in both ways.
-STRIDE = int(os.environ.get("STB_STRIDE", "1"))
-OFFSET = int(os.environ.get("STB_OFFSET", "0"))
-VICTIMS = {
-    "killed": range(OFFSET % STRIDE, 1000, STRIDE),
-    "cut off": range((OFFSET + STRIDE // 2) % STRIDE, 1000, STRIDE),
-}
+WAYS = [("killed", "swap"), ("cut off", "swap"), ("out of space", "swap"), ("killed", "drop")]
 
 
-@pytest.mark.parametrize("how", ["killed", "cut off"])
+def disturb_rebuilds(site, proxy, how, order, expect_exact):
+    """After a swap, or a build that never came to one, the tables are exact at once. Each disturbed
+    build is the rerun of the one before."""
+    command = (*REBUILD, "--rebuild", order)
+
+    def check():
+        if order == "drop":
+            site.run(*command)
+        expect_exact()
+
+    victims = some_steps(shift=2 * WAYS.index((how, order)))
+    with reader_of_models(site) if order == "swap" else nullcontext():
+        assert disturb_each_step(site, proxy, how, lambda: command, check, None, victims) > 20
+    assert site.scope("--changed") == {}
+
+
+@pytest.mark.parametrize(("how", "order"), WAYS)
 @pytest.mark.slow
-def test_a_kafka_build_can_die_at_any_step(site, topic, proxy, how):
+def test_a_kafka_build_can_die_at_any_step(site, topic, proxy, how, order):
     site.kafka_project(topic, settings=UNHURRIED)
     topic.start()
     site.build()
     site.wait_for_new_rows()
 
-    def check():
+    def expect_exact():
         site.wait_for_new_rows()  # so the source was not left paused
-        site.run(*REBUILD)
         eventually_equal(
             lambda: site.db.value("""SELECT uniqExact(n) FROM (SELECT count() AS n FROM raw__feed
                 UNION ALL SELECT count() FROM tbl__events UNION ALL SELECT sum(n) FROM tbl__totals
@@ -42,19 +52,18 @@ def test_a_kafka_build_can_die_at_any_step(site, topic, proxy, how):
             1,
         )
 
-    assert disturb_each_step(site, proxy, how, lambda: REBUILD, check, None, VICTIMS[how]) > 20
+    disturb_rebuilds(site, proxy, how, order, expect_exact)
     topic.stop()
     site.expect_each_once(topic.sent)
 
 
-@pytest.mark.parametrize("how", ["killed", "cut off"])
+@pytest.mark.parametrize(("how", "order"), WAYS)
 @pytest.mark.slow
-def test_an_adopted_build_can_die_at_any_step(site, proxy, how):
+def test_an_adopted_build_can_die_at_any_step(site, proxy, how, order):
     site.adopted_project()
     site.build()
 
-    def check():
-        site.run(*REBUILD)
+    def expect_exact():
         # Rows keep coming, so only those up to a finished insert can be compared.
         running.wait_for_inserts()
         newest = site.db.value("SELECT max(id) FROM rides") - 10
@@ -63,13 +72,14 @@ def test_an_adopted_build_can_die_at_any_step(site, proxy, how):
             site.db.rows(f"SELECT count(), sum(v) FROM {t} WHERE id <= {newest}") for t in tables
         ]
         assert found[0] == found[1] == found[2]
+        difference = "SELECT (SELECT sum(n) FROM tbl__totals) - (SELECT count() FROM rides)"
+        eventually_equal(lambda: site.db.value(difference), 0)
 
-    with Writers(site.db, [writers.busy], least_rest=0.3) as running:
-        assert disturb_each_step(site, proxy, how, lambda: REBUILD, check, None, VICTIMS[how]) > 35
-    assert site.db.value("SELECT sum(n) FROM tbl__totals") == site.db.count("rides")
+    with Writers(site.db, [writers.busy], least_rest=0.15) as running:
+        disturb_rebuilds(site, proxy, how, order, expect_exact)
 
 
-@pytest.mark.parametrize("step", ["realize_tbl__totals", "replay_events"])
+@pytest.mark.parametrize("step", ["swap_in_tbl__totals", "replay_events"])
 @pytest.mark.slow
 def test_the_engine_may_restart_in_the_middle_of_a_build(site, topic, proxy, server, step):
     site.kafka_project(topic)
@@ -87,7 +97,9 @@ def test_the_engine_may_restart_in_the_middle_of_a_build(site, topic, proxy, ser
     assert build.returncode == 1
     assert "lost the connection" in errors
     assert "stb unlock" in errors
-    site.build("--select", "events")
+    wait_until(site.db.is_tidy, "the guardian has cleaned up")
+    assert ("unfinished_models" in site.warnings()) == step.startswith("swap")
+    site.build("--changed")
     topic.stop()
     site.expect_each_once(topic.sent)
     assert site.db.is_tidy()
@@ -107,17 +119,17 @@ def test_an_interrupt_kills_the_replay_records_the_run_and_exits_130(site, numbe
     _, errors = build.communicate()
 
     assert build.returncode == 130
-    assert "left unfinished" in errors
+    assert "no model was changed" in errors
     assert site.running_replays() == 0
     assert site.db.is_tidy()
     assert site.db.rows("""SELECT outcome, exit_code FROM _streambuild_invocations
                            ORDER BY completed_at DESC LIMIT 1""") == [["cancelled", 130]]
     assert json.loads(site.read("target/run/build/execution.json"))["status"] == "cancelled"
-    assert "'events' and 'totals'" in site.warnings()["unfinished_models"]
+    assert "unfinished_models" not in site.warnings()
 
 
 def test_after_kill_9_the_guardian_stops_the_replay(site):
-    build = start_slow_replay(site)
+    build = start_slow_replay(site, "--rebuild", "drop")
     os.killpg(build.pid, signal.SIGKILL)
     build.communicate()
     wait_until(site.db.is_tidy, "the guardian is done")
@@ -148,7 +160,7 @@ def started(events):
 
 def test_a_second_build_says_who_holds_the_lock(site, proxy):
     site.adopted_project()
-    arrived, released = proxy.hold(Step("realize_tbl__totals"))
+    arrived, released = proxy.hold(Step("swap_in_tbl__totals"))
     first = site.start("build", "--auto-approve")
     assert arrived.wait(60)
 
@@ -226,7 +238,8 @@ def test_a_plan_that_went_stale_at_the_prompt_is_not_run(site):
     assert site.db.user_tables() == before
 
 
-def test_a_failed_replay_says_what_it_left_and_the_rerun_is_exact(site):
+def test_a_failed_replay_after_a_drop_says_what_it_left_and_the_rerun_is_exact(site):
+    site.configure('[build]\nrebuild = "drop"')
     site.adopted_project()
     site.build()
     site.edit("pipelines/pl__main/events.sql", "v::Int64", "intDiv(v, id - 7)::Int64")

@@ -165,7 +165,9 @@ def demo(tmp_path):
 @pytest.mark.threads
 def test_the_demo_is_exact_and_leaves_nothing(demo, tmp_path):
     shown, errors = demo.communicate()
-    assert (demo.returncode, errors) == (0, "")
+    assert (demo.returncode, errors.count("error:")) == (0, 1)
+    assert "Division by zero" in errors
+    assert shown.count("0 errors, 0 dips") == 2
     assert "- i.discount_cents" in shown
     assert shown.count(" equal\n") == 8
     assert (list((tmp_path / "scratch").iterdir()), processes_in(tmp_path)) == ([], [])

@@ -244,6 +244,7 @@ def test_a_dictionary_is_found_in_a_database_that_the_builder_may_not_see(site):
     try:
         site.db.run("""CREATE DICTIONARY hidden.names (k UInt64, v Int64) PRIMARY KEY k LIFETIME(0)
                        SOURCE(CLICKHOUSE(DB 'analytics' TABLE 'tbl__totals')) LAYOUT(FLAT())""")
-        assert "since 'hidden.names' depends on it" in site.refused(*as_user("builder"))
+        said = site.refused("--rebuild", "drop", *as_user("builder"))
+        assert "since 'hidden.names' depends on it" in said
     finally:
         site.db.run("DROP DATABASE hidden SYNC")

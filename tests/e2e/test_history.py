@@ -110,6 +110,13 @@ def test_an_input_that_is_too_large_to_recount_is_judged_by_what_it_shows(site):
     assert all("may hold history" in message for message in warned.values())
 
 
+def test_a_lightweight_delete_of_the_first_rows_of_every_part_is_noticed(site):
+    site.adopted_project()
+    site.build()
+    site.db.run("DELETE FROM rides WHERE id < 3")
+    assert "events" in losses(site, "--select", "events")
+
+
 def test_rows_that_would_not_pass_a_join_again_are_history(site):
     site.adopted_project()
     site.model(

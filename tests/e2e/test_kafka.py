@@ -71,10 +71,10 @@ def test_without_the_pause_a_rebuild_is_not_exact(site, topic, proxy):
     site.wait_for_new_rows()
 
     def ignore_the_pause(exchange):
-        if exchange.is_step("pause_source_feed") or exchange.is_step("await_pause_of_feed"):
+        if exchange.is_step("pause_source_feed*", "await_pause_of_feed*"):
             exchange.answer(200, b"", {"X-ClickHouse-Query-Id": "ignored"})
-        elif exchange.matches(LINKING) and "mv__events" in site.db.tables():
-            site.wait_for_new_rows("tbl__events")  # a batch slips in before the snapshot
+        elif exchange.is_step("swap_in_tbl__events"):
+            site.wait_for_new_rows()  # a batch slips in between the old views and the new
 
     proxy.rule = ignore_the_pause
     site.build("--select", "events")

@@ -44,7 +44,7 @@ def wake(run, proxy):
     return said, changes_in(proxy.seen)
 
 
-@pytest.mark.parametrize("moment", ["SHOW CREATE", Step("drop_mv__events")], ids=str)
+@pytest.mark.parametrize("moment", ["SHOW CREATE", Step("swap_in_tbl__events")], ids=str)
 def test_a_build_that_slept_through_unlock_and_another_build_changes_nothing(site, proxy, moment):
     site.adopted_project()
     site.build()
@@ -104,11 +104,11 @@ def test_a_run_whose_lock_is_dropped_by_hand_resumes_its_source(site, topic, pro
     site.kafka_project(topic)
     topic.start()
     site.build()
-    run = start_and_suspend(site, proxy, Step("drop_tbl__totals"))
+    run = start_and_suspend(site, proxy, Step("swap_in_tbl__events"))
     site.db.run(f"DROP TABLE {LOCK}")
     said, _ = wake(run, proxy)
-    assert "perhaps too late, was to drop 'tbl__totals'" in said
-    assert "tbl__events" in site.db.tables()
+    assert "perhaps too late, was to swap in 'tbl__events'" in said
+    assert "mv__events" in site.db.tables()
     assert site.db.is_tidy()
     site.wait_for_new_rows()
     site.build("--changed")
@@ -137,7 +137,7 @@ def test_a_record_that_arrives_late_does_not_hide_an_unfinished_model(site, prox
     move_holder_afar(site.db)
     site.run("unlock")
     proxy.deny(Step("replay_events"))
-    site.run(*REBUILD, code=1)
+    site.run(*REBUILD, "--rebuild", "drop", code=1)
     released.set()
     late.send_signal(signal.SIGCONT)
     assert LOST in late.communicate()[1]

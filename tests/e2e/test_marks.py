@@ -5,6 +5,7 @@ from rig.proxy import Step
 
 FINGERPRINTS = "_streambuild_direct_fingerprints"
 EVENTS = "pipelines/pl__main/events.sql"
+DROPPING = ("--rebuild", "drop")
 BOTH = {"events", "totals"}
 
 
@@ -21,7 +22,7 @@ def fill_disk(db, table):
 
 def fail_to_rebuild(site):
     site.edit(EVENTS, "v::Int64", "intDiv(v, id - 7)::Int64")
-    said = site.run("build", "--auto-approve", "--select", "events", code=1).stderr
+    said = site.run("build", "--auto-approve", "--select", "events", *DROPPING, code=1).stderr
     site.edit(EVENTS, "intDiv(v, id - 7)::Int64", "v::Int64")
     assert "Division by zero" in said
     assert site.db.count("tbl__events") == 0
@@ -33,7 +34,7 @@ def markers(db):
 
 def test_on_a_full_disk_nothing_is_dropped(built):
     fill_disk(built.db, FINGERPRINTS)
-    said = built.refused("--select", "events")
+    said = built.refused("--select", "events", *DROPPING)
     assert f"could not write to '{FINGERPRINTS}'" in said
     assert "no model was changed" in said
     assert built.db.is_tidy()
@@ -91,7 +92,9 @@ def test_a_fingerprint_that_such_a_user_has_outdated_does_not_count(built, proxy
 
 def test_without_any_mark_nothing_is_dropped(built, proxy):
     proxy.deny(FINGERPRINTS, Step("create__streambuild_unfinished_*"))
-    assert "no model was changed" in built.refused()
+    assert "no model was changed" in built.refused(*DROPPING)
+    built.build()  # a swap needs none
+    built.expect_each_once(10, timeout=0)
 
 
 def test_a_model_whose_last_record_fails_is_built_again(built, proxy):

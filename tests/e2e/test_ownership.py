@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from rig.project import STB
 from rig.releases import run_by, today_and_releases
 from rig.site import PARSED
 from rig.virtual import EVENTS
@@ -197,7 +198,12 @@ def test_tables_that_a_failed_build_left_without_views_are_still_its_own(
         proxy.rule = lambda sent: (
             sent.sql.startswith(statement) and "_work_" not in sent.sql and sent.deny()
         )
-        site.run("build", "--auto-approve", code=1)
+        site.run(
+            "build",
+            "--auto-approve",
+            *(["--rebuild", "drop"] if site.program == STB else []),
+            code=1,
+        )
     proxy.rule = None
     assert "tbl__events" in site.db.tables()
     assert "mv__events" not in site.db.tables()

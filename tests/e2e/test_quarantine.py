@@ -245,7 +245,7 @@ def test_a_failed_replay_names_the_model_the_column_and_the_value(site):
     assert "pipelines/pl__main/parsed.sql:2:26: error" in said
     assert "column 'amount' of model 'parsed' cannot be cast to UInt8: 'it\\'s x'" in said
     assert "offset 1" in said
-    assert "left unfinished, so missing or with too few rows: 'copy' and 'parsed'" in said
+    assert "no model was changed" in said
     assert "OrNull" in said
     assert "add 'on_row_error quarantine'" in said
 

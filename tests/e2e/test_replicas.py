@@ -93,7 +93,7 @@ def test_both_replicas_pause_and_one_replays_what_both_have_landed(
     sharded, node_proxies, topic, kept
 ):
     replication = as_replicas(sharded, node_proxies, kept)
-    replication.copied = ["raw__feed", "tbl__events"]
+    replication.copied = ["raw__feed", "tbl__events", "_streambuild_work_new_1_events"]
     sharded.kafka_source("feed", topic)
     sharded.model("events", f'SELECT {PARSED}, {LINEAGE} FROM __source("feed")')
     topic.start()
@@ -107,7 +107,7 @@ def test_both_replicas_pause_and_one_replays_what_both_have_landed(
 
     assert [replay["delivery"] for replay in sharded.build()["replays"]] == ["exact"]
     assert shared_path(kept, "tbl__events") != first_path
-    assert [len(replication.steps("detach_source_*", node=n)) for n in (0, 1)] == [1, 1]
+    assert [len(replication.steps("detach_source_*", node=n)) for n in (0, 1)] == [2, 2]
     replays = [replication.steps("replay_events", node=n) for n in (0, 1)]
     assert list(map(len, replays)) == [1, 0]
     assert sharded.db.nodes[1].count("tbl__events") > 0

@@ -73,7 +73,7 @@ def test_a_query_that_fails_uses_up_its_slot(built):
 @pytest.mark.parametrize(
     ("command", "statement", "reason"),
     [
-        ("build --auto-approve -s sibling", Step("drop_mv__sibling"), "a direct build is running"),
+        ("build --auto-approve -s sibling", Step("replay_sibling"), "a direct build is running"),
         ("audit --due", "v > 50", "another scheduled run is under way"),
     ],
 )
@@ -93,7 +93,7 @@ def test_nothing_starts_during_a_direct_build_or_another_scheduled_run(
 def test_nothing_starts_after_a_failed_build_until_one_succeeds(built):
     sibling = "pipelines/pl__other/sibling.sql"
     built.edit(sibling, "v::Int64", "intDiv(1, v)::Int64")
-    built.run("build", "--auto-approve", "-s", "sibling", code=1)
+    built.run("build", "--auto-approve", "-s", "sibling", "--rebuild", "drop", code=1)
     built.run("build", "-s", "sibling", stdin="n\n", code=1)
     assert run_due(built) == "the last direct build failed"
     built.edit(sibling, "intDiv(1, v)", "v")

@@ -273,7 +273,7 @@ def test_work_tables_are_tried_before_any_change(site, proxy):
     site.build()
     assert "GRANT INSERT ON work.*" in site.refused(*as_user("workless"))
     proxy.deny(Step("create_trial_*"))
-    assert "could not create trial" in site.refused()
+    assert "could not create trial" in site.refused("--rebuild", "drop")
     site.expect_each_once(10, timeout=0)
 
 

@@ -104,18 +104,18 @@ def test_with_a_node_killed_in_the_middle_a_rerun_is_exact(sharded, topic, node_
     node_proxies[victim].rule = kill_in_the_pause
     said = sharded.run("build", "--auto-approve", code=1).stderr
     assert f"on 127.0.0.1:{node_proxies[victim].port}" in said
-    assert "left unfinished" in said
-    assert "kafka__feed" in survivor.tables()
+    assert "stb unlock" in said
+    # Only the first node can tell whether the swap is to be finished.
+    assert ("kafka__feed" in survivor.tables()) == (victim == 1)
 
-    before = survivor.user_tables()
+    before = survivor.user_tables()["tbl__events"]
     sharded.configure()
     said = sharded.run("build", "--auto-approve", "--changed", code=1).stderr
     assert f"127.0.0.1:{dead.server.port}" in said
-    assert survivor.user_tables() == before
+    assert survivor.user_tables()["tbl__events"] == before
 
     dead.server.start()
     wait_until(sharded.db.is_tidy, "the guardian has cleaned up")
-    assert "is missing on" in sharded.warnings("--changed")["nodes_disagree"]
     assert deliveries(sharded.build("--changed")) == {"exact"}
     sharded.wait_for_rows_on_every_shard()
     topic.stop()

@@ -87,7 +87,7 @@ def test_sqltide_is_locked_out_during_a_build_and_not_after_a_kill(site, proxy, 
         site.build()
     begin_as_sqltide(site.db)
     assert ("both_prefixes" in site.warnings()) == has_ours
-    arrived, released = proxy.hold(Step("realize_tbl__totals"))
+    arrived, released = proxy.hold(Step("replay_events"))
     with site.start("build", "--auto-approve") as build:
         assert arrived.wait(60)
         with pytest.raises(ServerError, match="already exists"):

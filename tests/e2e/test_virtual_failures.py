@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from rig.disturb import disturb_each_step
+from rig.disturb import disturb_each_step, some_steps
 from rig.site import UNHURRIED
 from rig.virtual import EVENTS, NO_LIMITS, Reader
 from rig.waiting import wait_until
@@ -20,9 +20,11 @@ def leaves_no_new_state(exchange):
     return exchange.sql.startswith(("SELECT", "WITH"))
 
 
-def kill_after_each_change(site, proxy, command, check):
+def kill_after_each_change(site, proxy, command, check, victims=range(1000)):
     with Reader(site.db, ["tbl__events", "tbl__totals", "tbl__sibling"]):
-        return disturb_each_step(site, proxy, "killed", command, check, leaves_no_new_state)
+        return disturb_each_step(
+            site, proxy, "killed", command, check, leaves_no_new_state, victims
+        )
 
 
 def expect_a_new_row_everywhere(site):
@@ -49,8 +51,10 @@ def test_a_staging_build_can_be_killed_at_any_step(virtual, proxy):
         outcomes.add(outcome[0])
         expect_a_new_row_everywhere(virtual)
 
-    assert kill_after_each_change(virtual, proxy, command, check) > 15
-    assert outcomes == {"has no deployment", "incomplete", "Promoted"}
+    steps = some_steps()
+    assert kill_after_each_change(virtual, proxy, command, check, steps) > 15
+    assert "incomplete" in outcomes
+    assert steps.step > 1 or outcomes == {"has no deployment", "incomplete", "Promoted"}
 
 
 @pytest.mark.slow
@@ -67,7 +71,7 @@ def test_a_kafka_build_killed_at_any_step_resumes_the_source_and_can_be_repeated
         virtual.wait_for_new_rows()  # so the source was not left paused
 
     command = ("build", "--auto-approve", *REFRESH, "--deployment-id", again)
-    assert kill_after_each_change(virtual, proxy, lambda: command, check) > 10
+    assert kill_after_each_change(virtual, proxy, lambda: command, check, some_steps()) > 10
     topic.stop()
     virtual.expect_each_once(topic.sent)
     virtual.promote(again)

@@ -17,6 +17,6 @@ def test_all_partitions_are_asked_about_at_once(sharded, topic, request):
 
     broker.asked.clear()
     assert {replay["delivery"] for replay in sharded.build()["replays"]} == {"exact"}
-    # The oldest offsets and the newest, before the pause and in it.
-    assert broker.asked.count(LIST_OFFSETS) == 4
+    # The oldest offsets and the newest, before the build and in each of its two pauses.
+    assert broker.asked.count(LIST_OFFSETS) == 6
     sharded.expect_each_once(100)

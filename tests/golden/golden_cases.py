@@ -18,7 +18,7 @@ BUILD = Path(os.environ.get("STB_BUILD", HERE.parents[1] / "build" / "release"))
 SETUPS = HERE / "cases" / "setups.txt"
 HEADING = "=== "
 INDENT = "  "
-SECTIONS = {"text", "json", "workflow", "steps", "differences", "drift", "findings"}
+SECTIONS = {"text", "scope", "json", "workflow", "steps", "differences", "drift", "findings"}
 # Nothing else is passed on, so that no variable of the user's changes a plan.
 ENVIRONMENT = {"PG_PASSWORD": "hunter2", "UBSAN_OPTIONS": "halt_on_error=1"}
 
@@ -109,7 +109,7 @@ def change_node(node, verb, rest):
 def sections_in(output):
     """Pairs of a name and a text. A mixed build has some of them twice."""
     output = re.sub(r"'\d+\.\d+\.\d+'", "'VERSION'", output)
-    before, *parts = re.split("(?m)^-- (text|json|workflow|drift|findings) --\n", output)
+    before, *parts = re.split("(?m)^-- (text|scope|json|workflow|drift|findings) --\n", output)
     assert not before, before
     return list(zip(parts[::2], parts[1::2]))
 

@@ -2,6 +2,7 @@
 
 #include "catalog/definition.h"
 #include "catalog/live_table.h"
+#include "schema/table_alter.h"
 #include "schema/table_diff.h"
 #include "sql/type_facts.h"
 
@@ -94,4 +95,28 @@ TEST(a_type_is_known_by_its_tree_and_not_by_its_letters)
     assert_int_equal(sql_type_facts(t->arena, "Nullable(DateTime64(6, 'UTC'))").precision, 6);
     assert_int_equal(sql_type_facts(t->arena, "DateTime64").precision, 3);
     assert_false(sql_type_is(t->arena, "AggregateFunction(max, DateTime)", TYPE_DATETIME));
+}
+
+TEST(a_ttl_counts_as_shorter_unless_it_is_known_not_to_be)
+{
+    static const struct {
+        const char *before, *after;
+        bool may_shorten;
+    } cases[] = {
+        {NULL, "at + INTERVAL 1 DAY", true},
+        {"at + INTERVAL 1 DAY", NULL, false},
+        {"at + toIntervalDay(7)", "at + INTERVAL 1 WEEK", false},
+        {"at + toIntervalDay(7)", "at + INTERVAL 6 DAY", true},
+        {"at + toIntervalMonth(1)", "at + INTERVAL 30 DAY", true},
+        {"at + toIntervalMonth(1)", "at + INTERVAL 31 DAY", false},
+        {"at + toIntervalMonth(12)", "at + INTERVAL 1 YEAR", false},
+        {"at - toIntervalDay(1)", "at - INTERVAL 2 DAY", true},
+        {"at + toIntervalDay(1)", "other + INTERVAL 2 DAY", true},
+        {"at + toIntervalDay(1) WHERE v = 0", "at + INTERVAL 2 DAY", true},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        if (ttl_may_shorten(t->arena, cases[i].before, cases[i].after) != cases[i].may_shorten)
+            fail_msg("wrong from %s to %s", test_shown(cases[i].before),
+                     test_shown(cases[i].after));
+    }
 }

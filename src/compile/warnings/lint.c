@@ -229,11 +229,6 @@ static void check_side_tables(const Lint *lint)
 
 static void check_repeatable(const Lint *lint)
 {
-    static const char *const clocks[] = {
-        "current_timestamp", "current_date", "localtimestamp", "now",       "now64",
-        "nowInBlock",        "nowInBlock64", "today",          "yesterday", "curdate",
-        "UTCTimestamp",      "UTC_timestamp"};
-    enum { CLOCKS_WITHOUT_PARENTHESES = 3 };
     static const char *const dice[] = {"generateUUIDv4",
                                        "generateUUIDv7",
                                        "generateULID",
@@ -260,11 +255,7 @@ static void check_repeatable(const Lint *lint)
                                        "randomStringUTF8"};
     Strings reported = {0};
     SQL_WALK(node, lint->query) {
-        if (node->kind != AST_CALL && node->kind != AST_NAME)
-            continue;
-        bool is_call = node->kind == AST_CALL;
-        bool is_clock =
-            is_any_of(node->text, clocks, is_call ? COUNT(clocks) : CLOCKS_WITHOUT_PARENTHESES);
+        bool is_call = node->kind == AST_CALL, is_clock = sql_reads_clock(node);
         if ((!is_clock && !(is_call && is_any_of(node->text, dice, COUNT(dice)))) ||
             strings_contain(&reported, node->text))
             continue;

@@ -32,6 +32,7 @@ static void add_fingerprint(Arena *arena, Baseline *baseline, const Model *model
     baseline->declared = &recorded->storage;
     baseline->refresh = recorded->refresh;
     baseline->quarantines = recorded->quarantines;
+    baseline->query_since = recorded->query_since;
     /* Fingerprints go by the model's name, which another project may use for another relation. */
     if (recorded->relation && !text_equal(recorded->relation, model->relation)) {
         baseline->fault = "its last build was of another relation";
@@ -122,4 +123,9 @@ const Relation *published_input(const Catalog *catalog, const Input *input)
 {
     return input->model ? catalog_published(catalog, input->model->relation)
                         : catalog_relation(catalog, input->source->relation);
+}
+
+bool baseline_is_sound(const Baseline *baseline)
+{
+    return !baseline->is_missing && !baseline->is_unfinished && !baseline->flaw && !baseline->fault;
 }

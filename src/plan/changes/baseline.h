@@ -24,7 +24,11 @@ typedef struct {
 
     const char *refresh; /* as model_refresh gives it */
     bool quarantines;
+    const char *query_since; /* see RecordedModel */
 } Baseline;
+
+/* Whether all of it is there, whole and on every node. */
+bool baseline_is_sound(const Baseline *baseline);
 
 /* Under the model's own names. */
 Baseline baseline_in_place(Arena *arena, const Manifest *manifest, const Catalog *catalog,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "catalog/live_table.h"
 #include "resource/render.h"
+#include "schema/table_alter.h"
 #include "sql/canonical.h"
 #include "sql/parser.h"
 
@@ -129,6 +130,13 @@ bool change_is_of_table(const Change *change)
 bool change_is_edit(const Change *change)
 {
     return change->status == QUERY_CHANGED || change_is_of_table(change);
+}
+
+bool change_is_alterable(const Change *change)
+{
+    return change->status == QUERY_UNCHANGED && baseline_is_sound(&change->baseline) &&
+           !change->changes_refresh && !change->changes_row_policy &&
+           !table_diff_first_unalterable(&change->edits);
 }
 
 Strings change_table_lines(Arena *arena, const Change *change)

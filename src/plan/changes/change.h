@@ -29,6 +29,9 @@ Change change_of(Arena *arena, const Model *model, Baseline baseline);
 bool change_is_of_table(const Change *change);
 bool change_is_edit(const Change *change);
 
+/* Whether the query is as it was, and ALTER can apply all that has changed, if anything has. */
+bool change_is_alterable(const Change *change);
+
 /* For a person. Those of the table start with '+', '-' or '~'; for the query's, see diff_lines. */
 Strings change_table_lines(Arena *arena, const Change *change);
 Strings change_query_lines(Arena *arena, const Change *change);

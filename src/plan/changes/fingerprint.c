@@ -21,13 +21,15 @@ static json_t *storage_json(Arena *arena, const Model *model)
         {"settings", settings});
 }
 
-const char *fingerprint_metadata(Arena *arena, const Model *model, const char *project)
+const char *fingerprint_metadata(Arena *arena, const Model *model, const char *project,
+                                 const char *query_since)
 {
     json_t *relations = json_array();
     Objects objects = model_objects(arena, model, false);
     EACH(i, objects)
         json_array_append_new(relations, json_text(objects.items[i].name));
     return json_to_line(arena, JSON_OBJECT({"stamped_for", json_text_if_any(project)},
+                                           {"query_since", json_text_if_any(query_since)},
                                            {"pipeline", json_text(model->pipeline->name)},
                                            {"kind", json_text(model->kind->name)},
                                            {"relations", relations},
@@ -54,7 +56,8 @@ RecordedModel fingerprint_read(Arena *arena, const char *metadata)
          .partition_by = key_at(arena, storage, "partition_by"),
          .ttl = json_get_text(arena, storage, "ttl")},
         json_get_text(arena, storage, "refresh"),
-        json_object_get(storage, "on_row_error") != NULL};
+        json_object_get(storage, "on_row_error") != NULL,
+        json_get_text(arena, record, "query_since")};
     const char *first = json_string_value(json_array_get(json_object_get(record, "relations"), 0));
     if (!model.relation && first)
         model.relation = text_copy(arena, first);

@@ -5,7 +5,8 @@
 #include "resource/object.h"
 
 /* For a direct build, beside the query. `project` is NULL if the relation has no stamp. */
-const char *fingerprint_metadata(Arena *arena, const Model *model, const char *project);
+const char *fingerprint_metadata(Arena *arena, const Model *model, const char *project,
+                                 const char *query_since);
 
 /* What such a record says. */
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     TableSpec storage;    /* without columns */
     const char *refresh;
     bool quarantines;
+    const char *query_since; /* in UTC, if its older rows are of an earlier query; else NULL */
 } RecordedModel;
 
 RecordedModel fingerprint_read(Arena *arena, const char *metadata);

@@ -1,12 +1,16 @@
 #include "plan/cutover/direct_scope.h"
 
 #include "base/text.h"
+#include "plan/alter/added_columns.h"
+#include "plan/alter/landing_ttl.h"
+#include "plan/alter/no_replay.h"
 #include "plan/changes/flaws.h"
 #include "plan/changes/source_state.h"
 #include "plan/codes.h"
 #include "plan/history/repeats.h"
 #include "plan/scope.h"
 #include "plan/selection.h"
+#include "resource/source_kind.h"
 
 const Change *direct_change_of(Plan *plan, const Model *model)
 {
@@ -21,9 +25,8 @@ const Change *direct_change_of(Plan *plan, const Model *model)
 
 bool direct_needs_build(const Change *change)
 {
-    const Baseline *baseline = &change->baseline;
     return change->status != QUERY_UNCHANGED || change_is_of_table(change) ||
-           baseline->is_missing || baseline->is_unfinished || baseline->flaw || baseline->fault;
+           !baseline_is_sound(&change->baseline);
 }
 
 static void add_entry(Plan *plan, const Model *model, Reason reason)
@@ -52,6 +55,26 @@ static void warn_of_virtual_pipelines(Plan *plan)
                              strings_join(plan->arena, &names, " "));
 }
 
+static bool may_alter(Plan *plan, const Model *model)
+{
+    return plan->catalog->alters_storage && !plan->request.start_time &&
+           change_is_alterable(direct_change_of(plan, model));
+}
+
+/* Only a pause lets a view that stays on the table take each row once across the swap. */
+static bool spares_readers(const Plan *plan, const PlanEntry *entry)
+{
+    const Model *model = entry->model;
+    if (!plan->fills_first || plan->request.start_time || !source_is_managed(model->source) ||
+        source_lacks_objects(plan->catalog, model->source) || repeats_call_for_rebuild(plan, model))
+        return false;
+    EACH(i, model->inputs) {
+        if (model->inputs.items[i].model && scope_lacks(plan, model->inputs.items[i].model))
+            return false;
+    }
+    return change_only_adds_columns(plan->arena, &entry->change);
+}
+
 static void add_changed(Plan *plan)
 {
     warn_of_virtual_pipelines(plan);
@@ -59,12 +82,14 @@ static void add_changed(Plan *plan)
         const Model *model = plan->manifest->models.items[i];
         if (model->pipeline->mode != MODE_DIRECT)
             continue;
-        if (direct_needs_build(direct_change_of(plan, model)))
+        if (direct_needs_build(direct_change_of(plan, model)) && !may_alter(plan, model)) {
             add_entry(plan, model, REASON_CHANGED);
-        else if (source_starts_over(plan->catalog, model))
+            plan->entry_of[i]->spares_readers = spares_readers(plan, plan->entry_of[i]);
+        } else if (source_starts_over(plan->catalog, model)) {
             add_entry(plan, model, REASON_SOURCE_DRIFT);
-        else if (repeats_call_for_rebuild(plan, model))
+        } else if (repeats_call_for_rebuild(plan, model)) {
             add_entry(plan, model, REASON_REPEATS);
+        }
     }
 }
 
@@ -84,8 +109,12 @@ static void add_dependants(Plan *plan)
     EACH(i, plan->manifest->models) {
         const Model *model = plan->manifest->models.items[i];
         EACH(j, model->inputs) {
-            if (plan_entry(plan, &model->inputs.items[j]))
-                add_entry(plan, model, REASON_DOWNSTREAM);
+            const PlanEntry *above = plan_entry(plan, &model->inputs.items[j]);
+            if (!above || (above->spares_readers &&
+                           model_ignores_added_columns(plan->arena, model, &above->change)))
+                continue;
+            add_entry(plan, model, REASON_DOWNSTREAM);
+            plan->entry_of[i]->spares_readers = false;
         }
     }
 }
@@ -168,20 +197,68 @@ static void check_baseline(Plan *plan, Diags *diags)
                   error);
 }
 
-/* A source that has stopped for want of an inbox is freed without touching a model. */
-static void watch_urgent_sources(Plan *plan)
+/* A source that has stopped for want of an inbox is freed without touching a model, and a landing
+ * table gets its new TTL so too. */
+static void watch_sources(Plan *plan)
 {
     EACH(i, plan->project->pipelines) {
         const Pipeline *pipeline = plan->project->pipelines.items[i];
         if (pipeline->mode == MODE_DIRECT && pipeline->source &&
-            inbox_is_urgent(plan->catalog, pipeline->source))
+            (inbox_is_urgent(plan->catalog, pipeline->source) ||
+             landing_ttl_differs(plan->catalog, pipeline->source)))
             PUSH(plan->arena, plan->watched, pipeline->source);
     }
 }
 
-void direct_scope_choose(Plan *plan, Diags *diags)
+/* Those that no rebuild has taken along. */
+static void add_altered(Plan *plan)
 {
-    check_baseline(plan, diags);
+    EACH(i, plan->manifest->models) {
+        const Model *model = plan->manifest->models.items[i];
+        if (model->pipeline->mode == MODE_DIRECT && !plan->entry_of[i] &&
+            direct_needs_build(direct_change_of(plan, model)))
+            scope_add_altered(plan, model, REASON_CHANGED, direct_change_of(plan, model));
+    }
+}
+
+static bool reads_new_columns(const Plan *plan, const Model *view)
+{
+    EACH(i, view->inputs) {
+        const Model *input = view->inputs.items[i].model;
+        const PlanEntry *above = input ? plan_altered(plan, input) : NULL;
+        if (above && (change_adds_column(&above->change) || change_removes_column(&above->change)))
+            return true;
+    }
+    return false;
+}
+
+/* Tables are altered, and terminal views, which hold no rows, are replaced. */
+static void choose_without_replay(Plan *plan, Diags *diags)
+{
+    const bool *chosen = selection_resolve(diags, plan->manifest, &plan->request.select);
+    Reason reason = plan->request.changed ? REASON_CHANGED : REASON_SELECTED;
+    EACH(i, plan->manifest->models) {
+        const Model *model = plan->manifest->models.items[i];
+        if (model->pipeline->mode != MODE_DIRECT)
+            continue;
+        bool is_wanted = (plan->request.changed || chosen[i]) &&
+                         direct_needs_build(direct_change_of(plan, model));
+        if (is_wanted && model->kind->has_table)
+            scope_add_altered(plan, model, reason, direct_change_of(plan, model));
+        else if (is_wanted || (!model->kind->has_table && reads_new_columns(plan, model)))
+            add_entry(plan, model, is_wanted ? reason : REASON_DOWNSTREAM);
+    }
+    no_replay_check(plan, diags);
+    if (plan->altered.count > 0 && !(plan->catalog->alters_views && plan->catalog->alters_storage))
+        diag_hint(diag_error(diags, CODE_NEEDS_REPLAY, NOWHERE,
+                             "--no-replay alters tables and views, which this user may not do"),
+                  "%s",
+                  sql_text(SQL_FORMAT(plan->arena, "GRANT ALTER TABLE, ALTER VIEW ON ?.*",
+                                      NAME(plan->catalog->database))));
+}
+
+static void choose_rebuilds(Plan *plan, Diags *diags)
+{
     if (plan->request.changed)
         add_changed(plan);
     else
@@ -192,6 +269,17 @@ void direct_scope_choose(Plan *plan, Diags *diags)
     if (plan->request.include_missing_upstream)
         add_missing_upstream(plan);
     if (plan->request.changed)
-        watch_urgent_sources(plan);
+        add_altered(plan);
+}
+
+void direct_scope_choose(Plan *plan, Diags *diags)
+{
+    check_baseline(plan, diags);
+    if (plan->request.no_replay)
+        choose_without_replay(plan, diags);
+    else
+        choose_rebuilds(plan, diags);
+    if (plan->request.changed)
+        watch_sources(plan);
     scope_close(plan, diags);
 }

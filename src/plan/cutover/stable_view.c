@@ -12,6 +12,7 @@
 #include "plan/cutover.h"
 #include "plan/cutover/staging.h"
 #include "plan/cutover/staging_scope.h"
+#include "plan/renaming.h"
 #include "plan/scope.h"
 #include "plan/steps/common.h"
 #include "plan/steps/deployment_records.h"
@@ -21,8 +22,9 @@
 
 /* A view that read a stable view would break when that lost a column, and a superseded deployment's
  * views stay live. So an unchanged input is read as the table that is published now. */
-static void rename_model(const Plan *plan, Model *model, const Candidate *candidate)
+static void rename_model(const Plan *plan, Model *model)
 {
+    const Candidate *candidate = &plan->staging->candidates[model->index];
     const char *id = candidate->is_staged ? plan->request.deployment_id
                      : candidate->change.baseline.relation
                          ? deployment_of(candidate->change.baseline.relation->name)
@@ -35,37 +37,6 @@ static void rename_model(const Plan *plan, Model *model, const Candidate *candid
         model->view = physical_name(plan->arena, model->view, id);
     if (model->dead_letter_view)
         model->dead_letter_view = physical_name(plan->arena, model->dead_letter_view, id);
-}
-
-static void point_inputs_at(Arena *arena, Model *model, const Model *copies)
-{
-    const Input *inputs = model->inputs.items;
-    model->inputs.items = NEW_ARRAY(arena, Input, model->inputs.count);
-    EACH(i, model->inputs) {
-        Input *input = &model->inputs.items[i];
-        *input = inputs[i];
-        if (input->model)
-            input->model = &copies[input->model->index];
-        if (model->driving == &inputs[i])
-            model->driving = input;
-    }
-}
-
-static const Manifest *staged_manifest(const Plan *plan)
-{
-    Manifest *manifest = NEW(plan->arena, Manifest);
-    Model *copies = NEW_ARRAY(plan->arena, Model, plan->project->models.count);
-    *manifest = *plan->project;
-    manifest->models = (Models){0};
-    manifest->models_by_name = (Map){.arena = plan->arena};
-    EACH(i, plan->project->models) {
-        copies[i] = *plan->project->models.items[i];
-        rename_model(plan, &copies[i], &plan->staging->candidates[i]);
-        point_inputs_at(plan->arena, &copies[i], copies);
-        PUSH(plan->arena, manifest->models, &copies[i]);
-        map_put(&manifest->models_by_name, copies[i].name, &copies[i]);
-    }
-    return manifest;
 }
 
 static void check_stable_name(const Plan *plan, Diags *diags, const Model *model)
@@ -215,7 +186,7 @@ static void choose_scope(Plan *plan, Diags *diags)
     vouch_for_considered(plan);
     if (plan->request.start_time)
         check_start_time(plan, diags);
-    plan->manifest = staged_manifest(plan);
+    plan->manifest = manifest_renamed(plan, plan->project, rename_model);
     add_entries(plan, diags);
     if (plan->entries.count > 0) {
         staging->id = plan->request.deployment_id;
@@ -271,7 +242,6 @@ const Cutover stable_view_cutover = {
     .keeping_hint = keeping_hint,
     .words =
         {
-            .mistakes_show = "during the build",
             .mend_nodes = "a build without --select puts that right; promote what it stages",
             .remove_leftovers =
                 "when you no longer need a stable view, drop it; the janitor then frees its tables",

@@ -4,6 +4,7 @@
 #include "catalog/agreement.h"
 #include "catalog/dependants.h"
 #include "catalog/deployment_names.h"
+#include "catalog/kept_tables.h"
 #include "catalog/lock_owner.h"
 #include "catalog/metadata.h"
 #include "catalog/ownership.h"
@@ -344,7 +345,15 @@ JanitorPlan *plan_janitor(const Inventory *inventory, JanitorLimits limits)
     Janitor janitor = janitor_begin(inventory, limits);
     find_leftover_views(&janitor);
     judge(&janitor);
-    return add_steps(&janitor);
+    JanitorPlan *janitor_plan = add_steps(&janitor);
+    janitor_plan->expired_tables = kept_tables_expired(inventory->catalog);
+    EACH(i, janitor_plan->expired_tables) {
+        const char *name = janitor_plan->expired_tables.items[i];
+        add_drop(&janitor_plan->workflow, inventory->catalog, PHASE_TEARDOWN, name)->settings =
+            work_drop_settings;
+        PUSH(janitor.arena, janitor_plan->dropped, name);
+    }
+    return janitor_plan;
 }
 
 JanitorPlan *plan_discard(const Inventory *inventory, Diags *diags, const char *id)

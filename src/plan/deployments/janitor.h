@@ -21,6 +21,7 @@ typedef struct {
     JanitorLimits limits;
     LIST(Retention) retentions;  /* newest first; only deployments with records and relations */
     Strings leftover_views;      /* the old stable names of renamed models */
+    Strings expired_tables;      /* see catalog/kept_tables.h */
     Strings dropped;             /* everything, in the order in which it goes */
     const Deployment *discarded; /* by plan_discard */
     bool drops_tables, awaits_consumers;

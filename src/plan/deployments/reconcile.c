@@ -79,7 +79,7 @@ Reconciliation *plan_reconcile(Diags *diags, const Manifest *manifest, const Cat
 {
     Arena *arena = diags->arena;
     Plan *plan =
-        plan_new(arena, &drop_first_cutover, manifest, catalog, &(PlanRequest){.select = *select});
+        plan_new(arena, &in_place_cutover, manifest, catalog, &(PlanRequest){.select = *select});
     Reconciliation *result = NEW(arena, Reconciliation);
     result->id = text_format(arena, "reconcile_%s", utc_stamp(arena, catalog->now));
     const bool *chosen = selection_resolve(diags, manifest, select);

@@ -26,6 +26,8 @@ static Sql unexpired_query(Arena *arena, const Relation *table)
         relation_everywhere(arena, table));
 }
 
+/* A lightweight DELETE may hide the row by which a part is listed here. It leaves the table with
+ * fewer rows than the catalog counts, which expiry may do too. */
 Sql gaps_query(Arena *arena, const Relation *table, bool is_landing)
 {
     if (!text_equal(engine_family(arena, table->engine), "MergeTree"))
@@ -33,8 +35,8 @@ Sql gaps_query(Arena *arena, const Relation *table, bool is_landing)
     bool is_replicated = engine_is_replicated(table->engine);
     return SQL_FORMAT(
         arena,
-        "SELECT concat(if(max(is_mutated), '" MUTATED "', ''), if(max(has_gap), '" DROPPED
-        "', ''),\n"
+        "SELECT concat(if(max(is_mutated) OR (SELECT count() FROM ?) < ?, '" MUTATED "', ''),\n"
+        "  if(max(has_gap), '" DROPPED "', ''),\n"
         "  if((?), '" UNEXPIRED "', '')) FROM (\n"
         "  SELECT max(length(part) > 4) AS is_mutated,\n"
         "    arraySort(groupArray((toInt64(part[2]), toInt64(part[3])))) AS blocks,\n"
@@ -44,6 +46,7 @@ Sql gaps_query(Arena *arena, const Relation *table, bool is_landing)
         "  FROM (SELECT splitByChar('_', _part) AS part, ? AS shard FROM ? WHERE _part_offset = "
         "0)\n"
         "  GROUP BY shard?)",
+        relation_everywhere(arena, table), NUMBER(table->ttl ? 0 : table->rows),
         is_landing && table->ttl ? unexpired_query(arena, table) : LITERAL("0"),
         is_replicated ? LITERAL("-1") : LITERAL("0"),
         table->everywhere ? LITERAL("_shard_num") : LITERAL("0"), relation_everywhere(arena, table),

@@ -6,6 +6,8 @@
 #include "plan/codes.h"
 #include "plan/cutover.h"
 #include "plan/history/gaps.h"
+#include "plan/history/kept_history.h"
+#include "plan/history/links.h"
 #include "plan/history/recount.h"
 #include "plan/replay/history_query.h"
 #include "plan/steps/notes.h"
@@ -16,7 +18,7 @@
 #include "sql/table_engine.h"
 
 /* What one plan may spend on recounts, in rows read; analysing a query counts as some too. */
-enum { RECOUNT_ALLOWANCE = 4 * 1000 * 1000, RECOUNT_OVERHEAD = 20 * 1000, MOST_LINKS = 8 };
+enum { RECOUNT_ALLOWANCE = 4 * 1000 * 1000, RECOUNT_OVERHEAD = 20 * 1000 };
 
 /* A table that stays, and from which others are refilled. */
 typedef struct {
@@ -45,46 +47,6 @@ struct LossSearch {
     size_t recount_round;
 };
 
-static const Relation *replaced_table(const PlanEntry *entry)
-{
-    const Relation *table = entry->change.baseline.relation;
-    return table && text_ends_with(table->engine, "MergeTree") ? table : NULL;
-}
-
-static bool copies_history(const PlanEntry *entry)
-{
-    return entry->handover && entry->handover->copied;
-}
-
-/* Whether a child is refilled from what `parent` stores, not from all that passes through it. */
-static bool is_barrier(Arena *arena, const PlanEntry *parent, const PlanEntry *child)
-{
-    const Model *model = parent->model;
-    return replaced_table(parent) &&
-           (copies_history(parent) ||
-            (child->root == child &&
-             (model->ttl || family_merges_rows(engine_family(arena, model->engine)))));
-}
-
-static bool reads_table(Arena *arena, const Relation *view, const char *name)
-{
-    for (size_t i = 0; view && i < view->reads.count; i++) {
-        if (text_equal(ordinary_name(arena, view->reads.items[i]->name), name))
-            return true;
-    }
-    return false;
-}
-
-/* False if the entry's live view is gone, or reads something else than the project says. */
-static bool add_link(Arena *arena, Links *links, const PlanEntry *entry)
-{
-    const Input *driving = entry->model->driving;
-    Link link = {replaced_table(entry), entry->change.baseline.view,
-                 driving->model ? model_ordinary_name(driving->model) : driving->source->relation};
-    PUSH(arena, *links, link);
-    return link.table && reads_table(arena, link.view, link.input) && links->count <= MOST_LINKS;
-}
-
 /* `handover` is NULL for a table that is not replayed itself. */
 static Origin *origin_for(LossSearch *search, const Relation *table, const Handover *handover)
 {
@@ -112,15 +74,11 @@ static Origin *origin_for(LossSearch *search, const Relation *table, const Hando
 static void trace(LossSearch *search, ReplacedTable *replaced)
 {
     const Plan *plan = search->plan;
-    const PlanEntry *top = replaced->entry, *parent;
-    bool is_linked = add_link(search->arena, &replaced->links, top);
-    while ((parent = plan_entry(plan, top->model->driving)) &&
-           !is_barrier(search->arena, parent, top)) {
-        top = parent;
-        is_linked = is_linked && add_link(search->arena, &replaced->links, top);
-    }
+    Lineage lineage = lineage_of(plan, replaced->entry);
+    const PlanEntry *top = lineage.top, *parent = lineage.barrier;
+    replaced->links = lineage.links;
     replaced->view = replaced->links.items[0].view;
-    replaced->links.count = is_linked ? replaced->links.count : 0;
+    replaced->links.count = lineage.is_linked ? replaced->links.count : 0;
     replaced->is_partial = parent != NULL;
     if (parent)
         replaced->origin = origin_for(search, replaced_table(parent), NULL);
@@ -408,19 +366,46 @@ static const char *possible_loss(const LossSearch *search, const ReplacedTable *
     return NULL;
 }
 
-void loss_search_end(LossSearch *search)
+/* A model's history is split by what the live tables give, and so too early if the replay reads one
+ * that has shrunk. */
+static const char *loss_through_inputs(const Plan *plan, const PlanEntry *entry)
+{
+    const PlanEntry *barrier = entry->history->lineage.barrier;
+    for (const PlanEntry *link = entry; link && link != barrier;
+         link = plan_entry(plan, link->model->driving)) {
+        EACH(i, link->model->inputs) {
+            const Input *input = &link->model->inputs.items[i];
+            const PlanEntry *above = plan_entry(plan, input);
+            if (above && above->loss && (input->kind != EDGE_DRIVING || above == barrier))
+                return text_format(plan->arena,
+                                   "is recomputed from '%s', so it may lose history too",
+                                   model_ordinary_name(above->model));
+        }
+    }
+    return NULL;
+}
+
+static void judge(const LossSearch *search, const ReplacedTable *replaced)
 {
     Arena *arena = search->arena;
-    EACH(i, search->replaced) {
-        const ReplacedTable *replaced = search->replaced.items[i];
-        const char *loss =
-            replaced->origin ? certain_loss(arena, replaced) : loss_without_origin(arena, replaced);
-        if (!loss && replaced->origin)
-            loss = possible_loss(search, replaced);
-        replaced->entry->has_older_rows = has_older_rows(arena, replaced);
-        if (loss)
-            replaced->entry->loss =
-                text_format(arena, "'%s' %s", model_ordinary_name(replaced->entry->model), loss);
+    const char *loss =
+        replaced->origin ? certain_loss(arena, replaced) : loss_without_origin(arena, replaced);
+    if (!loss && replaced->origin)
+        loss = possible_loss(search, replaced);
+    replaced->entry->has_older_rows = has_older_rows(arena, replaced);
+    entry_note_loss(arena, replaced->entry, loss);
+}
+
+/* In the order of the entries, since a loss passes on to the models below. */
+void loss_search_end(LossSearch *search)
+{
+    size_t next = 0;
+    EACH(i, search->plan->entries) {
+        PlanEntry *entry = search->plan->entries.items[i];
+        if (next < search->replaced.count && search->replaced.items[next]->entry == entry)
+            judge(search, search->replaced.items[next++]);
+        else if (entry->history)
+            entry_note_loss(search->arena, entry, loss_through_inputs(search->plan, entry));
     }
 }
 
@@ -430,7 +415,7 @@ static void report(Plan *plan, const PlanEntry *entry, TableNotes *losses)
     PlanWarning *warning = plan_warn(plan, entry->model, CODE_HISTORY_EXPIRED,
                                      model_ordinary_name(entry->model), "%s", entry->loss);
     warning->other = handover ? handover->anchor.name : NULL;
-    warning->hint = plan->cutover->keeping_hint(plan, entry);
+    warning->hint = entry->history ? NULL : plan->cutover->keeping_hint(plan, entry);
     if (warning->code)
         PUSH(plan->arena, *losses, (TableNote){entry->model->relation, entry->loss});
 }
@@ -450,4 +435,45 @@ void losses_report(Plan *plan)
         return;
     INSIDE(&plan->workflow, plan->closing_notes)
         add_notes(plan, NOTE_LOSES_HISTORY, &losses, table_refused(plan, NOTES_TABLE));
+}
+
+Strings losses_unaccepted(const Plan *plan)
+{
+    Strings names = {0};
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        if (entry->loss && !plan_allows(plan, entry->model, CODE_HISTORY_EXPIRED))
+            PUSH(plan->arena, names, entry->model->name);
+    }
+    return names;
+}
+
+void losses_carry_over(const Plan *from, Plan *to)
+{
+    EACH(i, from->entries) {
+        const PlanEntry *entry = from->entries.items[i];
+        to->entry_of[entry->model->index]->loss = entry->loss;
+        to->entry_of[entry->model->index]->has_older_rows = entry->has_older_rows;
+    }
+}
+
+bool losses_refuse_build(const Plan *plan)
+{
+    return plan->project->config->refuses_history_loss && !plan->request.allows_history_loss;
+}
+
+/* A deployment loses nothing until it is promoted, but a landing table is altered at once. */
+bool losses_check(const Plan *plan, Diags *diags)
+{
+    size_t errors = diags->errors;
+    for (size_t i = 0; losses_refuse_build(plan) && i < plan->warnings.count; i++) {
+        const PlanWarning *warning = &plan->warnings.items[i];
+        if (!plan->request.is_build || !plan_warning_is_of_loss(plan, warning))
+            continue;
+        Diag *diag = diag_error(diags, CODE_LOSS_REFUSED, NOWHERE, "%s", warning->message);
+        diag_note(diag, NOWHERE, "the project says history_loss = \"refuse\"; nothing was changed");
+        diag_hint(diag, "%s%sto accept the loss, add --allow-history-loss",
+                  warning->hint ? warning->hint : "", warning->hint ? "; " : "");
+    }
+    return diags->errors == errors;
 }

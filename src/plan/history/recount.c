@@ -105,7 +105,7 @@ static bool names_column(Arena *arena, const SqlNode *expression, const char *co
     return false;
 }
 
-static bool is_in_key(Arena *arena, const char *key, const char *column)
+bool key_names_column(Arena *arena, const char *key, const char *column)
 {
     return key && names_column(arena, sql_try_parse(arena, sql_parse_key, key), column);
 }
@@ -116,8 +116,8 @@ static bool keeps_total(Arena *arena, const Relation *table, const Column *colum
     const char *family = engine_family(arena, table->engine);
     if (text_equal(family, "MergeTree"))
         return true;
-    if (is_in_key(arena, table->order_by, column->name) ||
-        is_in_key(arena, table->partition_by, column->name))
+    if (key_names_column(arena, table->order_by, column->name) ||
+        key_names_column(arena, table->partition_by, column->name))
         return false;
     const char *function = sql_type_facts(arena, column->type).function;
     if (function)
@@ -129,14 +129,26 @@ static bool keeps_total(Arena *arena, const Relation *table, const Column *colum
            (!engine->first || names_column(arena, engine->first, column->name));
 }
 
+static const SqlNode *under_casts(Arena *arena, const SqlNode *expression)
+{
+    while (sql_cast_type(&(Diags){.arena = arena}, expression))
+        expression = expression->first;
+    return expression;
+}
+
+/* Given an adding function. Any argument may be NULL or a condition. */
+static bool is_plain_count(const SqlNode *call)
+{
+    return !call->first || (call->first == call->last && call->first->kind == AST_STAR);
+}
+
 /* The count or sum that the expression is, under its casts, or NULL. */
 static const char *adding_function(Arena *arena, const SqlNode *expression)
 {
     static const char *const adding[] = {"count", "sum"};
     static const char *const endings[] = {"",        "If",          "State",        "IfState",
                                           "StateIf", "SimpleState", "IfSimpleState"};
-    while (sql_cast_type(&(Diags){.arena = arena}, expression))
-        expression = expression->first;
+    expression = under_casts(arena, expression);
     for (size_t i = 0; expression->kind == AST_CALL && i < COUNT(adding); i++) {
         for (size_t j = 0; j < COUNT(endings); j++) {
             if (text_equal_any_case(expression->text,
@@ -156,7 +168,8 @@ static bool is_summable(TypeFacts type)
            (type.family == TYPE_FLOAT && type.bits == 64);
 }
 
-static void add_sum(Arena *arena, Recount *recount, const Column *column, bool is_count)
+static void add_sum(Arena *arena, Recount *recount, const Column *column, bool is_count,
+                    bool counts_rows)
 {
     TypeFacts type = sql_type_facts(arena, column->type);
     bool only_grows = is_count || type.is_unsigned;
@@ -164,7 +177,8 @@ static void add_sum(Arena *arena, Recount *recount, const Column *column, bool i
                               : SQL_FORMAT(arena, "?", NAME(column->name));
     PUSH(arena, recount->figures,
          (Figure){SQL_FORMAT(arena, "sum(toFloat64(ifNull(?, 0)))", value),
-                  text_format(arena, "as the sum of '%s'", column->name), only_grows, true});
+                  text_format(arena, "as the sum of '%s'", column->name), only_grows, true, true,
+                  counts_rows});
 }
 
 static void choose_figures(Arena *arena, Recount *recount, const Relation *table,
@@ -172,7 +186,7 @@ static void choose_figures(Arena *arena, Recount *recount, const Relation *table
 {
     const char *family = engine_family(arena, table->engine);
     if (shape == SHAPE_ROW_BY_ROW && !family_merges_rows(family)) {
-        PUSH(arena, recount->figures, (Figure){LITERAL("count()"), "rows", true, true});
+        PUSH(arena, recount->figures, (Figure){LITERAL("count()"), "rows", true, true, true, true});
         return;
     }
     Strings keys = {0};
@@ -185,9 +199,10 @@ static void choose_figures(Arena *arena, Recount *recount, const Relation *table
             shape == SHAPE_GROUPED ? adding_function(arena, output->first) : NULL;
         if ((function || shape == SHAPE_ROW_BY_ROW) &&
             is_summable(sql_type_facts(arena, column->type)) && keeps_total(arena, table, column))
-            add_sum(arena, recount, column, text_equal(function, "count"));
+            add_sum(arena, recount, column, text_equal(function, "count"),
+                    function && is_plain_count(under_casts(arena, output->first)));
         else if ((shape == SHAPE_ROW_BY_ROW || !has_aggregate(output)) &&
-                 is_in_key(arena, table->order_by, column->name))
+                 key_names_column(arena, table->order_by, column->name))
             PUSH(arena, keys, column->name);
     }
     if (keys.count > 0)
@@ -195,23 +210,31 @@ static void choose_figures(Arena *arena, Recount *recount, const Relation *table
              (Figure){SQL_FORMAT(arena, "uniqExact(cityHash64(toString(tuple(?))))",
                                  sql_names(arena, &keys)),
                       "keys", true,
-                      shape == SHAPE_ROW_BY_ROW && text_equal(family, "ReplacingMergeTree")});
+                      shape == SHAPE_ROW_BY_ROW && text_equal(family, "ReplacingMergeTree"), false,
+                      false});
+}
+
+Recount recount_over(Arena *arena, const Links *links, Sql input)
+{
+    Recount recount = {.rows = input};
+    bool is_countable = true;
+    for (size_t i = links->count; i-- > 0;) {
+        const Link *link = &links->items[i];
+        const SqlNode *tree = sql_try_parse(arena, sql_parse_statement, link->view->query);
+        if (!tree)
+            return (Recount){0};
+        Shape shape = shape_of(arena, tree, link);
+        is_countable &= shape == SHAPE_ROW_BY_ROW || (shape == SHAPE_GROUPED && i == 0);
+        recount.rows = query_over(arena, tree, link, recount.rows);
+        if (i == 0 && is_countable)
+            choose_figures(arena, &recount, link->table, tree, shape);
+    }
+    return recount;
 }
 
 Recount recount_prepare(Arena *arena, const Links *links, const Relation *origin)
 {
-    Recount recount = {0};
-    Sql rows = relation_everywhere(arena, origin);
-    for (size_t i = links->count; i-- > 0;) {
-        const Link *link = &links->items[i];
-        const SqlNode *tree = sql_try_parse(arena, sql_parse_statement, link->view->query);
-        Shape shape = tree ? shape_of(arena, tree, link) : SHAPE_OTHER;
-        if (shape == SHAPE_OTHER || (shape == SHAPE_GROUPED && i > 0))
-            return recount;
-        rows = query_over(arena, tree, link, rows);
-        if (i == 0)
-            choose_figures(arena, &recount, link->table, tree, shape);
-    }
+    Recount recount = recount_over(arena, links, relation_everywhere(arena, origin));
     SqlList figures = {0};
     EACH(i, recount.figures)
         PUSH(arena, figures, SQL_FORMAT(arena, "toFloat64(?)", recount.figures.items[i].sql));
@@ -219,7 +242,7 @@ Recount recount_prepare(Arena *arena, const Links *links, const Relation *origin
     if (figures.count > 0)
         recount.sql =
             SQL_FORMAT(arena, "SELECT arrayConcat((SELECT [?] FROM ?), (SELECT [?] FROM ?))", list,
-                       relation_everywhere(arena, links->items[0].table), list, rows);
+                       relation_everywhere(arena, links->items[0].table), list, recount.rows);
     return recount;
 }
 

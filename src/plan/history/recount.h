@@ -17,15 +17,24 @@ typedef struct {
     const char *label; /* completes "1,000 ...", as in "rows" */
     bool only_grows;   /* as rows arrive; a sum of signed numbers does not */
     bool is_complete;  /* no row can go missing without changing it, save by chance */
+    bool adds_up;      /* its values for two sets of rows give that for both */
+    bool counts_rows;  /* every row adds to it, where a sum or a countIf may add 0 */
 } Figure;
 
 typedef struct {
     LIST(Figure) figures;
-    Sql sql; /* for one value; NULL if the query is of a kind that cannot be recounted */
+    Sql sql;  /* for one value; NULL if the query is of a kind that cannot be recounted */
+    Sql rows; /* a subquery for what the live views make of the input; NULL if none parses */
 } Recount;
 
 /* `links` leads from the table in question up to the one that `origin` drives. */
 Recount recount_prepare(Arena *arena, const Links *links, const Relation *origin);
+
+/* The same without `sql`, over any table or subquery. */
+Recount recount_over(Arena *arena, const Links *links, Sql input);
+
+/* `key` is a sorting or partition key, or NULL. */
+bool key_names_column(Arena *arena, const char *key, const char *column);
 
 typedef enum { RECOUNT_UNSURE, RECOUNT_MATCHES, RECOUNT_FALLS_SHORT } RecountResult;
 

@@ -34,10 +34,12 @@ static Strings header_entries(Arena *arena, const TableDiff *altered)
     return entries;
 }
 
-/* Reconciling a model that has an edit of its own would pass that edit off as built. */
+/* For a user whose --changed would rebuild the table. Reconciling a model that has an edit of its
+ * own would pass that edit off as built. */
 static const char *reconciling_advice(const Plan *plan, const Change *change)
 {
-    if (!plan->cutover->replaces_in_place || change_is_edit(change))
+    if (!plan->cutover->replaces_in_place || change_is_edit(change) ||
+        plan->catalog->alters_storage)
         return "";
     return text_format(
         plan->arena,
@@ -71,6 +73,17 @@ static const char *keeping_hint(const Plan *plan, const Change *change)
     return text_format(arena, "to keep it, %s", strings_join(arena, &parts, "; "));
 }
 
+static const char *fate_of(const Plan *plan, const Change *change)
+{
+    if (plan->entry_of[change->model->index])
+        return plan->cutover->words.alterations_go;
+    for (size_t i = 0; plan_altered(plan, change->model) && i < change->by_hand.count; i++) {
+        if (table_diff_find(&change->edits, &change->by_hand.items[i]))
+            return "this build alters the same, as the project now says";
+    }
+    return plan->cutover->words.alterations_stay;
+}
+
 void alterations_warn(Plan *plan)
 {
     EACH(i, plan->project->models) {
@@ -80,9 +93,7 @@ void alterations_warn(Plan *plan)
         Strings lines = table_diff_lines(plan->arena, &change->by_hand);
         plan_warn(plan, change->model, CODE_ALTERED_BY_HAND, change->model->relation,
                   "'%s' has been altered by hand (%s); %s", change->baseline.table->name,
-                  strings_join(plan->arena, &lines, "; "),
-                  plan->entry_of[i] ? plan->cutover->words.alterations_go
-                                    : plan->cutover->words.alterations_stay)
+                  strings_join(plan->arena, &lines, "; "), fate_of(plan, change))
             ->hint = keeping_hint(plan, change);
     }
 }

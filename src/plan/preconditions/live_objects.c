@@ -71,6 +71,31 @@ static void find_leftovers(LiveCheck *check)
             ->hint = plan->cutover->words.remove_leftovers;
 }
 
+static bool takes_column_away(const Change *change)
+{
+    EACH(i, change->edits) {
+        if (change->edits.items[i].part == PART_COLUMN && change->edits.items[i].before)
+            return true;
+    }
+    return false;
+}
+
+/* Across a swap, a view follows the table's name. NULL if it gets each new row once. */
+static const char *harm_to_foreign_view(const Plan *plan, const PlanEntry *entry,
+                                        const Relation *view)
+{
+    if (!plan->fills_first || !entry->live)
+        return "the rebuild may make it fail for a moment, lose what it wrote, or pass it old rows "
+               "again";
+    if (view->target == entry->live)
+        return "the new table lacks what it wrote before the swap";
+    if (takes_column_away(&entry->change))
+        return "if it uses a column that changes, it fails every insert from the swap on";
+    return source_is_managed(entry->model->source)
+               ? NULL
+               : "it may miss the rows that arrive during the swap";
+}
+
 /* A materialized view that reads or writes the table of `entry`, and stays while that is rebuilt,
  * would fail its inserts while the table is gone, and would take the replayed rows a second time.
  */
@@ -86,6 +111,8 @@ static void check_live_view(LiveCheck *check, const PlanEntry *entry, const Rela
     if (rebuilt) {
         source_plan_join(entry->source_plan, rebuilt->source_plan);
     } else if (owner) {
+        if (entry->spares_readers && view->target != entry->live)
+            return;
         /* One finding is enough for a model's two views. */
         if (view == dead_letters_live_view(plan, owner) &&
             catalog_relation(plan->catalog, owner->view))
@@ -108,12 +135,12 @@ static void check_live_view(LiveCheck *check, const PlanEntry *entry, const Rela
                   sql_text(SQL_FORMAT(plan->arena, "DROP VIEW ?.?", NAME(view->database),
                                       NAME(view->name))));
     } else if (!text_starts_with(view->name, WORK_PREFIX)) {
-        PlanWarning *warning = plan_warn(
-            plan, model, CODE_FOREIGN_VIEW, model->relation,
-            "'%s.%s' is not part of this project but %s '%s'; the rebuild may make it fail "
-            "for a moment, lose what it wrote, or pass it old rows again",
-            view->database, view->name, verb, model->relation);
-        warning->hint = "drop it for the build, or make it a model";
+        const char *harm = harm_to_foreign_view(plan, entry, view);
+        if (harm)
+            plan_warn(plan, model, CODE_FOREIGN_VIEW, model->relation,
+                      "'%s.%s' is not part of this project but %s '%s'; %s", view->database,
+                      view->name, verb, model->relation, harm)
+                ->hint = "drop it for the build, or make it a model";
     }
 }
 

@@ -86,10 +86,9 @@ void add_window(Plan *plan, const Handover *handover)
     add_window_test(plan, handover);
 }
 
-void add_history_copy(Plan *plan, Handover *handover)
+void add_history_copy(Plan *plan, Handover *handover, const Model *model)
 {
     const Handover *copied = handover->copied;
-    const Model *model = handover->roots.items[0]->model;
     Strings shared = {0};
     EACH(i, model->columns) {
         if (anchor_column(&copied->anchor, model->columns.items[i].name))

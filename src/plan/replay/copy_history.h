@@ -7,4 +7,5 @@
 /* Finds the frontier, and refuses a window that the input does not reach. */
 void add_window(Plan *plan, const Handover *handover);
 
-void add_history_copy(Plan *plan, Handover *handover);
+/* `model` is the root's own, or its shadow's. */
+void add_history_copy(Plan *plan, Handover *handover, const Model *model);

@@ -8,6 +8,7 @@
 #include "resource/quarantine_query.h"
 #include "resource/render.h"
 #include "sql/quote.h"
+#include "workflow/chunks.h"
 
 static bool bears_on_rows(const QuerySetting *setting)
 {
@@ -54,7 +55,10 @@ FillStep fill_step(Plan *plan, const Model *model, FilledRows rows, const char *
         const char *verb, *doing;
     } words[] = {[ROWS_REPLAYED] = {"replay", "replay"},
                  [ROWS_COPIED] = {"seed", "copy the older rows of"},
-                 [ROWS_REJECTED] = {"quarantine", "record the bad rows of"}};
+                 [ROWS_REJECTED] = {"quarantine", "record the bad rows of"},
+                 [ROWS_CAUGHT_UP] = {"catch_up", "catch up"},
+                 [ROWS_COUNTED] = {"recount", "find the history that is left for"},
+                 [ROWS_LINKED] = {"link", "link the published parts of"}};
     Statement insert =
         plan_statement(plan, PHASE_REPLAY, words[rows].verb,
                        rows == ROWS_COPIED ? model_ordinary_name(model) : model->name, sql);
@@ -62,7 +66,30 @@ FillStep fill_step(Plan *plan, const Model *model, FilledRows rows, const char *
     insert.nodes = NODES_ONE_PER_SHARD;
     insert.is_long = true;
     insert.settings = replay_settings(plan->arena, model);
-    return (FillStep){insert, rows, model->name, from, model->replay_settings.count > 0};
+    return (FillStep){insert, rows, model->name, from,
+                      .has_authored_settings = model->replay_settings.count > 0};
+}
+
+/* A query that takes its rows one by one needs no more memory for a large chunk, and a join reads
+ * its other table once for each. */
+void fill_in_chunks(const Plan *plan, FillStep *fill, const Parameter *parts, bool is_grouped)
+{
+    enum { GROUPED_ROWS = 256 * 1024, PLAIN_ROWS = 8 * 1024 * 1024 };
+    int64_t chosen = plan->project->config->chunk_rows;
+    fill->parts = parts;
+    fill->chunk_rows = chosen ? chosen : is_grouped ? GROUPED_ROWS : PLAIN_ROWS;
+}
+
+const Parameter *add_part_listing(Plan *plan, const char *table, const char *subject, Nodes nodes)
+{
+    Statement listing = plan_statement(plan, PHASE_BOUNDARY, "list_parts_of", subject,
+                                       chunks_listing_query(plan->arena, plan_table(plan, table)));
+    listing.nodes = nodes;
+    listing.is_long = true;
+    Parameter *parts = parameter_new(&plan->workflow, listing.step.id, NULL);
+    parts->is_per_node = true;
+    workflow_add_test(&plan->workflow, listing, NULL)->keeps = parts;
+    return parts;
 }
 
 CaptureStep *add_capture(Plan *plan, const Handover *handover)
@@ -85,14 +112,6 @@ CaptureStep *add_capture(Plan *plan, const Handover *handover)
                                        .has_history = has_history});
 }
 
-static Render over_history(const Plan *plan, const PlanEntry *root, Secrets secrets)
-{
-    Render how = plan_render(plan);
-    how.secrets = secrets;
-    how.driver = history_query(plan, root->handover, root->model);
-    return how;
-}
-
 /* After INSERT, ClickHouse takes a query that starts with FROM for the clause FROM INFILE. */
 static Sql insertable(Arena *arena, Sql query)
 {
@@ -101,41 +120,66 @@ static Sql insertable(Arena *arena, Sql query)
                                                               : query;
 }
 
-static Sql replay_sql(const Plan *plan, const PlanEntry *root, Secrets secrets)
+static Render over_input(const Plan *plan, const Replay *replay, Secrets secrets)
 {
-    const Model *model = root->model;
-    Render how = over_history(plan, root, secrets);
+    Render how = plan_render(plan);
+    how.secrets = secrets;
+    how.driver = replay->input;
+    how.filter = replay->filter;
+    return how;
+}
+
+static Sql replay_sql(const Plan *plan, const Replay *replay, Secrets secrets)
+{
+    const Model *model = replay->model;
+    Render how = over_input(plan, replay, secrets);
     Strings columns = columns_names(plan->arena, &model->columns);
     Sql query = replay_confine_settings(plan->arena, model, render_kept_rows(&how, model));
     return SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\n?", plan_table(plan, model->relation),
                       sql_names(plan->arena, &columns), insertable(plan->arena, query));
 }
 
-static Sql dead_letters_sql(const Plan *plan, const PlanEntry *root)
+static Sql dead_letters_sql(const Plan *plan, const Replay *replay, Secrets secrets)
 {
-    Render how = over_history(plan, root, SECRETS_MASKED);
-    return SQL_FORMAT(
-        plan->arena,
-        "INSERT INTO ? (model_name, failed_columns, payload,\n"
-        "  kafka_partition, kafka_offset, quarantined_at)\n?",
-        metadata_table(plan->catalog, DEAD_LETTERS_TABLE),
-        replay_confine_settings(plan->arena, root->model, render_dead_letters(&how, root->model)));
+    Render how = over_input(plan, replay, secrets);
+    return SQL_FORMAT(plan->arena, "INSERT INTO ? (" LETTER_COLUMNS ")\n?",
+                      plan_table(plan, replay->letters_to ? replay->letters_to : how.dead_letters),
+                      replay_confine_settings(plan->arena, replay->model,
+                                              render_dead_letters(&how, replay->model)));
 }
 
-void add_replay(Plan *plan, const PlanEntry *root, const Condition *has_history)
+Replay replay_of_history(const Plan *plan, const PlanEntry *root, const Model *model,
+                         const Condition *has_history)
 {
-    const Model *model = root->model;
-    const char *from = root->handover->anchor.name;
-    FillStep replay =
-        fill_step(plan, model, ROWS_REPLAYED, from, replay_sql(plan, root, SECRETS_MASKED));
-    if (model_reads_pulled_source(model))
-        replay.statement.secret_sql = replay_sql(plan, root, SECRETS_REVEALED);
+    const Handover *handover = root->handover;
+    return (Replay){model,
+                    ROWS_REPLAYED,
+                    handover->anchor.name,
+                    history_query(plan, handover, root->model),
+                    handover->parts,
+                    NODES_ONE_PER_SHARD,
+                    .has_rows = has_history};
+}
 
+static void add_insert(Plan *plan, const Replay *replay, FilledRows rows,
+                       Sql (*sql)(const Plan *, const Replay *, Secrets))
+{
+    const Model *model = replay->model;
+    FillStep fill = fill_step(plan, model, rows, replay->from, sql(plan, replay, SECRETS_MASKED));
+    if (model_reads_pulled_source(model))
+        fill.statement.secret_sql = sql(plan, replay, SECRETS_REVEALED);
+    fill.statement.nodes = replay->nodes;
+    fill.statement.parameter = replay->parameter;
+    fill_in_chunks(plan, &fill, replay->parts, model->is_aggregate);
+    workflow_add_fill(&plan->workflow, fill);
+}
+
+void add_replay(Plan *plan, Replay replay)
+{
     /* Over no rows, an aggregate without GROUP BY would still yield one. */
-    WHERE(&plan->workflow, model->is_aggregate ? has_history : NULL) {
-        workflow_add_fill(&plan->workflow, replay);
-        if (model->dead_letter_view)
-            workflow_add_fill(&plan->workflow, fill_step(plan, model, ROWS_REJECTED, from,
-                                                         dead_letters_sql(plan, root)));
+    WHERE(&plan->workflow, replay.model->is_aggregate ? replay.has_rows : NULL) {
+        add_insert(plan, &replay, replay.rows, replay_sql);
+        if (replay.model->dead_letter_view)
+            add_insert(plan, &replay, ROWS_REJECTED, dead_letters_sql);
     }
 }

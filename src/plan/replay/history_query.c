@@ -7,11 +7,14 @@
 #include "resource/source_kind.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
+#include "workflow/chunks.h"
 
 Anchor anchor_of_table(Arena *arena, const Relation *table)
 {
     Anchor anchor = {table->name, engine_family(arena, table->engine),
                      .settings_sql = sql_parsed(table->settings_sql)};
+    anchor.order_by = table->order_by;
+    anchor.partition_by = table->partition_by;
     anchor.columns = table->columns;
     for (Role role = 0; role < ROLE_COUNT; role++)
         anchor.roles[role] = relation_column(table, role_columns[role]) ? role_columns[role] : NULL;
@@ -213,10 +216,10 @@ Sql history_landed_before(Arena *arena, Sql time)
 }
 
 /* At the positions set aside, only each kept message's first delivery counts. */
-static void put_each_message_once(SqlBuf *out, const Plan *plan, const Handover *handover)
+static void put_each_message_once(SqlBuf *out, const Plan *plan, const Handover *handover,
+                                  Sql snapshot)
 {
     Sql columns = anchor_column_list(out->arena, &handover->anchor);
-    Sql snapshot = work_table(plan, handover, "snapshot");
     Sql aside = work_table(plan, handover, "aside");
     if (history_spans_shards(plan, handover))
         snapshot = SQL_FORMAT(out->arena,
@@ -236,7 +239,8 @@ static void put_each_message_once(SqlBuf *out, const Plan *plan, const Handover 
 
 /* A model's rows have no topic. Where they say when they landed, that tells them from those of an
  * earlier topic at the same positions. */
-static void put_committed_rows(SqlBuf *out, const Plan *plan, const Handover *handover)
+static void put_committed_rows(SqlBuf *out, const Plan *plan, const Handover *handover,
+                               Sql snapshot)
 {
     const Anchor *anchor = &handover->anchor;
     Sql aside = work_table(plan, handover, "aside");
@@ -244,7 +248,7 @@ static void put_committed_rows(SqlBuf *out, const Plan *plan, const Handover *ha
         "  SELECT ? FROM ?\n"
         "  WHERE ifNull((toInt64(_replay_partition), toInt64(_replay_offset)) NOT IN\n"
         "    (SELECT " POSITION " FROM ? WHERE NOT is_kept), 1)\n",
-        anchor_column_list(out->arena, anchor), work_table(plan, handover, "snapshot"), aside);
+        anchor_column_list(out->arena, anchor), snapshot, aside);
     Sql first = SQL_FORMAT(out->arena, "(SELECT min(landed_at) FROM ?)", aside);
     if (anchor_locates_rows(out->arena, anchor, ROLE_LANDED_AT))
         SQL(out, "    OR ?\n", history_landed_before(out->arena, first));
@@ -253,10 +257,9 @@ static void put_committed_rows(SqlBuf *out, const Plan *plan, const Handover *ha
 /* The snapshot without the rows that a witness saw; of those, which may have older twins, as many
  * copies as did not reach `root` live. See witness.c for the work tables. */
 static void put_unwitnessed(SqlBuf *out, const Plan *plan, const Handover *handover,
-                            const Model *root)
+                            const Model *root, Sql snapshot)
 {
     Sql columns = anchor_column_list(out->arena, &handover->anchor);
-    Sql snapshot = work_table(plan, handover, "snapshot");
     Sql in_range = history_in_range(plan, handover, "shared");
     SQL(out, "  SELECT ? FROM ?\n  WHERE NOT (?)\n  UNION ALL\n", columns, snapshot, in_range);
     SQL(out,
@@ -271,32 +274,48 @@ static void put_unwitnessed(SqlBuf *out, const Plan *plan, const Handover *hando
         "    WHERE if(query_id = '', witness = '2', witness = '1'\n"
         "      AND query_id IN (SELECT query_id FROM ? WHERE witness = ?))\n"
         "    GROUP BY row_key) AS live USING (_stb_key)\n"
-        "  WHERE _stb_copy > ifNull(_stb_live, 0)\n",
+        "  WHERE _stb_copy > ifNull(_stb_live, 0)?\n",
         columns, work_table(plan, handover, "copies"), work_table(plan, handover, "counted"),
-        work_table(plan, handover, "seen"), TEXT(root->view));
+        work_table(plan, handover, "seen"), TEXT(root->view),
+        LITERAL_IF(handover->parts, " AND " IS_FIRST_CHUNK));
 }
 
-Sql history_unbounded(const Plan *plan, const Handover *handover, const Model *root)
+Sql anchor_chunk(Arena *arena, const Anchor *anchor, Sql table)
 {
+    return SQL_FORMAT(arena, "(SELECT ? FROM ?\n    WHERE " IN_CHUNK ")",
+                      anchor_column_list(arena, anchor), table);
+}
+
+Sql history_unbounded(const Plan *plan, const Handover *handover, const Model *root, bool is_chunk)
+{
+    Sql snapshot = work_table(plan, handover, "snapshot");
+    if (is_chunk)
+        snapshot = anchor_chunk(plan->arena, &handover->anchor, snapshot);
     SqlBuf rows = {.arena = plan->arena};
-    if (handover->method == HANDOVER_WITNESS)
-        put_unwitnessed(&rows, plan, handover, root);
+    if (handover->method == HANDOVER_WITNESS && !plan->fills_first)
+        put_unwitnessed(&rows, plan, handover, root, snapshot);
     else if (history_sets_aside(handover) && handover->anchor.is_landing)
-        put_each_message_once(&rows, plan, handover);
+        put_each_message_once(&rows, plan, handover, snapshot);
     else if (history_sets_aside(handover))
-        put_committed_rows(&rows, plan, handover);
+        put_committed_rows(&rows, plan, handover, snapshot);
+    else if (is_chunk)
+        return snapshot;
     else
         SQL(&rows, "  SELECT ? FROM ?\n", anchor_column_list(plan->arena, &handover->anchor),
-            work_table(plan, handover, "snapshot"));
-
+            snapshot);
     return SQL_FORMAT(plan->arena, "(\n?)", sql_built(&rows));
+}
+
+Sql history_bounded(const Plan *plan, const Handover *handover, Sql rows)
+{
+    Sql bound = history_lower_bound(plan, handover);
+    return bound ? SQL_FORMAT(plan->arena, "(SELECT * FROM ? WHERE ?)", rows, bound) : rows;
 }
 
 Sql history_query(const Plan *plan, const Handover *handover, const Model *root)
 {
-    Sql rows = history_unbounded(plan, handover, root);
-    Sql bound = history_lower_bound(plan, handover);
-    return bound ? SQL_FORMAT(plan->arena, "(SELECT * FROM ? WHERE ?)", rows, bound) : rows;
+    return history_bounded(plan, handover,
+                           history_unbounded(plan, handover, root, handover->parts != NULL));
 }
 
 static Sql extreme_as_text(Arena *arena, Sql function, const Column *column)

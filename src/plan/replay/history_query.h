@@ -14,6 +14,9 @@ bool anchor_locates_rows(Arena *arena, const Anchor *anchor, Role role);
 /* The anchor's columns by name, since `*` would hide MATERIALIZED and ALIAS ones. */
 Sql anchor_column_list(Arena *arena, const Anchor *anchor);
 
+/* A subquery for those in one chunk of `table`; see workflow/chunks.h. */
+Sql anchor_chunk(Arena *arena, const Anchor *anchor, Sql table);
+
 /* The column that says how far a source has come in this mode. */
 Role boundary_role(BoundaryMode mode);
 
@@ -64,10 +67,13 @@ Sql history_frontier_test(const Plan *plan, const Handover *handover, const Anch
 /* A condition: the anchor's row is recent enough to be replayed. NULL if all are. */
 Sql history_lower_bound(const Plan *plan, const Handover *handover);
 
-/* The parenthesised subquery that stands in for the driving input of `root`, and the same without
- * its lower bound. */
-Sql history_unbounded(const Plan *plan, const Handover *handover, const Model *root);
+/* Such a subquery with that bound. */
+Sql history_bounded(const Plan *plan, const Handover *handover, Sql rows);
+
+/* The parenthesised subquery that stands in for the driving input of `root`. It reads one chunk if
+ * the handover has `parts`. The second form has no lower bound. */
 Sql history_query(const Plan *plan, const Handover *handover, const Model *root);
+Sql history_unbounded(const Plan *plan, const Handover *handover, const Model *root, bool is_chunk);
 
 /* Returns one row: whether there is any history, the warehouse's time, and a JSON array with a
  * [partition, lowest, highest] for each partition, or a single one without. */

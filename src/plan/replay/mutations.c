@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "plan/codes.h"
+#include "plan/replay/work_tables.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 #include "workflow/drain_sql.h"
@@ -122,4 +123,23 @@ Sql mutations_version_query(const Plan *plan, const char *table)
         "  SELECT max(toUInt64OrZero(splitByChar('_', toString(_part))[5])) AS _stb_version\n"
         "  FROM ? WHERE _part_offset < 1024 GROUP BY _partition_id)",
         is_replicated ? LITERAL("sum") : LITERAL("max"), plan_table(plan, table));
+}
+
+void add_version_reading(Plan *plan, const Handover *handover, const Parameter *version)
+{
+    add_shard_test(plan, handover, "read_version_of", NULL,
+                   SQL_FORMAT(plan->arena, "SELECT 0, (?)",
+                              mutations_version_query(plan, handover->anchor.name)))
+        ->keeps = version;
+}
+
+void add_version_test(Plan *plan, const Handover *handover, const Parameter *version,
+                      const char *purpose, const Condition *mutated)
+{
+    add_shard_test(plan, handover, "compare_version_of", mutated,
+                   SQL_FORMAT(plan->arena, "SELECT count() > 0 AND {?:UInt64} != (?)\nFROM ?",
+                              NAME(version->name),
+                              mutations_version_query(plan, handover->anchor.name),
+                              work_table(plan, handover, purpose)))
+        ->statement.parameter = version;
 }

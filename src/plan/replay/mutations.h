@@ -21,3 +21,9 @@ void add_mutation_wait(Plan *plan, const char *table);
 
 /* A query for a number that changes when a new mutation has rewritten some of the table. */
 Sql mutations_version_query(const Plan *plan, const char *table);
+
+/* A mutation gives rows other keys than those that the work table `purpose` has for them. The first
+ * step reads that number, and the second sets `mutated` if it has changed and there are any. */
+void add_version_reading(Plan *plan, const Handover *handover, const Parameter *version);
+void add_version_test(Plan *plan, const Handover *handover, const Parameter *version,
+                      const char *purpose, const Condition *mutated);

@@ -120,10 +120,7 @@ void add_uncommitted_look_up(Plan *plan, const SourcePlan *source_plan, size_t w
     }
     if (!is_needed || !source_plan_has_history(source_plan))
         return;
-    if (has_peers) {
-        add_offset_reading(plan, source_plan, PHASE_BOUNDARY, BROKER_READ_UNCOMMITTED);
-        add_redelivery_test(plan, source_plan);
-    }
+    add_commit_test(plan, source_plan);
     WHEN(&plan->workflow, source_plan->stuck)
         add_offset_reading(plan, source_plan, PHASE_BOUNDARY, BROKER_READ_REDELIVERIES);
 }
@@ -208,7 +205,7 @@ static void add_ambiguity_test(Plan *plan, Handover *handover)
  * replaced, nothing leaves its repeats out. */
 static void add_leftover_test(Plan *plan, Handover *handover, Sql landing)
 {
-    Sql rows = history_unbounded(plan, handover, handover->roots.items[0]->model);
+    Sql rows = history_unbounded(plan, handover, handover->roots.items[0]->model, false);
     const Condition *repeats_left = handover_condition(plan, handover, "repeats_left");
     Statement test = shard_statement(plan, handover, "find_repeats_in",
                                      deliveries_held_twice(plan->arena, rows, landing));
@@ -220,7 +217,7 @@ static void add_leftover_test(Plan *plan, Handover *handover, Sql landing)
 }
 
 /* The tables of later waves are filled from these, and so lack the same messages. */
-static void add_redelivery_note(Plan *plan, const Handover *handover)
+void add_redelivery_note(Plan *plan, const Handover *handover)
 {
     TableNotes tables = {0};
     EACH(i, plan->entries) {
@@ -316,6 +313,23 @@ void add_setting_aside(Plan *plan, Handover *handover)
     WHEN(&plan->workflow, handover->source_plan->stuck) {
         UNLESS(&plan->workflow, handover->source_plan->offsets_unknown)
             add_uncommitted(plan, handover);
-        add_redelivery_note(plan, handover);
+        if (!plan->fills_first)
+            add_redelivery_note(plan, handover);
     }
+}
+
+void add_setting_aside_drops(Plan *plan, const Handover *handover)
+{
+    if (history_sets_aside(handover))
+        add_work_drop(plan, handover, "aside");
+    if (history_spans_shards(plan, handover))
+        add_work_drop(plan, handover, "elsewhere");
+}
+
+void add_commit_test(Plan *plan, const SourcePlan *source_plan)
+{
+    if (!topology_has_peers(&plan->catalog->topology))
+        return;
+    add_offset_reading(plan, source_plan, PHASE_BOUNDARY, BROKER_READ_UNCOMMITTED);
+    add_redelivery_test(plan, source_plan);
 }

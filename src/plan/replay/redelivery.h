@@ -12,3 +12,10 @@ void add_uncommitted_look_up(Plan *plan, const SourcePlan *source_plan, size_t w
 
 /* Before the replay: fills the work tables that its history query reads. */
 void add_setting_aside(Plan *plan, Handover *handover);
+void add_setting_aside_drops(Plan *plan, const Handover *handover);
+
+/* In a pause: sets `stuck` if one of several nodes has landed what it has not committed. */
+void add_commit_test(Plan *plan, const SourcePlan *source_plan);
+
+/* For a stuck source, once the handover's tables are live: notes that they await its batch. */
+void add_redelivery_note(Plan *plan, const Handover *handover);

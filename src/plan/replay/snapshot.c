@@ -1,6 +1,7 @@
 #include "plan/replay/snapshot.h"
 
 #include "base/text.h"
+#include "plan/replay/clone.h"
 #include "plan/replay/history_query.h"
 #include "plan/replay/mutations.h"
 #include "plan/replay/work_tables.h"
@@ -24,16 +25,9 @@ static void add_attempt(Plan *plan, const Handover *handover, Statement statemen
         workflow_add_attempt(&plan->workflow, statement, if_refused);
 }
 
-/* It needs the anchor's settings to take its parts. With no merges, nothing in it expires. */
 void add_snapshot_table(Plan *plan, const Handover *handover)
 {
-    const Anchor *anchor = &handover->anchor;
-    Sql settings = text_ends_with(anchor->family, "MergeTree") ? anchor->settings_sql : NULL;
-    Sql sql = SQL_FORMAT(plan->arena,
-                         "CREATE TABLE ? AS ? ENGINE = MergeTree\n"
-                         "SETTINGS ??max_bytes_to_merge_at_max_space_in_pool = 0",
-                         work_table(plan, handover, "snapshot"), plan_table(plan, anchor->name),
-                         settings ? settings : LITERAL(""), LITERAL_IF(settings, ", "));
+    Sql sql = clone_table_sql(plan, work_name(plan, handover, "snapshot"), &handover->anchor);
     Statement creation =
         work_statement(plan, PHASE_PREPARATION, handover, "create", "snapshot", sql);
     /* It stands for all of the handover's work objects, which share its prefix. */
@@ -133,7 +127,8 @@ void add_column_checks(Plan *plan)
 }
 
 /* Broker and event timestamps are no cutoff: a late row below it would only arrive twice, but a
- * row without one would be lost. Then the view has no cutoff at all. */
+ * row without one would be lost. Then the view has no cutoff at all. It passes for one row range of
+ * one part, so that it is replayed as a single chunk. */
 static void add_cutoff_view(Plan *plan, const Handover *handover, Role role)
 {
     Arena *arena = plan->arena;
@@ -151,7 +146,9 @@ static void add_cutoff_view(Plan *plan, const Handover *handover, Role role)
                              NAME(anchor->roles[role]), table);
         condition = SQL_FORMAT(arena, "? <= (?)", NAME(anchor->roles[role]), cutoff);
     }
-    Sql sql = SQL_FORMAT(arena, "CREATE VIEW ? AS\nSELECT ? FROM ?\nWHERE ifNull(?, 1)",
+    Sql sql = SQL_FORMAT(arena,
+                         "CREATE VIEW ? AS\nSELECT ?, 'all_0' AS _part, toUInt64(0) AS "
+                         "_part_offset\nFROM ?\nWHERE ifNull(?, 1)",
                          work_table(plan, handover, "snapshot"), anchor_column_list(arena, anchor),
                          table, condition);
     add_work_drop(plan, handover, "snapshot")->step.phase = PHASE_BOUNDARY;

@@ -64,9 +64,8 @@ static void add_witness(Plan *plan, const Handover *handover, const char *number
             history_row_place(arena, &handover->anchor), plan_table(plan, handover->anchor.name)));
 }
 
-static void add_attachments(Plan *plan, const Handover *handover)
+void add_attachments(Plan *plan, const Handover *handover, bool is_witnessed)
 {
-    bool is_witnessed = handover->method == HANDOVER_WITNESS;
     for (size_t i = 0; is_witnessed && i < handover->roots.count; i++) {
         const Model *root = handover->roots.items[i]->model;
         add_recorder(plan, handover, receipt_purpose(plan, i),
@@ -92,7 +91,7 @@ static void add_recorder_drop(Plan *plan, const Handover *handover, const char *
                                                             work_table(plan, handover, purpose))));
 }
 
-static void add_recorder_drops(Plan *plan, const Handover *handover)
+void add_recorder_drops(Plan *plan, const Handover *handover)
 {
     add_recorder_drop(plan, handover, "witness2");
     add_recorder_drop(plan, handover, "witness1");
@@ -157,33 +156,6 @@ static Sql unsure_query(const Plan *plan, const Handover *handover, Sql conditio
                       work_table(plan, handover, "seen"), condition);
 }
 
-static TestStep *add_test(Plan *plan, const Handover *handover, const char *verb,
-                          const Condition *holds, Sql sql)
-{
-    Statement test = plan_statement(plan, PHASE_BOUNDARY, verb, handover->anchor.name, sql);
-    test.nodes = NODES_ONE_PER_SHARD;
-    return workflow_add_test(&plan->workflow, test, holds);
-}
-
-static void add_version_reading(Plan *plan, const Handover *handover, const Parameter *version)
-{
-    add_test(plan, handover, "read_version_of", NULL,
-             SQL_FORMAT(plan->arena, "SELECT 0, (?)",
-                        mutations_version_query(plan, handover->anchor.name)))
-        ->keeps = version;
-}
-
-/* A mutation gives rows other keys than those that the work table `purpose` has for them. */
-static void add_version_test(Plan *plan, const Handover *handover, const Parameter *version,
-                             const char *purpose, const Condition *mutated)
-{
-    add_test(plan, handover, "compare_version_of", mutated,
-             SQL_FORMAT(plan->arena, "SELECT count() > 0 AND {?:UInt64} != (?)\nFROM ?",
-                        NAME(version->name), mutations_version_query(plan, handover->anchor.name),
-                        work_table(plan, handover, purpose)))
-        ->statement.parameter = version;
-}
-
 /* `why`, followed by an anchor's name, says why no try succeeded. */
 static void add_loop(const Witnessing *work, const Condition *again, size_t tries,
                      void (*add_undo)(const Witnessing *), void (*add_body)(const Witnessing *),
@@ -209,7 +181,7 @@ static void add_attaching(const Witnessing *work)
     EACH(i, work->witnessed)
         add_version_reading(plan, work->witnessed.items[i], work->versions.items[i]);
     EACH(i, work->witnessed)
-        add_attachments(plan, work->witnessed.items[i]);
+        add_attachments(plan, work->witnessed.items[i], true);
     add_settling(work);
 
     EACH(i, work->witnessed) {
@@ -223,9 +195,9 @@ static void add_attaching(const Witnessing *work)
         const Handover *handover = work->witnessed.items[i];
         Sql earlier =
             SQL_FORMAT(plan->arena, " AND row_key IN ?", work_table(plan, handover, "unsure"));
-        add_test(plan, handover, "compare_witnesses_of", work->ambiguous,
-                 SQL_FORMAT(plan->arena, "SELECT count() FROM (?)",
-                            unsure_query(plan, handover, earlier)));
+        add_shard_test(plan, handover, "compare_witnesses_of", work->ambiguous,
+                       SQL_FORMAT(plan->arena, "SELECT count() FROM (?)",
+                                  unsure_query(plan, handover, earlier)));
         add_version_test(plan, handover, work->versions.items[i], "seen", work->ambiguous);
     }
 }
@@ -268,7 +240,7 @@ static void add_shared_keys(const Witnessing *work, const Handover *handover)
                               history_row_key(plan->arena, &handover->anchor),
                               work_table(plan, handover, "snapshot"),
                               history_in_range(plan, handover, "seen")));
-    add_test(
+    add_shard_test(
         plan, handover, "count_shared_rows_of", work->overlaps,
         SQL_FORMAT(plan->arena, "SELECT count() FROM ?", work_table(plan, handover, "shared")));
 }
@@ -301,32 +273,33 @@ static void add_counting(const Witnessing *work)
         add_settling(work);
     EACH(i, work->witnessed) {
         const Handover *handover = work->witnessed.items[i];
-        add_test(plan, handover, "recount_rows_of", work->moving,
-                 SQL_FORMAT(plan->arena, "SELECT count() != (SELECT count() FROM ?) FROM ?",
-                            work_table(plan, handover, "counted"), counted_rows(plan, handover)));
+        add_shard_test(plan, handover, "recount_rows_of", work->moving,
+                       SQL_FORMAT(plan->arena, "SELECT count() != (SELECT count() FROM ?) FROM ?",
+                                  work_table(plan, handover, "counted"),
+                                  counted_rows(plan, handover)));
     }
+}
+
+void add_seen_table(Plan *plan, const Handover *handover)
+{
+    /* Equal blocks must not be taken for retries, whatever the server's defaults. */
+    Sql settings = plan->catalog->topology.has_replicas
+                       ? LITERAL(" SETTINGS replicated_deduplication_window = 0")
+                       : LITERAL(" SETTINGS non_replicated_deduplication_window = 0");
+    Sql sql = SQL_FORMAT(plan->arena,
+                         "CREATE TABLE ? (witness String, query_id String, row_key FixedString(16),"
+                         " place Nullable(Float64))\nENGINE = ? ORDER BY tuple()?",
+                         work_table(plan, handover, "seen"), placement_engine(plan, "MergeTree"),
+                         settings);
+    workflow_add(&plan->workflow, plan_statement(plan, PHASE_PREPARATION, "create_seen_for",
+                                                 handover->anchor.name, sql));
 }
 
 static void add_witness_protocol(const Witnessing *work)
 {
     Plan *plan = work->plan;
-    /* Equal blocks must not be taken for retries, whatever the server's defaults. */
-    Sql settings = plan->catalog->topology.has_replicas
-                       ? LITERAL(" SETTINGS replicated_deduplication_window = 0")
-                       : LITERAL(" SETTINGS non_replicated_deduplication_window = 0");
-    EACH(i, work->witnessed) {
-        const Handover *handover = work->witnessed.items[i];
-        workflow_add(
-            &plan->workflow,
-            plan_statement(
-                plan, PHASE_PREPARATION, "create_seen_for", handover->anchor.name,
-                SQL_FORMAT(
-                    plan->arena,
-                    "CREATE TABLE ? (witness String, query_id String, row_key FixedString(16),"
-                    " place Nullable(Float64))\nENGINE = ? ORDER BY tuple()?",
-                    work_table(plan, handover, "seen"), placement_engine(plan, "MergeTree"),
-                    settings)));
-    }
+    EACH(i, work->witnessed)
+        add_seen_table(plan, work->witnessed.items[i]);
     add_attach_loop(work);
     EACH(i, work->witnessed)
         add_shared_keys(work, work->witnessed.items[i]);
@@ -367,7 +340,7 @@ void add_witnessed(Plan *plan, const Handovers *handovers)
              handover_node_parameter(plan, work.witnessed.items[i], "version"));
 
     EACH(i, plain)
-        add_attachments(plan, plain.items[i]);
+        add_attachments(plan, plain.items[i], false);
     if (plain.count > 0)
         add_drain(&plan->workflow, plan->catalog, work.consumers);
     EACH(i, plain)

@@ -81,3 +81,11 @@ Statement *add_work_drop(Plan *plan, const Handover *handover, const char *purpo
     drop.settings = work_drop_settings;
     return workflow_add(&plan->workflow, drop);
 }
+
+TestStep *add_shard_test(Plan *plan, const Handover *handover, const char *verb,
+                         const Condition *holds, Sql sql)
+{
+    Statement test = plan_statement(plan, PHASE_BOUNDARY, verb, handover->anchor.name, sql);
+    test.nodes = NODES_ONE_PER_SHARD;
+    return workflow_add_test(&plan->workflow, test, holds);
+}

@@ -30,3 +30,7 @@ void add_work_table_on(Plan *plan, Phase phase, const Handover *handover, const 
                        Sql query, Nodes nodes);
 
 Statement *add_work_drop(Plan *plan, const Handover *handover, const char *purpose);
+
+/* A test on each shard, with the id `<verb>_<anchor>`. */
+TestStep *add_shard_test(Plan *plan, const Handover *handover, const char *verb,
+                         const Condition *holds, Sql sql);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "plan/steps/common.h"
+#include "plan/steps/placement.h"
 #include "sql/quote.h"
 #include "workflow/drain_sql.h"
 
@@ -66,6 +67,12 @@ static void add_consumer_test(Plan *plan, const Source *source, const char *verb
                       plan_statement(plan, PHASE_PREFLIGHT, verb, source->name, sql), holds);
 }
 
+void add_consumer_error_test(Plan *plan, const SourcePlan *source_plan)
+{
+    add_consumer_test(plan, source_plan->source, "check_last_batch_of",
+                      LITERAL(CONSUMER_ERROR_SQL " != ''"), source_plan->stuck);
+}
+
 static void add_stop(Plan *plan, const SourcePlan *source_plan)
 {
     const Source *source = source_plan->source;
@@ -81,8 +88,7 @@ static void add_stop(Plan *plan, const SourcePlan *source_plan)
     workflow_add_drain(&plan->workflow, wait, (Strings){0});
 
     /* The last batch may have been the first to throw. */
-    add_consumer_test(plan, source, "check_last_batch_of", LITERAL(CONSUMER_ERROR_SQL " != ''"),
-                      source_plan->stuck);
+    add_consumer_error_test(plan, source_plan);
 }
 
 /* Two kinds of consumer are detached all the same. One that is known to be stuck, since a new one
@@ -112,6 +118,14 @@ const Condition *add_pause(Plan *plan, SourcePlan *source_plan, size_t wave)
     return stops;
 }
 
+static void add_start(Plan *plan, const SourcePlan *source_plan)
+{
+    workflow_add_resume(&plan->workflow,
+                        consumer_statement(plan, source_plan, "resume_source",
+                                           LITERAL("SYSTEM START"), LITERAL("")),
+                        source_plan->source->name);
+}
+
 void add_resume(Plan *plan, const SourcePlan *source_plan, const Condition *is_stopped)
 {
     Workflow *workflow = &plan->workflow;
@@ -120,24 +134,16 @@ void add_resume(Plan *plan, const SourcePlan *source_plan, const Condition *is_s
     if (!is_stopped)
         return;
     WHEN(workflow, is_stopped)
-        workflow_add_resume(workflow,
-                            consumer_statement(plan, source_plan, "resume_source",
-                                               LITERAL("SYSTEM START"), LITERAL("")),
-                            source_plan->source->name);
+        add_start(plan, source_plan);
 }
 
 /* A table that is detached can be neither dropped nor created. */
 static void add_attachment_where_present(Plan *plan, Phase phase, const Relation *table)
 {
-    const Cluster *cluster = plan->catalog->topology.cluster;
     Statement attachment = plan_statement(
         plan, phase, "attach", table->name,
         SQL_FORMAT(plan->arena, "ATTACH TABLE IF NOT EXISTS ?", plan_table(plan, table->name)));
-    for (size_t i = 0; table->absent_on.count > 0 && i < cluster->nodes.count; i++) {
-        if (!strings_contain(&table->absent_on, cluster->nodes.items[i].address))
-            PUSH(plan->arena, attachment.only_on, cluster->nodes.items[i].address);
-    }
-    workflow_add(&plan->workflow, attachment);
+    workflow_add(&plan->workflow, attachment)->only_on = nodes_that_have(plan, table);
 }
 
 void add_consumer_drop(Plan *plan, Phase phase, const SourcePlan *source_plan)
@@ -156,4 +162,11 @@ void add_broker_step(Plan *plan, const SourcePlan *source_plan, const char *verb
     step.step.doing = text_format(plan->arena, "%s '%s'", doing, step.source);
     UNLESS(&plan->workflow, step.failed)
         workflow_add_broker_step(&plan->workflow, step);
+}
+
+void add_release(Plan *plan, const SourcePlan *source_plan)
+{
+    add_attachment(plan, source_plan);
+    if (can_stop(plan, source_plan))
+        add_start(plan, source_plan);
 }

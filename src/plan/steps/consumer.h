@@ -8,6 +8,12 @@
 const Condition *add_pause(Plan *plan, SourcePlan *source_plan, size_t wave);
 void add_resume(Plan *plan, const SourcePlan *source_plan, const Condition *is_stopped);
 
+/* Sets `stuck` if its last batch threw. */
+void add_consumer_error_test(Plan *plan, const SourcePlan *source_plan);
+
+/* Resumes it, whichever way it was paused. */
+void add_release(Plan *plan, const SourcePlan *source_plan);
+
 /* A pause during which the consumer is gone. */
 void add_detachment(Plan *plan, SourcePlan *source_plan);
 void add_attachment(Plan *plan, const SourcePlan *source_plan);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/agreement.h"
+#include "plan/replay/fill.h"
 #include "plan/steps/placement.h"
 #include "resource/quarantine_query.h"
 #include "resource/render.h"
@@ -29,4 +30,22 @@ void add_dead_letter_table(Plan *plan)
     }
     if (agreement_all_flaw(plan->catalog, how.dead_letters, how.dead_letters))
         add_all_table(plan, PHASE_PREPARATION, how.dead_letters);
+}
+
+void add_letters_transfer(Plan *plan, const PlanEntries *entries, const char *from)
+{
+    Models models = {0};
+    EACH(i, *entries) {
+        if (entries->items[i]->model->dead_letter_view)
+            PUSH(plan->arena, models, entries->items[i]->model);
+    }
+    if (models.count == 0)
+        return;
+    Render how = plan_render(plan);
+    how.letters_to = from;
+    Strings names = models_names(plan->arena, &models);
+    FillStep transfer = fill_step(plan, models.items[0], ROWS_REJECTED, from,
+                                  render_letters_transfer(&how, &names));
+    transfer.statement.nodes = NODES_EVERY;
+    workflow_add_fill(&plan->workflow, transfer);
 }

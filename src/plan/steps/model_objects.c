@@ -21,7 +21,7 @@ static void add_model_drop(Plan *plan, const PlanEntry *entry, const Relation *l
 
 void add_model_relation_drop(Plan *plan, const PlanEntry *entry)
 {
-    add_model_drop(plan, entry, agreement_all_table(plan->catalog, entry->model->relation));
+    add_model_all_table_drop(plan, entry);
     add_model_drop(plan, entry, entry->live);
 }
 
@@ -37,6 +37,7 @@ static void add_creation(Plan *plan, const Object *object)
     Render how = plan_render(plan);
     how.engine = object->type == OBJECT_TABLE ? placement_engine(plan, model->engine) : NULL;
     how.comment = stamp_text(plan->arena, plan->catalog->claims, object->name);
+    how.replaces = how.is_filled = plan->fills_first;
     Statement creation = creation_statement(plan, PHASE_REALIZATION, "realize", object->name,
                                             object->create(&how, object));
     how.secrets = SECRETS_REVEALED;
@@ -81,4 +82,25 @@ void add_model_view(Plan *plan, const PlanEntry *entry)
         add_creation(plan, &objects.items[i]);
         note_creation(plan, &objects.items[i]);
     }
+}
+
+void model_note_replacement(Plan *plan, const PlanEntry *entry)
+{
+    const Relation *old[] = {agreement_all_table(plan->catalog, entry->model->relation),
+                             entry->live};
+    for (size_t i = 0; i < COUNT(old); i++) {
+        if (old[i] && (entry->model->kind->has_table || old[i] == entry->live))
+            PUSH(plan->arena, plan->teardown,
+                 (ObjectAction){old[i]->name, relation_kind(old[i]), .model = entry->model});
+    }
+    Objects objects = model_objects(plan->arena, entry->model, plan->catalog->topology.cluster);
+    for (size_t i = 0; entry->model->kind->has_table && i < objects.count; i++) {
+        if (objects.items[i].type != OBJECT_MATERIALIZED_VIEW)
+            note_creation(plan, &objects.items[i]);
+    }
+}
+
+void add_model_all_table_drop(Plan *plan, const PlanEntry *entry)
+{
+    add_model_drop(plan, entry, agreement_all_table(plan->catalog, entry->model->relation));
 }

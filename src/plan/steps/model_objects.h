@@ -10,3 +10,8 @@ void add_model_relation_drop(Plan *plan, const PlanEntry *entry);
 /* All but its materialized views; and those, which start its rows flowing. */
 void add_model_relation(Plan *plan, const PlanEntry *entry);
 void add_model_view(Plan *plan, const PlanEntry *entry);
+
+/* For a model that is swapped in. The first lists what that replaces and creates in the plan, as
+ * the functions above do; the second is for a table that becomes a view. */
+void model_note_replacement(Plan *plan, const PlanEntry *entry);
+void add_model_all_table_drop(Plan *plan, const PlanEntry *entry);

@@ -1,5 +1,6 @@
 #include "plan/steps/model_records.h"
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "catalog/claims.h"
 #include "catalog/markers.h"
@@ -30,7 +31,10 @@ static const char *metadata_of(const Plan *plan, const PlanEntry *entry)
 {
     const char *project = entry->is_kept ? stamp_project(plan->catalog, entry->live)
                                          : plan->catalog->claims->identity;
-    return fingerprint_metadata(plan->arena, entry->model, project);
+    const char *since = entry->is_kept ? entry->change.baseline.query_since : NULL;
+    if (plan->request.no_replay && entry->is_kept && entry->change.status == QUERY_CHANGED)
+        since = utc_text(plan->arena, plan->request.planned_at);
+    return fingerprint_metadata(plan->arena, entry->model, project, since);
 }
 
 /* A row without a hash says "dropped, and not yet refilled". */
@@ -109,14 +113,32 @@ static Steps *add_fingerprint_rows(Plan *plan, const PlanEntries *entries, bool 
     return &state->fallback;
 }
 
+/* For a model that is whole, whether or not this succeeds. At worst it is built again. */
+static void add_optional_marker(Plan *plan, Phase phase, bool creates, Marker marker,
+                                const PlanEntry *entry)
+{
+    Workflow *workflow = &plan->workflow;
+    if (!plan->markers_refused)
+        plan->markers_refused = condition_new(workflow, "markers_fail", NULL);
+    Statement change = marker_statement(plan, phase, creates, marker, entry);
+    UNLESS(workflow, plan->markers_refused)
+        workflow_add_attempt(workflow, change, plan->markers_refused)->warning =
+            "the build goes on, but later plans may be wrong about its models";
+}
+
 void add_unfinished_marks(Plan *plan, const PlanEntries *entries)
 {
     if (entries->count == 0)
         return;
     INSIDE(&plan->workflow, add_fingerprint_rows(plan, entries, false)) {
-        EACH(i, *entries)
-            workflow_add(&plan->workflow, marker_statement(plan, PHASE_TEARDOWN, true,
-                                                           MARKER_UNFINISHED, entries->items[i]));
+        EACH(i, *entries) {
+            const PlanEntry *entry = entries->items[i];
+            if (plan->fills_first)
+                add_optional_marker(plan, PHASE_TEARDOWN, true, MARKER_UNFINISHED, entry);
+            else
+                workflow_add(&plan->workflow, marker_statement(plan, PHASE_TEARDOWN, true,
+                                                               MARKER_UNFINISHED, entry));
+        }
     }
     add_marker_drops(plan, PHASE_TEARDOWN, entries);
 }
@@ -132,18 +154,6 @@ static bool is_record_harmless(const Plan *plan, const PlanEntry *entry)
             text_equal(change->baseline.metadata, metadata_of(plan, entry)));
 }
 
-/* If this fails too, the model stays marked as unfinished, and so is only built again. */
-static void add_closing_marker(Plan *plan, bool creates, Marker marker, const PlanEntry *entry)
-{
-    Workflow *workflow = &plan->workflow;
-    if (!plan->markers_refused)
-        plan->markers_refused = condition_new(workflow, "markers_fail", NULL);
-    Statement change = marker_statement(plan, PHASE_FINALIZATION, creates, marker, entry);
-    UNLESS(workflow, plan->markers_refused)
-        workflow_add_attempt(workflow, change, plan->markers_refused)->warning =
-            "the build goes on, but its models may count as unfinished";
-}
-
 void add_fingerprints(Plan *plan, const PlanEntries *entries)
 {
     if (entries->count == 0)
@@ -151,8 +161,10 @@ void add_fingerprints(Plan *plan, const PlanEntries *entries)
     INSIDE(&plan->workflow, add_fingerprint_rows(plan, entries, true)) {
         EACH(i, *entries) {
             if (!is_record_harmless(plan, entries->items[i]))
-                add_closing_marker(plan, true, MARKER_UNRECORDED, entries->items[i]);
-            add_closing_marker(plan, false, MARKER_UNFINISHED, entries->items[i]);
+                add_optional_marker(plan, PHASE_FINALIZATION, true, MARKER_UNRECORDED,
+                                    entries->items[i]);
+            add_optional_marker(plan, PHASE_FINALIZATION, false, MARKER_UNFINISHED,
+                                entries->items[i]);
         }
     }
 }

@@ -25,7 +25,8 @@ AttemptStep *add_record(Plan *plan, Phase phase, const char *verb, const char *s
     step->warning = table == FINGERPRINTS_TABLE
                         ? "the build goes on, but later plans cannot tell what has changed"
                         : "the build goes on";
-    if (table == FINGERPRINTS_TABLE && phase != PHASE_FINALIZATION)
+    /* A swap is on record by itself, and its tables are full. */
+    if (table == FINGERPRINTS_TABLE && phase != PHASE_FINALIZATION && !plan->fills_first)
         step->hint_unless_denied =
             "a model is not dropped until it is marked as unfinished there; correct the "
             "cause, then run 'stb build' again";

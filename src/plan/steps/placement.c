@@ -19,11 +19,11 @@ Render plan_render(const Plan *plan)
 
 /* A dropped table's path stays taken until its last replica is gone, so a name is not enough. The
  * server refuses {uuid} in a statement that is sent to each node. */
-static Sql keeper_path(const Plan *plan, const SqlNode *written)
+static Sql keeper_path(const Plan *plan, const SqlNode *written, const char *table)
 {
     Arena *arena = plan->arena;
     const char *stamp = text_format(arena, "%" PRId64, plan->request.planned_at);
-    const char *leaf = text_format(arena, "/{table}_%s", stamp);
+    const char *leaf = text_format(arena, "/%s_%s", table, stamp);
     if (written && written->kind != AST_STRING)
         return SQL_FORMAT(arena, "concat(?, ?)", sql_parsed(span_text(arena, written->span)),
                           TEXT(leaf));
@@ -44,7 +44,7 @@ bool placement_needs_macros(const Plan *plan, const char *declared)
            (topology->has_replicas || engine_is_replicated(declared));
 }
 
-Sql placement_engine(const Plan *plan, const char *declared)
+Sql placement_engine_for(const Plan *plan, const char *declared, const char *table)
 {
     Arena *arena = plan->arena;
     const Topology *topology = &plan->catalog->topology;
@@ -62,7 +62,7 @@ Sql placement_engine(const Plan *plan, const char *declared)
 
     SqlList arguments = {0};
     if (names_path) {
-        PUSH(arena, arguments, keeper_path(plan, has_path ? whole->first : NULL));
+        PUSH(arena, arguments, keeper_path(plan, has_path ? whole->first : NULL, table));
         PUSH(arena, arguments,
              has_path ? sql_parsed(span_text(arena, whole->first->next->span))
                       : LITERAL("'{replica}'"));
@@ -73,6 +73,11 @@ Sql placement_engine(const Plan *plan, const char *declared)
     Sql name = SQL_FORMAT(arena, "??", LITERAL_IF(topology->kind != DATABASE_CLOUD, "Replicated"),
                           sql_parsed(plain->text));
     return SQL_FORMAT(arena, "?(?)", name, sql_join(arena, &arguments, LITERAL(", ")));
+}
+
+Sql placement_engine(const Plan *plan, const char *declared)
+{
+    return placement_engine_for(plan, declared, "{table}");
 }
 
 Statement creation_statement(Plan *plan, Phase phase, const char *verb, const char *name, Sql sql)
@@ -123,4 +128,15 @@ void add_catching_up(Plan *plan, Phase phase, const char *table)
 Nodes placement_of_copies(const Plan *plan)
 {
     return plan->catalog->topology.kind == DATABASE_CLOUD ? NODES_ONE_PER_SHARD : NODES_EVERY;
+}
+
+Strings nodes_that_have(const Plan *plan, const Relation *live)
+{
+    const Cluster *cluster = plan->catalog->topology.cluster;
+    Strings addresses = {0};
+    for (size_t i = 0; live && live->absent_on.count > 0 && i < cluster->nodes.count; i++) {
+        if (!strings_contain(&live->absent_on, cluster->nodes.items[i].address))
+            PUSH(plan->arena, addresses, cluster->nodes.items[i].address);
+    }
+    return addresses;
 }

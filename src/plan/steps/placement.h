@@ -11,6 +11,9 @@ Render plan_render(const Plan *plan);
  * then with a Keeper path that no other table has or had. */
 Sql placement_engine(const Plan *plan, const char *declared);
 
+/* The same for a table that will later be called `table`. */
+Sql placement_engine_for(const Plan *plan, const char *declared, const char *table);
+
 /* Whether that engine needs the macros {shard} and {replica}. */
 bool placement_needs_macros(const Plan *plan, const char *declared);
 
@@ -29,3 +32,6 @@ void add_catching_up(Plan *plan, Phase phase, const char *table);
 
 /* Where a statement runs that fills a work table of which each node needs the rows. */
 Nodes placement_of_copies(const Plan *plan);
+
+/* The addresses of the nodes that have the relation, if some lack it; else none. */
+Strings nodes_that_have(const Plan *plan, const Relation *live);

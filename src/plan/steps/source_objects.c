@@ -19,7 +19,7 @@ static Statement object_statement(Plan *plan, Phase phase, const Source *source,
 {
     Render how = plan_render(plan);
     how.engine = placement_engine(plan, "MergeTree()");
-    how.comment = stamp_text(plan->arena, plan->catalog->claims, name);
+    how.comment = stamp_with_ttl(plan->arena, plan->catalog->claims, name, source->kafka.ttl);
     Statement creation = creation_statement(plan, phase, verb, name, render(&how, source));
     how.secrets = SECRETS_REVEALED;
     creation.secret_sql = render(&how, source);
@@ -159,11 +159,11 @@ static void add_samples(Plan *plan, const Source *source)
     workflow_add(&plan->workflow, insert);
 }
 
-void add_source_start(Plan *plan, const SourcePlan *source_plan)
+Statement *add_source_start(Plan *plan, const SourcePlan *source_plan)
 {
     if (source_plan->loads_samples)
         add_samples(plan, source_plan->source);
-    workflow_add(
+    return workflow_add(
         &plan->workflow,
         object_statement(plan, PHASE_REALIZATION, source_plan->source, "activate_source",
                          source_plan->source->kafka.view,

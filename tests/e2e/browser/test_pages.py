@@ -128,9 +128,9 @@ def test_planning_and_building_a_protected_pipeline(site, serve, page):
 
     page.get_by_role("tab", name="What has changed").click()
     press(page, "Build…")
-    expect(page.get_by_role("button", name="Drop and rebuild")).to_be_disabled()
+    expect(page.get_by_role("button", name="Start build")).to_be_disabled()
     page.get_by_label("is protected").fill("pl__main")
-    press(page, "Drop and rebuild")
+    press(page, "Start build")
     expect(heading(page)).to_contain_text("succeeded")
     press(page, "replay_events")
     expect(page.locator(".detail")).to_contain_text("INSERT INTO")
@@ -169,12 +169,12 @@ def test_a_replay_shows_its_progress_and_can_be_cancelled(site, serve, page):
     site.slow_project()
     page.goto(f"{serve(site).url}/plan")
     press(page, "Build…")
-    press(page, "Drop and rebuild")
+    press(page, "Start build")
     expect(page.get_by_label("Replay progress")).to_be_visible()
     wait_until(site.running_replays, "the replay runs")
     press(page, "Cancel run")
     expect(heading(page)).to_contain_text("cancelled")
-    expect(page.locator("main")).to_contain_text("left unfinished")
+    expect(page.locator("main")).to_contain_text("no model was changed")
     assert site.running_replays() == 0
 
 
@@ -251,3 +251,32 @@ def test_the_warehouse_goes_away_and_comes_back(site, server, serve, page):
         server.start()
     expect(page.locator("tbody tr")).to_have_count(10)
     expect(page.locator(".top")).not_to_contain_text("stale")
+
+
+def test_an_alteration_a_change_from_now_on_and_a_drop_are_told_apart(site, serve, page):
+    site.adopted_project()
+    site.build()
+    site.edit(EVENTS, "order_by [id]", "order_by [id], settings (merge_with_ttl_timeout 77)")
+    url = serve(site).url
+    page.goto(f"{url}/plan")
+    expect(page.get_by_text("keep reading the same tables")).to_be_visible()
+
+    page.goto(f"{url}/plan?scope=all&rebuild=drop")
+    press(page, "Build…")
+    expect(page.get_by_role("button", name="Drop and rebuild")).to_be_enabled()
+
+    site.edit(EVENTS, "v::Int64", "(v + 1)::Int64")
+    site.build("--changed", "--no-replay")
+    page.goto(f"{url}/catalog/events")
+    expect(page.get_by_text("It was changed without a replay")).to_be_visible()
+
+
+def test_the_runs_page_shows_how_far_a_replay_in_chunks_is(site, serve, page):
+    site.configure("[build]\nchunk_rows = 10")
+    site.slow_project()
+    page.goto(f"{serve(site).url}/plan")
+    press(page, "Build…")
+    press(page, "Start build")
+    expect(page.get_by_text(re.compile("0 of 1,000 rows · about .* to go"))).to_be_visible()
+    press(page, "Cancel run")
+    expect(heading(page)).to_contain_text("cancelled")

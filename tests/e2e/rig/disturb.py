@@ -9,6 +9,13 @@ from rig.waiting import wait_until
 LOCK = "_streambuild_target_mutation_lock"
 
 
+def some_steps(shift=0):
+    """The steps to disturb: all, or every STB_STRIDE-th. The values of STB_OFFSET from 0 to below
+    the stride together reach each."""
+    stride, offset = int(os.environ.get("STB_STRIDE", "1")), int(os.environ.get("STB_OFFSET", "0"))
+    return range((offset + shift) % stride, 1000, stride)
+
+
 def is_aside(exchange):
     """A read of the catalog or the records, or history, which comes at no fixed step."""
     reads_records = r"CHECK GRANT|SELECT .* FROM \w+\._streambuild_(?!work_)"
@@ -20,9 +27,9 @@ def is_aside(exchange):
 
 
 def disturb_each_step(site, proxy, how, command, check, passes_over=None, victims=range(1000)):
-    """Runs `stb *command()` again and again, each time "killed" or "cut off" one statement later,
-    and calls `check` once it has been cleaned up after. Returns how many statements there are,
-    not counting the exchanges that `passes_over` is true of."""
+    """Runs `stb *command()` again and again, each time "killed", "cut off" or "out of space" one
+    statement later, and calls `check` once it has been cleaned up after. Returns how many
+    statements there are, not counting the exchanges that `passes_over` is true of."""
     for victim in victims:
         state = {"run": None, "count": 0, "hit": False}
 
@@ -37,6 +44,9 @@ def disturb_each_step(site, proxy, how, command, check, passes_over=None, victim
             state["count"] += 1
             if state["count"] > victim:
                 state["hit"] = True
+                if how == "out of space":
+                    exchange.run_out_of_space()
+                    return
                 exchange.forward()
                 if how == "killed":
                     os.killpg(state["process"].pid, signal.SIGKILL)

@@ -16,6 +16,7 @@ from fnmatch import fnmatchcase
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DENIED = b"Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED) (version 26.7)\n"
+NO_SPACE = b"Code: 243. DB::Exception: Cannot reserve 1.00 MiB. (NOT_ENOUGH_SPACE) (version 26.7)\n"
 READ = re.compile(r"\(*(SELECT|WITH|SHOW|DESCRIBE|EXISTS|EXPLAIN|CHECK GRANT)\b")
 STEP_QUERY_ID = re.compile(r"stb-[0-9a-f-]{36}-\d+-(\w+)")
 
@@ -70,11 +71,15 @@ class Exchange:
 
     def matches(self, sought):
         """For rules: whether this is that Step, or has that text in its SQL."""
-        is_match = sought.covers(self.step) if isinstance(sought, Step) else sought in self.sql
+        is_match = sought.covers(self.step) if isinstance(sought, Step) else self.has_text(sought)
         self.rule.sought.add(sought)
         if is_match:
             self.rule.found.add(sought)
         return is_match
+
+    def has_text(self, text):
+        """The record of a swap quotes statements that it does not run."""
+        return text in self.sql and not Step("record_swap*").covers(self.step)
 
     def is_step(self, *patterns):
         return self.matches(Step(*patterns))
@@ -116,6 +121,9 @@ class Exchange:
 
     def deny(self):
         self.answer(500, DENIED, {"X-ClickHouse-Exception-Code": 497})
+
+    def run_out_of_space(self):
+        self.answer(500, NO_SPACE, {"X-ClickHouse-Exception-Code": 243})
 
     def cut(self):
         self.is_answered = self.handler.close_connection = True

@@ -17,6 +17,7 @@ from rig.warehouse import Database, ServerError
 
 REPLICATED = re.compile(r"ENGINE = Replicated(\w+)(?:\((?:'[^']*', '[^']*'(?:, )?)?(.*)\))?")
 CREATED = re.compile(r"CREATE TABLE (?:IF NOT EXISTS )?\w+\.(\w+)")
+MOVED = re.compile(r"(?:EXCHANGE TABLES|RENAME TABLE) \w+\.(\w+) (?:AND|TO) \w+\.(\w+)")
 CLUSTER = re.compile(r"(clusterAllReplicas\(|cluster = )'([\w.]+)'")
 DDL = ("CREATE ", "DROP ", "DETACH ", "ATTACH ", "TRUNCATE ", "ALTER ")
 NO_LOGIN = 516, "Received from b:9000. default: Authentication failed"
@@ -72,10 +73,10 @@ class KeptTables:
             node.create()
 
     def follow(self, node, sql, settings):
-        """Runs a statement that creates, links or drops a MergeTree table."""
+        """Runs a statement that creates, links, exchanges or drops a MergeTree table."""
         own = self.nodes[node]
         is_creation = CREATED.match(sql) and "MergeTree" in sql and "\nSELECT" not in sql
-        if is_creation or sql.startswith(("DROP TABLE", "ALTER TABLE")):
+        if is_creation or sql.startswith(("DROP TABLE", "ALTER TABLE", "EXCHANGE", "RENAME")):
             own.run(sql.replace(f"{self.db.name}.", f"{own.name}."), **settings)
 
     def engine(self, node, table):
@@ -162,6 +163,8 @@ class Replication:
         if (engine := REPLICATED.search(sql)) and (table := CREATED.match(sql)):
             self.engines[table[1]] = engine[0].removeprefix("ENGINE = ")
             sql = REPLICATED.sub(r"ENGINE = \1(\2)", sql)
+        if moved := MOVED.match(sql):
+            self.engines[moved[2]] = self.engines.get(moved[1])
         exchange.replace(sql)
         is_passed_on = self.passes_links_on if "ATTACH PARTITION" in sql else sql.startswith(DDL)
         if self.passes_ddl_on and is_passed_on:

@@ -174,6 +174,11 @@ static Catalog *read_node(Arena *arena, const json_t *node, const char *database
     catalog->sees_mutations = is_not_denied(node, "sees_mutations");
     catalog->stops_consumers = is_not_denied(node, "stops_consumers") &&
                                !topology_has_peers(&topology) && topology.kind == DATABASE_LOCAL;
+    catalog->exchanges_tables = is_not_denied(node, "exchanges_tables");
+    catalog->moves_parts = is_not_denied(node, "moves_parts");
+    catalog->alters_storage = is_not_denied(node, "alters_storage");
+    catalog->alters_views = is_not_denied(node, "alters_views");
+    catalog->free_bytes = number_at(node, "free_bytes");
     catalog->drop_limit = number_at(node, "drop_limit");
     catalog->last_manifest = text_at(node, "last_manifest");
     catalog->fingerprints_error = text_at(node, "fingerprints_error");

@@ -173,6 +173,10 @@ json_t *catalog_file_of_node(const Catalog *node)
     deny_unless(document, "sees_inserts", node->sees_inserts);
     deny_unless(document, "sees_mutations", node->sees_mutations);
     deny_unless(document, "stops_consumers", node->stops_consumers);
+    deny_unless(document, "exchanges_tables", node->exchanges_tables);
+    deny_unless(document, "moves_parts", node->moves_parts);
+    deny_unless(document, "alters_storage", node->alters_storage);
+    deny_unless(document, "alters_views", node->alters_views);
     set_number(document, "drop_limit", node->drop_limit);
     set_text(document, "last_manifest", node->last_manifest);
     set_text(document, "fingerprints_error", node->fingerprints_error);

@@ -101,6 +101,10 @@ static bool plan_one_mode(Case *test, PlanRequest request)
         return false;
     section("text");
     plan_print(plan, true);
+    section("scope");
+    EACH(i, plan->entries)
+        printf("%s%s", plan->entries.items[i]->model->name,
+               i + 1 < plan->entries.count ? ", " : "\n");
     print_json(test, plan_json(plan));
     print_workflow(&plan->workflow);
     EACH(i, plan->handovers) {

@@ -30,18 +30,13 @@ static void put_parameter(Listing out, const char *label, const Parameter *param
 
 static const char *kind_name(const Step *step)
 {
-    static const char *const names[] = {[STEP_STATEMENT] = "statement",
-                                        [STEP_DROP] = "drop",
-                                        [STEP_ATTEMPT] = "attempt",
-                                        [STEP_TEST] = "test",
-                                        [STEP_ASSERTION] = "assertion",
-                                        [STEP_QUERY] = "query",
-                                        [STEP_PAUSE] = "pause",
-                                        [STEP_RESUME] = "resume",
-                                        [STEP_DRAIN] = "drain",
-                                        [STEP_CAPTURE] = "capture",
-                                        [STEP_PULL] = "pull"};
-    static const char *const fills[] = {"replay", "copy", "quarantine"};
+    static const char *const names[] = {
+        [STEP_STATEMENT] = "statement", [STEP_DROP] = "drop",           [STEP_ATTEMPT] = "attempt",
+        [STEP_TEST] = "test",           [STEP_ASSERTION] = "assertion", [STEP_QUERY] = "query",
+        [STEP_PAUSE] = "pause",         [STEP_RESUME] = "resume",       [STEP_DRAIN] = "drain",
+        [STEP_CAPTURE] = "capture",     [STEP_PULL] = "pull",           [STEP_AUDIT] = "audit"};
+    static const char *const fills[] = {"replay",   "copy",  "quarantine",
+                                        "catch-up", "count", "link"};
     static const char *const tasks[] = {"rewind", "await_backlog", "read_uncommitted",
                                         "read_redeliveries"};
     const FillStep *fill = step_as(step, STEP_FILL);
@@ -56,7 +51,13 @@ static void put_outcomes(Listing out, const Step *step)
     const AssertionStep *assertion = step_as(step, STEP_ASSERTION);
     const CaptureStep *capture = step_as(step, STEP_CAPTURE);
     const BrokerStep *broker = step_as(step, STEP_BROKER);
-    if (attempt) {
+    const FillStep *fill = step_as(step, STEP_FILL);
+    if (fill && fill->parts) {
+        put_field(out, "chunks",
+                  text_format(out.arena, "%s of %s",
+                              text_counted(out.arena, (uint64_t)fill->chunk_rows, "row"),
+                              fill->parts->name));
+    } else if (attempt) {
         put_condition(out, attempt->refused);
         put_field(out, "warning", attempt->warning);
         put_field(out, "hint", attempt->hint_unless_denied);
@@ -92,7 +93,8 @@ static void put_grants(Listing out, const Grants *grants)
 
 static void put_statement(Listing out, const Statement *statement)
 {
-    static const char *const cleanups[] = {"", "attaches", "starts", "sends it without"};
+    static const char *const cleanups[] = {"", "attaches", "starts", "sends it without",
+                                           "waits for"};
     const Cleanup *cleanup = &statement->cleanup;
     put_field(out, "only on", strings_join(out.arena, &statement->only_on, ", "));
     put_parameter(out, "parameter", statement->parameter);
@@ -143,6 +145,7 @@ static void put_step(Listing out, const Step *step)
     const IfStep *choice = step_as(step, STEP_IF);
     const RetryStep *retry = step_as(step, STEP_RETRY);
     const ModelStateStep *state = step_as(step, STEP_MODEL_STATE);
+    const SwapStep *swap = step_as(step, STEP_SWAP);
     if (choice && !choice->condition) {
         put_steps(out, &choice->body);
     } else if (choice) {
@@ -162,6 +165,12 @@ static void put_step(Listing out, const Step *step)
                               state->are_finished ? "finished" : "unfinished"),
                   &state->body);
         put_block(out, "IF THAT IS REFUSED", &state->fallback);
+    } else if (swap) {
+        put_steps(out, &swap->opening);
+        put_block(out,
+                  text_format(out.arena, "SWAP %s", strings_join(out.arena, &swap->models, ", ")),
+                  &swap->body);
+        put_steps(out, &swap->closing);
     } else {
         put_leaf(out, step);
     }

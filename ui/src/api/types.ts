@@ -115,6 +115,7 @@ export type ActivityState = "moving" | "idle" | "stalled" | "unknown";
 export interface ModelState {
   backing: string | null;
   drift: string[];
+  query_since?: string;
   rows?: number;
   bytes?: number;
   newest?: number | null;
@@ -307,6 +308,10 @@ export interface PlanRequest {
   include_missing_upstream: boolean;
   full_refresh: boolean;
   start_time: string | null;
+  keep_before: string | null;
+  rebuild: string | null;
+  no_replay: boolean;
+  allow_history_loss: boolean;
 }
 
 export interface Phase {
@@ -314,6 +319,8 @@ export interface Phase {
   has_work: boolean;
   models: {
     name: string;
+    action: "rebuild" | "alter";
+    costs: string[];
     reason: string;
     exists: boolean;
     sql_diff: string[];
@@ -328,6 +335,7 @@ export interface Phase {
   }[];
   protections: { pipeline: string; confirmation: string; warning: string | null }[];
   plan: {
+    impact: { rebuild: "swap" | "drop" | null; summary: { label: string; text: string }[] };
     teardown?: { relation_name: string }[];
     creation?: { relation_name: string }[];
     prepared_shadow_objects?: { logical_key: { name: string } }[];
@@ -337,6 +345,7 @@ export interface Phase {
       source_name: string;
       created_relation_names: string[];
       paused: boolean;
+      alters_ttl: boolean;
       upgrades_consumer: boolean;
       delayed_pipeline_names: string[];
     }[];
@@ -369,6 +378,9 @@ export interface RunEvent {
   elapsedMs?: number;
   writtenRows?: number | null;
   errorMessage?: string | null;
+  completedRows?: number;
+  totalRows?: number;
+  etaMs?: number;
   queryId?: string;
   name?: string;
   status?: string;

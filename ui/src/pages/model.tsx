@@ -15,7 +15,7 @@ import {
   nodeLink,
   readersOf,
 } from "../facts";
-import { bytes, compact, count, words } from "../format";
+import { bytes, compact, count, fromUtc, time, words } from "../format";
 import { Trace } from "../graph/trace";
 import { link, param } from "../router";
 import { Letters } from "./letters";
@@ -69,7 +69,7 @@ export function ColumnTable({ owner, of }: { owner: string; of: Column[] }) {
 }
 
 function Definition({ model, detail }: { model: Model; detail: ModelDetail }) {
-  const backing = modelState(model.name)?.backing;
+  const { backing, query_since: since } = modelState(model.name) ?? {};
   const settings = Object.entries(detail.settings).map(([name, value]) => `${name} = ${value}`);
   const code = (text: string | null | undefined) => (text ? <code>{text}</code> : null);
   return (
@@ -88,6 +88,9 @@ function Definition({ model, detail }: { model: Model; detail: ModelDetail }) {
               "Partition by": code(detail.partition_by),
               TTL: code(detail.ttl),
               Settings: code(settings.join(", ")),
+              "Query since":
+                since &&
+                `${time(fromUtc(since))}. It was changed without a replay, so older rows are of an earlier query.`,
               "Bad rows":
                 model.kind === "table" &&
                 (detail.quarantines ? "go to the dead letters" : "fail the insert"),

@@ -9,7 +9,7 @@ import { Diff } from "../components/code";
 import { Dialog } from "../components/dialog";
 import { Empty, Findings, Loaded, Notice } from "../components/states";
 import { Table } from "../components/table";
-import { compact, count, counted, words } from "../format";
+import { compact, count, counted, sentence, words } from "../format";
 import { go, link } from "../router";
 import { PlanForm, planRequest } from "./plan_request";
 import { NodeName } from "./signals";
@@ -20,7 +20,9 @@ interface Preview {
 }
 
 const dropped = (phase: Phase) => phase.plan.teardown?.map((action) => action.relation_name) ?? [];
+const dropsFirst = (phase: Phase) => phase.plan.impact.rebuild === "drop";
 const paused = (phase: Phase) => phase.plan.managed_sources.filter((source) => source.paused);
+const retained = (phase: Phase) => phase.plan.managed_sources.filter((source) => source.alters_ttl);
 
 function created({ plan }: Phase): string[] {
   return [
@@ -34,9 +36,18 @@ function Totals({ phases }: Preview) {
   const replays = phases.flatMap((phase) => phase.replays);
   const rows = replays.reduce((sum, replay) => sum + (replay.input_rows ?? 0), 0);
   const isInexact = replays.some((replay) => replay.inexact);
+  const altered = phases.flatMap((phase) => [
+    ...phase.models.filter((model) => model.action === "alter"),
+    ...retained(phase),
+  ]).length;
   return (
     <div class="stats">
-      <Stat label="To drop" value={count(phases.flatMap(dropped).length)} note="tables and views" />
+      {altered > 0 && <Stat label="To alter" value={count(altered)} note="tables, in place" />}
+      <Stat
+        label={phases.some(dropsFirst) ? "To drop" : "To replace"}
+        value={count(phases.flatMap(dropped).length)}
+        note="tables and views"
+      />
       <Stat
         label="To create"
         value={count(phases.flatMap(created).length)}
@@ -58,9 +69,28 @@ function Totals({ phases }: Preview) {
   );
 }
 
+function Impact({ of }: { of: Phase }) {
+  const lines = of.plan.impact.summary;
+  if (lines.length === 0) return null;
+  const facts = lines.map(({ label }) => [
+    label,
+    lines.filter((line) => line.label === label).map(({ text }) => <div key={text}>{text}</div>),
+  ]);
+  return (
+    <Card title="Impact">
+      <Facts of={Object.fromEntries(facts)} />
+    </Card>
+  );
+}
+
+function ActionTag({ model, phase }: { model: Phase["models"][number]; phase: Phase }) {
+  if (model.action === "alter") return <Tag tone="info">alter</Tag>;
+  if (!model.exists) return <Tag tone="good">create</Tag>;
+  if (phase.mode === "virtual") return <Tag tone="info">stage anew</Tag>;
+  return <Tag tone="warn">{dropsFirst(phase) ? "drop and rebuild" : "rebuild and swap"}</Tag>;
+}
+
 function Changes({ of }: { of: Phase }) {
-  const verb = (exists: boolean) =>
-    !exists ? "create" : of.mode === "virtual" ? "stage anew" : "drop and rebuild";
   return (
     <Card
       title={of.mode === "virtual" ? "Staged beside what is published" : "Built in place"}
@@ -74,6 +104,11 @@ function Changes({ of }: { of: Phase }) {
             <>
               <Diff lines={model.schema_diff} />
               <Diff lines={model.sql_diff} />
+              {model.costs.map((cost) => (
+                <p key={cost} class="dim">
+                  {sentence(cost)}
+                </p>
+              ))}
             </>
           )
         }
@@ -81,11 +116,7 @@ function Changes({ of }: { of: Phase }) {
           { title: "Model", cell: (model) => <NodeName of={model.name} /> },
           {
             title: "Action",
-            cell: (model) => (
-              <Tag tone={!model.exists ? "good" : of.mode === "virtual" ? "info" : "warn"}>
-                {verb(model.exists)}
-              </Tag>
-            ),
+            cell: (model) => <ActionTag model={model} phase={of} />,
           },
           {
             title: "Because",
@@ -136,7 +167,11 @@ function Effects({ of }: { of: Phase }) {
     <Card title="Relations and sources">
       <Facts
         of={{
-          Dropped: list(dropped(of)),
+          [dropsFirst(of) ? "Dropped" : "Replaced"]: list(dropped(of)),
+          Altered: list(
+            of.models.filter((model) => model.action === "alter").map(({ name }) => name),
+          ),
+          "New retention": list(retained(of).map((source) => source.source_name)),
           Created: list(created(of)),
           Paused: list(paused(of).map((source) => source.source_name)),
           "Also delayed": list(delayed),
@@ -150,7 +185,7 @@ function Effects({ of }: { of: Phase }) {
 }
 
 /** The warnings that say that the rebuilt tables will hold less than the present ones. */
-const LOSSES = ["history_expired", "merged_replay_source"];
+const LOSSES = ["history_expired", "merged_replay_source", "retention_shortened"];
 
 function Warnings({ of, only }: { of: Phase[]; only?: string[] }) {
   const warnings = of
@@ -181,6 +216,7 @@ function Details({ of }: { of: Preview }) {
       )}
       {busy.map((phase) => (
         <div key={phase.mode} class="stack">
+          <Impact of={phase} />
           <Changes of={phase} />
           <Replays of={phase} />
           <Effects of={phase} />
@@ -193,7 +229,7 @@ function Details({ of }: { of: Preview }) {
 function Launch(props: { request: PlanRequest; preview: Preview; onClose: () => void }) {
   const { phases, command } = props.preview;
   const protections = phases.flatMap((phase) => phase.protections);
-  const drops = phases.flatMap(dropped).length;
+  const drops = phases.filter(dropsFirst).flatMap(dropped).length;
   const [typed, setTyped] = useState<string[]>([]);
   const build = useAction<{ number: number }>();
   const submit = async (event: Event) => {

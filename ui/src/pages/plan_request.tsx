@@ -29,6 +29,10 @@ export function planRequest(): PlanRequest | null {
     include_missing_upstream: scope !== "all" && param("upstream") !== "",
     full_refresh: scope === "selected" && param("full") !== "",
     start_time: (scope !== "all" && param("start")) || null,
+    keep_before: param("keep") || null,
+    rebuild: param("rebuild") || null,
+    no_replay: scope !== "all" && param("forward") !== "",
+    allow_history_loss: param("loss") !== "",
   };
 }
 
@@ -43,10 +47,29 @@ const FIXED = [
   "--database",
 ];
 
+/** The address's parameter for each option that takes a value, and for each that takes none. */
+const TAKERS: Record<string, string> = {
+  "--select": "select",
+  "-s": "select",
+  "--start-time": "start",
+  "--keep-before": "keep",
+  "--rebuild": "rebuild",
+};
+const SWITCHES: Record<string, string> = {
+  "--include-missing-upstream": "upstream",
+  "--full-refresh": "full",
+  "--no-replay": "forward",
+  "--allow-history-loss": "loss",
+};
+
 /** The address's parameters for a typed command. Throws the reason if it cannot be taken. */
 function readCommand(text: string): Record<string, string | boolean> {
-  const found = { scope: "all", select: "", upstream: false, full: false, start: "" };
-  let taker: "select" | "start" | null = null;
+  const names = [...Object.values(TAKERS), ...Object.values(SWITCHES)];
+  const found: Record<string, string | boolean> = Object.fromEntries(
+    names.map((name) => [name, ""]),
+  );
+  found.scope = "all";
+  let taker: string | undefined;
   for (const word of text
     .replace(/^\s*stb\s+(build|plan)\b/, "")
     .split(/[\s=]+/)
@@ -55,18 +78,18 @@ function readCommand(text: string): Record<string, string | boolean> {
       found[taker] = `${found[taker]} ${word}`.trim();
       continue;
     }
-    taker =
-      word === "--select" || word === "-s" ? "select" : word === "--start-time" ? "start" : null;
+    taker = word.startsWith("-") ? TAKERS[word] : undefined;
+    const flag = word.startsWith("-") && SWITCHES[word];
     const scope = taker === "select" ? "selected" : word === "--changed" ? "changed" : null;
     if (scope && found.scope !== "all" && found.scope !== scope)
       throw "--select and --changed exclude each other.";
     if (scope) found.scope = scope;
-    else if (word === "--include-missing-upstream") found.upstream = true;
-    else if (word === "--full-refresh") found.full = true;
+    else if (flag) found[flag] = true;
     else if (FIXED.includes(word)) throw `${word} is fixed by how stb dev was started.`;
     else if (!taker) throw `${word} cannot be used here.`;
   }
   if (found.scope === "all" && found.start) throw "--start-time needs --select or --changed.";
+  if (found.scope === "all" && found.forward) throw "--no-replay needs --select or --changed.";
   if (found.scope !== "selected" && found.full) throw "--full-refresh needs --select.";
   return found;
 }
@@ -107,11 +130,13 @@ export function PlanForm({ command }: { command: string }) {
             <Field name="select" label="Select" placeholder="models or pipelines" />
           </span>
         )}
+        <Switch name="loss">Allow history loss</Switch>
       </div>
       {scope !== "all" && (
         <div class="row">
           <Field name="start" label="Replay from" placeholder="all history, or 2031-03-09" />
           <Switch name="upstream">Include missing upstream</Switch>
+          {hasMode("direct") && <Switch name="forward">No replay</Switch>}
           {scope === "selected" && hasMode("virtual") && <Switch name="full">Full refresh</Switch>}
         </div>
       )}

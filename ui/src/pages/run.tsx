@@ -112,25 +112,34 @@ function Current() {
   );
 }
 
+/** The server knows only of the chunk that it is reading, so the run's own figures come first. */
+function rowsDone(step: Step | undefined, statement: Progress | null) {
+  const { completedRows = 0, totalRows, etaMs } = (!step?.end && step?.progress) || {};
+  if (totalRows)
+    return {
+      share: completedRows / totalRows,
+      text: `${count(completedRows)} of ${count(totalRows)} rows${etaMs ? ` · about ${span(etaMs)} to go` : ""}`,
+    };
+  if (!statement?.total_rows) return null;
+  return {
+    share: statement.read_rows / statement.total_rows,
+    text: `${count(statement.read_rows)} of about ${count(statement.total_rows)} rows read · ${count(statement.written_rows)} written · ${bytes(statement.memory)}`,
+  };
+}
+
 function Underway({ run, step, progress }: { run: Run; step?: Step; progress: Progress | null }) {
-  const hasRows = progress !== null && progress.total_rows > 0;
+  const rows = rowsDone(step, progress);
   return (
     <Card>
       <div class="stack tight padded">
         <div class="row">
           <code>{step?.name ?? "starting"}</code>
           <span class="spacer" />
-          {hasRows && (
-            <span class="dim">{`${count(progress.read_rows)} of about ${count(progress.total_rows)} rows read · ${count(progress.written_rows)} written · ${bytes(progress.memory)}`}</span>
-          )}
+          {rows && <span class="dim">{rows.text}</span>}
         </div>
         <Meter
-          label={hasRows ? "Replay progress" : "Steps done"}
-          share={
-            hasRows
-              ? progress.read_rows / progress.total_rows
-              : (run.done_steps ?? 0) / (run.total_steps || 1)
-          }
+          label={rows ? "Replay progress" : "Steps done"}
+          share={rows ? rows.share : (run.done_steps ?? 0) / (run.total_steps || 1)}
         />
       </div>
     </Card>

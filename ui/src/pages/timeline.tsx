@@ -13,6 +13,8 @@ export interface Step {
   key: string;
   name: string;
   start: RunEvent;
+  /** The latest, of a replay that goes in chunks. */
+  progress?: RunEvent;
   end?: RunEvent;
 }
 
@@ -23,6 +25,7 @@ export function stepsFrom(events: RunEvent[]): Step[] {
     const step = steps.get(key);
     if (event.event === "statement_started" || event.event === "audit_started")
       steps.set(key, { key, name: event.name ?? event.stepId ?? "", start: event });
+    else if (step && event.event === "statement_progress") step.progress = event;
     else if (step) step.end = event;
   }
   return [...steps.values()];

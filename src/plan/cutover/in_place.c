@@ -4,8 +4,9 @@
 #include "plan/cutover/direct_scope.h"
 #include "plan/steps/model_records.h"
 #include "plan/steps/optional_records.h"
+#include "resource/source_kind.h"
 
-/* A direct build: the old tables are dropped, and the new ones are live while they fill. */
+/* A direct build: the new tables take the names of the old ones. */
 static void warn_of_unfinished_models(Plan *plan)
 {
     Strings names = {0};
@@ -43,12 +44,15 @@ static void add_record_tables(Plan *plan)
 
 static const char *keeping_hint(const Plan *plan, const PlanEntry *entry)
 {
-    (void)plan;
-    (void)entry;
-    return "to keep it, copy the table first";
+    const char *copying = "'keep_history (time_column ...)' in its header copies the older rows";
+    if (!plan->fills_first)
+        return "to keep it, copy the table first";
+    if (!entry->model->kind->is_streamed || source_is_pulled(entry->model->source))
+        return NULL;
+    return copying;
 }
 
-const Cutover drop_first_cutover = {
+const Cutover in_place_cutover = {
     .choose_scope = choose_scope,
     .replaces_in_place = true,
     .flaw_of = flaw_of,
@@ -58,7 +62,6 @@ const Cutover drop_first_cutover = {
     .keeping_hint = keeping_hint,
     .words =
         {
-            .mistakes_show = "after the drop",
             .mend_nodes =
                 "a build that includes them puts that right, as 'stb build --changed' does",
             .remove_leftovers =

@@ -1,0 +1,12 @@
+/* kept_tables.h: a displaced table that held the only copy of some history is kept for a while. Its
+ * name says since when, and its stamp whose it is. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+enum { KEPT_DAYS = 7 };
+
+const char *kept_table_name(Arena *arena, const char *relation, int64_t displaced_ms);
+
+/* The names of this project's that have been kept for long enough, sorted. */
+Strings kept_tables_expired(const Catalog *catalog);

@@ -1,0 +1,110 @@
+#include "plan/fill_first/choice.h"
+
+#include "base/text.h"
+#include "plan/steps/common.h"
+#include "resource/source_kind.h"
+#include "sql/table_engine.h"
+
+RebuildMode rebuild_mode_of(const Manifest *manifest, const PlanRequest *request)
+{
+    for (RebuildMode mode = 0; rebuild_mode_names[mode]; mode++) {
+        if (text_equal(request->rebuild, rebuild_mode_names[mode]))
+            return mode;
+    }
+    return manifest->config->rebuild;
+}
+
+static bool is_replayed(const PlanEntry *entry)
+{
+    return entry->source_plan && (source_is_adopted(entry->source_plan->source) ||
+                                  source_plan_has_history(entry->source_plan));
+}
+
+bool swap_is_worthwhile(const Plan *plan)
+{
+    EACH(i, plan->entries) {
+        if (plan->entries.items[i]->live || is_replayed(plan->entries.items[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Of other disks nothing is known. */
+int64_t swap_bytes_needed(const Plan *plan)
+{
+    int64_t bytes = 0;
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        const Relation *table = entry->change.baseline.relation;
+        if (table && entry->model->kind->has_table && !entry->is_linked &&
+            !settings_find(&entry->model->settings, "storage_policy") &&
+            !settings_find(&entry->model->settings, "disk"))
+            bytes += table->node_bytes;
+    }
+    return bytes;
+}
+
+static SwapObstacle obstacle_in_database(const Plan *plan)
+{
+    const Catalog *catalog = plan->catalog;
+    const Topology *topology = &catalog->topology;
+    if (topology->kind != DATABASE_LOCAL || (topology->has_replicas && !topology->cluster))
+        return (SwapObstacle){"the database passes its changes on to replicas", NULL};
+    if (!catalog->exchanges_tables)
+        return (SwapObstacle){"the database cannot exchange tables", "use an Atomic database"};
+    int64_t needed = plan->staging ? 0 : swap_bytes_needed(plan);
+    if (catalog->free_bytes > 0 && needed > catalog->free_bytes)
+        return (SwapObstacle){
+            text_format(plan->arena, "both versions need about %s more, and the disk has %s free",
+                        text_size(plan->arena, needed),
+                        text_size(plan->arena, catalog->free_bytes)),
+            "free some space, or select fewer models"};
+    return (SwapObstacle){0};
+}
+
+static SwapObstacle obstacle_in_grants(const Plan *plan, const Source *source)
+{
+    const Catalog *catalog = plan->catalog;
+    Strings consumers = {0};
+    consumers_above(plan->arena, &consumers, catalog_relation(catalog, source->relation));
+    if (!catalog->moves_parts)
+        return (SwapObstacle){
+            "this user may not move the parts of work tables",
+            sql_text(SQL_FORMAT(plan->arena, "GRANT ALTER DELETE, TRUNCATE ON ?." WORK_PREFIX "*",
+                                NAME(catalog->database)))};
+    if (!catalog->sees_inserts)
+        return (SwapObstacle){"this user cannot see when inserts end",
+                              "GRANT SELECT ON system.processes"};
+    if (!catalog->sees_consumers && (consumers.count > 0 || source_is_managed(source)))
+        return (SwapObstacle){"this user cannot see when a consumer's batch ends",
+                              "GRANT SELECT ON system.kafka_consumers"};
+    return (SwapObstacle){0};
+}
+
+static SwapObstacle obstacle_in_source(const Plan *plan, const PlanEntry *entry)
+{
+    const SourcePlan *source_plan = entry->source_plan;
+    const Source *source = source_plan->source;
+    if (source_is_adopted(source) &&
+        (plan->catalog->topology.has_replicas || engine_is_replicated(entry->model->engine)))
+        return (SwapObstacle){
+            text_format(plan->arena, "'%s' is replicated, and its source '%s' cannot be paused",
+                        entry->model->name, source->name),
+            NULL};
+    if (source_plan->lands_first && entry->live_view)
+        return (SwapObstacle){
+            text_format(plan->arena, "source '%s' must land its backlog without the view of '%s'",
+                        source->name, entry->model->name),
+            NULL};
+    return obstacle_in_grants(plan, source);
+}
+
+SwapObstacle swap_obstacle(const Plan *plan)
+{
+    SwapObstacle obstacle = obstacle_in_database(plan);
+    for (size_t i = 0; !obstacle.reason && i < plan->entries.count; i++) {
+        if (is_replayed(plan->entries.items[i]))
+            obstacle = obstacle_in_source(plan, plan->entries.items[i]);
+    }
+    return obstacle;
+}

@@ -1,0 +1,33 @@
+#include "plan/renaming.h"
+
+static void point_inputs_at(Arena *arena, Model *model, const Model *copies)
+{
+    const Input *inputs = model->inputs.items;
+    model->inputs.items = NEW_ARRAY(arena, Input, model->inputs.count);
+    EACH(i, model->inputs) {
+        Input *input = &model->inputs.items[i];
+        *input = inputs[i];
+        if (input->model)
+            input->model = &copies[input->model->index];
+        if (model->driving == &inputs[i])
+            model->driving = input;
+    }
+}
+
+const Manifest *manifest_renamed(const Plan *plan, const Manifest *original,
+                                 void (*rename)(const Plan *plan, Model *model))
+{
+    Manifest *manifest = NEW(plan->arena, Manifest);
+    Model *copies = NEW_ARRAY(plan->arena, Model, original->models.count);
+    *manifest = *original;
+    manifest->models = (Models){0};
+    manifest->models_by_name = (Map){.arena = plan->arena};
+    EACH(i, original->models) {
+        copies[i] = *original->models.items[i];
+        rename(plan, &copies[i]);
+        point_inputs_at(plan->arena, &copies[i], copies);
+        PUSH(plan->arena, manifest->models, &copies[i]);
+        map_put(&manifest->models_by_name, copies[i].name, &copies[i]);
+    }
+    return manifest;
+}

@@ -6,9 +6,9 @@ import re
 
 import pytest
 from rig.project import Project
+from rig.readers import Reader
 from rig.releases import releases, run_by
 from rig.site import PARSED, RIDES_TABLE, lineage
-from rig.virtual import Reader
 from rig.waiting import eventually_equal
 from rig.writers import Writers, busy
 

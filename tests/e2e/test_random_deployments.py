@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import pytest
 from rig import writers
+from rig.readers import Reader
 from rig.site import LINEAGE, PARSED, RIDES_TABLE, SUMMING, UNHURRIED, lineage
-from rig.virtual import Reader
 from rig.waiting import eventually_equal
 from rig.writers import Writers
 

@@ -1,8 +1,9 @@
 """Two engines as two shards, on one topic, with messages arriving throughout."""
 
 import pytest
+from rig.readers import Reader
 from rig.site import LINEAGE, PARSED
-from rig.virtual import EVENTS, Reader
+from rig.virtual import EVENTS
 from rig.waiting import eventually_equal, wait_until
 
 pytestmark = pytest.mark.xdist_group("shards")

@@ -90,6 +90,9 @@ def test_other_peoples_objects_follow_a_table_under_kafka_and_get_each_row_once(
     site.kafka_project(topic)
     site.build()
     add_other_peoples_objects(site.db)
+    # The consumer's running cycle does not know their view. The first message ends that cycle.
+    topic.send(1)
+    eventually_equal(lambda: site.db.count("tbl__events"), 1)
     topic.start()
     site.wait_for_new_rows("copies")
     site.edit(EVENTS, "JSONExtractInt(kafka_value, 'v')", "(2 * JSONExtractInt(kafka_value, 'v'))")
@@ -98,9 +101,8 @@ def test_other_peoples_objects_follow_a_table_under_kafka_and_get_each_row_once(
         site.build("--changed")
         site.wait_for_new_rows("copies")
     topic.stop()
-    eventually_equal(
-        lambda: site.db.rows("SELECT count(), uniqExact(id) FROM copies"), [[topic.sent] * 2]
-    )
+    copied = "SELECT count(), uniqExact(id) FROM copies WHERE id > 0"
+    eventually_equal(lambda: site.db.rows(copied), [[topic.sent - 1] * 2])
     eventually_equal(lambda: site.db.count("tbl__events"), topic.sent)
     expect_view_and_dictionary_to_follow(site.db)
 

@@ -3,9 +3,9 @@
 import pytest
 from rig.original import PROGRAM, Original
 from rig.postgres import Postgres
+from rig.readers import Reader
 from rig.site import LINEAGE, PARSED, QUICK
 from rig.sqltide import OWN, named, rename_records
-from rig.virtual import Reader
 from rig.waiting import eventually_equal, wait_until
 from rig.writers import Writers, busy
 

@@ -4,8 +4,9 @@ import re
 
 import pytest
 from rig.disturb import disturb_each_step, some_steps
+from rig.readers import Reader
 from rig.site import UNHURRIED
-from rig.virtual import EVENTS, NO_LIMITS, Reader
+from rig.virtual import EVENTS, NO_LIMITS
 from rig.waiting import wait_until
 
 REFRESH = ("--select", "events", "--full-refresh")

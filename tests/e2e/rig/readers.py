@@ -16,6 +16,9 @@ class SteadyReader:
         self.stopping = threading.Event()
         self.thread = threading.Thread(target=self.keep_reading)
 
+    def is_wrong(self, before, now):
+        return any(new < old for new, old in zip(now, before, strict=True))
+
     def keep_reading(self):
         """Rests between queries, so that most of a small machine is left to the test."""
         took, before = 0, None
@@ -23,7 +26,7 @@ class SteadyReader:
             started = time.monotonic()
             try:
                 (now,) = self.db.rows(self.sql)
-                if before and any(new < old for new, old in zip(now, before, strict=True)):
+                if before and self.is_wrong(before, now):
                     self.troubles.append((before, now))
                 before = now
             except Exception as error:
@@ -42,6 +45,20 @@ class SteadyReader:
         self.stopping.set()
         self.thread.join()
         assert self.troubles == [], self.troubles
+
+
+class Reader(SteadyReader):
+    """For views whose count may rightly fall: fails if one was ever unreadable or empty."""
+
+    def __init__(self, db, views):
+        super().__init__(db, *(f"count() FROM {view}" for view in views))
+
+    def is_wrong(self, before, now):
+        return not all(now)
+
+    def __enter__(self):
+        wait_until(lambda: all(self.db.rows(self.sql)[0]), "every view has its first rows")
+        return super().__enter__()
 
 
 def reader_of_models(site, suffix=""):

@@ -1,8 +1,5 @@
 """A site whose pipelines are virtual."""
 
-import threading
-import time
-
 from rig.site import Site
 
 EVENTS = "pipelines/pl__main/events.sql"
@@ -66,37 +63,3 @@ class VirtualSite(Site):
     def scale_totals(self, factor):
         self.totals_model("totals", "events")
         self.edit(TOTALS, "sum(u.v)", f"sum(u.v * {factor})")
-
-
-class Reader:
-    """In a `with` block: keeps querying the stable views, and fails if one was ever unreadable or
-    empty."""
-
-    def __init__(self, db, views):
-        self.db, self.troubles, self.rounds = db, [], 0
-        self.sql = "SELECT " + ", ".join(f"(SELECT count() FROM {view})" for view in views)
-        self.stopping = threading.Event()
-        self.thread = threading.Thread(target=self.keep_reading)
-
-    def keep_reading(self):
-        """Rests between queries, so that most of a small machine is left to the test."""
-        took = 0
-        while not self.stopping.wait(4 * took):
-            started = time.monotonic()
-            try:
-                if not all(counts := self.db.rows(self.sql)[0]):
-                    self.troubles.append(counts)
-            except Exception as error:
-                self.troubles.append(error)
-            self.rounds += 1
-            took = time.monotonic() - started
-
-    def __enter__(self):
-        self.thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self.stopping.set()
-        self.thread.join()
-        assert self.troubles == []
-        assert self.rounds > 0

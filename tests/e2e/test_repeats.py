@@ -8,7 +8,8 @@ from rig.site import LINEAGE, PARSED
 from rig.waiting import eventually_equal, wait_until
 
 CHILD = "pipelines/pl__main/child.sql"
-PICKY = "(v + throwIf(id = 120))::Int64"
+# Throws on the next message of every partition, so that none gets through in a batch of its own.
+PICKY = "(v + throwIf(id BETWEEN 100 AND 103))::Int64"
 ALL = {"tbl__events", "tbl__totals", "tbl__sibling"}
 
 

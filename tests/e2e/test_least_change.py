@@ -92,13 +92,13 @@ def test_added_columns_rebuild_the_model_alone(site, topic):
     site.kafka_project(topic)
     topic.start()
     site.build()
-    site.wait_for_new_rows("tbl__totals")
+    site.wait_for_new_totals()
     before = site.db.user_tables()
     site.edit(EVENTS, "SELECT ", "SELECT length(kafka_value)::UInt32 AS size, ")
     assert actions(site) == {"events": "rebuild"}
     with reader_of_models(site):
         site.build("--changed")
-        site.wait_for_new_rows("tbl__totals")
+        site.wait_for_new_totals()
     topic.stop()
     site.expect_each_once(topic.sent)
     assert site.db.count("tbl__events WHERE size = 0") == 0
@@ -118,13 +118,13 @@ def test_no_replay_changes_new_rows_and_leaves_old_ones(site, topic, source):
     before = site.db.user_tables()
     topic.start() if source == "kafka" else None
     with Writers(site.db, [] if source == "kafka" else [writers.busy]), reader_of_models(site):
-        site.wait_for_new_rows("tbl__totals")
+        site.wait_for_new_totals()
         old = site.db.count("tbl__events WHERE v > 0")
         add_doubling_from_now_on(site)
         assert actions(site, "--no-replay") == {"events": "alter", "totals": "alter"}
         site.build("--changed", "--no-replay")
-        site.wait_for_new_rows("tbl__totals")
-        site.wait_for_new_rows("tbl__totals")
+        site.wait_for_new_totals()
+        site.wait_for_new_totals()
         assert site.db.count("tbl__events WHERE v > 0 AND twice = 0") >= old
         assert site.db.count("tbl__events WHERE v > 0 AND twice = 2 * v") > 0
         assert (actions(site), site.warnings("--changed")) == ({}, {})
@@ -135,7 +135,7 @@ def test_no_replay_changes_new_rows_and_leaves_old_ones(site, topic, source):
         assert "live view 'mv__totals' reads" in site.refused("--select", "events", "--no-replay")
         assert "'twice' for good" in site.warnings("--changed", "--no-replay")["history_expired"]
         site.build("--changed", "--no-replay")
-        site.wait_for_new_rows("tbl__totals")
+        site.wait_for_new_totals()
     topic.stop()
     rows = topic.sent if source == "kafka" else site.db.count("rides")
     eventually_equal(lambda: [figures[0] for figures in site.figures()], [rows] * 3)
@@ -153,13 +153,13 @@ def test_a_deployment_that_changes_only_storage_links_the_published_parts(virtua
     virtual.model("sibling", f'SELECT {PARSED} FROM __source("feed")', pipeline="other")
     topic.start()
     virtual.release()
-    virtual.wait_for_new_rows("tbl__totals")
+    virtual.wait_for_new_totals()
     virtual.db.run("DELETE FROM raw__feed WHERE _replay_offset < 2")
     ttl = 'ttl "toDateTime(_replay_landed_at) + INTERVAL 9 DAY"'
     virtual.edit(EVENTS, "order_by [id]", f"order_by [id], {ttl}")
     assert "the published parts are linked" in virtual.run("plan").stdout
     virtual.release()
     assert "replay_events" not in virtual.read("target/run/build/workflow.sql")
-    virtual.wait_for_new_rows("tbl__totals")
+    virtual.wait_for_new_totals()
     topic.stop()
     virtual.expect_each_once(topic.sent)

@@ -42,7 +42,7 @@ def test_a_failed_virtual_build_leaves_the_source_and_what_is_published_alone(vi
     virtual.kafka_project(topic)
     topic.start()
     virtual.release()
-    virtual.wait_for_new_rows("tbl__totals")
+    virtual.wait_for_new_totals()
     virtual.edit("pipelines/pl__main/totals.sql", "sum(u.v)", "sum(intDiv(u.v, u.k))")
     assert "Division by zero" in virtual.refused()
     topic.stop()

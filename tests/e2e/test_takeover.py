@@ -113,7 +113,7 @@ def test_deployments_are_promoted_and_rolled_back_across_the_two_tools(virtual, 
     staged = original.build("--select", "sibling", "--full-refresh")["deployment_id"]
     inherited, landing = virtual.bindings(), virtual.db.tables()["raw__feed"]
     topic.start()
-    virtual.wait_for_new_rows("tbl__totals")
+    virtual.wait_for_new_totals()
 
     plan = virtual.json("plan")
     assert (plan["prepared_shadow_objects"], plan["warnings"]) == ([], [])

@@ -135,6 +135,12 @@ class Site(Project):
         before = self.db.count(table)
         wait_until(lambda: self.db.count(table) > before, f"rows arrive in {table}")
 
+    def wait_for_new_totals(self):
+        """Merges shrink that table, so the number of its rows says nothing."""
+        sql = "SELECT sum(n) FROM tbl__totals"
+        before = self.db.value(sql)
+        wait_until(lambda: self.db.value(sql) > before, "rows arrive in tbl__totals")
+
     def figures(self):
         return self.db.rows("""SELECT
             (SELECT (count(), uniqExact(id), sum(v)) FROM tbl__events),

@@ -50,6 +50,9 @@ def runs_threads(item):
 
 
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("sweep") and any(item.callspec.indices.values()):
+            item.add_marker(pytest.mark.slow)
     # The long ones go first, so that no worker is left with one when the others are done.
     items.sort(key=brevity)
     for item in items:

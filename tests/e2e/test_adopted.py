@@ -82,6 +82,7 @@ def test_a_table_fed_by_its_owners_kafka_engine_is_exact(site, topic):
 
 
 @pytest.mark.parametrize("order", ["swap", "drop"])
+@pytest.mark.sweep
 def test_a_cycle_that_starts_between_the_witnesses_makes_the_build_start_over(
     site, topic, proxy, order
 ):
@@ -137,6 +138,7 @@ def test_awkward_columns_and_ttls_do_not_disturb_the_witness(site):
 
 
 @pytest.mark.parametrize("parent", ["totals", "sibling"], ids=["summing", "no replay columns"])
+@pytest.mark.sweep
 def test_a_poor_anchor_waits_for_the_wave_of_a_model_that_joins(site, parent):
     site.adopted_project()
     site.db.run("CREATE TABLE weights (id UInt64, at DateTime) ENGINE = MergeTree ORDER BY id")

@@ -46,6 +46,7 @@ def test_a_comment_or_a_new_layout_is_no_change(site, header):
 @pytest.mark.parametrize(
     "note", ["A  -- b /* c */", "a -- b /* c */", "a  -- x /* c */", "a  -- b /* x */", "a  "]
 )
+@pytest.mark.sweep
 def test_any_change_inside_a_literal_rebuilds(site, note):
     notes_project(site)
     site.build()
@@ -73,6 +74,7 @@ ALTERATIONS = {
 
 
 @pytest.mark.parametrize("what", ALTERATIONS)
+@pytest.mark.sweep
 def test_an_alteration_by_hand_is_reported_and_stays_until_a_rebuild(site, what):
     clause, difference = ALTERATIONS[what]
     notes_project(site)
@@ -112,6 +114,7 @@ def test_an_alteration_by_hand_is_reported_and_stays_until_a_rebuild(site, what)
         ("settings (ttl_only_drop_parts 1)", "RESET SETTING ttl_only_drop_parts"),
     ],
 )
+@pytest.mark.sweep
 def test_following_the_hint_keeps_an_alteration_without_a_rebuild(site, header, clause):
     notes_project(site, f"order_by [id] {header}")
     site.build()
@@ -272,6 +275,7 @@ ODD_MODELS = {
 
 @pytest.mark.parametrize("odd", ODD_MODELS)
 @pytest.mark.parametrize("mode", ["site", "virtual"])
+@pytest.mark.sweep
 def test_what_the_server_respells_is_no_alteration(request, server, mode, odd):
     site = request.getfixturevalue(mode)
     notes_project(site)
@@ -299,6 +303,7 @@ def test_a_storage_policy_without_quotes_settles(virtual):
 
 
 @pytest.mark.parametrize("name", ["mv__rides", "raw__x", "kafka__x", "x_all"])
+@pytest.mark.sweep
 def test_an_adopted_table_may_be_named_like_one_of_ours(site, name):
     site.adopted_project("offsets")
     site.db.run(f"RENAME TABLE rides TO {name}")

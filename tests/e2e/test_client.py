@@ -106,6 +106,7 @@ def test_a_mutation_whose_answer_is_lost_is_not_sent_again(site, proxy):
 
 
 @pytest.mark.parametrize("mishap", [Exchange.cut, lambda x: x.answer(503, b"Try later", {})])
+@pytest.mark.sweep
 def test_a_read_whose_answer_is_lost_is_sent_again(site, proxy, mishap):
     site.adopted_project()
 

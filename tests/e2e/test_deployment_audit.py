@@ -17,6 +17,7 @@ def restage(site, name="events"):
 
 
 @pytest.mark.parametrize("mode", ["offsets", "timestamp"])
+@pytest.mark.sweep
 def test_a_table_that_missed_rows_is_not_ready_beyond_the_maximum_lag(virtual, mode):
     virtual.adopted_project(mode)
     first = virtual.stage()
@@ -47,6 +48,7 @@ def test_a_table_that_missed_rows_is_not_ready_beyond_the_maximum_lag(virtual, m
 
 
 @pytest.mark.parametrize("mode", ["offsets", "timestamp"])
+@pytest.mark.sweep
 def test_a_filter_that_leaves_out_the_newest_rows_has_still_caught_up(virtual, mode):
     virtual.adopted_project(mode)
     virtual.release()

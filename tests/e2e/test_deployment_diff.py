@@ -128,6 +128,7 @@ def test_merging_tables_are_merged_first(virtual):
         assert name == "tbl__sibling" or figures(relation) == (0, 0, {})
 
 
+@pytest.mark.slow
 def test_kafka_traffic_makes_no_false_difference(virtual, topic):
     virtual.kafka_project(topic)
     topic.start()
@@ -140,6 +141,7 @@ def test_kafka_traffic_makes_no_false_difference(virtual, topic):
         assert (events["data"]["cutoff_column"], figures(events)) == ("_replay_offset", (1, 0, {}))
 
 
+@pytest.mark.slow
 def test_a_row_that_has_reached_only_one_side_yet_is_waited_for(virtual):
     virtual.adopted_project("cursor")
     virtual.release()

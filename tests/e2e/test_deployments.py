@@ -106,6 +106,7 @@ def test_without_records_the_relations_are_promoted_and_never_swept(virtual):
     assert f"tbl__events__{spare}" in virtual.db.tables()
 
 
+@pytest.mark.slow
 def test_rollback_restores_the_whole_set_after_partial_deployments(virtual, first):
     assert "no earlier publication" in virtual.refuses("deployment", "rollback", "--previous")
     original = virtual.bindings()

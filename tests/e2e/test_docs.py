@@ -67,6 +67,7 @@ def run_transcript(project, transcript):
         assert result.returncode == ("error: " in shown), f"stb {line}\n{result.stdout}"
 
 
+@pytest.mark.slow
 def test_getting_started_works_as_written(project, closed_port, request):
     request.addfinalizer(lambda: project.run("engine", "stop"))
     for example in examples_of(TUTORIAL):

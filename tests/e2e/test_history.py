@@ -72,6 +72,7 @@ def build_every_kind(site):
 
 
 @pytest.mark.parametrize("removal", REMOVALS)
+@pytest.mark.sweep
 def test_the_plan_names_just_the_models_that_a_rebuild_makes_smaller(site, removal):
     build_every_kind(site)
     if "part" not in removal:
@@ -209,6 +210,7 @@ def merging_parent(site, dead_topic):
 
 
 @pytest.mark.parametrize("fixture", ["site", "virtual"])
+@pytest.mark.sweep
 def test_a_replay_from_a_table_that_merges_rows_is_not_called_exact(request, fixture, dead_topic):
     site = request.getfixturevalue(fixture)
     anew = ["--full-refresh"] if fixture == "virtual" else []

@@ -89,6 +89,7 @@ def consumers(site):
 
 
 @pytest.mark.parametrize("refused", [None, "CHECK GRANT", "background_schedule_pool"])
+@pytest.mark.sweep
 def test_a_pause_keeps_the_consumer_in_its_group_if_the_user_may_stop_it(
     site, topic, proxy, refused
 ):
@@ -107,6 +108,7 @@ def test_a_pause_keeps_the_consumer_in_its_group_if_the_user_may_stop_it(
     assert (consumers(site) == before) == (not refused)
 
 
+@pytest.mark.slow
 def test_a_pause_in_the_first_batch_of_a_backlog_loses_nothing(site, topic):
     """The batch is given up before the group has committed any offset."""
     site.kafka_project(topic, settings={"kafka_poll_max_batch_size": 1000})
@@ -138,6 +140,7 @@ def test_a_source_that_somebody_stopped_is_reported_and_a_build_resumes_it(site,
 
 
 @pytest.mark.parametrize("mode", ["timestamp", "landed_at"])
+@pytest.mark.sweep
 def test_other_boundary_modes_are_exact_too(site, topic, mode):
     site.kafka_project(topic, mode=mode)
     topic.start()
@@ -234,6 +237,7 @@ def test_a_rebuild_frees_a_stuck_consumer_and_doubles_nothing(site, topic):
     site.expect_each_once(topic.sent, timeout=0)
 
 
+@pytest.mark.slow
 def test_a_batch_that_first_throws_just_before_the_pause_is_not_doubled(site, topic, proxy):
     site.kafka_project(topic)
     path = "pipelines/pl__main/events.sql"

@@ -132,6 +132,7 @@ def test_where_a_missing_row_would_not_show_one_more_day_is_copied(site):
 
 
 @pytest.mark.parametrize("kind", ["row model", "rollup", "parent that loses"])
+@pytest.mark.sweep
 def test_a_child_that_joins_in_a_later_wave_keeps_its_history_too(site, kind):
     outlive_input(site)
     site.edit(DAILY, "(2 * r.v)", "(r.v)")

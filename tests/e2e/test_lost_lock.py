@@ -45,6 +45,7 @@ def wake(run, proxy):
 
 
 @pytest.mark.parametrize("moment", ["SHOW CREATE", Step("swap_in_tbl__events")], ids=str)
+@pytest.mark.sweep
 def test_a_build_that_slept_through_unlock_and_another_build_changes_nothing(site, proxy, moment):
     site.adopted_project()
     site.build()

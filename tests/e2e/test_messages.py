@@ -185,6 +185,7 @@ def test_an_older_consumer_that_a_message_has_stopped_is_freed(request, fixture,
     eventually_equal(lambda: unreadable_letters(site), letters)
 
 
+@pytest.mark.slow
 def test_a_build_that_is_killed_while_it_upgrades_a_consumer_leaves_it_flowing(site, topic, proxy):
     site.kafka_project(topic)
     site.build()
@@ -221,6 +222,7 @@ def test_a_consumer_that_may_not_be_replaced_stays(site, topic, proxy):
 
 
 @pytest.mark.parametrize("lost", ["mv__feed", "_stb_inbox__feed", "_streambuild_dead_letters"])
+@pytest.mark.sweep
 def test_a_source_that_has_lost_a_part_loses_no_message(site, topic, proxy, lost):
     site.kafka_project(topic)
     proxy.deny(Step("prepare_source__stb_inbox__feed"))

@@ -151,6 +151,7 @@ def test_the_plan_shows_sql_and_schema_diffs(built):
         ("order_by [k]", "order_by [k], settings (no_such_setting 1)", "no_such_setting"),
     ],
 )
+@pytest.mark.sweep
 def test_a_typo_never_costs_a_table(built, old, new, message):
     built.edit(TOTALS, old, new)
     assert message in built.refused()
@@ -164,6 +165,7 @@ def test_a_failed_plan_leaves_the_earlier_files(built):
 
 
 @pytest.mark.parametrize("lost", ["kafka__feed", "mv__feed"])
+@pytest.mark.sweep
 def test_changed_restores_a_part_of_a_source_that_was_dropped(built, lost):
     built.db.run(f"DROP TABLE {lost}")
     assert "sibling" not in built.scope("--changed")
@@ -212,6 +214,7 @@ def test_a_table_too_large_for_the_server_to_drop_is_found_in_the_plan(site):
 
 
 @pytest.mark.parametrize("mode", ["offsets", "timestamp", "cursor"])
+@pytest.mark.sweep
 def test_history_that_has_expired_from_the_anchor_is_warned_of(site, mode):
     site.adopted_project(mode)
     site.db.run("ALTER TABLE rides UPDATE at = at - INTERVAL 1 DAY WHERE id < 2", mutations_sync=1)

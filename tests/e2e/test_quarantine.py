@@ -89,6 +89,7 @@ def test_quarantine_frees_a_source_that_a_bad_message_has_stopped(site, topic):
     eventually_equal(lambda: letters(site.db), [["events", ["v"], 0, 5]])
 
 
+@pytest.mark.slow
 def test_each_row_goes_one_way_while_writers_keep_inserting(site):
     def one_bad_in_two(db, first):
         db.run(
@@ -303,6 +304,7 @@ def test_each_deployment_has_its_own_pair_of_views(site):
         assert rows == [[1], [2], [3]]
 
 
+@pytest.mark.slow
 def test_bad_messages_stop_no_deployment_and_the_janitor_takes_both_views(site, topic):
     site.configure('[defaults]\npipeline_mode = "virtual"')
     site.kafka_source("feed", topic)

@@ -89,6 +89,7 @@ def wait_for_next_second(db):
     wait_until(lambda: db.value("SELECT toUnixTimestamp(now())") > now, "the clock moves on")
 
 
+@pytest.mark.slow
 def test_a_table_whose_rebuild_would_lose_history_is_named_and_left_alone(site, topic):
     land_twice(site, topic)
     site.build()
@@ -151,6 +152,7 @@ def test_repeats_on_another_shard_are_named_and_healed(sharded, dead_topic):
     assert "6 as the sum of 'n', against 2" in sharded.warnings()["history_expired"]
 
 
+@pytest.mark.slow
 def test_published_tables_with_repeats_are_staged_anew(virtual, topic):
     land_twice(virtual, topic)
     virtual.release()
@@ -179,6 +181,7 @@ def send_days(topic, first):
 
 
 @pytest.mark.parametrize("fixture", ["site", "virtual"])
+@pytest.mark.sweep
 def test_a_first_build_fills_from_a_backlog_of_many_partitions(request, fixture, topic):
     site = request.getfixturevalue(fixture)
     daily_project(site, topic)

@@ -77,6 +77,7 @@ def test_a_query_that_fails_uses_up_its_slot(built):
         ("audit --due", "v > 50", "another scheduled run is under way"),
     ],
 )
+@pytest.mark.sweep
 def test_nothing_starts_during_a_direct_build_or_another_scheduled_run(
     built, proxy, command, statement, reason
 ):

@@ -160,6 +160,7 @@ def test_a_profile_spoils_no_statement_in_either_mode(virtual, user):
     assert site.json(*plan, *who)["entries"] == site.json(*plan)["entries"]
 
 
+@pytest.mark.slow
 def test_a_time_limit_does_not_end_a_replay_early(site):
     site.adopted_project(rows=10, granularity=1)
     set_for_replays(site, "max_block_size 1, max_threads 1")
@@ -191,6 +192,7 @@ def test_a_view_below_a_replay_cannot_fail_in_silence(built):
 @pytest.mark.parametrize(
     "setting", ['read_overflow_mode = "break", max_rows_to_read = 5', "limit = 5"]
 )
+@pytest.mark.sweep
 def test_the_projects_own_settings_cut_no_replay_short(built, setting):
     set_for_connection(built, setting.replace(", ", "\n"))
     set_for_replays(built, setting.replace(" = ", " "))
@@ -208,6 +210,7 @@ def test_a_persons_own_query_keeps_the_settings(built):
 @pytest.mark.parametrize(
     "clause", ["limit = 5", "max_rows_to_group_by = 1, group_by_overflow_mode = 'any'"]
 )
+@pytest.mark.sweep
 def test_a_model_whose_own_settings_cut_its_rows_is_refused(built, clause):
     built.edit("pipelines/pl__main/totals.sql", "GROUP BY k", f"GROUP BY k SETTINGS {clause}")
     assert "totals.sql:3:" in built.run("compile").stderr
@@ -251,6 +254,7 @@ def test_what_a_user_may_not_put_right_is_refused_before_any_change(built):
         ("bound_to_mode", "max_bytes_to_read 5", "may not change read_overflow_mode"),
     ],
 )
+@pytest.mark.sweep
 def test_replay_settings_are_tried_before_any_change(built, user, settings, words):
     set_for_replays(built, settings)
     assert words in built.refused(*as_user(user))
@@ -354,6 +358,7 @@ def replayed_and_live(site, *tables):
 
 
 @pytest.mark.parametrize("name", MEANINGS)
+@pytest.mark.sweep
 def test_a_setting_that_misses_live_rows_draws_advice_that_works(site, name):
     value, expression = MEANINGS[name]
     site.adopted_project(rows=1)

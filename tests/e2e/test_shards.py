@@ -155,6 +155,7 @@ def test_what_kafka_delivers_to_two_shards_is_replayed_once(sharded, topic):
     sharded.expect_each_once(401, timeout=0)
 
 
+@pytest.mark.slow
 def test_joins_views_audits_and_dead_letters_see_every_shard(sharded, topic, broker):
     names = broker.topic()
     sharded.kafka_source("feed", topic)

@@ -46,6 +46,7 @@ def queue_rename(site):
     ],
     ids=["rename", "clear", "drop and add"],
 )
+@pytest.mark.sweep
 def test_a_change_of_columns_that_does_not_finish_is_refused(site, proxy, statements):
     site.adopted_project()
     queue(site.db, "rides", *statements) if statements else queue_rename(site)
@@ -64,6 +65,7 @@ def test_a_change_of_columns_that_does_not_finish_is_refused(site, proxy, statem
 @pytest.mark.parametrize(
     "statement", ["DELETE FROM rides WHERE id < 5", "ALTER TABLE rides UPDATE v = 50 WHERE id < 5"]
 )
+@pytest.mark.sweep
 def test_a_change_of_rows_is_waited_for(site, proxy, statement):
     site.adopted_project()
     queue(site.db, "rides", statement)
@@ -104,6 +106,7 @@ def test_a_user_who_sees_no_mutations_gets_the_right_values(site, proxy):
         ("UPDATE rides SET v = 50 WHERE id < 5", True, "at_least_once"),
     ],
 )
+@pytest.mark.sweep
 def test_a_change_just_before_the_snapshot(site, proxy, statement, is_stuck, delivery):
     site.adopted_project()
     site.db.run("""ALTER TABLE rides MODIFY SETTING enable_block_number_column = 1,
@@ -175,6 +178,7 @@ def spoil(site, proxy, flaw, times):
 
 @pytest.mark.parametrize("flaw", ["short", "doubled"])
 @pytest.mark.parametrize(("times", "delivery"), [(2, "exact"), (99, "at_least_once")])
+@pytest.mark.sweep
 def test_a_wrong_snapshot_of_an_adopted_table_is_not_replayed(site, proxy, flaw, times, delivery):
     site.adopted_project()
     spoiled = spoil(site, proxy, flaw, times)
@@ -183,6 +187,7 @@ def test_a_wrong_snapshot_of_an_adopted_table_is_not_replayed(site, proxy, flaw,
     expect_models_to_match_rides(site)
 
 
+@pytest.mark.slow
 def test_a_wrong_snapshot_of_a_paused_source_is_not_replayed(site, topic, proxy):
     site.kafka_project(topic)
     topic.start()
@@ -231,6 +236,7 @@ def test_a_seed_is_checked_as_well(virtual, proxy):
     ("of_table", "of_model", "said", "rows"),
     [(0, 100, "may drop an insert", (3, 1)), (100, 0, "takes an insert", (1, 3))],
 )
+@pytest.mark.sweep
 def test_a_model_that_deduplicates_otherwise_than_its_table_is_warned_of(
     site, of_table, of_model, said, rows
 ):

@@ -81,6 +81,7 @@ def test_a_cluster_has_its_dead_letters_under_that_prefix_on_every_shard(sharded
 
 
 @pytest.mark.parametrize("has_ours", [False, True])
+@pytest.mark.sweep
 def test_sqltide_is_locked_out_during_a_build_and_not_after_a_kill(site, proxy, has_ours):
     site.adopted_project()
     if has_ours:
@@ -101,6 +102,7 @@ def test_sqltide_is_locked_out_during_a_build_and_not_after_a_kill(site, proxy, 
 
 
 @pytest.mark.parametrize("records", ["ours", "theirs", "both"])
+@pytest.mark.sweep
 def test_a_lock_with_either_prefix_stops_a_build(site, proxy, records):
     site.adopted_project()
     if records != "theirs":

@@ -39,6 +39,7 @@ def rebuilt_ids(site, start, selection="pl__main"):
         ("cursor", [2, 3, 4, 5, 6, 7, 8], [5, 6, 7, 8]),
     ],
 )
+@pytest.mark.sweep
 def test_an_adopted_table(site, mode, first, second):
     site.adopted_project(mode, rows=0)
     site.db.run(f"INSERT INTO rides SELECT n, 0, 1, p, n, n, t FROM {rows_sql()}")
@@ -60,6 +61,7 @@ def test_an_adopted_table(site, mode, first, second):
         ("landed_at", "_replay_landed_at", [2, 3, 5, 6, 7, 8]),
     ],
 )
+@pytest.mark.sweep
 def test_a_kafka_source(site, dead_topic, mode, column, expected):
     site.kafka_project(dead_topic, mode=mode)
     assert "needs it to exist" in site.refused("--select", "events", "--start-time", FIRST)

@@ -234,6 +234,7 @@ def test_a_message_that_is_delivered_again_during_the_build_counts_once(site, to
     site.expect_each_once(60, timeout=0)
 
 
+@pytest.mark.slow
 def test_a_source_that_gets_stuck_during_the_build_is_left_to_the_next(site, topic, proxy):
     site.kafka_project(topic)
     site.edit(

@@ -87,6 +87,7 @@ EDITS = [
 ]
 
 
+@pytest.mark.slow
 def test_each_kind_of_edit_restages_the_model_and_its_dependants(virtual):
     virtual.adopted_project()
     virtual.release()
@@ -277,6 +278,7 @@ def expect_the_planned_steps_to_run(site, *arguments):
     ],
     ids=["first", "from the source", "from a model", "seeded"],
 )
+@pytest.mark.sweep
 def test_the_steps_of_a_plan_are_those_that_its_build_runs(virtual, arguments):
     virtual.adopted_project()
     virtual.db.run("INSERT INTO rides (id, at) VALUES (10, '2100-01-01')")

@@ -49,6 +49,7 @@ def test_a_bounded_rule_replays_its_window_and_copies_the_rest(virtual, mode, fi
 
 
 @pytest.mark.parametrize("mode", ["offsets", "timestamp"])
+@pytest.mark.sweep
 def test_seeding_keeps_history_whose_input_has_expired(virtual, mode):
     publish_hourly_rides(virtual, mode)
     virtual.db.run("ALTER TABLE rides DELETE WHERE id < 5", mutations_sync=1)
@@ -117,6 +118,7 @@ def test_a_window_without_input_fails_the_build(virtual):
 
 
 @pytest.mark.parametrize("mode", ["offsets", "timestamp", "landed_at"])
+@pytest.mark.sweep
 def test_copied_replayed_and_live_rows_meet_exactly_under_kafka_traffic(virtual, topic, mode):
     virtual.kafka_project(topic, mode=mode)
     topic.start()
@@ -151,6 +153,7 @@ def test_seeding_under_adopted_traffic_loses_nothing(virtual):
         'order_by [id], ttl "day + INTERVAL 30 DAY"',
     ],
 )
+@pytest.mark.sweep
 def test_rows_are_not_copied_where_a_default_would_merge_or_expire_them(virtual, storage):
     publish_hourly_rides(virtual, "timestamp")
     added = "id::UInt64 AS number, toDate(_replay_timestamp)::Date AS day"

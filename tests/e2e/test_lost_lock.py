@@ -17,6 +17,7 @@ from rig.writers import Writers, busy
 
 REBUILD = ("build", "--auto-approve", "--select", "events")
 LOST = "no longer holds the lock"
+LONGEST_TRUST = 1  # seconds; see src/execute/lock_watch.c
 
 
 def start_and_suspend(site, proxy, sought, command=REBUILD):
@@ -32,11 +33,14 @@ def start_and_suspend(site, proxy, sought, command=REBUILD):
     proxy.rule = rule
     started.append(site.start(*command))
     assert asleep.wait(60)
+    started[0].trusts_until = time.monotonic() + LONGEST_TRUST
     return started[0]
 
 
 def wake(run, proxy):
     """Returns what the run says, and the changes that it still sends."""
+    # On a busy machine the server seems far, and a look at the lock then serves for a while.
+    wait_until(lambda: time.monotonic() > run.trusts_until, "its last look has expired")
     proxy.seen.clear()
     run.send_signal(signal.SIGCONT)
     said = run.communicate()[1]

@@ -51,14 +51,10 @@ static const char *obstacle_in_table(Arena *arena, const Change *change)
                 arena, "ALTER cannot apply '%s'",
                 table_diff_lines(arena, &(TableDiff){(TableDifference *)edit, 1, 1}).items[0]);
     }
-    const SqlNode *ttl = model->ttl ? sql_try_parse(arena, sql_parse_ttl, model->ttl) : NULL;
-    SqlNodes names = ttl ? sql_column_names(arena, ttl) : (SqlNodes){0};
-    EACH(i, names) {
-        if (!relation_column(table, names.items[i]->text))
-            return text_format(
-                arena, "its TTL goes by the new column '%s', and would expire every old row",
-                names.items[i]->text);
-    }
+    const char *expiring = new_column_in_ttl(arena, model, table);
+    if (expiring)
+        return text_format(
+            arena, "its TTL goes by the new column '%s', and would expire every old row", expiring);
     return keeps_column_order(model, table) ? NULL : "its columns change their order";
 }
 

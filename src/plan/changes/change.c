@@ -163,3 +163,14 @@ Strings change_query_lines(Arena *arena, const Change *change)
                ? diff_lines(arena, change->baseline.sql, sql_text(change->sql), CONTEXT_LINES)
                : (Strings){0};
 }
+
+const char *new_column_in_ttl(Arena *arena, const Model *model, const Relation *table)
+{
+    const SqlNode *ttl = model->ttl ? sql_try_parse(arena, sql_parse_ttl, model->ttl) : NULL;
+    SqlNodes names = ttl ? sql_column_names(arena, ttl) : (SqlNodes){0};
+    EACH(i, names) {
+        if (!relation_column(table, names.items[i]->text))
+            return names.items[i]->text;
+    }
+    return NULL;
+}

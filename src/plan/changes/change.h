@@ -32,6 +32,10 @@ bool change_is_edit(const Change *change);
 /* Whether the query is as it was, and ALTER can apply all that has changed, if anything has. */
 bool change_is_alterable(const Change *change);
 
+/* A column that the model's TTL goes by and `table` lacks, or NULL. An old row would hold its
+ * type's default there, and so expire. */
+const char *new_column_in_ttl(Arena *arena, const Model *model, const Relation *table);
+
 /* For a person. Those of the table start with '+', '-' or '~'; for the query's, see diff_lines. */
 Strings change_table_lines(Arena *arena, const Change *change);
 Strings change_query_lines(Arena *arena, const Change *change);

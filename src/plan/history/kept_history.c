@@ -8,22 +8,9 @@
 #include "plan/history/time_column.h"
 #include "plan/replay/work_tables.h"
 #include "resource/source_kind.h"
-#include "sql/parser.h"
 #include "sql/table_engine.h"
 
 #include <string.h>
-
-/* In a copied row, a new column holds its type's default. */
-static const char *new_column_in_ttl(Arena *arena, const Model *model, const Relation *table)
-{
-    const SqlNode *ttl = model->ttl ? sql_try_parse(arena, sql_parse_ttl, model->ttl) : NULL;
-    SqlNodes names = ttl ? sql_column_names(arena, ttl) : (SqlNodes){0};
-    EACH(i, names) {
-        if (!relation_column(table, names.items[i]->text))
-            return names.items[i]->text;
-    }
-    return NULL;
-}
 
 /* A merge then leaves one of several times on the sum of their rows. */
 static bool adds_up_across_times(Arena *arena, const Relation *table, const char *column)

@@ -255,7 +255,8 @@ static void check_required(const Reader *reader, const Path *path, const Key *ke
     Arena *arena = reader->diags->arena;
     Span span = path && path->span.document ? path->span : map->span;
     for (const Key *key = keys; key->name; key++) {
-        if (!key->required || !applies(reader, key) || value_entry(map, key->name))
+        if (!key->required || key->optional & reader->variant || !applies(reader, key) ||
+            value_entry(map, key->name))
             continue;
         Diag *diag = diag_error(
             reader->diags, CODE_MISSING_KEY, span, "%s needs '%s'",

@@ -33,6 +33,7 @@ struct Key {
     bool not_empty;             /* of a list or map */
     bool named;                 /* a map's keys are identifiers */
     unsigned only;              /* the variants that have the key; 0 for all */
+    unsigned optional;          /* the variants that may lack it, though it is required */
     unsigned ignored;           /* the variants that accept and drop it */
     const char *const *choices; /* ends in NULL */
     const Key *keys, *each;

@@ -32,7 +32,8 @@ static const char *const refresh_units[] = {"SECOND", "MINUTE", "HOUR", "DAY"};
 
 bool boundary_uses_role(BoundaryMode mode, Role role)
 {
-    static const Role main_roles[] = {ROLE_OFFSET, ROLE_TIMESTAMP, ROLE_LANDED_AT, ROLE_CURSOR};
+    static const Role main_roles[] = {ROLE_OFFSET, ROLE_TIMESTAMP, ROLE_LANDED_AT, ROLE_CURSOR,
+                                      ROLE_COUNT};
     return role == main_roles[mode] || (mode == BOUNDARY_OFFSETS && role == ROLE_PARTITION);
 }
 
@@ -65,7 +66,7 @@ static const char *check_loose_bool(Value *value)
 
 static const char *check_bare_table(Value *table)
 {
-    return strchr(table->text, '.') ? "a table in the target's database, named without the database"
+    return strchr(table->text, '.') ? "a table's name alone; its database goes in 'database'"
                                     : NULL;
 }
 
@@ -89,8 +90,8 @@ static const Key source_keys[] = {
     {"name", KEY_NAME, .interpolated = true},
     {"kind", .kind = KEY_ANY},
     {"freshness", KEY_TABLE, .keys = freshness_keys},
-    {"replay_boundary", KEY_TABLE, .required = true, .interpolated = true, .only = STREAMING,
-     .keys = boundary_keys},
+    {"replay_boundary", KEY_TABLE, .required = true, .optional = ADOPTED, .interpolated = true,
+     .only = STREAMING, .keys = boundary_keys},
     {"sample_messages", KEY_LIST, .only = KAFKA, .each = &(const Key){.kind = KEY_TEXT}},
     {"topic", KEY_TEXT, .required = true, .interpolated = true, .only = KAFKA},
     {"broker_list", KEY_TEXT, .interpolated = true, .only = KAFKA},
@@ -109,7 +110,8 @@ static const Key source_keys[] = {
      .each = &text_item_key},
     {"host", KEY_TEXT, .required = true, .interpolated = true, FOR_POSTGRES},
     {"port", KEY_PORT, FOR_POSTGRES},
-    {"database", KEY_TEXT, .required = true, .interpolated = true, FOR_POSTGRES},
+    {"database", KEY_TEXT, .required = true, .optional = ADOPTED, .interpolated = true,
+     .only = POSTGRES | ADOPTED, .ignored = KAFKA},
     {"table", KEY_TEXT, .required = true, .interpolated = true, FOR_POSTGRES},
     {"user", KEY_TEXT, .required = true, .interpolated = true, FOR_POSTGRES},
     {"password_env", KEY_TEXT, .interpolated = true, FOR_POSTGRES},
@@ -233,12 +235,18 @@ static void read_schema(Diags *diags, Source *source)
     }
 }
 
-static void read_adopted(Diags *diags, Source *source)
+static void read_adopted(Diags *diags, const Config *config, Source *source)
 {
     const Value *columns = value_at(source->definition, "replay_boundary.columns");
     const Value *schema = value_at(source->definition, "schema");
     source->relation = value_text(source->definition, "table_name", NULL);
+    const char *database = value_text(source->definition, "database", config->database);
+    source->database = text_equal(database, config->database) ? NULL : database;
     read_schema(diags, source);
+    if (!value_at(source->definition, "replay_boundary")) {
+        source->mode = BOUNDARY_NONE;
+        return;
+    }
     if (!read_mode(diags, source, BOUNDARY_LANDED_AT, "offsets, timestamp or cursor") ||
         !value_is_valid(columns))
         return;
@@ -321,7 +329,7 @@ static Source *read_source(Diags *diags, const Config *config, Macros *macros, c
     if (source->kind == SOURCE_KAFKA)
         read_kafka(diags, config, source);
     else if (source->kind == SOURCE_STREAM_TABLE)
-        read_adopted(diags, source);
+        read_adopted(diags, config, source);
     else
         read_postgres(diags->arena, source);
     return source;

@@ -11,6 +11,7 @@ typedef enum {
     BOUNDARY_TIMESTAMP,
     BOUNDARY_LANDED_AT,
     BOUNDARY_CURSOR,
+    BOUNDARY_NONE, /* an adopted table whose rows have no positions; its name is NULL */
 } BoundaryMode;
 
 /* The parts that a column can play in a replay. */
@@ -34,6 +35,7 @@ typedef struct {
     SourceKindId kind;
     BoundaryMode mode;
     const char *relation;          /* raw__<name>, or the adopted table; NULL for Postgres */
+    const char *database;          /* of an adopted table outside the target's; else NULL */
     const char *roles[ROLE_COUNT]; /* the physical column that plays each role, or NULL */
     Columns columns;               /* of the landing table, or as declared; empty if unknown */
     struct {

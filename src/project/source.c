@@ -241,7 +241,11 @@ static void read_adopted(Diags *diags, const Config *config, Source *source)
     const Value *schema = value_at(source->definition, "schema");
     source->relation = value_text(source->definition, "table_name", NULL);
     const char *database = value_text(source->definition, "database", config->database);
-    source->database = text_equal(database, config->database) ? NULL : database;
+    if (source->relation && !text_equal(database, config->database)) {
+        source->elsewhere.database = database;
+        source->elsewhere.table = source->relation;
+        source->relation = text_format(diags->arena, "%s.%s", database, source->relation);
+    }
     read_schema(diags, source);
     if (!value_at(source->definition, "replay_boundary")) {
         source->mode = BOUNDARY_NONE;

@@ -27,15 +27,22 @@ typedef enum {
 extern const char *const boundary_mode_names[]; /* "offsets", ... */
 extern const char *const role_columns[];        /* "_replay_partition", ... */
 
-typedef enum { SOURCE_KAFKA, SOURCE_STREAM_TABLE, SOURCE_POSTGRES } SourceKindId;
+typedef enum {
+    SOURCE_KAFKA,
+    SOURCE_STREAM_TABLE,
+    SOURCE_POSTGRES,
+    SOURCE_SCHEDULE, /* no file declares it: it stands for what drives a refreshable model */
+} SourceKindId;
 
 typedef struct {
     const char *name;
     Span span; /* its name in the source file */
     SourceKindId kind;
     BoundaryMode mode;
-    const char *relation;          /* raw__<name>, or the adopted table; NULL for Postgres */
-    const char *database;          /* of an adopted table outside the target's; else NULL */
+    const char *relation; /* raw__<name>, or the adopted table; NULL for Postgres */
+    struct {
+        const char *database, *table;
+    } elsewhere; /* of an adopted table outside the target's; its relation is "database.table" */
     const char *roles[ROLE_COUNT]; /* the physical column that plays each role, or NULL */
     Columns columns;               /* of the landing table, or as declared; empty if unknown */
     struct {

@@ -32,7 +32,10 @@ typedef enum {
  * database: no other tool reads them, and the documented grants name it. */
 #define WORK_PREFIX OWN_PREFIX "work_"
 
-/* The same goes for displaced tables that are kept; see kept_tables.h. */
+/* Holds the messages that a retry has decoded, until they have landed. */
+#define RETRY_TABLE WORK_PREFIX "retry"
+
+/* Displaced tables that are kept have our prefix too; see kept_tables.h. */
 #define KEPT_PREFIX OWN_PREFIX "kept_"
 
 /* The prefixes that a database's tables have. A zeroed one is that of a new database. */

@@ -151,14 +151,16 @@ static bool drop_work(Recovery *recovery, const Rows *objects, bool views)
     return true;
 }
 
-/* Dropping a journal or the table of a witness would fail the inserts that still run through it. */
+/* Dropping a journal or the table of a witness would fail the inserts that still run through it,
+ * and the lock must outlast an insert of retried messages. */
 static bool drain_recorders(Recovery *recovery, const Rows *objects)
 {
     bool is_written_to = false;
     EACH(i, *objects) {
         const char *name = objects->items[i].items[0];
         is_written_to |= text_starts_with(name, WORK_PREFIX "seen_") ||
-                         text_starts_with(name, WORK_PREFIX "journal_");
+                         text_starts_with(name, WORK_PREFIX "journal_") ||
+                         text_equal(name, RETRY_TABLE);
     }
     if (!is_written_to)
         return true;

@@ -157,14 +157,15 @@ static void report_result(Runner *runner, StepResult result)
         observer->finished(observer->context, &result);
 }
 
-/* The query id ends in the step's, so that the server's logs show which step a statement is. */
+/* The query id ends in the step's, so that the server's logs show which step a statement is.
+ * Recovery kills those that start with the run's. */
 static void announce(Runner *runner, const Statement *statement)
 {
     Execution *execution = runner->execution;
     size_t sequence = execution->results.count + 1;
     runner->query_id =
-        text_format(runner->arena, "%s-%s", client_next_query_id(execution->client, runner->arena),
-                    statement->step.id);
+        text_format(runner->arena, "%s%s-%s", statement->must_finish ? "whole-" : "",
+                    client_next_query_id(execution->client, runner->arena), statement->step.id);
     run_log_statement(execution->run_log, statement, sequence);
     run_log_event(execution->run_log, "statement_started", &statement->step,
                   JSON_OBJECT({"statementSequence", json_integer((json_int_t)sequence)},

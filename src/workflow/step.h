@@ -130,6 +130,7 @@ typedef struct {
     Cleanup cleanup;
     bool is_long;        /* its time grows with the data: no timeout, and Ctrl-C stops it */
     bool is_bookkeeping; /* it touches no model or source */
+    bool must_finish;    /* half of it would do harm, so recovery does not kill it */
 } Statement;
 
 /* The drop of a relation that others may depend on. */

@@ -51,6 +51,9 @@ static const struct {
     {CODE_ALTERED_BY_HAND, "altered_by_hand"},
     {CODE_DROPS_FIRST, "drops_first"},
     {CODE_RETENTION_SHORTENED, "retention_shortened"},
+    {CODE_REGISTRY_DIFFERS, "registry_differs"},
+    {CODE_REGISTRY_SILENT, "registry_silent"},
+    {CODE_LANDING_STORAGE_DIFFERS, "landing_storage_differs"},
 };
 
 static const char *warning_name(const char *code)

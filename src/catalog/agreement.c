@@ -196,7 +196,8 @@ const char *agreement_all_flaw(const Catalog *catalog, const char *name, const c
 
 const char *agreement_replication_flaw(const Catalog *catalog, const Relation *table)
 {
-    return table && catalog->topology.has_replicas && !engine_is_replicated(table->engine)
+    return table && catalog->topology.has_replicas && !engine_is_replicated(table->engine) &&
+                   !relation_is(table, "Null")
                ? text_format(catalog->arena, "'%s' is not replicated", table->name)
                : NULL;
 }

@@ -3,6 +3,8 @@
 #include "base/json.h"
 #include "base/text.h"
 
+#include <string.h>
+
 bool claims_name_this(const Claims *claims, const char *project)
 {
     return text_equal(project, claims->name) || text_equal(project, claims->identity);
@@ -22,6 +24,20 @@ const char *stamp_text(Arena *arena, const Claims *claims, const char *relation)
     return json_to_line(arena, stamp_json(claims, relation));
 }
 
+const char *stamp_described(Arena *arena, const Claims *claims, const char *relation,
+                            const char *description)
+{
+    const char *stamp = stamp_text(arena, claims, relation);
+    return description ? text_format(arena, "%s\n%s", description, stamp) : stamp;
+}
+
+/* A new reference, or NULL. */
+static json_t *stamp_read(const Relation *relation)
+{
+    const char *line_end = relation->comment ? strrchr(relation->comment, '\n') : NULL;
+    return relation->comment ? json_loads(line_end ? line_end : relation->comment, 0, NULL) : NULL;
+}
+
 const char *stamp_with_ttl(Arena *arena, const Claims *claims, const char *relation,
                            const char *ttl)
 {
@@ -31,7 +47,7 @@ const char *stamp_with_ttl(Arena *arena, const Claims *claims, const char *relat
 
 const char *stamp_ttl(Arena *arena, const Relation *relation)
 {
-    json_t *stamp = relation->comment ? json_loads(relation->comment, 0, NULL) : NULL;
+    json_t *stamp = stamp_read(relation);
     const char *ttl = json_get_text(arena, stamp, "stb_ttl");
     json_decref(stamp);
     return ttl;
@@ -40,7 +56,7 @@ const char *stamp_ttl(Arena *arena, const Relation *relation)
 const char *stamp_project(const Catalog *catalog, const Relation *relation)
 {
     Arena *arena = catalog->arena;
-    json_t *stamp = relation->comment ? json_loads(relation->comment, 0, NULL) : NULL;
+    json_t *stamp = stamp_read(relation);
     const char *project = json_get_text(arena, stamp, "stb_project");
     const char *identity = json_get_text(arena, stamp, "stb_identity");
     bool is_its_own = text_equal(json_get_text(arena, stamp, "stb_relation"), relation->name);

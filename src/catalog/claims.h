@@ -28,6 +28,10 @@ bool claims_name_this(const Claims *claims, const char *project);
  * and also the relation, since a copy of a table inherits its comment. */
 const char *stamp_text(Arena *arena, const Claims *claims, const char *relation);
 
+/* A model's whole comment: its description, if it has one, and the stamp on a line of its own. */
+const char *stamp_described(Arena *arena, const Claims *claims, const char *relation,
+                            const char *description);
+
 /* The project that the relation's stamp names, or NULL if it has none. */
 const char *stamp_project(const Catalog *catalog, const Relation *relation);
 

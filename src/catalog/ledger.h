@@ -16,7 +16,7 @@ typedef struct {
     const char *model;
     bool is_root;
     const char *fingerprint;
-    const char *query; /* with ordinary names; empty for a table, or a relation that is gone */
+    const char *query; /* with ordinary names; a table's details; empty if the relation is gone */
 } ObjectRecord;
 
 typedef struct {

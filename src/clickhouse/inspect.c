@@ -280,8 +280,10 @@ static bool is_granted(Inspection *inspection, Sql privileges, Sql tables)
 }
 
 #define WORK_GRANTS "ALTER DELETE, TRUNCATE"
-#define STORAGE_GRANTS "ALTER TTL, ALTER MATERIALIZE TTL, ALTER SETTINGS, ALTER MODIFY COMMENT"
-#define VIEW_GRANTS "ALTER ADD COLUMN, ALTER DROP COLUMN, ALTER VIEW MODIFY QUERY"
+#define STORAGE_GRANTS                                                                             \
+    "ALTER TTL, ALTER MATERIALIZE TTL, ALTER SETTINGS, ALTER MODIFY COMMENT, ALTER COLUMN, ALTER " \
+    "INDEX, ALTER PROJECTION"
+#define VIEW_GRANTS "ALTER VIEW MODIFY QUERY"
 
 /* What decides how a live table can be changed. */
 static bool read_means_of_change(Inspection *inspection)

@@ -78,7 +78,7 @@ static const char *source_column(const Source *source, const char *name)
 /* A source that does not declare its columns is taken to have any, if `is_last_resort`. */
 static bool follow_input(Resolver *resolver, Input input, const char *name, bool is_last_resort)
 {
-    const Columns *columns = input.model ? &input.model->columns : &input.source->columns;
+    const Columns *columns = input.model ? &input.model->table_columns : &input.source->columns;
     name = input.model ? name : source_column(input.source, name);
     if (columns->count > 0 ? !has_column(columns, name) : !is_last_resort)
         return false;

@@ -49,7 +49,7 @@ static void resolve_quarantine(Compiler *compiler, Model *model, const SqlNode *
 
 static void resolve_policies(const Compiler *compiler, Model *model)
 {
-    model->is_anchor = model->keeps_lineage && !model->is_aggregate &&
+    model->is_anchor = model->keeps_lineage && !model->is_aggregate && !model->stores_nothing &&
                        !text_equal(value_text(model->header, "replay_anchor", NULL), "never");
     EACH(i, model->inputs)
         model->is_anchor &= model->inputs.items[i].kind != EDGE_MUTABLE;
@@ -66,6 +66,18 @@ static void resolve_policies(const Compiler *compiler, Model *model)
     model->replay_fallback = (ReplayFallback)value_integer(fallback, "", FALLBACK_FULL);
 }
 
+static void resolve_descriptions(Compiler *compiler, Model *model)
+{
+    const Value *described = value_at(model->header, "columns");
+    model->description = value_text(model->header, "description", NULL);
+    for (size_t i = 0; described && model->kind->has_table && i < model->table_columns.count; i++) {
+        Column *column = &model->table_columns.items[i];
+        const Entry *entry = value_entry(described, column->name);
+        const char *text = entry ? value_text(entry->value, "description", NULL) : NULL;
+        column->comment = text ? sql_text(SQL_FORMAT(compiler->arena, "?", TEXT(text))) : NULL;
+    }
+}
+
 /* The graph is complete by now, and so are the models above this one. Only one model's tree exists
  * at a time, so whatever needs the tree belongs in here. */
 static void compile_model(Compiler *compiler, Model *model, Span body)
@@ -76,8 +88,11 @@ static void compile_model(Compiler *compiler, Model *model, Span body)
     bool is_sound = tree && contract_check(compiler, model, tree);
     if (!is_sound)
         map_put(&compiler->unsound, model->name, model);
+    model->table_columns = model->columns;
+    model->table_columns.capacity = model->columns.count;
     if (model->header && model->kind->has_table)
         storage_resolve(compiler, model);
+    resolve_descriptions(compiler, model);
     if (model->header && model->kind->is_streamed) {
         resolve_policies(compiler, model);
         if (is_sound)

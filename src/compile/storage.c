@@ -1,7 +1,7 @@
 /* How a table model is stored: engine, keys, TTL and settings. */
 #include "base/text.h"
 #include "compile/codes.h"
-#include "compile/compiler.h"
+#include "compile/table_draft.h"
 #include "project/query_settings.h"
 #include "project/retention.h"
 #include "resource/source_kind.h"
@@ -12,13 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    Compiler *compiler;
-    Model *model;
-    Map columns;      /* name to Column */
-    bool has_columns; /* false after a mistake in the query */
-} Table;
-
 /* SQL that the author did not write as such; findings in it point at `origin`. */
 static Span implied(Arena *arena, Span origin, const char *sql)
 {
@@ -27,60 +20,12 @@ static Span implied(Arena *arena, Span origin, const char *sql)
     return span_whole(splice_finish(&splice));
 }
 
-static Diag *report_no_column(Table *table, Span span, const char *name, const char *user)
-{
-    Compiler *compiler = table->compiler;
-    Diag *diag =
-        diag_error(compiler->diags, CODE_NOT_AN_OUTPUT, span,
-                   "model '%s' has no column '%s', which %s uses", table->model->name, name, user);
-    diag_suggest_key(compiler->diags, diag, name, &table->columns);
-    return diag;
-}
-
-/* A finding about an inherited value belongs to the model, which may have many siblings. */
-static void blame_model(const Table *table, Diag *diag, const char *way_out)
-{
-    if (diag->span.document == table->model->span.document)
-        return;
-    diag_note(diag, diag->span, "it is inherited from here");
-    diag->span = table->model->span;
-    diag_hint(diag, "%s", way_out);
-}
-
-/* `a.b` is a field of the column a, or a column with a dot in its name. */
-static bool is_output(Table *table, const SqlNode *name)
-{
-    Buf dotted = {.arena = &table->compiler->scratch};
-    buf_add(&dotted, name->text);
-    SQL_CHILDREN(part, name)
-        buf_printf(&dotted, ".%s", part->text);
-    return map_get(&table->columns, name->text) || map_get(&table->columns, buf_text(&dotted));
-}
-
-/* Parses a storage expression and checks its columns. Returns it without comments around it. */
-static Span read_expression(Table *table, SqlNode *(*parse)(Diags *, Span), Span text,
-                            const char *user)
-{
-    Compiler *compiler = table->compiler;
-    const SqlNode *tree = query_parse(compiler->diags, &compiler->scratch, parse, text);
-    SqlNodes names =
-        tree && table->has_columns ? sql_column_names(&compiler->scratch, tree) : (SqlNodes){0};
-    EACH(i, names) {
-        if (!is_output(table, names.items[i]))
-            blame_model(table,
-                        report_no_column(table, names.items[i]->span,
-                                         span_text(compiler->arena, names.items[i]->span), user),
-                        "give the model its own 'ttl', or 'retention false' to keep its rows");
-    }
-    return query_trim(text);
-}
-
 static const char *text_of(Arena *arena, Span span)
 {
     return span.document ? span_text(arena, span) : NULL;
 }
 
-static void read_engine(Table *table)
+static void read_engine(TableDraft *table)
 {
     static const char *family[] = {
         "MergeTree",           "ReplacingMergeTree",
@@ -105,7 +50,8 @@ static void read_engine(Table *table)
     const char *base = call->text + strlen(prefix);
     model->is_aggregate |=
         text_equal(base, "SummingMergeTree") || text_equal(base, "AggregatingMergeTree");
-    if (strings_contain(&engines, base))
+    model->stores_nothing = text_equal(call->text, "Null");
+    if (strings_contain(&engines, base) || model->stores_nothing)
         return;
     Diag *diag = diag_error(compiler->diags, CODE_BAD_ENGINE, call->span,
                             "'%s' is not an engine of the MergeTree family", call->text);
@@ -113,34 +59,11 @@ static void read_engine(Table *table)
     if (closest)
         diag_hint(diag, "did you mean '%s%s'?", prefix, closest);
     else
-        diag_hint(diag, "the family is: %s", strings_join(compiler->arena, &engines, ", "));
+        diag_hint(diag, "the family is: %s; Null stores nothing",
+                  strings_join(compiler->arena, &engines, ", "));
 }
 
-static void add_sort_key(Table *table, Span text)
-{
-    Arena *arena = table->compiler->arena;
-    Span key = read_expression(table, sql_parse_sort_key, text, "'order_by'");
-    PUSH(arena, table->model->written.order_by, key);
-    PUSH(arena, table->model->order_by, span_text(arena, key));
-}
-
-/* One item of the list may hold several keys, with commas between them. */
-static void add_sort_keys(Table *table, Span text)
-{
-    SqlLexer lexer = sql_lexer(text);
-    int depth = 0;
-    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
-        depth += sql_token_is(token, "(") || sql_token_is(token, "[");
-        depth -= sql_token_is(token, ")") || sql_token_is(token, "]");
-        if (depth == 0 && sql_token_is(token, ",")) {
-            add_sort_key(table, (Span){text.document, text.start, token.span.start});
-            text.start = token.span.end;
-        }
-    }
-    add_sort_key(table, text);
-}
-
-static void read_keys(Table *table)
+static void read_keys(TableDraft *table)
 {
     Arena *arena = table->compiler->arena;
     Model *model = table->model;
@@ -153,21 +76,21 @@ static void read_keys(Table *table)
         diag_hint(diag, "add order_by [%s] to the header, with the columns that queries filter on",
                   model->columns.items[0].name);
     } else if (!order_by) {
-        add_sort_key(table, implied(arena, model->span, fallback));
+        PUSH(arena, model->written.order_by, implied(arena, model->span, fallback));
+    } else {
+        model->written.order_by = table_read_keys(table, order_by, "'order_by'");
     }
-    for (size_t i = 0; order_by && i < order_by->entries.count; i++) {
-        if (value_is_valid(order_by->entries.items[i].value))
-            add_sort_keys(table, value_source(arena, order_by->entries.items[i].value));
-    }
+    EACH(i, model->written.order_by)
+        PUSH(arena, model->order_by, span_text(arena, model->written.order_by.items[i]));
 
     const Value *partition_by = value_at(model->header, "partition_by");
     if (value_is_valid(partition_by))
-        model->written.partition_by = read_expression(
+        model->written.partition_by = table_read_expression(
             table, sql_parse_expression, value_source(arena, partition_by), "'partition_by'");
     model->partition_by = text_of(arena, model->written.partition_by);
 }
 
-static bool is_time_type(Table *table, const char *type)
+static bool is_time_type(TableDraft *table, const char *type)
 {
     TypeFacts facts = sql_type_facts(&table->compiler->scratch, type);
     return (facts.family == TYPE_DATE || facts.family == TYPE_DATETIME) && !facts.is_nullable &&
@@ -175,7 +98,7 @@ static bool is_time_type(Table *table, const char *type)
 }
 
 /* Whether the column that a typed policy names under `key`, if it names one, can be a clock. */
-static bool check_clock(Table *table, const Value *policy, const char *key)
+static bool check_clock(TableDraft *table, const Value *policy, const char *key)
 {
     const Value *name = value_at(policy, key);
     if (!value_is_valid(name))
@@ -184,9 +107,10 @@ static bool check_clock(Table *table, const Value *policy, const char *key)
     bool skips = !text_equal(value_text(policy, "when_missing", "skip"), "error") &&
                  value_at(policy, "when_missing");
     if (!column && !skips)
-        blame_model(table, report_no_column(table, name->span, name->text, "its retention"),
-                    "select that column, say 'retention false' in the header, or set "
-                    "when_missing = \"skip\" in the policy");
+        table_blame_model(table,
+                          table_report_no_column(table, name->span, name->text, "its retention"),
+                          "select that column, say 'retention false' in the header, or set "
+                          "when_missing = \"skip\" in the policy");
     if (!column || is_time_type(table, column->type))
         return column != NULL;
     Diag *diag = diag_error(table->compiler->diags, CODE_RETENTION_TYPE, name->span,
@@ -195,11 +119,11 @@ static bool check_clock(Table *table, const Value *policy, const char *key)
                             table->model->name, column->name, column->type);
     const char *hint = "cast the column to one of those, without Nullable around it";
     diag_hint(diag, "%s", hint);
-    blame_model(table, diag, hint);
+    table_blame_model(table, diag, hint);
     return false;
 }
 
-static void read_ttl(Table *table)
+static void read_ttl(TableDraft *table)
 {
     Compiler *compiler = table->compiler;
     Model *model = table->model;
@@ -210,8 +134,8 @@ static void read_ttl(Table *table)
         expiry = compiler->config->model_expiry;
 
     if (value_is(expiry, VALUE_STRING)) {
-        model->written.ttl =
-            read_expression(table, sql_parse_ttl, value_source(compiler->arena, expiry), "its TTL");
+        model->written.ttl = table_read_expression(
+            table, sql_parse_ttl, value_source(compiler->arena, expiry), "its TTL");
     } else if (value_is(expiry, VALUE_MAP) && table->has_columns) {
         bool has_clock = check_clock(table, expiry, "timestamp_column");
         if (check_clock(table, expiry, "cap_at_column") && has_clock)
@@ -262,7 +186,7 @@ static void read_settings(Compiler *compiler, Model *model)
     model->replay_settings = settings_without_harm(compiler->arena, &for_replays);
 }
 
-static void read_history_column(Table *table)
+static void read_history_column(TableDraft *table)
 {
     Diags *diags = table->compiler->diags;
     Model *model = table->model;
@@ -271,13 +195,19 @@ static void read_history_column(Table *table)
         return;
     const Column *column = map_get(&table->columns, name->text);
     if (!column)
-        report_no_column(table, name->span, name->text, "'keep_history'");
+        table_report_no_column(table, name->span, name->text, "'keep_history'");
     else if (!is_time_type(table, column->type))
         diag_hint(diag_error(diags, CODE_BAD_HISTORY_COLUMN, name->span,
                              "model '%s' keeps its history by '%s', which is %s and not a Date, "
                              "Date32, DateTime or DateTime64",
                              model->name, column->name, column->type),
                   "cast the column to one of those, without Nullable around it");
+    else if (!columns_find(&model->columns, column->name))
+        diag_hint(
+            diag_error(diags, CODE_BAD_HISTORY_COLUMN, name->span,
+                       "model '%s' keeps its history by '%s', which its query does not select",
+                       model->name, column->name),
+            "move the column from the header into the query");
     else if (source_is_pulled(model->source))
         diag_hint(diag_error(diags, CODE_BAD_HISTORY_COLUMN, name->span,
                              "model '%s' cannot keep its history, since PostgreSQL feeds it",
@@ -287,7 +217,7 @@ static void read_history_column(Table *table)
         model->history_column = column->name;
 }
 
-static bool keeps_lineage(const Table *table)
+static bool keeps_lineage(const TableDraft *table)
 {
     const Source *source = table->model->source;
     for (Role role = 0; source && role < ROLE_COUNT; role++) {
@@ -297,16 +227,43 @@ static bool keeps_lineage(const Table *table)
     return source != NULL;
 }
 
+static void refuse_storage_keys(const TableDraft *table, const Value *map)
+{
+    static const char *const keys[] = {"order_by", "partition_by", "primary_key", "sample_by",
+                                       "indexes",  "projections",  "settings",    "keep_history",
+                                       "ttl",      "retention",    "codec",       "audits"};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        const Entry *entry = value_entry(map, keys[i]);
+        if (entry && !value_is(entry->value, VALUE_BOOL))
+            diag_hint(diag_error(table->compiler->diags, CODE_STORES_NOTHING, entry->key_span,
+                                 "model '%s' stores nothing, so it cannot have '%s'",
+                                 table->model->name, entry->key),
+                      "remove the key, or the Null engine");
+    }
+}
+
+static void read_storage(TableDraft *table)
+{
+    const Value *header = table->model->header;
+    if (table->model->stores_nothing) {
+        refuse_storage_keys(table, header);
+        EACH(i, *value_entries(header, "columns"))
+            refuse_storage_keys(table, value_entries(header, "columns")->items[i].value);
+        return;
+    }
+    read_keys(table);
+    read_ttl(table);
+    read_history_column(table);
+    table_read_details(table);
+}
+
 void storage_resolve(Compiler *compiler, Model *model)
 {
-    Table table = {
+    TableDraft table = {
         compiler, model, {.arena = &compiler->scratch}, !map_get(&compiler->unsound, model->name)};
-    EACH(i, model->columns)
-        map_put(&table.columns, model->columns.items[i].name, &model->columns.items[i]);
     read_engine(&table);
-    read_keys(&table);
-    read_ttl(&table);
+    table_add_derived_columns(&table);
+    read_storage(&table);
     read_settings(compiler, model);
-    read_history_column(&table);
     model->keeps_lineage = keeps_lineage(&table);
 }

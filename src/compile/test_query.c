@@ -59,13 +59,37 @@ static void put_parts(Assembly *assembly, const Manifest *manifest, bool asserti
     }
 }
 
-static Sql declared_type(const Model *model, const char *column)
+static Sql declared_type(const Model *model, const char *name)
 {
-    EACH(i, model->columns) {
-        if (text_equal(model->columns.items[i].name, column))
-            return sql_parsed(model->columns.items[i].type);
+    const Column *column = columns_find(&model->table_columns, name);
+    return column ? sql_parsed(column->type) : NULL;
+}
+
+/* The columns that the table adds to those of the query, each after a comma. */
+static Sql derived_columns(Arena *arena, const Model *model)
+{
+    SqlBuf out = {.arena = arena};
+    for (size_t i = model->columns.count; i < model->table_columns.count; i++) {
+        const Column *column = &model->table_columns.items[i];
+        SQL(&out, ", CAST((?) AS ?) AS ?", sql_parsed(column->default_sql),
+            sql_parsed(column->type), NAME(column->name));
     }
-    return NULL;
+    return sql_built(&out);
+}
+
+static void put_model(Assembly *assembly, const Model *model)
+{
+    Arena *arena = assembly->arena;
+    Span span = assembly->test->span;
+    bool has_derived = model->table_columns.count > model->columns.count;
+    put(assembly, span,
+        sql_text(SQL_FORMAT(arena, ",\n? AS (\n", NAME(model_cte(arena, model->name)))));
+    if (has_derived)
+        put(assembly, span,
+            sql_text(SQL_FORMAT(arena, "SELECT *? FROM (\n", derived_columns(arena, model))));
+    Map inputs = render_inputs_of(arena, model);
+    render_splice(&assembly->splice, &model->query, &inputs, replace_for_test, assembly);
+    put(assembly, span, has_derived ? "\n))" : "\n)");
 }
 
 /* One side's columns under names of our own, which no alias of the author's can shadow. A model's
@@ -133,14 +157,8 @@ Document *render_test(Arena *arena, const Manifest *manifest, const SqlTest *tes
     Assembly assembly = {arena, test, {.text.arena = arena}, shadowed_parts(arena, test)};
     const char *separator = test->is_recursive ? "WITH RECURSIVE\n" : "WITH\n";
     put_parts(&assembly, manifest, false, &separator);
-    EACH(i, test->chain) {
-        const Model *model = test->chain.items[i];
-        put(&assembly, test->span,
-            sql_text(SQL_FORMAT(arena, ",\n? AS (\n", NAME(model_cte(arena, model->name)))));
-        Map inputs = render_inputs_of(arena, model);
-        render_splice(&assembly.splice, &model->query, &inputs, replace_for_test, &assembly);
-        put(&assembly, test->span, "\n)");
-    }
+    EACH(i, test->chain)
+        put_model(&assembly, test->chain.items[i]);
     put_parts(&assembly, manifest, true, &separator);
 
     put(&assembly, test->span,

@@ -125,8 +125,8 @@ static void check_expected_columns(TestDraft *draft, const Model *model, const S
 {
     Compiler *compiler = draft->compiler;
     Map known = {.arena = &compiler->scratch};
-    EACH(i, model->columns)
-        map_put(&known, model->columns.items[i].name, model);
+    EACH(i, model->table_columns)
+        map_put(&known, model->table_columns.items[i].name, model);
     EACH(i, *outputs) {
         const char *name = output_name(outputs->items[i]);
         if (map_get(&known, name))

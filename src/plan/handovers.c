@@ -16,9 +16,9 @@
 static void describe_declared(Anchor *anchor, const Input *input, Arena *arena)
 {
     const Model *model = input->model;
-    anchor->columns = model ? model->columns : input->source->columns;
+    anchor->columns = model ? model->table_columns : input->source->columns;
     anchor->family = model ? engine_family(arena, model->engine) : "MergeTree";
-    if (model) {
+    if (model && !model->stores_nothing) {
         anchor->order_by = text_format(arena, "(%s)", model_table_spec(arena, model).order_by);
         anchor->partition_by = model->partition_by;
     }

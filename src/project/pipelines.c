@@ -57,6 +57,12 @@ static const char *const anchor_choices[] = {"auto", "never", NULL};
 static const Key column_keys[] = {
     {"description", .kind = KEY_TEXT},
     {"audits", .kind = KEY_LIST},
+    {"codec", KEY_TEXT, .only = TABLE},
+    {"ttl", KEY_TEXT, .only = TABLE},
+    {"type", KEY_TEXT, .only = TABLE},
+    {"default", KEY_SCALAR, .only = TABLE},
+    {"materialized", KEY_SCALAR, .only = TABLE},
+    {"alias", KEY_SCALAR, .only = TABLE},
     {0},
 };
 
@@ -81,6 +87,10 @@ static const Key model_keys[] = {
     {"engine", KEY_TEXT, .only = TABLE},
     {"order_by", KEY_LIST, .not_empty = true, .only = TABLE, .each = &text_item_key},
     {"partition_by", KEY_TEXT, .only = TABLE},
+    {"primary_key", KEY_LIST, .not_empty = true, .only = TABLE, .each = &text_item_key},
+    {"sample_by", KEY_TEXT, .only = TABLE},
+    {"indexes", KEY_MAP, .named = true, .only = TABLE, .each = &text_item_key},
+    {"projections", KEY_MAP, .named = true, .only = TABLE, .each = &text_item_key},
     {"ttl", KEY_TEXT, .only = TABLE},
     {"retention", KEY_TABLE, .allows_false = true, .only = TABLE, .keys = model_retention_keys},
     {"settings", KEY_MAP, .named = true, .only = TABLE, .each = &setting_value_key},

@@ -24,14 +24,12 @@ Strings alteration_costs(Arena *arena, const PlanEntry *entry)
     if (entry->change.status == QUERY_CHANGED)
         PUSH(arena, costs, "new rows take the new query, and old rows keep their values");
     EACH(i, entry->change.edits) {
-        const TableDifference *edit = &entry->change.edits.items[i];
-        const char *cost = table_alter_cost(
-            arena, &(TableDifference){edit->part, edit->name, entry->live->ttl, edit->after});
-        if (edit->part == PART_COLUMN)
-            cost = text_format(arena,
-                               edit->after ? "in the old rows, '%s' holds its type's default"
-                                           : "the values of '%s' are deleted",
-                               edit->name);
+        TableDifference edit = entry->change.edits.items[i];
+        const TableDifference *by_hand = table_diff_find(&entry->change.by_hand, &edit);
+        edit.before = edit.part == PART_TTL ? entry->live->ttl
+                      : by_hand             ? by_hand->after
+                                            : edit.before;
+        const char *cost = table_alter_cost(arena, &edit);
         if (cost)
             PUSH(arena, costs, cost);
     }

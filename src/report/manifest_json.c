@@ -60,21 +60,60 @@ static void write_macros(JsonWriter *json, const Map *macros)
     writer_close(json, '}');
 }
 
+static void write_if_any(JsonWriter *json, const char *key, const char *text)
+{
+    if (text)
+        writer_text(json, key, text);
+}
+
+static void write_column(JsonWriter *json, const Column *column)
+{
+    writer_open(json, NULL, '{');
+    write_if_any(json, "alias", column->kind == COLUMN_ALIAS ? column->default_sql : NULL);
+    write_if_any(json, "codec", column->codec);
+    writer_text(json, "default", column->kind == COLUMN_STORED ? column->default_sql : NULL);
+    write_if_any(json, "materialized",
+                 column->kind == COLUMN_MATERIALIZED ? column->default_sql : NULL);
+    writer_text(json, "name", column->name);
+    write_if_any(json, "ttl", column->ttl);
+    writer_text(json, "type", column->type);
+    writer_close(json, '}');
+}
+
+static void write_elements(JsonWriter *json, const char *key, const Model *model, TablePart part)
+{
+    bool is_open = false;
+    EACH(i, model->elements) {
+        const TableElement *element = &model->elements.items[i];
+        if (element->part != part)
+            continue;
+        if (!is_open)
+            writer_open(json, key, '[');
+        is_open = true;
+        writer_open(json, NULL, '{');
+        writer_text(json, "definition", element->definition);
+        writer_text(json, "name", element->name);
+        writer_close(json, '}');
+    }
+    if (is_open)
+        writer_close(json, ']');
+}
+
 static void write_spec(JsonWriter *json, const Model *model)
 {
     writer_open(json, "spec", '{');
     writer_open(json, "columns", '[');
-    EACH(i, model->columns) {
-        writer_open(json, NULL, '{');
-        writer_text(json, "default", NULL);
-        writer_text(json, "name", model->columns.items[i].name);
-        writer_text(json, "type", model->columns.items[i].type);
-        writer_close(json, '}');
-    }
+    EACH(i, model->table_columns)
+        write_column(json, &model->table_columns.items[i]);
     writer_close(json, ']');
     writer_text(json, "engine", model->engine);
+    write_elements(json, "indexes", model, PART_INDEX);
     writer_texts(json, "order_by", &model->order_by);
     writer_text(json, "partition_by", model->partition_by);
+    if (model->primary_key.count > 0)
+        writer_texts(json, "primary_key", &model->primary_key);
+    write_elements(json, "projections", model, PART_PROJECTION);
+    write_if_any(json, "sample_by", model->sample_by);
     if (model->settings.count == 0) {
         writer_text(json, "settings", NULL);
     } else {

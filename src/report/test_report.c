@@ -21,8 +21,8 @@ static const char *value_shown(Arena *arena, const Expectation *expectation, siz
     if (!value)
         return "NULL";
     bool is_text = !*value || strspn(value, "0123456789.-") < strlen(value);
-    for (size_t i = 0; expectation->model && i < expectation->model->columns.count; i++) {
-        const Column *declared = &expectation->model->columns.items[i];
+    for (size_t i = 0; expectation->model && i < expectation->model->table_columns.count; i++) {
+        const Column *declared = &expectation->model->table_columns.items[i];
         if (text_equal(declared->name, expectation->columns.items[column]))
             is_text = verdict_is_text_type(arena, declared->type) || text_equal(value, "NULL");
     }

@@ -12,14 +12,27 @@ Objects model_objects(Arena *arena, const Model *model, bool is_sharded)
     return model->kind->objects(arena, model, is_sharded);
 }
 
+bool model_stores_rows(const Model *model)
+{
+    return model->kind->has_table && !model->stores_nothing;
+}
+
 TableSpec model_table_spec(Arena *arena, const Model *model)
 {
-    return (TableSpec){model->columns,
+    bool has_keys = model_stores_rows(model);
+    return (TableSpec){model->table_columns,
                        model->engine,
-                       model->kind->has_table ? strings_join(arena, &model->order_by, ", ") : NULL,
+                       has_keys ? strings_join(arena, &model->order_by, ", ") : NULL,
                        model->partition_by,
-                       .ttl = model->ttl,
-                       .settings = model->settings};
+                       has_keys && model->primary_key.count
+                           ? strings_join(arena, &model->primary_key, ", ")
+                           : NULL,
+                       model->sample_by,
+                       model->ttl,
+                       model->settings,
+                       model->elements,
+                       model->options,
+                       model->description};
 }
 
 const char *model_ordinary_name(const Model *model)

@@ -70,9 +70,11 @@ struct Model {
     const ModelKind *kind;
     const char *relation; /* tbl__<name>, view__<name> or relation_name */
     const char *alias; /* in a deployment's copy of the model, its ordinary relation; else NULL */
-    Columns columns;
-    LIST(Input) inputs;  /* each name once */
-    Span span;           /* the word MODEL */
+    Columns columns;   /* that its query selects */
+    Columns table_columns;   /* those, and then the derived ones; what its readers see */
+    const char *description; /* or NULL */
+    LIST(Input) inputs;      /* each name once */
+    Span span;               /* the word MODEL */
     const Value *header; /* checked; see value_at, and value_source for the places of SQL in it */
     Query query;         /* with macros expanded */
     Strings ctes;        /* the names that the query defines, at any depth */
@@ -86,7 +88,11 @@ struct Model {
     const Input *driving;         /* one of `inputs` */
     const Source *source;         /* where the driving inputs lead */
     const char *engine;
-    Strings order_by;
+    bool stores_nothing; /* that is Null, and so it has no keys */
+    Strings order_by, primary_key;
+    const char *sample_by;          /* or NULL */
+    TableElements elements;         /* its indexes and projections */
+    Settings options;               /* see TableSpec */
     const char *partition_by, *ttl; /* may be NULL; `ttl` is the effective one */
     Settings settings;              /* sorted; each value is one SQL value */
     Settings replay_settings;       /* merged and sorted; plain values, as sent over HTTP */
@@ -106,7 +112,10 @@ struct Model {
 
 Objects model_objects(Arena *arena, const Model *model, bool is_sharded);
 
-/* The table that it declares; only the columns, if its kind has no table. */
+/* Whether its relation is a table that keeps its rows. */
+bool model_stores_rows(const Model *model);
+
+/* The table that it declares; without clauses, if its kind has no table. */
 TableSpec model_table_spec(Arena *arena, const Model *model);
 
 /* Its relation's name outside any deployment. */

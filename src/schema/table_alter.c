@@ -21,10 +21,40 @@ static bool is_fixed_setting(const char *name)
     return false;
 }
 
+/* Old rows would keep the values that an earlier expression stored. */
 bool table_difference_is_alterable(const TableDifference *difference)
 {
-    return difference->part == PART_TTL ||
-           (difference->part == PART_SETTING && !is_fixed_setting(difference->name));
+    switch (difference->part) {
+    case PART_DERIVED_COLUMN:
+        return !(difference->before && difference->after);
+    case PART_SETTING:
+        return !is_fixed_setting(difference->name);
+    case PART_ALIAS_COLUMN:
+    case PART_COLUMN_CODEC:
+    case PART_COLUMN_TTL:
+    case PART_COLUMN_COMMENT:
+    case PART_SAMPLE_BY:
+    case PART_TTL:
+    case PART_INDEX:
+    case PART_PROJECTION:
+    case PART_COMMENT:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool is_of_element(const TableDifference *difference)
+{
+    return difference->part == PART_INDEX || difference->part == PART_PROJECTION;
+}
+
+bool table_difference_keeps_parts(const TableDifference *difference)
+{
+    if (difference->part == PART_DERIVED_COLUMN)
+        return false;
+    return is_of_element(difference) ? !difference->before
+                                     : table_difference_is_alterable(difference);
 }
 
 const TableDifference *table_diff_first_unalterable(const TableDiff *diff)
@@ -36,13 +66,78 @@ const TableDifference *table_diff_first_unalterable(const TableDiff *diff)
     return NULL;
 }
 
+static Sql element_word(const TableDifference *difference)
+{
+    return difference->part == PART_INDEX ? LITERAL("INDEX") : LITERAL("PROJECTION");
+}
+
+static Sql element_command(Arena *arena, const TableDifference *difference)
+{
+    SqlList commands = {0};
+    TableElement element = {difference->part, difference->name, difference->after};
+    if (difference->before)
+        PUSH(arena, commands,
+             SQL_FORMAT(arena, "DROP ? ?", element_word(difference), NAME(element.name)));
+    if (difference->after) {
+        PUSH(arena, commands, SQL_FORMAT(arena, "ADD ?", element_sql(arena, &element)));
+        PUSH(arena, commands, table_materialize_command(arena, difference));
+    }
+    return sql_join(arena, &commands, LITERAL(", "));
+}
+
 Sql table_alter_command(Arena *arena, const TableDifference *difference)
 {
     Sql value = sql_parsed(difference->after);
-    if (difference->part == PART_TTL)
+    SqlArg name = NAME(difference->name);
+    switch (difference->part) {
+    case PART_TTL:
         return value ? SQL_FORMAT(arena, "MODIFY TTL ?", value) : LITERAL("REMOVE TTL");
-    return value ? SQL_FORMAT(arena, "MODIFY SETTING ? = ?", NAME(difference->name), value)
-                 : SQL_FORMAT(arena, "RESET SETTING ?", NAME(difference->name));
+    case PART_SAMPLE_BY:
+        return value ? SQL_FORMAT(arena, "MODIFY SAMPLE BY ?", value) : LITERAL("REMOVE SAMPLE BY");
+    case PART_SETTING:
+        return value ? SQL_FORMAT(arena, "MODIFY SETTING ? = ?", name, value)
+                     : SQL_FORMAT(arena, "RESET SETTING ?", name);
+    case PART_COLUMN_CODEC:
+        return SQL_FORMAT(arena, "MODIFY COLUMN ? ?", name,
+                          value ? value : LITERAL("REMOVE CODEC"));
+    case PART_COLUMN_TTL:
+        return value ? SQL_FORMAT(arena, "MODIFY COLUMN ? TTL ?", name, value)
+                     : SQL_FORMAT(arena, "MODIFY COLUMN ? REMOVE TTL", name);
+    case PART_COLUMN_COMMENT:
+        return SQL_FORMAT(arena, "COMMENT COLUMN ? ?", name, value ? value : LITERAL("''"));
+    default:
+        return element_command(arena, difference);
+    }
+}
+
+Sql table_alter_column_command(Arena *arena, const TableDifference *difference,
+                               const TableSpec *after)
+{
+    const Column *column = columns_find(&after->columns, difference->name);
+    if (!column)
+        return SQL_FORMAT(arena, "DROP COLUMN ?", NAME(difference->name));
+    return SQL_FORMAT(arena, "? COLUMN ?", difference->before ? LITERAL("MODIFY") : LITERAL("ADD"),
+                      column_sql(arena, column));
+}
+
+Sql table_materialize_command(Arena *arena, const TableDifference *difference)
+{
+    if (difference->after && is_of_element(difference))
+        return SQL_FORMAT(arena, "MATERIALIZE ? ?", element_word(difference),
+                          NAME(difference->name));
+    bool is_ttl = difference->part == PART_TTL || difference->part == PART_COLUMN_TTL;
+    return difference->after && is_ttl ? LITERAL("MATERIALIZE TTL") : NULL;
+}
+
+/* A column is added before what uses it, and dropped after. A setting may be what allows a
+ * projection, and a server that refuses anything should leave the rows alone. */
+int table_alter_round(const TableDifference *difference)
+{
+    if (table_difference_is_of_derived(difference))
+        return difference->after ? 0 : 3;
+    if (difference->part == PART_SETTING)
+        return difference->after ? 0 : 2;
+    return difference->part == PART_TTL || difference->part == PART_COLUMN_TTL ? 2 : 1;
 }
 
 /* The length of an interval that is added to a time. Months and years vary, so there are two. */
@@ -103,11 +198,44 @@ bool ttl_may_shorten(Arena *arena, const char *before, const char *after)
     return old || new || !old_rules;
 }
 
+static const char *column_cost(Arena *arena, const TableDifference *difference)
+{
+    if (!difference->after)
+        return text_format(arena, "the values of '%s' are deleted", difference->name);
+    return text_format(arena, "in the old rows, '%s' %s", difference->name,
+                       difference->part == PART_DERIVED_COLUMN
+                           ? "is worked out when it is read, until they merge"
+                           : "holds its type's default");
+}
+
 const char *table_alter_cost(Arena *arena, const TableDifference *difference)
 {
-    if (difference->part != PART_TTL)
+    const char *name = difference->name;
+    switch (difference->part) {
+    case PART_COLUMN:
+    case PART_DERIVED_COLUMN:
+        return column_cost(arena, difference);
+    case PART_COLUMN_CODEC:
+        return text_format(arena, "old parts keep the old codec of '%s' until they merge", name);
+    case PART_COLUMN_TTL:
+        return ttl_may_shorten(arena, difference->before, difference->after)
+                   ? text_format(arena,
+                                 "the values of '%s' that are past its new TTL are cleared, in the "
+                                 "background",
+                                 name)
+                   : text_format(arena, "no value of '%s' that has expired comes back", name);
+    case PART_TTL:
+        return ttl_may_shorten(arena, difference->before, difference->after)
+                   ? "the rows that are past the new TTL are deleted, in the background"
+                   : "rows are kept for longer, but none that has expired comes back";
+    case PART_INDEX:
+    case PART_PROJECTION:
+        return difference->after ? text_format(arena,
+                                               "'%s' covers the old parts once a mutation has read "
+                                               "them, in the background",
+                                               name)
+                                 : NULL;
+    default:
         return NULL;
-    return ttl_may_shorten(arena, difference->before, difference->after)
-               ? "the rows that are past the new TTL are deleted, in the background"
-               : "rows are kept for longer, but none that has expired comes back";
+    }
 }

@@ -8,8 +8,21 @@ bool table_difference_is_alterable(const TableDifference *difference);
 /* The first that is not, or NULL. */
 const TableDifference *table_diff_first_unalterable(const TableDiff *diff);
 
-/* What follows ALTER TABLE and its name, for one that is. */
+/* Whether a table with the new definition can take the old one's parts as they are. */
+bool table_difference_keeps_parts(const TableDifference *difference);
+
+/* What follows ALTER TABLE and its name, for one that is alterable and not PART_COMMENT. The
+ * second is for a derived column, and takes the table that it leads to. */
 Sql table_alter_command(Arena *arena, const TableDifference *difference);
+Sql table_alter_column_command(Arena *arena, const TableDifference *difference,
+                               const TableSpec *after);
+
+/* The command that brings the old parts up to a new index, projection or TTL; else NULL. */
+Sql table_materialize_command(Arena *arena, const TableDifference *difference);
+
+/* Commands are sent in the order of this number, which is below TABLE_ALTER_ROUNDS. */
+enum { TABLE_ALTER_ROUNDS = 4 };
+int table_alter_round(const TableDifference *difference);
 
 /* False only if every row is known to live at least as long under `after`. NULL is no TTL. */
 bool ttl_may_shorten(Arena *arena, const char *before, const char *after);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "sql/canonical.h"
 #include "sql/lexer.h"
+#include "sql/quote.h"
 
 #include <stdlib.h>
 
@@ -21,12 +22,10 @@ static void compare(Comparing *work, TableDifference difference,
 
 static const char *column_definition(Arena *arena, const Column *column)
 {
-    static const char *const words[] = {[COLUMN_STORED] = "DEFAULT",
-                                        [COLUMN_MATERIALIZED] = "MATERIALIZED",
-                                        [COLUMN_ALIAS] = "ALIAS"};
     if (!column || !column->default_sql)
         return column ? column->type : NULL;
-    return text_format(arena, "%s %s %s", column->type, words[column->kind], column->default_sql);
+    return text_format(arena, "%s %s %s", column->type, column_kind_words[column->kind],
+                       column->default_sql);
 }
 
 static Map columns_by_name(Arena *arena, const Columns *columns)
@@ -39,33 +38,54 @@ static Map columns_by_name(Arena *arena, const Columns *columns)
 
 static bool is_same_column(const Column *a, const Column *b)
 {
-    return a && b && a->kind == b->kind && text_equal(a->default_sql, b->default_sql) &&
+    return a && b && a->kind == b->kind && sql_expressions_equal(a->default_sql, b->default_sql) &&
            sql_types_equal(a->type, b->type);
 }
 
 static void compare_definitions(Comparing *work, const char *name, const Column *before,
                                 const Column *after)
 {
-    if (!is_same_column(before, after))
-        PUSH(work->arena, work->diff,
-             (TableDifference){PART_COLUMN, name, column_definition(work->arena, before),
-                               column_definition(work->arena, after)});
+    if (is_same_column(before, after))
+        return;
+    const Column *a = before ? before : after, *b = after ? after : before;
+    TablePart part = a->kind == COLUMN_ALIAS && b->kind == COLUMN_ALIAS ? PART_ALIAS_COLUMN
+                     : a->default_sql && b->default_sql                 ? PART_DERIVED_COLUMN
+                                                                        : PART_COLUMN;
+    PUSH(work->arena, work->diff,
+         (TableDifference){part, name, column_definition(work->arena, before),
+                           column_definition(work->arena, after)});
+}
+
+/* Where a derived column stands is no difference, since ALTER adds it at the end. */
+static bool are_in_one_order(const Columns *before, const Map *new)
+{
+    const Column *last = NULL;
+    EACH(i, *before) {
+        const Column *column = map_get(new, before->items[i].name);
+        if (!column || column->default_sql)
+            continue;
+        if (last && column < last)
+            return false;
+        last = column;
+    }
+    return true;
 }
 
 static void compare_columns(Comparing *work, const Columns *before, const Columns *after)
 {
     Map old = columns_by_name(work->arena, before), new = columns_by_name(work->arena, after);
-    bool is_in_order = before->count == after->count;
     EACH(i, *after) {
         const Column *column = &after->items[i];
         compare_definitions(work, column->name, map_get(&old, column->name), column);
-        is_in_order = is_in_order && text_equal(before->items[i].name, column->name);
     }
     EACH(i, *before) {
         if (!map_get(&new, before->items[i].name))
             compare_definitions(work, before->items[i].name, &before->items[i], NULL);
     }
-    if (work->diff.count == 0 && !is_in_order)
+    bool are_the_same = true;
+    EACH(i, work->diff)
+        are_the_same &= work->diff.items[i].part != PART_COLUMN;
+    if (are_the_same && !are_in_one_order(before, &new))
         PUSH(work->arena, work->diff, (TableDifference){.part = PART_COLUMN_ORDER});
 
     EACH(i, *after) {
@@ -73,10 +93,10 @@ static void compare_columns(Comparing *work, const Columns *before, const Column
         if (!a)
             continue;
         compare(work, (TableDifference){PART_COLUMN_CODEC, b->name, a->codec, b->codec},
-                text_equal);
+                sql_codecs_equal);
         compare(work, (TableDifference){PART_COLUMN_TTL, b->name, a->ttl, b->ttl}, sql_ttls_equal);
         compare(work, (TableDifference){PART_COLUMN_COMMENT, b->name, a->comment, b->comment},
-                text_equal);
+                sql_expressions_equal);
     }
 }
 
@@ -134,10 +154,10 @@ static void compare_elements(Comparing *work, const TableElements *before,
 {
     EACH(i, *after) {
         const TableElement *new = &after->items[i];
-        compare(
-            work,
-            (TableDifference){new->part, new->name, definition_in(before, new), new->definition},
-            text_equal);
+        compare(work,
+                (TableDifference){
+                    .part = new->part, new->name, definition_in(before, new), new->definition},
+                new->part == PART_INDEX ? sql_indexes_equal : sql_projections_equal);
     }
     EACH(i, *before) {
         const TableElement *old = &before->items[i];
@@ -145,6 +165,28 @@ static void compare_elements(Comparing *work, const TableElements *before,
             PUSH(work->arena, work->diff,
                  (TableDifference){old->part, old->name, old->definition, NULL});
     }
+}
+
+static void compare_options(Comparing *work, const Settings *before, const Settings *after)
+{
+    EACH(i, *after) {
+        const Setting *new = &after->items[i];
+        compare(work,
+                (TableDifference){
+                    .part = PART_OPTION, new->name, settings_find(before, new->name), new->value},
+                sql_keys_equal);
+    }
+    EACH(i, *before) {
+        const Setting *old = &before->items[i];
+        if (!settings_find(after, old->name))
+            PUSH(work->arena, work->diff,
+                 (TableDifference){PART_OPTION, old->name, old->value, NULL});
+    }
+}
+
+static const char *quoted(Arena *arena, const char *text)
+{
+    return text ? sql_text(SQL_FORMAT(arena, "?", TEXT(text))) : NULL;
 }
 
 TableDiff table_diff(Arena *arena, const TableSpec *before, const TableSpec *after)
@@ -156,7 +198,8 @@ TableDiff table_diff(Arena *arena, const TableSpec *before, const TableSpec *aft
     compare(&work, (TableDifference){PART_ORDER_BY, NULL, before->order_by, after->order_by},
             sql_keys_equal);
     compare(&work,
-            (TableDifference){PART_PARTITION_BY, NULL, before->partition_by, after->partition_by},
+            (TableDifference){
+                .part = PART_PARTITION_BY, NULL, before->partition_by, after->partition_by},
             sql_keys_equal);
     compare(&work,
             (TableDifference){PART_PRIMARY_KEY, NULL, before->primary_key, after->primary_key},
@@ -166,6 +209,11 @@ TableDiff table_diff(Arena *arena, const TableSpec *before, const TableSpec *aft
     compare(&work, (TableDifference){PART_TTL, NULL, before->ttl, after->ttl}, sql_ttls_equal);
     compare_settings(&work, &before->settings, &after->settings);
     compare_elements(&work, &before->elements, &after->elements);
+    compare_options(&work, &before->options, &after->options);
+    compare(&work,
+            (TableDifference){PART_COMMENT, NULL, quoted(arena, before->comment),
+                              quoted(arena, after->comment)},
+            text_equal);
     return work.diff;
 }
 
@@ -184,7 +232,17 @@ TableDiff table_diff_copy(Arena *arena, const TableDiff *diff)
 
 bool table_difference_is_of_columns(const TableDifference *difference)
 {
-    return difference->part == PART_COLUMN || difference->part == PART_COLUMN_ORDER;
+    return difference->part <= PART_COLUMN_ORDER;
+}
+
+bool table_difference_is_of_derived(const TableDifference *difference)
+{
+    return difference->part == PART_DERIVED_COLUMN || difference->part == PART_ALIAS_COLUMN;
+}
+
+bool table_difference_is_of_comment(const TableDifference *difference)
+{
+    return difference->part == PART_COMMENT || difference->part == PART_COLUMN_COMMENT;
 }
 
 TableDiff table_diff_of_shape(Arena *arena, const TableDiff *diff)
@@ -193,7 +251,8 @@ TableDiff table_diff_of_shape(Arena *arena, const TableDiff *diff)
     EACH(i, *diff) {
         TablePart part = diff->items[i].part;
         if (table_difference_is_of_columns(&diff->items[i]) || part == PART_ENGINE ||
-            part == PART_ORDER_BY || part == PART_PARTITION_BY)
+            part == PART_ORDER_BY || part == PART_PARTITION_BY ||
+            (part == PART_PRIMARY_KEY && diff->items[i].after))
             PUSH(arena, shape, diff->items[i]);
     }
     return shape;
@@ -216,6 +275,8 @@ static const char *line_of(Arena *arena, const TableDifference *difference)
         bool is_listed;
     } parts[] = {
         [PART_COLUMN] = {"column ", true},
+        [PART_DERIVED_COLUMN] = {"column ", true},
+        [PART_ALIAS_COLUMN] = {"column ", true},
         [PART_COLUMN_CODEC] = {"codec of ", false},
         [PART_COLUMN_TTL] = {"ttl of ", false},
         [PART_COLUMN_COMMENT] = {"comment of ", false},
@@ -229,6 +290,8 @@ static const char *line_of(Arena *arena, const TableDifference *difference)
         [PART_INDEX] = {"index ", true},
         [PART_PROJECTION] = {"projection ", true},
         [PART_CONSTRAINT] = {"constraint ", true},
+        [PART_OPTION] = {"", false},
+        [PART_COMMENT] = {"comment", false},
     };
     if (difference->part == PART_COLUMN_ORDER)
         return "~ the order of the columns";

@@ -20,7 +20,11 @@ TableDiff table_diff_copy(Arena *arena, const TableDiff *diff);
 /* Whether it is in the list of columns, as opposed to how they are stored. */
 bool table_difference_is_of_columns(const TableDifference *difference);
 
-/* The differences in columns, engine, sorting key and partition key. */
+bool table_difference_is_of_derived(const TableDifference *difference);
+bool table_difference_is_of_comment(const TableDifference *difference);
+
+/* The differences in columns, engine, sorting key and partition key; and in the primary key, if the
+ * second table names one. */
 TableDiff table_diff_of_shape(Arena *arena, const TableDiff *diff);
 
 /* The difference in the same part, or NULL. */

@@ -165,7 +165,7 @@ json_t *model_json(Arena *arena, const Manifest *manifest, const Model *model)
                             json_text(model->settings.items[i].value));
     return JSON_OBJECT(
         {"name", json_text(model->name)},
-        {"columns", columns_json(&model->columns, value_at(model->header, "columns"))},
+        {"columns", columns_json(&model->table_columns, value_at(model->header, "columns"))},
         {"order_by", json_strings(&model->order_by)},
         {"partition_by", json_text(model->partition_by)}, {"ttl", json_text(model->ttl)},
         {"settings", settings}, {"quarantines", json_boolean(model->quarantine != NULL)},

@@ -21,6 +21,12 @@ bool sql_types_equal(const char *a, const char *b);
 bool sql_keys_equal(const char *a, const char *b);
 bool sql_ttls_equal(const char *a, const char *b);
 bool sql_engines_equal(const char *a, const char *b);
+bool sql_expressions_equal(const char *a, const char *b);
+
+/* These also see through the defaults that the server fills in: `ZSTD` equals `ZSTD(1)`. */
+bool sql_codecs_equal(const char *a, const char *b);
+bool sql_indexes_equal(const char *a, const char *b);
+bool sql_projections_equal(const char *a, const char *b);
 
 /* True means that they are the same. False is not proof that they differ: the server also rewrites
  * a few clauses (TOP, DISTINCT ON, ROLLUP, window frames) in ways that this does not follow. */

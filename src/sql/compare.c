@@ -145,3 +145,78 @@ bool sql_statements_equal(const char *a, const char *b)
 {
     return are_equal(sql_parse_statement, a, b);
 }
+
+bool sql_expressions_equal(const char *a, const char *b)
+{
+    return are_equal(sql_parse_expression, a, b);
+}
+
+static void keep_only_first(SqlNode *node)
+{
+    node->last = node->first;
+    if (node->first)
+        node->first->next = NULL;
+}
+
+/* The width that the server adds to these follows from the column's type. */
+static SqlNode *parse_plain_codecs(Diags *diags, Span text)
+{
+    static const struct {
+        const char *codec, *level;
+    } defaults[] = {{"ZSTD", "1"},   {"LZ4HC", "0"},        {"FPC", "12"},
+                    {"Delta", NULL}, {"DoubleDelta", NULL}, {"Gorilla", NULL}};
+    SqlNode *codecs = sql_parse_codecs(diags, text);
+    for (SqlNode *codec = codecs ? codecs->first : NULL; codec; codec = codec->next) {
+        if (text_equal(codec->text, "FPC"))
+            keep_only_first(codec);
+        for (size_t i = 0; codec->first && i < COUNT(defaults); i++) {
+            const char *level = defaults[i].level;
+            if (text_equal(codec->text, defaults[i].codec) &&
+                (!level || (!codec->first->next && text_equal(codec->first->text, level))))
+                codec->first = codec->last = NULL;
+        }
+    }
+    return codecs;
+}
+
+bool sql_codecs_equal(const char *a, const char *b)
+{
+    return are_equal(parse_plain_codecs, a, b);
+}
+
+/* A text index gets one granularity, whichever was asked for. */
+static SqlNode *parse_plain_index(Diags *diags, Span text)
+{
+    SqlNode *index = sql_parse_index(diags, text), *type = index ? index->first->next : NULL;
+    const char *granularity = type && type->next ? type->next->first->text : NULL;
+    if (type && (text_equal(granularity, "1") || text_equal(granularity, "100000000") ||
+                 text_equal(type->first->text, "text"))) {
+        type->next = NULL;
+        index->last = type;
+    }
+    return index;
+}
+
+bool sql_indexes_equal(const char *a, const char *b)
+{
+    return are_equal(parse_plain_index, a, b);
+}
+
+/* The server writes `ORDER BY (a, b)` as `ORDER BY a, b`. */
+static SqlNode *parse_plain_projection(Diags *diags, Span text)
+{
+    SqlNode *query = sql_parse_statement(diags, text);
+    SqlNode *order = query ? (SqlNode *)sql_child(sql_first_select(query), AST_ORDER_BY) : NULL;
+    if (order && order->first) {
+        SqlNode *key = sql_parse_key(diags, span_cover(order->first->span, order->last->span));
+        order->first = order->last = NULL;
+        if (key)
+            sql_append(order, key);
+    }
+    return query;
+}
+
+bool sql_projections_equal(const char *a, const char *b)
+{
+    return are_equal(parse_plain_projection, a, b);
+}

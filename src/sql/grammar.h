@@ -153,4 +153,4 @@ void parse_arguments(Parser *p, SqlNode *parent);
 Rule parse_special_call, parse_keyword_operand;
 
 /* parse_definition.c */
-Rule parse_type, parse_ttl, parse_engine;
+Rule parse_type, parse_ttl, parse_engine, parse_codec_list, parse_index;

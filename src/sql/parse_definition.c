@@ -140,3 +140,22 @@ SqlNode *parse_ttl(Parser *p)
 {
     return node_add_list(p, node_new(p, AST_TTL, NULL, p->at), parse_ttl_rule);
 }
+
+/* codec-list = codec { "," codec } | "CODEC" codecs */
+SqlNode *parse_codec_list(Parser *p)
+{
+    if (take(p, "CODEC"))
+        return parse_codecs(p);
+    return node_add_list(p, node_new(p, AST_GROUP, NULL, p->at), parse_engine);
+}
+
+/* index = expression "TYPE" engine [ "GRANULARITY" expression ] */
+SqlNode *parse_index(Parser *p)
+{
+    size_t start = p->at;
+    SqlNode *index = node_over(p, AST_PHRASE, NULL, start, parse_expression(p));
+    if (!node_add_phrase(p, index, "TYPE", parse_engine))
+        parser_fail(p, "TYPE and the kind of index, such as minmax");
+    node_add_phrase(p, index, "GRANULARITY", parse_expression);
+    return index;
+}

@@ -72,6 +72,16 @@ SqlNode *sql_parse_engine(Diags *diags, Span text)
     return parser_run(diags, text, parse_engine);
 }
 
+SqlNode *sql_parse_codecs(Diags *diags, Span text)
+{
+    return parser_run(diags, text, parse_codec_list);
+}
+
+SqlNode *sql_parse_index(Diags *diags, Span text)
+{
+    return parser_run(diags, text, parse_index);
+}
+
 const SqlNode *sql_cast_type(Diags *diags, const SqlNode *node)
 {
     if (node->kind == AST_CAST)

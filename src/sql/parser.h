@@ -34,6 +34,12 @@ SqlNode *sql_parse_ttl(Diags *diags, Span text);
 /* `Name` or `Name(arguments)`; either gives an AST_CALL. */
 SqlNode *sql_parse_engine(Diags *diags, Span text);
 
+/* `Delta, ZSTD(3)`, perhaps inside CODEC(...), as an AST_GROUP of AST_CALLs. */
+SqlNode *sql_parse_codecs(Diags *diags, Span text);
+
+/* What follows a skip index's name: the expression, then the PHRASEs "TYPE" and "GRANULARITY". */
+SqlNode *sql_parse_index(Diags *diags, Span text);
+
 /* If `node` is `e::T`, CAST(e AS T) or CAST(e, 'T'), returns the AST_TYPE, whose span_text is the
  * type; `e` is then node->first. Otherwise NULL, with an error only if 'T' is not a type. */
 const SqlNode *sql_cast_type(Diags *diags, const SqlNode *node);

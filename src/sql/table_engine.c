@@ -47,3 +47,8 @@ bool engine_is_replicated(const char *engine)
 {
     return text_starts_with(engine, "Replicated") || text_starts_with(engine, "Shared");
 }
+
+bool engine_stores_nothing(Arena *arena, const char *engine)
+{
+    return text_equal(engine_name(arena, engine), "Null");
+}

@@ -18,3 +18,6 @@ bool family_merges_rows(const char *family);
 
 /* Whether it is a Replicated or Shared form. */
 bool engine_is_replicated(const char *engine);
+
+/* Whether it is Null, whose table only passes rows on to its views. */
+bool engine_stores_nothing(Arena *arena, const char *engine);

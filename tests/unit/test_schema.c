@@ -54,7 +54,7 @@ TEST(what_only_a_tables_statement_shows_is_read_from_it)
         "CONSTRAINT positive CHECK id > 0, PROJECTION p (SELECT v, count() GROUP BY v)) "
         "ENGINE = MergeTree ORDER BY (id, v) TTL toDate(id) COMMENT 'x'";
     TableSpec live = live_table_spec(t->arena, table, &(TableSpec){0});
-    EXPECT_TEXT(lines_between(t, table_declarable_parts(t->arena, &live), live),
+    EXPECT_TEXT(lines_between(t, table_with_details(t->arena, &live, &(TableSpec){0}), live),
                 "~ codec of id: none -> CODEC(Delta(8), ZSTD(1))\n"
                 "~ comment of id: none -> 'a, b'\n"
                 "~ ttl of INDEX: none -> toDate(id) + toIntervalDay(1)\n"

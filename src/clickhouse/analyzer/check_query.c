@@ -41,7 +41,7 @@ typedef struct {
 static const Columns *columns_of(const TrialQuery *draft, const Input *input)
 {
     if (input->model)
-        return &input->model->columns;
+        return &input->model->table_columns;
     const Columns *pulled = map_get(&draft->check->analysis->pulled_columns, input->name);
     return pulled ? pulled : &input->source->columns;
 }
@@ -90,6 +90,10 @@ static Sql stand_in(const Input *input, void *context)
         const Column *column = &columns_of(draft, input)->items[i];
         SQL(&structure, "?? ?", LITERAL_IF(i, ", "), NAME(column->name),
             usable_type(draft, column, NULL));
+        /* Like the table, the stand-in leaves such a column out of `*`. */
+        if (column->kind != COLUMN_STORED)
+            SQL(&structure, " MATERIALIZED defaultValueOfTypeName(?)",
+                TEXT(sql_text(usable_type(draft, column, NULL))));
     }
     return SQL_FORMAT(structure.arena, "null(?)", TEXT(sql_text(sql_built(&structure))));
 }

@@ -15,15 +15,17 @@ typedef enum {
     TRIED_ORDER_BY,
     TRIED_ENGINE,
     TRIED_PARTITION_BY,
+    TRIED_PRIMARY_KEY,
+    TRIED_SAMPLE_BY,
     TRIED_TTL,
     TRIED_COUNT
 } TrialPart;
 
-static const char *const header_keys[TRIED_COUNT] = {"settings", "order_by", "engine",
-                                                     "partition_by", "ttl"};
+static const char *const header_keys[TRIED_COUNT] = {
+    "settings", "order_by", "engine", "partition_by", "primary_key", "sample_by", "ttl"};
 
 typedef struct {
-    Sql columns;
+    TableSpec entries;      /* only its columns and elements count */
     Sql parts[TRIED_COUNT]; /* NULL for one that is left out */
 } TrialTable;
 
@@ -31,11 +33,16 @@ static AnalyzerError create(const AnalyzerCheck *check, const TrialTable *table)
 {
     const Sql *parts = table->parts;
     SqlBuf sql = {.arena = check->arena};
-    SQL(&sql, "CREATE TEMPORARY TABLE _stb_check (?) ENGINE = ? ORDER BY (?)", table->columns,
+    SQL(&sql, "CREATE TEMPORARY TABLE _stb_check (?) ENGINE = ? ORDER BY (?)",
+        table_entries_sql(check->arena, &table->entries),
         parts[TRIED_ENGINE] ? parts[TRIED_ENGINE] : LITERAL("MergeTree"),
         parts[TRIED_ORDER_BY] ? parts[TRIED_ORDER_BY] : LITERAL(""));
     if (parts[TRIED_PARTITION_BY])
         SQL(&sql, " PARTITION BY ?", parts[TRIED_PARTITION_BY]);
+    if (parts[TRIED_PRIMARY_KEY])
+        SQL(&sql, " PRIMARY KEY (?)", parts[TRIED_PRIMARY_KEY]);
+    if (parts[TRIED_SAMPLE_BY])
+        SQL(&sql, " SAMPLE BY ?", parts[TRIED_SAMPLE_BY]);
     if (parts[TRIED_TTL])
         SQL(&sql, " TTL ?", parts[TRIED_TTL]);
     if (parts[TRIED_SETTINGS])
@@ -127,20 +134,69 @@ static Sql checkable_engine(const AnalyzerCheck *check)
     return need ? NULL : sql_parsed(sql_canonical(check->arena, engine));
 }
 
+static const Value *header_entry(const AnalyzerCheck *check, const char *mapping, const char *name)
+{
+    return value_entry(value_at(check->model->header, mapping), name)->value;
+}
+
+static Span span_of_column_key(const AnalyzerCheck *check, const Column *column, const char *key)
+{
+    return value_at(header_entry(check, "columns", column->name), key)->span;
+}
+
+static Span span_of_element(const AnalyzerCheck *check, const TableElement *element)
+{
+    return header_entry(check, element->part == PART_INDEX ? "indexes" : "projections",
+                        element->name)
+        ->span;
+}
+
+/* `sql`, unless it needs something from outside. */
+static const char *checkable_detail(const AnalyzerCheck *check, SqlNode *(*parse)(Diags *, Span),
+                                    const char *sql, const char *name)
+{
+    const char *need = sql ? need_of(check, sql_try_parse(check->arena, parse, sql)) : NULL;
+    if (need)
+        check_skip(check, check->model->span, true, "the definition of '%s' %s", name, need);
+    return need ? NULL : sql;
+}
+
+static TableSpec checkable_entries(const AnalyzerCheck *check)
+{
+    TableSpec entries = {0};
+    EACH(i, check->model->table_columns) {
+        Column column = check->model->table_columns.items[i];
+        column.default_sql =
+            checkable_detail(check, sql_parse_expression, column.default_sql, column.name);
+        column.ttl = checkable_detail(check, sql_parse_expression, column.ttl, column.name);
+        PUSH(check->arena, entries.columns, column);
+    }
+    EACH(i, check->model->elements) {
+        TableElement element = check->model->elements.items[i];
+        if (checkable_detail(check,
+                             element.part == PART_INDEX ? sql_parse_index : sql_parse_statement,
+                             element.definition, element.name))
+            PUSH(check->arena, entries.elements, element);
+    }
+    return entries;
+}
+
 static TrialTable define(const AnalyzerCheck *check)
 {
     const Model *model = check->model;
-    SqlBuf columns = {.arena = check->arena};
-    EACH(i, model->columns)
-        SQL(&columns, "?? ?", LITERAL_IF(i, ", "), NAME(model->columns.items[i].name),
-            sql_parsed(model->columns.items[i].type));
-    TrialTable table = {.columns = sql_built(&columns)};
+    TrialTable table = {checkable_entries(check), {0}};
+    if (model->stores_nothing)
+        return table;
     table.parts[TRIED_SETTINGS] = checkable_settings(check);
     table.parts[TRIED_ORDER_BY] =
         checkable_items(check, TRIED_ORDER_BY, strings_join(check->arena, &model->order_by, ", "));
     table.parts[TRIED_ENGINE] = checkable_engine(check);
     table.parts[TRIED_PARTITION_BY] =
         checkable_items(check, TRIED_PARTITION_BY, model->partition_by);
+    if (model->primary_key.count > 0)
+        table.parts[TRIED_PRIMARY_KEY] = checkable_items(
+            check, TRIED_PRIMARY_KEY, strings_join(check->arena, &model->primary_key, ", "));
+    table.parts[TRIED_SAMPLE_BY] = checkable_items(check, TRIED_SAMPLE_BY, model->sample_by);
     table.parts[TRIED_TTL] = checkable_items(check, TRIED_TTL, model->ttl);
     return table;
 }
@@ -148,7 +204,8 @@ static TrialTable define(const AnalyzerCheck *check)
 /* Why the server will not make even the simplest temporary table, or NULL if it will. */
 static const char *tables_problem(const AnalyzerCheck *check)
 {
-    AnalyzerError error = create(check, &(TrialTable){.columns = LITERAL("x UInt8")});
+    Column column = {"x", .type = "UInt8"};
+    AnalyzerError error = create(check, &(TrialTable){.entries.columns = {&column, 1, 1}});
     if (error.code)
         check->analysis->tables_problem = text_copy(check->analysis->diags->arena, error.text);
     return check->analysis->tables_problem;
@@ -184,18 +241,81 @@ static void report_part(const AnalyzerCheck *check, TrialPart part, const Analyz
                         "(allow_nullable_key 1)");
 }
 
+/* Whether the server takes the table as it now is. If not, that is reported at `span`. */
+static bool try_detail(const AnalyzerCheck *check, const TrialTable *table, Span span)
+{
+    AnalyzerError error = create(check, table);
+    if (error.code && check_is_inconclusive(check, &error)) {
+        check_skip(check, span, true, "a part of its table could not be analysed here: %s",
+                   error.text);
+    } else if (error.code) {
+        Diag *diag = check_report(check, CODE_TABLE_REFUSED, span, &error);
+        if (strstr(error.text, "deduplicate_merge_projection_mode"))
+            diag_hint(diag, "add settings (deduplicate_merge_projection_mode rebuild)");
+    }
+    return !error.code;
+}
+
+/* Gives `*field` its value, and takes that back if the server refuses it. */
+static void try_column_key(const AnalyzerCheck *check, TrialTable *table, const Column *column,
+                           const char *key, const char **field, const char *value)
+{
+    *field = value;
+    if (value && !try_detail(check, table, span_of_column_key(check, column, key)))
+        *field = NULL;
+}
+
+/* All come with their types first, since one may use another that is declared later. */
+static void try_derived_columns(const AnalyzerCheck *check, TrialTable *table, const Columns *whole)
+{
+    Columns *columns = &table->entries.columns;
+    size_t first = columns->count;
+    for (size_t i = first; i < whole->count; i++) {
+        const Column *column = &whole->items[i];
+        PUSH(check->arena, *columns, (Column){column->name, column->type, .kind = column->kind});
+        if (!try_detail(check, table, span_of_column_key(check, column, "type")))
+            columns->items[i].type = "String";
+    }
+    for (size_t i = first; i < whole->count; i++)
+        try_column_key(check, table, &whole->items[i], column_kind_keys[whole->items[i].kind],
+                       &columns->items[i].default_sql, whole->items[i].default_sql);
+}
+
+static void try_storage_details(const AnalyzerCheck *check, TrialTable *table,
+                                const TableSpec *whole)
+{
+    EACH(i, whole->columns) {
+        const Column *column = &whole->columns.items[i];
+        Column *tried = &table->entries.columns.items[i];
+        try_column_key(check, table, column, "codec", &tried->codec, column->codec);
+        try_column_key(check, table, column, "ttl", &tried->ttl, column->ttl);
+    }
+    EACH(i, whole->elements) {
+        PUSH(check->arena, table->entries.elements, whole->elements.items[i]);
+        if (!try_detail(check, table, span_of_element(check, &whole->elements.items[i])))
+            table->entries.elements.count--;
+    }
+}
+
 /* Adds the parts one at a time, to learn which are at fault. */
 static void find_mistakes(const AnalyzerCheck *check, const TrialTable *whole,
                           bool are_types_reported)
 {
-    TrialTable table = {.columns = whole->columns};
+    TrialTable table = {0};
+    EACH(i, check->model->columns) {
+        const Column *column = &check->model->columns.items[i];
+        PUSH(check->arena, table.entries.columns, (Column){column->name, .type = column->type});
+    }
     AnalyzerError error = create(check, &table);
     if (error.code) {
         if (!are_types_reported && !check_is_inconclusive(check, &error))
             report_columns(check, &error);
         return;
     }
+    try_derived_columns(check, &table, &whole->entries.columns);
     for (TrialPart part = 0; part < TRIED_COUNT; part++) {
+        if (part >= TRIED_PRIMARY_KEY && part <= TRIED_SAMPLE_BY && !table.parts[TRIED_ORDER_BY])
+            continue;
         if (!(table.parts[part] = whole->parts[part]) || !(error = create(check, &table)).code)
             continue;
         if (check_is_inconclusive(check, &error))
@@ -205,6 +325,7 @@ static void find_mistakes(const AnalyzerCheck *check, const TrialTable *whole,
             report_part(check, part, &error);
         table.parts[part] = part == TRIED_SETTINGS ? LITERAL("allow_nullable_key = 1") : NULL;
     }
+    try_storage_details(check, &table, &whole->entries);
 }
 
 void check_table(const AnalyzerCheck *check, bool are_types_reported)

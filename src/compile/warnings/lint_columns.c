@@ -31,7 +31,8 @@ static const char *declared_type(const Lint *lint, const Ref *ref, const char *n
         const Input *input = &lint->model->inputs.items[i];
         if (!text_equal(input->name, ref->name) || (!input->model && !input->source))
             continue;
-        const Columns *columns = input->model ? &input->model->columns : &input->source->columns;
+        const Columns *columns =
+            input->model ? &input->model->table_columns : &input->source->columns;
         EACH(j, *columns) {
             if (text_equal(columns->items[j].name, name))
                 return columns->items[j].type;

@@ -84,7 +84,8 @@ bool change_only_adds_columns(Arena *arena, const Change *change)
 {
     const Baseline *baseline = &change->baseline;
     if (change->status != QUERY_CHANGED || change->model->quarantine || change->changes_refresh ||
-        change->changes_row_policy || change->by_hand.count > 0 || !baseline_is_sound(baseline))
+        change->changes_row_policy || change->by_hand.count > 0 || !baseline_is_sound(baseline) ||
+        change_column_in_use(change))
         return false;
     EACH(i, change->edits) {
         if (!is_addition(&change->edits.items[i]) &&

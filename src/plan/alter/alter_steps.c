@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/claims.h"
+#include "catalog/live_table.h"
 #include "plan/alter/no_replay.h"
 #include "plan/steps/common.h"
 #include "plan/steps/consumer.h"
@@ -27,18 +28,49 @@ static Statement *add_alter(Plan *plan, const char *table, Sql command, bool is_
     return workflow_add(&plan->workflow, alter);
 }
 
-/* The TTL comes last, since a server that refuses a setting should leave the rows alone. */
-static void add_storage_edits(Plan *plan, const Relation *table, const TableDiff *edits)
+static void add_new_comment(Plan *plan, const PlanEntry *entry)
 {
-    for (int is_ttl = 0; is_ttl <= 1; is_ttl++) {
-        EACH(i, *edits) {
-            const TableDifference *edit = &edits->items[i];
-            bool is_done = edit->part == PART_TTL && !edit->after && !table->ttl;
-            if (table_difference_is_alterable(edit) && (edit->part == PART_TTL) == is_ttl &&
-                !is_done)
-                add_alter(plan, table->name, table_alter_command(plan->arena, edit), is_ttl);
+    const char *name = entry->live->name;
+    const char *comment =
+        stamp_described(plan->arena, plan->catalog->claims, name, entry->model->description);
+    add_alter(plan, name, SQL_FORMAT(plan->arena, "MODIFY COMMENT ?", TEXT(comment)), false);
+}
+
+/* `gap` is from the live table, which a run that failed or a person may have altered already. */
+static void add_edit(Plan *plan, const PlanEntry *entry, const TableDifference *gap,
+                     const TableSpec *declared)
+{
+    bool is_local = gap->part == PART_SETTING || gap->part == PART_COLUMN_COMMENT;
+    add_alter(plan, entry->live->name,
+              table_difference_is_of_derived(gap)
+                  ? table_alter_column_command(plan->arena, gap, declared)
+                  : table_alter_command(plan->arena, gap),
+              !is_local);
+}
+
+static void add_storage_edits(Plan *plan, const PlanEntry *entry)
+{
+    TableSpec declared = model_table_spec(plan->arena, entry->model);
+    TableSpec live = live_table_spec(plan->arena, entry->live, &declared);
+    TableDiff gaps = table_diff(plan->arena, &live, &declared);
+    bool has_new_columns = false;
+    for (int round = 0; round < TABLE_ALTER_ROUNDS; round++) {
+        EACH(i, entry->change.edits) {
+            const TableDifference *edit = &entry->change.edits.items[i];
+            const TableDifference *gap = table_diff_find(&gaps, edit);
+            if (!table_difference_is_alterable(edit) || table_alter_round(edit) != round)
+                continue;
+            has_new_columns |= table_difference_is_of_derived(edit);
+            /* Nodes may differ in what is each replica's own. */
+            gap = edit->part == PART_SETTING ? edit : gap;
+            if (edit->part == PART_COMMENT)
+                add_new_comment(plan, entry);
+            else if (gap)
+                add_edit(plan, entry, gap, &declared);
         }
     }
+    if (has_new_columns)
+        add_all_table(plan, PHASE_REALIZATION, entry->live->name);
 }
 
 static void add_landing_alteration(Plan *plan, const SourcePlan *source_plan)
@@ -64,7 +96,7 @@ void add_storage_alterations(Plan *plan)
 {
     PlanEntries entries = altered_where(plan, false);
     EACH(i, entries)
-        add_storage_edits(plan, entries.items[i]->live, &entries.items[i]->change.edits);
+        add_storage_edits(plan, entries.items[i]);
     add_fingerprints(plan, &entries);
     add_marker_drops(plan, PHASE_FINALIZATION, &entries);
     EACH(i, plan->sources) {
@@ -84,8 +116,8 @@ static void add_new_columns(Plan *plan, const PlanEntry *entry)
         Sql place = i > 0 ? SQL_FORMAT(arena, "AFTER ?", NAME(columns->items[i - 1].name))
                           : LITERAL("FIRST");
         PUSH(arena, commands,
-             SQL_FORMAT(arena, "ADD COLUMN IF NOT EXISTS ? ? ?", NAME(columns->items[i].name),
-                        sql_parsed(columns->items[i].type), place));
+             SQL_FORMAT(arena, "ADD COLUMN IF NOT EXISTS ? ?",
+                        column_sql(arena, &entry->model->table_columns.items[i]), place));
     }
     if (commands.count == 0)
         return;
@@ -186,7 +218,7 @@ void add_query_alterations(Plan *plan)
     }
     EACH(i, entries) {
         add_new_columns(plan, entries.items[i]);
-        add_storage_edits(plan, entries.items[i]->live, &entries.items[i]->change.edits);
+        add_storage_edits(plan, entries.items[i]);
     }
     const Condition **stopped = NEW_ARRAY(plan->arena, const Condition *, paused.count);
     EACH(i, paused)

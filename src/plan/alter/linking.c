@@ -3,19 +3,35 @@
 #include "base/text.h"
 #include "plan/cutover/staging.h"
 #include "plan/replay/work_tables.h"
+#include "schema/table_alter.h"
 
-static bool has_new_ttl(const PlanEntry *entry)
+/* What brings linked parts up to the new definition. */
+static SqlList materializations(Arena *arena, const PlanEntry *entry)
 {
-    return entry->model->ttl &&
-           table_diff_find(&entry->change.edits, &(TableDifference){.part = PART_TTL});
+    SqlList commands = {0};
+    bool has_ttl = false;
+    EACH(i, entry->change.edits) {
+        const TableDifference *edit = &entry->change.edits.items[i];
+        Sql command = table_materialize_command(arena, edit);
+        bool is_ttl = edit->part == PART_TTL || edit->part == PART_COLUMN_TTL;
+        if (command && !(is_ttl && has_ttl))
+            PUSH(arena, commands, command);
+        has_ttl |= command && is_ttl;
+    }
+    return commands;
 }
 
 static bool can_be_linked(const Plan *plan, const PlanEntry *entry)
 {
     const Candidate *candidate = entry->candidate;
+    EACH(i, entry->change.edits) {
+        if (!table_difference_keeps_parts(&entry->change.edits.items[i]))
+            return false;
+    }
     return candidate && !candidate->is_forced && !candidate->fault &&
-           change_is_alterable(&entry->change) && entry->change.by_hand.count == 0 &&
-           (!has_new_ttl(entry) || plan->catalog->alters_storage);
+           model_stores_rows(entry->model) && change_is_alterable(&entry->change) &&
+           entry->change.by_hand.count == 0 &&
+           (materializations(plan->arena, entry).count == 0 || plan->catalog->alters_storage);
 }
 
 /* Only in a pause do the published tables hold just what the snapshot of their input gives. A
@@ -48,13 +64,15 @@ void linking_choose(Plan *plan)
     }
 }
 
-void add_ttl_recalculation(Plan *plan, const PlanEntry *entry, const char *table)
+void add_materializations(Plan *plan, const PlanEntry *entry, const char *table)
 {
     static Setting no_wait = {"mutations_sync", "0"};
-    if (!entry->is_linked || !has_new_ttl(entry))
+    SqlList commands = entry->is_linked ? materializations(plan->arena, entry) : (SqlList){0};
+    if (commands.count == 0)
         return;
-    Sql sql = SQL_FORMAT(plan->arena, "ALTER TABLE ? MATERIALIZE TTL", plan_table(plan, table));
+    Sql sql = SQL_FORMAT(plan->arena, "ALTER TABLE ? ?", plan_table(plan, table),
+                         sql_join(plan->arena, &commands, LITERAL(", ")));
     workflow_add(&plan->workflow,
-                 plan_statement(plan, PHASE_REPLAY, "apply_ttl_of", entry->model->name, sql))
+                 plan_statement(plan, PHASE_REPLAY, "materialize", entry->model->name, sql))
         ->settings = (Settings){&no_wait, 1, 1};
 }

@@ -7,4 +7,4 @@
 void linking_choose(Plan *plan);
 
 /* A linked part still has the old TTL's times. Does nothing for any other entry. */
-void add_ttl_recalculation(Plan *plan, const PlanEntry *entry, const char *table);
+void add_materializations(Plan *plan, const PlanEntry *entry, const char *table);

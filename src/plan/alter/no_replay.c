@@ -51,6 +51,9 @@ static const char *obstacle_in_table(Arena *arena, const Change *change)
                 arena, "ALTER cannot apply '%s'",
                 table_diff_lines(arena, &(TableDiff){(TableDifference *)edit, 1, 1}).items[0]);
     }
+    if (change_column_in_use(change))
+        return text_format(arena, "a live view reads its column '%s'",
+                           change_column_in_use(change));
     const char *expiring = new_column_in_ttl(arena, model, table);
     if (expiring)
         return text_format(

@@ -30,6 +30,8 @@ static void add_fingerprint(Arena *arena, Baseline *baseline, const Model *model
     baseline->hash = fingerprint->hash;
     baseline->metadata = fingerprint->metadata;
     baseline->declared = &recorded->storage;
+    baseline->details = recorded->details;
+    baseline->compares_comments &= recorded->has_comments;
     baseline->refresh = recorded->refresh;
     baseline->quarantines = recorded->quarantines;
     baseline->query_since = recorded->query_since;
@@ -37,6 +39,7 @@ static void add_fingerprint(Arena *arena, Baseline *baseline, const Model *model
     if (recorded->relation && !text_equal(recorded->relation, model->relation)) {
         baseline->fault = "its last build was of another relation";
         baseline->declared = NULL;
+        baseline->details = (TableSpec){0};
     }
 }
 
@@ -57,6 +60,7 @@ Baseline baseline_in_place(Arena *arena, const Manifest *manifest, const Catalog
                          .fault = fault_in_place(arena, catalog, model),
                          .is_unreadable = catalog->fingerprints_error != NULL,
                          .table = relation,
+                         .compares_comments = latest && latest->hash && catalog->alters_storage,
                          .refresh = sql_text(model_refresh(arena, model)),
                          .quarantines = model->dead_letter_view != NULL};
     if (!baseline.flaw)
@@ -112,6 +116,7 @@ Baseline baseline_published(Arena *arena, const Catalog *catalog, const Model *m
         .hash = has_query ? hash_text(arena, query->query) : NULL,
         .table = model->kind->has_table ? published : NULL,
         .is_unedited = table && text_equal(table->fingerprint, relation_fingerprint(arena, model)),
+        .details = relation_details_read(arena, table ? table->query : ""),
         .refresh = sql_text(model_refresh(arena, model)),
         .quarantines = dead_letter_view != NULL};
     if (!baseline.flaw)

@@ -21,6 +21,8 @@ typedef struct {
      * taken to be as it was built, but for settings that an unedited model lacks. */
     const TableSpec *declared;
     bool is_unedited;
+    TableSpec details;      /* as they were declared; see table_with_details */
+    bool compares_comments; /* they are on record, and ALTER can change them */
 
     const char *refresh; /* as model_refresh gives it */
     bool quarantines;

@@ -50,8 +50,17 @@ static Settings settings_among(Arena *arena, const Settings *settings, const Set
     return kept;
 }
 
-/* The table as its build left it, as far as that can be told. `live` has only what a model can
- * declare. */
+static Columns with_derived(Arena *arena, Columns selected, const Columns *details)
+{
+    selected.capacity = selected.count;
+    EACH(i, *details) {
+        if (details->items[i].default_sql && !columns_find(&selected, details->items[i].name))
+            PUSH(arena, selected, details->items[i]);
+    }
+    return selected;
+}
+
+/* The table as its build left it, as far as that can be told, and without its details. */
 static TableSpec as_built(Arena *arena, const Change *change, TableSpec live)
 {
     const Baseline *baseline = &change->baseline;
@@ -62,10 +71,21 @@ static TableSpec as_built(Arena *arena, const Change *change, TableSpec live)
         return live;
     }
     TableSpec built = *baseline->declared;
-    built.columns = change->status == QUERY_UNCHANGED
-                        ? model->columns
-                        : columns_of_query(arena, baseline->sql, live.columns);
+    Columns selected = change->status == QUERY_UNCHANGED
+                           ? model->columns
+                           : columns_of_query(arena, baseline->sql, live.columns);
+    built.columns = with_derived(arena, selected, &baseline->details.columns);
     return built;
+}
+
+/* A comment that the project has or had is its own affair, even where it was never written. */
+static bool is_by_hand(const TableDifference *difference, const TableDifference *from_declared)
+{
+    if (!from_declared || difference->part == PART_OPTION)
+        return false;
+    if (table_difference_is_of_comment(difference))
+        return !difference->before && !from_declared->before;
+    return !(difference->part == PART_SETTING && text_equal(difference->name, GRANULARITY_SETTING));
 }
 
 /* What the model now declares too is not lost in a rebuild, and so is left out. */
@@ -83,9 +103,7 @@ static TableDiff find_alterations(Arena *arena, const Change *change, const Tabl
     TableDiff undeclared = altered.count > 0 ? table_diff(arena, declared, &live) : altered;
     EACH(i, altered) {
         const TableDifference *difference = &altered.items[i];
-        bool is_servers =
-            difference->part == PART_SETTING && text_equal(difference->name, GRANULARITY_SETTING);
-        if (!is_servers && table_diff_find(&undeclared, difference))
+        if (is_by_hand(difference, table_diff_find(&undeclared, difference)))
             PUSH(arena, found, *difference);
     }
     return found;
@@ -96,13 +114,18 @@ static void compare_tables(Arena *arena, Change *change)
 {
     Arena scratch = {0};
     TableSpec declared = model_table_spec(&scratch, change->model);
-    TableSpec whole = live_table_spec(&scratch, change->baseline.table, &declared);
-    TableSpec live = table_declarable_parts(&scratch, &whole);
-    TableSpec built = as_built(&scratch, change, live);
+    const Baseline *baseline = &change->baseline;
+    TableSpec live = live_table_spec(&scratch, baseline->table, &declared);
+    TableSpec plain = as_built(&scratch, change, live);
+    TableSpec built = table_with_details(&scratch, &plain, &baseline->details);
     TableDiff by_hand = find_alterations(&scratch, change, &built, &declared);
     /* A new query replaces the columns that are there, whoever made them. */
-    if (change->status != QUERY_UNCHANGED)
-        built.columns = live.columns;
+    if (change->status != QUERY_UNCHANGED) {
+        plain.columns = live.columns;
+        built = table_with_details(&scratch, &plain, &baseline->details);
+    }
+    if (!baseline->compares_comments)
+        built = table_with_comments(&scratch, &built, &declared);
     TableDiff edits = table_diff(&scratch, &built, &declared);
     change->by_hand = table_diff_copy(arena, &by_hand);
     change->edits = table_diff_copy(arena, &edits);
@@ -132,11 +155,29 @@ bool change_is_edit(const Change *change)
     return change->status == QUERY_CHANGED || change_is_of_table(change);
 }
 
+const char *change_column_in_use(const Change *change)
+{
+    const Relations *readers = &change->baseline.relation->readers;
+    Arena scratch = {0};
+    const char *found = NULL;
+    EACH(i, change->edits) {
+        const TableDifference *edit = &change->edits.items[i];
+        for (size_t j = 0; table_difference_is_of_derived(edit) && j < readers->count; j++) {
+            const char *query = readers->items[j]->query;
+            if (query &&
+                sql_mentions(sql_try_parse(&scratch, sql_parse_statement, query), edit->name))
+                found = edit->name;
+        }
+    }
+    arena_free(&scratch);
+    return found;
+}
+
 bool change_is_alterable(const Change *change)
 {
     return change->status == QUERY_UNCHANGED && baseline_is_sound(&change->baseline) &&
            !change->changes_refresh && !change->changes_row_policy &&
-           !table_diff_first_unalterable(&change->edits);
+           !table_diff_first_unalterable(&change->edits) && !change_column_in_use(change);
 }
 
 Strings change_table_lines(Arena *arena, const Change *change)
@@ -169,7 +210,8 @@ const char *new_column_in_ttl(Arena *arena, const Model *model, const Relation *
     const SqlNode *ttl = model->ttl ? sql_try_parse(arena, sql_parse_ttl, model->ttl) : NULL;
     SqlNodes names = ttl ? sql_column_names(arena, ttl) : (SqlNodes){0};
     EACH(i, names) {
-        if (!relation_column(table, names.items[i]->text))
+        const Column *column = columns_find(&model->table_columns, names.items[i]->text);
+        if (!relation_column(table, names.items[i]->text) && !(column && column->default_sql))
             return names.items[i]->text;
     }
     return NULL;

@@ -29,6 +29,10 @@ Change change_of(Arena *arena, const Model *model, Baseline baseline);
 bool change_is_of_table(const Change *change);
 bool change_is_edit(const Change *change);
 
+/* A derived column that is edited, and that a live view below the table reads; else NULL. That view
+ * would get other values, or fail. */
+const char *change_column_in_use(const Change *change);
+
 /* Whether the query is as it was, and ALTER can apply all that has changed, if anything has. */
 bool change_is_alterable(const Change *change);
 

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "plan/changes/details_record.h"
 #include "resource/render.h"
 
 static json_t *storage_json(Arena *arena, const Model *model)
@@ -24,16 +25,18 @@ static json_t *storage_json(Arena *arena, const Model *model)
 const char *fingerprint_metadata(Arena *arena, const Model *model, const char *project,
                                  const char *query_since)
 {
+    TableSpec table = model_table_spec(arena, model);
     json_t *relations = json_array();
     Objects objects = model_objects(arena, model, false);
     EACH(i, objects)
         json_array_append_new(relations, json_text(objects.items[i].name));
-    return json_to_line(arena, JSON_OBJECT({"stamped_for", json_text_if_any(project)},
-                                           {"query_since", json_text_if_any(query_since)},
-                                           {"pipeline", json_text(model->pipeline->name)},
-                                           {"kind", json_text(model->kind->name)},
-                                           {"relations", relations},
-                                           {"storage", storage_json(arena, model)}));
+    return json_to_line(arena,
+                        JSON_OBJECT({"stamped_for", json_text_if_any(project)},
+                                    {"query_since", json_text_if_any(query_since)},
+                                    {"pipeline", json_text(model->pipeline->name)},
+                                    {"kind", json_text(model->kind->name)},
+                                    {"relations", relations}, {"details", details_json(&table)},
+                                    {"storage", storage_json(arena, model)}));
 }
 
 /* A key is a list of expressions, or one. */
@@ -57,7 +60,9 @@ RecordedModel fingerprint_read(Arena *arena, const char *metadata)
          .ttl = json_get_text(arena, storage, "ttl")},
         json_get_text(arena, storage, "refresh"),
         json_object_get(storage, "on_row_error") != NULL,
-        json_get_text(arena, record, "query_since")};
+        json_get_text(arena, record, "query_since"),
+        details_read(arena, json_object_get(record, "details")),
+        json_object_get(record, "details") != NULL};
     const char *first = json_string_value(json_array_get(json_object_get(record, "relations"), 0));
     if (!model.relation && first)
         model.relation = text_copy(arena, first);
@@ -72,13 +77,32 @@ RecordedModel fingerprint_read(Arena *arena, const char *metadata)
     return model;
 }
 
+const char *relation_details(Arena *arena, const Model *model)
+{
+    TableSpec whole = model_table_spec(arena, model);
+    TableSpec table = table_with_comments(arena, &whole, &(TableSpec){0});
+    const char *details = json_to_line(arena, details_json(&table));
+    return text_equal(details, "{}") ? NULL : details;
+}
+
+TableSpec relation_details_read(Arena *arena, const char *details)
+{
+    json_t *parsed = json_loads(details, 0, NULL);
+    TableSpec table = details_read(arena, parsed);
+    json_decref(parsed);
+    return table;
+}
+
 const char *relation_fingerprint(Arena *arena, const Model *model)
 {
     Render how = {.arena = arena};
-    return hash_text(
-        arena, model->kind->has_table
-                   ? sql_text(render_table(&how, model->relation, model_table_spec(arena, model)))
-                   : sql_text(render_query(&how, model)));
+    TableSpec whole = model_table_spec(arena, model);
+    if (model->kind->has_table)
+        return hash_text(
+            arena, sql_text(render_table(&how, model->relation,
+                                         table_with_comments(arena, &whole, &(TableSpec){0}))));
+    const char *details = relation_details(arena, model);
+    return hash_text(arena, details ? details : sql_text(render_query(&how, model)));
 }
 
 /* The query is recorded in full, so only the schedule is left to notice. */

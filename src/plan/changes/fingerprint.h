@@ -15,6 +15,8 @@ typedef struct {
     const char *refresh;
     bool quarantines;
     const char *query_since; /* in UTC, if its older rows are of an earlier query; else NULL */
+    TableSpec details;
+    bool has_comments; /* an earlier release wrote none, whatever the model described */
 } RecordedModel;
 
 RecordedModel fingerprint_read(Arena *arena, const char *metadata);
@@ -22,3 +24,8 @@ RecordedModel fingerprint_read(Arena *arena, const char *metadata);
 /* For a virtual build: of the model's relation, and of its materialized view. */
 const char *relation_fingerprint(Arena *arena, const Model *model);
 const char *view_fingerprint(Arena *arena, const Model *model);
+
+/* What such a build records in the place of a table's query, or NULL; and what that says. A
+ * description alone is no reason to stage a model, so the comments are left out. */
+const char *relation_details(Arena *arena, const Model *model);
+TableSpec relation_details_read(Arena *arena, const char *details);

@@ -5,10 +5,11 @@ static SchemaChange worst_change_of_columns(const TableDiff *edits)
     SchemaChange worst = SCHEMA_SAME;
     EACH(i, *edits) {
         const TableDifference *edit = &edits->items[i];
-        SchemaChange own = edit->part != PART_COLUMN ? SCHEMA_SAME
-                           : !edit->before           ? SCHEMA_ADDED
-                           : !edit->after            ? SCHEMA_REMOVED
-                                                     : SCHEMA_RETYPED;
+        SchemaChange own = edit->part != PART_COLUMN && !table_difference_is_of_derived(edit)
+                               ? SCHEMA_SAME
+                           : !edit->before ? SCHEMA_ADDED
+                           : !edit->after  ? SCHEMA_REMOVED
+                                           : SCHEMA_RETYPED;
         worst = own > worst ? own : worst;
     }
     return worst;

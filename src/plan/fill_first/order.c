@@ -113,7 +113,7 @@ static void add_wave(Filling *filling, size_t wave)
         if (!entry->root || entry->wave != wave)
             continue;
         add_kept_history_copy(plan, entry);
-        add_ttl_recalculation(plan, entry, shadow_of(plan, entry)->relation);
+        add_materializations(plan, entry, shadow_of(plan, entry)->relation);
         if (entry->root == entry && !entry->handover)
             add_first_pull(plan, entry);
         else if (entry->root == entry && handover_has_history(entry->handover))

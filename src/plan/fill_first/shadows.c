@@ -59,7 +59,8 @@ void add_shadow_twin(Plan *plan, const PlanEntry *entry, const char *name)
     Render how = plan_render(plan);
     if (twin.kind->has_table)
         how.engine = placement_engine_for(plan, twin.engine, entry->model->relation);
-    how.comment = stamp_text(plan->arena, plan->catalog->claims, entry->model->relation);
+    how.comment = stamp_described(plan->arena, plan->catalog->claims, entry->model->relation,
+                                  twin.description);
     add_object(plan, how, &objects.items[0], "prepare_shadow_of");
 }
 

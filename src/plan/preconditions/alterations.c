@@ -10,27 +10,73 @@ static const char *header_string(Arena *arena, const char *sql)
                        text_replace(arena, text_replace(arena, sql, "\\", "\\\\"), "\"", "\\\""));
 }
 
-/* What in a model's header would give its table the same, for the parts that have a key. */
-static Strings header_entries(Arena *arena, const TableDiff *altered)
+/* "codec "ZSTD(3)"" and the like, for a column's entry; NULL if the difference is in no such key.
+ */
+static const char *column_entry(Arena *arena, const TableDifference *difference,
+                                const Relation *table)
 {
-    Strings entries = {0}, settings = {0};
-    EACH(i, *altered) {
-        const TableDifference *difference = &altered->items[i];
-        const char *value = difference->after;
-        if (difference->part == PART_TTL)
+    const char *value = difference->after;
+    const Column *column = relation_column(table, difference->name);
+    if (table_difference_is_of_derived(difference))
+        return text_format(arena, "type %s, %s %s", header_string(arena, column->type),
+                           column_kind_keys[column->kind],
+                           header_string(arena, column->default_sql));
+    if (difference->part == PART_COLUMN_COMMENT)
+        return text_format(arena, "description %s", value);
+    if (difference->part != PART_COLUMN_CODEC && difference->part != PART_COLUMN_TTL)
+        return NULL;
+    return text_format(arena, "%s %s", difference->part == PART_COLUMN_TTL ? "ttl" : "codec",
+                       header_string(arena, value));
+}
+
+/* What in a model's header would give its table the same, or NULL. */
+static const char *header_entry(Arena *arena, const TableDifference *difference,
+                                const Relation *table)
+{
+    const char *name = difference->name, *value = difference->after;
+    if (difference->part == PART_SETTING)
+        return text_format(arena, "%s %s", name,
+                           !value           ? "default"
+                           : *value == '\'' ? header_string(arena, value)
+                                            : value);
+    if (!value)
+        return difference->part == PART_TTL ? "retention false" : NULL;
+    if (difference->part == PART_TTL || difference->part == PART_SAMPLE_BY)
+        return text_format(arena, "%s %s", difference->part == PART_TTL ? "ttl" : "sample_by",
+                           header_string(arena, value));
+    if (difference->part == PART_INDEX || difference->part == PART_PROJECTION)
+        return text_format(arena, "%s %s", name, header_string(arena, value));
+    const char *keys = name ? column_entry(arena, difference, table) : NULL;
+    return keys ? text_format(arena, "%s (%s)", name, keys) : NULL;
+}
+
+/* The header's mapping that holds such entries, or NULL for the header itself. */
+static const char *mapping_of(TablePart part)
+{
+    return part == PART_SETTING          ? "settings"
+           : part == PART_INDEX          ? "indexes"
+           : part == PART_PROJECTION     ? "projections"
+           : part <= PART_COLUMN_COMMENT ? "columns"
+                                         : NULL;
+}
+
+static Strings header_entries(Arena *arena, const Change *change)
+{
+    static const char *const mappings[] = {NULL, "settings", "columns", "indexes", "projections"};
+    Strings entries = {0};
+    for (size_t i = 0; i < COUNT(mappings); i++) {
+        Strings inner = {0};
+        EACH(j, change->by_hand) {
+            const TableDifference *difference = &change->by_hand.items[j];
+            const char *entry = header_entry(arena, difference, change->baseline.table);
+            if (entry && text_equal(mapping_of(difference->part), mappings[i]))
+                PUSH(arena, inner, entry);
+        }
+        const char *text = strings_join(arena, &inner, ", ");
+        if (inner.count > 0)
             PUSH(arena, entries,
-                 value ? text_format(arena, "ttl %s", header_string(arena, value))
-                       : "retention false");
-        if (difference->part == PART_SETTING)
-            PUSH(arena, settings,
-                 text_format(arena, "%s %s", difference->name,
-                             !value           ? "default"
-                             : *value == '\'' ? header_string(arena, value)
-                                              : value));
+                 mappings[i] ? text_format(arena, "%s (%s)", mappings[i], text) : text);
     }
-    if (settings.count > 0)
-        PUSH(arena, entries,
-             text_format(arena, "settings (%s)", strings_join(arena, &settings, ", ")));
     return entries;
 }
 
@@ -53,12 +99,12 @@ static const char *keeping_hint(const Plan *plan, const Change *change)
     const TableDiff *altered = &change->by_hand;
     bool has_columns = false, has_others = false;
     EACH(i, *altered) {
-        TablePart part = altered->items[i].part;
+        bool has_key = header_entry(arena, &altered->items[i], change->baseline.table) != NULL;
         bool is_of_columns = table_difference_is_of_columns(&altered->items[i]);
-        has_columns |= is_of_columns;
-        has_others |= !is_of_columns && part != PART_TTL && part != PART_SETTING;
+        has_columns |= is_of_columns && !has_key;
+        has_others |= !is_of_columns && !has_key;
     }
-    Strings entries = header_entries(arena, altered), parts = {0};
+    Strings entries = header_entries(arena, change), parts = {0};
     if (entries.count > 0)
         PUSH(arena, parts,
              text_format(arena, "put %s in the model's header%s",

@@ -74,7 +74,8 @@ static void find_leftovers(LiveCheck *check)
 static bool takes_column_away(const Change *change)
 {
     EACH(i, change->edits) {
-        if (change->edits.items[i].part == PART_COLUMN && change->edits.items[i].before)
+        if (table_difference_is_of_columns(&change->edits.items[i]) &&
+            change->edits.items[i].before)
             return true;
     }
     return false;

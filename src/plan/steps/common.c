@@ -26,13 +26,26 @@ void add_all_table_drop(Workflow *workflow, const Catalog *catalog, Phase phase,
         add_drop(workflow, catalog, phase, all->name);
 }
 
+/* Those that `*` leaves out, each after a comma. */
+static Sql hidden_columns(Arena *arena, const Relation *table)
+{
+    SqlBuf names = {.arena = arena};
+    for (size_t i = 0; table && i < table->columns.count; i++) {
+        if (table->columns.items[i].kind != COLUMN_STORED)
+            SQL(&names, ", ?", NAME(table->columns.items[i].name));
+    }
+    return sql_built(&names);
+}
+
 /* The Distributed table names the version itself, so no query mixes two while the nodes switch. */
 void add_binding(Workflow *workflow, const Catalog *catalog, const char *name, const char *physical)
 {
     Arena *arena = workflow->arena;
     const char *cluster = topology_cluster(&catalog->topology);
-    Sql sql = SQL_FORMAT(arena, "CREATE OR REPLACE VIEW ? AS SELECT * FROM ?",
-                         target_table(catalog, name), target_table(catalog, physical));
+    Sql sql = SQL_FORMAT(arena, "CREATE OR REPLACE VIEW ? AS SELECT *? FROM ?",
+                         target_table(catalog, name),
+                         hidden_columns(arena, catalog_relation(catalog, physical)),
+                         target_table(catalog, physical));
     workflow_add(workflow, statement_new(workflow, PHASE_REALIZATION, "publish", name, sql));
     if (relation_is(catalog_relation(catalog, physical), "View"))
         add_all_table_drop(workflow, catalog, PHASE_TEARDOWN, name);

@@ -33,7 +33,8 @@ void object_rows_add(Arena *arena, SqlList *rows, const Candidate *candidate, co
                             physical_name(arena, object->name, id), model->name, is_root && i == 0,
                             i == 0 ? relation_fingerprint(arena, model)
                                    : view_fingerprint(arena, model),
-                            object->type == OBJECT_TABLE ? NULL : sql_text(candidate->change.sql)});
+                            object->type == OBJECT_TABLE ? relation_details(arena, model)
+                                                         : sql_text(candidate->change.sql)});
     }
 }
 

@@ -36,7 +36,8 @@ static void add_creation(Plan *plan, const Object *object)
     const Model *model = object->model;
     Render how = plan_render(plan);
     how.engine = object->type == OBJECT_TABLE ? placement_engine(plan, model->engine) : NULL;
-    how.comment = stamp_text(plan->arena, plan->catalog->claims, object->name);
+    how.comment =
+        stamp_described(plan->arena, plan->catalog->claims, object->name, model->description);
     how.replaces = how.is_filled = plan->fills_first;
     Statement creation = creation_statement(plan, PHASE_REALIZATION, "realize", object->name,
                                             object->create(&how, object));

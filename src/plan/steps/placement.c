@@ -41,6 +41,7 @@ bool placement_needs_macros(const Plan *plan, const char *declared)
 {
     const Topology *topology = &plan->catalog->topology;
     return topology->cluster && topology->kind == DATABASE_LOCAL &&
+           !engine_stores_nothing(plan->arena, declared) &&
            (topology->has_replicas || engine_is_replicated(declared));
 }
 
@@ -57,7 +58,7 @@ Sql placement_engine_for(const Plan *plan, const char *declared, const char *tab
                        (has_path && text_starts_with(declared, "Replicated")));
     bool is_automatic = topology->kind != DATABASE_LOCAL &&
                         (topology->has_replicas || engine_is_replicated(declared));
-    if (!names_path && !is_automatic)
+    if ((!names_path && !is_automatic) || engine_stores_nothing(arena, declared))
         return sql_parsed(declared);
 
     SqlList arguments = {0};

@@ -69,7 +69,7 @@ static bool has_more_than_columns(const Relation *relation)
 {
     Arena scratch = {0};
     TableSpec whole = live_table_spec(&scratch, relation, &(TableSpec){0});
-    TableSpec plain = table_declarable_parts(&scratch, &whole);
+    TableSpec plain = table_with_details(&scratch, &whole, &(TableSpec){0});
     bool has_more = table_diff(&scratch, &plain, &whole).count > 0;
     arena_free(&scratch);
     return has_more;

@@ -33,7 +33,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl>=7.80 jansson yaml-0.1 libcrypto rdkafka
-  libmicrohttpd)
+  libmicrohttpd protobuf)
 
 include(cmake/pages.cmake)
 include(cmake/assets.cmake)

@@ -79,7 +79,7 @@ test-threads: engine
 	$(call build,threads,test_programs,-DCMAKE_BUILD_TYPE=Debug -DSTB_SANITIZE_THREADS=ON)
 	STB_BUILD=build/threads $(PYTEST) -m "threads$(OTHERS)"
 
-test-kafka: test-programs build/kafka
+test-kafka: test-programs build/kafka build/kafka-clients
 	STB_BUILD=build/release STB_KAFKA_JARS="$(CURDIR)/build/kafka" $(PYTEST) -m kafka tests/e2e
 
 test-ui: test-programs build/browser
@@ -106,6 +106,13 @@ build/kafka: tests/kafka/pom.xml
 		org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
 		-DoutputDirectory="$(CURDIR)/$@.new"
 	@mv $@.new $@
+
+build/kafka-clients: tests/kafka/requirements.txt
+	@scripts/install-packages kafka
+	@echo "Installing Confluent's serializers..."
+	@$(PYTHON) -m venv $@
+	@$@/bin/pip install --quiet -r $< || { rm -rf $@; exit 1; }
+	@touch $@
 
 # Together, since the takeover mostly waits while the clone is compiled.
 test-release: engine package build/streambuild
@@ -155,7 +162,7 @@ fuzz:
 	@scripts/install-packages build lint
 	tests/fuzz/run
 
-bench: engine build/kafka build/streambuild
+bench: engine build/kafka build/kafka-clients build/streambuild
 	@scripts/install-packages test bench
 	STB_ORIGINAL="$(CURDIR)/build/streambuild/bin/stb" STB_KAFKA_JARS="$(CURDIR)/build/kafka" \
 		PYTHONPATH=tests/e2e $(PYTHON) tests/bench/run.py $(PARTS)

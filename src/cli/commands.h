@@ -17,6 +17,7 @@ extern const Command plan_command, build_command, query_command, unlock_command;
 extern const Command deployment_list_command, deployment_show_command, deployment_diff_command,
     deployment_audit_command, deployment_promote_command, deployment_rollback_command,
     deployment_discard_command;
+extern const Command source_schema_command, dead_letters_retry_command;
 extern const Command janitor_command, doctor_command, repair_active_view_command, reconcile_command;
 extern const Command engine_install_command, engine_start_command, engine_stop_command,
     engine_status_command;

@@ -21,6 +21,8 @@ static const Command *const commands[] = {
     &dev_command,
     &query_command,
     &discover_command,
+    &source_schema_command,
+    &dead_letters_retry_command,
     &deployment_list_command,
     &deployment_show_command,
     &deployment_diff_command,

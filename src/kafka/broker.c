@@ -294,7 +294,8 @@ static bool add_stamp(Arena *arena, MessageStamps *stamps, const rd_kafka_messag
     if (!message->err && message->len > 0)
         PUSH(arena, *stamps,
              (MessageStamp){message->offset, rd_kafka_message_timestamp(message, NULL),
-                            hash_bytes(arena, message->payload, message->len)});
+                            hash_bytes(arena, message->payload, message->len),
+                            text_copy_bytes(arena, message->payload, message->len)});
     return message->err || stamps->count == limit;
 }
 

@@ -40,6 +40,7 @@ const char *broker_rewind(Broker *broker);
 typedef struct {
     int64_t offset, timestamp_ms; /* the second is -1 if it has none */
     const char *digest;           /* of its bytes; see hash_bytes */
+    const char *text;             /* its bytes, up to the first NUL */
 } MessageStamp;
 typedef LIST(MessageStamp) MessageStamps;
 

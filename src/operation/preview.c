@@ -7,6 +7,7 @@
 #include "compile/statements.h"
 #include "execute/settings_check.h"
 #include "kafka/broker.h"
+#include "operation/registry_check.h"
 #include "operation/send_probes.h"
 #include "plan/codes.h"
 #include "plan/cutover.h"
@@ -105,7 +106,8 @@ Plan *preview_plan(Client *client, Diags *diags, const Manifest *manifest,
     Plan *plan = catalog ? plan_with_data(&data, diags, manifest, catalog, named) : NULL;
     if (!plan)
         settings_warn_of_risk(client, diags);
-    if (!plan || !settings_review_plan(client, diags, plan) || !analyse(client, diags, plan))
+    if (!plan || !settings_review_plan(client, diags, plan) || !analyse(client, diags, plan) ||
+        !registry_check(diags, plan))
         return NULL;
     return plan;
 }

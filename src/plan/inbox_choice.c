@@ -5,6 +5,7 @@
 #include "plan/changes/source_state.h"
 #include "plan/codes.h"
 #include "resource/inbox.h"
+#include "resource/message_sql.h"
 
 #include <string.h>
 
@@ -15,7 +16,8 @@ static const char *why_irreplaceable(Arena *arena, const SourcePlan *source_plan
         const Setting *live = &source_plan->kafka_table->settings.items[i];
         if (text_equal(live->name, "kafka_keeper_path"))
             return "it keeps its offsets in Keeper";
-        if (strstr(live->value, "[HIDDEN]") && !text_equal(live->name, "kafka_broker_list") &&
+        if (strstr(live->value, HIDDEN) && !text_equal(live->name, "kafka_broker_list") &&
+            !text_equal(live->name, REGISTRY_SETTING) &&
             !settings_find(&source_plan->source->kafka.settings, live->name))
             return text_format(arena, "its %s is hidden, and the project does not give it",
                                live->name);

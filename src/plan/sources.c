@@ -42,6 +42,28 @@ static void refuse_object(Diags *diags, const Source *source, const char *name, 
               "a build never replaces it; correct it or drop it yourself, or rename the source");
 }
 
+/* Only what the author asked for is compared: a table from before a default is no mistake. */
+static void warn_of_other_storage(Plan *plan, const Source *source, const Relation *live)
+{
+    Arena *arena = plan->arena;
+    Strings parts = {0};
+    if (value_at(source->definition, "storage.partition_by") &&
+        !sql_keys_equal(live->partition_by, source->kafka.partition_by))
+        PUSH(arena, parts, "partition_by");
+    Settings wanted = settings_merge(arena, value_at(source->definition, "storage.settings"), NULL);
+    EACH(i, wanted) {
+        const char *found = settings_find(&live->settings, wanted.items[i].name);
+        if (!found || !setting_values_equal(found, wanted.items[i].value))
+            PUSH(arena, parts, wanted.items[i].name);
+    }
+    if (parts.count > 0)
+        plan_warn(
+            plan, NULL, CODE_LANDING_STORAGE_DIFFERS, live->name,
+            "'%s' differs from the 'storage' of source '%s' in %s; a build leaves it as it is",
+            live->name, source->name, text_name_list(arena, &parts))
+            ->hint = "'storage' is for a new landing table; ALTER TABLE can change most settings";
+}
+
 static void check_objects(Plan *plan, Diags *diags, SourcePlan *source_plan)
 {
     const Source *source = source_plan->source;
@@ -93,7 +115,8 @@ static void check_settings(Plan *plan, Diags *diags, SourcePlan *source_plan)
     source_plan->drifted_settings = source_drifted_settings(plan->catalog, source);
     if (source_plan->drifted_settings.count == 0)
         return;
-    if (plan->request.changed && !plan->request.start_time) {
+    if ((plan->request.changed || source_only_gains_fields(plan->catalog, source)) &&
+        !plan->request.start_time) {
         source_plan->is_recreated = true;
         return;
     }
@@ -207,6 +230,11 @@ void source_plans_find(Plan *plan, Diags *diags)
     EACH(i, plan->watched)
         add_source_plan(plan, diags, plan->watched.items[i]);
     warn_of_stuck_consumers(plan);
+    EACH(i, plan->project->sources) {
+        const Source *source = plan->project->sources.items[i];
+        if (source_is_managed(source) && catalog_relation(plan->catalog, source->relation))
+            warn_of_other_storage(plan, source, catalog_relation(plan->catalog, source->relation));
+    }
 }
 
 /* The models' old views go before that, with a drain in the place of a pause. */

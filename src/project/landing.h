@@ -1,14 +1,23 @@
-/* landing.h: the columns of a Kafka source's landing table. Existing warehouses hold such tables,
- * so the names, the order and the types can never change. */
+/* landing.h: a Kafka source's landing table. Existing warehouses hold such tables, so the names,
+ * the order and the types of its columns can never change. How it is stored can. */
 #pragma once
 
-#include "sql/quote.h"
+#include "project/keys.h"
+#include "sql/settings.h"
 
 typedef struct {
     const char *name;
     Sql type;
-    Sql filled_from; /* an expression over the Kafka table */
+    const char *codec;
+    Sql filled_from; /* an expression over the Kafka table; NULL for the message itself */
 } LandingColumn;
 
 /* Ends with a zeroed row. */
 extern const LandingColumn landing_columns[];
+
+extern const Key landing_storage_keys[];
+
+/* Each takes the source's checked `storage` and what its TTL is made from; both may be NULL. A
+ * typed retention gives partitions that expire whole. */
+const char *landing_partition_key(Diags *diags, const Value *storage, const Value *expiry);
+Settings landing_settings(Arena *arena, const Value *storage, const Value *expiry);

@@ -27,7 +27,6 @@ enum {
 };
 
 static const char *const kind_names[] = {"kafka", "stream_table", "postgres", NULL};
-static const char *const formats[] = {"JSONAsString", NULL};
 static const char *const refresh_units[] = {"SECOND", "MINUTE", "HOUR", "DAY"};
 
 bool boundary_uses_role(BoundaryMode mode, Role role)
@@ -96,7 +95,13 @@ static const Key source_keys[] = {
     {"topic", KEY_TEXT, .required = true, .interpolated = true, .only = KAFKA},
     {"broker_list", KEY_TEXT, .interpolated = true, .only = KAFKA},
     {"consumer_group", KEY_TEXT, .interpolated = true, .only = KAFKA},
-    {"format", KEY_CHOICE, .interpolated = true, .only = KAFKA, .choices = formats},
+    {"format", KEY_CHOICE, .interpolated = true, .only = KAFKA, .choices = message_format_names},
+    {"schema_registry", KEY_TABLE, .interpolated = true, .only = KAFKA,
+     .keys = schema_registry_keys},
+    {"schema_file", KEY_TEXT, .interpolated = true, .only = KAFKA},
+    {"message", KEY_TEXT, .interpolated = true, .only = KAFKA},
+    {"confluent_framing", KEY_BOOL, .only = KAFKA},
+    {"storage", KEY_TABLE, .interpolated = true, .only = KAFKA, .keys = landing_storage_keys},
     {"settings", KEY_MAP, .interpolated = true, .named = true, .only = KAFKA,
      .each = &setting_value_key},
     {"lookup_settings", KEY_MAP, .interpolated = true, .named = true, .only = KAFKA,
@@ -106,7 +111,7 @@ static const Key source_keys[] = {
      .keys = landing_retention_keys},
     {"table_name", KEY_TEXT, .required = true, .interpolated = true, .only = ADOPTED,
      .check = check_bare_table},
-    {"schema", KEY_MAP, .interpolated = true, .not_empty = true, .only = ADOPTED,
+    {"schema", KEY_MAP, .interpolated = true, .not_empty = true, .only = STREAMING,
      .each = &text_item_key},
     {"host", KEY_TEXT, .required = true, .interpolated = true, FOR_POSTGRES},
     {"port", KEY_PORT, FOR_POSTGRES},
@@ -142,20 +147,32 @@ static const char *consumer_group(Arena *arena, const Config *config, const Sour
     return text_format(arena, "%s_%s", base, text_replace(arena, config->database, "-", "_"));
 }
 
-static void refuse_fixed_settings(Diags *diags, const Value *settings)
+static void refuse_fixed_settings(Diags *diags, const Value *settings, MessageFormat format)
 {
-    static const Setting fixed[] = {
-        {"kafka_broker_list", "broker_list"},
-        {"kafka_topic_list", "topic"},
-        {"kafka_group_name", "consumer_group"},
-        {"kafka_format", "format"},
+    enum { ALL = -1 };
+    static const struct {
+        const char *name, *key;
+        int format;
+    } fixed[] = {
+        {"kafka_broker_list", "broker_list", ALL},
+        {"kafka_topic_list", "topic", ALL},
+        {"kafka_group_name", "consumer_group", ALL},
+        {"kafka_format", "format", ALL},
+        {"format_avro_schema_registry_url", "schema_registry", FORMAT_AVRO},
+        {"input_format_avro_allow_missing_fields", "schema", FORMAT_AVRO},
+        {"input_format_protobuf_flatten_google_wrappers", "schema", FORMAT_PROTOBUF},
+        {"kafka_schema", "schema_file", FORMAT_PROTOBUF},
+        {"format_schema", "schema_file", FORMAT_PROTOBUF},
+        {"format_schema_source", "schema_file", FORMAT_PROTOBUF},
+        {"format_schema_message_name", "message", FORMAT_PROTOBUF},
+        {"kafka_schema_registry_skip_bytes", "confluent_framing", FORMAT_PROTOBUF},
     };
     for (size_t i = 0; i < COUNT(fixed); i++) {
         const Entry *entry = value_entry(settings, fixed[i].name);
-        if (entry)
+        if (entry && (fixed[i].format == ALL || fixed[i].format == (int)format))
             diag_hint(diag_error(diags, CODE_KEY_CONFLICT, entry->key_span,
                                  "'settings' cannot hold '%s'", entry->key),
-                      "use the source's key '%s'", fixed[i].value);
+                      "use the source's key '%s'", fixed[i].key);
     }
 }
 
@@ -184,7 +201,7 @@ static Settings read_lookup_settings(Arena *arena, const Config *config, const V
     return settings;
 }
 
-static void read_kafka(Diags *diags, const Config *config, Source *source)
+static void read_kafka(Diags *diags, const Config *config, Source *source, bool needs_schema)
 {
     Arena *arena = diags->arena;
     const Value *map = source->definition, *brokers = value_at(map, "broker_list");
@@ -195,7 +212,8 @@ static void read_kafka(Diags *diags, const Config *config, Source *source)
                              "source '%s' needs 'broker_list'", source->name),
                   "give it here, or as 'kafka_broker_list' under [defaults] in the project file");
     read_mode(diags, source, BOUNDARY_CURSOR, "offsets, timestamp or landed_at");
-    refuse_fixed_settings(diags, value_at(map, "settings"));
+    source->kafka.decoding = decoding_read(diags, config->root, map, needs_schema);
+    refuse_fixed_settings(diags, value_at(map, "settings"), source->kafka.decoding.format);
 
     source->relation = text_format(arena, "raw__%s", source->name);
     for (Role role = 0; role < ROLE_CURSOR; role++)
@@ -207,7 +225,6 @@ static void read_kafka(Diags *diags, const Config *config, Source *source)
     source->kafka.broker_list = value_text(brokers, "", "");
     source->kafka.topic = value_text(map, "topic", "");
     source->kafka.samples = value_texts(arena, value_at(map, "sample_messages"));
-    source->kafka.format = formats[0];
     source->kafka.group = consumer_group(arena, config, source);
     source->kafka.settings = settings_merge(arena, value_at(map, "settings"), NULL);
     warn_of_early_commits(diags, value_at(map, "settings"), &source->kafka.settings);
@@ -219,6 +236,9 @@ static void read_kafka(Diags *diags, const Config *config, Source *source)
         source->kafka.ttl = retention_landing_ttl(arena, source->expiry);
     else if (value_is(source->expiry, VALUE_STRING))
         source->kafka.ttl = source->expiry->text;
+    const Value *storage = value_at(map, "storage");
+    source->kafka.partition_by = landing_partition_key(diags, storage, source->expiry);
+    source->kafka.table_settings = landing_settings(arena, storage, source->expiry);
 }
 
 static void read_schema(Diags *diags, Source *source)
@@ -308,7 +328,8 @@ static void read_name(Diags *diags, const Config *config, Macros *macros, Source
     }
 }
 
-static Source *read_source(Diags *diags, const Config *config, Macros *macros, const Value *entry)
+static Source *read_source(Diags *diags, const Config *config, Macros *macros, const Value *entry,
+                           bool needs_schema)
 {
     static const Key kind_key = {"kind", KEY_CHOICE, .interpolated = true, .choices = kind_names};
     Reader reader = {.diags = diags, .variables = config->variables};
@@ -331,7 +352,7 @@ static Source *read_source(Diags *diags, const Config *config, Macros *macros, c
     const Value *freshness = value_at(source->definition, "freshness");
     source->freshness = freshness ? freshness_read(diags, freshness) : config->freshness;
     if (source->kind == SOURCE_KAFKA)
-        read_kafka(diags, config, source);
+        read_kafka(diags, config, source, needs_schema);
     else if (source->kind == SOURCE_STREAM_TABLE)
         read_adopted(diags, config, source);
     else
@@ -356,7 +377,7 @@ static const Value *read_file(Diags *diags, const Config *config, const char *pa
     return value_at(keys_read(&reader, tree, file_keys), "sources");
 }
 
-Sources sources_load(Diags *diags, const Config *config, Macros *macros)
+static Sources load(Diags *diags, const Config *config, Macros *macros, bool needs_schema)
 {
     Sources sources = {0};
     Strings paths = files_below(diags, config->root, "sources");
@@ -374,14 +395,25 @@ Sources sources_load(Diags *diags, const Config *config, Macros *macros)
         sources.is_partial |= !value_is_valid(list);
         for (size_t j = 0; list && j < list->entries.count; j++) {
             const Value *entry = list->entries.items[j].value;
-            Source *source =
-                value_is_valid(entry) ? read_source(diags, config, macros, entry) : NULL;
+            Source *source = value_is_valid(entry)
+                                 ? read_source(diags, config, macros, entry, needs_schema)
+                                 : NULL;
             if (source)
                 PUSH(diags->arena, sources.list, source);
             sources.is_partial |= !source;
         }
     }
     return sources;
+}
+
+Sources sources_load(Diags *diags, const Config *config, Macros *macros)
+{
+    return load(diags, config, macros, true);
+}
+
+Sources sources_load_without_schemas(Diags *diags, const Config *config, Macros *macros)
+{
+    return load(diags, config, macros, false);
 }
 
 Subscription source_subscription(const Source *source)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "project/config.h"
+#include "project/decoding.h"
 #include "project/macros.h"
 #include "schema/table_spec.h"
 #include "sql/type_facts.h"
@@ -47,11 +48,14 @@ typedef struct {
     Columns columns;               /* of the landing table, or as declared; empty if unknown */
     struct {
         const char *table, *view; /* kafka__<name>, mv__<name> */
-        const char *broker_list, *topic, *format;
+        const char *broker_list, *topic;
+        Decoding decoding;
         const char *group;        /* the whole name, with the database */
         Settings settings;        /* the extra ones, sorted; plain values, not SQL literals */
         Settings lookup_settings; /* librdkafka's properties, for our own client alone */
         const char *ttl;          /* of the landing table, or NULL */
+        const char *partition_by; /* of a new landing table, or NULL */
+        Settings table_settings;  /* the same; each value is SQL */
         Strings samples;          /* messages for a new landing table on the embedded engine */
     } kafka;
     struct {
@@ -75,6 +79,9 @@ typedef struct {
 
 /* Reads the files in sources/. */
 Sources sources_load(Diags *diags, const Config *config, Macros *macros);
+
+/* The same for someone who has yet to write a Kafka source's `schema`: none is needed or read. */
+Sources sources_load_without_schemas(Diags *diags, const Config *config, Macros *macros);
 
 /* Whether the rows of a source in this mode are located by this role. */
 bool boundary_uses_role(BoundaryMode mode, Role role);

@@ -69,8 +69,9 @@ static Sql render_landing(const Render *render, const Source *source)
                       qualified(render, source, INBOX_TABLE));
 }
 
-/* The payload must be valid JSON, so bytes that are no text are there a second time, encoded. A
- * batch comes again for as long as a model throws on it, so known letters are left out. */
+/* The payload has all that a retry needs to land the message. It must be valid JSON, so bytes that
+ * are no text are there a second time, encoded. A batch comes again for as long as a model throws
+ * on it, so known letters are left out. */
 static Sql render_unreadable(const Render *render, const Source *source)
 {
     Sql inbox = qualified(render, source, INBOX_TABLE);
@@ -83,6 +84,10 @@ static Sql render_unreadable(const Render *render, const Source *source)
         "  toJSONString(map('kafka_topic', kafka_topic, 'kafka_key', toValidUTF8(kafka_key),\n"
         "    'kafka_value', toValidUTF8(kafka_value),\n"
         "    'kafka_value_hex', if(isValidUTF8(kafka_value), NULL, hex(kafka_value)),\n"
+        "    'kafka_key_hex', if(isValidUTF8(kafka_key), NULL, hex(kafka_key)),\n"
+        "    'kafka_headers_hex', nullIf(arrayStringConcat(arrayMap(\n"
+        "      (name, value) -> concat(hex(name), ':', hex(value)),\n"
+        "      kafka_header_keys, kafka_header_values), ','), ''),\n"
         "    'kafka_timestamp', toString(kafka_timestamp, 'UTC'), 'error', toValidUTF8(error))) AS "
         "payload,\n"
         "  kafka_partition, kafka_offset, now64(3) AS quarantined_at\n"
@@ -113,15 +118,6 @@ Sql render_inbox_consumer(const Render *render, const Source *source)
 
 Sql render_inbox_view(const Render *render, const Source *source)
 {
-    SqlBuf out = {.arena = render->arena};
-    SQL(&out, "CREATE MATERIALIZED VIEW ? TO ? AS\nSELECT", render_name(render, source->kafka.view),
-        qualified(render, source, INBOX_TABLE));
-    for (const LandingColumn *column = landing_columns; column->name; column++)
-        SQL(&out, "\n  ? AS ?,",
-            text_equal(column->name, VALUE_COLUMN)
-                ? LITERAL("if(_error = '', message, _raw_message)")
-                : column->filled_from,
-            NAME(column->name));
-    SQL(&out, "\n  _error AS error\nFROM ?", render_name(render, source->kafka.table));
-    return sql_built(&out);
+    return render_consumer_view(render, source, inbox_name(render->arena, source, INBOX_TABLE),
+                                true);
 }

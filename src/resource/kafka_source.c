@@ -2,6 +2,7 @@
 #include "resource/all_table.h"
 #include "resource/inbox.h"
 #include "resource/kafka_ddl.h"
+#include "resource/message_sql.h"
 #include "resource/render.h"
 #include "resource/source_kind.h"
 
@@ -63,6 +64,11 @@ static void add_secrets(Arena *arena, const Source *source, Strings *secrets)
 {
     if (strchr(source->kafka.broker_list, '@'))
         PUSH(arena, *secrets, source->kafka.broker_list);
+    const char *password = source->kafka.decoding.registry.password;
+    if (password && *password) {
+        PUSH(arena, *secrets, message_url_part(arena, password));
+        PUSH(arena, *secrets, password);
+    }
     add_secret_settings(arena, secrets, &source->kafka.settings);
     add_secret_settings(arena, secrets, &source->kafka.lookup_settings);
 }

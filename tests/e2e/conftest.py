@@ -13,6 +13,8 @@ from rig.cluster import ClusterDatabase, ClusterSite, VirtualClusterSite, start_
 from rig.dev import Dev
 from rig.project import Project
 from rig.proxy import Proxy
+from rig.registry import PASSWORD, Registry
+from rig.serializers import Serializers
 from rig.site import Site
 from rig.virtual import VirtualSite
 from rig.warehouse import Database, Server
@@ -173,6 +175,22 @@ def topic(broker):
     topic = broker.topic()
     yield topic
     topic.stop()
+
+
+@pytest.fixture
+def registry(monkeypatch):
+    monkeypatch.setenv("REGISTRY_SECRET", PASSWORD)
+    registry = Registry()
+    yield registry
+    registry.stop()
+
+
+@pytest.fixture
+def serializers(registry):
+    """For tests that are marked `apache_kafka`."""
+    serializers = Serializers(registry)
+    yield serializers
+    serializers.stop()
 
 
 @pytest.fixture

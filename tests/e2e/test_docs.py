@@ -84,6 +84,7 @@ def test_getting_started_works_as_written(project, closed_port, request):
 def bikes(project, monkeypatch):
     """The examples that name their file, which together are one project."""
     monkeypatch.setenv("KAFKA_PASSWORD", "unused")
+    monkeypatch.setenv("REGISTRY_PASSWORD", "unused")
     named = [example for example in EXAMPLES if example.path]
     assert len({example.path for example in named}) == len(named)
     for example in named:

@@ -1,5 +1,7 @@
 """Source files, and the objects and refs that they compile to."""
 
+import re
+
 import pytest
 from rig.findings import (
     KAFKA,
@@ -58,7 +60,7 @@ FINDINGS = [
     (sources(f"{ADOPTED}, " + CURSOR.replace("cursor, columns: {", "timestamp, columns: {¦")),
      "DISCOVERY-011", "no role"),
     (sources(f"name: log, kind: stream_table, table_name: ¦a.b, {CURSOR}"),
-     "DISCOVERY-010", "without the database"),
+     "DISCOVERY-010", "its database goes in 'database'"),
     (sources(f"{ADOPTED}, {CURSOR}, schema: {{seq: UInt64}}"), "DISCOVERY-011", "no column 'at'"),
     (sources(f"{ADOPTED}, {CURSOR}, schema: {{seq: 'Array(', at: Date}}"), "COMPILE-001", "syntax"),
     (sources(f"{ADOPTED}, {CURSOR}",
@@ -90,7 +92,9 @@ def test_the_landing_objects_are_exact(project):
         "kafka_group_name = 'streambuild_library_dev_desk_lib', kafka_format = 'JSONAsString', "
         r"kafka_commit_on_select = '0', kafka_num_consumers = '2', z_last = 'it\'s \\'"
     )
-    assert resource(project, "raw__desk") == (
+    landing = resource(project, "raw__desk")
+    assert "kafka_offset Int64 CODEC(Delta(8), ZSTD(1))," in landing
+    assert re.sub(r" CODEC\(.*?\)\)", "", landing) == (
         "CREATE TABLE lib.raw__desk ( kafka_key String, kafka_value String, kafka_topic String, "
         "kafka_partition Int32, kafka_offset Int64, kafka_timestamp Nullable(DateTime64(3)), "
         "_replay_partition Int32, _replay_offset Int64, _replay_timestamp Nullable(DateTime64(3)), "

@@ -5,8 +5,11 @@
 #include "catalog/catalog.h"
 #include "resource/object.h"
 
-/* The names of the consumer's settings that differ. */
+/* The names of the consumer's settings that differ, and "schema" if its fields do. */
 Strings source_drifted_settings(const Catalog *catalog, const Source *source);
+
+/* For a source that has drifted: whether its consumer would land all that it lands now. */
+bool source_only_gains_fields(const Catalog *catalog, const Source *source);
 
 bool source_lacks_objects(const Catalog *catalog, const Source *source);
 

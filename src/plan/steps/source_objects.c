@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/claims.h"
+#include "catalog/live_table.h"
 #include "plan/changes/source_state.h"
 #include "plan/steps/common.h"
 #include "plan/steps/consumer.h"
@@ -13,6 +14,8 @@
 #include "sql/quote.h"
 
 #include <string.h>
+
+#define TRIAL_CONSUMER WORK_PREFIX "consumer"
 
 static Statement object_statement(Plan *plan, Phase phase, const Source *source, const char *verb,
                                   const char *name, Sql (*render)(const Render *, const Source *))
@@ -89,7 +92,13 @@ static void add_mending(Plan *plan, const SourcePlan *source_plan)
     Render how = plan_render(plan);
     how.engine = sql_parsed(landing->engine_sql);
     how.comment = landing->comment;
-    add_missing_copies(plan, landing, render_landing_table(&how, source_plan->source));
+    /* A replica must be stored as the others are, whatever a new table would get. */
+    TableSpec spec = landing_table_spec(plan->arena, source_plan->source);
+    TableSpec live = live_table_spec(plan->arena, landing, &spec);
+    spec.columns = live.columns;
+    spec.partition_by = live.partition_by;
+    spec.settings = live.settings;
+    add_missing_copies(plan, landing, render_table(&how, landing->name, spec));
     if (agreement_all_flaw(plan->catalog, landing->name, landing->name))
         add_all_table(plan, PHASE_PREPARATION, landing->name);
 }
@@ -118,8 +127,25 @@ static bool keeps_feeding_inbox(const Plan *plan, const SourcePlan *source_plan)
            inbox_is_fed(plan->catalog, source_plan->source);
 }
 
+/* A Kafka table without a view reads nothing, so one can be tried beside the live one. */
+static Statement consumer_trial(Plan *plan, Phase phase, Source source)
+{
+    const char *live = source.kafka.table;
+    source.kafka.table = TRIAL_CONSUMER;
+    Statement trial =
+        object_statement(plan, phase, &source, "try", source.kafka.table, render_inbox_consumer);
+    trial.step.doing = text_format(plan->arena, "replace '%s'", live);
+    return trial;
+}
+
 void add_source_preparation(Plan *plan, SourcePlan *source_plan)
 {
+    /* The server may refuse a field's type, and should do so before the live consumer is gone. */
+    if (source_plan->is_recreated && source_plan->source->kafka.decoding.fields.count > 0) {
+        workflow_add(&plan->workflow,
+                     consumer_trial(plan, PHASE_PREPARATION, *source_plan->source));
+        add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, TRIAL_CONSUMER);
+    }
     if (source_plan->landing_table)
         add_mending(plan, source_plan);
     if (!source_plan->kafka_table || !source_plan->landing_table)
@@ -136,8 +162,15 @@ void add_source_recreation(Plan *plan, const SourcePlan *source_plan)
         add_consumer_drop(plan, PHASE_PREPARATION, source_plan); /* else the rewind has done that */
     add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, source->kafka.view);
     add_consumer(plan, source_plan);
-    if (source_plan->has_inbox && keeps_feeding_inbox(plan, source_plan))
-        add_inbox(plan, PHASE_PREPARATION, source_plan->source);
+    if (!source_plan->has_inbox || !keeps_feeding_inbox(plan, source_plan))
+        return;
+    /* An earlier release's view leaves headers and binary keys out of the dead letters. */
+    const char *name = inbox_name(plan->arena, source, INBOX_UNREADABLE_VIEW);
+    const Relation *view = catalog_relation(plan->catalog, name);
+    if (source->kafka.decoding.fields.count > 0 && view &&
+        !strstr(view->definition, "kafka_key_hex"))
+        add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, name);
+    add_inbox(plan, PHASE_PREPARATION, source);
 }
 
 /* In partition -1, where they cannot be mistaken for messages of the topic. */
@@ -206,29 +239,18 @@ static Source as_it_is_live(Arena *arena, const SourcePlan *source_plan)
                                         "kafka_format", ERROR_MODE_SETTING};
     const Strings left_out = {(const char **)fixed, .count = COUNT(fixed)};
     Source source = *source_plan->source;
+    const Settings of_format = consumer_format_settings(arena, &source, NULL);
     source.kafka.group = source_plan->subscription.group;
     source.kafka.settings = (Settings){0};
     EACH(i, source_plan->source->kafka.settings)
         PUSH(arena, source.kafka.settings, source_plan->source->kafka.settings.items[i]);
     EACH(i, source_plan->kafka_table->settings) {
         Setting live = source_plan->kafka_table->settings.items[i];
-        if (!strings_contain(&left_out, live.name) &&
+        if (!strings_contain(&left_out, live.name) && !settings_find(&of_format, live.name) &&
             !settings_find(&source_plan->source->kafka.settings, live.name))
             PUSH(arena, source.kafka.settings, live);
     }
     return source;
-}
-
-/* A Kafka table without a view reads nothing, so one can be tried beside the live one. */
-static void add_consumer_trial(Plan *plan, Source source, const Condition *refused)
-{
-    const char *live = source.kafka.table;
-    source.kafka.table = WORK_PREFIX "consumer";
-    Statement trial = object_statement(plan, PHASE_FINALIZATION, &source, "try", source.kafka.table,
-                                       render_inbox_consumer);
-    trial.step.doing = text_format(plan->arena, "replace '%s'", live);
-    workflow_add_attempt(&plan->workflow, trial, refused)->warning =
-        "it stays as it is, so a message that is not JSON would stop the source";
 }
 
 /* Nobody asked for the upgrade, so a run that ends in the middle must not leave the source down. */
@@ -253,9 +275,10 @@ void add_consumer_upgrade(Plan *plan, const SourcePlan *source_plan)
     Workflow *workflow = &plan->workflow;
     const Source source = as_it_is_live(plan->arena, source_plan);
     const Condition *refused = condition_new(workflow, "upgrade_refused", source.name);
-    add_consumer_trial(plan, source, refused);
+    workflow_add_attempt(workflow, consumer_trial(plan, PHASE_FINALIZATION, source), refused)
+        ->warning = "it stays as it is, so a message that is not JSON would stop the source";
     UNLESS(workflow, refused) {
-        add_drop(workflow, plan->catalog, PHASE_FINALIZATION, WORK_PREFIX "consumer");
+        add_drop(workflow, plan->catalog, PHASE_FINALIZATION, TRIAL_CONSUMER);
         add_inbox(plan, PHASE_FINALIZATION, &source);
         add_consumer_replacement(plan, source_plan, &source);
     }

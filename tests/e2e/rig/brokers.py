@@ -94,11 +94,13 @@ class ApacheKafka(Broker):
 
 
 class Topic:
-    """Messages are {"id": n, "k": n % 5, "v": n % 100}, numbered from 0."""
+    """Messages are {"id": n, "k": n % 5, "v": n % 100}, numbered from 0. `encode` turns a list
+    of them into bytes."""
 
     def __init__(self, broker, name):
         self.broker, self.name, self.sent = broker, name, 0
         self.thread, self.stopping = None, threading.Event()
+        self.encode = lambda records: map(json.dumps, records)
         self.wait_until_served()
 
     def has_leaders(self):
@@ -135,8 +137,9 @@ class Topic:
         self.wait_until_served()
 
     def send(self, count):
-        for n in range(self.sent, self.sent + count):
-            message = json.dumps({"id": n, "k": n % 5, "v": n % 100})
+        numbers = range(self.sent, self.sent + count)
+        messages = self.encode([{"id": n, "k": n % 5, "v": n % 100} for n in numbers])
+        for n, message in zip(numbers, messages):
             self.broker.producer.produce(self.name, message, partition=n % PARTITIONS)
         assert self.broker.producer.flush(60) == 0
         self.sent += count

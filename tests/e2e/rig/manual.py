@@ -22,7 +22,7 @@ def page_text(name):
 
 def examples_of(page):
     for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S):
-        named = re.match(r"(?:#|--) (\S+\.\w+)\n", text)
+        named = re.match(r"(?:#|--|//) (\S+\.\w+)\n", text)
         yield Example(page.name, language, named and named[1], text)
 
 

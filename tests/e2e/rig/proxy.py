@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 DENIED = b"Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED) (version 26.7)\n"
 NO_SPACE = b"Code: 243. DB::Exception: Cannot reserve 1.00 MiB. (NOT_ENOUGH_SPACE) (version 26.7)\n"
 READ = re.compile(r"\(*(SELECT|WITH|SHOW|DESCRIBE|EXISTS|EXPLAIN|CHECK GRANT)\b")
-STEP_QUERY_ID = re.compile(r"stb-[0-9a-f-]{36}-\d+-(\w+)")
+STEP_QUERY_ID = re.compile(r"(?:whole-)?stb-[0-9a-f-]{36}-\d+-(\w+)")
 
 
 class Step(tuple):

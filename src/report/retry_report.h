@@ -1,0 +1,9 @@
+/* retry_report.h: what a retry of dead letters will do, or has done. */
+#pragma once
+
+#include "plan/retry.h"
+
+/* A line or more for each source. */
+const char *retry_text(Arena *arena, const SortedLetterSets *sets, bool is_done);
+
+json_t *retry_json(Arena *arena, const SortedLetterSets *sets);

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import building
 import compiling
+import ingesting
 import live
 import replaying
 import scaling
@@ -22,6 +23,7 @@ PARTS = {
     "ttl": scaling.ttl,
     "memory": scaling.memory,
     "pause": live.pause,
+    "ingest": ingesting.ingest,
     "exact": live.exactness,
 }
 

@@ -13,6 +13,8 @@ typedef struct {
     uint32_t start, end;
 } Span;
 
+typedef LIST(Span) Spans;
+
 /* Both count from 1, the column in characters. */
 typedef struct {
     size_t line, column;

@@ -58,6 +58,7 @@ static void compare(Arena *arena, Relation *merged, const Relation *own, const c
 static void take_state(const Catalog *whole, Relation *merged, const Relation *own)
 {
     merged->is_detached |= own->is_detached;
+    merged->refresh_error = own->refresh_error ? own->refresh_error : merged->refresh_error;
     merged->node_bytes = own->bytes > merged->node_bytes ? own->bytes : merged->node_bytes;
     /* An index or a codec may have been added on one node only. */
     if (own->create_sql && merged->create_sql &&
@@ -78,9 +79,9 @@ static void merge_relation(const Catalog *whole, Catalog *const *catalogs, Relat
     bool may_differ = whole->topology.kind == DATABASE_LOCAL;
     int64_t rows = 0, bytes = 0;
     EACH(i, cluster->nodes) {
-        const Relation *own = catalog_relation(catalogs[i], merged->name);
+        const Relation *own = catalog_relation(catalogs[i], relation_key(merged));
         const char *address = cluster->nodes.items[i].address;
-        /* Only one node pulls from Postgres. */
+        /* Only one node refreshes. */
         if (!own && may_differ && !merged->is_refreshable)
             PUSH(whole->arena, merged->absent_on, address);
         if (!own)
@@ -144,7 +145,7 @@ Catalog *agreement_merge(Catalog *const *catalogs)
     const Catalog *home = catalogs[0];
     Catalog *whole = NEW(home->arena, Catalog);
     *whole = *home;
-    whole->relations = whole->elsewhere = (Map){.arena = home->arena};
+    whole->relations = whole->elsewhere = whole->adopted = (Map){.arena = home->arena};
     EACH(i, home->topology.cluster->nodes) {
         adopt_missing(whole, &whole->relations, &catalogs[i]->relations, i == 0);
         adopt_missing(whole, &whole->elsewhere, &catalogs[i]->elsewhere, i == 0);
@@ -154,6 +155,11 @@ Catalog *agreement_merge(Catalog *const *catalogs)
         Relation *relation = whole->relations.entries.items[i].value;
         if (relation->engine && !lives_at_home(relation->name))
             merge_relation(whole, catalogs, relation);
+    }
+    EACH(i, home->adopted.entries) {
+        Relation *table = catalog_mention_adopted(whole, home->adopted.entries.items[i].key);
+        if (table->engine)
+            merge_relation(whole, catalogs, table);
     }
     see_through_distributed(whole, &whole->relations);
     see_through_distributed(whole, &whole->elsewhere);
@@ -205,7 +211,8 @@ const char *agreement_replication_flaw(const Catalog *catalog, const Relation *t
 const char *agreement_model_flaw(const Catalog *catalog, const Relation *relation)
 {
     const char *flaw = agreement_flaw(catalog->arena, relation);
-    if (flaw || !relation || text_ends_with(relation->engine, "View"))
+    if (flaw || !relation || text_ends_with(relation->engine, "View") ||
+        relation_is_query(relation))
         return flaw;
     flaw = agreement_replication_flaw(catalog, relation);
     return flaw ? flaw : agreement_all_flaw(catalog, relation->name, relation->name);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "sql/quote.h"
 
+#include <string.h>
+
 Catalog *catalog_new(Arena *arena, const char *database)
 {
     Catalog *catalog = NEW(arena, Catalog);
@@ -10,6 +12,7 @@ Catalog *catalog_new(Arena *arena, const char *database)
                          .database = database,
                          .relations.arena = arena,
                          .elsewhere.arena = arena,
+                         .adopted.arena = arena,
                          .fingerprints.arena = arena};
     return catalog;
 }
@@ -29,6 +32,17 @@ Relation *catalog_mention(Catalog *catalog, const char *database, const char *na
     return relation;
 }
 
+/* The table's own name has no dot. */
+Relation *catalog_mention_adopted(Catalog *catalog, const char *relation)
+{
+    const char *dot = strrchr(relation, '.');
+    Relation *table = catalog_mention(
+        catalog, text_copy_bytes(catalog->arena, relation, (size_t)(dot - relation)), dot + 1);
+    table->adopted_as = relation;
+    map_put(&catalog->adopted, relation, table);
+    return table;
+}
+
 static void add_once(Arena *arena, Relations *relations, Relation *relation)
 {
     EACH(i, *relations) {
@@ -36,6 +50,15 @@ static void add_once(Arena *arena, Relations *relations, Relation *relation)
             return;
     }
     PUSH(arena, *relations, relation);
+}
+
+bool relation_reads(const Relation *view, const Relation *table)
+{
+    for (size_t i = 0; view && table && i < view->reads.count; i++) {
+        if (view->reads.items[i] == table)
+            return true;
+    }
+    return false;
 }
 
 void relation_add_read(Arena *arena, Relation *view, Relation *table)
@@ -47,7 +70,8 @@ void relation_add_read(Arena *arena, Relation *view, Relation *table)
 
 const Relation *catalog_mentioned(const Catalog *catalog, const char *name)
 {
-    return name ? map_get(&catalog->relations, name) : NULL;
+    const Relation *adopted = name ? map_get(&catalog->adopted, name) : NULL;
+    return adopted || !name ? adopted : map_get(&catalog->relations, name);
 }
 
 const Relation *catalog_relation(const Catalog *catalog, const char *name)
@@ -82,6 +106,16 @@ bool relation_is(const Relation *relation, const char *engine)
     return relation && text_equal(relation->engine, engine);
 }
 
+const char *relation_key(const Relation *relation)
+{
+    return relation->adopted_as ? relation->adopted_as : relation->name;
+}
+
+bool relation_is_query(const Relation *relation)
+{
+    return relation_is(relation, "View") || relation_is(relation, "Dictionary");
+}
+
 bool relation_is_paused(const Relation *consumer)
 {
     return consumer->is_detached || consumer->is_stopped;
@@ -104,6 +138,7 @@ Sql relation_everywhere(Arena *arena, const Relation *relation)
 const char *relation_kind(const Relation *relation)
 {
     return relation_is(relation, "MaterializedView") ? "materialized_view"
+           : relation_is(relation, "Dictionary")     ? "dictionary"
            : relation_is(relation, "View")           ? "view"
                                                      : "table";
 }
@@ -134,9 +169,23 @@ Relations relation_upstream(Arena *arena, const Relation *relation)
     return found;
 }
 
+static Relation place_of(const Catalog *catalog, const char *name)
+{
+    const Relation *adopted = map_get(&catalog->adopted, name);
+    return adopted ? *adopted : (Relation){catalog->database, .name = name};
+}
+
 Sql target_table(const Catalog *catalog, const char *name)
 {
-    return SQL_FORMAT(catalog->arena, "?.?", NAME(catalog->database), NAME(name));
+    Relation table = place_of(catalog, name);
+    return SQL_FORMAT(catalog->arena, "?.?", NAME(table.database), NAME(table.name));
+}
+
+Sql target_table_filter(const Catalog *catalog, Sql column, const char *name)
+{
+    Relation table = place_of(catalog, name);
+    return SQL_FORMAT(catalog->arena, "database = ? AND ? = ?", TEXT(table.database), column,
+                      TEXT(table.name));
 }
 
 Sql metadata_table(const Catalog *catalog, MetadataTable table)

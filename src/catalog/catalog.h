@@ -6,6 +6,7 @@
 #include "catalog/metadata.h"
 #include "catalog/topology.h"
 #include "project/source.h"
+#include "resource/object.h"
 #include "schema/table_spec.h"
 #include "sql/settings.h"
 
@@ -14,6 +15,8 @@ typedef LIST(Relation *) Relations;
 
 struct Relation {
     const char *database, *name;
+    const char
+        *adopted_as;    /* "database.name" for a source's table in another database; else NULL */
     const char *engine; /* NULL if it is only mentioned by a view and was not seen itself */
     const char *definition, *comment;
     const char *create_sql; /* of a MergeTree table: the whole statement, or NULL */
@@ -26,11 +29,13 @@ struct Relation {
 
     /* For a materialized view or a Buffer table: where it sends rows. */
     Relation *target;
-    Relations reads;   /* for any view: the tables that its query names */
+    Relations reads; /* for any view or a dictionary: the tables that its query names, and then the
+                        dictionaries */
     const char *query; /* of any view, as the server spells it */
     bool is_refreshable;
-    const char *schedule; /* of a refreshable view: "EVERY 1 HOUR 30 MINUTE" */
-    bool replaces_target; /* a refreshable view without APPEND */
+    const char *schedule;      /* of a refreshable view: "EVERY 1 HOUR 30 MINUTE" */
+    const char *refresh_error; /* why its last refresh failed, or NULL */
+    bool replaces_target;      /* a refreshable view without APPEND */
 
     Relations readers, writers; /* the materialized views and Buffer tables on either side */
 
@@ -84,6 +89,8 @@ typedef struct {
     int64_t now;   /* by the warehouse's clock, in milliseconds since 1970 */
     Map relations; /* this database's, by name; see catalog_relation */
     Map elsewhere; /* other databases', by quoted and qualified name */
+    Map adopted;   /* those of them that sources adopt, by `adopted_as` */
+    Login login;   /* the connection's */
 
     Map fingerprints;               /* by model name */
     const char *fingerprints_error; /* why they could not be read, or NULL */
@@ -109,7 +116,10 @@ Catalog *catalog_new(Arena *arena, const char *database);
 /* The relation of that name, which is added without an engine if it is new. */
 Relation *catalog_mention(Catalog *catalog, const char *database, const char *name);
 
-/* A relation that exists in the catalog's database, or NULL. */
+/* The same for a source's relation "database.name", which is found under that from then on. */
+Relation *catalog_mention_adopted(Catalog *catalog, const char *relation);
+
+/* A relation that exists in the catalog's database, or is adopted from another; or NULL. */
 const Relation *catalog_relation(const Catalog *catalog, const char *name);
 
 /* What one of stb's own tables is called in this database; and that table, or NULL. */
@@ -125,6 +135,12 @@ const Relation *catalog_mentioned(const Catalog *catalog, const char *name);
 const Column *relation_column(const Relation *relation, const char *name);
 bool relation_is(const Relation *relation, const char *engine);
 
+/* What catalog_relation finds it by. */
+const char *relation_key(const Relation *relation);
+
+/* Whether it is a view or a dictionary, and so is the same on every shard. */
+bool relation_is_query(const Relation *relation);
+
 /* Whether a Kafka table is detached or stopped. */
 bool relation_is_paused(const Relation *consumer);
 
@@ -135,10 +151,13 @@ bool relation_has_role(Arena *arena, const Relation *relation, Role role);
 /* What follows FROM to read all of its rows, on whichever shard they are. */
 Sql relation_everywhere(Arena *arena, const Relation *relation);
 
+/* False if either is NULL. */
+bool relation_reads(const Relation *view, const Relation *table);
+
 /* Notes, once, that the view's query names the table. */
 void relation_add_read(Arena *arena, Relation *view, Relation *table);
 
-/* "table", "materialized_view" or "view". */
+/* "table", "materialized_view", "view" or "dictionary". */
 const char *relation_kind(const Relation *relation);
 
 /* `relation` and everything that sends rows to it, directly or not. */
@@ -153,5 +172,8 @@ Relations relation_upstream(Arena *arena, const Relation *relation);
 
 /* `name`, or one of stb's own tables, in the catalog's database, quoted. */
 Sql target_table(const Catalog *catalog, const char *name);
+
+/* "database = '...' AND <column> = '...'" for the same, as a system table is asked about it. */
+Sql target_table_filter(const Catalog *catalog, Sql column, const char *name);
 
 Sql metadata_table(const Catalog *catalog, MetadataTable table);

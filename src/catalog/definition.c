@@ -75,9 +75,65 @@ static const char *read_schedule(DefinitionCursor text)
     Strings words = {0};
     advance(&text);
     while (!at_end(&text) && !at_keyword(&text, "APPEND") && !at_keyword(&text, "TO") &&
-           !at_keyword(&text, "AS"))
+           !at_keyword(&text, "DEPENDS") && !at_keyword(&text, "AS"))
         PUSH(text.catalog->arena, words, take_value(&text));
     return strings_join(text.catalog->arena, &words, " ");
+}
+
+/* The dictionary of this database that follows "dictGet(", as a name or in a string; or NULL. */
+static Relation *dictionary_at(DefinitionCursor text)
+{
+    Catalog *catalog = text.catalog;
+    const char *prefix = text_format(catalog->arena, "%s.", catalog->database);
+    bool is_string = text.token.kind == TOKEN_STRING;
+    const char *first = take_value(&text);
+    if (is_string)
+        return text_starts_with(first, prefix)
+                   ? catalog_mention(catalog, catalog->database, first + strlen(prefix))
+                   : NULL;
+    if (!text_equal(first, catalog->database) || !sql_token_is(text.token, "."))
+        return NULL;
+    advance(&text);
+    return catalog_mention(catalog, catalog->database, take_value(&text));
+}
+
+/* `alias.column` after these words looks the same, but then names a table that nobody has. */
+static void read_query(DefinitionCursor *text, Relation *reader)
+{
+    Arena *arena = text->catalog->arena;
+    Relations dictionaries = {0};
+    bool is_after_lookup = false;
+    while (!at_end(text)) {
+        bool table_may_follow = sql_token_is(text->token, "FROM") ||
+                                sql_token_is(text->token, "JOIN") ||
+                                sql_token_is(text->token, "IN") || sql_token_is(text->token, ",");
+        bool opens_lookup = is_after_lookup && sql_token_is(text->token, "(");
+        is_after_lookup =
+            text_starts_with(text->lexer.document->text + text->token.span.start, "dict");
+        advance(text);
+        Relation *table = table_may_follow ? take_table(text, ".") : NULL;
+        Relation *dictionary = opens_lookup ? dictionary_at(*text) : NULL;
+        if (table)
+            relation_add_read(arena, reader, table);
+        if (dictionary)
+            PUSH(arena, dictionaries, dictionary);
+    }
+    EACH(i, dictionaries)
+        relation_add_read(arena, reader, dictionaries.items[i]);
+}
+
+/* CREATE DICTIONARY ... SOURCE(CLICKHOUSE(QUERY '...' ...)) */
+static void read_dictionary(DefinitionCursor *text, Relation *dictionary)
+{
+    while (!at_end(text) && !at_keyword(text, "CLICKHOUSE"))
+        advance(text);
+    advance(text);
+    advance(text);
+    if (!at_keyword(text, "QUERY"))
+        return;
+    advance(text);
+    DefinitionCursor query = definition_open(text->catalog, take_value(text));
+    read_query(&query, dictionary);
 }
 
 /* CREATE [MATERIALIZED] VIEW name [REFRESH ... [APPEND]] [TO table] [(columns)] ... AS query */
@@ -96,15 +152,7 @@ static void read_view(DefinitionCursor *text, Relation *view)
             set_target(arena, view, take_table(text, "."));
     }
     view->query = view->definition + text->token.span.end;
-    /* `alias.column` after these words looks the same, but then names a table that nobody has. */
-    while (!at_end(text)) {
-        bool table_may_follow = at_keyword(text, "FROM") || at_keyword(text, "JOIN") ||
-                                at_keyword(text, "IN") || sql_token_is(text->token, ",");
-        advance(text);
-        Relation *table = table_may_follow ? take_table(text, ".") : NULL;
-        if (table)
-            relation_add_read(arena, view, table);
-    }
+    read_query(text, view);
 }
 
 static void read_settings(DefinitionCursor *text, Relation *table)
@@ -194,6 +242,11 @@ Relation *catalog_add(Catalog *catalog, const char *database, const char *name, 
     if (text_equal(database, catalog->database))
         prefixes_note(&catalog->prefixes, name);
     DefinitionCursor text = definition_open(catalog, definition);
-    (text_ends_with(engine, "View") ? read_view : read_engine)(&text, relation);
+    if (text_ends_with(engine, "View"))
+        read_view(&text, relation);
+    else if (relation_is(relation, "Dictionary"))
+        read_dictionary(&text, relation);
+    else
+        read_engine(&text, relation);
     return relation;
 }

@@ -3,7 +3,7 @@
 
 #include "catalog/catalog.h"
 
-/* Adds a relation. `definition` is the catalog's create_table_query for a view of any kind, and
- * its engine_full for a table. */
+/* Adds a relation. `definition` is the catalog's create_table_query for a view of any kind or a
+ * dictionary, and its engine_full for a table. */
 Relation *catalog_add(Catalog *catalog, const char *database, const char *name, const char *engine,
                       const char *definition);

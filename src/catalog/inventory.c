@@ -120,7 +120,7 @@ static void find_members(const Inventory *inventory, Deployment *deployment)
         if (!text_equal(object->type, "materialized_view"))
             PUSH(arena, deployment->members,
                  (Member){object->name, object->physical, object->model,
-                          text_equal(object->type, "view"), object->is_root});
+                          !text_equal(object->type, "table"), object->is_root});
     }
     for (size_t i = 0; !is_recorded && i < deployment->relations.count; i++) {
         const Relation *relation =
@@ -128,7 +128,7 @@ static void find_members(const Inventory *inventory, Deployment *deployment)
         if (!relation_is(relation, "MaterializedView"))
             PUSH(arena, deployment->members,
                  (Member){ordinary_name(arena, relation->name), relation->name, NULL,
-                          relation_is(relation, "View"), true});
+                          relation_is_query(relation), true});
     }
     strings_sort(&deployment->missing);
     if (deployment->members.count > 1)

@@ -74,6 +74,12 @@ static const char *describe_replay(Arena *arena, const Plan *plan, const StepRes
     bool is_copy = fill->rows == ROWS_COPIED;
     if (fill->rows == ROWS_LINKED)
         return text_format(arena, "Linked the parts of %s from %s", fill->model, fill->from);
+    if (fill->rows == ROWS_LOADED)
+        return text_format(
+            arena, "%s %s in %s: %s written", root->model->seed ? "Loaded" : "Refreshed",
+            fill->model, duration_text(arena, result->elapsed_ms),
+            text_counted(arena, (uint64_t)(result->written_rows > 0 ? result->written_rows : 0),
+                         "row"));
     if ((fill->rows != ROWS_REPLAYED && !is_copy) || (is_copy && result->written_rows == 0))
         return NULL;
     buf_printf(&line, "%s %s from %s in %s", is_copy ? "Copied older rows of" : "Replayed",
@@ -110,6 +116,8 @@ static const char *describe_result(BuildView *view, Arena *arena, const StepResu
     }
     if (broker && broker->task == BROKER_AWAIT_BACKLOG)
         return text_format(arena, "Source %s caught up in %s", broker->source, took);
+    if (pull && model_is_scheduled(plan_entry_named(view->build->plan, pull->model)->model))
+        return text_format(arena, "Refreshed %s in %s", pull->model, took);
     if (pull)
         return text_format(arena, "Pulled %s from Postgres in %s", pull->model, took);
     if (result->step->kind == STEP_AUDIT && view->build->audits.results.count > 0)

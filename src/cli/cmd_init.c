@@ -11,11 +11,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define STARTER "examples/starter/"
 #define PROJECT_FILE "streambuild_project.toml"
 #define IGNORE_FILE ".gitignore"
 
-/* The first thing that the starter would overwrite or mix with, or NULL. */
+/* Each is a folder of examples/. */
+typedef struct {
+    const char *name;
+    const char *model; /* the one to look at first */
+} Template;
+
+static const Template templates[] = {
+    {"starter", "top_pages"},
+    {"analytics", "top_regions"},
+    {"cdc", "revenue_by_country"},
+};
+
+static const Template *find_template(Invocation *call)
+{
+    const char *wanted = call->options.template_name;
+    Strings names = {0};
+    for (size_t i = 0; i < COUNT(templates); i++) {
+        if (!wanted || text_equal(wanted, templates[i].name))
+            return &templates[i];
+        PUSH(call->arena, names, templates[i].name);
+    }
+    Diag *diag = diag_error(call->diags, NULL, NOWHERE, "there is no template '%s'", wanted);
+    if (!diag_suggest(diag, wanted, &names))
+        diag_hint(diag, "the templates are %s", text_name_list(call->arena, &names));
+    return NULL;
+}
+
+/* The first thing that a template would overwrite or mix with, or NULL. */
 static const char *find_obstacle(Arena *arena, const char *folder)
 {
     static const char *const names[] = {PROJECT_FILE, "sqltide_project.toml", "pipelines",
@@ -39,16 +65,18 @@ static const char *project_name(Arena *arena, const char *folder)
     return isalpha((unsigned char)*name) && strlen(name) <= 60 ? name : "starter";
 }
 
-static bool write_starter(Arena *arena, const char *folder)
+static bool write_template(Arena *arena, const char *folder, const Template *template)
 {
+    const char *root = text_format(arena, "examples/%s/", template->name);
     const char *name = project_name(arena, folder);
     for (const Asset *asset = assets; asset->path; asset++) {
-        if (!text_starts_with(asset->path, STARTER))
+        if (!text_starts_with(asset->path, root))
             continue;
-        const char *relative = asset->path + strlen(STARTER), *text = asset->text;
+        const char *relative = asset->path + strlen(root), *text = asset->text;
         const char *path = path_join(arena, folder, relative);
         if (text_equal(relative, PROJECT_FILE))
-            text = text_replace(arena, text, "\"starter", text_format(arena, "\"%s", name));
+            text = text_replace(arena, text, text_format(arena, "\"%s", template->name),
+                                text_format(arena, "\"%s", name));
         if (text_equal(relative, IGNORE_FILE) && path_exists(path))
             continue;
         if (!file_write(path, text, strlen(text)))
@@ -58,7 +86,7 @@ static bool write_starter(Arena *arena, const char *folder)
     return true;
 }
 
-static void print_next_steps(Arena *arena, const char *folder)
+static void print_next_steps(Arena *arena, const char *folder, const Template *template)
 {
     printf("\nNext:\n");
     if (!text_equal(folder, ".")) {
@@ -68,11 +96,14 @@ static void print_next_steps(Arena *arena, const char *folder)
     }
     if (!path_exists(library_path(arena)))
         printf("  stb engine install\n");
-    printf("  stb test\n  stb build\n  stb query \"SELECT * FROM __ref('top_pages')\"\n");
+    printf("  stb test\n  stb build\n  stb query \"SELECT * FROM __ref('%s')\"\n", template->model);
 }
 
 static int run(Invocation *call)
 {
+    const Template *template = find_template(call);
+    if (!template)
+        return EXIT_USAGE;
     const Strings *arguments = &call->options.arguments;
     const char *folder = arguments->count && *arguments->items[0] ? arguments->items[0] : ".";
     const char *obstacle = find_obstacle(call->arena, folder);
@@ -87,14 +118,20 @@ static int run(Invocation *call)
     if (ok)
         printf("A new project in %s:\n",
                term_printable(call->arena, text_equal(folder, ".") ? "this folder" : folder));
-    if (!ok || !write_starter(call->arena, folder)) {
+    if (!ok || !write_template(call->arena, folder, template)) {
         diag_error(call->diags, CODE_LOCAL_FAILURE, NOWHERE, "could not write to %s: %s", folder,
                    strerror(errno));
         return EXIT_FAILURE;
     }
-    print_next_steps(call->arena, folder);
+    print_next_steps(call->arena, folder, template);
     return EXIT_SUCCESS;
 }
+
+static const Option init_options[] = {
+    {"--template", OPTION_TEXT, FIELD(template_name), "NAME",
+     .help = "starter (the default), analytics or cdc"},
+    {0},
+};
 
 const Command init_command = {
     .name = "init",
@@ -102,5 +139,6 @@ const Command init_command = {
     .details = "It goes into DIR, or else this folder, and uses the embedded ClickHouse.",
     .argument_names = "[DIR]",
     .max_arguments = 1,
+    .options = {init_options},
     .run = run,
 };

@@ -15,6 +15,7 @@ typedef struct {
     const char *deployment_id;
     const char *rebuild, *keep_before;
     const char *table;
+    const char *template_name;
     const char *retention_days, *rollback_deployments;
     const char *format;
     const char *seconds;

@@ -16,6 +16,7 @@ typedef struct {
     Client *client;
     Arena *arena;
     const Config *config;
+    const Strings *adopted;
     const RecordReader *records;
     Topology topology;
     bool is_home; /* the node has the metadata tables */
@@ -38,6 +39,34 @@ static bool is_reachable(const Inspection *inspection)
     return inspection->reply.failure == FAILURE_NONE || inspection->reply.failure == FAILURE_SERVER;
 }
 
+#define RELATION_COLUMNS                                                                           \
+    "database, name, engine,"                                                                      \
+    " if(endsWith(engine, 'View') OR engine = 'Dictionary', create_table_query, engine_full),"     \
+    " total_rows, total_bytes, comment, if(endsWith(engine, 'MergeTree'), create_table_query, "    \
+    "NULL)"
+
+static void add_relations(Catalog *catalog, const Rows *rows)
+{
+    EACH(i, *rows) {
+        const char **cells = rows->items[i].items;
+        Relation *relation = catalog_add(catalog, cells[0], cells[1], cells[2], cells[3]);
+        relation->rows = text_integer(cells[4]);
+        relation->bytes = relation->node_bytes = text_integer(cells[5]);
+        relation->comment = cells[6];
+        relation->create_sql = cells[7];
+    }
+}
+
+#define COLUMN_COLUMNS "table, name, type, default_kind, default_expression"
+
+static Column column_of(const char **cells)
+{
+    ColumnKind kind = text_equal(cells[3], "MATERIALIZED") ? COLUMN_MATERIALIZED
+                      : text_equal(cells[3], "ALIAS")      ? COLUMN_ALIAS
+                                                           : COLUMN_STORED;
+    return (Column){cells[1], cells[2], kind, .default_sql = *cells[4] ? cells[4] : NULL};
+}
+
 /* Views and queues in other databases matter too: they may feed or read our tables. The server
  * takes about 2 ms to spell out a definition, on one thread for each part of the union. */
 static Sql relations_sql(const Inspection *inspection)
@@ -47,10 +76,7 @@ static Sql relations_sql(const Inspection *inspection)
     const char *database = inspection->config->database;
     Sql select = SQL_FORMAT(
         arena,
-        "SELECT database, name, engine, if(endsWith(engine, 'View'), create_table_query, "
-        "engine_full),"
-        " total_rows, total_bytes, comment,"
-        " if(endsWith(engine, 'MergeTree'), create_table_query, NULL) FROM system.tables"
+        "SELECT " RELATION_COLUMNS " FROM system.tables"
         " WHERE database IN (SELECT name FROM system.databases WHERE name = ? OR (name != 'system'"
         " AND engine IN ('Atomic', 'Ordinary', 'Replicated', 'Shared')))"
         " AND (database = ? OR engine IN ('MaterializedView', 'Kafka', 'Buffer', 'RabbitMQ', "
@@ -69,20 +95,47 @@ static Sql relations_sql(const Inspection *inspection)
                       sql_join(arena, &parts, LITERAL("\nUNION ALL ")));
 }
 
+/* Each is asked for alone, since listing a database of another engine would ask a foreign server.
+ */
+static bool read_adopted(Inspection *inspection, const char *name)
+{
+    Catalog *catalog = inspection->catalog;
+    Relation *table = catalog_mention_adopted(catalog, name);
+    Rows rows;
+    Sql sql =
+        SQL_FORMAT(inspection->arena, "SELECT " RELATION_COLUMNS " FROM system.tables WHERE ?",
+                   target_table_filter(catalog, LITERAL("name"), name));
+    if (!ask(inspection, sql, 8, &rows))
+        return false;
+    if (!table->engine)
+        add_relations(catalog, &rows);
+    sql =
+        SQL_FORMAT(inspection->arena,
+                   "SELECT " COLUMN_COLUMNS
+                   " FROM system.columns WHERE ? AND default_kind != 'EPHEMERAL' ORDER BY position",
+                   target_table_filter(catalog, LITERAL("table"), name));
+    if (!ask(inspection, sql, 5, &rows))
+        return false;
+    EACH(i, rows)
+        PUSH(inspection->arena, table->columns, column_of(rows.items[i].items));
+    return true;
+}
+
+static bool read_all_adopted(Inspection *inspection)
+{
+    EACH(i, *inspection->adopted) {
+        if (!read_adopted(inspection, inspection->adopted->items[i]))
+            return false;
+    }
+    return true;
+}
+
 static bool read_relations(Inspection *inspection)
 {
     Rows rows;
     if (!ask(inspection, relations_sql(inspection), 8, &rows))
         return false;
-    EACH(i, rows) {
-        const char **cells = rows.items[i].items;
-        Relation *relation =
-            catalog_add(inspection->catalog, cells[0], cells[1], cells[2], cells[3]);
-        relation->rows = text_integer(cells[4]);
-        relation->bytes = relation->node_bytes = text_integer(cells[5]);
-        relation->comment = cells[6];
-        relation->create_sql = cells[7];
-    }
+    add_relations(inspection->catalog, &rows);
     return true;
 }
 
@@ -90,8 +143,7 @@ static bool read_columns(Inspection *inspection)
 {
     Rows rows;
     Sql sql = SQL_FORMAT(inspection->arena,
-                         "SELECT table, name, type, default_kind, default_expression"
-                         " FROM system.columns"
+                         "SELECT " COLUMN_COLUMNS " FROM system.columns"
                          " WHERE database = ? AND default_kind != 'EPHEMERAL'"
                          " AND table NOT IN (SELECT name FROM system.tables WHERE database = ?"
                          " AND engine = 'MaterializedView' AND startsWith(name, 'mv__'))"
@@ -102,12 +154,8 @@ static bool read_columns(Inspection *inspection)
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         Relation *relation = map_get(&inspection->catalog->relations, cells[0]);
-        ColumnKind kind = text_equal(cells[3], "MATERIALIZED") ? COLUMN_MATERIALIZED
-                          : text_equal(cells[3], "ALIAS")      ? COLUMN_ALIAS
-                                                               : COLUMN_STORED;
         if (relation)
-            PUSH(inspection->arena, relation->columns,
-                 (Column){cells[1], cells[2], kind, .default_sql = *cells[4] ? cells[4] : NULL});
+            PUSH(inspection->arena, relation->columns, column_of(cells));
     }
     return true;
 }
@@ -243,16 +291,46 @@ static bool read_stopping(Inspection *inspection)
 static bool read_mutations(Inspection *inspection)
 {
     Catalog *catalog = inspection->catalog;
-    Sql sql = SQL_FORMAT(inspection->arena,
-                         "SELECT table, leftUTF8(argMin(command, create_time), 200)"
-                         " FROM system.mutations WHERE database = ? AND NOT is_done"
-                         " AND NOT match(command, ?) GROUP BY table",
-                         TEXT(catalog->database), TEXT(MUTATION_KEEPS_VALUES));
+    Sql sql = SQL_FORMAT(
+        inspection->arena,
+        "SELECT if(database = ?, table, concat(database, '.', table)) AS key,"
+        " leftUTF8(argMin(command, create_time), 200) FROM system.mutations"
+        " WHERE (database = ? ?) AND NOT is_done AND NOT match(command, ?) GROUP BY key",
+        TEXT(catalog->database), TEXT(catalog->database),
+        inspection->adopted->count ? SQL_FORMAT(inspection->arena, "OR key IN (?)",
+                                                sql_texts(inspection->arena, inspection->adopted))
+                                   : LITERAL(""),
+        TEXT(MUTATION_KEEPS_VALUES));
     Rows rows;
     catalog->sees_mutations = ask(inspection, sql, 2, &rows);
     catalog->mutations.arena = inspection->arena;
     EACH(i, rows)
         map_put(&catalog->mutations, rows.items[i].items[0], rows.items[i].items[1]);
+    return is_reachable(inspection);
+}
+
+/* A user who may not read that table sees no refresh fail. */
+static bool read_refreshes(Inspection *inspection)
+{
+    Catalog *catalog = inspection->catalog;
+    bool has_any = false;
+    EACH(i, catalog->relations.entries)
+        has_any |= ((const Relation *)catalog->relations.entries.items[i].value)->is_refreshable;
+    if (!has_any)
+        return true;
+    Rows rows;
+    ask(inspection,
+        SQL_FORMAT(inspection->arena,
+                   "SELECT view, exception FROM system.view_refreshes WHERE database = ? AND "
+                   "exception != ''",
+                   TEXT(catalog->database)),
+        2, &rows);
+    EACH(i, rows) {
+        Relation *view = map_get(&catalog->relations, rows.items[i].items[0]);
+        if (view)
+            view->refresh_error =
+                client_reason(inspection->client, inspection->arena, rows.items[i].items[1]);
+    }
     return is_reachable(inspection);
 }
 
@@ -324,6 +402,9 @@ static bool read_all(Inspection *inspection)
     const char *database = inspection->config->database;
     inspection->catalog = catalog_new(inspection->arena, database);
     inspection->catalog->topology = inspection->topology;
+    const Connection *connection = client_connection(inspection->client);
+    inspection->catalog->login = (Login){text_copy(inspection->arena, connection->username),
+                                         text_copy(inspection->arena, connection->password)};
     Rows rows;
     Sql sql = SQL_FORMAT(inspection->arena,
                          "SELECT (SELECT count() FROM system.databases WHERE name = ?), "
@@ -339,9 +420,10 @@ static bool read_all(Inspection *inspection)
         inspection->table_count = text_integer(rows.items[i].items[3]);
     }
     return version_is_supported(inspection->version) && read_relations(inspection) &&
-           read_columns(inspection) && read_paused_sources(inspection) &&
-           read_records(inspection) && read_activity(inspection) && read_stopping(inspection) &&
-           read_mutations(inspection) && read_drop_limit(inspection) &&
+           read_columns(inspection) && read_all_adopted(inspection) &&
+           read_paused_sources(inspection) && read_records(inspection) &&
+           read_activity(inspection) && read_stopping(inspection) && read_mutations(inspection) &&
+           read_refreshes(inspection) && read_drop_limit(inspection) &&
            read_means_of_change(inspection);
 }
 
@@ -381,10 +463,10 @@ static Catalog *inspect_node(Inspection inspection, Diags *diags)
     return NULL;
 }
 
-Catalog **inspect_nodes(Client *client, Diags *diags, const Config *config,
+Catalog **inspect_nodes(Client *client, Diags *diags, const Config *config, const Strings *adopted,
                         const RecordReader *records)
 {
-    Inspection inspection = {client, diags->arena, config, .records = records};
+    Inspection inspection = {client, diags->arena, config, adopted, .records = records};
     if (!topology_read(client, diags, config, &inspection.topology))
         return NULL;
     Catalog **catalogs = NEW_ARRAY(diags->arena, Catalog *, client_node_count(client));

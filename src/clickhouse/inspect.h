@@ -13,6 +13,7 @@ typedef struct {
     void *context;
 } RecordReader;
 
-/* A catalog for each of the client's nodes. Reports and returns NULL on failure. */
-Catalog **inspect_nodes(Client *client, Diags *diags, const Config *config,
+/* A catalog for each of the client's nodes. `adopted` has tables of other databases, as
+ * "database.name". Reports and returns NULL on failure. */
+Catalog **inspect_nodes(Client *client, Diags *diags, const Config *config, const Strings *adopted,
                         const RecordReader *records);

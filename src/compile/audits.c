@@ -25,6 +25,7 @@ static bool read_query(Compiler *compiler, Audit *audit, Span text)
         return false;
     audit->query = query_scan(diags, text);
     query_place_refs(diags, &audit->query, tree);
+    inputs_check(compiler, NULL, &audit->query);
     if (sql_child(tree, AST_FORMAT))
         diag_error(diags, CODE_AUDIT_SHAPE, sql_child(tree, AST_FORMAT)->span,
                    "an audit cannot have FORMAT or INTO OUTFILE");

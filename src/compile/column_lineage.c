@@ -236,10 +236,17 @@ static void follow_expression(Resolver *resolver, const SqlNode *expression)
         return;
     resolver->depth++;
     SqlNodes names = sql_column_names(resolver->arena, expression);
-    EACH(i, names)
-        follow_name(resolver, names.items[i]);
+    EACH(i, names) {
+        if (!names.items[i]->parent ||
+            !query_ref_at(&resolver->model->query, names.items[i]->parent))
+            follow_name(resolver, names.items[i]);
+    }
     for (const SqlNode *node = expression; node;) {
         bool is_subquery = node->kind == AST_QUERY;
+        const Ref *ref = query_ref_at(&resolver->model->query, node);
+        for (size_t i = 0; ref && ref->lookup && i < ref->lookup->attributes.count; i++)
+            follow_input(resolver, manifest_input(resolver->manifest, ref->name),
+                         ref->lookup->attributes.items[i], false);
         if (is_subquery)
             follow_position(resolver, node, 0);
         node = is_subquery ? sql_skip(node, expression) : sql_next(node, expression);
@@ -271,9 +278,32 @@ static bool is_reached(const Trace *trace, ColumnKey column)
     return columns && map_get(columns, column.name);
 }
 
-/* Takes those of the model's links that touch what has been reached, and reaches their other
- * ends. */
-static void extend(Trace *trace, const Model *model, bool is_upstream)
+static bool is_same_column(ColumnKey a, ColumnKey b)
+{
+    return text_equal(a.owner, b.owner) && text_equal(a.name, b.name);
+}
+
+static bool is_taken(const Trace *trace, ColumnLink link)
+{
+    EACH(i, trace->links) {
+        if (is_same_column(trace->links.items[i].from, link.from) &&
+            is_same_column(trace->links.items[i].to, link.to))
+            return true;
+    }
+    return false;
+}
+
+/* The link is taken if it touches what has been reached, and then reaches its other end. */
+static void offer(Trace *trace, ColumnLink link, bool is_upstream)
+{
+    if (!is_reached(trace, is_upstream ? link.to : link.from))
+        return;
+    link.from.name = text_copy(trace->arena, link.from.name);
+    PUSH(trace->arena, trace->links, link);
+    reach(trace, is_upstream ? link.from : link.to);
+}
+
+static void offer_selected(Trace *trace, const Model *model, bool is_upstream)
 {
     Arena scratch = {0};
     Diags ignored = {.arena = &scratch};
@@ -285,15 +315,42 @@ static void extend(Trace *trace, const Model *model, bool is_upstream)
         if (!is_upstream || is_reached(trace, resolver.column))
             follow_output(&resolver, query, resolver.column.name);
     }
-    EACH(i, resolver.links) {
-        ColumnLink link = resolver.links.items[i];
-        if (!is_upstream && !is_reached(trace, link.from))
-            continue;
-        link.from.name = text_copy(trace->arena, link.from.name);
-        PUSH(trace->arena, trace->links, link);
-        reach(trace, is_upstream ? link.from : link.to);
-    }
+    EACH(i, resolver.links)
+        offer(trace, resolver.links.items[i], is_upstream);
     arena_free(&scratch);
+}
+
+/* From a feeder to its table, and within a table to its derived columns. */
+static ColumnLinks links_after_query(Arena *arena, const Model *model)
+{
+    ColumnLinks links = {0};
+    const Model *owner = model->into ? model->into : model;
+    for (size_t i = 0; model->into && i < model->columns.count; i++) {
+        const char *name = model->columns.items[i].name;
+        PUSH(arena, links, (ColumnLink){{model->name, name}, {owner->name, name}});
+    }
+    for (size_t i = owner->columns.count; i < owner->table_columns.count; i++) {
+        const Column *column = &owner->table_columns.items[i];
+        SqlNodes names = sql_column_names(
+            arena, sql_try_parse(arena, sql_parse_expression, column->default_sql));
+        EACH(j, names)
+            PUSH(arena, links,
+                 (ColumnLink){{owner->name, names.items[j]->text}, {owner->name, column->name}});
+    }
+    return links;
+}
+
+/* Derived columns may use each other in any order, so the offer is repeated while any is taken. */
+static void offer_after_query(Trace *trace, const Model *model, bool is_upstream)
+{
+    ColumnLinks links = links_after_query(trace->arena, model);
+    for (size_t count = SIZE_MAX; count != trace->links.count;) {
+        count = trace->links.count;
+        EACH(i, links) {
+            if (!is_taken(trace, links.items[i]))
+                offer(trace, links.items[i], is_upstream);
+        }
+    }
 }
 
 static bool reads_reached(const Trace *trace, const Model *model)
@@ -310,14 +367,17 @@ ColumnLinks column_lineage_trace(Arena *arena, const Manifest *manifest, ColumnK
     Trace trace = {arena, manifest, .reached.arena = arena};
     reach(&trace, column);
     for (size_t i = manifest->models.count; i-- > 0;) {
-        if (map_get(&trace.reached, manifest->models.items[i]->name))
-            extend(&trace, manifest->models.items[i], true);
+        const Model *model = manifest->models.items[i];
+        offer_after_query(&trace, model, true);
+        if (map_get(&trace.reached, model->name))
+            offer_selected(&trace, model, true);
     }
     trace.reached = (Map){.arena = arena};
     reach(&trace, column);
     EACH(i, manifest->models) {
         if (reads_reached(&trace, manifest->models.items[i]))
-            extend(&trace, manifest->models.items[i], false);
+            offer_selected(&trace, manifest->models.items[i], false);
+        offer_after_query(&trace, manifest->models.items[i], false);
     }
     return trace.links;
 }

@@ -6,6 +6,7 @@
 #include "compile/quarantine.h"
 #include "compile/warnings/lint.h"
 #include "compile/warnings/lint_shards.h"
+#include "project/query_settings.h"
 #include "sql/parser.h"
 
 /* The nearest of a model's header, its pipeline's file and the project's defaults. */
@@ -47,9 +48,18 @@ static void resolve_quarantine(Compiler *compiler, Model *model, const SqlNode *
     }
 }
 
+static void resolve_replay_settings(const Compiler *compiler, Model *model)
+{
+    Settings merged = settings_merge(
+        compiler->arena, value_at(model->pipeline->folder->settings, "execution.replay.settings"),
+        value_at(model->header, "execution_settings.replay"));
+    model->replay_settings = settings_without_harm(compiler->arena, &merged);
+}
+
 static void resolve_policies(const Compiler *compiler, Model *model)
 {
     model->is_anchor = model->keeps_lineage && !model->is_aggregate && !model->stores_nothing &&
+                       !model->mixes_streams &&
                        !text_equal(value_text(model->header, "replay_anchor", NULL), "never");
     EACH(i, model->inputs)
         model->is_anchor &= model->inputs.items[i].kind != EDGE_MUTABLE;
@@ -92,8 +102,14 @@ static void compile_model(Compiler *compiler, Model *model, Span body)
     model->table_columns.capacity = model->columns.count;
     if (model->header && model->kind->has_table)
         storage_resolve(compiler, model);
+    else if (model->kind->is_looked_up)
+        dictionary_resolve(compiler, model);
+    else if (model->into)
+        feeder_resolve(compiler, model);
     resolve_descriptions(compiler, model);
-    if (model->header && model->kind->is_streamed) {
+    inputs_check(compiler, model, &model->query);
+    if (model->header && model->kind->is_triggered) {
+        resolve_replay_settings(compiler, model);
         resolve_policies(compiler, model);
         if (is_sound)
             resolve_quarantine(compiler, model, tree);

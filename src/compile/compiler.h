@@ -44,6 +44,19 @@ bool contract_check(Compiler *compiler, Model *model, const SqlNode *tree);
 /* storage.c: a table's engine, keys, TTL and settings. */
 void storage_resolve(Compiler *compiler, Model *model);
 
+/* feeders.c. The first is for graph_build: it ties a model with `into` to its table's model. The
+ * last takes the place of storage_resolve. */
+void feeder_find_table(Compiler *compiler, Model *model);
+Input feeder_edge(const Model *feeder);
+void feeder_resolve(Compiler *compiler, Model *feeder);
+
+/* dictionaries.c: a dictionary's key, layout and lifetime. */
+void dictionary_resolve(Compiler *compiler, Model *model);
+
+/* inputs.c: whether each ref names something that can be read in that way. `model` is NULL for the
+ * query of a test or an audit. */
+void inputs_check(Compiler *compiler, const Model *model, const Query *query);
+
 /* tests.c and audits.c */
 void tests_compile(Compiler *compiler);
 void audits_compile(Compiler *compiler);

@@ -109,7 +109,7 @@ static bool aggregates(const SqlNode *node)
 /* The rules that hold at any depth. False if the query reads a table by its name. */
 static bool check_nodes(Compiler *compiler, Model *model, const SqlNode *tree)
 {
-    bool reads_only_refs = true, is_table = model->kind->is_streamed;
+    bool reads_only_refs = true, is_table = model->kind->is_triggered;
     SQL_WALK(node, tree) {
         model->is_aggregate |= is_table && !model->is_aggregate && aggregates(node);
         if (node->kind == AST_PREWHERE && is_table)
@@ -139,10 +139,10 @@ static void check_ref_kinds(Compiler *compiler, const Model *model)
         const Ref *ref = &model->query.refs.items[i], *first = map_get(&first_refs, ref->name);
         if (!first)
             map_put(&first_refs, ref->name, ref);
-        if (!model->kind->is_streamed) {
-            if (ref->kind != EDGE_DRIVING)
+        if (!model->kind->is_triggered) {
+            if (ref->kind != (ref->is_lookup ? EDGE_REFERENCE : EDGE_DRIVING))
                 diag_hint(diag_error(compiler->diags, CODE_BAD_REF, ref->span,
-                                     "the refs of a view have no ref_type"),
+                                     "the refs of a %s have no ref_type", model->kind->noun),
                           "write __ref(\"%s\")", ref->name);
         } else if (first && first->kind != ref->kind) {
             diag_note(diag_error(compiler->diags, CODE_DRIVING_INPUT, ref->span,
@@ -154,7 +154,8 @@ static void check_ref_kinds(Compiler *compiler, const Model *model)
                                     driving->name, ref->name);
             diag_hint(diag,
                       "only one input can trigger a table; mark the other as a side input: "
-                      "__ref(\"%s\", ref_type=\"reference\")",
+                      "__ref(\"%s\", ref_type=\"reference\"). For the rows of both, give the "
+                      "second a model with 'into'",
                       ref->name);
         } else if (ref->kind == EDGE_DRIVING && !driving) {
             driving = ref;
@@ -171,7 +172,8 @@ static void check_is_driven(Compiler *compiler, const Model *model, const SqlNod
     const SqlNode *from = sql_child(select, AST_FROM);
     Diag *diag = diag_error(compiler->diags, CODE_DRIVING_INPUT, from ? from->span : model->span,
                             "model '%s' has no driving input", model->name);
-    diag_hint(diag, "read one __source(...) or __ref(...) without a ref_type, or say 'kind view'");
+    diag_hint(diag, "read one __source(...) or __ref(...) without a ref_type; or give the model a "
+                    "'refresh', or say 'kind view'");
 }
 
 static bool is_outermost(const SqlNode *clause)
@@ -204,7 +206,7 @@ bool contract_check(Compiler *compiler, Model *model, const SqlNode *tree)
     query_place_refs(compiler->diags, &model->query, tree);
     bool reads_only_refs = check_nodes(compiler, model, tree);
     check_ref_kinds(compiler, model);
-    if (model->kind->is_streamed && reads_only_refs && !model->query.has_bad_refs)
+    if (model->kind->is_triggered && reads_only_refs && !model->query.has_bad_refs)
         check_is_driven(compiler, model, select);
 
     for (const SqlNode *query = select->parent; query; query = query->parent) {

@@ -2,6 +2,23 @@
 #include "base/text.h"
 #include "compile/codes.h"
 #include "compile/compiler.h"
+#include "project/model_keys.h"
+
+#include <string.h>
+
+static const Input *schedule_of(Arena *arena, const Model *model)
+{
+    const char *written = value_text(model->header, "refresh", "1");
+    Source *source = NEW(arena, Source);
+    *source = (Source){model->name, model->span, SOURCE_SCHEDULE, .mode = BOUNDARY_NONE};
+    source->postgres.refresh =
+        text_format(arena, "%.*s %s", (int)strspn(written, "0123456789"), written,
+                    schedule_units[value_integer(model->header, "refresh", 0)]);
+    source->postgres.append = value_integer(model->header, "append", false);
+    Input *input = NEW(arena, Input);
+    *input = (Input){model->name, source, .kind = EDGE_DRIVING, .span = model->span};
+    return input;
+}
 
 static void resolve_inputs(Compiler *compiler, Model *model)
 {
@@ -12,9 +29,11 @@ static void resolve_inputs(Compiler *compiler, Model *model)
         if (map_get(&seen, ref->name))
             continue;
         map_put(&seen, ref->name, ref);
-        input.kind = !model->kind->is_streamed ? EDGE_REFERENCE : input.kind;
+        input.kind = !model->kind->is_triggered ? EDGE_REFERENCE : input.kind;
         PUSH(compiler->arena, model->inputs, input);
     }
+    if (model_is_scheduled(model) && model->header)
+        model->driving = schedule_of(compiler->arena, model);
     size_t driving_count = 0;
     EACH(i, model->inputs) {
         if (model->inputs.items[i].kind == EDGE_DRIVING)
@@ -24,10 +43,31 @@ static void resolve_inputs(Compiler *compiler, Model *model)
 
 typedef enum { UNSEEN, OPEN, PLACED } Mark;
 
+typedef LIST(Input) Inputs;
+
 typedef struct {
     Model *model;
+    Inputs earlier;
     size_t next_input;
 } Visit;
+
+/* What must come before the model: its inputs, all that fills their tables, and the table that it
+ * fills itself. */
+static Visit visit_of(Arena *arena, Model *model)
+{
+    Visit visit = {.model = model};
+    EACH(i, model->inputs) {
+        Input input = model->inputs.items[i];
+        PUSH(arena, visit.earlier, input);
+        for (size_t j = 0; input.model && j < input.model->feeders.count; j++) {
+            const Model *feeder = input.model->feeders.items[j];
+            PUSH(arena, visit.earlier, (Input){feeder->name, .model = feeder, .span = input.span});
+        }
+    }
+    if (model->into)
+        PUSH(arena, visit.earlier, feeder_edge(model));
+    return visit;
+}
 
 /* The model on top of the stack reads `input`, which is further down on it. */
 static void report_cycle(Compiler *compiler, const Visit *stack, size_t depth, const Input *input)
@@ -61,18 +101,19 @@ static void order_models(Compiler *compiler)
         compiler->models.items[i]->index = i;
     EACH(i, compiler->models) {
         if (marks[i] == UNSEEN)
-            stack[depth++] = (Visit){compiler->models.items[i], 0};
+            stack[depth++] = visit_of(&compiler->scratch, compiler->models.items[i]);
         while (depth > 0) {
             Visit *top = &stack[depth - 1];
             marks[top->model->index] = OPEN;
-            if (top->next_input == top->model->inputs.count) {
+            if (top->next_input == top->earlier.count) {
                 marks[top->model->index] = PLACED;
                 ordered[placed++] = stack[--depth].model;
                 continue;
             }
-            const Input *input = &top->model->inputs.items[top->next_input++];
+            const Input *input = &top->earlier.items[top->next_input++];
             if (input->model && marks[input->model->index] == UNSEEN)
-                stack[depth++] = (Visit){compiler->models.items[input->model->index], 0};
+                stack[depth++] =
+                    visit_of(&compiler->scratch, compiler->models.items[input->model->index]);
             else if (input->model && marks[input->model->index] == OPEN)
                 report_cycle(compiler, stack, depth, input);
         }
@@ -129,19 +170,21 @@ static void check_edge(Compiler *compiler, const Map *grants, const Model *model
 {
     const Pipeline *own = model->pipeline, *other = input->model->pipeline;
     Diags *diags = compiler->diags;
-    if (input->model->kind->is_terminal) {
-        Diag *diag = diag_error(diags, CODE_READS_VIEW, input->span,
-                                "model '%s' reads the view '%s'", model->name, input->name);
-        diag_hint(diag, "only tests and audits can read a view; read its inputs instead");
-    } else if (own->mode != other->mode && !own->folder->is_mode_unknown &&
-               !other->folder->is_mode_unknown) {
+    if (own->mode != other->mode && !own->folder->is_mode_unknown &&
+        !other->folder->is_mode_unknown) {
         Diag *diag = diag_error(diags, CODE_MIXED_MODES, input->span,
                                 "model '%s' is in a %s pipeline, but reads '%s' from the %s "
                                 "pipeline '%s'",
                                 model->name, pipeline_mode_names[own->mode], input->name,
                                 pipeline_mode_names[other->mode], other->name);
-        diag_hint(diag, "give both pipelines the same mode");
-    } else if (own != other && grants &&
+        if (other->folder->is_of_seeds)
+            diag_hint(diag,
+                      "seeds take the mode of the first model that reads one; put 'pipeline: %s' "
+                      "in this seed's YAML file",
+                      own->name);
+        else
+            diag_hint(diag, "give both pipelines the same mode");
+    } else if (own != other && grants && !other->folder->is_of_seeds &&
                !map_get(grants, grant_key(&compiler->scratch, other->name, own->name))) {
         Diag *diag = diag_error(diags, CODE_REFERENCE_SCOPE, input->span,
                                 "pipeline '%s' may not read model '%s' of pipeline '%s'", own->name,
@@ -158,6 +201,8 @@ static void trace_source(Compiler *compiler, Model *model, Pipeline *pipeline)
 {
     const Input *driving = model->driving;
     model->source = !driving ? NULL : driving->model ? driving->model->source : driving->source;
+    if (model->source && model->source->kind == SOURCE_SCHEDULE)
+        return;
     if (!pipeline->source)
         pipeline->source = model->source;
     if (!model->source || model->source == pipeline->source ||
@@ -170,10 +215,27 @@ static void trace_source(Compiler *compiler, Model *model, Pipeline *pipeline)
     diag_hint(diag, "a pipeline has one source; move the model to a pipeline of its own");
 }
 
+static void choose_mode_of_seeds(const Compiler *compiler)
+{
+    EACH(i, compiler->models) {
+        const Model *model = compiler->models.items[i];
+        EACH(j, model->inputs) {
+            const Model *input = model->inputs.items[j].model;
+            if (input && input->pipeline->folder->is_of_seeds) {
+                ((Pipeline *)input->pipeline)->mode = model->pipeline->mode;
+                return;
+            }
+        }
+    }
+}
+
 void graph_build(Compiler *compiler)
 {
     EACH(i, compiler->models)
         resolve_inputs(compiler, compiler->models.items[i]);
+    EACH(i, compiler->models)
+        feeder_find_table(compiler, compiler->models.items[i]);
+    choose_mode_of_seeds(compiler);
     order_models(compiler);
 
     Map grants = {.arena = compiler->arena};
@@ -187,6 +249,13 @@ void graph_build(Compiler *compiler)
         PUSH(compiler->arena, compiler->manifest->models, model);
         PUSH(compiler->arena, pipeline->models, model);
         trace_source(compiler, model, pipeline);
+        model->mixes_streams =
+            model->into || model->feeders.count > 0 ||
+            (model->driving && model->driving->model && model->driving->model->mixes_streams);
+        if (model->into) {
+            Input edge = feeder_edge(model);
+            check_edge(compiler, is_scoped ? &grants : NULL, model, &edge);
+        }
         EACH(j, model->inputs) {
             if (model->inputs.items[j].model)
                 check_edge(compiler, is_scoped ? &grants : NULL, model, &model->inputs.items[j]);

@@ -153,13 +153,18 @@ static void name_relations(Names *names, Model *model, NameHolder *owner)
 {
     Compiler *compiler = names->compiler;
     const ModelKind *kind = model->kind;
+    model->view = kind->has_view ? text_format(compiler->arena, "mv__%s", model->name) : NULL;
+    if (!kind->prefix_key) {
+        model->relation = model->view; /* until graph_build has found the table that it fills */
+        claim_relation(names, model->view, owner);
+        return;
+    }
     const char *prefix =
         value_text(config_setting(compiler->config, kind->prefix_key), "", kind->default_prefix);
     prefix = value_text(model->pipeline->folder->settings, kind->prefix_key, prefix);
     const Value *exact = value_at(model->header, "relation_name");
     model->relation =
         value_text(exact, "", text_format(compiler->arena, "%s%s", prefix, model->name));
-    model->view = kind->has_view ? text_format(compiler->arena, "mv__%s", model->name) : NULL;
     if (!model->header || value_is(exact, VALUE_INVALID))
         return;
 
@@ -203,7 +208,8 @@ static void declare_model(Names *names, const Pipeline *pipeline, const ModelFil
                      .pipeline = pipeline,
                      .kind = model_kind_of(file->kind),
                      .span = span,
-                     .header = file->header};
+                     .header = file->header,
+                     .seed = file->seed};
     if (file->body.document)
         model->query = query_scan(compiler->diags, file->body);
     name_relations(names, model, owner);

@@ -16,6 +16,17 @@ Map manifest_inputs_of(Arena *arena, const Manifest *manifest, const Query *quer
     return inputs;
 }
 
+/* A stable view is no dictionary, so this asks the server which one it selects from. */
+static Sql published_dictionary(const Render *render, const Model *model)
+{
+    return SQL_FORMAT(render->arena,
+                      "assumeNotNull((SELECT replaceAll(extract(as_select, 'FROM (.*)'), '`', '')"
+                      " FROM system.tables WHERE database = ? AND name = ?))",
+                      render->database ? SQL_FORMAT(render->arena, "?", TEXT(render->database))
+                                       : LITERAL("currentDatabase()"),
+                      TEXT(model->relation));
+}
+
 /* An audit or a query reads a virtual model through its stable view, and ClickHouse silently
  * ignores FINAL on a view. The setting of that name does reach the table. */
 static Replacement replace_for_reading(const Ref *ref, const Input *input, const void *context)
@@ -24,11 +35,13 @@ static Replacement replace_for_reading(const Ref *ref, const Input *input, const
     bool is_stable_view = input->model && input->model->pipeline->mode == MODE_VIRTUAL &&
                           !(render->cluster && input->model->kind->has_table) &&
                           !(render->stand_in && render->stand_in(input, render->context));
+    if (is_stable_view && ref->is_lookup)
+        return (Replacement){published_dictionary(render, input->model), .is_table = false};
     if (!is_stable_view || !ref_asks_for_final(ref))
         return render_ref(render, ref, input, false);
     Sql merged = SQL_FORMAT(render->arena, "(SELECT * FROM ? SETTINGS final = 1)",
                             render_name(render, input->model->relation));
-    return (Replacement){render_aliased(render->arena, merged, ref, input), false};
+    return (Replacement){render_aliased(render->arena, merged, ref, input), .is_table = false};
 }
 
 Document *render_document(const Render *render, const Manifest *manifest, const Query *query)

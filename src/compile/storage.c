@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "compile/codes.h"
 #include "compile/table_draft.h"
-#include "project/query_settings.h"
 #include "project/retention.h"
 #include "resource/source_kind.h"
 #include "sql/lexer.h"
@@ -50,7 +49,7 @@ static void read_engine(TableDraft *table)
     const char *base = call->text + strlen(prefix);
     model->is_aggregate |=
         text_equal(base, "SummingMergeTree") || text_equal(base, "AggregatingMergeTree");
-    model->stores_nothing = text_equal(call->text, "Null");
+    model->stores_nothing = text_equal(call->text, "Null") && model->kind->is_triggered;
     if (strings_contain(&engines, base) || model->stores_nothing)
         return;
     Diag *diag = diag_error(compiler->diags, CODE_BAD_ENGINE, call->span,
@@ -59,8 +58,7 @@ static void read_engine(TableDraft *table)
     if (closest)
         diag_hint(diag, "did you mean '%s%s'?", prefix, closest);
     else
-        diag_hint(diag, "the family is: %s; Null stores nothing",
-                  strings_join(compiler->arena, &engines, ", "));
+        diag_hint(diag, "the family is: %s", strings_join(compiler->arena, &engines, ", "));
 }
 
 static void read_keys(TableDraft *table)
@@ -68,8 +66,9 @@ static void read_keys(TableDraft *table)
     Arena *arena = table->compiler->arena;
     Model *model = table->model;
     const Value *order_by = value_at(model->header, "order_by");
-    const char *fallback = role_columns[ROLE_TIMESTAMP];
-    if (!order_by && table->has_columns && !map_get(&table->columns, fallback)) {
+    const char *fallback = model->kind->is_loaded ? "tuple()" : role_columns[ROLE_TIMESTAMP];
+    if (!order_by && !model->kind->is_loaded && table->has_columns &&
+        !map_get(&table->columns, fallback)) {
         Diag *diag = diag_error(table->compiler->diags, CODE_NOT_AN_OUTPUT, model->span,
                                 "model '%s' has no 'order_by', and no column '%s' to be sorted by",
                                 model->name, fallback);
@@ -180,10 +179,6 @@ static void read_settings(Compiler *compiler, Model *model)
                            "the setting '%s' must be one SQL value", setting->name),
                 "for text that is not one word, put a SQL string inside the quotes: \"'a b'\"");
     }
-    Settings for_replays = settings_merge(
-        compiler->arena, value_at(model->pipeline->folder->settings, "execution.replay.settings"),
-        value_at(model->header, "execution_settings.replay"));
-    model->replay_settings = settings_without_harm(compiler->arena, &for_replays);
 }
 
 static void read_history_column(TableDraft *table)
@@ -209,10 +204,11 @@ static void read_history_column(TableDraft *table)
                        model->name, column->name),
             "move the column from the header into the query");
     else if (source_is_pulled(model->source))
-        diag_hint(diag_error(diags, CODE_BAD_HISTORY_COLUMN, name->span,
-                             "model '%s' cannot keep its history, since PostgreSQL feeds it",
-                             model->name),
-                  "a rebuild pulls all rows again; remove 'keep_history'");
+        diag_hint(
+            diag_error(diags, CODE_BAD_HISTORY_COLUMN, name->span,
+                       "model '%s' cannot keep its history, since it gets its rows on a schedule",
+                       model->name),
+            "a rebuild pulls all rows again; remove 'keep_history'");
     else
         model->history_column = column->name;
 }
@@ -224,7 +220,7 @@ static bool keeps_lineage(const TableDraft *table)
         if (boundary_uses_role(source->mode, role) && !map_get(&table->columns, role_columns[role]))
             return false;
     }
-    return source != NULL;
+    return source && source->mode != BOUNDARY_NONE;
 }
 
 static void refuse_storage_keys(const TableDraft *table, const Value *map)
@@ -252,7 +248,8 @@ static void read_storage(TableDraft *table)
         return;
     }
     read_keys(table);
-    read_ttl(table);
+    if (table->model->kind->is_streamed)
+        read_ttl(table);
     read_history_column(table);
     table_read_details(table);
 }
@@ -266,4 +263,8 @@ void storage_resolve(Compiler *compiler, Model *model)
     read_storage(&table);
     read_settings(compiler, model);
     model->keeps_lineage = keeps_lineage(&table);
+    Strings feeders = models_names(&compiler->scratch, &model->feeders);
+    if (feeders.count > 0)
+        PUSH(compiler->arena, model->options,
+             (Setting){FEEDERS_OPTION, strings_join(compiler->arena, &feeders, ", ")});
 }

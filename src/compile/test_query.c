@@ -37,6 +37,8 @@ static Replacement replace_for_test(const Ref *ref, const Input *input, const vo
     Sql cte = SQL_FORMAT(arena, "?", NAME(mock ? mock : model_cte(arena, input->name)));
     if (mock && assembly->shadowed)
         cte = SQL_FORMAT(arena, "(WITH ? SELECT * FROM ?)", assembly->shadowed, cte);
+    if (ref->is_lookup)
+        return render_lookup_in(arena, ref, input, cte);
     return (Replacement){render_aliased(arena, cte, ref, input), .is_table = false};
 }
 
@@ -65,31 +67,46 @@ static Sql declared_type(const Model *model, const char *name)
     return column ? sql_parsed(column->type) : NULL;
 }
 
-/* The columns that the table adds to those of the query, each after a comma. */
-static Sql derived_columns(Arena *arena, const Model *model)
+/* A column that the query does not select is worked out as the table would. */
+static Sql table_column_list(Arena *arena, const Model *owner, const Model *stream)
 {
-    SqlBuf out = {.arena = arena};
-    for (size_t i = model->columns.count; i < model->table_columns.count; i++) {
-        const Column *column = &model->table_columns.items[i];
-        SQL(&out, ", CAST((?) AS ?) AS ?", sql_parsed(column->default_sql),
-            sql_parsed(column->type), NAME(column->name));
+    SqlList columns = {0};
+    EACH(i, owner->table_columns) {
+        const Column *column = &owner->table_columns.items[i];
+        PUSH(arena, columns,
+             columns_find(&stream->columns, column->name)
+                 ? SQL_FORMAT(arena, "?", NAME(column->name))
+                 : SQL_FORMAT(arena, "CAST((?) AS ?) AS ?", sql_parsed(column->default_sql),
+                              sql_parsed(column->type), NAME(column->name)));
     }
-    return sql_built(&out);
+    return sql_join(arena, &columns, LITERAL(", "));
 }
 
+/* Its CTE has the rows of its table: with the derived columns, and with those of its feeders. */
 static void put_model(Assembly *assembly, const Model *model)
 {
     Arena *arena = assembly->arena;
     Span span = assembly->test->span;
-    bool has_derived = model->table_columns.count > model->columns.count;
+    bool is_wrapped = model->table_columns.count > model->columns.count || model->feeders.count > 0;
     put(assembly, span,
         sql_text(SQL_FORMAT(arena, ",\n? AS (\n", NAME(model_cte(arena, model->name)))));
-    if (has_derived)
+    if (is_wrapped)
         put(assembly, span,
-            sql_text(SQL_FORMAT(arena, "SELECT *? FROM (\n", derived_columns(arena, model))));
+            sql_text(
+                SQL_FORMAT(arena, "SELECT ? FROM (\n", table_column_list(arena, model, model))));
     Map inputs = render_inputs_of(arena, model);
     render_splice(&assembly->splice, &model->query, &inputs, replace_for_test, assembly);
-    put(assembly, span, has_derived ? "\n))" : "\n)");
+    if (is_wrapped)
+        put(assembly, span, "\n)");
+    EACH(i, model->feeders) {
+        const Model *feeder = model->feeders.items[i];
+        Replacement rows =
+            replace_for_test(&(Ref){0}, &(Input){feeder->name, .model = feeder}, assembly);
+        put(assembly, span,
+            sql_text(SQL_FORMAT(arena, "\nUNION ALL SELECT ? FROM ?",
+                                table_column_list(arena, model, feeder), rows.sql)));
+    }
+    put(assembly, span, "\n)");
 }
 
 /* One side's columns under names of our own, which no alias of the author's can shadow. A model's

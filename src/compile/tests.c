@@ -4,6 +4,7 @@
 #include "compile/codes.h"
 #include "compile/compiler.h"
 #include "compile/outputs.h"
+#include "resource/lookup.h"
 #include "sql/parser.h"
 
 #include <stdlib.h>
@@ -220,6 +221,25 @@ static int compare_expectations(const void *a, const void *b)
     return compare_order(&((const Expectation *)a)->model, &((const Expectation *)b)->model);
 }
 
+static void check_lookups(TestDraft *draft, const Query *query, const char *reader)
+{
+    Compiler *compiler = draft->compiler;
+    for (size_t i = 0; compiler->diags->errors == 0 && i < query->refs.count; i++) {
+        const Ref *ref = &query->refs.items[i];
+        const char *obstacle = ref->is_lookup
+                                   ? lookup_obstacle(compiler->arena, ref,
+                                                     manifest_model(compiler->manifest, ref->name))
+                                   : NULL;
+        if (!obstacle)
+            continue;
+        Diag *diag = diag_error(compiler->diags, CODE_BAD_LOOKUP, draft->test->span,
+                                "test '%s' has no real dictionary, and %s %s", draft->test->name,
+                                reader, obstacle);
+        diag_note(diag, ref->span, "it does so here");
+        diag_hint(diag, "mock the model that reads the dictionary");
+    }
+}
+
 static void walk_upstream(TestDraft *draft)
 {
     SqlTest *test = draft->test;
@@ -230,6 +250,8 @@ static void walk_upstream(TestDraft *draft)
     }
     EACH(i, test->parts) {
         const Query *query = &test->parts.items[i].query;
+        inputs_check(draft->compiler, NULL, query);
+        check_lookups(draft, query, "an assertion");
         EACH(j, query->refs) {
             Input input = names_resolve(draft->compiler, &query->refs.items[j]);
             if (input.model)
@@ -241,6 +263,11 @@ static void walk_upstream(TestDraft *draft)
         const Model *model = test->chain.items[i];
         EACH(j, model->inputs)
             reach(draft, &model->inputs.items[j], model, test->span);
+        EACH(j, model->feeders)
+            reach(draft, &(Input){model->feeders.items[j]->name, .model = model->feeders.items[j]},
+                  model, test->span);
+        check_lookups(draft, &model->query,
+                      text_format(draft->compiler->arena, "model '%s'", model->name));
     }
     if (test->chain.count > 1)
         qsort(test->chain.items, test->chain.count, sizeof *test->chain.items, compare_order);

@@ -132,15 +132,27 @@ static bool complete_replacements(Recovery *recovery)
     return true;
 }
 
+static Settings drop_settings_for(Arena *arena, const Rows *objects)
+{
+    Settings settings = work_drop_settings;
+    EACH(i, *objects) {
+        if (text_equal(objects->items[i].items[1], "Dictionary") &&
+            settings.count == work_drop_settings.count)
+            PUSH(arena, settings, despite_dictionaries);
+    }
+    return settings;
+}
+
 static bool drop_work(Recovery *recovery, const Rows *objects, bool views)
 {
+    Settings settings = drop_settings_for(recovery->arena, objects);
     EACH(i, *objects) {
         const char **cells = objects->items[i].items;
         if (text_equal(cells[1], "MaterializedView") != views)
             continue;
-        Request request = {.sql = SQL_FORMAT(recovery->arena, "DROP TABLE IF EXISTS ?.? SYNC",
-                                             NAME(recovery->database), NAME(cells[0])),
-                           .settings = work_drop_settings};
+        Sql name = SQL_FORMAT(recovery->arena, "?.?", NAME(recovery->database), NAME(cells[0]));
+        Request request = {drop_sql(recovery->arena, name, text_equal(cells[1], "Dictionary")),
+                           .settings = settings};
         if (!holds_lock(recovery))
             return false;
         Reply reply = client_send(recovery->client, recovery->arena, &request);

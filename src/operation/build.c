@@ -32,8 +32,8 @@ static const Workflow *plan_build(Operation *operation)
 static bool is_current(Operation *operation)
 {
     Build *build = (Build *)operation;
-    const Catalog *catalog = catalog_read(operation->client, operation->diags,
-                                          build->manifest->config, build->request.mode);
+    const Catalog *catalog =
+        catalog_read_for(operation->client, operation->diags, build->manifest, build->request.mode);
     if (!catalog)
         return false;
     const Plan *fresh = plan_make(operation->diags, build->manifest, catalog, build->plan->request);

@@ -22,12 +22,13 @@ static bool stays_as_it_is(const Input *input, void *context)
     return !plan_entry(plan, input) && !is_altered && relation && relation->absent_on.count == 0;
 }
 
-/* An altered model, or one that may read a column which that loses. */
+/* An altered model, or one that stays although it may read a column which an input loses. */
 static bool is_touched_by_alter(const Plan *plan, const Model *model)
 {
-    for (size_t i = 0; plan->request.no_replay && i < model->inputs.count; i++) {
+    for (size_t i = 0;
+         (plan->request.no_replay || model_is_scheduled(model)) && i < model->inputs.count; i++) {
         const Model *input = model->inputs.items[i].model;
-        if (input && plan_altered(plan, input))
+        if (input && (plan_altered(plan, input) || plan->entry_of[input->index]))
             return true;
     }
     return plan_altered(plan, model);
@@ -42,7 +43,7 @@ static bool analyse(Client *client, Diags *diags, Plan *plan)
         if (plan->request.is_build || !plan_model_is_as_built(plan, plan->entries.items[i]))
             PUSH(plan->arena, models, plan->entries.items[i]->model);
     }
-    for (size_t i = 0; plan->altered.count > 0 && i < plan->manifest->models.count; i++) {
+    EACH(i, plan->manifest->models) {
         if (!plan->entry_of[i] && is_touched_by_alter(plan, plan->manifest->models.items[i]))
             PUSH(plan->arena, models, plan->manifest->models.items[i]);
     }
@@ -96,7 +97,7 @@ Plan *preview_plan(Client *client, Diags *diags, const Manifest *manifest,
 {
     Strings secrets = render_secret_values(diags->arena, manifest);
     client_add_secrets(client, &secrets);
-    const Catalog *catalog = catalog_read(client, diags, manifest->config, request->mode);
+    const Catalog *catalog = catalog_read_for(client, diags, manifest, request->mode);
     if (read)
         *read = catalog;
     PlanRequest named = *request;

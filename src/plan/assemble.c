@@ -30,7 +30,8 @@ static void add_stale_work_drops(Plan *plan)
         EACH(i, plan->catalog->relations.entries) {
             const Relation *relation = plan->catalog->relations.entries.items[i].value;
             if (!relation->engine || !text_starts_with(relation->name, WORK_PREFIX) ||
-                relation_is(relation, "MaterializedView") != views_first)
+                (relation_is(relation, "MaterializedView") ||
+                 relation_is(relation, "Dictionary")) != views_first)
                 continue;
             add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, relation->name)->settings =
                 work_drop_settings;

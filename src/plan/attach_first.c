@@ -19,7 +19,7 @@
 #include "plan/steps/placement.h"
 #include "plan/steps/source_objects.h"
 
-/* Terminal views, for one. They read the others, so they go first and come back after them. */
+/* Views, dictionaries and seeds. They go first, and each comes back when its inputs allow. */
 static PlanEntries unstreamed_entries(const Plan *plan)
 {
     PlanEntries unstreamed = {0};
@@ -37,15 +37,48 @@ static void add_cutover_steps_for(Plan *plan, void (*add)(Plan *, const PlanEntr
         add(plan, entries);
 }
 
+/* Whether the live view of a streamed model would fail without one of those. */
+static bool reads_unstreamed(const Plan *plan, const PlanEntry *entry)
+{
+    for (size_t i = 0; entry->root && entry->live_view && i < plan->entries.count; i++) {
+        const PlanEntry *other = plan->entries.items[i];
+        if (!other->root && relation_reads(entry->live_view, other->live))
+            return true;
+    }
+    return false;
+}
+
+static bool goes_with_unstreamed(const Plan *plan, const PlanEntry *entry)
+{
+    return entry->root ? reads_unstreamed(plan, entry) : entry->needs_drain;
+}
+
+static bool goes_before_pause(const Plan *plan, const PlanEntry *entry)
+{
+    return entry->needs_drain && !reads_unstreamed(plan, entry);
+}
+
+/* The wave in which a model below a root gets its view: the first, unless it reads one of those. */
+static size_t attaching_wave(const Plan *plan, const PlanEntry *entry)
+{
+    EACH(i, entry->model->inputs) {
+        const PlanEntry *input = plan_entry(plan, &entry->model->inputs.items[i]);
+        if (input && !input->root)
+            return entry->wave;
+    }
+    return 0;
+}
+
 /* Dropping a view under a running insert is harmless, but dropping the table that it writes to
  * fails the insert. Where no pause will stop the inserts, the views go first and we wait. */
-static void add_drained_drops(Plan *plan, const PlanEntries *entries)
+static void add_drained_drops(Plan *plan, const PlanEntries *entries,
+                              bool (*is_meant)(const Plan *, const PlanEntry *))
 {
     Strings consumers = {0};
     bool any = false;
     for (size_t i = entries->count; i-- > 0;) {
         const PlanEntry *entry = entries->items[i];
-        if (!entry->needs_drain)
+        if (!is_meant(plan, entry))
             continue;
         any = true;
         add_model_view_drops(plan, entry);
@@ -61,17 +94,22 @@ static void add_drained_drops(Plan *plan, const PlanEntries *entries)
 static void add_replacement(Plan *plan, const PlanEntries *entries)
 {
     for (size_t i = entries->count; i-- > 0;) {
-        if (!entries->items[i]->needs_drain)
+        if (!entries->items[i]->needs_drain && !reads_unstreamed(plan, entries->items[i]))
             add_model_view_drops(plan, entries->items[i]);
     }
     for (size_t i = entries->count; i-- > 0;)
         add_model_relation_drop(plan, entries->items[i]);
     EACH(i, *entries)
         add_model_relation(plan, entries->items[i]);
-    /* Nothing runs through these until their root is attached. */
+}
+
+/* Nothing runs through these until their root is attached. */
+static void add_inner_views(Plan *plan, const PlanEntries *entries, size_t wave)
+{
     EACH(i, *entries) {
-        if (entries->items[i]->root != entries->items[i])
-            add_model_view(plan, entries->items[i]);
+        const PlanEntry *entry = entries->items[i];
+        if (entry->root != entry && attaching_wave(plan, entry) == wave)
+            add_model_view(plan, entry);
     }
 }
 
@@ -106,7 +144,7 @@ static void add_before_pause(Plan *plan, const Group *group, size_t wave)
 {
     if (wave == 0) {
         add_cutover_steps_for(plan, plan->cutover->add_before_replacing, &group->entries);
-        add_drained_drops(plan, &group->entries);
+        add_drained_drops(plan, &group->entries, goes_before_pause);
     }
     EACH(i, group->sources) {
         const SourcePlan *source_plan = group->sources.items[i];
@@ -129,6 +167,7 @@ static void add_group(Plan *plan, const Group *group, size_t wave)
     }
     if (wave == 0)
         add_replacement(plan, &group->entries);
+    add_inner_views(plan, &group->entries, wave);
 
     Handovers handovers = handovers_in(plan, group, wave);
     EACH(i, handovers) {
@@ -199,7 +238,10 @@ static void add_first_pull(Plan *plan, const PlanEntry *root)
         plan, PHASE_REPLAY, "await_refresh", root->model->name,
         SQL_FORMAT(plan->arena, "SYSTEM WAIT VIEW ?", plan_table(plan, root->model->view)));
     wait.nodes = NODES_HOME;
-    wait.step.doing = text_format(plan->arena, "pull model '%s' from Postgres", root->model->name);
+    wait.step.doing =
+        model_is_scheduled(root->model)
+            ? text_format(plan->arena, "refresh model '%s'", root->model->name)
+            : text_format(plan->arena, "pull model '%s' from Postgres", root->model->name);
     wait.is_long = true;
     workflow_add_pull(&plan->workflow, wait, root->model->name);
 }
@@ -238,8 +280,58 @@ static void add_filling(Plan *plan, size_t wave)
     }
 }
 
-static void add_wave(Plan *plan, const Groups *groups, const PlanEntries *unstreamed, size_t wave)
+static bool has_readers_in_scope(const Plan *plan, const PlanEntry *entry)
 {
+    EACH(i, plan->entries) {
+        const Model *other = plan->entries.items[i]->model;
+        EACH(j, other->inputs) {
+            if (other->inputs.items[j].model == entry->model)
+                return true;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    PlanEntries waiting;
+    bool *is_made; /* by Model.index */
+} Unstreamed;
+
+/* A view needs only that its inputs exist. The tables do once the first wave's groups are through.
+ */
+static bool can_be_made(const Plan *plan, const Unstreamed *work, const PlanEntry *entry,
+                        size_t wave, bool has_tables)
+{
+    if (entry->model->kind->is_loaded || !has_tables)
+        return entry->wave <= wave &&
+               (entry->model->kind->is_loaded || has_readers_in_scope(plan, entry));
+    EACH(i, entry->model->inputs) {
+        const PlanEntry *input = plan_entry(plan, &entry->model->inputs.items[i]);
+        if (input && !input->root && !work->is_made[input->model->index])
+            return false;
+    }
+    return true;
+}
+
+static void add_unstreamed(Plan *plan, Unstreamed *work, size_t wave, bool has_tables)
+{
+    PlanEntries made = {0};
+    EACH(i, work->waiting) {
+        PlanEntry *entry = work->waiting.items[i];
+        if (work->is_made[entry->model->index] || !can_be_made(plan, work, entry, wave, has_tables))
+            continue;
+        add_model_relation(plan, entry);
+        if (entry->model->kind->is_loaded)
+            add_loading(plan, entry->model);
+        work->is_made[entry->model->index] = true;
+        PUSH(plan->arena, made, entry);
+    }
+    add_cutover_steps_for(plan, plan->cutover->add_after_filling, &made);
+}
+
+static void add_wave(Plan *plan, const Groups *groups, Unstreamed *unstreamed, size_t wave)
+{
+    add_unstreamed(plan, unstreamed, wave, wave > 0);
     Handovers handovers = handovers_in(plan, NULL, wave);
     EACH(i, handovers) {
         if (handover_has_history(handovers.items[i]) && handovers.items[i]->anchor.is_rebuilt)
@@ -247,25 +339,30 @@ static void add_wave(Plan *plan, const Groups *groups, const PlanEntries *unstre
     }
     EACH(i, *groups)
         add_group(plan, &groups->items[i], wave);
-    if (wave == 0) {
-        EACH(i, *unstreamed) {
-            add_model_relation(plan, unstreamed->items[i]);
-            add_model_view(plan, unstreamed->items[i]);
-        }
-        add_cutover_steps_for(plan, plan->cutover->add_after_filling, unstreamed);
-    }
+    add_unstreamed(plan, unstreamed, wave, true);
     add_filling(plan, wave);
+}
+
+/* A streamed model that loses its view here leaves those below it without new rows too. */
+static void add_unstreamed_drops(Plan *plan, const PlanEntries *unstreamed)
+{
+    bool stops_streams = false;
+    EACH(i, plan->entries)
+        stops_streams |= reads_unstreamed(plan, plan->entries.items[i]);
+    add_cutover_steps_for(plan, plan->cutover->add_before_replacing,
+                          stops_streams ? &plan->entries : unstreamed);
+    add_drained_drops(plan, &plan->entries, goes_with_unstreamed);
+    for (size_t i = unstreamed->count; i-- > 0;)
+        add_model_relation_drop(plan, unstreamed->items[i]);
 }
 
 void add_attach_first(Plan *plan)
 {
-    PlanEntries unstreamed = unstreamed_entries(plan);
-    add_cutover_steps_for(plan, plan->cutover->add_before_replacing, &unstreamed);
-    add_drained_drops(plan, &unstreamed);
-    for (size_t i = unstreamed.count; i-- > 0;)
-        add_model_relation_drop(plan, unstreamed.items[i]);
-
+    Unstreamed unstreamed = {unstreamed_entries(plan),
+                             NEW_ARRAY(plan->arena, bool, plan->manifest->models.count)};
+    add_unstreamed_drops(plan, &unstreamed.waiting);
     Groups groups = groups_find(plan);
     for (size_t wave = 0; wave < plan->wave_count; wave++)
         add_wave(plan, &groups, &unstreamed, wave);
+    add_unstreamed(plan, &unstreamed, plan->wave_count, true);
 }

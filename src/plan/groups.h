@@ -13,6 +13,11 @@ typedef LIST(Group) Groups;
 /* Only streamed models are among their entries. */
 Groups groups_find(const Plan *plan);
 
+/* The same with all models. One that is not streamed is in the group of those that it reads and of
+ * those that read it, which makes one group of them. The last group has no sources, and the rest.
+ */
+Groups groups_with_unstreamed(const Plan *plan);
+
 /* The handovers of the group's models, of all waves. */
 Handovers group_handovers(const Plan *plan, const Group *group);
 

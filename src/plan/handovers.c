@@ -10,6 +10,7 @@
 #include "plan/replay/work_tables.h"
 #include "plan/steps/deployment_records.h"
 #include "resource/source_kind.h"
+#include "sql/parser.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
@@ -54,7 +55,13 @@ static bool has_lineage(const Anchor *anchor, BoundaryMode mode)
 static const char *why_no_anchor(const Model *model)
 {
     if (source_is_pulled(model->source))
-        return "what Postgres feeds is pulled again, not replayed";
+        return model->source->kind == SOURCE_SCHEDULE
+                   ? "what a schedule feeds is refreshed again, not replayed"
+                   : "what Postgres feeds is pulled again, not replayed";
+    if (model->mixes_streams)
+        return "it holds the rows of several streams, whose positions do not mix";
+    if (model->source->mode == BOUNDARY_NONE)
+        return "its source has no replay_boundary, so its rows have no positions";
     if (model->is_aggregate)
         return "it is an aggregate";
     if (!model->keeps_lineage)
@@ -82,7 +89,8 @@ static void refuse_input(const Plan *plan, Diags *diags, const PlanEntry *root, 
         diag_error(diags, CODE_UNFIT_INPUT, input->span, "'%s' cannot be replayed from '%s': %s",
                    root->model->name, input->name, why);
     const Model *top = input->model;
-    if (top && !source_is_pulled(top->source) && !top->is_aggregate && !top->keeps_lineage)
+    if (top && !source_is_pulled(top->source) && !top->is_aggregate && !top->keeps_lineage &&
+        !top->mixes_streams && top->source->mode != BOUNDARY_NONE)
         note_replay_columns(diag, top);
     while (top && top->driving->model && !top->driving->model->is_anchor)
         top = top->driving->model;
@@ -101,9 +109,25 @@ static void check_input(const Plan *plan, Diags *diags, const Handover *handover
     const Anchor *anchor = &handover->anchor;
     const Model *upstream = handover->input->model;
     BoundaryMode mode = handover->source_plan->source->mode;
+    if (anchor->is_rebuilt &&
+        (upstream->stores_nothing || (upstream->mixes_streams && !plan->fills_first)))
+        diag_hint(diag_error(diags, CODE_UNFIT_INPUT, root->model->driving->span,
+                             "'%s' must wait for a table that '%s' feeds too, and cannot be "
+                             "replayed from '%s' afterwards",
+                             root->model->name, upstream->name, upstream->name),
+                  "%s",
+                  upstream->stores_nothing
+                      ? "give that model an engine of the MergeTree family"
+                      : "let the build swap its tables, or join them in a model with 'refresh'");
     if (anchor->is_rebuilt)
         return;
-    if (upstream && (!upstream->is_anchor || !has_lineage(anchor, mode)))
+    if (plan->request.start_time && mode == BOUNDARY_NONE)
+        diag_hint(diag_error(diags, CODE_UNFIT_INPUT, root->model->driving->span,
+                             "--start-time cannot bound the replay of '%s', since source '%s' has "
+                             "no replay_boundary",
+                             root->model->name, handover->source_plan->source->name),
+                  "leave it out, or say in the source which column is its time");
+    else if (upstream && (!upstream->is_anchor || !has_lineage(anchor, mode)))
         refuse_input(plan, diags, root, why_no_anchor(upstream));
     else if (handover->start && plan->request.start_time &&
              !catalog_relation(plan->catalog, anchor->name))
@@ -114,6 +138,24 @@ static void check_input(const Plan *plan, Diags *diags, const Handover *handover
                                  role_columns[history_clock_role(handover)]));
 }
 
+/* Whether some table in scope with several streams gets at least so many of them from the source.
+ */
+static bool feeds_shared_table(const Plan *plan, const Handover *handover, size_t least)
+{
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        PlanEntries roots =
+            entry->model->feeders.count > 0 ? plan_first_roots(plan, entry) : (PlanEntries){0};
+        size_t count = 0;
+        EACH(j, roots)
+            count += text_equal(roots.items[j]->model->source->relation,
+                                handover->source_plan->source->relation);
+        if (count >= least)
+            return true;
+    }
+    return false;
+}
+
 /* Why the rows that a witness sees could not be matched with the stored ones, or NULL. */
 static const char *why_no_witness(const Plan *plan, const Handover *handover)
 {
@@ -122,6 +164,9 @@ static const char *why_no_witness(const Plan *plan, const Handover *handover)
         (!plan->catalog->sees_consumers && history_consumers(plan, handover).count > 0))
         return "this user may not read system.processes or system.kafka_consumers, so running "
                "inserts cannot be waited for";
+    if (!plan->fills_first && feeds_shared_table(plan, handover, 1))
+        return "it fills a table together with another stream, and this build drops its tables "
+               "first";
     if (!text_equal(anchor->family, "MergeTree") &&
         !text_equal(anchor->family, "ReplacingMergeTree"))
         return text_format(plan->arena,
@@ -160,7 +205,9 @@ static void choose_method(Plan *plan, Handover *handover)
     const PlanEntry *parent = plan_entry(plan, handover->input);
     if (plan->fills_first && parent) {
         const Handover *first = plan_first_handover(plan, parent);
-        handover->method = first && !handover_has_history(first) ? HANDOVER_NONE : HANDOVER_STILL;
+        handover->method = first && !handover_has_history(first) && !parent->model->mixes_streams
+                               ? HANDOVER_NONE
+                               : HANDOVER_STILL;
     } else if (source_plan_is_flowing(source_plan, handover->wave)) {
         handover->method = HANDOVER_PAUSE;
     } else if (source_is_managed(source_plan->source)) {
@@ -170,6 +217,7 @@ static void choose_method(Plan *plan, Handover *handover)
     } else {
         handover->inexact = why_no_witness(plan, handover);
         handover->method = handover->inexact ? HANDOVER_CUTOFF : HANDOVER_WITNESS;
+        handover->ignores_query_ids = feeds_shared_table(plan, handover, 2);
     }
 
     bool is_stuck = source_plan->kafka_table && source_plan->kafka_table->consumer_error;
@@ -291,6 +339,36 @@ static void check_merging(Plan *plan, Handover *handover, const PlanEntry *root)
     }
 }
 
+static bool reads_column(const Plan *plan, const Model *reader, const char *column)
+{
+    const SqlNode *query =
+        sql_try_parse(plan->arena, sql_parse_statement, span_text(plan->arena, reader->query.text));
+    return sql_mentions(query, column);
+}
+
+/* A live view got the values that a column's TTL has cleared since. */
+static void check_expiring_columns(Plan *plan, Handover *handover, const PlanEntry *root)
+{
+    const Model *parent = handover->method == HANDOVER_NONE ? NULL : handover->input->model;
+    for (size_t i = 0; parent && i < parent->table_columns.count; i++) {
+        const Column *column = &parent->table_columns.items[i];
+        if (!column->ttl || !reads_column(plan, root->model, column->name))
+            continue;
+        const char *reason = text_format(plan->arena,
+                                         "the column '%s' of '%s' has a TTL, so old rows no longer "
+                                         "have the values that were inserted",
+                                         column->name, parent->name);
+        PlanWarning *warning = plan_warn(
+            plan, root->model, CODE_MERGED_ANCHOR, root->model->relation,
+            "'%s' may come out differently than it did live: %s", root->model->name, reason);
+        if (!handover->anchor.is_rebuilt)
+            warning->hint =
+                text_format(plan->arena, "select '%s' too%s, so that the replay starts above it",
+                            parent->name, plan->cutover->words.force_rebuild);
+        handover->inexact = handover->inexact ? handover->inexact : reason;
+    }
+}
+
 static void check_pulled(Plan *plan, const PlanEntry *root)
 {
     const Source *source = root->model->source;
@@ -320,9 +398,10 @@ void handovers_choose(Plan *plan, Diags *diags)
         PUSH(plan->arena, entry->handover->roots, entry);
         check_input(plan, diags, entry->handover, entry);
         check_merging(plan, entry->handover, entry);
+        check_expiring_columns(plan, entry->handover, entry);
     }
     if (plan->request.start_time && has_pulled && plan->handovers.count == 0)
         diag_error(diags, CODE_BAD_REQUEST, NOWHERE,
-                   "--start-time bounds a replay, and the selected models have none: Postgres "
-                   "feeds them by a full pull");
+                   "--start-time bounds a replay, and the selected models have none: they are "
+                   "pulled or refreshed whole");
 }

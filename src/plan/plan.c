@@ -15,6 +15,8 @@ const char *const reason_names[] = {
     [REASON_REPEATS] = "repeated_rows",
     [REASON_MISSING_UPSTREAM] = "missing_upstream",
     [REASON_DOWNSTREAM] = "downstream_of_selected",
+    [REASON_SAME_TABLE] = "same_table",
+    [REASON_STORES_NOTHING] = "stores_nothing",
 };
 
 static const struct {
@@ -51,6 +53,7 @@ static const struct {
     {CODE_ALTERED_BY_HAND, "altered_by_hand"},
     {CODE_DROPS_FIRST, "drops_first"},
     {CODE_RETENTION_SHORTENED, "retention_shortened"},
+    {CODE_REFRESH_FAILS, "refresh_fails"},
     {CODE_REGISTRY_DIFFERS, "registry_differs"},
     {CODE_REGISTRY_SILENT, "registry_silent"},
     {CODE_LANDING_STORAGE_DIFFERS, "landing_storage_differs"},
@@ -122,6 +125,34 @@ PlanEntry *plan_first_root(const Plan *plan, const PlanEntry *entry)
     while (plan_entry(plan, entry->root->model->driving))
         entry = plan_entry(plan, entry->root->model->driving);
     return entry->root;
+}
+
+PlanEntries plan_first_roots(const Plan *plan, const PlanEntry *entry)
+{
+    PlanEntry *first = plan_first_root(plan, entry);
+    PlanEntries roots = {0};
+    if (!entry->model->mixes_streams) {
+        PUSH(plan->arena, roots, first);
+        return roots;
+    }
+    Models streams = model_streams(plan->arena, entry->model);
+    EACH(i, streams) {
+        PlanEntry *stream = plan->entry_of[streams.items[i]->index];
+        const PlanEntry *parent = plan_entry(plan, stream->model->driving);
+        PlanEntries above = parent ? plan_first_roots(plan, parent) : (PlanEntries){&stream, 1, 1};
+        EACH(j, above)
+            PUSH(plan->arena, roots, above.items[j]);
+    }
+    return roots;
+}
+
+bool plan_has_dictionaries(const Plan *plan)
+{
+    EACH(i, plan->entries) {
+        if (plan->entries.items[i]->model->kind->is_looked_up)
+            return true;
+    }
+    return false;
 }
 
 const Handover *plan_first_handover(const Plan *plan, const PlanEntry *entry)

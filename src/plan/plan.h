@@ -40,6 +40,8 @@ typedef enum {
     REASON_REPEATS,
     REASON_MISSING_UPSTREAM,
     REASON_DOWNSTREAM,
+    REASON_SAME_TABLE,     /* it fills a table together with a model in scope */
+    REASON_STORES_NOTHING, /* a model in scope cannot be replayed from it */
 } Reason;
 
 /* A source behind the scope. */
@@ -137,6 +139,8 @@ struct Handover {
     SourcePlan *source_plan;
     PlanEntries roots;
     const char *inexact; /* why it cannot be exact, or NULL */
+    /* Its rows reach one table on two ways, so a receipt does not say which view an insert saw. */
+    bool ignores_query_ids;
     LIST(ExactnessRisk) risks;
 
     /* What the run finds out about its snapshot; see replay/snapshot.c. */
@@ -159,15 +163,16 @@ struct PlanEntry {
     const Candidate *candidate;       /* NULL in a direct build */
     bool is_kept;                     /* its table stays, since it is altered or reconciled */
 
-    /* Table models only. */
+    size_t wave; /* one that is not streamed is loaded at its start, which may be after the last */
+
+    /* Streamed models only. */
     SourcePlan *source_plan;
     Window window; /* this and `fill` matter where its driving input is outside the scope */
     FillMode fill;
     bool can_copy_history;
-    size_t wave;
     PlanEntry *root;        /* the model through which its history arrives; itself for a root */
     PlanEntries propagated; /* for a root: the models below it that its replay fills */
-    Handover *handover;     /* for a root, unless Postgres feeds it */
+    Handover *handover;     /* for a root, unless it is pulled */
     const char *loss;       /* what history it loses or may lose; see history/loss.h */
     bool has_older_rows;    /* that is because it reaches further back than its input */
     bool needs_drain;     /* inserts that no pause can stop may be running through its live view */
@@ -269,6 +274,12 @@ PlanEntry *plan_altered(const Plan *plan, const Model *model);
 
 /* The root, in whichever wave, whose driving input is outside the scope. */
 PlanEntry *plan_first_root(const Plan *plan, const PlanEntry *entry);
+
+/* That one, and then those of the other streams that reach the model's table. */
+PlanEntries plan_first_roots(const Plan *plan, const PlanEntry *entry);
+
+/* Whether a dictionary is in scope. */
+bool plan_has_dictionaries(const Plan *plan);
 
 /* The handover through which a table model's history enters this run, in whichever wave. NULL if
  * Postgres feeds it. */

@@ -40,6 +40,23 @@ static void warn_of_mutable_references(Plan *plan)
     }
 }
 
+/* Also outside the scope, since "No changes" would be a poor account of a table that is stale. */
+static void warn_of_failing_refreshes(Plan *plan)
+{
+    EACH(i, plan->manifest->models) {
+        const Model *model = plan->manifest->models.items[i];
+        const Relation *view =
+            model_is_pulled(model) ? catalog_relation(plan->catalog, model->view) : NULL;
+        if (view && view->refresh_error && !plan->entry_of[i])
+            plan_warn(
+                plan, model, CODE_REFRESH_FAILS, model_ordinary_name(model),
+                "the last refresh of model '%s' failed, so it has the rows of an earlier one: %s",
+                model->name, view->refresh_error)
+                ->hint = "ClickHouse tries again on the schedule; if the query is at fault, "
+                         "correct it and build";
+    }
+}
+
 static bool check_preconditions(Plan *plan, Diags *diags, size_t errors)
 {
     if (!ownership_check(plan, diags))
@@ -123,6 +140,7 @@ Plan *plan_make(Diags *diags, const Manifest *manifest, const Catalog *catalog, 
         return NULL;
 
     warn_of_mutable_references(plan);
+    warn_of_failing_refreshes(plan);
     alterations_warn(plan);
     alter_losses_warn(plan);
     repeats_warn(plan);

@@ -12,6 +12,14 @@ static void point_inputs_at(Arena *arena, Model *model, const Model *copies)
         if (model->driving == &inputs[i])
             model->driving = input;
     }
+    Models feeders = model->feeders;
+    model->feeders = (Models){0};
+    EACH(i, feeders)
+        PUSH(arena, model->feeders, &copies[feeders.items[i]->index]);
+    if (model->into) {
+        model->into = &copies[model->into->index];
+        model->relation = model->into->relation;
+    }
 }
 
 const Manifest *manifest_renamed(const Plan *plan, const Manifest *original,

@@ -32,11 +32,12 @@ static PlanEntry *new_entry(Plan *plan, const Model *model, Reason reason, const
     const char *view = model->view || !plan->cutover->replaces_in_place
                            ? model->view
                            : text_format(plan->arena, "mv__%s", model->name);
-    *entry = (PlanEntry){.model = model,
-                         .reason = reason,
-                         .change = *change,
-                         .live = catalog_relation(plan->catalog, model->relation),
-                         .live_view = catalog_relation(plan->catalog, view)};
+    *entry =
+        (PlanEntry){.model = model,
+                    .reason = reason,
+                    .change = *change,
+                    .live = model->into ? NULL : catalog_relation(plan->catalog, model->relation),
+                    .live_view = catalog_relation(plan->catalog, view)};
     plan->compared[model->index] = &entry->change;
     return entry;
 }

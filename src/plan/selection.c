@@ -94,6 +94,8 @@ static void add_upstream(const Manifest *manifest, bool *chosen)
 {
     for (size_t i = manifest->models.count; i-- > 0;) {
         const Model *model = manifest->models.items[i];
+        if (model->into)
+            chosen[i] |= chosen[model->into->index];
         for (size_t j = 0; chosen[i] && j < model->inputs.count; j++) {
             if (model->inputs.items[j].model)
                 chosen[model->inputs.items[j].model->index] = true;
@@ -108,6 +110,8 @@ static void add_downstream(const Manifest *manifest, bool *chosen)
         EACH(j, model->inputs)
             chosen[i] |=
                 model->inputs.items[j].model && chosen[model->inputs.items[j].model->index];
+        if (model->into)
+            chosen[model->into->index] |= chosen[i];
     }
 }
 

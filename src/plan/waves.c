@@ -29,7 +29,7 @@ static size_t earliest_wave(const Plan *plan, const PlanEntry *entry)
         bool is_side = input->kind != EDGE_DRIVING;
         size_t needed = 0;
         if (upstream)
-            needed = upstream->wave + is_side;
+            needed = upstream->wave + (is_side && upstream->model->kind->is_streamed);
         else if (is_side && input->source)
             needed = starts_in_this_run(plan, input->source, entry);
         wave = needed > wave ? needed : wave;
@@ -45,8 +45,7 @@ static bool solve(Plan *plan, const Delays *delays)
     for (bool moved = true; moved;) {
         EACH(i, plan->entries) {
             PlanEntry *entry = plan->entries.items[i];
-            if (entry->model->kind->is_streamed)
-                entry->wave = earliest_wave(plan, entry);
+            entry->wave = earliest_wave(plan, entry);
             if (entry->wave > plan->entries.count)
                 return false;
         }
@@ -63,12 +62,13 @@ static bool solve(Plan *plan, const Delays *delays)
 }
 
 /* A table that merges rows no longer has all that its child would have seen. Without a pause, one
- * that lacks replay columns may get equal rows for ever, so that they can never be counted. What
- * Postgres feeds has no handover at all. */
+ * that lacks replay columns may get equal rows for ever, so that they can never be counted. What is
+ * pulled has no handover at all, and no one pause stills a table with several streams. */
 static bool is_poor_anchor(const Plan *plan, const PlanEntry *parent)
 {
     const Source *source = parent->model->source;
-    return source_is_pulled(source) ||
+    return source_is_pulled(source) || parent->model->stores_nothing ||
+           parent->model->mixes_streams ||
            family_merges_rows(engine_family(plan->arena, parent->model->engine)) ||
            (source_is_adopted(source) && !parent->model->keeps_lineage);
 }
@@ -77,6 +77,14 @@ static void hold_back_poor_anchors(Plan *plan)
 {
     Delays delays = {0};
     bool *was_tried = NEW_ARRAY(plan->arena, bool, plan->manifest->models.count);
+    EACH(i, plan->entries) {
+        PlanEntry *feeder = plan->entries.items[i];
+        PlanEntry *owner = feeder->model->into ? plan->entry_of[feeder->model->into->index] : NULL;
+        if (owner) {
+            PUSH(plan->arena, delays, (Delay){owner, feeder});
+            PUSH(plan->arena, delays, (Delay){feeder, owner});
+        }
+    }
     solve(plan, &delays);
     for (size_t i = 0; i < plan->entries.count;) {
         PlanEntry *child = plan->entries.items[i++];
@@ -113,23 +121,46 @@ static void find_roots(Plan *plan)
     }
 }
 
-/* A new source that others join has to start, and catch up, before their wave. */
+static void start_before(Plan *plan, const Source *source, const PlanEntry *reader)
+{
+    if (!source || !starts_in_this_run(plan, source, reader))
+        return;
+    SourcePlan *source_plan = source_plan_of(plan, source);
+    source_plan->is_awaited = true;
+    if (source_plan->start_wave >= reader->wave)
+        source_plan->start_wave = reader->wave - 1;
+}
+
+/* `model` is the reader's own, or that of a view which it reads. */
+static void start_inputs_before(Plan *plan, const Model *model, const PlanEntry *reader,
+                                bool *is_seen)
+{
+    EACH(i, model->inputs) {
+        const Input *input = &model->inputs.items[i];
+        const PlanEntry *side = plan_entry(plan, input);
+        if (input->kind == EDGE_DRIVING || (side && is_seen[side->model->index]))
+            continue;
+        start_before(plan, input->source, reader);
+        if (!side)
+            continue;
+        is_seen[side->model->index] = true;
+        Models streams = model_streams(plan->arena, side->model);
+        EACH(j, streams)
+            start_before(plan, streams.items[j]->source, reader);
+        if (!side->model->kind->is_streamed)
+            start_inputs_before(plan, side->model, reader, is_seen);
+    }
+}
+
+/* A new source that others join or load has to start, and catch up, before their wave. */
 static void start_joined_sources_early(Plan *plan)
 {
     EACH(i, plan->entries) {
         const PlanEntry *reader = plan->entries.items[i];
-        for (size_t j = 0; reader->model->kind->is_streamed && j < reader->model->inputs.count;
-             j++) {
-            const Input *input = &reader->model->inputs.items[j];
-            const PlanEntry *side = plan_entry(plan, input);
-            const Source *source = side ? side->model->source : input->source;
-            if (input->kind == EDGE_DRIVING || !source || !starts_in_this_run(plan, source, reader))
-                continue;
-            SourcePlan *source_plan = source_plan_of(plan, source);
-            source_plan->is_awaited = true;
-            if (source_plan->start_wave >= reader->wave)
-                source_plan->start_wave = reader->wave - 1;
-        }
+        if (reader->wave > 0 &&
+            (reader->model->kind->is_streamed || reader->model->kind->is_loaded))
+            start_inputs_before(plan, reader->model, reader,
+                                NEW_ARRAY(plan->arena, bool, plan->manifest->models.count));
     }
 }
 

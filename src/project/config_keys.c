@@ -142,6 +142,7 @@ static const Key naming_keys[] = {
     {"pipeline_prefix", KEY_STRING, .interpolated = true},
     {"table_prefix", KEY_STRING, .interpolated = true},
     {"view_prefix", KEY_STRING, .interpolated = true},
+    {"dictionary_prefix", KEY_STRING, .interpolated = true},
     {"pipeline_naming_macro", KEY_NAME, .interpolated = true},
     {0},
 };

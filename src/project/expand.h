@@ -13,8 +13,6 @@ typedef struct {
 /* Like sql_scan, but a whole call, whose arguments are Python and not SQL, is one token. */
 SqlToken expand_scan(SqlLexer *lexer, MacroCall *call);
 
-typedef LIST(Span) Spans;
-
 /* The most that one query may grow to. */
 enum { EXPANSION_LIMIT = 16 << 20 };
 

@@ -5,6 +5,7 @@
 #include "project/files.h"
 #include "project/formats.h"
 #include "project/header.h"
+#include "project/model_keys.h"
 #include "project/project.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@
 static const Key naming_keys[] = {
     {"table_prefix", .kind = KEY_STRING},
     {"view_prefix", .kind = KEY_STRING},
+    {"dictionary_prefix", .kind = KEY_STRING},
     {0},
 };
 
@@ -48,61 +50,6 @@ static const Key pipeline_keys[] = {
     {0},
 };
 
-enum { TABLE = 1 << MODEL_TABLE };
-
-/* In the order of ModelKindId. */
-static const char *const model_kinds[] = {"table", "view", NULL};
-static const char *const anchor_choices[] = {"auto", "never", NULL};
-
-static const Key column_keys[] = {
-    {"description", .kind = KEY_TEXT},
-    {"audits", .kind = KEY_LIST},
-    {"codec", KEY_TEXT, .only = TABLE},
-    {"ttl", KEY_TEXT, .only = TABLE},
-    {"type", KEY_TEXT, .only = TABLE},
-    {"default", KEY_SCALAR, .only = TABLE},
-    {"materialized", KEY_SCALAR, .only = TABLE},
-    {"alias", KEY_SCALAR, .only = TABLE},
-    {0},
-};
-
-static const Key column_key = {.kind = KEY_TABLE, .keys = column_keys};
-
-static const Key execution_setting_keys[] = {
-    {"replay", KEY_MAP, .required = true, .not_empty = true, .named = true,
-     .each = &setting_value_key},
-    {0},
-};
-
-static const Key keep_history_keys[] = {{"time_column", KEY_TEXT, .required = true}, {0}};
-
-static const Key model_keys[] = {
-    {"kind", .kind = KEY_ANY},
-    {"relation_name", .kind = KEY_NAME},
-    {"description", .kind = KEY_TEXT},
-    {"columns", KEY_MAP, .each = &column_key},
-    {"audits", .kind = KEY_LIST},
-    {"allow", KEY_LIST, .each = &warning_code_key},
-    {"sql_analysis", .kind = KEY_BOOL},
-    {"engine", KEY_TEXT, .only = TABLE},
-    {"order_by", KEY_LIST, .not_empty = true, .only = TABLE, .each = &text_item_key},
-    {"partition_by", KEY_TEXT, .only = TABLE},
-    {"primary_key", KEY_LIST, .not_empty = true, .only = TABLE, .each = &text_item_key},
-    {"sample_by", KEY_TEXT, .only = TABLE},
-    {"indexes", KEY_MAP, .named = true, .only = TABLE, .each = &text_item_key},
-    {"projections", KEY_MAP, .named = true, .only = TABLE, .each = &text_item_key},
-    {"ttl", KEY_TEXT, .only = TABLE},
-    {"retention", KEY_TABLE, .allows_false = true, .only = TABLE, .keys = model_retention_keys},
-    {"settings", KEY_MAP, .named = true, .only = TABLE, .each = &setting_value_key},
-    {"execution_settings", KEY_TABLE, .only = TABLE, .keys = execution_setting_keys},
-    {"replay_anchor", KEY_CHOICE, .only = TABLE, .choices = anchor_choices},
-    {"replay_on_change", KEY_TABLE, .only = TABLE, .keys = replay_on_change_keys},
-    {"bounded_replay_fallback", KEY_CHOICE, .only = TABLE, .choices = replay_fallback_names},
-    {"keep_history", KEY_TABLE, .only = TABLE, .keys = keep_history_keys},
-    {"on_row_error", KEY_CHOICE, .only = TABLE, .choices = row_error_names},
-    {0},
-};
-
 static void refuse_if_direct(Diags *diags, const PipelineFolder *pipeline, const Value *map)
 {
     bool has_policy = value_at(map, "replay_on_change") || value_at(map, "bounded_replay_fallback");
@@ -114,7 +61,6 @@ static void refuse_if_direct(Diags *diags, const PipelineFolder *pipeline, const
 static ModelFile read_model(const Project *project, const Expander *expander,
                             const PipelineFolder *pipeline, const char *path)
 {
-    static const Key kind_key = {"kind", KEY_CHOICE, .choices = model_kinds};
     Diags *diags = expander->diags;
     ModelFile model = {.name = path_stem(diags->arena, path), .path = path};
     const Document *document = files_read(diags, project->config->root, path);
@@ -122,16 +68,11 @@ static ModelFile read_model(const Project *project, const Expander *expander,
     if (!document || !header_parse(diags, span_whole(document), "MODEL", &header))
         return model;
 
-    Reader reader = {.diags = diags};
-    const Value *kind = key_read(&reader, value_at(header.entries, "kind"), &kind_key);
-    ModelKindId id = (ModelKindId)value_integer(kind, "", MODEL_TABLE);
-    reader.variant = 1U << id;
-    reader.subject =
-        id == MODEL_TABLE ? "a model's header" : text_format(diags->arena, "a %s", model_kinds[id]);
-    const Value *checked = keys_read(&reader, header.entries, model_keys);
+    ModelKindId id;
+    const Value *checked = model_header_read(diags, header.entries, &id);
     refuse_if_direct(diags, pipeline, checked);
     Span body = expand_text(expander, header.rest, pipeline->mode == MODE_VIRTUAL).text;
-    if (!value_is(kind, VALUE_INVALID) && !value_is(value_at(checked, "kind"), VALUE_INVALID)) {
+    if (!value_is(value_at(checked, "kind"), VALUE_INVALID)) {
         model.kind = id;
         model.header = checked;
         model.body = body;

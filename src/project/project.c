@@ -45,6 +45,7 @@ const Project *project_load(const Config *config, const Expander *expander)
     project->connection_settings = connection_settings(diags->arena, config);
     project->sources = sources_load(diags, config, expander->macros);
     project_load_pipelines(project, expander);
+    project_load_seeds(project, diags);
     project_load_blocks(project, expander);
     warn_of_idle_features(diags, config);
     return project;

@@ -4,9 +4,19 @@
 #pragma once
 
 #include "project/expand.h"
+#include "project/seed.h"
 #include "project/source.h"
 
-typedef enum { MODEL_TABLE, MODEL_VIEW } ModelKindId;
+typedef enum {
+    MODEL_TABLE,
+    MODEL_VIEW,
+    MODEL_DICTIONARY,
+    /* No header's `kind` names these. */
+    MODEL_REFRESHABLE, /* it has `refresh` */
+    MODEL_FEEDER,      /* it has `into` */
+    MODEL_SEED,
+} ModelKindId;
+
 typedef enum { TEST_MODEL, TEST_MACRO } TestMode;
 
 typedef struct {
@@ -14,6 +24,7 @@ typedef struct {
     ModelKindId kind;
     const Value *header; /* checked; NULL if it could not be read or its kind is unknown */
     Span body;           /* nowhere if it could not be read or expanded */
+    const Seed *seed;    /* for that kind, if it has a body */
 } ModelFile;
 
 typedef struct {
@@ -21,6 +32,7 @@ typedef struct {
     const Value *settings; /* the checked pipeline.toml, or NULL */
     PipelineMode mode;
     bool is_mode_unknown;
+    bool is_of_seeds; /* it is seeds/, and takes the mode of the models that read them */
     LIST(ModelFile) models;
 } PipelineFolder;
 
@@ -51,4 +63,5 @@ extern const Key audit_keys[];
 
 /* The parts of project_load. */
 void project_load_pipelines(Project *project, const Expander *expander);
+void project_load_seeds(Project *project, Diags *diags);
 void project_load_blocks(Project *project, const Expander *expander);

@@ -38,8 +38,9 @@ static const Relation *find_input(const Assessor *assessor, const RootAssessment
     const Input *driving = root->model ? root->model->driving : NULL;
     for (size_t i = 0; view && driving && i < view->reads.count; i++) {
         const Relation *read = view->reads.items[i];
-        if (read->engine && text_equal(ordinary_name(assessor->inventory->arena, read->name),
-                                       input_relation(driving)))
+        if (read->engine &&
+            text_equal(ordinary_name(assessor->inventory->arena, relation_key(read)),
+                       input_relation(driving)))
             return read;
     }
     if (view)
@@ -57,12 +58,16 @@ static const char *const *roles_of(const Manifest *manifest, const Relation *inp
 }
 
 /* Why new rows do not reach the table, or NULL. */
-static const char *find_blockage(Arena *arena, const Relation *table)
+static const char *find_blockage(const Assessor *assessor, const Relation *table)
 {
+    Arena *arena = assessor->inventory->arena;
     Relations upstream = relation_upstream(arena, table);
     EACH(i, upstream) {
         const Relation *link = upstream.items[i];
-        bool is_table = link->engine && !text_ends_with(link->engine, "View");
+        const Model *model =
+            model_of(assessor, &(Member){.name = ordinary_name(arena, link->name)});
+        bool is_table =
+            link->engine && text_equal(relation_kind(link), "table") && !(model && model->seed);
         if (deployment_of(link->name) && (!link->engine || (is_table && !physical_writer(link))))
             return text_format(arena, "nothing feeds '%s'", link->name);
         bool is_paused = relation_is_paused(link);
@@ -79,6 +84,10 @@ static GradeFinding judge_without_lag(Arena *arena, const RootAssessment *root)
     const Relation *staged = root->catch_up.staged;
     const Relation *view = physical_writer(staged);
     bool is_pulled = view && view->is_refreshable;
+    if (root->model && (root->model->seed || root->model->mixes_streams))
+        return (GradeFinding){GRADE_READY, .reason = root->model->seed
+                                                         ? "it has the rows of its file"
+                                                         : "its streams are flowing into it"};
     if (is_pulled || sums_rows(arena, staged) || (root->model && root->model->is_aggregate))
         return (GradeFinding){
             GRADE_READY, .reason = is_pulled ? "it is pulled on a schedule"
@@ -115,10 +124,14 @@ static GradeFinding judge_lag(Arena *arena, const RootAssessment *root)
     return (GradeFinding){GRADE_READY, .reason = "it has caught up"};
 }
 
-static GradeFinding judge(Arena *arena, const RootAssessment *root, double minimum_ratio)
+static GradeFinding judge(const Assessor *assessor, const RootAssessment *root)
 {
+    Arena *arena = assessor->inventory->arena;
+    double minimum_ratio = assessor->assessment->minimum_row_ratio;
     if (!root->catch_up.staged)
         return (GradeFinding){GRADE_CAUTION, "staged_table_missing", "the staged table is missing"};
+    if (relation_is(root->catch_up.staged, "Null"))
+        return (GradeFinding){GRADE_READY, .reason = "it stores nothing"};
     if (root->staged_rows == 0 && root->published_rows > 0)
         return (GradeFinding){GRADE_NOT_READY, "staged_table_empty",
                               "it is empty, and the published table is not"};
@@ -132,7 +145,7 @@ static GradeFinding judge(Arena *arena, const RootAssessment *root, double minim
                  : judge_lag(arena, root);
     if (finding.grade != GRADE_READY)
         return finding;
-    const char *blockage = find_blockage(arena, root->catch_up.staged);
+    const char *blockage = find_blockage(assessor, root->catch_up.staged);
     if (blockage)
         return (GradeFinding){GRADE_CAUTION, "not_fed",
                               text_format(arena, "new rows do not reach it: %s", blockage)};
@@ -216,9 +229,9 @@ static RootAssessment assess_root(Assessor *assessor, const Member *member)
     root.input_rows = measure_count(measuring, catch_up->input);
     root.published_rows = measure_count(measuring, catch_up->published);
     root.staged_rows = measure_count(measuring, catch_up->staged);
-    if (root.staged_rows > 0)
+    if (root.staged_rows > 0 && !(root.model && (root.model->mixes_streams || root.model->seed)))
         catch_up_measure(measuring, catch_up);
-    root.finding = judge(measuring->arena, &root, assessor->assessment->minimum_row_ratio);
+    root.finding = judge(assessor, &root);
     if (root.finding.grade == GRADE_READY &&
         settings_find(&assessor->assessment->losses, member->physical))
         root.finding = (GradeFinding){GRADE_CAUTION, "history_lost",

@@ -30,7 +30,7 @@ static const char *other_relation(const AuditRun *run, const Model *model)
 static Sql qualified(const Auditor *auditor, const Model *model, const char *relation)
 {
     const Config *config = auditor->run->manifest->config;
-    if (config->cluster && model->kind->has_table)
+    if (config->cluster && (model->kind->has_table || model->into))
         relation = shards_all_name(auditor->arena, relation);
     return SQL_FORMAT(auditor->arena, "?.?", NAME(config->database), NAME(relation));
 }

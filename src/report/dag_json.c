@@ -46,6 +46,10 @@ static Edges list_edges(Arena *arena, const Manifest *manifest)
                  (Edge){node_id(arena, input->source ? "source" : "model", input->name),
                         node_id(arena, "model", model->name), types[input->kind]});
         }
+        if (model->into)
+            PUSH(arena, edges,
+                 (Edge){node_id(arena, "model", model->name),
+                        node_id(arena, "model", model->into->name), "into"});
     }
     EACH(i, manifest->tests)
         add_check(arena, &edges, "test", manifest->tests.items[i]->name,

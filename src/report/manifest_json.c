@@ -130,6 +130,7 @@ static void write_model(JsonWriter *json, const Model *model)
 {
     Arena *arena = json->out.arena;
     writer_open(json, model->name, '{');
+    write_if_any(json, "into", model->into ? model->into->name : NULL);
     writer_text(json, "logical_key", text_format(arena, "model:%s", model->name));
     writer_text(json, "name", model->name);
     writer_text(json, "pipeline", model->pipeline->name);
@@ -140,7 +141,7 @@ static void write_model(JsonWriter *json, const Model *model)
     writer_close(json, ']');
     writer_text(json, "relation_name", model->relation);
     write_resources(json, artifacts_of_model(arena, model));
-    writer_text(json, "source", model->driving ? model->driving->name : NULL);
+    writer_text(json, "source", model->kind->is_triggered ? model->driving->name : NULL);
     if (model->kind->has_table)
         write_spec(json, model);
     else

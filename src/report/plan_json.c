@@ -95,7 +95,8 @@ static json_t *entry_json(const Plan *plan, const PlanEntry *entry)
     return JSON_OBJECT(
         {"model_key", model_node(model)}, {"reason", json_text(reason_names[entry->reason])},
         {"action", json_text(entry->is_kept ? "alter" : "rebuild")}, {"relation_names", names},
-        {"resource_kinds", kinds}, {"driving_input_key", input_node(model->driving)},
+        {"resource_kinds", kinds},
+        {"driving_input_key", input_node(model_is_scheduled(model) ? NULL : model->driving)},
         {"is_replay_root", json_boolean(entry->handover != NULL)},
         {"sql_change", change_json(plan, &entry->change)}, {"schema_changes", json_strings(&lines)},
         {"unfinished", json_boolean(entry->change.baseline.is_unfinished)});

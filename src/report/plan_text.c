@@ -158,6 +158,19 @@ static void add_branches(Tree *tree, const PlanEntries *top)
     }
 }
 
+/* What a model is listed under if that is not in scope; NULL for a view. */
+static const char *top_label(Arena *arena, const Model *model)
+{
+    const Input *driving = model->driving;
+    if (model_is_scheduled(model))
+        return text_format(arena, "every %s", text_lower(arena, model->source->postgres.refresh));
+    if (!driving)
+        return model->seed ? "seeds" : model->kind->is_looked_up ? "dictionaries" : NULL;
+    const char *relation = input_relation(driving);
+    return text_format(arena, "%s %s (%s)", driving->model ? "model" : "source", driving->name,
+                       relation ? relation : "Postgres");
+}
+
 static Tree make_tree(Arena *arena, const Plan *plan)
 {
     Tree tree = {arena, .children = NEW_ARRAY(arena, PlanEntries, plan->manifest->models.count)};
@@ -166,14 +179,11 @@ static Tree make_tree(Arena *arena, const Plan *plan)
     EACH(i, plan->entries) {
         PlanEntry *entry = plan->entries.items[i];
         const Input *driving = entry->model->driving;
+        const char *label = top_label(arena, entry->model);
         PlanEntries *siblings = &views;
         if (driving && plan_entry(plan, driving)) {
             siblings = &tree.children[driving->model->index];
-        } else if (driving) {
-            const char *relation = input_relation(driving);
-            const char *label =
-                text_format(arena, "%s %s (%s)", driving->model ? "model" : "source", driving->name,
-                            relation ? relation : "Postgres");
+        } else if (label) {
             if (!(siblings = map_get(&tops, label)))
                 map_put(&tops, label, siblings = NEW(arena, PlanEntries));
         }
@@ -195,7 +205,7 @@ static const char *describe_candidate(const Candidate *candidate)
     if (change_is_of_table(&candidate->change))
         return candidate->schema == SCHEMA_SAME ? "table changed" : "columns changed";
     if (candidate->change.status == QUERY_CHANGED)
-        return "query changed";
+        return candidate->model->seed ? "file changed" : "query changed";
     if (candidate->fault)
         return candidate->fault;
     if (candidate->is_forced)
@@ -212,7 +222,10 @@ static const char *describe_reason(Arena *arena, const PlanEntry *entry)
                                           [REASON_SOURCE_DRIFT] = "its source changed",
                                           [REASON_REPEATS] = "repeated rows",
                                           [REASON_MISSING_UPSTREAM] = "missing upstream",
-                                          [REASON_DOWNSTREAM] = "downstream"};
+                                          [REASON_DOWNSTREAM] = "downstream",
+                                          [REASON_SAME_TABLE] = "fills the same table",
+                                          [REASON_STORES_NOTHING] =
+                                              "stores nothing, so the replay starts above it"};
     const Change *change = &entry->change;
     Strings parts = {0};
     if (reasons[entry->reason])
@@ -221,13 +234,13 @@ static const char *describe_reason(Arena *arena, const PlanEntry *entry)
         PUSH(arena, parts, "unfinished");
     if (change->baseline.flaw)
         PUSH(arena, parts, change->baseline.flaw);
-    if (entry->spares_readers)
+    if (entry->spares_readers && change->status == QUERY_CHANGED)
         PUSH(arena, parts, "columns added");
     else if (change->status == QUERY_CHANGED)
-        PUSH(arena, parts, "query changed");
+        PUSH(arena, parts, entry->model->seed ? "file changed" : "query changed");
     else if (change_is_of_table(change))
         PUSH(arena, parts, "table changed");
-    else if (!entry->live)
+    else if (!entry->live && !(entry->model->into && entry->live_view))
         PUSH(arena, parts, "new");
     else if (!change->baseline.sql)
         PUSH(arena, parts, "no earlier build on record");
@@ -239,11 +252,16 @@ static const char *describe_reason(Arena *arena, const PlanEntry *entry)
     return strings_join(arena, &parts, ", ");
 }
 
+static bool replaces_something(const PlanEntry *entry)
+{
+    return entry->model->into ? entry->live_view : entry->live;
+}
+
 static size_t left_width(const TreeLine *line)
 {
     const char *name = line->entry->model->name;
-    return utf8_count(line->branch, strlen(line->branch)) + (line->entry->live ? 4 : 2) +
-           utf8_count(name, strlen(name));
+    return utf8_count(line->branch, strlen(line->branch)) +
+           (replaces_something(line->entry) ? 4 : 2) + utf8_count(name, strlen(name));
 }
 
 static void put_models(Page *page)
@@ -268,7 +286,7 @@ static void put_models(Page *page)
         if (line->entry->candidate && line->entry->change.baseline.relation && !line->entry->live)
             put_styled(page, STYLE_YELLOW, "~");
         else
-            put_mark(page, line->entry->live);
+            put_mark(page, replaces_something(line->entry));
         int padding = width > left_width(line) ? (int)(width - left_width(line)) : 0;
         PUTF(page, " %s%*s  %s%s%s%s  ", model->name, padding, "", model->relation,
              model->view ? ", " : "", model->view ? model->view : "",
@@ -410,6 +428,8 @@ static size_t put_replays(Page *page)
             count += !root->is_linked;
             if (root->is_linked)
                 PUTF(page, "  none for %s: the published parts are linked", root->model->name);
+            else if (model_is_scheduled(root->model))
+                PUTF(page, "  %s is refreshed once", root->model->name);
             else
                 PUTF(page, "  %s from %s", root->model->name,
                      root->handover ? root->handover->anchor.name : "Postgres");

@@ -51,6 +51,32 @@ bool model_is_pulled(const Model *model)
     return model->driving && source_is_pulled(model->driving->source);
 }
 
+bool model_is_replaced_whole(const Model *model)
+{
+    return model_is_pulled(model) && !model->driving->source->postgres.append;
+}
+
+bool model_is_scheduled(const Model *model)
+{
+    return model->kind->is_streamed && !model->kind->is_triggered;
+}
+
+bool object_has_secret(const Object *object)
+{
+    return object->type == OBJECT_DICTIONARY ||
+           (object->type != OBJECT_TABLE && model_reads_pulled_source(object->model));
+}
+
+Models model_streams(Arena *arena, const Model *model)
+{
+    const Model *owner = model->into ? model->into : model;
+    Models streams = {0};
+    PUSH(arena, streams, owner);
+    EACH(i, owner->feeders)
+        PUSH(arena, streams, owner->feeders.items[i]);
+    return streams;
+}
+
 bool model_reads_pulled_source(const Model *model)
 {
     EACH(i, model->inputs) {

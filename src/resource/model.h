@@ -6,13 +6,16 @@
 #include "resource/query.h"
 
 typedef struct {
-    const char *name;                        /* the header's `kind` */
-    const char *prefix_key, *default_prefix; /* what names its relation */
-    bool has_table;   /* its relation is a MergeTree table, which has storage keys */
-    bool has_view;    /* the materialized view mv__<name> fills that */
-    bool is_streamed; /* it has a driving input, and is rebuilt by a replay of that */
-    bool is_terminal; /* no model may read it */
-    /* Its relation first, then any view. Materialized views are created last, from the end. */
+    const char *name;
+    const char *noun;                        /* for messages */
+    const char *prefix_key, *default_prefix; /* what names its relation; NULL if it has none */
+    bool has_table;    /* its relation is a table of its own, which has storage keys */
+    bool has_view;     /* the materialized view mv__<name> fills a table */
+    bool is_streamed;  /* it has a driving input or a schedule, and its rows flow on from there */
+    bool is_triggered; /* it is streamed, and inserts into a ref run its query */
+    bool is_loaded;    /* it is not streamed, and gets its rows from the build */
+    bool is_looked_up; /* it is a dictionary */
+    /* Any relation first, then any view. Materialized views are created last, from the end. */
     Objects (*objects)(Arena *arena, const Model *model, bool is_sharded);
 } ModelKind;
 
@@ -50,6 +53,9 @@ typedef struct {
     bool is_outermost;
 } QuerySetting;
 
+/* The option of a table that lists the models with `into` it. */
+#define FEEDERS_OPTION "also filled by"
+
 #define DEAD_LETTERS_SUFFIX "__dead_letters"
 
 /* The checks and conditions are SQL over the columns of `values`, one for each of the model's. */
@@ -85,8 +91,14 @@ struct Model {
      */
     const char *view;             /* mv__<name> */
     const char *dead_letter_view; /* mv__<name>__dead_letters; NULL unless it quarantines */
-    const Input *driving;         /* one of `inputs` */
-    const Source *source;         /* where the driving inputs lead */
+    const Input *driving;         /* one of `inputs`, or its schedule */
+    const Model *into;            /* the model whose table it fills, if not its own */
+    Models feeders;               /* those that have it as their `into` */
+    bool mixes_streams;           /* it is one of several into a table, or below such a table */
+    const Seed *seed;
+    const char *layout; /* of a dictionary, as is the next */
+    int64_t lifetime_seconds;
+    const Source *source; /* where the driving inputs lead */
     const char *engine;
     bool stores_nothing; /* that is Null, and so it has no keys */
     Strings order_by, primary_key;
@@ -124,11 +136,23 @@ const char *model_ordinary_name(const Model *model);
 /* "EVERY 15 MINUTE APPEND" if its view pulls its rows on a schedule, else NULL. */
 Sql model_refresh(Arena *arena, const Model *model);
 
-/* Whether its driving input is a source that is pulled. */
+/* Whether a refreshable view fills it: its driving input is PostgreSQL, or a schedule. */
 bool model_is_pulled(const Model *model);
 
-/* Whether any input is. Only then does its SQL hold a secret. */
+/* Whether each refresh then replaces its rows, which passes none on to the views below it. */
+bool model_is_replaced_whole(const Model *model);
+
+/* Whether it has `refresh`. */
+bool model_is_scheduled(const Model *model);
+
+/* Whether any input is PostgreSQL. Only then does its query hold a secret. */
 bool model_reads_pulled_source(const Model *model);
+
+/* Whether the statement that creates the object holds one. */
+bool object_has_secret(const Object *object);
+
+/* The models that write to its table: the table's own, and then that one's feeders. */
+Models model_streams(Arena *arena, const Model *model);
 
 /* The relation that an input names; NULL for Postgres. */
 const char *input_relation(const Input *input);

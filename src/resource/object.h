@@ -7,10 +7,15 @@
 typedef struct Model Model;
 typedef struct Render Render;
 
+typedef struct {
+    const char *user, *password;
+} Login;
+
 typedef enum {
     OBJECT_TABLE,
     OBJECT_VIEW,
     OBJECT_MATERIALIZED_VIEW, /* rows start to flow when it is created */
+    OBJECT_DICTIONARY,
     OBJECT_KAFKA_TABLE,
     OBJECT_DISTRIBUTED_TABLE, /* `<table>_all`, on a cluster */
 } ObjectType;
@@ -32,5 +37,6 @@ struct Object {
 
 typedef LIST(Object) Objects;
 
-/* As documents and records spell it: "table", "view", "materialized_view" or "kafka_table". */
+/* As documents and records spell it: "table", "view", "materialized_view", "dictionary" or
+ * "kafka_table". */
 const char *object_type_name(ObjectType type);

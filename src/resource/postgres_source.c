@@ -47,3 +47,10 @@ const SourceKind postgres_source_kind = {
     .add_secrets = add_secrets,
     .check_secrets = check_password,
 };
+
+/* What drives a refreshable model. It has the schedule of a pull, and nothing to read. */
+const SourceKind schedule_source_kind = {
+    .name = "schedule",
+    .is_pulled = true,
+    .refresh = refresh,
+};

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool is_word(SqlToken token, const char *word)
 {
@@ -66,13 +67,22 @@ static bool read_arguments(Diags *diags, SqlLexer *lexer, Ref *ref)
     return sql_token_is(next, ")") || refuse(diags, ref, next.span, "expected the ref's ')' here");
 }
 
+static bool opens_lookup(SqlToken function, SqlToken parenthesis)
+{
+    return function.span.document && function.kind == TOKEN_WORD &&
+           sql_token_is(parenthesis, "(") &&
+           strncasecmp(function.span.document->text + function.span.start, "dict", 4) == 0;
+}
+
 Query query_scan(Diags *diags, Span text)
 {
     SqlLexer lexer = sql_lexer(text), start = lexer;
     SqlToken first = sql_scan(&start);
     text.start = text.end = first.kind == TOKEN_SPACE ? first.span.end : text.start;
     Query query = {.text = text};
-    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
+    SqlToken before[2] = {{0}};
+    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;
+         before[0] = before[1], before[1] = token) {
         if (!sql_token_is(token, ";"))
             query.text.end = token.span.end;
         Ref ref = {.span = token.span, .is_source_call = is_word(token, "__source")};
@@ -81,6 +91,8 @@ Query query_scan(Diags *diags, Span text)
         SqlLexer ahead = lexer;
         if (!sql_token_is(sql_scan_significant(&ahead), "("))
             continue;
+        ref.is_lookup = opens_lookup(before[0], before[1]);
+        ref.kind = ref.is_lookup ? EDGE_REFERENCE : EDGE_DRIVING;
         if (read_arguments(diags, &ahead, &ref))
             PUSH(diags->arena, query.refs, ref);
         else
@@ -111,6 +123,57 @@ static void place_ref(Ref *ref, const SqlNode *table)
         ref->modifiers = span_cover(table->first->next->span, sql_last_child(table)->span);
 }
 
+static bool read_attributes(Arena *arena, Lookup *lookup, const SqlNode *names)
+{
+    lookup->yields_tuple = names->kind == AST_TUPLE;
+    for (const SqlNode *name = lookup->yields_tuple ? names->first : names; name;
+         name = lookup->yields_tuple ? name->next : NULL) {
+        if (name->kind != AST_STRING)
+            return false;
+        PUSH(arena, lookup->attributes, text_copy(arena, name->text));
+        PUSH(arena, lookup->attribute_spans, name->span);
+    }
+    return lookup->attributes.count > 0;
+}
+
+/* dictGetString and its like are dictGet with a check of the type. */
+static LookupKind lookup_kind_of(const char *function)
+{
+    return text_equal(function, "dictHas")         ? LOOKUP_HAS
+           : text_ends_with(function, "OrDefault") ? LOOKUP_OR_DEFAULT
+           : text_ends_with(function, "OrNull")    ? LOOKUP_OR_NULL
+                                                   : LOOKUP_GET;
+}
+
+static const Lookup *read_lookup(Arena *arena, const SqlNode *call)
+{
+    if (call->kind != AST_CALL)
+        return NULL;
+    Lookup *lookup = NEW(arena, Lookup);
+    lookup->kind = lookup_kind_of(call->text);
+    bool is_has = lookup->kind == LOOKUP_HAS;
+    size_t wanted = is_has ? 2 : lookup->kind == LOOKUP_OR_DEFAULT ? 4 : 3;
+    const SqlNode *last_named = is_has ? call->first : call->first->next;
+    if (sql_child_count(call) != wanted ||
+        !(is_has ||
+          (text_starts_with(call->text, "dictGet") && !text_equal(call->text, "dictGetAll") &&
+           !text_equal(call->text, "dictGetKeys") && read_attributes(arena, lookup, last_named))))
+        return NULL;
+    const SqlNode *key = last_named->next;
+    bool is_tuple =
+        key->kind == AST_TUPLE || (key->kind == AST_CALL && text_equal(key->text, "tuple"));
+    lookup->key = key->span;
+    lookup->key_width = is_tuple ? sql_child_count(key) : 0;
+    SqlLexer lexer = sql_lexer((Span){call->span.document, last_named->span.end, call->span.end});
+    SqlToken comma;
+    do
+        comma = sql_scan_significant(&lexer);
+    while (comma.kind != TOKEN_END && !sql_token_is(comma, ","));
+    lookup->opening = span_cover(call->span, comma.span);
+    lookup->closing = (Span){call->span.document, call->span.end - 1, call->span.end};
+    return lookup;
+}
+
 static bool lacks_underscores(const char *function)
 {
     const char *word = function + (function[0] == '_');
@@ -138,9 +201,12 @@ void query_place_refs(Diags *diags, Query *query, const SqlNode *tree)
                            strpbrk(node->text, "CEFORSU");
         if (ref && is_table)
             place_ref(ref, node->parent);
+        else if (ref && ref->is_lookup)
+            ref->lookup = read_lookup(diags->arena, node->parent);
         else if (ref)
             diag_hint(diag_error(diags, CODE_BAD_REF, ref->span,
-                                 "a ref can stand only where FROM or JOIN takes a table"),
+                                 "a ref can stand only where FROM or JOIN takes a table, or "
+                                 "dictGet a dictionary"),
                       "read it in a subquery: (SELECT ... FROM %s)",
                       span_text(diags->arena, ref->span));
         else if (is_miscased)

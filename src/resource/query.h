@@ -6,16 +6,32 @@
 
 typedef enum { EDGE_DRIVING, EDGE_REFERENCE, EDGE_MUTABLE } EdgeKind;
 
+typedef enum { LOOKUP_GET, LOOKUP_OR_DEFAULT, LOOKUP_OR_NULL, LOOKUP_HAS } LookupKind;
+
+/* A call such as dictGet(__ref("regions"), 'name', id), whose attributes are literals. */
+typedef struct {
+    LookupKind kind;
+    Span opening; /* from the function's name to the comma before the key */
+    Span closing; /* its last parenthesis */
+    Strings attributes;
+    Spans attribute_spans;
+    bool yields_tuple;
+    Span key;
+    size_t key_width; /* 0 unless the key is written as a tuple */
+} Lookup;
+
 typedef struct {
     const char *name;
     Span span; /* the whole call */
     Span name_span;
-    EdgeKind kind; /* EDGE_DRIVING if it has no ref_type */
+    EdgeKind kind; /* EDGE_DRIVING if it has no ref_type and is no lookup */
     bool is_source_call;
+    bool is_lookup; /* it is the first argument of a function whose name starts with "dict" */
 
     /* From query_place_refs. */
     bool lacks_alias, is_joined;
-    Span modifiers; /* the FINAL and SAMPLE after it, or nowhere */
+    Span modifiers;       /* the FINAL and SAMPLE after it, or nowhere */
+    const Lookup *lookup; /* NULL unless it is in such a call */
 } Ref;
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "resource/all_table.h"
+#include "resource/lookup.h"
 #include "resource/source_kind.h"
 #include "sql/quote.h"
 
@@ -28,6 +29,8 @@ static const char *own_name(const Input *input)
 {
     if (input->model)
         return input->model->relation;
+    if (input->source && input->source->elsewhere.table)
+        return input->source->elsewhere.table;
     return input->source && input->source->relation ? input->source->relation : input->name;
 }
 
@@ -43,12 +46,12 @@ static Sql on_all_shards(const Render *render, const Input *input)
     const SourceKind *kind = input->source ? source_kind(input->source) : NULL;
     if (kind && kind->read_all_shards)
         return kind->read_all_shards(render, input->source);
-    return input->model && input->model->kind->has_table
+    return input->model && (input->model->kind->has_table || input->model->into)
                ? render_name(render, shards_all_name(render->arena, own_name(input)))
                : NULL;
 }
 
-static Sql on_this_node(const Render *render, const Input *input)
+Sql render_relation(const Render *render, const Input *input)
 {
     const SourceKind *kind = input->source ? source_kind(input->source) : NULL;
     return kind && kind->read ? kind->read(render, input->source)
@@ -66,9 +69,11 @@ Replacement render_ref(const Render *render, const Ref *ref, const Input *input,
 {
     Arena *arena = render->arena;
     Sql stand_in = stand_in_for(render, input);
+    if (ref->is_lookup && stand_in && render->has_no_dictionaries)
+        return render_lookup_in(arena, ref, input, stand_in);
     bool is_spread = !stand_in && render->cluster && !is_driving && on_all_shards(render, input);
     stand_in = is_spread ? on_all_shards(render, input) : stand_in;
-    Sql sql = stand_in ? stand_in : on_this_node(render, input);
+    Sql sql = stand_in ? stand_in : render_relation(render, input);
     bool is_table = is_spread || !text_ends_with(sql_text(sql), ")");
     Sql aliases = role_aliases(arena, input->source);
     if (aliases) {
@@ -81,7 +86,7 @@ Replacement render_ref(const Render *render, const Ref *ref, const Input *input,
     /* ClickHouse also insists on an alias for a joined subquery or table function. */
     if (stand_in || (input->model && input->model->alias) || (!is_table && ref->is_joined))
         sql = render_aliased(arena, sql, ref, input);
-    return (Replacement){sql, is_table};
+    return (Replacement){sql, .is_table = is_table};
 }
 
 static Replacement replace_for_render(const Ref *ref, const Input *input, const void *context)
@@ -103,24 +108,55 @@ Map render_inputs_of(Arena *arena, const Model *model)
     return inputs;
 }
 
+/* A call that has been opened in another way, and is still to be closed so. */
+typedef struct {
+    Span parenthesis;
+    Sql closing;
+} OpenCall;
+
+typedef LIST(OpenCall) OpenCalls;
+
+static void copy_and_close(Splice *splice, Span *rest, OpenCalls *calls, uint32_t end)
+{
+    while (calls->count > 0 && calls->items[calls->count - 1].parenthesis.start < end) {
+        OpenCall call = calls->items[--calls->count];
+        copy_until(splice, rest, call.parenthesis.start);
+        splice_replace(splice, call.parenthesis, sql_text(call.closing));
+        rest->start = call.parenthesis.end;
+    }
+    copy_until(splice, rest, end);
+}
+
 void render_splice(Splice *splice, const Query *query, const Map *inputs, Replacer replacer,
                    const void *context)
 {
     Span rest = query->text;
+    OpenCalls calls = {0};
     EACH(i, query->refs) {
         const Ref *ref = &query->refs.items[i];
         if (ref->span.start < rest.start)
             continue;
         Replacement replacement = replacer(ref, map_get(inputs, ref->name), context);
-        copy_until(splice, &rest, ref->span.start);
-        splice_replace(splice, ref->span, sql_text(replacement.sql));
-        rest.start = ref->span.end;
+        Span replaced = replacement.closing ? ref->lookup->opening : ref->span;
+        copy_and_close(splice, &rest, &calls, replaced.start);
+        splice_replace(splice, replaced, sql_text(replacement.sql));
+        rest.start = replaced.end;
+        if (replacement.closing)
+            PUSH(splice->text.arena, calls, (OpenCall){ref->lookup->closing, replacement.closing});
         if (ref->modifiers.document && !replacement.is_table) {
             copy_until(splice, &rest, ref->modifiers.start);
             rest.start = ref->modifiers.end;
         }
     }
-    splice_copy(splice, rest);
+    copy_and_close(splice, &rest, &calls, rest.end);
+}
+
+Replacement render_lookup_in(Arena *arena, const Ref *ref, const Input *input, Sql table)
+{
+    if (!ref->lookup || !input->model || lookup_obstacle(arena, ref, input->model))
+        return (Replacement){table, .is_table = false};
+    return (Replacement){lookup_opening(arena, ref->lookup, input->model, table),
+                         .closing = LITERAL(LOOKUP_CLOSING)};
 }
 
 Sql render_query(const Render *render, const Model *model)
@@ -143,9 +179,19 @@ bool render_joins_across_shards(const Render *render, const Model *model)
 {
     size_t count = 0;
     EACH(i, model->query.refs)
-        count +=
-            !model->driving || !text_equal(model->query.refs.items[i].name, model->driving->name);
+        count += !model->query.refs.items[i].is_lookup &&
+                 (!model->kind->is_triggered ||
+                  !text_equal(model->query.refs.items[i].name, model->driving->name));
     return render->cluster && count > 1;
+}
+
+Sql render_standing_query(const Render *render, const Model *model)
+{
+    Sql query = render_query(render, model);
+    return render_joins_across_shards(render, model)
+               ? SQL_FORMAT(render->arena, "SELECT * FROM (\n?\n) SETTINGS " JOIN_ACROSS_SHARDS,
+                            query)
+               : query;
 }
 
 Sql render_table(const Render *render, const char *name, TableSpec spec)

@@ -4,7 +4,8 @@ const SourceKind *source_kind(const Source *source)
 {
     static const SourceKind *const kinds[] = {[SOURCE_KAFKA] = &kafka_source_kind,
                                               [SOURCE_STREAM_TABLE] = &adopted_source_kind,
-                                              [SOURCE_POSTGRES] = &postgres_source_kind};
+                                              [SOURCE_POSTGRES] = &postgres_source_kind,
+                                              [SOURCE_SCHEDULE] = &schedule_source_kind};
     return kinds[source->kind];
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     /* Exactly one of these holds. */
     bool is_managed; /* stb runs its consumer, which it can pause, and owns its landing table */
     bool is_adopted; /* somebody else's table: it can be read and given views, and no more */
-    bool is_pulled;  /* it is outside ClickHouse, so it has no relation and no history */
+    bool is_pulled;  /* it is read on a schedule, and has no relation and no history */
 
     /* Each is optional. */
     Objects (*objects)(Arena *arena, const Source *source, bool is_sharded);
@@ -26,7 +26,8 @@ typedef struct {
     bool (*check_secrets)(Diags *diags, const Source *source);
 } SourceKind;
 
-extern const SourceKind kafka_source_kind, adopted_source_kind, postgres_source_kind;
+extern const SourceKind kafka_source_kind, adopted_source_kind, postgres_source_kind,
+    schedule_source_kind;
 
 const SourceKind *source_kind(const Source *source);
 

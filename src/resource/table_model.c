@@ -3,7 +3,10 @@
 #include "resource/render.h"
 #include "sql/quote.h"
 
-/* The usual model: a table, and a materialized view that fills it from its driving input. */
+/* The usual model is a table, and a materialized view that fills it from its driving input. A
+ * refreshable model's view runs on a schedule, a feeder has only the view, and a seed only the
+ * table.
+ */
 static Sql create_table(const Render *render, const Object *object)
 {
     return render_table(render, object->name, model_table_spec(render->arena, object->model));
@@ -34,10 +37,39 @@ Sql render_view_query(const Render *render, const Model *model, bool is_of_bad_r
     return sql_built(&out);
 }
 
+/* The views of the refreshable models that it reads, itself or through plain views. */
+static void add_refreshed_inputs(const Render *render, const Model *model, Map *seen,
+                                 SqlList *views)
+{
+    EACH(i, model->inputs) {
+        const Model *input = model->inputs.items[i].model;
+        if (!input || map_get(seen, input->name))
+            continue;
+        map_put(seen, input->name, input);
+        if (model_is_pulled(input))
+            PUSH(render->arena, *views, render_name(render, input->view));
+        else if (!input->kind->is_streamed && !input->kind->is_loaded)
+            add_refreshed_inputs(render, input, seen, views);
+    }
+}
+
+static Sql schedule_sql(const Render *render, const Model *model)
+{
+    Arena *arena = render->arena;
+    SqlList earlier = {0};
+    if (model_is_scheduled(model))
+        add_refreshed_inputs(render, model, &(Map){.arena = arena}, &earlier);
+    if (earlier.count == 0)
+        return model_refresh(arena, model);
+    return SQL_FORMAT(arena, "EVERY ? DEPENDS ON ??", sql_parsed(model->source->postgres.refresh),
+                      sql_join(arena, &earlier, LITERAL(", ")),
+                      LITERAL_IF(!model_is_replaced_whole(model), " APPEND"));
+}
+
 static Sql create_view(const Render *render, const Object *object)
 {
     const Model *model = object->model;
-    Sql refresh = model_refresh(render->arena, model);
+    Sql refresh = schedule_sql(render, model);
     SqlBuf out = {.arena = render->arena};
     SQL(&out, "CREATE MATERIALIZED VIEW ?", render_name(render, object->name));
     if (refresh)
@@ -65,11 +97,13 @@ static Objects objects(Arena *arena, const Model *model, bool is_sharded)
     Objects list = {0};
     Object table = {model->relation, OBJECT_TABLE, "relation",
                     "table",         create_table, .model = model};
-    PUSH(arena, list, table);
-    PUSH(arena, list,
-         (Object){model->view, OBJECT_MATERIALIZED_VIEW, "materialized_view", "mv", create_view,
-                  .model = model});
-    if (is_sharded)
+    if (model->kind->has_table)
+        PUSH(arena, list, table);
+    if (model->kind->has_view)
+        PUSH(arena, list,
+             (Object){model->view, OBJECT_MATERIALIZED_VIEW, "materialized_view", "mv", create_view,
+                      .model = model});
+    if (model->kind->has_table && is_sharded)
         PUSH(arena, list, all_table_object(arena, &table));
     if (model->dead_letter_view)
         PUSH(arena, list,
@@ -78,12 +112,40 @@ static Objects objects(Arena *arena, const Model *model, bool is_sharded)
     return list;
 }
 
+#define WITH_TABLE .prefix_key = "naming.table_prefix", .default_prefix = "tbl__", .has_table = true
+
 const ModelKind table_model_kind = {
     .name = "table",
-    .prefix_key = "naming.table_prefix",
-    .default_prefix = "tbl__",
-    .has_table = true,
+    .noun = "table",
+    WITH_TABLE,
     .has_view = true,
     .is_streamed = true,
+    .is_triggered = true,
+    .objects = objects,
+};
+
+const ModelKind refreshable_model_kind = {
+    .name = "refreshable",
+    .noun = "refreshable model",
+    WITH_TABLE,
+    .has_view = true,
+    .is_streamed = true,
+    .objects = objects,
+};
+
+const ModelKind feeder_model_kind = {
+    .name = "feeder",
+    .noun = "model with 'into'",
+    .has_view = true,
+    .is_streamed = true,
+    .is_triggered = true,
+    .objects = objects,
+};
+
+const ModelKind seed_model_kind = {
+    .name = "seed",
+    .noun = "seed",
+    WITH_TABLE,
+    .is_loaded = true,
     .objects = objects,
 };

@@ -1,14 +1,11 @@
 #include "resource/render.h"
 #include "sql/quote.h"
 
-/* A terminal view: a query that runs when it is read, and that no model reads. */
+/* A view: a query that runs when it is read. */
 static Sql create_view(const Render *render, const Object *object)
 {
     const Model *model = object->model;
-    Sql query = render_query(render, model);
-    if (render_joins_across_shards(render, model))
-        query =
-            SQL_FORMAT(render->arena, "SELECT * FROM (\n?\n) SETTINGS " JOIN_ACROSS_SHARDS, query);
+    Sql query = render_standing_query(render, model);
     /* Without the parentheses, ClickHouse 25.8 takes the word COMMENT for an alias. */
     if (render->comment)
         query = SQL_FORMAT(render->arena, "(\n?\n)\nCOMMENT ?", query, TEXT(render->comment));
@@ -28,8 +25,8 @@ static Objects objects(Arena *arena, const Model *model, bool is_sharded)
 
 const ModelKind view_model_kind = {
     .name = "view",
+    .noun = "view",
     .prefix_key = "naming.view_prefix",
     .default_prefix = "view__",
-    .is_terminal = true,
     .objects = objects,
 };

@@ -174,7 +174,7 @@ static void compare_options(Comparing *work, const Settings *before, const Setti
         compare(work,
                 (TableDifference){
                     .part = PART_OPTION, new->name, settings_find(before, new->name), new->value},
-                sql_keys_equal);
+                text_equal);
     }
     EACH(i, *before) {
         const Setting *old = &before->items[i];

@@ -95,7 +95,7 @@ json_t *api_model_rows(Call *call)
                                    TEXT(call->database), TEXT(model->relation)));
     if (columns && json_array_size(columns) == 0)
         return call_refuse(call, HTTP_NOT_FOUND, "'%s' has not been built", model->name);
-    Sql table = model->kind->has_table
+    Sql table = model->kind->has_table || model->into
                     ? call_whole_table(call, model->relation)
                     : SQL_FORMAT(call->arena, "?.?", NAME(call->database), NAME(model->relation));
     json_t *found =

@@ -29,8 +29,12 @@ static json_t *names_json(Arena *arena, const Models *models)
 
 static const char *anchor_status(const Model *model)
 {
-    if (!model->kind->has_table)
+    if (!model->kind->is_streamed)
         return "view";
+    if (model->mixes_streams || model->stores_nothing || model_is_scheduled(model))
+        return model->mixes_streams    ? "several_streams"
+               : model->stores_nothing ? "stores_nothing"
+                                       : "refreshed";
     if (model->is_anchor || model->is_aggregate)
         return model->is_anchor ? "eligible" : "aggregate";
     EACH(i, model->inputs) {
@@ -52,23 +56,43 @@ static json_t *model_outline(const Model *model)
         {"name", json_text(model->name)}, {"pipeline", json_text(model->pipeline->name)},
         {"kind", json_text(model->kind->name)}, {"relation", json_text(model->relation)},
         {"path", json_text(model->path)},
-        {"source", json_text(model->source ? model->source->name : NULL)},
+        {"source",
+         json_text(model->source && model->source->kind != SOURCE_SCHEDULE ? model->source->name
+                                                                           : NULL)},
+        {"into", json_text_if_any(model->into ? model->into->name : NULL)},
+        {"refresh",
+         json_text_if_any(model_is_scheduled(model) ? model->source->postgres.refresh : NULL)},
         {"engine", json_text(model->engine)}, {"anchor", json_text(anchor_status(model))},
         {"description", json_text(value_text(model->header, "description", NULL))},
         {"inputs", inputs});
 }
 
+/* What follows a column's type, but for its comment; or NULL. */
+static const char *column_storage(Arena *arena, const Column *column)
+{
+    Strings parts = {0};
+    if (column->default_sql)
+        PUSH(arena, parts,
+             text_format(arena, "%s %s", column_kind_words[column->kind], column->default_sql));
+    if (column->codec)
+        PUSH(arena, parts, column->codec);
+    if (column->ttl)
+        PUSH(arena, parts, text_format(arena, "TTL %s", column->ttl));
+    return parts.count ? strings_join(arena, &parts, " ") : NULL;
+}
+
 /* `described` is the `columns` of a model's header, or NULL. */
-static json_t *columns_json(const Columns *columns, const Value *described)
+static json_t *columns_json(Arena *arena, const Columns *columns, const Value *described)
 {
     json_t *array = json_array();
     EACH(i, *columns) {
         const Column *column = &columns->items[i];
         const Entry *entry = value_entry(described, column->name);
         const char *description = entry ? value_text(entry->value, "description", NULL) : NULL;
-        json_array_append_new(array, JSON_OBJECT({"name", json_text(column->name)},
-                                                 {"type", json_text(column->type)},
-                                                 {"description", json_text(description)}));
+        json_array_append_new(
+            array, JSON_OBJECT({"name", json_text(column->name)}, {"type", json_text(column->type)},
+                               {"storage", json_text_if_any(column_storage(arena, column))},
+                               {"description", json_text(description)}));
     }
     return array;
 }
@@ -88,7 +112,7 @@ static json_t *source_outline(Arena *arena, const Revision *revision, const Sour
         {"ttl", json_text(source->kafka.ttl)}, {"refresh", json_text(source->postgres.refresh)},
         {"warn_after", json_count(source->freshness.warn_after)},
         {"error_after", json_count(source->freshness.error_after)},
-        {"columns", columns_json(&source->columns, NULL)});
+        {"columns", columns_json(arena, &source->columns, NULL)});
 }
 
 static json_t *pipeline_outline(const Pipeline *pipeline)
@@ -150,10 +174,39 @@ static const char *definition_sql(const Render *render, const Model *model)
 {
     Objects objects = model_objects(render->arena, model, false);
     const char *relation = sql_text(objects.items[0].create(render, &objects.items[0]));
-    if (!model->kind->has_view)
+    if (!model->kind->has_view || model->into)
         return relation;
     return text_format(render->arena, "%s;\n\n%s;", relation,
                        sql_text(objects.items[1].create(render, &objects.items[1])));
+}
+
+static void add_detail(json_t *details, const char *label, const char *text)
+{
+    if (text)
+        json_array_append_new(details,
+                              JSON_OBJECT({"label", json_text(label)}, {"text", json_text(text)}));
+}
+
+static json_t *details_json(Arena *arena, const Model *model)
+{
+    json_t *details = json_array();
+    add_detail(details, "Primary key",
+               model->primary_key.count ? strings_join(arena, &model->primary_key, ", ") : NULL);
+    add_detail(details, "Sample by", model->sample_by);
+    add_detail(details, "Layout", model->layout);
+    add_detail(details, "Lifetime",
+               model->layout ? text_counted(arena, (uint64_t)model->lifetime_seconds, "second")
+                             : NULL);
+    add_detail(details, "Refresh",
+               sql_text(model_is_scheduled(model) ? model_refresh(arena, model) : NULL));
+    EACH(i, model->elements) {
+        const TableElement *element = &model->elements.items[i];
+        add_detail(details,
+                   text_format(arena, "%s %s", element->part == PART_INDEX ? "Index" : "Projection",
+                               element->name),
+                   element->definition);
+    }
+    return details;
 }
 
 json_t *model_json(Arena *arena, const Manifest *manifest, const Model *model)
@@ -165,11 +218,14 @@ json_t *model_json(Arena *arena, const Manifest *manifest, const Model *model)
                             json_text(model->settings.items[i].value));
     return JSON_OBJECT(
         {"name", json_text(model->name)},
-        {"columns", columns_json(&model->table_columns, value_at(model->header, "columns"))},
+        {"columns", columns_json(arena, &model->table_columns, value_at(model->header, "columns"))},
         {"order_by", json_strings(&model->order_by)},
         {"partition_by", json_text(model->partition_by)}, {"ttl", json_text(model->ttl)},
-        {"settings", settings}, {"quarantines", json_boolean(model->quarantine != NULL)},
-        {"file", highlight_json(arena, span_authored(model->span).document->text)},
-        {"compiled", highlight_json(arena, sql_text(render_query(&render, model)))},
+        {"details", details_json(arena, model)}, {"settings", settings},
+        {"quarantines", json_boolean(model->quarantine != NULL)},
+        {"file",
+         highlight_json(arena, model->seed ? "" : span_authored(model->span).document->text)},
+        {"compiled",
+         highlight_json(arena, model->seed ? "" : sql_text(render_query(&render, model)))},
         {"definition", highlight_json(arena, definition_sql(&render, model))});
 }

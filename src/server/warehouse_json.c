@@ -43,12 +43,17 @@ static int64_t newest_write(const Picture *picture, const Model *model, const js
 {
     int64_t written = row_integer(activity, "written_at");
     int64_t arrived = row_integer(json_object_get(picture->sources, model->source->name), "newest");
-    return arrived > 0 && arrived < written ? arrived : written;
+    return arrived > 0 && arrived < written && !model->mixes_streams ? arrived : written;
 }
 
-/* The error with which the view that fills it holds up a Kafka source, or NULL. */
+/* The error with which the view that fills it holds up a Kafka source or fails to refresh; or NULL.
+ */
 static const char *stalling_error(const Picture *picture, const Model *model, const Relation *table)
 {
+    EACH(i, table->writers) {
+        if (table->writers.items[i]->refresh_error)
+            return table->writers.items[i]->refresh_error;
+    }
     const Source *source = model->source;
     const Relation *consumer =
         source_is_managed(source) ? catalog_relation(picture->catalog, source->kafka.table) : NULL;
@@ -89,7 +94,7 @@ static json_t *model_state_json(const Picture *picture, const Model *model)
     if (relation && has_size(relation))
         JSON_SET(state, {"rows", json_integer((json_int_t)relation->rows)},
                  {"bytes", json_integer((json_int_t)relation->bytes)});
-    if (relation && model->kind->has_table)
+    if (relation && model->kind->is_streamed)
         add_flow(state, picture, model, relation);
     arena_free(&scratch);
     return state;
@@ -99,7 +104,7 @@ static json_t *model_state_json(const Picture *picture, const Model *model)
 static Map find_owners(const Picture *picture)
 {
     Map owners = {.arena = picture->arena};
-    EACH(i, picture->manifest->models)
+    for (size_t i = picture->manifest->models.count; i-- > 0;)
         map_put(&owners, picture->manifest->models.items[i]->relation,
                 picture->manifest->models.items[i]->name);
     EACH(i, picture->manifest->sources) {

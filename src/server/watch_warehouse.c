@@ -29,7 +29,7 @@ static bool renew(Server *server, PageQueries *queries, const Manifest *manifest
     if (answers(queries)) {
         server->is_warehouse_down = false;
         const Catalog *catalog =
-            catalog_read(queries->client, queries->diags, manifest->config, MODE_VIRTUAL);
+            catalog_read_for(queries->client, queries->diags, manifest, MODE_VIRTUAL);
         if (!catalog)
             return false;
         json_t *document = page_queries_keep(queries, warehouse_json(queries, manifest, catalog));

@@ -85,10 +85,16 @@ static Reply read_records(Client *client, Catalog *catalog, const Config *config
     return reply.failure ? reply : read_manifests(client, catalog, config);
 }
 
+static Catalog **read_nodes(Client *client, Diags *diags, const Config *config,
+                            const Strings *adopted, PipelineMode mode)
+{
+    return inspect_nodes(client, diags, config, adopted,
+                         &(RecordReader){read_records, inherited_check_layout, &mode});
+}
+
 Catalog **catalog_read_nodes(Client *client, Diags *diags, const Config *config, PipelineMode mode)
 {
-    return inspect_nodes(client, diags, config,
-                         &(RecordReader){read_records, inherited_check_layout, &mode});
+    return read_nodes(client, diags, config, &(Strings){0}, mode);
 }
 
 static bool read_claims_and_dependants(Client *client, Diags *diags, const Config *config,
@@ -103,11 +109,27 @@ static bool read_claims_and_dependants(Client *client, Diags *diags, const Confi
     return !reply.failure;
 }
 
-Catalog *catalog_read(Client *client, Diags *diags, const Config *config, PipelineMode mode)
+static Catalog *read_whole(Client *client, Diags *diags, const Config *config,
+                           const Strings *adopted, PipelineMode mode)
 {
-    Catalog **catalogs = catalog_read_nodes(client, diags, config, mode);
+    Catalog **catalogs = read_nodes(client, diags, config, adopted, mode);
     if (!catalogs)
         return NULL;
     Catalog *catalog = catalogs[0]->topology.cluster ? agreement_merge(catalogs) : catalogs[0];
     return read_claims_and_dependants(client, diags, config, catalog) ? catalog : NULL;
+}
+
+Catalog *catalog_read(Client *client, Diags *diags, const Config *config, PipelineMode mode)
+{
+    return read_whole(client, diags, config, &(Strings){0}, mode);
+}
+
+Catalog *catalog_read_for(Client *client, Diags *diags, const Manifest *manifest, PipelineMode mode)
+{
+    Strings adopted = {0};
+    EACH(i, manifest->sources) {
+        if (manifest->sources.items[i]->elsewhere.database)
+            strings_add_once(diags->arena, &adopted, manifest->sources.items[i]->relation);
+    }
+    return read_whole(client, diags, manifest->config, &adopted, mode);
 }

@@ -91,6 +91,8 @@ typedef enum {
     MAY_DROP_TABLE = 1 << 4,
     MAY_DROP_VIEW = 1 << 5,
     MAY_SYNC_REPLICA = 1 << 6,
+    MAY_CREATE_DICTIONARY = 1 << 7,
+    MAY_DROP_DICTIONARY = 1 << 8,
     MAY_USE_TABLE = MAY_SELECT | MAY_INSERT | MAY_CREATE_TABLE,
 } Privilege;
 
@@ -190,6 +192,7 @@ typedef enum {
     ROWS_CAUGHT_UP, /* the model's query over what has arrived during the build */
     ROWS_COUNTED,   /* figures of what the input still gives, for a work table */
     ROWS_LINKED,    /* all parts of the table that it replaces, as hard links */
+    ROWS_LOADED,    /* those of a seed, or of the first refresh of a shadow */
 } FilledRows;
 
 /* An insert of a model's history. It is sent with a deduplication token of its own. */

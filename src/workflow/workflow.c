@@ -32,6 +32,14 @@ static const char *joined(Workflow *workflow, const char *name, const char *subj
     return subject ? text_format(workflow->arena, "%s_%s", name, subject) : name;
 }
 
+const Setting despite_dictionaries = {"check_table_dependencies", "0"};
+
+Sql drop_sql(Arena *arena, Sql relation, bool is_dictionary)
+{
+    return SQL_FORMAT(arena, "DROP ? IF EXISTS ? SYNC",
+                      is_dictionary ? LITERAL("DICTIONARY") : LITERAL("TABLE"), relation);
+}
+
 Condition *condition_new(Workflow *workflow, const char *name, const char *subject)
 {
     Condition *condition = NEW(workflow->arena, Condition);

@@ -37,6 +37,12 @@ typedef struct {
 /* What a statement that drops a work table is sent with. */
 extern const Settings work_drop_settings;
 
+/* Lets a work object go, or be renamed, although a dictionary depends on it. */
+extern const Setting despite_dictionaries;
+
+/* Of any relation, given quoted. Only a dictionary needs a statement of its own. */
+Sql drop_sql(Arena *arena, Sql relation, bool is_dictionary);
+
 /* `subject`, which may be NULL, follows the name. */
 Condition *condition_new(Workflow *workflow, const char *name, const char *subject);
 Parameter *parameter_new(Workflow *workflow, const char *name, const char *subject);

@@ -23,7 +23,7 @@ export function modelStatus(name: string): string {
   const state = modelState(name);
   if (!state) return "unknown";
   if (!state.backing) return "not_built";
-  return state.activity?.state ?? "view";
+  return state.activity?.state ?? models.value.get(name)?.kind ?? "view";
 }
 
 export function sourceStatus(name: string): string {

@@ -21,14 +21,16 @@ static bool check_subject(Analysis *analysis, Subject subject, const Model *mode
     AnalyzerCheck check = {analysis, &arena, subject, model,
                            query_parse(diags, &arena, sql_parse_statement, sql)};
     analysis->types.arena = analysis->table_functions.arena = diags->arena;
-    if (check.query && check_query(&check))
+    bool is_seed = model && model->seed;
+    if (check.query && (is_seed || check_query(&check)))
         analysis->checked[subject.kind]++;
-    if (check.query && model && model->kind->has_table) {
-        bool has_complaints = diags->errors > errors;
+    bool has_complaints = diags->errors > errors;
+    if (check.query && model && model->kind->has_table)
         check_table(&check, has_complaints);
-        if (!has_complaints)
-            check_materialized_view(&check);
-    }
+    if (check.query && model && model->kind->has_view && !has_complaints)
+        check_materialized_view(&check);
+    if (check.query && is_seed && diags->errors == errors)
+        check_seed_rows(&check);
     arena_free(&arena);
     return diags->errors == errors;
 }

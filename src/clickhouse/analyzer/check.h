@@ -35,6 +35,9 @@ bool check_query(const AnalyzerCheck *check);
 
 void check_materialized_view(const AnalyzerCheck *check);
 
+/* Reads a seed's rows, and reports the first cell of each column that does not fit its type. */
+void check_seed_rows(const AnalyzerCheck *check);
+
 /* `are_types_reported` keeps it from repeating what check_query said about a column's type. */
 void check_table(const AnalyzerCheck *check, bool are_types_reported);
 

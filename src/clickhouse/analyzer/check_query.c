@@ -6,6 +6,7 @@
 #include "clickhouse/analyzer/check.h"
 #include "clickhouse/codes.h"
 #include "compile/statements.h"
+#include "resource/lookup.h"
 #include "resource/quarantine_query.h"
 #include "resource/render.h"
 #include "resource/source_kind.h"
@@ -50,7 +51,7 @@ static bool reads_real_table(const TrialQuery *draft, const Input *input)
 {
     const Analysis *analysis = draft->check->analysis;
     bool is_declared = input->model || source_is_managed(input->source);
-    if (source_is_pulled(input->source))
+    if (source_is_pulled(input->source) || (input->model && input->model->kind->is_looked_up))
         return false;
     return analysis->exists && !(draft->has_scalar_subquery && is_declared) &&
            analysis->exists(input, analysis->context);
@@ -82,8 +83,11 @@ static Sql stand_in(const Input *input, void *context)
     TrialQuery *draft = context;
     if (reads_real_table(draft, input))
         return draft->as_replay && text_equal(input->name, draft->check->model->driving->name)
-                   ? SQL_FORMAT(draft->check->arena, "(SELECT COLUMNS('.') FROM ?.?)",
-                                NAME(draft->check->analysis->database), NAME(input_relation(input)))
+                   ? SQL_FORMAT(
+                         draft->check->arena, "(SELECT COLUMNS('.') FROM ?)",
+                         render_relation(&(Render){draft->check->arena,
+                                                   .database = draft->check->analysis->database},
+                                         input))
                    : NULL;
     SqlBuf structure = {.arena = draft->check->arena};
     EACH(i, *columns_of(draft, input)) {
@@ -105,7 +109,8 @@ static Sql over_stand_ins(TrialQuery *draft, Span sql)
     Render render = {.arena = ignored.arena,
                      .database = analysis->database,
                      .stand_in = stand_in,
-                     .context = draft};
+                     .context = draft,
+                     .has_no_dictionaries = true};
     Query query = query_scan(&ignored, sql);
     query_place_refs(&ignored, &query, sql_parse_statement(&ignored, sql));
     return sql_parsed(render_document(&render, analysis->manifest, &query)->text);
@@ -270,15 +275,19 @@ static bool prepare(TrialQuery *draft)
     draft->is_blank = NEW_ARRAY(check->arena, bool, draft->columns.count);
     SQL_WALK(node, check->query)
         draft->has_scalar_subquery |= is_scalar_subquery(node);
-    Query query = query_scan(&(Diags){.arena = check->arena}, check->query->span);
+    Diags ignored = {.arena = check->arena};
+    Query query = query_scan(&ignored, check->query->span);
+    query_place_refs(&ignored, &query, check->query);
     SQL_WALK(node, check->query) {
         const Ref *ref = query_ref_at(&query, node);
-        const char *need = check_outside_need(check, node);
+        const Ref *argument = node->first ? query_ref_at(&query, node->first) : NULL;
+        const char *need = argument && argument->is_lookup ? NULL : check_outside_need(check, node);
         if (node->kind == AST_PREWHERE)
             drop_prewhere(draft, node);
         if (ref) {
             Input input = manifest_input(check->analysis->manifest, ref->name);
-            need = need_of_input(draft, &input);
+            need = ref->is_lookup ? lookup_obstacle(check->arena, ref, input.model)
+                                  : need_of_input(draft, &input);
             check_final(draft, node->parent, &input);
         }
         if (need && !skip_around(draft, node, need))
@@ -387,7 +396,7 @@ static bool is_virtual_column(const char *name)
 static bool may_see_virtual_columns(const TrialQuery *draft)
 {
     const Model *model = draft->check->model;
-    return !model || !model->kind->is_streamed || (model->inputs.count > 1 && !draft->as_replay);
+    return !model || !model->kind->is_triggered || (model->inputs.count > 1 && !draft->as_replay);
 }
 
 /* Whether an error would stand against the real query over the real tables. */
@@ -445,7 +454,7 @@ static void check_quarantine(TrialQuery *draft)
 {
     const AnalyzerCheck *check = draft->check;
     Render render = {check->arena, check->analysis->database, .stand_in = stand_in,
-                     .context = draft};
+                     .context = draft, .has_no_dictionaries = true};
     AnalyzerError error = check_send(
         check, SQL_FORMAT(check->arena, "EXPLAIN ?", render_bad_rows(&render, check->model)));
     if (!error.code || !is_certain(draft, &error))
@@ -458,7 +467,7 @@ static void check_quarantine(TrialQuery *draft)
 static bool has_real_driver(const TrialQuery *draft)
 {
     const Model *model = draft->check->model;
-    return model && model->kind->is_streamed && reads_real_table(draft, model->driving);
+    return model && model->kind->is_triggered && reads_real_table(draft, model->driving);
 }
 
 bool check_query(const AnalyzerCheck *check)

@@ -20,7 +20,8 @@ static void check_leftmost_table(const AnalyzerCheck *check, const SqlNode *tabl
     if (modifier)
         refuse(check, modifier->span,
                text_format(check->arena, "use %s on the table that drives it", modifier->text),
-               "it sees each inserted block, not the table; apply that in a view (kind view)");
+               "it sees each inserted block, not the table; apply that in a model with 'refresh', "
+               "or in a view (kind view)");
     if (is_trigger && read->kind == AST_CALL && !query_ref_at(&check->model->query, read))
         refuse(check, read->span, "start from a table function",
                "put the driving input first, and join the function to it");

@@ -8,6 +8,8 @@
 #include "sql/parser.h"
 #include "sql/table_engine.h"
 
+#include <string.h>
+
 #define BLOCK_OR_HISTORY "sees one inserted block at a time live, but all history in a replay"
 
 /* Like sql_next, but stays out of subqueries. */
@@ -124,7 +126,8 @@ static void check_second_reading(const Lint *lint, const Map *passed)
             "model '%s' reads its driving input '%s' again in a %s, which " BLOCK_OR_HISTORY,
             lint->model->name, lint->model->driving->name,
             node->parent->kind == AST_JOIN ? "self-join" : "subquery");
-        diag_hint(diag, "compare rows with each other in a view (kind view) over the stored rows");
+        diag_hint(diag, "compare the stored rows with each other in a model with 'refresh', or in "
+                        "a view (kind view)");
     }
 }
 
@@ -186,7 +189,8 @@ static void warn_one_block(const Lint *lint, const SqlNode *node, const char *wh
 {
     Diag *diag = diag_warning(lint->diags, CODE_ONE_BLOCK_AT_A_TIME, node->span,
                               "%s in model '%s' " BLOCK_OR_HISTORY, what, lint->model->name);
-    diag_hint(diag, "store every row and apply it in a view (kind view)%s",
+    diag_hint(diag,
+              "store every row and apply it in a model with 'refresh', or in a view (kind view)%s",
               node->kind == AST_DISTINCT || node->kind == AST_LIMIT_BY
                   ? ", or drop duplicates with ReplacingMergeTree"
                   : "");
@@ -209,12 +213,53 @@ static void check_cross_row_operations(const Lint *lint)
     }
 }
 
+/* A row that finds no match is dropped by these, and kept by the outer joins. */
+static bool is_inner_join(const SqlNode *node)
+{
+    return node->kind == AST_JOIN && !strstr(node->text, "ANTI") &&
+           (strstr(node->text, "SEMI") ||
+            !(strstr(node->text, "LEFT") || strstr(node->text, "FULL")));
+}
+
+static bool names_input(const Lint *lint, const SqlNode *table, const Input *input, size_t depth)
+{
+    enum { DEPTH_LIMIT = 8 };
+    const Ref *ref = query_ref_at(&lint->model->query, table->first);
+    const SqlNode *query = depth < DEPTH_LIMIT ? sql_query_behind(table) : NULL;
+    const SqlNode *from = query ? sql_child(sql_first_select(query), AST_FROM) : NULL;
+    return from ? names_input(lint, from->first, input, depth + 1)
+                : ref && text_equal(ref->name, input->name);
+}
+
+static void check_late_match(const Lint *lint, const Input *input, const Source *source)
+{
+    SQL_WALK(node, lint->query) {
+        if (!is_inner_join(node) || !names_input(lint, node->first, input, 0))
+            continue;
+        diag_hint(diag_warning(lint->diags, CODE_MATCH_MAY_COME_LATE, node->span,
+                               "model '%s' joins '%s', which source '%s' feeds on its own; a row "
+                               "whose match comes late is dropped live, but kept in a replay",
+                               lint->model->name, input->name, source->name),
+                  "join the stored rows in a model with 'refresh'; or keep the row with a LEFT "
+                  "JOIN, or a dictGet on a dictionary");
+        return;
+    }
+}
+
+/* An adopted table without a boundary is taken for a plain lookup. */
+static bool is_live(const Source *source)
+{
+    return source && !source_is_pulled(source) && source->mode != BOUNDARY_NONE;
+}
+
 static void check_side_tables(const Lint *lint)
 {
     const Model *model = lint->model;
     EACH(i, model->inputs) {
         const Input *input = &model->inputs.items[i];
         const Source *source = input->model ? input->model->source : input->source;
+        if (source != model->source && is_live(source))
+            check_late_match(lint, input, source);
         if (input == model->driving || source != model->source)
             continue;
         Diag *diag =
@@ -222,8 +267,8 @@ static void check_side_tables(const Lint *lint)
                          "side table '%s' is fed by '%s', as model '%s' is, so live it may "
                          "not hold the matching rows yet, and in a replay it holds later ones",
                          input->name, source->name, model->name);
-        diag_hint(diag, "take the values from the driving input, or join the two tables in a view "
-                        "(kind view)");
+        diag_hint(diag, "take the values from the driving input, or join the two tables in a model "
+                        "with 'refresh' or in a view (kind view)");
     }
 }
 
@@ -281,7 +326,7 @@ static void add_key_columns(Lint *lint, const char *key)
 static void check_version_column(const Lint *lint)
 {
     const Model *model = lint->model;
-    if (!text_equal(lint->engine->text, "ReplacingMergeTree") || lint->engine->first)
+    if (!text_equal(lint->engine->text, "ReplacingMergeTree") || lint->engine->first || model->into)
         return;
     /* Rows with one key are alike if the key is all of a row, or the place of its message. */
     bool has_other_columns = false;
@@ -305,7 +350,7 @@ static void check_version_column(const Lint *lint)
 
 static void lint_stream(Diags *diags, const Model *model, const SqlNode *query)
 {
-    if (!model->kind->is_streamed || !model->driving || !model->source)
+    if (!model->kind->is_triggered || !model->driving || !model->source)
         return;
     Arena arena = {0};
     Lint lint = {.diags = diags,

@@ -21,6 +21,7 @@
 #define CODE_THROWS_BEFORE_QUARANTINE "STB-COMPILE-124"
 #define CODE_SETTING_MISSES_LIVE_ROWS "STB-COMPILE-125"
 #define CODE_SETTING_SPOILS_RESULTS "STB-COMPILE-126"
+#define CODE_MATCH_MAY_COME_LATE "STB-COMPILE-127"
 
 /* Adds the warnings for a model that compiled without errors and whose tree is `query`. */
 void lint_model(Diags *diags, const Model *model, const SqlNode *query);

@@ -242,7 +242,7 @@ static void check_combined(const Lint *lint, const Outputs *outputs, const SqlNo
                               "combine the results, so live rows will differ from replayed ones",
                               lint->model->name, lint->engine->text);
     diag_hint(diag, "use SummingMergeTree or AggregatingMergeTree with the group's keys as "
-                    "order_by, or aggregate in a view (kind view)");
+                    "order_by, or aggregate in a model with 'refresh' or in a view (kind view)");
 }
 
 void lint_merging(const Lint *lint)

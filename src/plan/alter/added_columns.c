@@ -100,6 +100,8 @@ bool change_only_adds_columns(Arena *arena, const Change *change)
 
 bool model_ignores_added_columns(Arena *arena, const Model *reader, const Change *change)
 {
+    if (change->status == QUERY_UNCHANGED)
+        return true;
     const SqlNode *query = sql_try_parse(arena, sql_parse_statement,
                                          sql_text(render_query(&(Render){.arena = arena}, reader)));
     SQL_WALK(node, query) {

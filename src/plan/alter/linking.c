@@ -29,8 +29,8 @@ static bool can_be_linked(const Plan *plan, const PlanEntry *entry)
             return false;
     }
     return candidate && !candidate->is_forced && !candidate->fault &&
-           model_stores_rows(entry->model) && change_is_alterable(&entry->change) &&
-           entry->change.by_hand.count == 0 &&
+           model_stores_rows(entry->model) && !entry->model->mixes_streams &&
+           change_is_alterable(&entry->change) && entry->change.by_hand.count == 0 &&
            (materializations(plan->arena, entry).count == 0 || plan->catalog->alters_storage);
 }
 

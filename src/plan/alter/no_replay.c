@@ -126,6 +126,8 @@ static const char *obstacle_in_readers(const Plan *plan, const PlanEntry *entry)
 static const char *find_obstacle(const Plan *plan, const PlanEntry *entry)
 {
     const Change *change = &entry->change;
+    if (entry->model->mixes_streams && change->status != QUERY_UNCHANGED)
+        return "several streams meet in its table, or above it";
     if (!entry->live || !entry->live_view)
         return "it has no live table and view to alter";
     if (change->changes_row_policy || change->changes_refresh)
@@ -136,7 +138,8 @@ static const char *find_obstacle(const Plan *plan, const PlanEntry *entry)
     if (obstacle || change->status == QUERY_UNCHANGED)
         return obstacle;
     if (model_is_pulled(entry->model))
-        return "it is pulled from PostgreSQL";
+        return model_is_scheduled(entry->model) ? "it is refreshable"
+                                                : "it is pulled from PostgreSQL";
     obstacle = obstacle_in_inputs(plan, entry);
     obstacle = obstacle ? obstacle : obstacle_in_readers(plan, entry);
     return obstacle || source_is_managed(entry->model->source)

@@ -36,7 +36,8 @@ static void add_fingerprint(Arena *arena, Baseline *baseline, const Model *model
     baseline->quarantines = recorded->quarantines;
     baseline->query_since = recorded->query_since;
     /* Fingerprints go by the model's name, which another project may use for another relation. */
-    if (recorded->relation && !text_equal(recorded->relation, model->relation)) {
+    if (recorded->relation &&
+        !text_equal(recorded->relation, model->into ? model->view : model->relation)) {
         baseline->fault = "its last build was of another relation";
         baseline->declared = NULL;
         baseline->details = (TableSpec){0};
@@ -59,7 +60,7 @@ Baseline baseline_in_place(Arena *arena, const Manifest *manifest, const Catalog
                          .flaw = cluster_model_flaw(catalog, relation),
                          .fault = fault_in_place(arena, catalog, model),
                          .is_unreadable = catalog->fingerprints_error != NULL,
-                         .table = relation,
+                         .table = model->into ? NULL : relation,
                          .compares_comments = latest && latest->hash && catalog->alters_storage,
                          .refresh = sql_text(model_refresh(arena, model)),
                          .quarantines = model->dead_letter_view != NULL};
@@ -86,26 +87,58 @@ static const char *published_fault(Arena *arena, const Catalog *catalog, const M
             return text_format(arena, "it reads %s, which is no longer published", read->name);
     }
     const ObjectRecord *record = map_get(&catalog->ledger->objects, reader->name);
+    if (model->kind->is_looked_up && record &&
+        !text_equal(record->fingerprint, relation_fingerprint(arena, model)))
+        return "its key, layout or lifetime changed";
     if (reader->is_refreshable && record &&
         !text_equal(record->fingerprint, view_fingerprint(arena, model)))
         return "its refresh schedule changed";
     return NULL;
 }
 
+static bool is_of_its_kind(const Relation *published, const Model *model)
+{
+    if (model->kind->has_table || model->into)
+        return !relation_is_query(published);
+    return relation_is(published, model->kind->is_looked_up ? "Dictionary" : "View");
+}
+
+/* A model that was renamed, and kept its relation_name, has a view of another name. */
+static const Relation *published_view(const Catalog *catalog, const Relation *published,
+                                      const Model *model)
+{
+    if (!model->view)
+        return NULL;
+    const Relation *named = catalog_relation(
+        catalog, physical_name(catalog->arena, model->view, deployment_of(published->name)));
+    if (named && named->target == published)
+        return named;
+    return model->mixes_streams ? NULL : physical_writer(published);
+}
+
+/* A seed has no view whose record could hold its query, so that of its table does. */
+static void take_seed_record(Arena *arena, Baseline *baseline, const ObjectRecord *table)
+{
+    baseline->sql = table ? relation_details_query(arena, table->query) : NULL;
+    baseline->hash = baseline->sql ? hash_text(arena, baseline->sql) : NULL;
+    if (!baseline->sql)
+        baseline->fault = "it was not built from a seed";
+}
+
 Baseline baseline_published(Arena *arena, const Catalog *catalog, const Model *model)
 {
     const Relation *published = catalog_published(catalog, model->relation);
-    if (!published || relation_is(published, "View") == model->kind->has_table)
+    if (!published || !is_of_its_kind(published, model))
         return (Baseline){.is_missing = true};
 
     const Map *records = &catalog->ledger->objects;
-    const Relation *view = model->kind->has_view ? physical_writer(published) : NULL;
+    const Relation *view = published_view(catalog, published, model);
     const Relation *reader = model->kind->has_view ? view : published;
     const Relation *dead_letter_view =
         dead_letters_view_of(arena, catalog, model, deployment_of(published->name));
     const ObjectRecord *table = map_get(records, published->name);
     const ObjectRecord *query = reader ? map_get(records, reader->name) : NULL;
-    bool has_query = query && *query->query;
+    bool has_query = query && *query->query && !model->seed;
     Baseline baseline = {
         published,
         view,
@@ -119,6 +152,8 @@ Baseline baseline_published(Arena *arena, const Catalog *catalog, const Model *m
         .details = relation_details_read(arena, table ? table->query : ""),
         .refresh = sql_text(model_refresh(arena, model)),
         .quarantines = dead_letter_view != NULL};
+    if (model->seed)
+        take_seed_record(arena, &baseline, table);
     if (!baseline.flaw)
         baseline.flaw = dead_letters_flaw(catalog, dead_letter_view);
     return baseline;

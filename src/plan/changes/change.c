@@ -118,6 +118,9 @@ static void compare_tables(Arena *arena, Change *change)
     TableSpec live = live_table_spec(&scratch, baseline->table, &declared);
     TableSpec plain = as_built(&scratch, change, live);
     TableSpec built = table_with_details(&scratch, &plain, &baseline->details);
+    /* The server gives a dictionary's columns types of its own choice. */
+    if (change->model->kind->is_looked_up)
+        live.columns = built.columns;
     TableDiff by_hand = find_alterations(&scratch, change, &built, &declared);
     /* A new query replaces the columns that are there, whoever made them. */
     if (change->status != QUERY_UNCHANGED) {
@@ -137,9 +140,10 @@ Change change_of(Arena *arena, const Model *model, Baseline baseline)
     Change change = {model, baseline, .sql = render_query(&(Render){.arena = arena}, model)};
     change.hash = hash_text(arena, sql_text(change.sql));
     change.status = compare_queries(&change);
-    if (!baseline.table)
+    if (!baseline.table && !(model->into && baseline.view))
         return change;
-    compare_tables(arena, &change);
+    if (baseline.table)
+        compare_tables(arena, &change);
     change.changes_refresh = !text_equal(baseline.refresh, sql_text(model_refresh(arena, model)));
     change.changes_row_policy = baseline.quarantines != (model->dead_letter_view != NULL);
     return change;

@@ -81,7 +81,9 @@ const char *relation_details(Arena *arena, const Model *model)
 {
     TableSpec whole = model_table_spec(arena, model);
     TableSpec table = table_with_comments(arena, &whole, &(TableSpec){0});
-    const char *details = json_to_line(arena, details_json(&table));
+    Sql query = model->seed ? render_query(&(Render){.arena = arena}, model) : NULL;
+    const char *details = json_to_line(
+        arena, JSON_SET(details_json(&table), {"query", json_text_if_any(sql_text(query))}));
     return text_equal(details, "{}") ? NULL : details;
 }
 
@@ -91,6 +93,14 @@ TableSpec relation_details_read(Arena *arena, const char *details)
     TableSpec table = details_read(arena, parsed);
     json_decref(parsed);
     return table;
+}
+
+const char *relation_details_query(Arena *arena, const char *details)
+{
+    json_t *parsed = json_loads(details, 0, NULL);
+    const char *query = json_get_text(arena, parsed, "query");
+    json_decref(parsed);
+    return query;
 }
 
 const char *relation_fingerprint(Arena *arena, const Model *model)

@@ -29,3 +29,4 @@ const char *view_fingerprint(Arena *arena, const Model *model);
  * description alone is no reason to stage a model, so the comments are left out. */
 const char *relation_details(Arena *arena, const Model *model);
 TableSpec relation_details_read(Arena *arena, const char *details);
+const char *relation_details_query(Arena *arena, const char *details); /* of a seed; else NULL */

@@ -36,7 +36,7 @@ const char *cluster_binding_flaw(const Catalog *catalog, const Model *model)
     if (!published)
         return NULL;
     const char *flaw = agreement_flaw(catalog->arena, catalog_relation(catalog, model->relation));
-    return flaw || relation_is(published, "View")
+    return flaw || relation_is_query(published)
                ? flaw
                : agreement_all_flaw(catalog, model->relation, published->name);
 }

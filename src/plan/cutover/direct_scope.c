@@ -62,17 +62,17 @@ static bool may_alter(Plan *plan, const Model *model)
 }
 
 /* Only a pause lets a view that stays on the table take each row once across the swap. */
-static bool spares_readers(const Plan *plan, const PlanEntry *entry)
+static bool may_spare_readers(const Plan *plan, const Model *model)
 {
-    const Model *model = entry->model;
-    if (!plan->fills_first || plan->request.start_time || !source_is_managed(model->source) ||
-        source_lacks_objects(plan->catalog, model->source) || repeats_call_for_rebuild(plan, model))
+    if (!plan->fills_first || model->mixes_streams || plan->request.start_time ||
+        !source_is_managed(model->source) || source_lacks_objects(plan->catalog, model->source) ||
+        repeats_call_for_rebuild(plan, model))
         return false;
     EACH(i, model->inputs) {
         if (model->inputs.items[i].model && scope_lacks(plan, model->inputs.items[i].model))
             return false;
     }
-    return change_only_adds_columns(plan->arena, &entry->change);
+    return true;
 }
 
 static void add_changed(Plan *plan)
@@ -84,7 +84,9 @@ static void add_changed(Plan *plan)
             continue;
         if (direct_needs_build(direct_change_of(plan, model)) && !may_alter(plan, model)) {
             add_entry(plan, model, REASON_CHANGED);
-            plan->entry_of[i]->spares_readers = spares_readers(plan, plan->entry_of[i]);
+            plan->entry_of[i]->spares_readers =
+                may_spare_readers(plan, model) &&
+                change_only_adds_columns(plan->arena, &plan->entry_of[i]->change);
         } else if (source_starts_over(plan->catalog, model)) {
             add_entry(plan, model, REASON_SOURCE_DRIFT);
         } else if (repeats_call_for_rebuild(plan, model)) {
@@ -104,18 +106,54 @@ static void add_selected(Plan *plan, Diags *diags)
     }
 }
 
-static void add_dependants(Plan *plan)
+/* A rebuild would cost it the rows of its earlier refreshes, and it finds its inputs by name. */
+static bool outlives_its_inputs(Plan *plan, const Model *model)
+{
+    return model_is_scheduled(model) && !model_is_replaced_whole(model) &&
+           baseline_is_sound(&direct_change_of(plan, model)->baseline);
+}
+
+static void add_readers(Plan *plan)
 {
     EACH(i, plan->manifest->models) {
         const Model *model = plan->manifest->models.items[i];
         EACH(j, model->inputs) {
             const PlanEntry *above = plan_entry(plan, &model->inputs.items[j]);
-            if (!above || (above->spares_readers &&
-                           model_ignores_added_columns(plan->arena, model, &above->change)))
+            if (!above || outlives_its_inputs(plan, model) ||
+                (above->spares_readers &&
+                 model_ignores_added_columns(plan->arena, model, &above->change)))
                 continue;
             add_entry(plan, model, REASON_DOWNSTREAM);
             plan->entry_of[i]->spares_readers = false;
         }
+    }
+}
+
+/* Adds what `model` cannot be refilled without. Returns whether there was any. */
+static bool add_companions(Plan *plan, const Model *model)
+{
+    bool has_grown = false;
+    Models streams = model_streams(plan->arena, model);
+    EACH(i, streams) {
+        has_grown |= !plan->entry_of[streams.items[i]->index];
+        add_entry(plan, streams.items[i], REASON_SAME_TABLE);
+    }
+    const Model *parent = model->driving ? model->driving->model : NULL;
+    if (!parent || !parent->stores_nothing || plan->entry_of[parent->index])
+        return has_grown;
+    add_entry(plan, parent, REASON_STORES_NOTHING);
+    PlanEntry *step = plan->entry_of[parent->index];
+    step->spares_readers = may_spare_readers(plan, parent) && !direct_needs_build(&step->change);
+    return true;
+}
+
+static void add_dependants(Plan *plan)
+{
+    for (bool has_grown = true; has_grown;) {
+        add_readers(plan);
+        has_grown = false;
+        for (size_t i = plan->manifest->models.count; i-- > 0;)
+            has_grown |= plan->entry_of[i] && add_companions(plan, plan->manifest->models.items[i]);
     }
 }
 
@@ -172,12 +210,16 @@ static void add_reader_of_drifted(Plan *plan, const Source *source)
 
 static void add_missing_upstream(Plan *plan)
 {
-    for (size_t i = plan->manifest->models.count; i-- > 0;) {
-        const Model *model = plan->manifest->models.items[i];
-        for (size_t j = 0; plan->entry_of[i] && j < model->inputs.count; j++) {
-            const Model *upstream = model->inputs.items[j].model;
-            if (upstream && scope_lacks(plan, upstream))
-                add_entry(plan, upstream, REASON_MISSING_UPSTREAM);
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t i = plan->manifest->models.count; i-- > 0;) {
+            const Model *model = plan->manifest->models.items[i];
+            for (size_t j = 0; plan->entry_of[i] && j < model->inputs.count; j++) {
+                const Model *upstream = model->inputs.items[j].model;
+                if (upstream && scope_lacks(plan, upstream))
+                    add_entry(plan, upstream, REASON_MISSING_UPSTREAM);
+            }
+            has_grown |= plan->entry_of[i] && add_companions(plan, model);
         }
     }
 }
@@ -221,18 +263,21 @@ static void add_altered(Plan *plan)
     }
 }
 
-static bool reads_new_columns(const Plan *plan, const Model *view)
+/* Whether a view or a dictionary would otherwise show what its inputs had before. */
+static bool must_follow_inputs(const Plan *plan, const Model *model)
 {
-    EACH(i, view->inputs) {
-        const Model *input = view->inputs.items[i].model;
+    EACH(i, model->inputs) {
+        const Model *input = model->inputs.items[i].model;
         const PlanEntry *above = input ? plan_altered(plan, input) : NULL;
-        if (above && (change_adds_column(&above->change) || change_removes_column(&above->change)))
+        if (plan_entry(plan, &model->inputs.items[i]) ||
+            (above &&
+             (change_adds_column(&above->change) || change_removes_column(&above->change))))
             return true;
     }
     return false;
 }
 
-/* Tables are altered, and terminal views, which hold no rows, are replaced. */
+/* Streamed models are altered. The others hold no history, and are replaced. */
 static void choose_without_replay(Plan *plan, Diags *diags)
 {
     const bool *chosen = selection_resolve(diags, plan->manifest, &plan->request.select);
@@ -243,9 +288,9 @@ static void choose_without_replay(Plan *plan, Diags *diags)
             continue;
         bool is_wanted = (plan->request.changed || chosen[i]) &&
                          direct_needs_build(direct_change_of(plan, model));
-        if (is_wanted && model->kind->has_table)
+        if (is_wanted && model->kind->is_streamed)
             scope_add_altered(plan, model, reason, direct_change_of(plan, model));
-        else if (is_wanted || (!model->kind->has_table && reads_new_columns(plan, model)))
+        else if (is_wanted || (!model->kind->is_streamed && must_follow_inputs(plan, model)))
             add_entry(plan, model, is_wanted ? reason : REASON_DOWNSTREAM);
     }
     no_replay_check(plan, diags);

@@ -103,12 +103,15 @@ static const char *fingerprint(const Plan *plan)
         const Candidate *candidate = plan->entries.items[i]->candidate;
         const Window *window = &candidate->window;
         Objects objects = model_objects(plan->arena, model, false);
-        const Object *relation = &objects.items[0], *query = &objects.items[model->kind->has_view];
+        const Object *relation = &objects.items[0],
+                     *query = &objects.items[model->kind->has_table && model->kind->has_view];
         const char *definition =
             text_format(plan->arena, "%s\n%s\n%d %s %" PRId64,
                         query == relation ? "" : sql_text(relation->create(&how, relation)),
-                        sql_text(query->create(&how, query)), (int)candidate->fill,
-                        window->start_time ? window->start_time : "", window->lookback_seconds);
+                        text_format(plan->arena, "%s%s", sql_text(query->create(&how, query)),
+                                    model->seed ? candidate->change.hash : ""),
+                        (int)candidate->fill, window->start_time ? window->start_time : "",
+                        window->lookback_seconds);
         buf_add(&all, hash_text(plan->arena, definition));
     }
     return hash_text(plan->arena, buf_text(&all));

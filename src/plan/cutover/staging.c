@@ -53,7 +53,8 @@ const char *staging_lineage_mode(const Plan *plan)
     const char *mode = NULL;
     EACH(i, plan->handovers) {
         const char *own = boundary_mode_names[plan->handovers.items[i]->source_plan->source->mode];
-        mode = !mode || mode == own ? own : "mixed";
+        if (own)
+            mode = !mode || mode == own ? own : "mixed";
     }
     return mode ? mode : boundary_mode_names[BOUNDARY_OFFSETS];
 }

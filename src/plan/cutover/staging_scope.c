@@ -102,6 +102,22 @@ static Window own_window(const PlanRequest *request, const Candidate *candidate)
     return (Window){lookback == 0, .lookback_seconds = lookback};
 }
 
+/* The streams of a table are staged together, and whole. */
+static void stage_other_streams(ScopeSearch *search, const Candidate *candidate)
+{
+    Models streams = model_streams(search->plan->arena, candidate->model);
+    for (size_t i = 0; streams.count > 1 && candidate->is_considered && i < streams.count; i++) {
+        Candidate *other = &search->candidates[streams.items[i]->index];
+        consider(search, other);
+        if (candidate->is_affected)
+            set(search, &other->is_affected);
+        if (!candidate->is_staged)
+            continue;
+        set(search, &other->is_staged);
+        widen(search, &other->window, (Window){.is_full = true});
+    }
+}
+
 /* A model below another change follows that one's window, whatever its own rule. */
 static void stage_if_needed(ScopeSearch *search, Candidate *candidate)
 {
@@ -123,15 +139,7 @@ static void stage_if_needed(ScopeSearch *search, Candidate *candidate)
     }
     if (is_changed && !follows_change)
         widen(search, &candidate->window, own_window(&search->plan->request, candidate));
-}
-
-static bool reads(const Relation *view, const Relation *table)
-{
-    for (size_t i = 0; view && table && i < view->reads.count; i++) {
-        if (view->reads.items[i] == table)
-            return true;
-    }
-    return false;
+    stage_other_streams(search, candidate);
 }
 
 static bool names_new_column(Arena *arena, const SqlNode *clause, const Relation *published)
@@ -164,8 +172,10 @@ static bool would_destroy_copies(Arena *arena, const Candidate *candidate)
 static bool can_copy_history(const Plan *plan, const Candidate *candidate)
 {
     const Model *model = candidate->model;
-    if (model->is_aggregate || candidate->change.baseline.flaw ||
-        !reads(candidate->change.baseline.view, published_input(plan->catalog, model->driving)) ||
+    if (model->is_aggregate || !model_stores_rows(model) || model->mixes_streams ||
+        model_is_pulled(model) || candidate->change.baseline.flaw ||
+        !relation_reads(candidate->change.baseline.view,
+                        published_input(plan->catalog, model->driving)) ||
         would_destroy_copies(plan->arena, candidate))
         return false;
     Anchor table = anchor_of_table(plan->arena, candidate->change.baseline.relation);
@@ -180,7 +190,8 @@ static FillMode choose_fill(const Candidate *candidate)
 {
     const Model *model = candidate->model;
     if (candidate->window.is_full || !candidate->change.baseline.relation ||
-        source_is_pulled(model->source))
+        source_is_pulled(model->source) || model->source->mode == BOUNDARY_NONE ||
+        model->stores_nothing || model->mixes_streams)
         return FILL_FULL;
     /* History is given up only by the model's own rule, never by one that it inherits. */
     if (candidate->schema == SCHEMA_RETYPED && !candidate->window.start_time)

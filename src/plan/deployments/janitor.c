@@ -299,6 +299,30 @@ static void add_removals(Janitor *janitor, const char *kind)
         add_removal(janitor, relations.items[i]->name);
 }
 
+/* Each after those that read it, since the server keeps what a dictionary depends on. */
+static void add_removal_after_readers(Janitor *janitor, const Relations *all,
+                                      const Relation *relation, Map *seen)
+{
+    if (map_get(seen, relation->name))
+        return;
+    map_put(seen, relation->name, relation);
+    EACH(i, *all) {
+        if (relation_reads(all->items[i], relation))
+            add_removal_after_readers(janitor, all, all->items[i], seen);
+    }
+    add_removal(janitor, relation->name);
+}
+
+static void add_query_removals(Janitor *janitor)
+{
+    Relations all = doomed(janitor, "view"), dictionaries = doomed(janitor, "dictionary");
+    Map seen = {.arena = janitor->arena};
+    EACH(i, dictionaries)
+        PUSH(janitor->arena, all, dictionaries.items[i]);
+    EACH(i, all)
+        add_removal_after_readers(janitor, &all, all.items[i], &seen);
+}
+
 /* An insert that began before the views were dropped still writes to their tables, and would fail
  * if those went too. A table whose views went a moment ago no longer shows what fed it, so all the
  * database's Kafka tables are waited for. */
@@ -329,12 +353,12 @@ static JanitorPlan *add_steps(Janitor *janitor)
     JanitorPlan *janitor_plan = janitor->janitor_plan;
     EACH(i, janitor_plan->leftover_views)
         add_removal(janitor, janitor_plan->leftover_views.items[i]);
-    add_removals(janitor, "view");
     add_removals(janitor, "materialized_view");
     Relations tables = doomed(janitor, "table");
     janitor_plan->drops_tables = tables.count > 0;
     if (janitor_plan->drops_tables)
         add_wait_for_inserts(janitor, &tables);
+    add_query_removals(janitor);
     add_removals(janitor, "table");
     janitor_plan->workflow.aftermath = "what is published is unchanged";
     return janitor_plan;

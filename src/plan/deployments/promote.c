@@ -51,11 +51,17 @@ static const char *find_stale_input(Arena *arena, const Relation *relation, cons
     return NULL;
 }
 
-/* What runs the query of a table or terminal view; NULL if that is gone. */
-static const Relation *query_of(const Inventory *inventory, const char *physical)
+/* The same for whatever gives `physical` its rows: itself, or its deployment's views. */
+static const char *find_stale_behind(const Inventory *inventory, const char *physical,
+                                     const Map *bindings)
 {
     const Relation *relation = catalog_relation(inventory->catalog, physical);
-    return !relation || relation_is(relation, "View") ? relation : physical_writer(relation);
+    const char *stale = find_stale_input(inventory->arena, relation, bindings);
+    for (size_t i = 0; relation && !stale && i < relation->writers.count; i++) {
+        if (text_equal(deployment_of(relation->writers.items[i]->name), deployment_of(physical)))
+            stale = find_stale_input(inventory->arena, relation->writers.items[i], bindings);
+    }
+    return stale;
 }
 
 static void check_inputs(const Inventory *inventory, Diags *diags, const Deployment *deployment,
@@ -63,8 +69,7 @@ static void check_inputs(const Inventory *inventory, Diags *diags, const Deploym
 {
     EACH(i, deployment->members) {
         const Member *member = &deployment->members.items[i];
-        const char *stale =
-            find_stale_input(inventory->arena, query_of(inventory, member->physical), after);
+        const char *stale = find_stale_behind(inventory, member->physical, after);
         if (!stale)
             continue;
         const char *current = map_get(after, ordinary_name(inventory->arena, stale));
@@ -85,8 +90,7 @@ static void warn_of_readers_left_behind(const Inventory *inventory, Diags *diags
     Strings readers = {0};
     EACH(i, after->entries) {
         const MapEntry *binding = &after->entries.items[i];
-        if (binding->value &&
-            find_stale_input(inventory->arena, query_of(inventory, binding->value), after))
+        if (binding->value && find_stale_behind(inventory, binding->value, after))
             PUSH(inventory->arena, readers, binding->key);
     }
     if (readers.count > 0)

@@ -69,7 +69,7 @@ void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Di
         const Relation *all =
             catalog_relation(catalog, shards_all_name(inventory->arena, view->name));
         if (catalog->topology.cluster && all && !relation_is(all, "Distributed") &&
-            !relation_is(catalog_relation(catalog, view->physical), "View"))
+            !relation_is_query(catalog_relation(catalog, view->physical)))
             diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, NOWHERE,
                                  "'%s' exists, and the Distributed table over '%s' needs its name",
                                  all->name, view->name),

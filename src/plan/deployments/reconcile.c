@@ -19,16 +19,19 @@ static Strings find_reasons(Arena *arena, const Model *model, const Relation *ta
                             const Relation *view)
 {
     Strings reasons = {0};
-    if (!model->kind->has_table) {
+    if (!model->kind->is_streamed) {
         PUSH(arena, reasons,
-             "it is a terminal view, which holds no rows and costs nothing to build");
+             model->kind->is_loaded
+                 ? text_format(arena, "it is a %s, which a build only has to load",
+                               model->kind->noun)
+                 : "it is a terminal view, which holds no rows and costs nothing to build");
         return reasons;
     }
     if (!table || text_ends_with(table->engine, "View"))
         PUSH(arena, reasons,
              model->pipeline->mode == MODE_VIRTUAL ? "no table is published for it"
                                                    : "its table is absent");
-    else {
+    else if (!model->into) {
         TableDiff shape = live_table_shape_diff(arena, table, model);
         reasons = table_diff_lines(arena, &shape);
     }
@@ -62,7 +65,8 @@ static Strings reconcile_virtual(Plan *plan, const Model *model, SqlList *rows)
 static Strings reconcile_direct(Plan *plan, const Model *model)
 {
     PlanEntry *entry = scope_add(plan, model, REASON_SELECTED, direct_change_of(plan, model));
-    Strings reasons = find_reasons(plan->arena, model, entry->live, entry->live_view);
+    Strings reasons =
+        find_reasons(plan->arena, model, entry->change.baseline.relation, entry->live_view);
     if (entry->change.baseline.is_unfinished)
         PUSH(plan->arena, reasons, "a build left it unfinished");
     add_foreign(plan, &reasons, model, entry->live);

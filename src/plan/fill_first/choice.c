@@ -99,11 +99,23 @@ static SwapObstacle obstacle_in_source(const Plan *plan, const PlanEntry *entry)
     return obstacle_in_grants(plan, source);
 }
 
+/* ClickHouse replaces a dictionary only with another. */
+static SwapObstacle obstacle_in_kind(const Plan *plan, const PlanEntry *entry)
+{
+    if (!entry->live || relation_is(entry->live, "Dictionary") == entry->model->kind->is_looked_up)
+        return (SwapObstacle){0};
+    return (SwapObstacle){text_format(plan->arena, "'%s' is a %s, and becomes a %s",
+                                      entry->live->name, relation_kind(entry->live),
+                                      entry->model->kind->noun),
+                          "give the model another relation_name"};
+}
+
 SwapObstacle swap_obstacle(const Plan *plan)
 {
     SwapObstacle obstacle = obstacle_in_database(plan);
     for (size_t i = 0; !obstacle.reason && i < plan->entries.count; i++) {
-        if (is_replayed(plan->entries.items[i]))
+        obstacle = obstacle_in_kind(plan, plan->entries.items[i]);
+        if (!obstacle.reason && is_replayed(plan->entries.items[i]))
             obstacle = obstacle_in_source(plan, plan->entries.items[i]);
     }
     return obstacle;

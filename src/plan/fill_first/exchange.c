@@ -59,6 +59,8 @@ static void add_exchange(Plan *plan, const PlanEntry *entry, bool may_start_over
                   : SQL_FORMAT(plan->arena, "RENAME TABLE ? TO ?", shadow, table);
     Statement exchange = plan_statement(plan, PHASE_REALIZATION, "swap_in", name, sql);
     exchange.grants = (Grants){MAY_USE_TABLE | MAY_DROP_TABLE, .relation = name};
+    if (plan_has_dictionaries(plan))
+        PUSH(plan->arena, exchange.settings, despite_dictionaries);
     workflow_add(&plan->workflow, exchange);
 }
 
@@ -103,7 +105,10 @@ static const char *identities_name(const Plan *plan, const Group *group)
 
 static bool may_be_resumed(const Plan *plan, const Group *group)
 {
-    return plan->cutover->replaces_in_place && group->sources.count > 0;
+    bool has_tables = false;
+    EACH(i, group->entries)
+        has_tables |= group->entries.items[i]->model->kind->has_table;
+    return plan->cutover->replaces_in_place && has_tables;
 }
 
 void add_exchanges_once_preparation(Plan *plan, const Group *group)

@@ -60,7 +60,10 @@ static Sql journalled_rows(const Plan *plan, const Handover *handover)
 {
     return SQL_FORMAT(
         plan->arena, "SELECT ?? FROM ?", anchor_column_list(plan->arena, &handover->anchor),
-        LITERAL_IF(is_adopted(handover), ", queryID() AS _stb_query, generateUUIDv4() AS _stb_row"),
+        is_adopted(handover)
+            ? SQL_FORMAT(plan->arena, ", ? AS _stb_query, generateUUIDv4() AS _stb_row",
+                         handover_query_id(handover))
+            : LITERAL(""),
         plan_table(plan, handover->anchor.name));
 }
 
@@ -150,10 +153,13 @@ PlanEntries roots_in_join_order(const Plan *plan)
         const PlanEntry *entry = plan->entries.items[i];
         for (size_t j = 0; entry->root && j < entry->model->inputs.count; j++) {
             const Input *input = &entry->model->inputs.items[j];
-            if (input->kind == EDGE_DRIVING || !plan_entry(plan, input))
+            const PlanEntry *side = plan_entry(plan, input);
+            if (input->kind == EDGE_DRIVING || !side || !side->root)
                 continue;
             PlanEntries *joined = &search.joined[plan_first_root(plan, entry)->model->index];
-            PUSH(plan->arena, *joined, plan_first_root(plan, plan_entry(plan, input)));
+            PlanEntries roots = plan_first_roots(plan, side);
+            EACH(k, roots)
+                PUSH(plan->arena, *joined, roots.items[k]);
         }
     }
     EACH(i, plan->entries) {

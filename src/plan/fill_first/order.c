@@ -24,50 +24,13 @@
 #include "plan/replay/redelivery.h"
 #include "plan/replay/snapshot.h"
 #include "plan/replay/work_tables.h"
+#include "plan/steps/model_objects.h"
 #include "plan/steps/placement.h"
 
 typedef struct {
     Plan *plan;
     const Condition **has_history; /* by Handover.index, once its snapshot has been read */
 } Filling;
-
-static SourcePlan *source_behind(const Plan *plan, const Model *view)
-{
-    SourcePlan *first = NULL;
-    EACH(i, view->inputs) {
-        const PlanEntry *input = plan_entry(plan, &view->inputs.items[i]);
-        if (!input)
-            continue;
-        first = first ? first : input->source_plan;
-        source_plan_join(first, input->source_plan);
-    }
-    return first;
-}
-
-/* A terminal view is swapped with the tables that it reads, which makes one group of them. Those
- * that read none in scope form a group without sources. */
-static Groups groups_with_views(const Plan *plan)
-{
-    PlanEntries views = {0};
-    EACH(i, plan->entries) {
-        if (plan->entries.items[i]->model->kind->is_streamed)
-            continue;
-        PUSH(plan->arena, views, plan->entries.items[i]);
-        source_behind(plan, plan->entries.items[i]->model);
-    }
-    Groups groups = groups_find(plan);
-    PUSH(plan->arena, groups, (Group){0});
-    EACH(i, views) {
-        SourcePlan *source_plan = source_behind(plan, views.items[i]->model);
-        Group *group = groups.items;
-        while (group->sources.count > 0 &&
-               !(source_plan &&
-                 source_plan_leader(group->sources.items[0]) == source_plan_leader(source_plan)))
-            group++;
-        PUSH(plan->arena, group->entries, views.items[i]);
-    }
-    return groups;
-}
 
 /* Nothing is written to a shadow between its fill and the catch-up, so any snapshot of it is right.
  */
@@ -82,8 +45,9 @@ static void add_shadow_snapshot(Plan *plan, const Handover *handover)
 
 static void add_first_pull(Plan *plan, const PlanEntry *root)
 {
-    add_replay(plan, (Replay){shadow_of(plan, root), ROWS_REPLAYED, "Postgres", .nodes = NODES_HOME,
-                              .letters_to = SHADOW_LETTERS});
+    add_replay(plan, (Replay){shadow_of(plan, root),
+                              model_is_scheduled(root->model) ? ROWS_LOADED : ROWS_REPLAYED,
+                              "Postgres", .nodes = NODES_HOME, .letters_to = SHADOW_LETTERS});
 }
 
 static void add_root_fill(Filling *filling, PlanEntry *root)
@@ -103,6 +67,19 @@ static void add_root_fill(Filling *filling, PlanEntry *root)
     replay.parameter = kept_history_parameter(root);
     if (!root->is_linked)
         add_replay(plan, replay);
+}
+
+/* A server may have loaded a dictionary as soon as it was made, so that is made again. */
+static void add_loadings(Plan *plan, size_t wave)
+{
+    EACH(i, plan->entries) {
+        const PlanEntry *entry = plan->entries.items[i];
+        if (!entry->model->kind->is_loaded || entry->wave != wave)
+            continue;
+        if (entry->model->kind->is_looked_up)
+            add_shadow_table(plan, entry);
+        add_loading(plan, shadow_of(plan, entry));
+    }
 }
 
 static void add_wave(Filling *filling, size_t wave)
@@ -133,8 +110,10 @@ static void add_fills(Filling *filling)
             add_shadow_views(plan, entry, kept_history_filter(plan, entry),
                              kept_history_parameter(entry));
     }
-    for (size_t wave = 0; wave < plan->wave_count; wave++)
+    for (size_t wave = 0; wave <= plan->wave_count; wave++) {
+        add_loadings(plan, wave);
         add_wave(filling, wave);
+    }
     EACH(i, plan->entries) {
         const PlanEntry *entry = plan->entries.items[i];
         if (entry->root != entry && entry->history)
@@ -185,7 +164,7 @@ static void add_clean_up(Plan *plan)
 void add_fill_first(Plan *plan)
 {
     shadows_name(plan);
-    Groups groups = groups_with_views(plan);
+    Groups groups = groups_with_unstreamed(plan);
     PlanEntries roots = roots_in_join_order(plan);
     Handovers journals = journalled(plan);
     add_shadows(plan);

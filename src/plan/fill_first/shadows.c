@@ -39,15 +39,17 @@ static Statement *add_object(Plan *plan, Render how, const Object *object, const
     const Model *model = object->model;
     Statement creation =
         plan_statement(plan, PHASE_PREPARATION, verb, model->name, object->create(&how, object));
-    creation.step.doing = text_format(plan->arena, "create the new %s of model '%s'",
-                                      object->type == OBJECT_TABLE ? "table" : "view", model->name);
+    creation.step.doing = text_format(
+        plan->arena, "create the new %s of model '%s'",
+        object->type == OBJECT_MATERIALIZED_VIEW ? "view" : object_type_name(object->type),
+        model->name);
     how.secrets = SECRETS_REVEALED;
-    creation.secret_sql = model_reads_pulled_source(model) && object->type != OBJECT_TABLE
-                              ? object->create(&how, object)
-                              : NULL;
-    creation.grants = (Grants){object->type == OBJECT_TABLE ? MAY_USE_TABLE | MAY_DROP_TABLE
-                                                            : MAY_CREATE_VIEW | MAY_DROP_VIEW,
-                               object->name, how.engine};
+    creation.secret_sql = object_has_secret(object) ? object->create(&how, object) : NULL;
+    creation.grants =
+        (Grants){object->type == OBJECT_TABLE        ? MAY_USE_TABLE | MAY_DROP_TABLE
+                 : object->type == OBJECT_DICTIONARY ? MAY_CREATE_DICTIONARY | MAY_DROP_DICTIONARY
+                                                     : MAY_CREATE_VIEW | MAY_DROP_VIEW,
+                 object->name, how.engine};
     return workflow_add(&plan->workflow, creation);
 }
 
@@ -57,6 +59,7 @@ void add_shadow_twin(Plan *plan, const PlanEntry *entry, const char *name)
     twin.relation = name;
     Objects objects = model_objects(plan->arena, &twin, false);
     Render how = plan_render(plan);
+    how.replaces = twin.kind->is_looked_up;
     if (twin.kind->has_table)
         how.engine = placement_engine_for(plan, twin.engine, entry->model->relation);
     how.comment = stamp_described(plan->arena, plan->catalog->claims, entry->model->relation,
@@ -93,7 +96,8 @@ void add_shadows(Plan *plan)
                                         render_dead_letter_table(&how)));
     EACH(i, plan->entries) {
         const PlanEntry *entry = plan->entries.items[i];
-        add_shadow_table(plan, entry);
+        if (!entry->model->into)
+            add_shadow_table(plan, entry);
         if (has_all_table(plan, entry))
             add_all_table(plan, PHASE_PREPARATION, shadow_of(plan, entry)->relation);
     }
@@ -105,7 +109,7 @@ bool shadow_has_view(const Plan *plan, const PlanEntry *entry)
 {
     const Input *driving = entry->model->driving;
     const PlanEntry *parent = driving ? plan_entry(plan, driving) : NULL;
-    return parent && !(model_is_pulled(parent->model) && !parent->model->source->postgres.append);
+    return parent && !model_is_replaced_whole(parent->model);
 }
 
 void add_shadow_views(Plan *plan, const PlanEntry *entry, Sql filter, const Parameter *parameter)
@@ -120,17 +124,23 @@ void add_shadow_views(Plan *plan, const PlanEntry *entry, Sql filter, const Para
     }
 }
 
-void add_shadow_drop(Plan *plan, Phase phase, const char *name)
+static void add_drop_of(Plan *plan, Phase phase, const char *name, bool is_dictionary)
 {
-    Statement drop = plan_statement(
-        plan, phase, "drop", name,
-        SQL_FORMAT(plan->arena, "DROP TABLE IF EXISTS ? SYNC", plan_table(plan, name)));
+    Statement drop = plan_statement(plan, phase, "drop", name,
+                                    drop_sql(plan->arena, plan_table(plan, name), is_dictionary));
+    if (plan_has_dictionaries(plan))
+        PUSH(plan->arena, drop.settings, despite_dictionaries);
     EACH(i, work_drop_settings)
         PUSH(plan->arena, drop.settings, work_drop_settings.items[i]);
     /* Only other work objects name it. */
     if (plan->catalog->dependants->checks_naming)
         PUSH(plan->arena, drop.settings, (Setting){"check_referential_table_dependencies", "0"});
     workflow_add(&plan->workflow, drop);
+}
+
+void add_shadow_drop(Plan *plan, Phase phase, const char *name)
+{
+    add_drop_of(plan, phase, name, false);
 }
 
 void add_shadow_view_drops(Plan *plan, Phase phase, const PlanEntry *entry)
@@ -151,7 +161,9 @@ void add_shadow_drops(Plan *plan)
         const char *name = shadow_of(plan, plan->entries.items[i])->relation;
         if (has_all_table(plan, plan->entries.items[i]))
             add_shadow_drop(plan, PHASE_FINALIZATION, shards_all_name(plan->arena, name));
-        add_shadow_drop(plan, PHASE_FINALIZATION, name);
+        if (!plan->entries.items[i]->model->into)
+            add_drop_of(plan, PHASE_FINALIZATION, name,
+                        plan->entries.items[i]->model->kind->is_looked_up);
     }
     if (has_letters(plan))
         add_shadow_drop(plan, PHASE_FINALIZATION, SHADOW_LETTERS);

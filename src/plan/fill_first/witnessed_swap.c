@@ -130,7 +130,8 @@ void add_witnessed_swap_preparation(Plan *plan, const Group *group)
         if (!shadow->kind->has_table)
             continue;
         add_shadow_twin(plan, entry, base_name(plan, entry));
-        add_clone_links(plan, base_name(plan, entry), shadow->relation, NULL);
+        if (model_stores_rows(shadow))
+            add_clone_links(plan, base_name(plan, entry), shadow->relation, NULL);
     }
     Handovers adopted = adopted_in(plan, group);
     EACH(i, adopted)
@@ -147,7 +148,8 @@ static void add_shadows_anew(Plan *plan, const PlanEntries *entries)
             continue;
         add_shadow_drop(plan, PHASE_TEARDOWN, shadow_of(plan, entry)->relation);
         add_shadow_table(plan, entry);
-        add_clone_links(plan, shadow_of(plan, entry)->relation, base_name(plan, entry), NULL);
+        if (model_stores_rows(entry->model))
+            add_clone_links(plan, shadow_of(plan, entry)->relation, base_name(plan, entry), NULL);
     }
     EACH(i, *entries)
         add_shadow_views(plan, entries->items[i], NULL, NULL);

@@ -30,9 +30,13 @@ static const char *why_no_copy(const Plan *plan, const PlanEntry *entry, const R
     if (!plan->fills_first)
         return text_format(arena, "this build cannot fill it beside the live table, since %s",
                            plan->why_no_swap ? plan->why_no_swap : "'rebuild' is \"drop\"");
-    if (!handover_has_history(plan_first_handover(plan, entry)))
-        return text_format(arena, "'%s' is made anew, and would land its topic a second time",
-                           model->source->relation);
+    PlanEntries roots = plan_first_roots(plan, entry);
+    for (size_t i = 0; i < roots.count; i++) {
+        if (!handover_has_history(roots.items[i]->handover) &&
+            (i == 0 || roots.items[i]->change.baseline.view))
+            return text_format(arena, "'%s' is made anew, and would land its topic a second time",
+                               roots.items[i]->model->source->relation);
+    }
     if (!column || !(sql_type_is(arena, column->type, TYPE_DATE) ||
                      sql_type_is(arena, column->type, TYPE_DATETIME)))
         return text_format(arena, "its live table has no date or time '%s'", model->history_column);
@@ -53,6 +57,8 @@ static const char *why_no_comparison(const Plan *plan, const PlanEntry *entry, L
 {
     Arena *arena = plan->arena;
     const char *column = entry->model->history_column;
+    if (entry->model->mixes_streams)
+        return "several streams feed it";
     if (!lineage.is_linked || !recount_over(arena, &lineage.links, LITERAL("input")).rows)
         return "its live views are gone, or read another input";
     for (const PlanEntry *link = entry; link; link = plan_entry(plan, link->model->driving)) {
@@ -95,17 +101,17 @@ static void note_inexact(Plan *plan, Handover *handover, const char *reason)
               "rows of '%s' may arrive twice: %s", handover->anchor.name, reason);
 }
 
-static void note_risks(Plan *plan, const PlanEntry *entry, const Relation *table, TimeColumn time)
+static void note_risks(Plan *plan, const PlanEntry *entry, Handover *handover, TimeColumn time)
 {
-    Handover *handover = plan_first_root(plan, entry)->handover;
+    const Relation *table = entry->history->table;
     if (time.reads_clock)
         note_inexact(
             plan, handover,
             text_format(plan->arena,
                         "a replay gives them another '%s', so they may also be copied from '%s'",
                         entry->model->history_column, table->name));
-    if (!source_is_adopted(entry->source_plan->source)) {
-        handover_add_risk(plan, handover, entry->source_plan->stuck,
+    if (!source_is_adopted(handover->source_plan->source)) {
+        handover_add_risk(plan, handover, handover->source_plan->stuck,
                           text_format(plan->arena,
                                       "'%s' may hold late rows that Kafka will deliver again",
                                       table->name));
@@ -148,7 +154,9 @@ static void choose_for(Plan *plan, Diags *diags, PlanEntry *entry, const Relatio
         if (lineage.barrier)
             lineage.barrier->is_frozen = true;
     }
-    note_risks(plan, entry, table, time);
+    PlanEntries roots = plan_first_roots(plan, entry);
+    EACH(i, roots)
+        note_risks(plan, entry, roots.items[i]->handover, time);
 }
 
 /* A published table is not displaced by a build, but by a promotion, which keeps it. */

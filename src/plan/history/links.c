@@ -9,7 +9,8 @@ enum { MOST_LINKS = 8 };
 const Relation *replaced_table(const PlanEntry *entry)
 {
     const Relation *table = entry->change.baseline.relation;
-    return table && text_ends_with(table->engine, "MergeTree") ? table : NULL;
+    return table && !entry->model->into && text_ends_with(table->engine, "MergeTree") ? table
+                                                                                      : NULL;
 }
 
 bool copies_history(const PlanEntry *entry)
@@ -29,7 +30,7 @@ static bool is_barrier(Arena *arena, const PlanEntry *parent, const PlanEntry *c
 static bool reads_table(Arena *arena, const Relation *view, const char *name)
 {
     for (size_t i = 0; view && i < view->reads.count; i++) {
-        if (text_equal(ordinary_name(arena, view->reads.items[i]->name), name))
+        if (text_equal(ordinary_name(arena, relation_key(view->reads.items[i])), name))
             return true;
     }
     return false;
@@ -39,10 +40,13 @@ static bool reads_table(Arena *arena, const Relation *view, const char *name)
 static bool add_link(Arena *arena, Links *links, const PlanEntry *entry)
 {
     const Input *driving = entry->model->driving;
-    Link link = {replaced_table(entry), entry->change.baseline.view,
+    const Relation *live = entry->change.baseline.relation;
+    Link link = {relation_is(live, "Null") ? live : replaced_table(entry),
+                 entry->change.baseline.view,
                  driving->model ? model_ordinary_name(driving->model) : driving->source->relation};
     PUSH(arena, *links, link);
-    return link.table && reads_table(arena, link.view, link.input) && links->count <= MOST_LINKS;
+    return link.table && !entry->model->mixes_streams &&
+           reads_table(arena, link.view, link.input) && links->count <= MOST_LINKS;
 }
 
 Lineage lineage_of(const Plan *plan, const PlanEntry *entry)

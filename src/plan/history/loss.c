@@ -35,6 +35,7 @@ typedef struct {
     Links links;     /* up to the origin; empty if the live views do not lead there as planned */
     bool is_partial; /* the origin is a proxy for a table that is itself refilled */
     bool is_placed_by_time; /* which the model may have rounded down */
+    LIST(Origin *) streams; /* in the place of `origin`, if several streams feed it */
     Probe older, recounts[2];
     Recount recount;
 } ReplacedTable;
@@ -87,6 +88,20 @@ static void trace(LossSearch *search, ReplacedTable *replaced)
             search, catalog_relation(plan->catalog, top->handover->anchor.name), top->handover);
 }
 
+/* A stream that is new has brought no history yet. */
+static void trace_streams(LossSearch *search, ReplacedTable *replaced)
+{
+    const Plan *plan = search->plan;
+    PlanEntries roots = plan_first_roots(plan, replaced->entry);
+    EACH(i, roots) {
+        const Handover *handover = roots.items[i]->handover;
+        Origin *origin =
+            origin_for(search, catalog_relation(plan->catalog, handover->anchor.name), handover);
+        if (origin || roots.items[i]->change.baseline.view)
+            PUSH(plan->arena, replaced->streams, origin);
+    }
+}
+
 LossSearch *loss_search_begin(Plan *plan)
 {
     LossSearch *search = NEW(plan->arena, LossSearch);
@@ -98,7 +113,9 @@ LossSearch *loss_search_begin(Plan *plan)
             continue;
         ReplacedTable *replaced = NEW(plan->arena, ReplacedTable);
         *replaced = (ReplacedTable){entry, .table = table};
-        if (entry->model->kind->is_streamed)
+        if (entry->model->mixes_streams)
+            trace_streams(search, replaced);
+        else if (entry->model->kind->is_streamed)
             trace(search, replaced);
         PUSH(plan->arena, search->replaced, replaced);
     }
@@ -277,10 +294,20 @@ static bool was_fed_by(Arena *arena, const Relation *table, const Relation *orig
     return false;
 }
 
+static bool is_replaced_whole(const Relation *table)
+{
+    return table->writers.count == 0 || table->writers.items[0]->replaces_target;
+}
+
 /* What follows the table's name in the finding, where no table is left to compare it with. */
 static const char *loss_without_origin(Arena *arena, const ReplacedTable *replaced)
 {
     const Model *model = replaced->entry->model;
+    const Relation *table = replaced->table;
+    if (model->seed)
+        return table->writers.count > 0
+                   ? "becomes a seed; its own rows may be the only copy of older history"
+                   : NULL;
     if (!model->kind->is_streamed)
         return "becomes a view, which shows only what its inputs still hold; its own rows may be "
                "the only copy of older history";
@@ -289,6 +316,13 @@ static const char *loss_without_origin(Arena *arena, const ReplacedTable *replac
                            "is refilled from a new landing table, so it may lose history: '%s' "
                            "gets only what its topic still retains",
                            model->source->relation);
+    if (model->source->kind == SOURCE_SCHEDULE && !model->source->postgres.append)
+        return is_replaced_whole(table) ? NULL
+                                        : "is replaced by each refresh from now on; its rows may "
+                                          "be the only copy of older history";
+    if (model->source->kind == SOURCE_SCHEDULE)
+        return "holds the rows of earlier refreshes; the rebuild refreshes once, and may lose that "
+               "history";
     return model->source->postgres.append
                ? "holds the rows of earlier pulls from PostgreSQL; the rebuild pulls once, and "
                  "may lose that history"
@@ -385,9 +419,59 @@ static const char *loss_through_inputs(const Plan *plan, const PlanEntry *entry)
     return NULL;
 }
 
+static const char *departed_feeder(Arena *arena, const PlanEntry *entry)
+{
+    const TableDifference *edit = table_diff_find(
+        &entry->change.edits, &(TableDifference){PART_OPTION, .name = FEEDERS_OPTION});
+    Strings before = text_split(arena, edit && edit->before ? edit->before : "", ", ");
+    Strings now = models_names(arena, &entry->model->feeders);
+    EACH(i, before) {
+        if (!strings_contain(&now, before.items[i]))
+            return before.items[i];
+    }
+    return NULL;
+}
+
+/* Its rows do not say which stream brought them, so any sign of loss in one counts. */
+static const char *loss_in_streams(const LossSearch *search, const ReplacedTable *replaced)
+{
+    Arena *arena = search->arena;
+    const char *departed = departed_feeder(arena, replaced->entry);
+    if (departed)
+        return text_format(arena, "loses the rows that came from '%s', which no longer fills it",
+                           departed);
+    EACH(i, replaced->streams) {
+        const Origin *origin = replaced->streams.items[i];
+        if (!origin)
+            return "is refilled from a new landing table, so it may lose history";
+        const char *reason =
+            is_cut_by_window(origin)
+                ? "its rows from before the start time are not replayed"
+                : gaps_judge(arena, origin->table, origin->gaps_probe.answer).reason;
+        if (!reason && is_empty(origin->table))
+            reason = "it is empty";
+        if (reason)
+            return text_format(
+                arena,
+                "may hold history that '%s' no longer gives, since %s; the rebuild would lose it",
+                origin->table->name, reason);
+    }
+    EACH(i, replaced->entry->model->inputs) {
+        const PlanEntry *above = plan_entry(search->plan, &replaced->entry->model->inputs.items[i]);
+        if (above && above->loss)
+            return text_format(arena, "reads '%s', so it may lose history too",
+                               model_ordinary_name(above->model));
+    }
+    return NULL;
+}
+
 static void judge(const LossSearch *search, const ReplacedTable *replaced)
 {
     Arena *arena = search->arena;
+    if (replaced->entry->model->mixes_streams) {
+        entry_note_loss(arena, replaced->entry, loss_in_streams(search, replaced));
+        return;
+    }
     const char *loss =
         replaced->origin ? certain_loss(arena, replaced) : loss_without_origin(arena, replaced);
     if (!loss && replaced->origin)

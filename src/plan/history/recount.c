@@ -20,9 +20,12 @@ typedef enum {
 static bool is_driving(Arena *arena, const SqlNode *node, const Link *link)
 {
     const SqlNode *name = node->kind == AST_TABLE ? node->first : NULL;
-    return name && name->kind == AST_NAME && name->first &&
-           text_equal(name->text, link->view->database) &&
-           text_equal(ordinary_name(arena, sql_name_last(name)), link->input);
+    if (!name || name->kind != AST_NAME || !name->first)
+        return false;
+    return text_equal(link->input,
+                      text_equal(name->text, link->view->database)
+                          ? ordinary_name(arena, sql_name_last(name))
+                          : text_format(arena, "%s.%s", name->text, sql_name_last(name)));
 }
 
 static bool is_aggregate_call(const SqlNode *node)
@@ -214,6 +217,24 @@ static void choose_figures(Arena *arena, Recount *recount, const Relation *table
                       false});
 }
 
+/* `rows` are those of `query`; the table adds the columns that this does not select. */
+static Sql with_derived_columns(Arena *arena, const Relation *table, const SqlNode *query, Sql rows)
+{
+    Strings selected = {0};
+    SQL_CHILDREN(output, sql_child(sql_first_select(query), AST_COLUMNS))
+        PUSH(arena, selected, output->text);
+    SqlBuf added = {.arena = arena};
+    EACH(i, table->columns) {
+        const Column *column = &table->columns.items[i];
+        if (column->default_sql && !strings_contain(&selected, column->name))
+            SQL(&added, ", CAST((?) AS ?) AS ?", sql_parsed(column->default_sql),
+                sql_parsed(column->type), NAME(column->name));
+    }
+    return *sql_text(sql_built(&added))
+               ? SQL_FORMAT(arena, "(SELECT *? FROM ?)", sql_built(&added), rows)
+               : rows;
+}
+
 Recount recount_over(Arena *arena, const Links *links, Sql input)
 {
     Recount recount = {.rows = input};
@@ -225,7 +246,8 @@ Recount recount_over(Arena *arena, const Links *links, Sql input)
             return (Recount){0};
         Shape shape = shape_of(arena, tree, link);
         is_countable &= shape == SHAPE_ROW_BY_ROW || (shape == SHAPE_GROUPED && i == 0);
-        recount.rows = query_over(arena, tree, link, recount.rows);
+        recount.rows = with_derived_columns(arena, link->table, tree,
+                                            query_over(arena, tree, link, recount.rows));
         if (i == 0 && is_countable)
             choose_figures(arena, &recount, link->table, tree, shape);
     }

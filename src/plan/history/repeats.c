@@ -80,7 +80,7 @@ Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Catalog *ca
                   .sources.arena = arena};
     EACH(i, manifest->models) {
         const Model *model = manifest->models.items[i];
-        if (model->kind->is_streamed && model->pipeline->mode == mode &&
+        if (model->kind->is_streamed && !model->mixes_streams && model->pipeline->mode == mode &&
             source_is_managed(model->source))
             repeats->tables[i] = live_table_of(catalog, model);
     }

@@ -77,21 +77,39 @@ static void warn_of_unseen_writers(Plan *plan, const Source *source, const Relat
     }
 }
 
+static bool drives_any_model(const Manifest *manifest, const Source *source)
+{
+    EACH(i, manifest->models) {
+        if (manifest->models.items[i]->source == source)
+            return true;
+    }
+    return false;
+}
+
+static void report_absent(const Plan *plan, Diags *diags, const Source *source)
+{
+    bool is_elsewhere = source->elsewhere.database != NULL;
+    Strings names = {0};
+    for (size_t i = 0; !is_elsewhere && i < plan->catalog->relations.entries.count; i++)
+        PUSH(plan->arena, names, plan->catalog->relations.entries.items[i].key);
+    Diag *diag = diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
+                            "source '%s' adopts the table '%s', which database '%s' does not have",
+                            source->name, is_elsewhere ? source->elsewhere.table : source->relation,
+                            is_elsewhere ? source->elsewhere.database : plan->catalog->database);
+    if (!diag_suggest(diag, source->relation, &names))
+        diag_hint(diag, "stb never creates an adopted table; create it first%s",
+                  is_elsewhere ? ", and let this user read it" : "");
+}
+
 void adopted_check(Plan *plan, Diags *diags, const Source *source)
 {
     const Relation *table = catalog_relation(plan->catalog, source->relation);
     if (!table) {
-        Strings names = {0};
-        EACH(i, plan->catalog->relations.entries)
-            PUSH(plan->arena, names, plan->catalog->relations.entries.items[i].key);
-        Diag *diag =
-            diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span,
-                       "source '%s' adopts the table '%s', which database '%s' does not have",
-                       source->name, source->relation, plan->catalog->database);
-        if (!diag_suggest(diag, source->relation, &names))
-            diag_hint(diag, "stb never creates an adopted table; create it first");
+        report_absent(plan, diags, source);
         return;
     }
+    if (source->mode == BOUNDARY_NONE && !drives_any_model(plan->project, source))
+        return;
     const char *unfitness = find_unfitness(plan->arena, table);
     if (unfitness) {
         diag_error(diags, CODE_BAD_ADOPTED_TABLE, source->span, "source '%s' cannot adopt '%s': %s",

@@ -94,18 +94,20 @@ static void check_all_name(const Plan *plan, Diags *diags, const char *table, Sp
 static void check_pulled(const Plan *plan, Diags *diags, const Source *source)
 {
     const Topology *topology = &plan->catalog->topology;
+    bool is_model = source->kind == SOURCE_SCHEDULE;
+    const char *noun = is_model ? "model" : "source";
     if (topology->kind != DATABASE_LOCAL && topology_shard_count(topology) > 1)
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
-                             "every shard of a Replicated database would pull all of source '%s'",
+                             "every shard of a Replicated database would pull all of %s '%s'", noun,
                              source->name),
                   "use an Atomic database, where only the first node pulls");
     else if (topology->kind == DATABASE_LOCAL && topology->has_replicas && !source->postgres.append)
-        diag_hint(
-            diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
-                       "source '%s' has 'append: false', and ClickHouse refreshes a replicated "
-                       "table in that way only in a Replicated database",
-                       source->name),
-            "let it append, or use a Replicated database");
+        diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
+                             "%s '%s' %s, and ClickHouse refreshes a replicated "
+                             "table in that way only in a Replicated database",
+                             noun, source->name,
+                             is_model ? "does not append" : "has 'append: false'"),
+                  "let it append, or use a Replicated database");
 }
 
 static void check_source(Plan *plan, Diags *diags, const SourcePlan *source_plan)
@@ -138,11 +140,11 @@ void cluster_check(Plan *plan, Diags *diags)
     bool needs_macros = placement_needs_macros(plan, "MergeTree");
     EACH(i, plan->entries) {
         const Model *model = plan->entries.items[i]->model;
-        if (!model->kind->is_streamed)
+        if (!model->kind->has_table)
             continue;
         check_all_name(plan, diags, model_ordinary_name(model), model->span);
         needs_macros |= placement_needs_macros(plan, model->engine);
-        if (model->driving->source && source_is_pulled(model->source))
+        if (model_is_pulled(model))
             check_pulled(plan, diags, model->source);
     }
     if (needs_macros && topology->macro_flaw)

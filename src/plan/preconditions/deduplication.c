@@ -54,7 +54,7 @@ void deduplication_check(Plan *plan)
 {
     EACH(i, plan->entries) {
         const Model *model = plan->entries.items[i]->model;
-        if (!model->kind->is_streamed || !source_is_adopted(model->source))
+        if (!model_stores_rows(model) || !source_is_adopted(model->source))
             continue;
         const Relation *table = catalog_relation(plan->catalog, model->source->relation);
         int64_t adopted = window_of(&table->settings, engine_is_replicated(table->engine));

@@ -92,9 +92,18 @@ static const char *harm_to_foreign_view(const Plan *plan, const PlanEntry *entry
         return "the new table lacks what it wrote before the swap";
     if (takes_column_away(&entry->change))
         return "if it uses a column that changes, it fails every insert from the swap on";
-    return source_is_managed(entry->model->source)
+    return source_is_managed(entry->model->source) || !entry->model->kind->is_streamed ||
+                   view->is_refreshable
                ? NULL
                : "it may miss the rows that arrive during the swap";
+}
+
+/* For the live view of a model outside the scope. */
+static bool may_stay(const Plan *plan, const PlanEntry *entry, const Relation *view)
+{
+    bool is_swapped_under_it =
+        entry->spares_readers || (plan->request.no_replay && plan->fills_first);
+    return view->target != entry->live && (is_swapped_under_it || view->is_refreshable);
 }
 
 /* A materialized view that reads or writes the table of `entry`, and stays while that is rebuilt,
@@ -112,7 +121,7 @@ static void check_live_view(LiveCheck *check, const PlanEntry *entry, const Rela
     if (rebuilt) {
         source_plan_join(entry->source_plan, rebuilt->source_plan);
     } else if (owner) {
-        if (entry->spares_readers && view->target != entry->live)
+        if (may_stay(plan, entry, view))
             return;
         /* One finding is enough for a model's two views. */
         if (view == dead_letters_live_view(plan, owner) &&
@@ -148,7 +157,7 @@ static void check_live_view(LiveCheck *check, const PlanEntry *entry, const Rela
 static void check_live_views(LiveCheck *check, const PlanEntry *entry)
 {
     const Relation *table = catalog_mentioned(check->plan->catalog, entry->model->relation);
-    if (!table)
+    if (!table || entry->model->into)
         return;
     EACH(i, table->readers)
         check_live_view(check, entry, table->readers.items[i], "reads");
@@ -200,10 +209,8 @@ static bool has_moved(const Plan *plan, const PlanEntry *entry)
     if (!driving || entry->live_view->is_refreshable)
         return !driving;
     const Relation *driver = catalog_mentioned(plan->catalog, input_relation(driving));
-    bool reads_driver = false;
-    EACH(i, *reads)
-        reads_driver |= reads->items[i] == driver;
-    return !reads_driver || (reads->items[0] != driver && entry->change.status != QUERY_UNCHANGED);
+    return !relation_reads(entry->live_view, driver) ||
+           (reads->items[0] != driver && entry->change.status != QUERY_UNCHANGED);
 }
 
 /* A landing table that was lost fills from the start of the topic, and so would its readers. */

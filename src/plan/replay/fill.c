@@ -58,7 +58,8 @@ FillStep fill_step(Plan *plan, const Model *model, FilledRows rows, const char *
                  [ROWS_REJECTED] = {"quarantine", "record the bad rows of"},
                  [ROWS_CAUGHT_UP] = {"catch_up", "catch up"},
                  [ROWS_COUNTED] = {"recount", "find the history that is left for"},
-                 [ROWS_LINKED] = {"link", "link the published parts of"}};
+                 [ROWS_LINKED] = {"link", "link the published parts of"},
+                 [ROWS_LOADED] = {"load", "load"}};
     Statement insert =
         plan_statement(plan, PHASE_REPLAY, words[rows].verb,
                        rows == ROWS_COPIED ? model_ordinary_name(model) : model->name, sql);

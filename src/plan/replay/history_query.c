@@ -11,7 +11,7 @@
 
 Anchor anchor_of_table(Arena *arena, const Relation *table)
 {
-    Anchor anchor = {table->name, engine_family(arena, table->engine),
+    Anchor anchor = {relation_key(table), engine_family(arena, table->engine),
                      .settings_sql = sql_parsed(table->settings_sql)};
     anchor.order_by = table->order_by;
     anchor.partition_by = table->partition_by;
@@ -43,7 +43,8 @@ Role boundary_role(BoundaryMode mode)
     static const Role roles[] = {[BOUNDARY_OFFSETS] = ROLE_OFFSET,
                                  [BOUNDARY_TIMESTAMP] = ROLE_TIMESTAMP,
                                  [BOUNDARY_LANDED_AT] = ROLE_LANDED_AT,
-                                 [BOUNDARY_CURSOR] = ROLE_CURSOR};
+                                 [BOUNDARY_CURSOR] = ROLE_CURSOR,
+                                 [BOUNDARY_NONE] = ROLE_TIMESTAMP};
     return roles[mode];
 }
 

@@ -17,9 +17,10 @@ enum { PATIENCE_S = 10 };
 static Sql unfinished(const Plan *plan, const char *table)
 {
     return SQL_FORMAT(plan->arena,
-                      "system.mutations WHERE database = ? AND table = ? AND NOT is_done\n"
+                      "system.mutations WHERE ? AND NOT is_done\n"
                       "  AND NOT match(command, ?)",
-                      TEXT(plan->catalog->database), TEXT(table), TEXT(MUTATION_KEEPS_VALUES));
+                      target_table_filter(plan->catalog, LITERAL("table"), table),
+                      TEXT(MUTATION_KEEPS_VALUES));
 }
 
 static Sql misleading(const Plan *plan, const char *table)
@@ -36,8 +37,8 @@ Sql mutations_mislead_sql(const Plan *plan, const char *table)
     return SQL_FORMAT(plan->arena,
                       "(SELECT countIf(active_on_fly_metadata_mutations > 0\n"
                       "  OR (active_on_fly_data_mutations > 0 AND " ON_THE_FLY "))\n"
-                      "  FROM system.tables WHERE database = ? AND name = ?) > 0",
-                      TEXT(plan->catalog->database), TEXT(table));
+                      "  FROM system.tables WHERE ?) > 0",
+                      target_table_filter(plan->catalog, LITERAL("name"), table));
 }
 
 const char *mutations_reason(const Plan *plan, const char *table)
@@ -80,8 +81,8 @@ static void add_refusal(Plan *plan, const char *table)
     Sql progress =
         SQL_FORMAT(plan->arena,
                    "SELECT command, parts_to_do, latest_fail_reason FROM system.mutations "
-                   "WHERE database = ? AND table = ? AND NOT is_done",
-                   TEXT(plan->catalog->database), TEXT(table));
+                   "WHERE ? AND NOT is_done",
+                   target_table_filter(plan->catalog, LITERAL("table"), table));
     const char *hint =
         text_format(plan->arena, "build again when it has finished; to see how far it is: %s",
                     sql_text(progress));

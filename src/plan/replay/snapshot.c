@@ -101,13 +101,13 @@ void add_snapshot_checks(Plan *plan)
 static void add_column_check(Plan *plan, const Anchor *anchor)
 {
     Strings names = columns_names(plan->arena, &anchor->columns);
-    Statement check =
-        plan_statement(plan, PHASE_PREFLIGHT, "check_columns_of", anchor->name,
-                       SQL_FORMAT(plan->arena,
-                                  "SELECT NOT hasAll(groupArray(name), [?])\n"
-                                  "FROM system.columns WHERE database = ? AND table = ?",
-                                  sql_texts(plan->arena, &names), TEXT(plan->catalog->database),
-                                  TEXT(anchor->name)));
+    Statement check = plan_statement(
+        plan, PHASE_PREFLIGHT, "check_columns_of", anchor->name,
+        SQL_FORMAT(plan->arena,
+                   "SELECT NOT hasAll(groupArray(name), [?])\n"
+                   "FROM system.columns WHERE ?",
+                   sql_texts(plan->arena, &names),
+                   target_table_filter(plan->catalog, LITERAL("table"), anchor->name)));
     check.nodes = NODES_EVERY;
     check.step.doing = text_format(plan->arena, "take a snapshot of '%s'", anchor->name);
     workflow_add_assertion(&plan->workflow, check,

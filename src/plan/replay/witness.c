@@ -58,9 +58,9 @@ static void add_witness(Plan *plan, const Handover *handover, const char *number
         plan, handover, text_format(arena, "witness%s", number),
         SQL_FORMAT(
             arena,
-            "SELECT ? AS witness, queryID() AS query_id, _stb_key AS row_key, _stb_place AS place\n"
+            "SELECT ? AS witness, ? AS query_id, _stb_key AS row_key, _stb_place AS place\n"
             "FROM (SELECT ? AS _stb_key, ? AS _stb_place FROM ?)",
-            TEXT(number), history_row_key(arena, &handover->anchor),
+            TEXT(number), handover_query_id(handover), history_row_key(arena, &handover->anchor),
             history_row_place(arena, &handover->anchor), plan_table(plan, handover->anchor.name)));
 }
 
@@ -136,9 +136,12 @@ static void add_undoing(const Witnessing *work)
         const Handover *handover = work->witnessed.items[i];
         EACH(j, handover->roots) {
             const PlanEntry *root = handover->roots.items[j];
-            add_truncation(plan, root->model->relation);
-            EACH(k, root->propagated)
-                add_truncation(plan, root->propagated.items[k]->model->relation);
+            if (!root->model->stores_nothing)
+                add_truncation(plan, root->model->relation);
+            EACH(k, root->propagated) {
+                if (!root->propagated.items[k]->model->stores_nothing)
+                    add_truncation(plan, root->propagated.items[k]->model->relation);
+            }
         }
         add_truncation(plan, work_name(plan, handover, "seen"));
         add_work_drop(plan, handover, "unsure");

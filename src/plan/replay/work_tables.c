@@ -89,3 +89,8 @@ TestStep *add_shard_test(Plan *plan, const Handover *handover, const char *verb,
     test.nodes = NODES_ONE_PER_SHARD;
     return workflow_add_test(&plan->workflow, test, holds);
 }
+
+Sql handover_query_id(const Handover *handover)
+{
+    return handover->ignores_query_ids ? LITERAL("''") : LITERAL("queryID()");
+}

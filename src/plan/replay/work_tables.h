@@ -34,3 +34,6 @@ Statement *add_work_drop(Plan *plan, const Handover *handover, const char *purpo
 /* A test on each shard, with the id `<verb>_<anchor>`. */
 TestStep *add_shard_test(Plan *plan, const Handover *handover, const char *verb,
                          const Condition *holds, Sql sql);
+
+/* What a witness or a journal records as the id of an insert. */
+Sql handover_query_id(const Handover *handover);

@@ -9,9 +9,10 @@
 
 Statement *add_drop(Workflow *workflow, const Catalog *catalog, Phase phase, const char *name)
 {
-    Statement drop = statement_new(
-        workflow, phase, "drop", name,
-        SQL_FORMAT(workflow->arena, "DROP TABLE IF EXISTS ? SYNC", target_table(catalog, name)));
+    Statement drop =
+        statement_new(workflow, phase, "drop", name,
+                      drop_sql(workflow->arena, target_table(catalog, name),
+                               relation_is(catalog_relation(catalog, name), "Dictionary")));
     /* A consumer goes before its view, which names it. drops_check looks for any other view. */
     if (catalog->dependants->checks_naming && relation_is(catalog_relation(catalog, name), "Kafka"))
         PUSH(workflow->arena, drop.settings,
@@ -47,7 +48,7 @@ void add_binding(Workflow *workflow, const Catalog *catalog, const char *name, c
                          hidden_columns(arena, catalog_relation(catalog, physical)),
                          target_table(catalog, physical));
     workflow_add(workflow, statement_new(workflow, PHASE_REALIZATION, "publish", name, sql));
-    if (relation_is(catalog_relation(catalog, physical), "View"))
+    if (relation_is_query(catalog_relation(catalog, physical)))
         add_all_table_drop(workflow, catalog, PHASE_TEARDOWN, name);
     else if (cluster)
         workflow_add(

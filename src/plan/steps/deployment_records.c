@@ -94,11 +94,13 @@ Sql boundary_time_query(const Plan *plan)
 
 void add_boundary_record(Plan *plan, const Handover *handover, CaptureStep *capture)
 {
+    BoundaryMode mode = handover->source_plan->source->mode;
+    if (mode == BOUNDARY_NONE)
+        return;
     capture->ranges = parameter_new(&plan->workflow, "ranges", handover_number(plan, handover));
     Strings roots = {0};
     EACH(i, handover->roots)
         PUSH(plan->arena, roots, handover->roots.items[i]->model->alias);
-    BoundaryMode mode = handover->source_plan->source->mode;
     bool is_integer = mode == BOUNDARY_OFFSETS || mode == BOUNDARY_CURSOR;
     SqlArg database = TEXT(plan->catalog->database);
     add_required_record(

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/claims.h"
+#include "plan/replay/fill.h"
 #include "plan/scope.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
@@ -12,7 +13,9 @@ static void add_model_drop(Plan *plan, const PlanEntry *entry, const Relation *l
 {
     if (!live)
         return;
-    Privilege privilege = text_equal(relation_kind(live), "table") ? MAY_DROP_TABLE : MAY_DROP_VIEW;
+    Privilege privilege = relation_is(live, "Dictionary")            ? MAY_DROP_DICTIONARY
+                          : text_equal(relation_kind(live), "table") ? MAY_DROP_TABLE
+                                                                     : MAY_DROP_VIEW;
     add_drop(&plan->workflow, plan->catalog, PHASE_TEARDOWN, live->name)->grants =
         (Grants){privilege, .relation = live->name};
     PUSH(plan->arena, plan->teardown,
@@ -42,8 +45,10 @@ static void add_creation(Plan *plan, const Object *object)
     Statement creation = creation_statement(plan, PHASE_REALIZATION, "realize", object->name,
                                             object->create(&how, object));
     how.secrets = SECRETS_REVEALED;
-    creation.secret_sql = model_reads_pulled_source(model) ? object->create(&how, object) : NULL;
-    creation.grants = (Grants){object->type == OBJECT_TABLE ? MAY_USE_TABLE : MAY_CREATE_VIEW,
+    creation.secret_sql = object_has_secret(object) ? object->create(&how, object) : NULL;
+    creation.grants = (Grants){object->type == OBJECT_TABLE        ? MAY_USE_TABLE
+                               : object->type == OBJECT_DICTIONARY ? MAY_CREATE_DICTIONARY
+                                                                   : MAY_CREATE_VIEW,
                                object->name, how.engine};
     /* On every shard, it would pull every row. */
     if (model_is_pulled(model) && object->name == model->view)
@@ -85,6 +90,22 @@ void add_model_view(Plan *plan, const PlanEntry *entry)
     }
 }
 
+void add_loading(Plan *plan, const Model *model)
+{
+    if (model->seed) {
+        add_replay(plan, (Replay){model, ROWS_LOADED, model->path, .nodes = NODES_HOME});
+        add_catching_up(plan, PHASE_REPLAY, model->relation);
+        return;
+    }
+    Statement load = plan_statement(
+        plan, PHASE_REPLAY, "load", model->name,
+        SQL_FORMAT(plan->arena, "SELECT count() FROM ?", plan_table(plan, model->relation)));
+    load.step.doing = text_format(plan->arena, "load dictionary '%s'", model->name);
+    load.nodes = NODES_EVERY;
+    load.is_long = true;
+    workflow_add(&plan->workflow, load);
+}
+
 void model_note_replacement(Plan *plan, const PlanEntry *entry)
 {
     const Relation *old[] = {agreement_all_table(plan->catalog, entry->model->relation),
@@ -103,5 +124,6 @@ void model_note_replacement(Plan *plan, const PlanEntry *entry)
 
 void add_model_all_table_drop(Plan *plan, const PlanEntry *entry)
 {
-    add_model_drop(plan, entry, agreement_all_table(plan->catalog, entry->model->relation));
+    if (!entry->model->into)
+        add_model_drop(plan, entry, agreement_all_table(plan->catalog, entry->model->relation));
 }

@@ -11,6 +11,9 @@ void add_model_relation_drop(Plan *plan, const PlanEntry *entry);
 void add_model_relation(Plan *plan, const PlanEntry *entry);
 void add_model_view(Plan *plan, const PlanEntry *entry);
 
+/* Gives a seed its rows, or has a dictionary read its own. `model` may be a shadow. */
+void add_loading(Plan *plan, const Model *model);
+
 /* For a model that is swapped in. The first lists what that replaces and creates in the plan, as
  * the functions above do; the second is for a table that becomes a view. */
 void model_note_replacement(Plan *plan, const PlanEntry *entry);

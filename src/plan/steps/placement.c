@@ -14,6 +14,7 @@ Render plan_render(const Plan *plan)
 {
     return (Render){plan->arena, plan->catalog->database,
                     .cluster = topology_cluster(&plan->catalog->topology),
+                    .login = plan->catalog->login.user ? &plan->catalog->login : NULL,
                     .dead_letters = catalog_metadata_name(plan->catalog, DEAD_LETTERS_TABLE)};
 }
 
@@ -107,11 +108,23 @@ Statement *add_all_table(Plan *plan, Phase phase, const char *table)
         creation_statement(plan, phase, "realize", shards_all_name(plan->arena, table), sql));
 }
 
+static bool is_null_step(const Plan *plan, const char *table)
+{
+    EACH(i, plan->manifest->models) {
+        const Model *model = plan->manifest->models.items[i];
+        if (model->stores_nothing &&
+            (text_equal(model->relation, table) ||
+             (plan->shadows && text_equal(plan->shadows->models.items[i]->relation, table))))
+            return true;
+    }
+    return false;
+}
+
 /* LIGHTWEIGHT waits for rows, and not for merges. */
 void add_catching_up(Plan *plan, Phase phase, const char *table)
 {
     static Setting patience = {"receive_timeout", "86400"};
-    if (!plan->catalog->topology.has_replicas)
+    if (!plan->catalog->topology.has_replicas || is_null_step(plan, table))
         return;
     Statement sync = plan_statement(
         plan, phase, "sync", table,

@@ -21,18 +21,21 @@ export type Mode = "direct" | "virtual";
 export interface Column {
   name: string;
   type: string;
+  storage?: string;
   description?: string | null;
 }
 
 export interface Model {
   name: string;
   pipeline: string;
-  kind: "table" | "view";
+  kind: "table" | "view" | "dictionary" | "refreshable" | "feeder" | "seed";
   relation: string;
   path: string;
   source: string | null;
   engine: string | null;
-  anchor: "eligible" | "aggregate" | "mutable_ref" | "never" | "lineage_loss" | "view";
+  anchor: "eligible" | "aggregate" | "mutable_ref" | "never" | "lineage_loss" | "view" | "several_streams" | "stores_nothing" | "refreshed";
+  into?: string;
+  refresh?: string;
   description: string | null;
   inputs: { name: string; kind: EdgeKind }[];
 }
@@ -42,6 +45,7 @@ export interface ModelDetail {
   order_by: string[];
   partition_by: string | null;
   ttl: string | null;
+  details: { label: string; text: string }[];
   settings: Record<string, string>;
   quarantines: boolean;
   file: Highlighted;

@@ -1,5 +1,5 @@
 // The project, the warehouse and a column's lineage, each as nodes and edges.
-import { Columns3, Database, Eye, Radio, Sigma, Table2 } from "lucide-preact";
+import { BookOpen, Columns3, Database, Eye, FileSpreadsheet, Merge, Radio, RefreshCw, Sigma, Table2 } from "lucide-preact";
 import { models, project, sources, warehouse } from "../api/store";
 import type { ColumnKey, Model, Relation, Source } from "../api/types";
 import {
@@ -15,10 +15,13 @@ import { compact, words } from "../format";
 import { link } from "../router";
 import { type Drawing, type GraphNode, only } from "./graph";
 
+const KIND_ICONS = { table: null, view: Eye, dictionary: BookOpen, refreshable: RefreshCw, feeder: Merge, seed: FileSpreadsheet };
+
 export function iconOf(name: string) {
   const [source, model] = [sources.value.get(name), models.value.get(name)];
   if (source) return source.kind === "kafka" ? <Radio /> : <Database />;
-  if (model?.kind === "view") return <Eye />;
+  const Icon = model && KIND_ICONS[model.kind];
+  if (Icon) return <Icon />;
   return model?.anchor === "aggregate" ? <Sigma /> : <Table2 />;
 }
 
@@ -49,7 +52,7 @@ function modelNode(model: Model): GraphNode {
   return {
     id: model.name,
     title: model.name,
-    note: state?.rows === undefined ? words(status) : `${compact(state.rows)} rows`,
+    note: model.into ? `into ${model.into}` : state?.rows === undefined ? words(status) : `${compact(state.rows)} rows`,
     icon: iconOf(model.name),
     href: nodeLink(model.name),
     status,
@@ -57,18 +60,17 @@ function modelNode(model: Model): GraphNode {
   };
 }
 
+function edgesOf({ name, inputs, into }: Model): Drawing["edges"] {
+  const isMoving = modelStatus(name) === "moving";
+  const edges = inputs.map(({ name: from, kind }) => ({ from, to: name, kind, isMoving: isMoving && kind === "driving" }));
+  return into ? [...edges, { from: name, to: into, kind: "driving", isMoving }] : edges;
+}
+
 export function projectDrawing(): Drawing {
   const all = project.value?.models ?? [];
   return {
     nodes: [...(project.value?.sources ?? []).map(sourceNode), ...all.map(modelNode)],
-    edges: all.flatMap((model) =>
-      model.inputs.map((input) => ({
-        from: input.name,
-        to: model.name,
-        kind: input.kind,
-        isMoving: input.kind === "driving" && modelStatus(model.name) === "moving",
-      })),
-    ),
+    edges: all.flatMap(edgesOf),
   };
 }
 
@@ -116,7 +118,7 @@ export function physicalDrawing(): Drawing {
     [...new Set(relation.inputs)].map((from) => ({
       from,
       to: relation.name,
-      kind: relation.engine === "View" ? "reference" : "driving",
+      kind: ["View", "Dictionary"].includes(relation.engine) ? "reference" : "driving",
     })),
   );
   const nodes = relations.map((relation) => relationNode(relation, states));

@@ -28,7 +28,10 @@ const ANCHORS: Record<Model["anchor"], string> = {
   mutable_ref: "It reads a mutable reference, so a replay could give other rows.",
   never: "Its header says replay_anchor never.",
   lineage_loss: "It does not pass on the source's replay columns.",
-  view: "A view stores nothing.",
+  view: "No rows flow through it.",
+  several_streams: "It holds the rows of several streams, whose positions do not mix.",
+  stores_nothing: "It stores nothing, so a replay starts above it.",
+  refreshed: "It is refreshed on a schedule, and never replayed.",
 };
 
 export function ColumnTable({ owner, of }: { owner: string; of: Column[] }) {
@@ -61,7 +64,7 @@ export function ColumnTable({ owner, of }: { owner: string; of: Column[] }) {
         {
           title: "",
           look: "wide",
-          cell: (column) => <span class="dim">{column.description}</span>,
+          cell: (column) => (<span class="dim">{column.description} {column.storage && <code>{column.storage}</code>}</span>),
         },
       ]}
     />
@@ -71,6 +74,7 @@ export function ColumnTable({ owner, of }: { owner: string; of: Column[] }) {
 function Definition({ model, detail }: { model: Model; detail: ModelDetail }) {
   const { backing, query_since: since } = modelState(model.name) ?? {};
   const settings = Object.entries(detail.settings).map(([name, value]) => `${name} = ${value}`);
+  const feeders = [...models.value.values()].filter((other) => other.into === model.name).map((other) => other.name);
   const code = (text: string | null | undefined) => (text ? <code>{text}</code> : null);
   return (
     <div class="split">
@@ -87,12 +91,13 @@ function Definition({ model, detail }: { model: Model; detail: ModelDetail }) {
               "Order by": code(detail.order_by.join(", ")),
               "Partition by": code(detail.partition_by),
               TTL: code(detail.ttl),
+              ...Object.fromEntries(detail.details.map(({ label, text }) => [label, code(text)])),
               Settings: code(settings.join(", ")),
               "Query since":
                 since &&
                 `${time(fromUtc(since))}. It was changed without a replay, so older rows are of an earlier query.`,
               "Bad rows":
-                model.kind === "table" &&
+                ["table", "feeder"].includes(model.kind) &&
                 (detail.quarantines ? "go to the dead letters" : "fail the insert"),
             }}
           />
@@ -102,10 +107,12 @@ function Definition({ model, detail }: { model: Model; detail: ModelDetail }) {
             of={{
               Pipeline: <a href={link(["pipelines", model.pipeline])}>{model.pipeline}</a>,
               Reads: <Links names={model.inputs.map((input) => input.name)} to={nodeLink} />,
+              Fills: model.into && <Links names={[model.into]} to={nodeLink} />,
+              "Also filled by": feeders.length > 0 && <Links names={feeders} to={nodeLink} />,
               "Read by": (
                 <Links names={readersOf(model.name).map((reader) => reader.name)} to={nodeLink} />
               ),
-              Anchor: (
+              Anchor: model.anchor !== "view" && (
                 <>
                   <Status of={model.anchor} />
                   <p class="dim">{ANCHORS[model.anchor]}</p>
@@ -121,6 +128,7 @@ function Definition({ model, detail }: { model: Model; detail: ModelDetail }) {
 
 function Query({ model, detail }: { model: Model; detail: ModelDetail }) {
   const forms = { file: "As written", compiled: "Compiled", definition: "DDL" };
+  if (model.kind === "seed") return (<Card title={<code>{model.path}</code>}><Sql of={detail.definition} isNumbered /></Card>);
   return (
     <Card
       title={<code>{model.path}</code>}
@@ -158,7 +166,7 @@ function SampleRows({ name }: { name: string }) {
 
 function Figures({ model }: { model: Model }) {
   const state = modelState(model.name);
-  if (model.kind === "view") return null;
+  if (!state?.activity && model.kind !== "table") return null;
   return (
     <div class="stats">
       <Stat label="Rows" value={count(state?.rows)} />
@@ -180,7 +188,8 @@ function Figures({ model }: { model: Model }) {
 function Standing({ name }: { name: string }) {
   const drift = driftOf(name);
   const error = modelState(name)?.activity?.error;
-  if (error) return <Notice tone="bad">Its last insert failed: {error}</Notice>;
+  const attempt = models.value.get(name)?.refresh ? "refresh" : "insert";
+  if (error) return <Notice tone="bad">Its last {attempt} failed: {error}</Notice>;
   if (modelStatus(name) === "not_built")
     return <Notice tone="info">This model has not been built or published yet.</Notice>;
   if (drift.includes("unknown"))

@@ -1,0 +1,120 @@
+/* A seed's rows are read as texts and then converted, since ClickHouse's CSV reader wraps a number
+ * that is too large and takes an empty cell for zero. */
+#include "base/text.h"
+#include "project/seed.h"
+#include "sql/parser.h"
+#include "sql/quote.h"
+#include "sql/type_facts.h"
+
+#define READER_SETTINGS                                                                            \
+    "format_csv_allow_single_quotes = 0, format_csv_null_representation = '',\n"                   \
+    "  input_format_csv_detect_header = 0"
+
+static Sql cell_name(Arena *arena, size_t column)
+{
+    return SQL_FORMAT(arena, "__stb_cell_?", NUMBER(column + 1));
+}
+
+/* `type` without Nullable and LowCardinality around it. */
+static const char *plain_type(Arena *arena, const char *type)
+{
+    const SqlNode *node = sql_try_parse(arena, sql_parse_type, type);
+    while (node->first && (text_equal_any_case(node->text, "Nullable") ||
+                           text_equal_any_case(node->text, "LowCardinality")))
+        node = node->first;
+    return span_text(arena, node->span);
+}
+
+/* An empty cell is NULL where the type allows that. */
+static Sql converted(Arena *arena, Sql cell, const char *type)
+{
+    SqlArg plain = TEXT(plain_type(arena, type));
+    if (!sql_type_facts(arena, type).is_nullable)
+        return text_equal(plain.value, "String")
+                   ? cell
+                   : SQL_FORMAT(arena, "accurateCast(?, ?)", cell, plain);
+    return SQL_FORMAT(
+        arena,
+        "if(? = '', NULL, accurateCast(if(? = '', toString(defaultValueOfTypeName(?)), ?), ?))",
+        cell, cell, plain, cell, plain);
+}
+
+/* True where the conversion has changed the value in silence; NULL if it never does. */
+static Sql is_distorted(Arena *arena, Sql cell, const char *type)
+{
+    Sql value = converted(arena, cell, type);
+    switch (sql_type_facts(arena, type).family) {
+    case TYPE_DATE:
+        return SQL_FORMAT(arena, "toString(?) != ?", value, cell);
+    case TYPE_DATETIME:
+        return SQL_FORMAT(arena,
+                          "(toString(toDate32OrZero(left(?, 10))) != left(?, 10)"
+                          " OR abs(toDate32OrZero(left(?, 10)) - toDate32(?)) > 1)",
+                          cell, cell, cell, value);
+    case TYPE_DECIMAL:
+        return SQL_FORMAT(arena, "toDecimal256(?, 30) != toDecimal256OrNull(?, 30)", value, cell);
+    default:
+        return NULL;
+    }
+}
+
+static void put(Splice *splice, Span origin, Sql sql)
+{
+    splice_replace(splice, origin, sql_text(sql));
+}
+
+static void put_outputs(Splice *splice, const Seed *seed, SeedPart part)
+{
+    Arena *arena = splice->text.arena;
+    for (size_t i = part.first_column; i < part.end_column; i++) {
+        const SeedColumn *column = &seed->columns.items[i];
+        put(splice, column->name_span,
+            SQL_FORMAT(arena, "?\n  CAST(? AS ",
+                       i > part.first_column ? LITERAL(",") : LITERAL("SELECT"),
+                       converted(arena, cell_name(arena, i), column->type)));
+        put(splice, column->type_span, sql_parsed(column->type));
+        put(splice, column->name_span, SQL_FORMAT(arena, ") AS ?", NAME(column->name)));
+    }
+}
+
+/* The function `format` refuses a text without rows. */
+static Sql cells_query(Arena *arena, const Seed *seed, SeedPart part)
+{
+    SqlBuf structure = {.arena = arena};
+    EACH(i, seed->columns)
+        SQL(&structure, "?? String", LITERAL_IF(i, ", "), cell_name(arena, i));
+    SqlArg columns = TEXT(sql_text(sql_built(&structure)));
+    if (part.first_row == part.end_row)
+        return SQL_FORMAT(arena, "SELECT * FROM null(?)", columns);
+    Buf rows = {.arena = arena};
+    for (size_t i = part.first_row; i < part.end_row; i++) {
+        Span row = seed->rows.items[i];
+        buf_bytes(&rows, row.document->text + row.start, row.end - row.start);
+        buf_byte(&rows, '\n');
+    }
+    const char delimiter[] = {seed->delimiter, '\0'};
+    return SQL_FORMAT(
+        arena,
+        "SELECT * FROM format(CSV, ?, \n?)\nSETTINGS format_csv_delimiter = ?, " READER_SETTINGS,
+        columns, TEXT(buf_text(&rows)), TEXT(delimiter));
+}
+
+Span seed_query(Arena *arena, const Seed *seed, SeedPart part)
+{
+    Splice splice = {.text.arena = arena};
+    Span origin = seed->columns.items[0].name_span;
+    put_outputs(&splice, seed, part);
+    put(&splice, origin, SQL_FORMAT(arena, "\nFROM (?)", cells_query(arena, seed, part)));
+    SqlList tests = {0};
+    for (size_t i = part.first_column; i < part.end_column; i++) {
+        Sql cell = cell_name(arena, i),
+            test = is_distorted(arena, cell, seed->columns.items[i].type);
+        if (test)
+            PUSH(arena, tests, SQL_FORMAT(arena, "(? != '' AND ?)", cell, test));
+    }
+    if (tests.count > 0)
+        put(&splice, origin,
+            SQL_FORMAT(arena, "\nWHERE NOT throwIf(ifNull(?, 0), 'a value does not fit its type')",
+                       sql_join(arena, &tests, LITERAL("\n  OR "))));
+    return span_whole(splice_finish(&splice));
+}

@@ -34,8 +34,8 @@ static void mix_file(uint64_t *hash, Arena *arena, const char *root, const char 
 
 static uint64_t files_signature(const char *root)
 {
-    static const char *const folders[] = {"pipelines", "sources",   "macros", "tests",
-                                          "audits",    "constants", "enums",  "seeds"};
+    static const char *const folders[] = {"pipelines", "sources", "macros", "tests", "audits",
+                                          "constants", "enums",   "seeds",  "protos"};
     Arena scratch = {0};
     Diags ignored = {.arena = &scratch};
     uint64_t hash = 0xcbf29ce484222325;

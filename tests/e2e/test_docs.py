@@ -89,13 +89,15 @@ def bikes(project, monkeypatch):
     assert len({example.path for example in named}) == len(named)
     for example in named:
         project.write(example.path, example.text)
+    (seed,) = (example for example in EXAMPLES if example.language == "csv")
+    project.write("seeds/towns.csv", seed.text)
     return project
 
 
 def test_the_files_of_the_other_pages_make_one_sound_project(bikes):
     report = bikes.json("check")
     assert (report["diagnostics"], report["skipped"]) == ([], [])
-    assert report["checked"] == {"models": 9, "tests": 2, "audits": 5}
+    assert report["checked"] == {"models": 15, "tests": 2, "audits": 6}
     assert bikes.json("test", "--embedded")["passed_count"] == 2
 
 

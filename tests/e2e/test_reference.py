@@ -112,16 +112,18 @@ def test_the_keys_of_sources_are_listed(project):
 
 
 def test_the_keys_of_headers_are_listed(project):
-    def keys_of(word, path, body):
-        fixed = {"kind": "table"} if word == "MODEL" else {}
+    def keys_of(word, path, body, **fixed):
         keys = keys_of_file(
             project, path, lambda keys: f"{word} {as_header(keys | fixed)};\n{body}"
         )
         return {f"{word}.{key}" for key in keys}
 
-    assert listed_keys("Headers") == {
-        key for word, place in HEADERS.items() for key in keys_of(word, *place)
-    }
+    model = HEADERS["MODEL"]
+    accepted = keys_of("MODEL", *model, kind="table", into=None, refresh=None)
+    accepted |= keys_of("MODEL", *model, kind="table", refresh="1 DAY")
+    accepted |= keys_of("MODEL", *model, kind="dictionary")
+    others = (keys_of(word, *place) for word, place in HEADERS.items() if word != "MODEL")
+    assert listed_keys("Headers") == accepted.union(*others)
 
 
 def test_each_key_is_on_the_page_that_its_row_names():

@@ -6,27 +6,26 @@
 
 typedef struct {
     const Relation *relation, *view; /* what readers get, and what fills it; each may be NULL */
-    bool is_missing;                 /* one that the model needs is NULL */
-    bool is_unfinished;              /* a build has dropped it and not refilled it */
     const char *flaw;                /* how a cluster's nodes disagree about it, or NULL */
     const char *fault;               /* anything else that only a rebuild puts right, or NULL */
+    bool is_missing;                 /* a relation or view that the model needs is NULL */
+    bool is_unfinished;              /* a build has dropped it and not refilled it */
 
-    bool is_unreadable;     /* the records are */
-    const char *sql, *hash; /* of its query; NULL without a record */
-    const char *metadata;   /* of a direct build; see fingerprint_metadata */
+    bool is_unreadable;      /* the records are */
+    const char *sql, *hash;  /* of its query; NULL without a record */
+    const char *metadata;    /* of a direct build; see fingerprint_metadata */
+    const char *refresh;     /* as model_refresh gives it */
+    const char *query_since; /* see RecordedModel */
 
     /* The relation whose columns and storage are compared with the model's, or NULL. */
     const Relation *table;
     /* That one's storage as it was declared, or NULL if the records do not hold it. It is then
      * taken to be as it was built, but for settings that an unedited model lacks. */
     const TableSpec *declared;
+    TableSpec details; /* as they were declared; see table_with_details */
     bool is_unedited;
-    TableSpec details;      /* as they were declared; see table_with_details */
     bool compares_comments; /* they are on record, and ALTER can change them */
-
-    const char *refresh; /* as model_refresh gives it */
     bool quarantines;
-    const char *query_since; /* see RecordedModel */
 } Baseline;
 
 /* Whether all of it is there, whole and on every node. */

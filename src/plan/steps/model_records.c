@@ -149,9 +149,12 @@ static bool is_record_harmless(const Plan *plan, const PlanEntry *entry)
     const Change *change = &entry->change;
     if (plan->catalog->fingerprints_error || change->baseline.is_unfinished)
         return false;
+    /* An earlier release left the details out, where there were none. */
+    const char *metadata = metadata_of(plan, entry),
+               *bare = text_replace(plan->arena, metadata, "\"details\":{},", "");
     return !change->baseline.sql ||
-           (change->status == QUERY_UNCHANGED &&
-            text_equal(change->baseline.metadata, metadata_of(plan, entry)));
+           (change->status == QUERY_UNCHANGED && (text_equal(change->baseline.metadata, metadata) ||
+                                                  text_equal(change->baseline.metadata, bare)));
 }
 
 void add_fingerprints(Plan *plan, const PlanEntries *entries)

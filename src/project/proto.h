@@ -23,8 +23,7 @@ typedef struct {
 
 struct ProtoMessage {
     const char *name; /* without package */
-    const char *full_name;
-    bool is_wrapper; /* google.protobuf.Int64Value or the like, whose one field is `value` */
+    bool is_wrapper;  /* google.protobuf.Int64Value or the like, whose one field is `value` */
     LIST(ProtoField) fields;
     LIST(int) indexes; /* its place in its file, and in each message around it, outermost first */
 };

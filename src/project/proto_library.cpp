@@ -245,7 +245,6 @@ struct Converter {
             unfilled.pop_back();
             ProtoMessage *message = known[descriptor];
             message->name = copy(arena, descriptor->name());
-            message->full_name = copy(arena, descriptor->full_name());
             message->is_wrapper = descriptor->file()->name() == "google/protobuf/wrappers.proto";
             add_indexes(message, descriptor);
             for (int i = 0; i < descriptor->field_count(); i++)

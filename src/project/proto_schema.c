@@ -1,5 +1,6 @@
 #include "project/proto_schema.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "project/codes.h"
 #include "sql/quote.h"
@@ -97,6 +98,7 @@ FieldProposals proto_propose(Arena *arena, const ProtoMessage *message)
 typedef struct {
     Diags *diags;
     Strings definitions;
+    bool has_wrappers;
 } Writer;
 
 static const char *write_field(Writer *writer, const ProtoMessage *message, MessageField declared);
@@ -107,7 +109,7 @@ static const char *define(Writer *writer, const char *lines)
     Arena *arena = writer->diags->arena;
     const char *name = text_format(arena, "Type%zu", writer->definitions.count + 1);
     PUSH(arena, writer->definitions, text_format(arena, "message %s {%s }", name, lines));
-    return text_format(arena, ".google.protobuf.%s", name);
+    return name;
 }
 
 /* Labels belong to the scope around their enum, so each enum gets a message of its own. */
@@ -121,14 +123,14 @@ static const char *define_enum(Writer *writer, const ProtoField *field)
     return text_format(lines.arena, "%s._Labels", define(writer, buf_text(&lines)));
 }
 
-/* ClickHouse knows a wrapper by its full name. */
 static const char *define_wrapper(Writer *writer, const ProtoMessage *wrapper)
 {
     Arena *arena = writer->diags->arena;
     strings_add_once(arena, &writer->definitions,
                      text_format(arena, "message %s { optional %s value = 1; }", wrapper->name,
                                  wrapper->fields.items[0].type));
-    return text_format(arena, ".%s", wrapper->full_name);
+    writer->has_wrappers = true;
+    return wrapper->name;
 }
 
 static const char *define_message(Writer *writer, const ProtoMessage *message, const SqlNode *tuple)
@@ -223,18 +225,22 @@ static const char *write_field(Writer *writer, const ProtoMessage *message, Mess
         field->default_value ? text_format(arena, " [default = %s]", field->default_value) : "");
 }
 
-/* proto2 can say all that proto3 can, as far as reading goes. The package is for the wrappers. */
+/* proto2 can say all that proto3 can, as far as reading goes. ClickHouse knows a wrapper by its
+ * full name. Otherwise each text gets a package of its own, since in 25.8 all share one scope. */
 const char *proto_schema_text(Diags *diags, const ProtoMessage *message,
                               const MessageFields *fields)
 {
-    Writer writer = {diags, {0}};
+    Writer writer = {.diags = diags};
     Buf lines = {.arena = diags->arena};
     EACH(i, *fields)
         buf_add(&lines, write_field(&writer, message, fields->items[i]));
     PUSH(diags->arena, writer.definitions,
          text_format(diags->arena, "message " PROTO_MESSAGE_NAME " {%s }", buf_text(&lines)));
-    return text_format(diags->arena, "syntax = \"proto2\"; package google.protobuf; %s",
-                       strings_join(diags->arena, &writer.definitions, " "));
+    const char *body = strings_join(diags->arena, &writer.definitions, " ");
+    const char *package =
+        writer.has_wrappers ? "google.protobuf"
+                            : text_format(diags->arena, "stb_%.16s", hash_text(diags->arena, body));
+    return text_format(diags->arena, "syntax = \"proto2\"; package %s; %s", package, body);
 }
 
 static int zigzag_size(size_t number)

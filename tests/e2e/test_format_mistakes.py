@@ -4,8 +4,8 @@ import json
 
 import pytest
 from rig import findings
-from rig.findings import OFFSETS, expect_finding, sources
-from rig.registry import avro_record
+from rig.findings import OFFSETS, SOURCES, expect_finding, sources
+from rig.registry import PASSWORD, avro_record, everything_written
 
 AVRO = f"{OFFSETS}, format: AvroConfluent, schema_registry: {{url: 'http://127.0.0.1:9'}}"
 PROTOBUF = f"{OFFSETS}, format: ProtobufSingle, schema_file: protos/desk/loan.proto, message: Loan"
@@ -181,3 +181,48 @@ def test_the_plan_names_each_type_that_would_change_values(avro_site, dead_topic
     assert (
         "# next cannot be landed: it contains" in avro_site.run("source", "schema", "feed").stdout
     )
+
+
+def test_a_live_consumer_outlasts_a_refused_type_and_records_hold_no_password(
+    virtual, dead_topic, registry
+):
+    registry.add("nowhere-value", avro_record("Row", id="long"))
+    access = registry.access | {"password": PASSWORD}
+    keys = {"format": "AvroConfluent", "schema_registry": access}
+    virtual.kafka_project(dead_topic, **keys, schema={"id": "Int64"})
+    virtual.release()
+
+    virtual.kafka_project(dead_topic, **keys, schema={"id": "Int64", "a": "Decimal(99, 2)"})
+    said = virtual.refused()
+    assert "could not replace 'kafka__feed'" in said
+
+    moved = access | {"url": registry.url.replace("127.0.0.1", "localhost")}
+    virtual.kafka_project(dead_topic, **keys | {"schema_registry": moved}, schema={"id": "Int64"})
+    said += virtual.refused()
+    assert "in 'format_avro_schema_registry_url'" in said
+    written = said + everything_written(virtual)
+    assert "reader:***@" in written and "hush" not in written
+
+
+def test_sample_messages_and_tests_are_json_whatever_the_format(project, closed_port, request):
+    samples = ['{"book": "Emma", "days": [3]}', '{"book": "Kim", "days": ["soon"]}']
+    files = protobuf(keys=f"{PROTOBUF}, sample_messages: {json.dumps(samples)}")
+    files[SOURCES] = files[SOURCES].replace("broker:9092", f"127.0.0.1:{closed_port}")
+    files[findings.LOANS] = """MODEL (order_by [days], on_row_error quarantine);
+        SELECT JSONExtractRaw(kafka_value, 'days', 1)::UInt8 AS days FROM __source("desk")"""
+    files["tests/loans.sql"] = f"""TEST ();
+        WITH __source__desk AS (SELECT '{samples[0]}' AS kafka_value),
+        __expected__loans AS (SELECT 3 AS days) SELECT 1"""
+    findings.write(project, files | findings.project_file("connection = { embedded = true }"))
+    request.addfinalizer(lambda: project.run("engine", "stop"))
+    assert project.json("test")["passed_count"] == 1
+    (letters,) = project.json("build", "--auto-approve")["dead_letters"]
+    assert (letters["model"], letters["rows"]) == ("loans", 1)
+    assert project.run("query", "SELECT * FROM tbl__loans", "--format", "TSV").stdout == "3\n"
+
+    project.edit(
+        SOURCES, project.read(SOURCES).split("format: ")[1].split(", sample")[0], "RawBLOB"
+    )
+    project.edit(SOURCES, ", schema: {days: Array(Int32)}", "")
+    model = project.run("source", "schema", "desk", "--database", "unbuilt").stdout
+    assert "inferred from the sample messages" in model and "::String AS book" in model

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 from rig.brokers import PARTITIONS
-from rig.registry import avro_record
+from rig.registry import avro_record, everything_written
 from rig.site import QUICK
 from rig.waiting import eventually_equal, wait_until
 
@@ -93,17 +93,11 @@ AS_JSON = {
 TYPED = """SELECT JSONExtractUInt(kafka_value, 'id')::UInt64 AS id,
   JSONExtractInt(kafka_value, 'error')::Int64 AS least,
   JSONExtractString(kafka_value, 'price')::Decimal(38, 9) AS price,
-  parseDateTime64BestEffort(JSONExtractString(kafka_value, 'at'), 6)::DateTime64(6, 'UTC') AS at,
-  base64Decode(JSONExtractString(kafka_value, 'parts', 'x'))::String AS part,
+  parseDateTime64BestEffortOrNull(JSONExtractString(kafka_value, 'at'), 6)
+    ::DateTime64(6, 'UTC') AS at,
+  tryBase64Decode(JSONExtractString(kafka_value, 'parts', 'x'))::String AS part,
   toJSONString((toDateTime(0, 'UTC'), toDecimal32(1, 0)))::String AS by_default
 FROM __source("feed")"""
-
-
-def everything_written(site):
-    """The project's artifacts, and all that the database says about stb's runs."""
-    files = [path.read_text() for path in (site.root / "target").rglob("*") if path.is_file()]
-    tables = [name for name in site.db.tables() if name.startswith("_streambuild_")]
-    return "".join(files + [site.db.run(f"SELECT * FROM {name}") for name in tables])
 
 
 @pytest.mark.apache_kafka

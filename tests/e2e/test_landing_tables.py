@@ -1,14 +1,15 @@
 """How landing tables are stored."""
 
 from rig.messages import EVENTS, deliveries, record
+from rig.site import PARSED
 from rig.waiting import eventually_equal
 
 DAY_MS = 86_400_000
 
 
-def storage(db):
-    return db.value("""SELECT engine_full FROM system.tables
-                       WHERE database = currentDatabase() AND name = 'raw__feed'""")
+def storage(db, table="raw__feed"):
+    return db.value(f"""SELECT engine_full FROM system.tables
+                       WHERE database = currentDatabase() AND name = '{table}'""")
 
 
 def test_a_backlog_of_many_days_lands_in_partitions_that_expire_whole(site, topic):
@@ -50,9 +51,9 @@ def test_an_existing_table_keeps_its_storage_and_still_takes_a_new_retention(sit
     assert "'partition_by'" in site.warnings("--changed")["landing_storage_differs"]
     assert site.scope("--changed") == {}
 
-    site.db.run("DROP TABLE mv__feed SYNC")
-    site.db.run("DROP TABLE raw__feed SYNC")
-    site.build()
-    assert "PARTITION BY kafka_partition" in storage(site.db)
-    assert "ttl_only_drop_parts" not in storage(site.db)
-    eventually_equal(lambda: site.db.count("raw__feed"), 8)
+    site.kafka_source("fresh", topic, retention={"duration": "30d"}, storage=wanted)
+    site.model("fresh_ids", f'SELECT {PARSED} FROM __source("fresh")', pipeline="fresh")
+    site.build("--changed")
+    assert "PARTITION BY kafka_partition" in storage(site.db, "raw__fresh")
+    assert "ttl_only_drop_parts" not in storage(site.db, "raw__fresh")
+    eventually_equal(lambda: site.db.count("raw__fresh"), 8)

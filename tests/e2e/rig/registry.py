@@ -21,6 +21,14 @@ def avro_record(name, /, **fields):
     }
 
 
+def everything_written(site):
+    """The project's artifacts, and all that the database says about stb's runs: where a
+    password must not be."""
+    files = [path.read_text() for path in (site.root / "target").rglob("*") if path.is_file()]
+    tables = [name for name in site.db.tables() if name.startswith("_streambuild_")]
+    return "".join(files + [site.db.run(f"SELECT * FROM {name}") for name in tables])
+
+
 class Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass

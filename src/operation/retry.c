@@ -30,7 +30,7 @@ static const Workflow *plan(Operation *operation)
     Strings secrets = render_secret_values(operation->diags->arena, retry->manifest);
     client_add_secrets(operation->client, &secrets);
     const Catalog *catalog =
-        catalog_read(operation->client, operation->diags, operation->config, MODE_DIRECT);
+        catalog_read_for(operation->client, operation->diags, retry->manifest, MODE_DIRECT);
     operation->run_log.catalog = catalog;
     if (!catalog)
         return NULL;
@@ -54,7 +54,7 @@ static bool is_current(Operation *operation)
 {
     const Retry *retry = (const Retry *)operation;
     const Catalog *catalog =
-        catalog_read(operation->client, operation->diags, operation->config, MODE_DIRECT);
+        catalog_read_for(operation->client, operation->diags, retry->manifest, MODE_DIRECT);
     bool is_ready = catalog != NULL;
     for (size_t i = 0; is_ready && i < retry->sets.count; i++)
         is_ready = retry_check_source(operation->diags, catalog, retry->sets.items[i].set.source);

@@ -103,12 +103,6 @@ void feeder_resolve(Compiler *compiler, Model *feeder)
                 feeder->name, owner->name,
                 source_is_pulled(owner->source) ? owner->name : feeder->name),
             "give each its own table, and unite them in a view");
-    if (owner->history_column)
-        diag_hint(
-            diag_error(compiler->diags, CODE_BAD_FEEDER, feeder_edge(feeder).span,
-                       "model '%s' cannot fill the table of '%s', which has 'keep_history'",
-                       feeder->name, owner->name),
-            "each stream reaches back to another time, so there is none to split the table at");
     if (!map_get(&compiler->unsound, feeder->name) && !map_get(&compiler->unsound, owner->name) &&
         owner->engine)
         check_columns(compiler, feeder);

@@ -146,6 +146,11 @@ PlanEntries plan_first_roots(const Plan *plan, const PlanEntry *entry)
     return roots;
 }
 
+const PlanEntry *plan_table_owner(const Plan *plan, const PlanEntry *entry)
+{
+    return entry->model->into ? plan->entry_of[entry->model->into->index] : entry;
+}
+
 bool plan_has_dictionaries(const Plan *plan)
 {
     EACH(i, plan->entries) {

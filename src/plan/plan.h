@@ -278,6 +278,9 @@ PlanEntry *plan_first_root(const Plan *plan, const PlanEntry *entry);
 /* That one, and then those of the other streams that reach the model's table. */
 PlanEntries plan_first_roots(const Plan *plan, const PlanEntry *entry);
 
+/* The entry itself, or for a feeder that of the model whose table it fills. */
+const PlanEntry *plan_table_owner(const Plan *plan, const PlanEntry *entry);
+
 /* Whether a dictionary is in scope. */
 bool plan_has_dictionaries(const Plan *plan);
 

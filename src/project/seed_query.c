@@ -8,7 +8,8 @@
 
 #define READER_SETTINGS                                                                            \
     "format_csv_allow_single_quotes = 0, format_csv_null_representation = '',\n"                   \
-    "  input_format_csv_detect_header = 0"
+    "  input_format_csv_detect_header = 0, input_format_csv_allow_whitespace_or_tab_as_delimiter " \
+    "= ?"
 
 static Sql cell_name(Arena *arena, size_t column)
 {
@@ -49,7 +50,7 @@ static Sql is_distorted(Arena *arena, Sql cell, const char *type)
     case TYPE_DATETIME:
         return SQL_FORMAT(arena,
                           "(toString(toDate32OrZero(left(?, 10))) != left(?, 10)"
-                          " OR abs(toDate32OrZero(left(?, 10)) - toDate32(?)) > 1)",
+                          " OR abs(dateDiff('day', toDate32OrZero(left(?, 10)), toDate32(?))) > 1)",
                           cell, cell, cell, value);
     case TYPE_DECIMAL:
         return SQL_FORMAT(arena, "toDecimal256(?, 30) != toDecimal256OrNull(?, 30)", value, cell);
@@ -77,6 +78,17 @@ static void put_outputs(Splice *splice, const Seed *seed, SeedPart part)
     }
 }
 
+/* Between tabs, ClickHouse would keep the spaces around a cell. */
+static void put_row(Buf *rows, const Seed *seed, size_t row)
+{
+    size_t pieces = seed->delimiter == '\t' ? seed->columns.count : 1;
+    for (size_t i = 0; i < pieces; i++) {
+        Span piece = seed->delimiter == '\t' ? seed_cell(seed, row, i) : seed->rows.items[row];
+        buf_bytes(rows, piece.document->text + piece.start, piece.end - piece.start);
+        buf_byte(rows, i + 1 < pieces ? '\t' : '\n');
+    }
+}
+
 /* The function `format` refuses a text without rows. */
 static Sql cells_query(Arena *arena, const Seed *seed, SeedPart part)
 {
@@ -87,16 +99,13 @@ static Sql cells_query(Arena *arena, const Seed *seed, SeedPart part)
     if (part.first_row == part.end_row)
         return SQL_FORMAT(arena, "SELECT * FROM null(?)", columns);
     Buf rows = {.arena = arena};
-    for (size_t i = part.first_row; i < part.end_row; i++) {
-        Span row = seed->rows.items[i];
-        buf_bytes(&rows, row.document->text + row.start, row.end - row.start);
-        buf_byte(&rows, '\n');
-    }
+    for (size_t i = part.first_row; i < part.end_row; i++)
+        put_row(&rows, seed, i);
     const char delimiter[] = {seed->delimiter, '\0'};
     return SQL_FORMAT(
         arena,
         "SELECT * FROM format(CSV, ?, \n?)\nSETTINGS format_csv_delimiter = ?, " READER_SETTINGS,
-        columns, TEXT(buf_text(&rows)), TEXT(delimiter));
+        columns, TEXT(buf_text(&rows)), TEXT(delimiter), NUMBER(seed->delimiter == '\t'));
 }
 
 Span seed_query(Arena *arena, const Seed *seed, SeedPart part)

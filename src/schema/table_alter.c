@@ -110,14 +110,55 @@ Sql table_alter_command(Arena *arena, const TableDifference *difference)
     }
 }
 
-Sql table_alter_column_command(Arena *arena, const TableDifference *difference,
-                               const TableSpec *after)
+SqlList table_column_commands(Arena *arena, const TableDiff *derived, const TableSpec *after)
 {
-    const Column *column = columns_find(&after->columns, difference->name);
-    if (!column)
-        return SQL_FORMAT(arena, "DROP COLUMN ?", NAME(difference->name));
-    return SQL_FORMAT(arena, "? COLUMN ?", difference->before ? LITERAL("MODIFY") : LITERAL("ADD"),
-                      column_sql(arena, column));
+    SqlList commands = {0};
+    EACH(i, *derived) {
+        const Column *column = columns_find(&after->columns, derived->items[i].name);
+        if (column)
+            PUSH(arena, commands,
+                 SQL_FORMAT(arena, "? COLUMN ?",
+                            derived->items[i].before ? LITERAL("MODIFY") : LITERAL("ADD"),
+                            column_sql(arena, column)));
+    }
+    return commands;
+}
+
+static bool is_made_from(Arena *arena, const Column *column, const char *name)
+{
+    const SqlNode *tree = sql_try_parse(arena, sql_parse_expression, column->default_sql);
+    SQL_WALK(node, tree) {
+        if (node->kind == AST_NAME && text_equal(sql_name_last(node), name))
+            return true;
+    }
+    return false;
+}
+
+/* ClickHouse drops no column that another is made from, so those go first. */
+static void push_drop(Arena *arena, Columns *left, size_t index, SqlList *commands)
+{
+    const char *name = left->items[index].name;
+    if (!name)
+        return;
+    left->items[index].name = NULL;
+    EACH(i, *left) {
+        if (is_made_from(arena, &left->items[i], name))
+            push_drop(arena, left, i, commands);
+    }
+    PUSH(arena, *commands, SQL_FORMAT(arena, "DROP COLUMN ?", NAME(name)));
+}
+
+SqlList table_column_drops(Arena *arena, const TableDiff *derived, const TableSpec *before)
+{
+    Columns left = {0};
+    EACH(i, *derived) {
+        if (!derived->items[i].after)
+            PUSH(arena, left, *columns_find(&before->columns, derived->items[i].name));
+    }
+    SqlList commands = {0};
+    EACH(i, left)
+        push_drop(arena, &left, i, &commands);
+    return commands;
 }
 
 Sql table_materialize_command(Arena *arena, const TableDifference *difference)
@@ -129,12 +170,10 @@ Sql table_materialize_command(Arena *arena, const TableDifference *difference)
     return difference->after && is_ttl ? LITERAL("MATERIALIZE TTL") : NULL;
 }
 
-/* A column is added before what uses it, and dropped after. A setting may be what allows a
- * projection, and a server that refuses anything should leave the rows alone. */
+/* A setting may be what allows a projection, and a server that refuses anything should leave the
+ * rows alone. */
 int table_alter_round(const TableDifference *difference)
 {
-    if (table_difference_is_of_derived(difference))
-        return difference->after ? 0 : 3;
     if (difference->part == PART_SETTING)
         return difference->after ? 0 : 2;
     return difference->part == PART_TTL || difference->part == PART_COLUMN_TTL ? 2 : 1;

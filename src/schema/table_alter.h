@@ -11,17 +11,20 @@ const TableDifference *table_diff_first_unalterable(const TableDiff *diff);
 /* Whether a table with the new definition can take the old one's parts as they are. */
 bool table_difference_keeps_parts(const TableDifference *difference);
 
-/* What follows ALTER TABLE and its name, for one that is alterable and not PART_COMMENT. The
- * second is for a derived column, and takes the table that it leads to. */
+/* What follows ALTER TABLE and its name, for one that is alterable, and neither PART_COMMENT nor of
+ * a derived column. */
 Sql table_alter_command(Arena *arena, const TableDifference *difference);
-Sql table_alter_column_command(Arena *arena, const TableDifference *difference,
-                               const TableSpec *after);
+
+/* For differences in derived columns: the commands that add or change some, and those that drop the
+ * others. Each list makes one statement. */
+SqlList table_column_commands(Arena *arena, const TableDiff *derived, const TableSpec *after);
+SqlList table_column_drops(Arena *arena, const TableDiff *derived, const TableSpec *before);
 
 /* The command that brings the old parts up to a new index, projection or TTL; else NULL. */
 Sql table_materialize_command(Arena *arena, const TableDifference *difference);
 
 /* Commands are sent in the order of this number, which is below TABLE_ALTER_ROUNDS. */
-enum { TABLE_ALTER_ROUNDS = 4 };
+enum { TABLE_ALTER_ROUNDS = 3 };
 int table_alter_round(const TableDifference *difference);
 
 /* False only if every row is known to live at least as long under `after`. NULL is no TTL. */

@@ -54,7 +54,11 @@ def refresh(site, name):
     [
         (bare('into ¦"loan"'), "GRAPH-001", "did you mean 'loans'"),
         (bare('into ¦"desk"'), "COMPILE-025", "is a source"),
-        (bare('into "loans"', QUERY.replace("__ref", "¦__ref")), "GRAPH-002", "reads itself"),
+        (
+            bare('into "loans"', QUERY.replace(" FROM __ref", ", 1::UInt8 AS days FROM ¦__ref").replace("DateTime", "DateTime64(3)")),
+            "GRAPH-002",
+            "reads itself",
+        ),
         (
             bare('into ¦"loans"', """SELECT 'x'::String AS book FROM __source("desk")"""),
             "COMPILE-025",
@@ -145,6 +149,33 @@ def test_two_streams_fill_one_table_and_are_rebuilt_together(site, topic):
 
     site.db.run("DELETE FROM rides WHERE id = 1")
     assert "'rides' no longer gives" in site.warnings("--select", "more")["history_expired"]
+
+
+@pytest.mark.parametrize("keeper", ["events", "daily"])
+def test_history_is_split_where_the_shortest_stream_is_whole(site, keeper):
+    site.db.create()
+    query = 'SELECT toDate(at)::Date AS day, v::Int64 AS v FROM __source("{}")'.format
+    headers = {"events": "order_by [day]", "daily": 'engine "SummingMergeTree()", order_by [day]'}
+    headers[keeper] += ", keep_history (time_column day)"
+    for table, header in {"rides": headers["events"], "walks": 'into "events"'}.items():
+        site.db.run(RIDES_TABLE.format(engine="MergeTree").replace("rides", table))
+        site.db.run(f"""INSERT INTO {table} (id, v, at) SELECT number, 1,
+            toDateTime('2031-03-01 12:00:00') + toIntervalDay(intDiv(number, 10)) FROM numbers(60)""")
+        site.adopted_source(f"{table}_feed", table)
+        name = "events" if table == "rides" else "more"
+        site.model(name, query(f"{table}_feed"), header, table)
+    rollup = 'SELECT day::Date AS day, count()::UInt64 AS n, sum(e.v)::Int64 AS v FROM __ref("events") AS e GROUP BY day'
+    site.model("daily", rollup, headers["daily"], "rides")
+    site.build()
+    site.db.run("DELETE FROM rides WHERE id < 5")
+    site.db.run("DELETE FROM walks WHERE id < 25")
+    site.edit("pipelines/pl__walks/more.sql", "v::Int64", "(v * 2)::Int64")
+    (planned,) = [h for h in site.json("plan", "--changed")["impact"]["history"] if h["model"] == keeper]
+    assert planned["keep_before"] == "2031-03-04 00:00:00"
+    site.build("--changed")
+    site.db.run("INSERT INTO walks (id, v, at) VALUES (99, 50, '2031-03-01 12:00:00')")
+    sums = site.db.rows("SELECT sum(v) FROM tbl__daily GROUP BY day ORDER BY day")
+    assert sums == [[120], [20], [20], [30], [30], [30]]
 
 
 def test_refreshable_models_run_in_order_and_a_failing_one_is_reported(site):
@@ -288,7 +319,7 @@ def test_tables_of_another_database_feed_and_serve_as_lookups(site, request):
         expected = other.rows("SELECT count(), sum(v * (k + 1)) FROM rides")
         assert site.db.rows("SELECT count(), sum(w) FROM tbl__events") == expected
     assert (site.scope("--changed"), site.warnings()) == ({}, {})
-    assert "no replay_boundary" in site.refused("--start-time", "2020-01-01")
+    assert "no replay_boundary" in site.refused("--select", "events", "--start-time", "2020-01-01")
     assert set(other.tables()) == {"rides", "factors"}
 
 

@@ -208,7 +208,7 @@ LANDED = "ifNull(_replay_timestamp, _replay_landed_at)"
 def test_the_retention_of_a_landing_table(project, defaults, keys, ttl):
     files = project_file(f"[vars]\nage = '120s'\n[defaults]\n{defaults}")
     compiled(project, files | sources(desk=f"{OFFSETS}, {keys}"))
-    assert resource(project, "raw__desk").partition(" TTL ")[2] == ttl
+    assert resource(project, "raw__desk").partition(" TTL ")[2].partition(" SETTINGS ")[0] == ttl
 
 
 RAW = "[defaults]\nmodel_ttl = 'lent_at + 5'"

@@ -40,6 +40,7 @@ SAVED = {
     "semicolons": SEMICOLONS.replace("\n", "\r\n").encode("utf-8-sig"),
     "announced": f"sep=;\n{SEMICOLONS}".encode(),
     "tabs": SEMICOLONS.replace(";", "\t").replace('"\t c', '"; c').encode(),
+    "spaced_tabs": SEMICOLONS.replace(";", " \t ").replace('" \t  c', '"; c').encode(),
     "quoted": QUOTED.encode(),
 }
 

@@ -15,8 +15,8 @@ DETAILS = """description "It's the events", sample_by "intHash32(id)",
   projections (by_id "select * order by (id, k)"),
   columns (id (codec "Delta, ZSTD", description "Né d'un\\\\ compteur"),
     v (ttl "toDateTime(_replay_timestamp) + INTERVAL 9 YEAR"),
-    half (type Int64, materialized "intDiv(v,2)"), twice (type Int64, alias "half*4"),
-    grade (type UInt8, default 3))"""
+    more (type Int64, alias "twice + grade"), half (type Int64, materialized "intDiv(v,2)"),
+    twice (type Int64, alias "half*4"), grade (type UInt8, default 3))"""
 
 
 def actions(site):

@@ -118,7 +118,7 @@ def test_a_streaming_mistake_gets_one_warning(project, header, query, code, plac
             'order_by [_replay_offset], engine "ReplacingMergeTree"',
             f"{SELECT}, _replay_offset::Int64 AS _replay_offset FROM {ORDERS}",
         ),
-        (PLAIN, f"{ROWS} o JOIN (SELECT DISTINCT shop FROM {SHOPS} LIMIT 9) x USING (shop)"),
+        (PLAIN, f"{ROWS} o LEFT JOIN (SELECT DISTINCT shop FROM {SHOPS} LIMIT 9) x USING (shop)"),
         (PLAIN, f"{ROWS} WHERE shop IN (SELECT max(shop) FROM {SHOPS} GROUP BY city)"),
         (PLAIN, f"{SELECT} FROM (SELECT shop FROM {ORDERS} UNION ALL SELECT id FROM {ORDERS})"),
         (

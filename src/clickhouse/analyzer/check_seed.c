@@ -47,7 +47,8 @@ static void report_cell(const AnalyzerCheck *check, SeedPart part, const Analyze
 static bool check_column(const AnalyzerCheck *check, size_t column)
 {
     SeedPart part = {column, column + 1, .end_row = check->model->seed->rows.count};
-    if (part.end_row == 0 || !try_part(check, part).code)
+    SeedPart without_rows = {column, .end_column = column + 1};
+    if (!try_part(check, part).code || try_part(check, without_rows).code)
         return false;
     while (part.end_row - part.first_row > 1) {
         SeedPart half = part;

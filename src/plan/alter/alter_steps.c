@@ -36,39 +36,51 @@ static void add_new_comment(Plan *plan, const PlanEntry *entry)
     add_alter(plan, name, SQL_FORMAT(plan->arena, "MODIFY COMMENT ?", TEXT(comment)), false);
 }
 
-/* `gap` is from the live table, which a run that failed or a person may have altered already. */
-static void add_edit(Plan *plan, const PlanEntry *entry, const TableDifference *gap,
-                     const TableSpec *declared)
+/* `gaps` are from the live table, which a run that failed or a person may have altered already. */
+static void add_round(Plan *plan, const PlanEntry *entry, const TableDiff *gaps, int round)
 {
-    bool is_local = gap->part == PART_SETTING || gap->part == PART_COLUMN_COMMENT;
-    add_alter(plan, entry->live->name,
-              table_difference_is_of_derived(gap)
-                  ? table_alter_column_command(plan->arena, gap, declared)
-                  : table_alter_command(plan->arena, gap),
-              !is_local);
+    EACH(i, entry->change.edits) {
+        const TableDifference *edit = &entry->change.edits.items[i];
+        if (!table_difference_is_alterable(edit) || table_difference_is_of_derived(edit) ||
+            table_alter_round(edit) != round)
+            continue;
+        /* Nodes may differ in what is each replica's own. */
+        const TableDifference *gap =
+            edit->part == PART_SETTING ? edit : table_diff_find(gaps, edit);
+        if (edit->part == PART_COMMENT)
+            add_new_comment(plan, entry);
+        else if (gap)
+            add_alter(plan, entry->live->name, table_alter_command(plan->arena, gap),
+                      gap->part != PART_SETTING && gap->part != PART_COLUMN_COMMENT);
+    }
 }
 
+/* In one statement, since one may be worked out from another. */
+static void add_derived_columns(Plan *plan, const PlanEntry *entry, SqlList commands)
+{
+    if (commands.count > 0)
+        add_alter(plan, entry->live->name, sql_join(plan->arena, &commands, LITERAL(", ")), true);
+}
+
+/* A column is added before what uses it, and dropped after. */
 static void add_storage_edits(Plan *plan, const PlanEntry *entry)
 {
     TableSpec declared = model_table_spec(plan->arena, entry->model);
     TableSpec live = live_table_spec(plan->arena, entry->live, &declared);
-    TableDiff gaps = table_diff(plan->arena, &live, &declared);
+    TableDiff gaps = table_diff(plan->arena, &live, &declared), derived = {0};
     bool has_new_columns = false;
-    for (int round = 0; round < TABLE_ALTER_ROUNDS; round++) {
-        EACH(i, entry->change.edits) {
-            const TableDifference *edit = &entry->change.edits.items[i];
-            const TableDifference *gap = table_diff_find(&gaps, edit);
-            if (!table_difference_is_alterable(edit) || table_alter_round(edit) != round)
-                continue;
-            has_new_columns |= table_difference_is_of_derived(edit);
-            /* Nodes may differ in what is each replica's own. */
-            gap = edit->part == PART_SETTING ? edit : gap;
-            if (edit->part == PART_COMMENT)
-                add_new_comment(plan, entry);
-            else if (gap)
-                add_edit(plan, entry, gap, &declared);
-        }
+    EACH(i, entry->change.edits) {
+        const TableDifference *edit = &entry->change.edits.items[i];
+        if (!table_difference_is_alterable(edit) || !table_difference_is_of_derived(edit))
+            continue;
+        has_new_columns = true;
+        if (table_diff_find(&gaps, edit))
+            PUSH(plan->arena, derived, *table_diff_find(&gaps, edit));
     }
+    add_derived_columns(plan, entry, table_column_commands(plan->arena, &derived, &declared));
+    for (int round = 0; round < TABLE_ALTER_ROUNDS; round++)
+        add_round(plan, entry, &gaps, round);
+    add_derived_columns(plan, entry, table_column_drops(plan->arena, &derived, &live));
     if (has_new_columns)
         add_all_table(plan, PHASE_REALIZATION, entry->live->name);
 }

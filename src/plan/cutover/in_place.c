@@ -47,8 +47,7 @@ static const char *keeping_hint(const Plan *plan, const PlanEntry *entry)
     const char *copying = "'keep_history (time_column ...)' in its header copies the older rows";
     if (!plan->fills_first)
         return "to keep it, copy the table first";
-    if (!entry->model->kind->is_streamed || source_is_pulled(entry->model->source) ||
-        entry->model->feeders.count > 0)
+    if (!entry->model->kind->is_streamed || source_is_pulled(entry->model->source))
         return NULL;
     return copying;
 }

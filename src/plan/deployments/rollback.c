@@ -4,6 +4,7 @@
 #include "catalog/agreement.h"
 #include "catalog/codes.h"
 #include "catalog/deployment_names.h"
+#include "plan/changes/fingerprint.h"
 #include "plan/codes.h"
 #include "plan/deployments/rebinding.h"
 #include "plan/steps/common.h"
@@ -70,6 +71,13 @@ static void check_live_views(const Inventory *inventory, Diags *diags, const Pub
                    "the views are already as deployment '%s' left them", target->deployment_id);
 }
 
+static bool needs_writer(const Inventory *inventory, const Relation *relation)
+{
+    const ObjectRecord *record = map_get(&inventory->ledger->objects, relation->name);
+    return text_equal(relation_kind(relation), "table") &&
+           !(record && relation_details_query(inventory->arena, record->query));
+}
+
 /* Why a reader of `physical` would meet an error or stale rows, or NULL. */
 static const char *find_damage(const Inventory *inventory, const char *physical)
 {
@@ -86,7 +94,7 @@ static const char *find_damage(const Inventory *inventory, const char *physical)
                                link->name);
         if (link->absent_on.count > 0)
             return agreement_flaw(inventory->arena, link);
-        if (!text_ends_with(link->engine, "View") && !physical_writer(link))
+        if (needs_writer(inventory, link) && !physical_writer(link))
             return text_format(inventory->arena, "'%s' has lost its materialized view", link->name);
     }
     return NULL;

@@ -64,7 +64,7 @@ static void add_root_fill(Filling *filling, PlanEntry *root)
         replay_of_history(plan, root, shadow_of(plan, root), filling->has_history[handover->index]);
     replay.letters_to = SHADOW_LETTERS;
     replay.filter = kept_history_filter(plan, root);
-    replay.parameter = kept_history_parameter(root);
+    replay.parameter = kept_history_parameter(plan, root);
     if (!root->is_linked)
         add_replay(plan, replay);
 }
@@ -108,7 +108,7 @@ static void add_fills(Filling *filling)
         const PlanEntry *entry = plan->entries.items[i];
         if (entry->root != entry)
             add_shadow_views(plan, entry, kept_history_filter(plan, entry),
-                             kept_history_parameter(entry));
+                             kept_history_parameter(plan, entry));
     }
     for (size_t wave = 0; wave <= plan->wave_count; wave++) {
         add_loadings(plan, wave);
@@ -116,9 +116,10 @@ static void add_fills(Filling *filling)
     }
     EACH(i, plan->entries) {
         const PlanEntry *entry = plan->entries.items[i];
-        if (entry->root != entry && entry->history)
+        bool is_filtered = plan_table_owner(plan, entry)->history;
+        if (entry->root != entry && is_filtered)
             add_shadow_view_drops(plan, PHASE_REPLAY, entry);
-        if (entry->root == entry || entry->history)
+        if (entry->root == entry || is_filtered)
             add_shadow_views(plan, entry, NULL, NULL);
     }
 }

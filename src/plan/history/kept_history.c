@@ -52,25 +52,6 @@ static const char *why_no_copy(const Plan *plan, const PlanEntry *entry, const R
                     : NULL;
 }
 
-static const char *why_no_comparison(const Plan *plan, const PlanEntry *entry, Lineage lineage,
-                                     TimeColumn time)
-{
-    Arena *arena = plan->arena;
-    const char *column = entry->model->history_column;
-    if (entry->model->mixes_streams)
-        return "several streams feed it";
-    if (!lineage.is_linked || !recount_over(arena, &lineage.links, LITERAL("input")).rows)
-        return "its live views are gone, or read another input";
-    for (const PlanEntry *link = entry; link; link = plan_entry(plan, link->model->driving)) {
-        if (model_reads_pulled_source(link->model))
-            return "its live views read PostgreSQL";
-    }
-    if (time.reads_clock)
-        return text_format(arena, "'%s' depends on when it is computed", column);
-    return time.has_moved ? text_format(arena, "'%s' is now computed in another way", column)
-                          : NULL;
-}
-
 /* Those that must shrink if a row is missing, and that chunks can be added up for. */
 static SqlList figures_of(Arena *arena, const Recount *recount)
 {
@@ -83,10 +64,64 @@ static SqlList figures_of(Arena *arena, const Recount *recount)
     return figures;
 }
 
-static bool counts_every_row(const Recount *recount)
+static Sql figure_array(Arena *arena, const Recount *recount)
 {
-    EACH(i, recount->figures) {
-        if (recount->figures.items[i].counts_rows)
+    SqlList figures = figures_of(arena, recount);
+    return SQL_FORMAT(arena, "CAST([?] AS Array(Float64))",
+                      sql_join(arena, &figures, LITERAL(", ")));
+}
+
+static Recount recount_of(Arena *arena, const Lineage *lineage)
+{
+    return recount_over(arena, &lineage->links, LITERAL("input"));
+}
+
+static const char *why_no_tally(const Plan *plan, const Lineage *lineage, const Lineage *first)
+{
+    Arena *arena = plan->arena;
+    Recount recount = lineage->is_linked ? recount_of(arena, lineage) : (Recount){0};
+    if (!recount.rows)
+        return "its live views are gone, or read another input";
+    Recount other = recount_of(arena, first);
+    if (!text_equal(sql_text(figure_array(arena, &recount)), sql_text(figure_array(arena, &other))))
+        return "its streams cannot be counted in the same way";
+    return NULL;
+}
+
+static bool reads_postgres(const Plan *plan, const PlanEntry *table)
+{
+    Models streams = model_streams(plan->arena, table->model);
+    EACH(i, streams) {
+        const PlanEntry *above = plan_entry(plan, streams.items[i]->driving);
+        if (model_reads_pulled_source(streams.items[i]) || (above && reads_postgres(plan, above)))
+            return true;
+    }
+    return false;
+}
+
+static const char *why_no_comparison(const Plan *plan, const PlanEntry *entry,
+                                     const Lineages *lineages, TimeColumn time)
+{
+    Arena *arena = plan->arena;
+    const char *column = entry->model->history_column;
+    EACH(i, *lineages) {
+        const char *reason = why_no_tally(plan, &lineages->items[i], &lineages->items[0]);
+        if (reason)
+            return reason;
+    }
+    if (reads_postgres(plan, entry))
+        return "its live views read PostgreSQL";
+    if (time.reads_clock)
+        return text_format(arena, "'%s' depends on when it is computed", column);
+    return time.has_moved ? text_format(arena, "'%s' is now computed in another way", column)
+                          : NULL;
+}
+
+static bool counts_every_row(Arena *arena, const Lineage *lineage)
+{
+    Recount recount = recount_of(arena, lineage);
+    EACH(i, recount.figures) {
+        if (recount.figures.items[i].counts_rows)
             return true;
     }
     return false;
@@ -126,10 +161,10 @@ static void note_risks(Plan *plan, const PlanEntry *entry, Handover *handover, T
 
 static void choose_for(Plan *plan, Diags *diags, PlanEntry *entry, const Relation *table)
 {
-    Lineage lineage = lineage_of(plan, entry);
+    Lineages lineages = lineages_of(plan, entry);
     TimeColumn time = time_column_of(plan, entry);
     const char *reason = why_no_copy(plan, entry, table, time);
-    const char *doubt = reason ? NULL : why_no_comparison(plan, entry, lineage, time);
+    const char *doubt = reason ? NULL : why_no_comparison(plan, entry, &lineages, time);
     const char *unknown = plan->request.keep_before ? NULL : doubt;
     if ((reason || unknown) && (table->rows == 0 || plan->request.allows_history_loss))
         return;
@@ -144,15 +179,15 @@ static void choose_for(Plan *plan, Diags *diags, PlanEntry *entry, const Relatio
         return;
     }
     KeptHistory *history = entry->history = NEW(plan->arena, KeptHistory);
-    *history = (KeptHistory){table, .lineage = lineage, .is_comparable = !doubt};
+    *history = (KeptHistory){table, .lineages = lineages, .is_comparable = !doubt};
     history->before = parameter_new(&plan->workflow, "keep_before",
                                     text_format(plan->arena, "%zu", entry->model->index + 1));
     entry->is_frozen = true;
-    if (!plan->request.keep_before) {
-        Recount recount = recount_over(plan->arena, &lineage.links, LITERAL("input"));
-        history->is_precise = counts_every_row(&recount);
-        if (lineage.barrier)
-            lineage.barrier->is_frozen = true;
+    history->is_precise = !plan->request.keep_before;
+    for (size_t i = 0; !plan->request.keep_before && i < lineages.count; i++) {
+        history->is_precise &= counts_every_row(plan->arena, &lineages.items[i]);
+        if (lineages.items[i].barrier)
+            lineages.items[i].barrier->is_frozen = true;
     }
     PlanEntries roots = plan_first_roots(plan, entry);
     EACH(i, roots)
@@ -187,17 +222,19 @@ Sql kept_history_second(Arena *arena, const Model *model)
                       NAME(model->history_column));
 }
 
-static Sql figure_array(Arena *arena, const Recount *recount)
+bool kept_history_stops_at(const PlanEntry *entry, const PlanEntry *above)
 {
-    SqlList figures = figures_of(arena, recount);
-    return SQL_FORMAT(arena, "CAST([?] AS Array(Float64))",
-                      sql_join(arena, &figures, LITERAL(", ")));
+    EACH(i, entry->history->lineages) {
+        if (entry->history->lineages.items[i].barrier == above)
+            return true;
+    }
+    return false;
 }
 
-Sql kept_history_tally(const Plan *plan, const PlanEntry *entry, Sql input)
+Sql kept_history_tally(const Plan *plan, const PlanEntry *entry, const Lineage *lineage, Sql input)
 {
     Arena *arena = plan->arena;
-    Recount recount = recount_over(arena, &entry->history->lineage.links, input);
+    Recount recount = recount_over(arena, &lineage->links, input);
     return SQL_FORMAT(
         arena, "SELECT ? AS _stb_second, ? AS _stb_figures\nFROM ?\nGROUP BY _stb_second",
         kept_history_second(arena, entry->model), figure_array(arena, &recount), recount.rows);
@@ -208,7 +245,7 @@ Sql kept_history_tally(const Plan *plan, const PlanEntry *entry, Sql input)
 static Sql last_short_second(const Plan *plan, const PlanEntry *entry, Sql held)
 {
     Arena *arena = plan->arena;
-    Recount recount = recount_over(arena, &entry->history->lineage.links, LITERAL("input"));
+    Recount recount = recount_of(arena, &entry->history->lineages.items[0]);
     Sql second = kept_history_second(arena, entry->model);
     return SQL_FORMAT(
         arena,
@@ -253,14 +290,19 @@ Sql kept_history_split(const Plan *plan, const PlanEntry *entry, Sql tally, Sql 
 /* NULL where the replay's own bound decides, which only its snapshot gives. */
 static Sql live_tally(const Plan *plan, const PlanEntry *entry)
 {
-    const Lineage *lineage = &entry->history->lineage;
-    const Handover *handover = lineage->barrier ? NULL : lineage->top->handover;
-    const Relation *input = handover ? catalog_relation(plan->catalog, handover->anchor.name)
-                                     : replaced_table(lineage->barrier);
-    if (!input || (handover && handover->start))
-        return NULL;
-    return SQL_FORMAT(plan->arena, "(?)",
-                      kept_history_tally(plan, entry, relation_everywhere(plan->arena, input)));
+    Arena *arena = plan->arena;
+    SqlList tallies = {0};
+    EACH(i, entry->history->lineages) {
+        const Lineage *lineage = &entry->history->lineages.items[i];
+        const Handover *handover = lineage->barrier ? NULL : lineage->top->handover;
+        const Relation *input = handover ? catalog_relation(plan->catalog, handover->anchor.name)
+                                         : replaced_table(lineage->barrier);
+        if (!input || (handover && handover->start))
+            return NULL;
+        PUSH(arena, tallies,
+             kept_history_tally(plan, entry, lineage, relation_everywhere(arena, input)));
+    }
+    return SQL_FORMAT(arena, "(?)", sql_join(arena, &tallies, LITERAL("\nUNION ALL\n")));
 }
 
 /* The newest time is left out, since rows may be arriving. */

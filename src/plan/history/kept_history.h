@@ -15,7 +15,7 @@
 
 struct KeptHistory {
     const Relation *table;
-    Lineage lineage;
+    Lineages lineages;
     /* Whether a row that is gone from the input is sure to show in the comparison. If not, one more
      * value of the time is copied, and the displaced table is kept. */
     bool is_precise;
@@ -37,8 +37,11 @@ void kept_history_choose(Plan *plan, Diags *diags);
 /* The model's time column, as such a number. */
 Sql kept_history_second(Arena *arena, const Model *model);
 
-/* A query for (second, figures) of what the live views make of `input`. */
-Sql kept_history_tally(const Plan *plan, const PlanEntry *entry, Sql input);
+/* Whether the comparison starts from what `above` stores. */
+bool kept_history_stops_at(const PlanEntry *entry, const PlanEntry *above);
+
+/* A query for (second, figures) of what the live views of one lineage make of `input`. */
+Sql kept_history_tally(const Plan *plan, const PlanEntry *entry, const Lineage *lineage, Sql input);
 
 /* A query for the time, given all such rows in `tally` and the live table's own in `held`. */
 Sql kept_history_split(const Plan *plan, const PlanEntry *entry, Sql tally, Sql held);

@@ -27,7 +27,12 @@ static bool is_compared(const Plan *plan, const PlanEntry *entry)
 
 static bool has_earlier(const Plan *plan, const PlanEntry *entry)
 {
-    return is_compared(plan, entry) && source_is_adopted(entry->source_plan->source);
+    PlanEntries roots = is_compared(plan, entry) ? plan_first_roots(plan, entry) : (PlanEntries){0};
+    EACH(i, roots) {
+        if (source_is_adopted(roots.items[i]->model->source))
+            return true;
+    }
+    return false;
 }
 
 void add_history_clones(Plan *plan, const PlanEntry *entry)
@@ -65,20 +70,12 @@ static Sql frozen_chunk(const Plan *plan, const PlanEntry *entry)
 }
 
 /* The live views took every delivery of a message, so repeats stay in here. */
-static void add_tally(Plan *plan, const PlanEntry *entry)
+static void add_counting(Plan *plan, const PlanEntry *entry, const Lineage *lineage)
 {
     Arena *arena = plan->arena;
-    const Lineage *lineage = &entry->history->lineage;
     const PlanEntry *barrier = lineage->barrier;
     const Handover *handover = barrier ? NULL : lineage->top->handover;
     const char *name = name_of(plan, entry, "tally");
-    workflow_add(
-        &plan->workflow,
-        creation_statement(plan, PHASE_PREPARATION, "prepare", name,
-                           SQL_FORMAT(arena,
-                                      "CREATE TABLE ? (_stb_second Int64, _stb_figures "
-                                      "Array(Float64))\nENGINE = MergeTree ORDER BY tuple()",
-                                      plan_table(plan, name))));
     const Parameter *parts = barrier ? add_frozen_listing(plan, barrier) : handover->parts;
     Sql input = barrier ? frozen_chunk(plan, barrier)
                         : history_bounded(plan, handover,
@@ -86,9 +83,23 @@ static void add_tally(Plan *plan, const PlanEntry *entry)
                                                        work_table(plan, handover, "snapshot")));
     FillStep tally = fill_step(plan, entry->model, ROWS_COUNTED, entry->history->table->name,
                                SQL_FORMAT(arena, "INSERT INTO ?\n?", plan_table(plan, name),
-                                          kept_history_tally(plan, entry, input)));
+                                          kept_history_tally(plan, entry, lineage, input)));
     fill_in_chunks(plan, &tally, parts, true);
     workflow_add_fill(&plan->workflow, tally);
+}
+
+static void add_tally(Plan *plan, const PlanEntry *entry)
+{
+    const char *name = name_of(plan, entry, "tally");
+    workflow_add(
+        &plan->workflow,
+        creation_statement(plan, PHASE_PREPARATION, "prepare", name,
+                           SQL_FORMAT(plan->arena,
+                                      "CREATE TABLE ? (_stb_second Int64, _stb_figures "
+                                      "Array(Float64))\nENGINE = MergeTree ORDER BY tuple()",
+                                      plan_table(plan, name))));
+    EACH(i, entry->history->lineages)
+        add_counting(plan, entry, &entry->history->lineages.items[i]);
 }
 
 /* The shards must agree, since a reader adds up their rows. Of a shard's replicas, only one has a
@@ -136,12 +147,14 @@ static Sql is_recomputed(const Plan *plan, const PlanEntry *entry)
 
 Sql kept_history_filter(const Plan *plan, const PlanEntry *entry)
 {
-    return entry->history ? is_recomputed(plan, entry) : NULL;
+    const PlanEntry *owner = plan_table_owner(plan, entry);
+    return owner->history ? is_recomputed(plan, owner) : NULL;
 }
 
-const Parameter *kept_history_parameter(const PlanEntry *entry)
+const Parameter *kept_history_parameter(const Plan *plan, const PlanEntry *entry)
 {
-    return entry->history ? entry->history->before : NULL;
+    const KeptHistory *history = plan_table_owner(plan, entry)->history;
+    return history ? history->before : NULL;
 }
 
 void add_kept_history_copy(Plan *plan, const PlanEntry *entry)

@@ -13,7 +13,7 @@ void add_history_frontiers(Plan *plan);
 
 /* The condition for the rows that are recomputed, and the parameter that it takes; or NULL. */
 Sql kept_history_filter(const Plan *plan, const PlanEntry *entry);
-const Parameter *kept_history_parameter(const PlanEntry *entry);
+const Parameter *kept_history_parameter(const Plan *plan, const PlanEntry *entry);
 
 /* Into the shadow, from where the rows flow on like any others. */
 void add_kept_history_copy(Plan *plan, const PlanEntry *entry);

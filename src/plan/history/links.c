@@ -37,28 +37,44 @@ static bool reads_table(Arena *arena, const Relation *view, const char *name)
 }
 
 /* False if the entry's live view is gone, or reads something else than the project says. */
-static bool add_link(Arena *arena, Links *links, const PlanEntry *entry)
+static bool add_link(const Plan *plan, Links *links, const PlanEntry *entry)
 {
     const Input *driving = entry->model->driving;
-    const Relation *live = entry->change.baseline.relation;
-    Link link = {relation_is(live, "Null") ? live : replaced_table(entry),
+    const PlanEntry *owner = plan_table_owner(plan, entry);
+    const Relation *live = owner->change.baseline.relation;
+    Link link = {relation_is(live, "Null") ? live : replaced_table(owner),
                  entry->change.baseline.view,
                  driving->model ? model_ordinary_name(driving->model) : driving->source->relation};
-    PUSH(arena, *links, link);
-    return link.table && !entry->model->mixes_streams &&
-           reads_table(arena, link.view, link.input) && links->count <= MOST_LINKS;
+    links->capacity = links->count; /* so that the ways which share it so far each get a copy */
+    PUSH(plan->arena, *links, link);
+    return link.table && reads_table(plan->arena, link.view, link.input) &&
+           links->count <= MOST_LINKS;
 }
 
-Lineage lineage_of(const Plan *plan, const PlanEntry *entry)
+/* A feeder that is new has brought no rows yet. */
+static void follow(const Plan *plan, const PlanEntry *table, Lineage below, Lineages *found)
 {
-    Lineage lineage = {.top = entry};
-    lineage.is_linked = add_link(plan->arena, &lineage.links, entry);
-    while ((lineage.barrier = plan_entry(plan, lineage.top->model->driving)) &&
-           !is_barrier(plan->arena, lineage.barrier, lineage.top)) {
-        lineage.top = lineage.barrier;
-        lineage.is_linked = lineage.is_linked && add_link(plan->arena, &lineage.links, lineage.top);
+    Models streams = model_streams(plan->arena, table->model);
+    EACH(i, streams) {
+        const PlanEntry *stream = plan->entry_of[streams.items[i]->index];
+        if (stream->model->into && !stream->change.baseline.view)
+            continue;
+        Lineage way = below;
+        way.top = stream;
+        way.is_linked = way.is_linked && add_link(plan, &way.links, stream);
+        way.barrier = plan_entry(plan, stream->model->driving);
+        if (way.barrier && !is_barrier(plan->arena, way.barrier, stream))
+            follow(plan, way.barrier, way, found);
+        else
+            PUSH(plan->arena, *found, way);
     }
-    return lineage;
+}
+
+Lineages lineages_of(const Plan *plan, const PlanEntry *entry)
+{
+    Lineages found = {0};
+    follow(plan, entry, (Lineage){.is_linked = true}, &found);
+    return found;
 }
 
 void entry_note_loss(Arena *arena, PlanEntry *entry, const char *loss)

@@ -19,8 +19,11 @@ typedef struct {
     PlanEntry *barrier;
 } Lineage;
 
-/* For a streamed model. */
-Lineage lineage_of(const Plan *plan, const PlanEntry *entry);
+typedef LIST(Lineage) Lineages;
+
+/* For a streamed model: one for each way by which rows have reached its live table, the way of its
+ * own query first. There are several only if it mixes streams. */
+Lineages lineages_of(const Plan *plan, const PlanEntry *entry);
 
 /* Sets the entry's `loss`, given the words that follow its table's name, unless those are NULL. */
 void entry_note_loss(Arena *arena, PlanEntry *entry, const char *loss);

@@ -75,7 +75,7 @@ static Origin *origin_for(LossSearch *search, const Relation *table, const Hando
 static void trace(LossSearch *search, ReplacedTable *replaced)
 {
     const Plan *plan = search->plan;
-    Lineage lineage = lineage_of(plan, replaced->entry);
+    Lineage lineage = lineages_of(plan, replaced->entry).items[0];
     const PlanEntry *top = lineage.top, *parent = lineage.barrier;
     replaced->links = lineage.links;
     replaced->view = replaced->links.items[0].view;
@@ -402,15 +402,21 @@ static const char *possible_loss(const LossSearch *search, const ReplacedTable *
 
 /* A model's history is split by what the live tables give, and so too early if the replay reads one
  * that has shrunk. */
-static const char *loss_through_inputs(const Plan *plan, const PlanEntry *entry)
+static const char *loss_through_inputs(const Plan *plan, const PlanEntry *entry,
+                                       const PlanEntry *table)
 {
-    const PlanEntry *barrier = entry->history->lineage.barrier;
-    for (const PlanEntry *link = entry; link && link != barrier;
-         link = plan_entry(plan, link->model->driving)) {
-        EACH(i, link->model->inputs) {
-            const Input *input = &link->model->inputs.items[i];
+    Models streams = model_streams(plan->arena, table->model);
+    EACH(i, streams) {
+        EACH(j, streams.items[i]->inputs) {
+            const Input *input = &streams.items[i]->inputs.items[j];
             const PlanEntry *above = plan_entry(plan, input);
-            if (above && above->loss && (input->kind != EDGE_DRIVING || above == barrier))
+            if (!above || above == table)
+                continue;
+            bool is_passed = input->kind == EDGE_DRIVING && !kept_history_stops_at(entry, above);
+            const char *loss = is_passed ? loss_through_inputs(plan, entry, above) : NULL;
+            if (loss)
+                return loss;
+            if (above->loss && !is_passed)
                 return text_format(plan->arena,
                                    "is recomputed from '%s', so it may lose history too",
                                    model_ordinary_name(above->model));
@@ -489,7 +495,7 @@ void loss_search_end(LossSearch *search)
         if (next < search->replaced.count && search->replaced.items[next]->entry == entry)
             judge(search, search->replaced.items[next++]);
         else if (entry->history)
-            entry_note_loss(search->arena, entry, loss_through_inputs(search->plan, entry));
+            entry_note_loss(search->arena, entry, loss_through_inputs(search->plan, entry, entry));
     }
 }
 

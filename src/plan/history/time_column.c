@@ -35,6 +35,24 @@ static void take_query(Trace *trace, const char *query)
     }
 }
 
+/* A feeder that is new made none of the rows that are there. */
+static bool take_model(Trace *trace, const PlanEntry *entry, bool is_of_live, bool *is_upstream)
+{
+    const Change *change = &entry->change;
+    const Model *model = entry->model;
+    if (!is_upstream[(model->into ? model->into : model)->index] ||
+        (model->into && !change->baseline.view))
+        return false;
+    bool is_edited = change->status == QUERY_CHANGED;
+    take_query(trace, is_of_live && is_edited ? change->baseline.sql : sql_text(change->sql));
+    EACH(i, model->inputs) {
+        if (model->inputs.items[i].model)
+            is_upstream[model->inputs.items[i].model->index] = true;
+    }
+    return true;
+}
+
+/* Readers come after what they read, but a feeder may come after the readers of its table. */
 static const char *trace_time(const Plan *plan, const PlanEntry *entry, bool is_of_live,
                               TimeColumn *found)
 {
@@ -42,17 +60,11 @@ static const char *trace_time(const Plan *plan, const PlanEntry *entry, bool is_
     PUSH(plan->arena, trace.names, entry->model->history_column);
     bool *is_upstream = NEW_ARRAY(plan->arena, bool, plan->project->models.count);
     is_upstream[entry->model->index] = true;
-    for (size_t i = plan->entries.count; i-- > 0;) {
-        const Change *change = &plan->entries.items[i]->change;
-        const Model *model = plan->entries.items[i]->model;
-        if (!is_upstream[model->index])
-            continue;
-        bool is_edited = change->status == QUERY_CHANGED;
-        take_query(&trace, is_of_live && is_edited ? change->baseline.sql : sql_text(change->sql));
-        EACH(j, model->inputs) {
-            if (model->inputs.items[j].model)
-                is_upstream[model->inputs.items[j].model->index] = true;
-        }
+    for (size_t taken = 0, before = SIZE_MAX; taken != before;) {
+        before = taken;
+        taken = 0;
+        for (size_t i = plan->entries.count; i-- > 0;)
+            taken += take_model(&trace, plan->entries.items[i], is_of_live, is_upstream);
     }
     return buf_text(&trace.expressions);
 }

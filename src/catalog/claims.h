@@ -3,7 +3,7 @@
 
 #include "catalog/catalog.h"
 
-/* The last finished direct build of a table or terminal view. */
+/* The last finished direct build of a table or view model. */
 typedef struct {
     const char *model;
     const char *project; /* NULL if that cannot be told */
@@ -24,7 +24,7 @@ struct Claims {
 /* Whether `project` is this one, under its name or the one that it had. */
 bool claims_name_this(const Claims *claims, const char *project);
 
-/* The stamp is the comment with which a table or terminal view is created. It names the project,
+/* The stamp is the comment with which a table or view model is created. It names the project,
  * and also the relation, since a copy of a table inherits its comment. */
 const char *stamp_text(Arena *arena, const Claims *claims, const char *relation);
 

@@ -17,7 +17,7 @@ typedef enum {
 
 extern const char *const deployment_state_names[];
 
-/* A table or terminal view of a deployment: what a stable view can select from. */
+/* A table or view model of a deployment: what a stable view can select from. */
 typedef struct {
     const char *name, *physical;
     const char *model; /* NULL if the records are lost */

@@ -2,19 +2,12 @@
 #include "base/text.h"
 #include "compile/codes.h"
 #include "compile/compiler.h"
-#include "project/model_keys.h"
-
-#include <string.h>
 
 static const Input *schedule_of(Arena *arena, const Model *model)
 {
-    const char *written = value_text(model->header, "refresh", "1");
     Source *source = NEW(arena, Source);
     *source = (Source){model->name, model->span, SOURCE_SCHEDULE, .mode = BOUNDARY_NONE};
-    source->postgres.refresh =
-        text_format(arena, "%.*s %s", (int)strspn(written, "0123456789"), written,
-                    schedule_units[value_integer(model->header, "refresh", 0)]);
-    source->postgres.append = value_integer(model->header, "append", false);
+    source->schedule = schedule_read(arena, model->header, false);
     Input *input = NEW(arena, Input);
     *input = (Input){model->name, source, .kind = EDGE_DRIVING, .span = model->span};
     return input;

@@ -372,7 +372,7 @@ static void check_expiring_columns(Plan *plan, Handover *handover, const PlanEnt
 static void check_pulled(Plan *plan, const PlanEntry *root)
 {
     const Source *source = root->model->source;
-    if (!source->postgres.append && root->propagated.count > 0)
+    if (!source->schedule.appends && root->propagated.count > 0)
         plan_warn(plan, root->model, CODE_REPLACING_REFRESH, root->model->relation,
                   "source '%s' has 'append: false', so each refresh replaces '%s' without passing "
                   "rows on to '%s'",

@@ -1,9 +1,7 @@
 #include "project/model_keys.h"
 
 #include "base/text.h"
-
-#include <string.h>
-#include <strings.h>
+#include "project/schedule.h"
 
 enum {
     TABLE = 1 << MODEL_TABLE,
@@ -44,27 +42,6 @@ static const Key execution_setting_keys[] = {
 
 static const Key keep_history_keys[] = {{"time_column", KEY_TEXT, .required = true}, {0}};
 
-const char *const schedule_units[] = {"SECOND", "MINUTE", "HOUR", "DAY", "WEEK", "MONTH", NULL};
-
-/* `integer` becomes the position of the unit. */
-static const char *check_schedule(Value *schedule)
-{
-    enum { MOST_DIGITS = 6 };
-    const char *text = schedule->text;
-    size_t digits = strspn(text, "0123456789"), spaces = strspn(text + digits, " \t\n");
-    bool has_number = strspn(text, "0") < digits && digits <= MOST_DIGITS && spaces > 0;
-    const char *unit = text + digits + spaces;
-    for (size_t i = 0; has_number && schedule_units[i]; i++) {
-        size_t length = strlen(schedule_units[i]);
-        schedule->integer = (int64_t)i;
-        if (strncasecmp(unit, schedule_units[i], length) == 0 &&
-            (!unit[length] || text_equal_any_case(unit + length, "s")))
-            return NULL;
-    }
-    return "a number above zero and SECOND, MINUTE, HOUR, DAY, WEEK or MONTH, such as \"20 "
-           "MINUTE\"";
-}
-
 static const Key model_keys[] = {
     {"kind", KEY_CHOICE, .only = WRITTEN, .choices = model_kinds},
     {"relation_name", KEY_NAME, .only = NAMED},
@@ -91,7 +68,7 @@ static const Key model_keys[] = {
     {"keep_history", KEY_TABLE, .only = TABLE, .keys = keep_history_keys},
     {"on_row_error", KEY_CHOICE, .only = TABLE | FEEDER, .choices = row_error_names},
     {"into", KEY_TEXT, .only = TABLE | FEEDER},
-    {"refresh", KEY_TEXT, .only = QUERIED, .check = check_schedule},
+    {"refresh", KEY_TEXT, .only = QUERIED, .check = schedule_check_of_model},
     {"append", KEY_BOOL, .only = REFRESHABLE},
     {"layout", KEY_TEXT, .only = DICTIONARY},
     {"lifetime", KEY_INTEGER, .allows_zero = true, .only = DICTIONARY},

@@ -13,7 +13,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 const char *const boundary_mode_names[] = {"offsets", "timestamp", "landed_at", "cursor", NULL};
 const char *const role_columns[] = {"_replay_partition", "_replay_offset", "_replay_timestamp",
@@ -27,29 +26,12 @@ enum {
 };
 
 static const char *const kind_names[] = {"kafka", "stream_table", "postgres", NULL};
-static const char *const refresh_units[] = {"SECOND", "MINUTE", "HOUR", "DAY"};
 
 bool boundary_uses_role(BoundaryMode mode, Role role)
 {
     static const Role main_roles[] = {ROLE_OFFSET, ROLE_TIMESTAMP, ROLE_LANDED_AT, ROLE_CURSOR,
                                       ROLE_COUNT};
     return role == main_roles[mode] || (mode == BOUNDARY_OFFSETS && role == ROLE_PARTITION);
-}
-
-/* `integer` becomes the position of the unit. */
-static const char *check_refresh(Value *refresh)
-{
-    const char *number_end = refresh->text + strspn(refresh->text, "0123456789");
-    const char *unit = number_end + strspn(number_end, " \t\n");
-    bool has_number = refresh->text + strspn(refresh->text, "0") < number_end && unit > number_end;
-    for (size_t i = 0; has_number && i < COUNT(refresh_units); i++) {
-        size_t length = strlen(refresh_units[i]);
-        refresh->integer = (int64_t)i;
-        if (strncasecmp(unit, refresh_units[i], length) == 0 &&
-            (!unit[length] || text_equal_any_case(unit + length, "s")))
-            return NULL;
-    }
-    return "a number above zero and SECOND, MINUTE, HOUR or DAY, such as \"15 MINUTE\"";
 }
 
 static const char *check_loose_bool(Value *value)
@@ -121,7 +103,7 @@ static const Key source_keys[] = {
     {"user", KEY_TEXT, .required = true, .interpolated = true, FOR_POSTGRES},
     {"password_env", KEY_TEXT, .interpolated = true, FOR_POSTGRES},
     {"refresh", KEY_TEXT, .required = true, .interpolated = true, FOR_POSTGRES,
-     .check = check_refresh},
+     .check = schedule_check_of_source},
     {"append", KEY_SCALAR, .interpolated = true, FOR_POSTGRES, .check = check_loose_bool},
     {0},
 };
@@ -295,7 +277,6 @@ static void read_adopted(Diags *diags, const Config *config, Source *source)
 static void read_postgres(Arena *arena, Source *source)
 {
     const Value *map = source->definition;
-    const char *refresh = value_text(map, "refresh", "");
     source->postgres.address =
         address_text(arena, value_text(map, "host", ""), (int)value_integer(map, "port", 5432));
     source->postgres.database = value_text(map, "database", "");
@@ -303,10 +284,7 @@ static void read_postgres(Arena *arena, Source *source)
     source->postgres.user = value_text(map, "user", "");
     const char *variable = source->postgres.password_env = value_text(map, "password_env", NULL);
     source->postgres.password = variable ? getenv(variable) : NULL;
-    source->postgres.refresh =
-        text_format(arena, "%.*s %s", (int)strspn(refresh, "0123456789"), refresh,
-                    refresh_units[value_integer(map, "refresh", 0)]);
-    source->postgres.append = value_integer(map, "append", true);
+    source->schedule = schedule_read(arena, map, true);
 }
 
 /* Leaves the name NULL after a mistake. */

@@ -4,6 +4,7 @@
 #include "project/config.h"
 #include "project/decoding.h"
 #include "project/macros.h"
+#include "project/schedule.h"
 #include "schema/table_spec.h"
 #include "sql/type_facts.h"
 
@@ -63,9 +64,8 @@ typedef struct {
         const char *database, *table, *user;
         const char *password_env; /* NULL for an empty password */
         const char *password;     /* its value, or NULL if it is not set */
-        const char *refresh;      /* "15 MINUTE" */
-        bool append;
     } postgres;
+    Schedule schedule; /* of one that is pulled */
     Freshness freshness;
     const Macro *naming_macro; /* what derived its name, or NULL */
     const Value *definition;   /* its checked entry, for the places of its values */

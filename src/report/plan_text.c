@@ -163,7 +163,8 @@ static const char *top_label(Arena *arena, const Model *model)
 {
     const Input *driving = model->driving;
     if (model_is_scheduled(model))
-        return text_format(arena, "every %s", text_lower(arena, model->source->postgres.refresh));
+        return text_format(arena, "every %s%s", text_lower(arena, model->source->schedule.interval),
+                           text_starts_with(model->source->schedule.interval, "1 ") ? "" : "s");
     if (!driving)
         return model->seed ? "seeds" : model->kind->is_looked_up ? "dictionaries" : NULL;
     const char *relation = input_relation(driving);

@@ -53,7 +53,7 @@ bool model_is_pulled(const Model *model)
 
 bool model_is_replaced_whole(const Model *model)
 {
-    return model_is_pulled(model) && !model->driving->source->postgres.append;
+    return model_is_pulled(model) && !model->driving->source->schedule.appends;
 }
 
 bool model_is_scheduled(const Model *model)

@@ -18,8 +18,8 @@ static Sql table_function(const Render *render, const Source *source)
 /* The loader lets through only digits and a unit that it knows. */
 static Sql refresh(Arena *arena, const Source *source)
 {
-    return SQL_FORMAT(arena, "EVERY ??", sql_parsed(source->postgres.refresh),
-                      LITERAL_IF(source->postgres.append, " APPEND"));
+    return SQL_FORMAT(arena, "EVERY ??", sql_parsed(source->schedule.interval),
+                      LITERAL_IF(source->schedule.appends, " APPEND"));
 }
 
 static void add_secrets(Arena *arena, const Source *source, Strings *secrets)

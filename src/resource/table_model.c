@@ -61,7 +61,7 @@ static Sql schedule_sql(const Render *render, const Model *model)
         add_refreshed_inputs(render, model, &(Map){.arena = arena}, &earlier);
     if (earlier.count == 0)
         return model_refresh(arena, model);
-    return SQL_FORMAT(arena, "EVERY ? DEPENDS ON ??", sql_parsed(model->source->postgres.refresh),
+    return SQL_FORMAT(arena, "EVERY ? DEPENDS ON ??", sql_parsed(model->source->schedule.interval),
                       sql_join(arena, &earlier, LITERAL(", ")),
                       LITERAL_IF(!model_is_replaced_whole(model), " APPEND"));
 }

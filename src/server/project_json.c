@@ -61,7 +61,7 @@ static json_t *model_outline(const Model *model)
                                                                            : NULL)},
         {"into", json_text_if_any(model->into ? model->into->name : NULL)},
         {"refresh",
-         json_text_if_any(model_is_scheduled(model) ? model->source->postgres.refresh : NULL)},
+         json_text_if_any(model_is_scheduled(model) ? model->source->schedule.interval : NULL)},
         {"engine", json_text(model->engine)}, {"anchor", json_text(anchor_status(model))},
         {"description", json_text(value_text(model->header, "description", NULL))},
         {"inputs", inputs});
@@ -109,7 +109,7 @@ static json_t *source_outline(Arena *arena, const Revision *revision, const Sour
         {"path", json_text(source->span.document->path)},
         {"address", json_text(address ? revision_mask(revision, arena, address) : NULL)},
         {"topic", json_text(source->kafka.topic)}, {"group", json_text(source->kafka.group)},
-        {"ttl", json_text(source->kafka.ttl)}, {"refresh", json_text(source->postgres.refresh)},
+        {"ttl", json_text(source->kafka.ttl)}, {"refresh", json_text(source->schedule.interval)},
         {"warn_after", json_count(source->freshness.warn_after)},
         {"error_after", json_count(source->freshness.error_after)},
         {"columns", columns_json(arena, &source->columns, NULL)});

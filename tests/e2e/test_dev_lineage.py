@@ -56,6 +56,28 @@ def test_a_trace_runs_to_the_sources_and_on_to_every_reader_but_not_sideways(sit
     assert links(serve(site), "a", "y") == {("feed.at", "a.y"), ("a.y", "c.z"), ("c.z", "d.w")}
 
 
+def test_a_trace_follows_derived_columns_feeders_dictionaries_and_seeds(site, serve):
+    site.adopted_source("feed", "rides")
+    site.write("seeds/raw.csv", "k,w\n1,2\n")
+    query = 'SELECT k::UInt8 AS k, w::Int64 AS weight FROM __ref("raw")'
+    site.model("weights", query, "kind dictionary, primary_key [k]")
+    header = 'order_by [x], columns (twice (type Int64, alias "x * 2"))'
+    site.model("a", 'SELECT v::Int64 AS x FROM __source("feed")', header)
+    query = """SELECT dictGet(__ref("weights"), 'weight', k)::Int64 AS x FROM __source("feed")"""
+    site.model("more", query, 'into "a"')
+    query = 'SELECT sum(twice)::Int64 AS n FROM __ref("a")'
+    site.model("sum", query, 'refresh "1 DAY", order_by [n]')
+    assert links(serve(site), "sum", "n") == {
+        ("a.twice", "sum.n"),
+        ("a.x", "a.twice"),
+        ("feed.v", "a.x"),
+        ("more.x", "a.x"),
+        ("feed.k", "more.x"),
+        ("weights.weight", "more.x"),
+        ("raw.w", "weights.weight"),
+    }
+
+
 def test_ctes_that_each_read_the_last_one_twice_are_followed_once(site, serve):
     write_inputs(site)
     ctes = ['c0 AS (SELECT * FROM __ref("a"))']

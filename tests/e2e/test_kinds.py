@@ -55,7 +55,12 @@ def refresh(site, name):
         (bare('into ¦"loan"'), "GRAPH-001", "did you mean 'loans'"),
         (bare('into ¦"desk"'), "COMPILE-025", "is a source"),
         (
-            bare('into "loans"', QUERY.replace(" FROM __ref", ", 1::UInt8 AS days FROM ¦__ref").replace("DateTime", "DateTime64(3)")),
+            bare(
+                'into "loans"',
+                QUERY.replace(" FROM __ref", ", 1::UInt8 AS days FROM ¦__ref").replace(
+                    "DateTime", "DateTime64(3)"
+                ),
+            ),
             "GRAPH-002",
             "reads itself",
         ),
@@ -126,7 +131,9 @@ def test_two_streams_fill_one_table_and_are_rebuilt_together(site, topic):
     site.kafka_source("bus", topic)
     site.model("events", f'SELECT {COLUMNS} FROM __source("feed")')
     site.model("more", f'SELECT {PARSED} FROM __source("bus")', 'into "events"', "bus")
-    everything = f"(SELECT id, v FROM rides UNION ALL SELECT id, v FROM (SELECT {PARSED} FROM raw__bus))"
+    everything = (
+        f"(SELECT id, v FROM rides UNION ALL SELECT id, v FROM (SELECT {PARSED} FROM raw__bus))"
+    )
     topic.start()
     with Writers(site.db, [writers.busy]):
         site.build()
@@ -170,7 +177,9 @@ def test_history_is_split_where_the_shortest_stream_is_whole(site, keeper):
     site.db.run("DELETE FROM rides WHERE id < 5")
     site.db.run("DELETE FROM walks WHERE id < 25")
     site.edit("pipelines/pl__walks/more.sql", "v::Int64", "(v * 2)::Int64")
-    (planned,) = [h for h in site.json("plan", "--changed")["impact"]["history"] if h["model"] == keeper]
+    (planned,) = [
+        h for h in site.json("plan", "--changed")["impact"]["history"] if h["model"] == keeper
+    ]
     assert planned["keep_before"] == "2031-03-04 00:00:00"
     site.build("--changed")
     site.db.run("INSERT INTO walks (id, v, at) VALUES (99, 50, '2031-03-01 12:00:00')")
@@ -217,10 +226,16 @@ def test_a_dictionary_is_loaded_before_its_readers_and_hides_its_password(site, 
     for factor in (10, 20):
         weights(site, factor)
         with Writers(site.db, [writers.busy]):
-            result = site.run("build", "--auto-approve", "--changed", "--rebuild", rebuild, "--verbose")
+            result = site.run(
+                "build", "--auto-approve", "--changed", "--rebuild", rebuild, "--verbose"
+            )
         assert is_weighed_by(site, factor)
     assert site.db.value("SELECT dictGet(dict__weights, 'word', 1)") == "it's"
-    assert (site.scope("--changed"), site.warnings("--changed"), site.db.is_tidy()) == ({}, {}, True)
+    assert (site.scope("--changed"), site.warnings("--changed"), site.db.is_tidy()) == (
+        {},
+        {},
+        True,
+    )
     site.edit("pipelines/pl__main/weights.sql", "lifetime 0", "lifetime 9")
     assert "~ lifetime: 0 -> 9" in site.run("plan", "--changed").stdout
 
@@ -272,7 +287,9 @@ def test_a_test_looks_keys_up_as_the_real_dictionary_does(site):
 def test_every_kind_is_staged_promoted_rolled_back_and_cleaned_up(virtual):
     virtual.adopted_project()
     virtual.model("more", WEIGHED.replace("id::", "(id + 500)::"), 'into "weighed"')
-    virtual.model("sum", 'SELECT sum(w)::Int64 AS w FROM __ref("weighed")', 'refresh "1 DAY", order_by [w]')
+    virtual.model(
+        "sum", 'SELECT sum(w)::Int64 AS w FROM __ref("weighed")', 'refresh "1 DAY", order_by [w]'
+    )
     ask = ("query", """SELECT dictGet(__ref("weights"), 'weight', 1), w FROM __ref("sum")""")
     answers = []
     for factor in (10, 20):
@@ -294,7 +311,10 @@ def test_every_kind_is_staged_promoted_rolled_back_and_cleaned_up(virtual):
     virtual.release()
     assert virtual.sweep() == set()
     virtual.add_rides(11, 1)
-    assert virtual.db.rows("SELECT * FROM tbl__weighed WHERE id % 100 = 11 ORDER BY id") == [[11, 10], [611, 10]]
+    assert virtual.db.rows("SELECT * FROM tbl__weighed WHERE id % 100 = 11 ORDER BY id") == [
+        [11, 10],
+        [611, 10],
+    ]
 
 
 def test_tables_of_another_database_feed_and_serve_as_lookups(site, request):
@@ -335,7 +355,9 @@ def test_every_kind_works_on_shards(request, cluster_db, mode):
     site.source("feed", kind="stream_table", table_name="rides")
     site.model("step", f'SELECT {COLUMNS} FROM __source("feed")', 'engine "Null"')
     site.model("more", WEIGHED.replace('__source("feed")', '__ref("step")'), 'into "weighed"')
-    site.model("sum", 'SELECT sum(w)::Int64 AS w FROM __ref("weighed")', 'refresh "1 DAY", order_by [w]')
+    site.model(
+        "sum", 'SELECT sum(w)::Int64 AS w FROM __ref("weighed")', 'refresh "1 DAY", order_by [w]'
+    )
     for factor in (10, 20):
         weights(site, factor)
         site.edit("pipelines/pl__main/weighed.sql", "[id]", '[id], indexes (i "w TYPE minmax")')

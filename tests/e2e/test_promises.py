@@ -83,7 +83,8 @@ def write_project(site, topic):
     site.add_rides(0, 20)
     site.adopted_source("rides", "rides", "offsets")
     columns = f"id::UInt64 AS id, v::Int64 AS v, {lineage('offsets')}"
-    site.model("trips", f'SELECT {columns} FROM __source("rides")', pipeline="rides")
+    described = 'order_by [id], description "All trips", columns (v (description "In cents"))'
+    site.model("trips", f'SELECT {columns} FROM __source("rides")', described, "rides")
     for name, expected in (("right", 2), ("wrong", 3)):
         site.write(
             f"tests/{name}.sql",

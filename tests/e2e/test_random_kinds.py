@@ -65,10 +65,17 @@ def grow_graph(site, rng, sources):
     drivers, nodes = list(sources), []
     for number in range(rng.randint(3, 6)):
         name, header = f"m{number}", rng.choice(HEADERS)
-        streams = [(rng.choice(list(STREAMED)), rng.choice(drivers)) for _ in range(rng.choice([1, 1, 2]))]
+        streams = [
+            (rng.choice(list(STREAMED)), rng.choice(drivers)) for _ in range(rng.choice([1, 1, 2]))
+        ]
         for position, stream in enumerate(streams):
             is_own = position == 0
-            write_stream(site, name if is_own else f"{name}_more", header if is_own else f'into "{name}"', *stream)
+            write_stream(
+                site,
+                name if is_own else f"{name}_more",
+                header if is_own else f'into "{name}"',
+                *stream,
+            )
         drivers.append(Node(name, streams, streams[0][1].pipeline))
         if "Null" not in header:
             nodes.append(drivers[-1])
@@ -121,7 +128,14 @@ def test_any_mix_of_kinds(site, topic, seed):
         arguments = ("--rebuild", rng.choice(["auto", "auto", "drop"]))
         topic.start()
         with Writers(site.db, [rng.choice([writers.busy, writers.slow])], least_rest=0.05):
-            result = site.build(*arguments, *(["--select", "seeds", "pl__bus", "--full-refresh"] if is_virtual and offset > 1 else []))
+            result = site.build(
+                *arguments,
+                *(
+                    ["--select", "seeds", "pl__bus", "--full-refresh"]
+                    if is_virtual and offset > 1
+                    else []
+                ),
+            )
             if is_virtual:
                 site.promote(result["deployment_id"])
             site.wait_for_new_rows("raw__bus")

@@ -6,7 +6,6 @@ from rig.findings import expect_finding, model, write
 from rig.readers import SteadyReader
 from rig.site import LINEAGE, PARSED, RIDES_TABLE, SUMMING, lineage
 from rig.virtual import EVENTS
-from rig.waiting import eventually_equal
 from rig.writers import Writers
 
 KEYS = 'order_by [k, "intHash32(id)", id], primary_key [k, "intHash32(id)"]'

@@ -3,7 +3,7 @@
 
 #include "plan/plan.h"
 
-/* For the altered models whose query has changed. These come before any terminal view is replaced.
+/* For the altered models whose query has changed. These come before any view model is replaced.
  */
 void add_query_alterations(Plan *plan);
 

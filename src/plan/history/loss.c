@@ -316,14 +316,14 @@ static const char *loss_without_origin(Arena *arena, const ReplacedTable *replac
                            "is refilled from a new landing table, so it may lose history: '%s' "
                            "gets only what its topic still retains",
                            model->source->relation);
-    if (model->source->kind == SOURCE_SCHEDULE && !model->source->postgres.append)
+    if (model->source->kind == SOURCE_SCHEDULE && !model->source->schedule.appends)
         return is_replaced_whole(table) ? NULL
                                         : "is replaced by each refresh from now on; its rows may "
                                           "be the only copy of older history";
     if (model->source->kind == SOURCE_SCHEDULE)
         return "holds the rows of earlier refreshes; the rebuild refreshes once, and may lose that "
                "history";
-    return model->source->postgres.append
+    return model->source->schedule.appends
                ? "holds the rows of earlier pulls from PostgreSQL; the rebuild pulls once, and "
                  "may lose that history"
                : NULL;

@@ -101,7 +101,8 @@ static void check_pulled(const Plan *plan, Diags *diags, const Source *source)
                              "every shard of a Replicated database would pull all of %s '%s'", noun,
                              source->name),
                   "use an Atomic database, where only the first node pulls");
-    else if (topology->kind == DATABASE_LOCAL && topology->has_replicas && !source->postgres.append)
+    else if (topology->kind == DATABASE_LOCAL && topology->has_replicas &&
+             !source->schedule.appends)
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
                              "%s '%s' %s, and ClickHouse refreshes a replicated "
                              "table in that way only in a Replicated database",

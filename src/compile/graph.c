@@ -6,7 +6,8 @@
 static const Input *schedule_of(Arena *arena, const Model *model)
 {
     Source *source = NEW(arena, Source);
-    *source = (Source){model->name, model->span, SOURCE_SCHEDULE, .mode = BOUNDARY_NONE};
+    *source = (Source){model->name, model->span, SOURCE_SCHEDULE, .mode = BOUNDARY_NONE,
+                       .freshness = {-1, -1}};
     source->schedule = schedule_read(arena, model->header, false);
     Input *input = NEW(arena, Input);
     *input = (Input){model->name, source, .kind = EDGE_DRIVING, .span = model->span};

@@ -430,7 +430,7 @@ static size_t put_replays(Page *page)
             if (root->is_linked)
                 PUTF(page, "  none for %s: the published parts are linked", root->model->name);
             else if (model_is_scheduled(root->model))
-                PUTF(page, "  %s is refreshed once", root->model->name);
+                PUTF(page, "  %s is refreshed", root->model->name);
             else
                 PUTF(page, "  %s from %s", root->model->name,
                      root->handover ? root->handover->anchor.name : "Postgres");

@@ -167,11 +167,13 @@ def test_history_is_split_where_the_shortest_stream_is_whole(site, keeper):
     for table, header in {"rides": headers["events"], "walks": 'into "events"'}.items():
         site.db.run(RIDES_TABLE.format(engine="MergeTree").replace("rides", table))
         site.db.run(f"""INSERT INTO {table} (id, v, at) SELECT number, 1,
-            toDateTime('2031-03-01 12:00:00') + toIntervalDay(intDiv(number, 10)) FROM numbers(60)""")
+            toDateTime('2031-03-01 12:00:00') + toIntervalDay(intDiv(number, 10))
+            FROM numbers(60)""")
         site.adopted_source(f"{table}_feed", table)
         name = "events" if table == "rides" else "more"
         site.model(name, query(f"{table}_feed"), header, table)
-    rollup = 'SELECT day::Date AS day, count()::UInt64 AS n, sum(e.v)::Int64 AS v FROM __ref("events") AS e GROUP BY day'
+    rollup = """SELECT day::Date AS day, count()::UInt64 AS n, sum(e.v)::Int64 AS v
+                FROM __ref("events") AS e GROUP BY day"""
     site.model("daily", rollup, headers["daily"], "rides")
     site.build()
     site.db.run("DELETE FROM rides WHERE id < 5")
@@ -265,7 +267,8 @@ def test_a_test_looks_keys_up_as_the_real_dictionary_does(site):
     found = ", ".join(call.format(**names) for call in calls)
     site.model(
         "found",
-        f"SELECT toString(({found}))::String AS r FROM (SELECT toInt16(number) AS a FROM numbers(3))",
+        f"""SELECT toString(({found}))::String AS r
+            FROM (SELECT toInt16(number) AS a FROM numbers(3))""",
         "kind view",
     )
     site.build()

@@ -43,7 +43,8 @@ class Node:
     def in_one_go(self, offset):
         factors = {"map": "3", "lookup": f"(k + {offset})", "join": f"(k + {offset})"}
         parts = [
-            f"SELECT id, k, toInt64(u.v * {factors[shape]}) AS v FROM ({parent.in_one_go(offset)}) AS u"
+            f"""SELECT id, k, toInt64(u.v * {factors[shape]}) AS v
+                FROM ({parent.in_one_go(offset)}) AS u"""
             for shape, parent in self.streams
         ]
         return self.rows or " UNION ALL ".join(parts)
@@ -102,7 +103,8 @@ def compare(site, node, offset, is_exact):
     if is_exact:
         eventually_equal(lambda: digest(site, relation), expected, timeout=20)
     else:
-        missing = f"SELECT id, k, v FROM ({node.in_one_go(offset)}) EXCEPT SELECT id, k, v FROM {relation}"
+        missing = f"""SELECT id, k, v FROM ({node.in_one_go(offset)})
+                      EXCEPT SELECT id, k, v FROM {relation}"""
         eventually_equal(lambda: site.db.count(f"({missing})"), 0, timeout=20)
 
 

@@ -1,6 +1,6 @@
 // What several pages work out from the documents.
 import { computed } from "@preact/signals";
-import { brokers, project, sources, warehouse } from "./api/store";
+import { brokers, models, project, sources, warehouse } from "./api/store";
 import type { Check, CheckHistory, ModelState, SourceState } from "./api/types";
 import { link } from "./router";
 

@@ -60,6 +60,34 @@ def test_every_page_of_the_demo_shows_live_data(project, page):
         dev.stop()
 
 
+def test_every_kind_of_model_has_its_page(site, serve, page):
+    site.adopted_project()
+    site.write("seeds/raw.csv", "k\n1\n")
+    site.model("keys", 'SELECT k::UInt8 AS k FROM __ref("raw")', "kind dictionary, primary_key [k]")
+    site.model(
+        "more",
+        'SELECT k::UInt8 AS k, 1::UInt64 AS n, v::Int64 AS v FROM __source("feed")',
+        'into "totals"',
+    )
+    site.model(
+        "best", 'SELECT max(n)::UInt64 AS n FROM __ref("totals")', 'refresh "1 DAY", order_by [n]'
+    )
+    site.build()
+    url = serve(site).url
+    seen = {
+        "/lineage": "keys",
+        "/catalog": "dictionary",
+        "/catalog/raw?tab=rows": "seed",
+        "/catalog/keys": "HASHED",
+        "/catalog/more": "several streams",
+        "/catalog/best": "EVERY 1 DAY",
+    }
+    for path, text in seen.items():
+        page.goto(url + path)
+        expect(page.locator("main")).to_contain_text(text)
+    expect(page.locator("main")).not_to_contain_text("stalled")
+
+
 def test_browsing_from_the_graph_to_a_column_and_by_the_keyboard(site, serve, page):
     site.adopted_project()
     site.build()

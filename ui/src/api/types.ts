@@ -33,7 +33,16 @@ export interface Model {
   path: string;
   source: string | null;
   engine: string | null;
-  anchor: "eligible" | "aggregate" | "mutable_ref" | "never" | "lineage_loss" | "view" | "several_streams" | "stores_nothing" | "refreshed";
+  anchor:
+    | "eligible"
+    | "aggregate"
+    | "mutable_ref"
+    | "never"
+    | "lineage_loss"
+    | "view"
+    | "several_streams"
+    | "stores_nothing"
+    | "refreshed";
   into?: string;
   refresh?: string;
   description: string | null;

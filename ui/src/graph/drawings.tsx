@@ -1,5 +1,16 @@
 // The project, the warehouse and a column's lineage, each as nodes and edges.
-import { BookOpen, Columns3, Database, Eye, FileSpreadsheet, Merge, Radio, RefreshCw, Sigma, Table2 } from "lucide-preact";
+import {
+  BookOpen,
+  Columns3,
+  Database,
+  Eye,
+  FileSpreadsheet,
+  Merge,
+  Radio,
+  RefreshCw,
+  Sigma,
+  Table2,
+} from "lucide-preact";
 import { models, project, sources, warehouse } from "../api/store";
 import type { ColumnKey, Model, Relation, Source } from "../api/types";
 import {
@@ -15,7 +26,14 @@ import { compact, words } from "../format";
 import { link } from "../router";
 import { type Drawing, type GraphNode, only } from "./graph";
 
-const KIND_ICONS = { table: null, view: Eye, dictionary: BookOpen, refreshable: RefreshCw, feeder: Merge, seed: FileSpreadsheet };
+const KIND_ICONS = {
+  table: null,
+  view: Eye,
+  dictionary: BookOpen,
+  refreshable: RefreshCw,
+  feeder: Merge,
+  seed: FileSpreadsheet,
+};
 
 export function iconOf(name: string) {
   const [source, model] = [sources.value.get(name), models.value.get(name)];
@@ -52,7 +70,11 @@ function modelNode(model: Model): GraphNode {
   return {
     id: model.name,
     title: model.name,
-    note: model.into ? `into ${model.into}` : state?.rows === undefined ? words(status) : `${compact(state.rows)} rows`,
+    note: model.into
+      ? `into ${model.into}`
+      : state?.rows === undefined
+        ? words(status)
+        : `${compact(state.rows)} rows`,
     icon: iconOf(model.name),
     href: nodeLink(model.name),
     status,
@@ -62,7 +84,12 @@ function modelNode(model: Model): GraphNode {
 
 function edgesOf({ name, inputs, into }: Model): Drawing["edges"] {
   const isMoving = modelStatus(name) === "moving";
-  const edges = inputs.map(({ name: from, kind }) => ({ from, to: name, kind, isMoving: isMoving && kind === "driving" }));
+  const edges = inputs.map(({ name: from, kind }) => ({
+    from,
+    to: name,
+    kind,
+    isMoving: isMoving && kind === "driving",
+  }));
   return into ? [...edges, { from: name, to: into, kind: "driving", isMoving }] : edges;
 }
 

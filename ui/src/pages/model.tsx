@@ -64,7 +64,11 @@ export function ColumnTable({ owner, of }: { owner: string; of: Column[] }) {
         {
           title: "",
           look: "wide",
-          cell: (column) => (<span class="dim">{column.description} {column.storage && <code>{column.storage}</code>}</span>),
+          cell: (column) => (
+            <span class="dim">
+              {column.description} {column.storage && <code>{column.storage}</code>}
+            </span>
+          ),
         },
       ]}
     />
@@ -74,7 +78,9 @@ export function ColumnTable({ owner, of }: { owner: string; of: Column[] }) {
 function Definition({ model, detail }: { model: Model; detail: ModelDetail }) {
   const { backing, query_since: since } = modelState(model.name) ?? {};
   const settings = Object.entries(detail.settings).map(([name, value]) => `${name} = ${value}`);
-  const feeders = [...models.value.values()].filter((other) => other.into === model.name).map((other) => other.name);
+  const feeders = [...models.value.values()]
+    .filter((other) => other.into === model.name)
+    .map((other) => other.name);
   const code = (text: string | null | undefined) => (text ? <code>{text}</code> : null);
   return (
     <div class="split">
@@ -128,7 +134,12 @@ function Definition({ model, detail }: { model: Model; detail: ModelDetail }) {
 
 function Query({ model, detail }: { model: Model; detail: ModelDetail }) {
   const forms = { file: "As written", compiled: "Compiled", definition: "DDL" };
-  if (model.kind === "seed") return (<Card title={<code>{model.path}</code>}><Sql of={detail.definition} isNumbered /></Card>);
+  if (model.kind === "seed")
+    return (
+      <Card title={<code>{model.path}</code>}>
+        <Sql of={detail.definition} isNumbered />
+      </Card>
+    );
   return (
     <Card
       title={<code>{model.path}</code>}
@@ -189,7 +200,12 @@ function Standing({ name }: { name: string }) {
   const drift = driftOf(name);
   const error = modelState(name)?.activity?.error;
   const attempt = models.value.get(name)?.refresh ? "refresh" : "insert";
-  if (error) return <Notice tone="bad">Its last {attempt} failed: {error}</Notice>;
+  if (error)
+    return (
+      <Notice tone="bad">
+        Its last {attempt} failed: {error}
+      </Notice>
+    );
   if (modelStatus(name) === "not_built")
     return <Notice tone="info">This model has not been built or published yet.</Notice>;
   if (drift.includes("unknown"))

@@ -97,7 +97,7 @@ static void find_delimiter(RowReader *reader)
         return;
     }
     char next = text[scan_cell(reader->file, (uint32_t)strspn(text, " \n"), "\n\t,;").next];
-    reader->delimiter = next == ';' || next == '\t' ? next : ',';
+    reader->delimiter = (char)(next == ';' || next == '\t' ? next : ',');
 }
 
 static const char *cell_text(Arena *arena, Span cell)

@@ -45,7 +45,7 @@ static bool is_same_column(const Column *a, const Column *b)
 static void compare_definitions(Comparing *work, const char *name, const Column *before,
                                 const Column *after)
 {
-    if (is_same_column(before, after))
+    if ((!before && !after) || is_same_column(before, after))
         return;
     const Column *a = before ? before : after, *b = after ? after : before;
     TablePart part = a->kind == COLUMN_ALIAS && b->kind == COLUMN_ALIAS ? PART_ALIAS_COLUMN

@@ -48,6 +48,8 @@ static json_t *model_outline(const Model *model)
 {
     static const char *const edge_names[] = {"driving", "reference", "mutable"};
     json_t *inputs = json_array();
+    bool is_scheduled = model->source && model_is_scheduled(model);
+    bool has_source = model->source && model->source->kind != SOURCE_SCHEDULE;
     EACH(i, model->inputs)
         json_array_append_new(
             inputs, JSON_OBJECT({"name", json_text(model->inputs.items[i].name)},
@@ -56,12 +58,9 @@ static json_t *model_outline(const Model *model)
         {"name", json_text(model->name)}, {"pipeline", json_text(model->pipeline->name)},
         {"kind", json_text(model->kind->name)}, {"relation", json_text(model->relation)},
         {"path", json_text(model->path)},
-        {"source",
-         json_text(model->source && model->source->kind != SOURCE_SCHEDULE ? model->source->name
-                                                                           : NULL)},
+        {"source", json_text(has_source ? model->source->name : NULL)},
         {"into", json_text_if_any(model->into ? model->into->name : NULL)},
-        {"refresh",
-         json_text_if_any(model_is_scheduled(model) ? model->source->schedule.interval : NULL)},
+        {"refresh", json_text_if_any(is_scheduled ? model->source->schedule.interval : NULL)},
         {"engine", json_text(model->engine)}, {"anchor", json_text(anchor_status(model))},
         {"description", json_text(value_text(model->header, "description", NULL))},
         {"inputs", inputs});

@@ -37,7 +37,7 @@ function columns(hasFreshness: boolean, showsPipeline: boolean): TableColumn<Mod
       title: "Engine",
       cell: (model) => (
         <span class="dim" title={state(model)?.backing ?? model.relation}>
-          {model.engine?.split("(")[0] ?? "View"}
+          {model.engine?.split("(")[0] ?? (model.kind === "dictionary" ? "Dictionary" : "View")}
         </span>
       ),
     },

@@ -34,6 +34,7 @@ struct Relation {
     const char *query; /* of any view, as the server spells it */
     bool is_refreshable;
     const char *schedule;      /* of a refreshable view: "EVERY 1 HOUR 30 MINUTE" */
+    Strings awaited;           /* the names after its DEPENDS ON */
     const char *refresh_error; /* why its last refresh failed, or NULL */
     bool replaces_target;      /* a refreshable view without APPEND */
 

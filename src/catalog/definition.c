@@ -80,6 +80,23 @@ static const char *read_schedule(DefinitionCursor text)
     return strings_join(text.catalog->arena, &words, " ");
 }
 
+/* DEPENDS ON database.view, ... */
+static Strings read_awaited(DefinitionCursor text)
+{
+    Strings names = {0};
+    advance(&text);
+    do {
+        advance(&text);
+        const char *name = take_value(&text);
+        if (sql_token_is(text.token, ".")) {
+            advance(&text);
+            name = take_value(&text);
+        }
+        PUSH(text.catalog->arena, names, name);
+    } while (sql_token_is(text.token, ","));
+    return names;
+}
+
 /* The dictionary of this database that follows "dictGet(", as a name or in a string; or NULL. */
 static Relation *dictionary_at(DefinitionCursor text)
 {
@@ -145,6 +162,8 @@ static void read_view(DefinitionCursor *text, Relation *view)
         view->is_refreshable |= is_outer && at_keyword(text, "REFRESH");
         if (is_outer && at_keyword(text, "REFRESH"))
             view->schedule = read_schedule(*text);
+        if (is_outer && at_keyword(text, "DEPENDS"))
+            view->awaited = read_awaited(*text);
         if (is_outer && (at_keyword(text, "REFRESH") || at_keyword(text, "APPEND")))
             view->replaces_target = at_keyword(text, "REFRESH");
         advance(text);

@@ -3,6 +3,7 @@
 #include "compile/codes.h"
 #include "compile/compiler.h"
 #include "sql/lexer.h"
+#include "sql/parser.h"
 #include "sql/type_facts.h"
 
 #include <inttypes.h>
@@ -97,10 +98,30 @@ static void read_layout(Compiler *compiler, Model *model)
     }
 }
 
+static void check_types(Compiler *compiler, const Model *model)
+{
+    Arena *arena = &compiler->scratch;
+    const SqlNode *tree =
+        query_parse(compiler->diags, arena, sql_parse_statement, model->query.text);
+    const SqlNode *output = sql_child(sql_first_select(tree), AST_COLUMNS)->first;
+    for (size_t i = 0; output; i++, output = output->next) {
+        const Column *column = &model->columns.items[i];
+        const SqlNode *type = sql_type_unwrapped(arena, column->type);
+        if (text_equal(type->text, "FixedString") || text_equal(type->text, "Tuple") ||
+            sql_type_is(arena, column->type, TYPE_ENUM))
+            diag_hint(diag_error(compiler->diags, CODE_BAD_DICTIONARY, output->span,
+                                 "a dictionary cannot hold a column of the type %s", type->text),
+                      text_equal(type->text, "Tuple") ? "select each part as a column"
+                                                      : "cast it to String");
+    }
+}
+
 void dictionary_resolve(Compiler *compiler, Model *model)
 {
     Arena *arena = compiler->arena;
     size_t errors = compiler->diags->errors;
+    if (!map_get(&compiler->unsound, model->name))
+        check_types(compiler, model);
     read_key(compiler, model);
     read_layout(compiler, model);
     model->lifetime_seconds = value_integer(model->header, "lifetime", DEFAULT_LIFETIME_SECONDS);

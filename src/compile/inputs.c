@@ -3,6 +3,27 @@
 #include "compile/codes.h"
 #include "compile/compiler.h"
 #include "resource/source_kind.h"
+#include "sql/canonical.h"
+#include "sql/lexer.h"
+#include "sql/type_facts.h"
+
+#include <string.h>
+
+/* dictGetString, dictGetUInt8OrDefault and their like name the attribute's type. */
+static void check_typed_call(Compiler *compiler, const Lookup *lookup, const Column *attribute)
+{
+    Arena *arena = &compiler->scratch;
+    SqlLexer lexer = sql_lexer(lookup->opening);
+    Span call = sql_scan_significant(&lexer).span;
+    const char *named =
+        text_replace(arena, span_text(arena, call) + strlen("dictGet"), "OrDefault", "");
+    const SqlNode *type = sql_type_unwrapped(arena, attribute->type);
+    if (*named && lookup->kind != LOOKUP_OR_NULL && !sql_types_equal(named, type->text))
+        diag_hint(diag_error(compiler->diags, CODE_BAD_LOOKUP, call,
+                             "the attribute '%s' is %s, and not %s", attribute->name,
+                             attribute->type, named),
+                  "call dictGet, and cast what it gives");
+}
 
 static void check_lookup(Compiler *compiler, const Ref *ref, const Model *dictionary)
 {
@@ -14,8 +35,10 @@ static void check_lookup(Compiler *compiler, const Ref *ref, const Model *dictio
         strings_remove(&attributes, dictionary->primary_key.items[i]);
     EACH(i, lookup->attributes) {
         const char *name = lookup->attributes.items[i];
-        if (strings_contain(&attributes, name))
+        if (strings_contain(&attributes, name)) {
+            check_typed_call(compiler, lookup, columns_find(&dictionary->columns, name));
             continue;
+        }
         Diag *diag = diag_error(compiler->diags, CODE_BAD_LOOKUP, lookup->attribute_spans.items[i],
                                 "dictionary '%s' has no attribute '%s'", dictionary->name, name);
         if (strings_contain(&dictionary->primary_key, name))

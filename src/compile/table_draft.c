@@ -37,6 +37,13 @@ static bool is_column(TableDraft *table, const SqlNode *name)
 void table_check_names(TableDraft *table, const SqlNode *expression, const char *user)
 {
     Compiler *compiler = table->compiler;
+    SQL_WALK(node, expression) {
+        if (node->kind == AST_CALL &&
+            (text_equal(node->text, "__ref") || text_equal(node->text, "__source")))
+            diag_hint(diag_error(compiler->diags, CODE_BAD_DERIVED_COLUMN, node->span,
+                                 "%s cannot read another model", user),
+                      "select the value in the query of '%s'", table->model->name);
+    }
     SqlNodes names = expression && table->has_columns
                          ? sql_column_names(&compiler->scratch, expression)
                          : (SqlNodes){0};

@@ -1,6 +1,7 @@
 #include "project/model_keys.h"
 
 #include "base/text.h"
+#include "project/codes.h"
 #include "project/schedule.h"
 
 enum {
@@ -97,7 +98,11 @@ const Value *model_header_read(Diags *diags, const Value *entries, ModelKindId *
         *kind = MODEL_FEEDER;
     else if (*kind == MODEL_TABLE && value_at(entries, "refresh"))
         *kind = MODEL_REFRESHABLE;
-    return read_as(diags, entries, *kind);
+    const Entry *append = value_entry(entries, "append");
+    if (*kind != MODEL_TABLE || !append)
+        return read_as(diags, entries, *kind);
+    diag_error(diags, CODE_KEY_CONFLICT, append->key_span, "'append' needs 'refresh'");
+    return read_as(diags, entries, *kind = MODEL_REFRESHABLE);
 }
 
 const Value *seed_header_read(Diags *diags, const Value *entries)

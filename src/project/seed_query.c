@@ -2,7 +2,6 @@
  * that is too large and takes an empty cell for zero. */
 #include "base/text.h"
 #include "project/seed.h"
-#include "sql/parser.h"
 #include "sql/quote.h"
 #include "sql/type_facts.h"
 
@@ -16,20 +15,10 @@ static Sql cell_name(Arena *arena, size_t column)
     return SQL_FORMAT(arena, "__stb_cell_?", NUMBER(column + 1));
 }
 
-/* `type` without Nullable and LowCardinality around it. */
-static const char *plain_type(Arena *arena, const char *type)
-{
-    const SqlNode *node = sql_try_parse(arena, sql_parse_type, type);
-    while (node->first && (text_equal_any_case(node->text, "Nullable") ||
-                           text_equal_any_case(node->text, "LowCardinality")))
-        node = node->first;
-    return span_text(arena, node->span);
-}
-
 /* An empty cell is NULL where the type allows that. */
 static Sql converted(Arena *arena, Sql cell, const char *type)
 {
-    SqlArg plain = TEXT(plain_type(arena, type));
+    SqlArg plain = TEXT(span_text(arena, sql_type_unwrapped(arena, type)->span));
     if (!sql_type_facts(arena, type).is_nullable)
         return text_equal(plain.value, "String")
                    ? cell
@@ -40,18 +29,49 @@ static Sql converted(Arena *arena, Sql cell, const char *type)
         cell, cell, plain, cell, plain);
 }
 
+/* The numbers in a text, whatever zeros pad them. */
+static Sql numbers_in(Arena *arena, Sql text)
+{
+    return SQL_FORMAT(arena,
+                      "arrayFilter(n -> n != 0, arrayMap(n -> toInt256OrZero(n), "
+                      "extractAll(replaceRegexpAll(?, ?, ?), ?)))",
+                      text, TEXT("(\\.[0-9]*?)0+\\b"), TEXT("\\1"), TEXT("-?[0-9]+"));
+}
+
+static Sql numbers_differ(Arena *arena, Sql a, Sql b)
+{
+    return SQL_FORMAT(arena, "? != ?", numbers_in(arena, a), numbers_in(arena, b));
+}
+
+/* A time with an offset is moved to the column's zone, so only its day and fraction can be held
+ * against the cell. */
+static Sql is_time_distorted(Arena *arena, Sql cell, Sql value, Sql shown)
+{
+    SqlArg fraction = TEXT("\\.([0-9]*[1-9])");
+    return SQL_FORMAT(
+        arena,
+        "(toString(toDate32OrZero(left(?, 10))) != left(?, 10)"
+        " OR abs(dateDiff('day', toDate32OrZero(left(?, 10)), toDate32(?))) > 1"
+        " OR if(match(substring(?, 11), '[-+Z]'), extract(?, ?) != extract(?, ?), ?))",
+        cell, cell, cell, value, cell, cell, fraction, shown, fraction,
+        numbers_differ(arena, cell, shown));
+}
+
 /* True where the conversion has changed the value in silence; NULL if it never does. */
 static Sql is_distorted(Arena *arena, Sql cell, const char *type)
 {
     Sql value = converted(arena, cell, type);
-    switch (sql_type_facts(arena, type).family) {
+    Sql shown = SQL_FORMAT(arena, "ifNull(toString(?), '')", value);
+    TypeFacts facts = sql_type_facts(arena, type);
+    switch (facts.family) {
     case TYPE_DATE:
-        return SQL_FORMAT(arena, "toString(?) != ?", value, cell);
+        return SQL_FORMAT(arena, "? != ?", shown, cell);
     case TYPE_DATETIME:
-        return SQL_FORMAT(arena,
-                          "(toString(toDate32OrZero(left(?, 10))) != left(?, 10)"
-                          " OR abs(dateDiff('day', toDate32OrZero(left(?, 10)), toDate32(?))) > 1)",
-                          cell, cell, cell, value);
+        return is_time_distorted(arena, cell, value, shown);
+    case TYPE_OTHER:
+        return facts.holds_numbers || facts.holds_times || facts.element == TYPE_DATE
+                   ? numbers_differ(arena, cell, shown)
+                   : NULL;
     case TYPE_DECIMAL:
         return SQL_FORMAT(arena, "toDecimal256(?, 30) != toDecimal256OrNull(?, 30)", value, cell);
     default:

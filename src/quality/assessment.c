@@ -48,6 +48,13 @@ static const Relation *find_input(const Assessor *assessor, const RootAssessment
     return driving ? published_input(assessor->inventory->catalog, driving) : NULL;
 }
 
+/* Its input has no rows to hold it against, or has several positions. */
+static bool has_no_position(const Model *model)
+{
+    const Model *parent = model && model->driving ? model->driving->model : NULL;
+    return model && (model->seed || model->mixes_streams || (parent && parent->stores_nothing));
+}
+
 static const char *const *roles_of(const Manifest *manifest, const Relation *input)
 {
     for (size_t i = 0; input && i < manifest->sources.count; i++) {
@@ -84,10 +91,10 @@ static GradeFinding judge_without_lag(Arena *arena, const RootAssessment *root)
     const Relation *staged = root->catch_up.staged;
     const Relation *view = physical_writer(staged);
     bool is_pulled = view && view->is_refreshable;
-    if (root->model && (root->model->seed || root->model->mixes_streams))
+    if (has_no_position(root->model))
         return (GradeFinding){GRADE_READY, .reason = root->model->seed
                                                          ? "it has the rows of its file"
-                                                         : "its streams are flowing into it"};
+                                                         : "its input is flowing into it"};
     if (is_pulled || sums_rows(arena, staged) || (root->model && root->model->is_aggregate))
         return (GradeFinding){
             GRADE_READY, .reason = is_pulled ? "it is pulled on a schedule"
@@ -226,10 +233,11 @@ static RootAssessment assess_root(Assessor *assessor, const Member *member)
                           .maximum_lag_seconds = assessor->assessment->maximum_lag_seconds};
     catch_up->input = catch_up->staged ? find_input(assessor, &root) : NULL;
     catch_up->input_roles = roles_of(assessor->manifest, catch_up->input);
-    root.input_rows = measure_count(measuring, catch_up->input);
+    root.input_rows =
+        relation_is(catch_up->input, "Null") ? -1 : measure_count(measuring, catch_up->input);
     root.published_rows = measure_count(measuring, catch_up->published);
     root.staged_rows = measure_count(measuring, catch_up->staged);
-    if (root.staged_rows > 0 && !(root.model && (root.model->mixes_streams || root.model->seed)))
+    if (root.staged_rows > 0 && !has_no_position(root.model))
         catch_up_measure(measuring, catch_up);
     root.finding = judge(assessor, &root);
     if (root.finding.grade == GRADE_READY &&
@@ -237,6 +245,27 @@ static RootAssessment assess_root(Assessor *assessor, const Member *member)
         root.finding = (GradeFinding){GRADE_CAUTION, "history_lost",
                                       "it may lack history that the published table has"};
     return root;
+}
+
+typedef enum { ABOVE_NOTHING, ABOVE_HELPERS, ABOVE_TABLE } StagedAbove;
+
+/* Helpers are Null steps, seeds, dictionaries and views, whose state says nothing of a stream. */
+static StagedAbove staged_above(const Assessor *assessor, const Model *model)
+{
+    const Deployment *deployment = assessor->assessment->deployment;
+    StagedAbove found = ABOVE_NOTHING;
+    for (size_t i = 0; model && i < model->inputs.count; i++) {
+        const Model *input = model->inputs.items[i].model;
+        EACH(j, deployment->members) {
+            if (!input || !text_equal(deployment->members.items[j].model, input->name))
+                continue;
+            if ((input->kind->is_streamed && !input->stores_nothing) ||
+                staged_above(assessor, input) == ABOVE_TABLE)
+                return ABOVE_TABLE;
+            found = ABOVE_HELPERS;
+        }
+    }
+    return found;
 }
 
 static const char *staged_relation(const Model *model, void *by_index)
@@ -315,7 +344,9 @@ Assessment *assess_deployment(Client *client, RunLog *run_log, const Manifest *m
         compare_sums(&assessor, &deployment->members.items[i]);
     EACH(i, deployment->members) {
         const Member *member = &deployment->members.items[i];
-        if (member->is_root && !member->is_view) {
+        if (!member->is_view &&
+            (member->is_root ||
+             staged_above(&assessor, model_of(&assessor, member)) == ABOVE_HELPERS)) {
             RootAssessment root = assess_root(&assessor, member);
             PUSH(arena, assessment->roots, root);
         }

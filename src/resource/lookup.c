@@ -43,16 +43,33 @@ static Sql rows_sql(Arena *arena, const Lookup *lookup, const Model *dictionary,
                       values.count ? sql_join(arena, &values, LITERAL(", ")) : LITERAL("0"), table);
 }
 
+/* Taking a key of several parts apart shows whether it has them. */
+static Sql asked_key(Arena *arena, const Model *dictionary)
+{
+    SqlList parts = {0};
+    EACH(i, dictionary->primary_key)
+        PUSH(arena, parts, SQL_FORMAT(arena, "tupleElement(__stb_call.1, ?)", NUMBER(i + 1)));
+    return parts.count > 1
+               ? SQL_FORMAT(arena, "toString((?))", sql_join(arena, &parts, LITERAL(", ")))
+               : LITERAL("toString(__stb_call.1)");
+}
+
+/* Of rows with one key, the layout FLAT keeps the last and the others the first. A NULL key gives
+ * NULL, as a NULL subscript does. */
 Sql lookup_opening(Arena *arena, const Lookup *lookup, const Model *dictionary, Sql table)
 {
-    Sql search = SQL_FORMAT(arena, "(__stb_row -> __stb_row.1 = toString(__stb_call.1), ?)",
+    Sql key = asked_key(arena, dictionary);
+    Sql search = SQL_FORMAT(arena, "(__stb_row -> __stb_row.1 = ?, ?)", key,
                             rows_sql(arena, lookup, dictionary, table));
-    Sql has = SQL_FORMAT(arena, "arrayExists?", search),
-        found = SQL_FORMAT(arena, "arrayLast?.2", search);
+    Sql has = SQL_FORMAT(arena, "arrayExists?", search);
+    Sql found = SQL_FORMAT(arena, "??.2",
+                           text_starts_with(dictionary->layout, "FLAT") ? LITERAL("arrayLast")
+                                                                        : LITERAL("arrayFirst"),
+                           search);
     Sql value = lookup->kind == LOOKUP_HAS ? has : found;
     if (lookup->kind == LOOKUP_OR_NULL)
         value = SQL_FORMAT(arena, "if(?, ?, NULL)", has, found);
     if (lookup->kind == LOOKUP_OR_DEFAULT)
         value = SQL_FORMAT(arena, "if(?, ?, CAST(__stb_call.2, toTypeName(?)))", has, found, found);
-    return SQL_FORMAT(arena, "arrayMap(__stb_call -> ?, [tuple(", value);
+    return SQL_FORMAT(arena, "arrayMap(__stb_call -> [?][? = ?], [tuple(", value, key, key);
 }

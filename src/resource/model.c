@@ -67,6 +67,28 @@ bool object_has_secret(const Object *object)
            (object->type != OBJECT_TABLE && model_reads_pulled_source(object->model));
 }
 
+static void add_refreshed_inputs(Arena *arena, const Model *model, Map *seen, Models *found)
+{
+    EACH(i, model->inputs) {
+        const Model *input = model->inputs.items[i].model;
+        if (!input || map_get(seen, input->name))
+            continue;
+        map_put(seen, input->name, input);
+        if (model_is_pulled(input))
+            PUSH(arena, *found, input);
+        else if (!input->kind->is_streamed && !input->kind->is_loaded)
+            add_refreshed_inputs(arena, input, seen, found);
+    }
+}
+
+Models model_refreshed_inputs(Arena *arena, const Model *model)
+{
+    Models found = {0};
+    if (model_is_scheduled(model))
+        add_refreshed_inputs(arena, model, &(Map){.arena = arena}, &found);
+    return found;
+}
+
 Models model_streams(Arena *arena, const Model *model)
 {
     const Model *owner = model->into ? model->into : model;

@@ -136,6 +136,9 @@ const char *model_ordinary_name(const Model *model);
 /* "EVERY 15 MINUTE APPEND" if its view pulls its rows on a schedule, else NULL. */
 Sql model_refresh(Arena *arena, const Model *model);
 
+/* What a refreshable model waits for: the pulled models that it reads, itself or through views. */
+Models model_refreshed_inputs(Arena *arena, const Model *model);
+
 /* Whether a refreshable view fills it: its driving input is PostgreSQL, or a schedule. */
 bool model_is_pulled(const Model *model);
 

@@ -37,28 +37,13 @@ Sql render_view_query(const Render *render, const Model *model, bool is_of_bad_r
     return sql_built(&out);
 }
 
-/* The views of the refreshable models that it reads, itself or through plain views. */
-static void add_refreshed_inputs(const Render *render, const Model *model, Map *seen,
-                                 SqlList *views)
-{
-    EACH(i, model->inputs) {
-        const Model *input = model->inputs.items[i].model;
-        if (!input || map_get(seen, input->name))
-            continue;
-        map_put(seen, input->name, input);
-        if (model_is_pulled(input))
-            PUSH(render->arena, *views, render_name(render, input->view));
-        else if (!input->kind->is_streamed && !input->kind->is_loaded)
-            add_refreshed_inputs(render, input, seen, views);
-    }
-}
-
 static Sql schedule_sql(const Render *render, const Model *model)
 {
     Arena *arena = render->arena;
     SqlList earlier = {0};
-    if (model_is_scheduled(model))
-        add_refreshed_inputs(render, model, &(Map){.arena = arena}, &earlier);
+    Models inputs = model_refreshed_inputs(arena, model);
+    EACH(i, inputs)
+        PUSH(arena, earlier, render_name(render, inputs.items[i]->view));
     if (earlier.count == 0)
         return model_refresh(arena, model);
     return SQL_FORMAT(arena, "EVERY ? DEPENDS ON ??", sql_parsed(model->source->schedule.interval),

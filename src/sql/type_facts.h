@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "sql/tree.h"
 
 typedef enum {
     TYPE_OTHER, /* also one that does not parse */
@@ -36,3 +37,6 @@ bool sql_type_is(Arena *arena, const char *type, TypeFamily family);
 
 /* The same for an integer, a float or a decimal. */
 bool sql_type_is_number(Arena *arena, const char *type);
+
+/* The tree of `type` without Nullable and LowCardinality around it. It must parse. */
+const SqlNode *sql_type_unwrapped(Arena *arena, const char *type);

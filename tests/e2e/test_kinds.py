@@ -75,7 +75,25 @@ def refresh(site, name):
             "cast it to UInt8",
         ),
         (bare('refresh ¦"often", order_by [book]'), "DISCOVERY-010", "20 MINUTE"),
-        (model("¦append true"), "DISCOVERY-008", "cannot have 'append'"),
+        (model("¦append true"), "DISCOVERY-011", "needs 'refresh'"),
+        (
+            lookup("""¦dictGetString(__ref("other"), 'days', kafka_key)"""),
+            "COMPILE-024",
+            "is UInt8",
+        ),
+        (
+            bare(
+                "kind dictionary, primary_key [b]",
+                QUERY.replace("SELECT", "SELECT ¦'xy'::FixedString(2) AS b,"),
+            ),
+            "COMPILE-023",
+            "cast it to String",
+        ),
+        (
+            model("""columns (d (type UInt8, alias "dictHas(¦__ref('other'), book)"))"""),
+            "COMPILE-020",
+            "in the query",
+        ),
         (
             model('refresh "1 HOUR"', path=OTHER)
             | model(query='SELECT 1::UInt8 AS a FROM ¦__ref("other")'),
@@ -261,6 +279,7 @@ def test_a_test_looks_keys_up_as_the_real_dictionary_does(site):
         "dictGet({one}, ('name', 'n'), a)",
         "dictGetOrDefault({two}, 'name', (a, 'y'), 'none')",
         "dictGetOrNull({one}, 'n', a)",
+        "dictGet({one}, 'name', nullIf(a, 1))",
         "dictHas({two}, (a, dictGet({one}, 'b', a)))",
     ]
     names = {"one": '__ref("one")', "two": '__ref("two")'}
@@ -285,6 +304,29 @@ def test_a_test_looks_keys_up_as_the_real_dictionary_does(site):
     assert site.json("test")["passed_count"] == 1
     site.edit("tests/same.sql", "'y', 'two'", "'y', 'deux'")
     assert site.json("test", code=1)["passed_count"] == 0
+
+
+def test_a_model_waits_for_no_refresh_that_has_ended(site):
+    site.adopted_project()
+    hourly = 'refresh "1 HOUR", order_by [id]'
+    site.model("best", 'SELECT id::UInt64 AS id FROM __ref("events")', hourly)
+    site.model("log", 'SELECT id::UInt64 AS id FROM __ref("best")', f"{hourly}, append true")
+    site.build()
+    site.edit("pipelines/pl__main/best.sql", 'refresh "1 HOUR", ', "")
+    assert "earlier refreshes" in site.warnings("--changed")["history_expired"]
+    site.build("--changed")
+    assert "DEPENDS" not in site.db.run("SHOW CREATE mv__log")
+
+
+def test_a_deployment_is_judged_below_its_null_step_and_for_a_new_schedule(virtual):
+    virtual.adopted_project()
+    virtual.edit("pipelines/pl__main/events.sql", "order_by [id]", 'engine "Null"')
+    virtual.release()
+    virtual.edit("pipelines/pl__main/events.sql", '("feed")', '("feed") WHERE id > 99')
+    audit = virtual.json("deployment", "audit", virtual.stage(), code=None)
+    assert audit["assessment"] == "not_ready"
+    virtual.edit("pipelines/pl__other/sibling.sql", "order_by", 'refresh "1 DAY", order_by')
+    assert "sibling" in virtual.staged_models()
 
 
 def test_every_kind_is_staged_promoted_rolled_back_and_cleaned_up(virtual):

@@ -100,6 +100,12 @@ def test_check_points_at_each_value_that_its_type_would_distort(project):
         "DateTime('UTC')": ("2024-02-01T10:00:00", "01/02/2024 10:00"),
         "Enum8('a' = 1)": ("a", "b"),
         "Array(UInt8)": ("[1, 2]", "[1"),
+        "Array(Int8)": ("[-1, 0, 10]", "[1, 300]"),
+        "Array(Float64)": ("[1.50, 10.0]", "[x]"),
+        "Array(Date)": ("['2024-02-29']", "['2024-02-30']"),
+        "DateTime64(3)": ("2024-12-31 10:00:00.50", "2024-12-31 10:00:00.1234"),
+        "DateTime64(1)": ("2024-12-31T10:00:00.5+02:00", "2024-12-31T10:00:00.55Z"),
+        "Nullable(DateTime('Europe/Berlin'))": ("2024-03-31", "2024-03-31 02:30:00"),
     }
     rows = [[good for good, _ in cells.values()] for _ in range(len(cells) + 3)]
     for column, (_, bad) in enumerate(cells.values()):

@@ -74,6 +74,19 @@ def test_what_alter_cannot_do_right_is_rebuilt(site):
     assert actions(site)["events"] == "rebuild"
 
 
+def test_no_alteration_leaves_an_index_stale_or_stops_the_writers(site):
+    site.adopted_project()
+    details = 'indexes (i "m TYPE minmax"), columns (m (type Int64, alias "v + 1"))'
+    site.edit(EVENTS, "order_by [id]", f"order_by [id], {details}")
+    site.build()
+    site.edit(EVENTS, "v + 1", "v + 50")
+    site.build("--changed")
+    assert site.db.count("tbl__events WHERE m = 57") == 1
+    site.edit(EVENTS, "columns (", 'columns (z (type UInt8, materialized "intDiv(1, v - 3)"), ')
+    assert "Division by zero" in site.refused("--changed")
+    site.add_rides(3, 1)
+
+
 def test_the_keys_that_a_plan_suggests_take_over_changes_made_by_hand(site):
     site.adopted_project()
     site.build()

@@ -16,11 +16,15 @@ static AnalyzerError try_part(const AnalyzerCheck *check, SeedPart part)
 static const char *advice_for(Arena *arena, const char *type, bool is_empty)
 {
     TypeFamily family = sql_type_facts(arena, type).family;
+    if (is_empty && text_starts_with(type, "Array"))
+        return "write an empty array as []";
     if (is_empty)
         return text_format(arena, "fill it in, or make the column Nullable(%s)", type);
     if (family == TYPE_DATE || family == TYPE_DATETIME)
-        return text_format(arena, "write it as 2024-12-31%s, within the years that the type covers",
-                           family == TYPE_DATE ? "" : " 23:59:00");
+        return text_format(arena,
+                           "write it as 2024-12-31%s, within the years%s that the type covers",
+                           family == TYPE_DATE ? "" : " 23:59:00",
+                           family == TYPE_DATE ? "" : " and the precision");
     if (family == TYPE_INTEGER || family == TYPE_FLOAT || family == TYPE_DECIMAL)
         return "write a number with a point for its fraction and nothing between its thousands, "
                "and choose a type that holds all its digits";
@@ -47,9 +51,14 @@ static void report_cell(const AnalyzerCheck *check, SeedPart part, const Analyze
 static bool check_column(const AnalyzerCheck *check, size_t column)
 {
     SeedPart part = {column, column + 1, .end_row = check->model->seed->rows.count};
-    SeedPart without_rows = {column, .end_column = column + 1};
-    if (!try_part(check, part).code || try_part(check, without_rows).code)
+    if (!try_part(check, part).code)
         return false;
+    AnalyzerError of_type = try_part(check, (SeedPart){column, .end_column = column + 1});
+    if (of_type.code) {
+        check_report(check, CODE_BAD_SEED, check->model->seed->columns.items[column].type_span,
+                     &of_type);
+        return true;
+    }
     while (part.end_row - part.first_row > 1) {
         SeedPart half = part;
         half.end_row = part.first_row + (part.end_row - part.first_row) / 2;

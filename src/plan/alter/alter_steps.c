@@ -4,6 +4,7 @@
 #include "catalog/claims.h"
 #include "catalog/live_table.h"
 #include "plan/alter/no_replay.h"
+#include "plan/alter/trial.h"
 #include "plan/steps/common.h"
 #include "plan/steps/consumer.h"
 #include "plan/steps/model_records.h"
@@ -107,6 +108,8 @@ static PlanEntries altered_where(const Plan *plan, bool has_new_query)
 void add_storage_alterations(Plan *plan)
 {
     PlanEntries entries = altered_where(plan, false);
+    EACH(i, entries)
+        add_expression_trial(plan, entries.items[i]);
     EACH(i, entries)
         add_storage_edits(plan, entries.items[i]);
     add_fingerprints(plan, &entries);
@@ -230,6 +233,7 @@ void add_query_alterations(Plan *plan)
     }
     EACH(i, entries) {
         add_new_columns(plan, entries.items[i]);
+        add_expression_trial(plan, entries.items[i]);
         add_storage_edits(plan, entries.items[i]);
     }
     const Condition **stopped = NEW_ARRAY(plan->arena, const Condition *, paused.count);

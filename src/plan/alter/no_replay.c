@@ -52,7 +52,7 @@ static const char *obstacle_in_table(Arena *arena, const Change *change)
                 table_diff_lines(arena, &(TableDiff){(TableDifference *)edit, 1, 1}).items[0]);
     }
     if (change_column_in_use(change))
-        return text_format(arena, "a live view reads its column '%s'",
+        return text_format(arena, "a live view or a part of its table reads its column '%s'",
                            change_column_in_use(change));
     const char *expiring = new_column_in_ttl(arena, model, table);
     if (expiring)

@@ -8,8 +8,27 @@
 #include "plan/changes/flaws.h"
 #include "plan/changes/inherited_record.h"
 
+/* ClickHouse would wait for it for ever. */
+static const char *awaited_in_vain(Arena *arena, const Catalog *catalog, const Model *model)
+{
+    const Relation *view = catalog_relation(catalog, model->view);
+    Models earlier = model_refreshed_inputs(arena, model);
+    for (size_t i = 0; view && model_is_scheduled(model) && i < view->awaited.count; i++) {
+        bool is_refreshed = false;
+        EACH(j, earlier)
+            is_refreshed |= text_equal(earlier.items[j]->view, view->awaited.items[i]);
+        if (!is_refreshed)
+            return view->awaited.items[i];
+    }
+    return NULL;
+}
+
 static const char *fault_in_place(Arena *arena, const Catalog *catalog, const Model *model)
 {
+    const char *awaited = awaited_in_vain(arena, catalog, model);
+    if (awaited)
+        return text_format(arena, "it waits for '%s', which no longer refreshes before it",
+                           awaited);
     if (!model->dead_letter_view)
         return dead_letters_view_of(arena, catalog, model, NULL)
                    ? "it still has a view of dead letters"
@@ -90,8 +109,9 @@ static const char *published_fault(Arena *arena, const Catalog *catalog, const M
     if (model->kind->is_looked_up && record &&
         !text_equal(record->fingerprint, relation_fingerprint(arena, model)))
         return "its key, layout or lifetime changed";
-    if (reader->is_refreshable && record &&
-        !text_equal(record->fingerprint, view_fingerprint(arena, model)))
+    if (reader->is_refreshable != model_is_pulled(model) ||
+        (reader->is_refreshable && record &&
+         !text_equal(record->fingerprint, view_fingerprint(arena, model))))
         return "its refresh schedule changed";
     return NULL;
 }

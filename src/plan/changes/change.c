@@ -159,6 +159,29 @@ bool change_is_edit(const Change *change)
     return change->status == QUERY_CHANGED || change_is_of_table(change);
 }
 
+static bool mentions(Arena *arena, SqlNode *(*parse)(Diags *, Span), const char *sql,
+                     const char *name)
+{
+    return sql && sql_mentions(sql_try_parse(arena, parse, sql), name);
+}
+
+static bool table_builds_on(Arena *arena, const Model *model, const char *name)
+{
+    bool is_used = mentions(arena, sql_parse_ttl, model->ttl, name);
+    EACH(i, model->table_columns) {
+        const Column *column = &model->table_columns.items[i];
+        is_used |= mentions(arena, sql_parse_expression, column->default_sql, name) ||
+                   mentions(arena, sql_parse_expression, column->ttl, name);
+    }
+    EACH(i, model->elements) {
+        const TableElement *element = &model->elements.items[i];
+        is_used |=
+            mentions(arena, element->part == PART_INDEX ? sql_parse_index : sql_parse_statement,
+                     element->definition, name);
+    }
+    return is_used;
+}
+
 const char *change_column_in_use(const Change *change)
 {
     const Relations *readers = &change->baseline.relation->readers;
@@ -166,10 +189,12 @@ const char *change_column_in_use(const Change *change)
     const char *found = NULL;
     EACH(i, change->edits) {
         const TableDifference *edit = &change->edits.items[i];
-        for (size_t j = 0; table_difference_is_of_derived(edit) && j < readers->count; j++) {
-            const char *query = readers->items[j]->query;
-            if (query &&
-                sql_mentions(sql_try_parse(&scratch, sql_parse_statement, query), edit->name))
+        if (!table_difference_is_of_derived(edit))
+            continue;
+        if (edit->before && edit->after && table_builds_on(&scratch, change->model, edit->name))
+            found = edit->name;
+        EACH(j, *readers) {
+            if (mentions(&scratch, sql_parse_statement, readers->items[j]->query, edit->name))
                 found = edit->name;
         }
     }

@@ -29,8 +29,8 @@ Change change_of(Arena *arena, const Model *model, Baseline baseline);
 bool change_is_of_table(const Change *change);
 bool change_is_edit(const Change *change);
 
-/* A derived column that is edited, and that a live view below the table reads; else NULL. That view
- * would get other values, or fail. */
+/* A derived column that is edited, and that a live view below the table reads or another part of
+ * the table is made from; else NULL. Those would get other values, keep stale ones, or fail. */
 const char *change_column_in_use(const Change *change);
 
 /* Whether the query is as it was, and ALTER can apply all that has changed, if anything has. */

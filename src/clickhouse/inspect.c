@@ -359,8 +359,8 @@ static bool is_granted(Inspection *inspection, Sql privileges, Sql tables)
 
 #define WORK_GRANTS "ALTER DELETE, TRUNCATE"
 #define STORAGE_GRANTS                                                                             \
-    "ALTER TTL, ALTER MATERIALIZE TTL, ALTER SETTINGS, ALTER MODIFY COMMENT, ALTER COLUMN, ALTER " \
-    "INDEX, ALTER PROJECTION"
+    "ALTER TTL, ALTER MATERIALIZE TTL, ALTER SETTINGS, ALTER MODIFY COMMENT, "                     \
+    "ALTER COLUMN, ALTER INDEX, ALTER PROJECTION"
 #define VIEW_GRANTS "ALTER VIEW MODIFY QUERY"
 
 /* What decides how a live table can be changed. */

@@ -10,6 +10,7 @@ from rig.project import REPOSITORY, Project
 from rig.proxy import Step
 from rig.writers import Writers, busy
 from test_kafka import joining_project
+from test_kinds import weights
 from test_shards_upkeep import address, expect_models_to_match_rides, rides_project
 
 pytestmark = pytest.mark.xdist_group("grants")
@@ -22,9 +23,8 @@ def documented_grants():
 
 
 def users():
-    reader, auditor, publisher, builder, kafka, postgres, cluster, shards, pages = (
-        documented_grants()
-    )
+    reader, auditor, publisher, builder, kafka, postgres, *rest = documented_grants()
+    refreshes, dictionaries, _elsewhere, cluster, shards, pages = rest
     builder = reader + auditor + publisher + builder
     return {
         "reader": reader,
@@ -36,6 +36,7 @@ def users():
         "detacher": [*builder, *kafka, "REVOKE CREATE TABLE ON analytics.kafka__feed"],
         "viewer": reader + pages,
         "postgres_builder": builder + postgres,
+        "lookup_builder": builder + refreshes + dictionaries,
         "shard_reader": reader + cluster,
         "shard_builder": builder + cluster + shards,
         "wrecker": [*builder, "REVOKE INSERT, CREATE TABLE ON analytics.*"],
@@ -205,6 +206,21 @@ def test_a_postgres_source_needs_its_own_grants(site, monkeypatch, request):
     assert re.search(r"allow it with: GRANT .*postgres.* TO builder\n", said, re.I)
     run_cleanly(site, "postgres_builder", "build", "--auto-approve")
     assert site.db.count("tbl__drivers") == 5
+
+
+def test_dictionaries_and_refreshes_need_their_own_grants(site):
+    site.adopted_project()
+    weights(site, 1)
+    site.model(
+        "sum", 'SELECT sum(w)::Int64 AS w FROM __ref("weighed")', 'refresh "1 DAY", order_by [w]'
+    )
+    assert "DICTIONARY" in site.run("build", "--auto-approve", *as_user("builder"), code=1).stderr
+    build = ("lookup_builder", "build", "--auto-approve", "--changed")
+    run_cleanly(site, *build)
+    weights(site, 2)
+    site.edit("pipelines/pl__other/sibling.sql", "[id]", '[id], indexes (i "v TYPE minmax")')
+    assert "altered 1 table" in run_cleanly(site, *build)
+    assert site.db.value("SELECT w FROM tbl__sum") == 40
 
 
 def test_a_user_who_could_drop_but_not_rebuild_is_stopped_first(site):

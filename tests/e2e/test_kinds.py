@@ -362,6 +362,7 @@ def test_every_kind_is_staged_promoted_rolled_back_and_cleaned_up(virtual):
     ]
 
 
+@pytest.mark.slow
 def test_tables_of_another_database_feed_and_serve_as_lookups(site, request):
     other = type(site.db)(site.db.server, f"{site.db.name}_other")
     other.create()

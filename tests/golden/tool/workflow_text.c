@@ -35,8 +35,8 @@ static const char *kind_name(const Step *step)
         [STEP_TEST] = "test",           [STEP_ASSERTION] = "assertion", [STEP_QUERY] = "query",
         [STEP_PAUSE] = "pause",         [STEP_RESUME] = "resume",       [STEP_DRAIN] = "drain",
         [STEP_CAPTURE] = "capture",     [STEP_PULL] = "pull",           [STEP_AUDIT] = "audit"};
-    static const char *const fills[] = {"replay",   "copy",  "quarantine",
-                                        "catch-up", "count", "link"};
+    static const char *const fills[] = {"replay", "copy", "quarantine", "catch-up",
+                                        "count",  "link", "load"};
     static const char *const tasks[] = {"rewind", "await_backlog", "read_uncommitted",
                                         "read_redeliveries"};
     const FillStep *fill = step_as(step, STEP_FILL);
@@ -79,8 +79,9 @@ static void put_outcomes(Listing out, const Step *step)
 
 static void put_grants(Listing out, const Grants *grants)
 {
-    static const char *const names[] = {"select",     "insert",    "create table", "create view",
-                                        "drop table", "drop view", "sync"};
+    static const char *const names[] = {
+        "select",    "insert", "create table",      "create view",    "drop table",
+        "drop view", "sync",   "create dictionary", "drop dictionary"};
     Strings needed = {0};
     for (size_t i = 0; i < COUNT(names); i++) {
         if (grants->privileges & 1U << i)

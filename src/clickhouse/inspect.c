@@ -309,7 +309,8 @@ static bool read_mutations(Inspection *inspection)
     return is_reachable(inspection);
 }
 
-/* A user who may not read that table sees no refresh fail. */
+/* A user who may not read that table sees no refresh fail. The exception comes first, since one at
+ * the end of an older server's answer would pass for the query's own. */
 static bool read_refreshes(Inspection *inspection)
 {
     Catalog *catalog = inspection->catalog;
@@ -321,15 +322,15 @@ static bool read_refreshes(Inspection *inspection)
     Rows rows;
     ask(inspection,
         SQL_FORMAT(inspection->arena,
-                   "SELECT view, exception FROM system.view_refreshes WHERE database = ? AND "
+                   "SELECT exception, view FROM system.view_refreshes WHERE database = ? AND "
                    "exception != ''",
                    TEXT(catalog->database)),
         2, &rows);
     EACH(i, rows) {
-        Relation *view = map_get(&catalog->relations, rows.items[i].items[0]);
+        Relation *view = map_get(&catalog->relations, rows.items[i].items[1]);
         if (view)
             view->refresh_error =
-                client_reason(inspection->client, inspection->arena, rows.items[i].items[1]);
+                client_reason(inspection->client, inspection->arena, rows.items[i].items[0]);
     }
     return is_reachable(inspection);
 }

@@ -191,14 +191,17 @@ const Seed *seed_read(Diags *diags, const Document *file, const Value *schema)
     return diags->errors == errors ? seed : NULL;
 }
 
-Span seed_cell(const Seed *seed, size_t row, size_t column)
+Spans seed_cells(Arena *arena, const Seed *seed, size_t row)
 {
     const char enders[] = {'\n', seed->delimiter, '\0'};
     Span whole = seed->rows.items[row];
-    Cell cell = scan_cell(whole.document, whole.start, enders);
-    while (column-- > 0)
-        cell = scan_cell(whole.document, cell.next + 1, enders);
-    return cell.span;
+    Spans cells = {0};
+    for (uint32_t at = whole.start; cells.count < seed->columns.count;) {
+        Cell cell = scan_cell(whole.document, at, enders);
+        PUSH(arena, cells, cell.span);
+        at = cell.next + 1;
+    }
+    return cells;
 }
 
 SeedPart seed_whole(const Seed *seed)

@@ -23,7 +23,8 @@ typedef struct {
 /* `schema` is the checked map of that name, or NULL. Reports and returns NULL after a mistake. */
 const Seed *seed_read(Diags *diags, const Document *file, const Value *schema);
 
-Span seed_cell(const Seed *seed, size_t row, size_t column);
+/* Each with its quotes, and without the spaces around it. */
+Spans seed_cells(Arena *arena, const Seed *seed, size_t row);
 
 /* A part of a seed: the columns and the rows from each first up to, not including, each end. */
 typedef struct {

@@ -5,10 +5,7 @@
 #include "sql/quote.h"
 #include "sql/type_facts.h"
 
-#define READER_SETTINGS                                                                            \
-    "format_csv_allow_single_quotes = 0, format_csv_null_representation = '',\n"                   \
-    "  input_format_csv_detect_header = 0, input_format_csv_allow_whitespace_or_tab_as_delimiter " \
-    "= ?"
+#include <string.h>
 
 static Sql cell_name(Arena *arena, size_t column)
 {
@@ -98,15 +95,19 @@ static void put_outputs(Splice *splice, const Seed *seed, SeedPart part)
     }
 }
 
-/* Between tabs, ClickHouse would keep the spaces around a cell. */
+/* As plain CSV, since ClickHouse 25.8 reads with no settings but those of the outermost query. */
 static void put_row(Buf *rows, const Seed *seed, size_t row)
 {
-    size_t pieces = seed->delimiter == '\t' ? seed->columns.count : 1;
-    for (size_t i = 0; i < pieces; i++) {
-        Span piece = seed->delimiter == '\t' ? seed_cell(seed, row, i) : seed->rows.items[row];
-        buf_bytes(rows, piece.document->text + piece.start, piece.end - piece.start);
-        buf_byte(rows, i + 1 < pieces ? '\t' : '\n');
+    Arena scratch = {0};
+    Spans cells = seed_cells(&scratch, seed, row);
+    EACH(i, cells) {
+        const char *text = span_text(&scratch, cells.items[i]);
+        if (*text != '"' && strpbrk(text, ",\"'\\\r"))
+            text = text_format(&scratch, "\"%s\"", text_replace(&scratch, text, "\"", "\"\""));
+        buf_add(rows, text);
+        buf_byte(rows, i + 1 < cells.count ? ',' : '\n');
     }
+    arena_free(&scratch);
 }
 
 /* The function `format` refuses a text without rows. */
@@ -121,11 +122,10 @@ static Sql cells_query(Arena *arena, const Seed *seed, SeedPart part)
     Buf rows = {.arena = arena};
     for (size_t i = part.first_row; i < part.end_row; i++)
         put_row(&rows, seed, i);
-    const char delimiter[] = {seed->delimiter, '\0'};
-    return SQL_FORMAT(
-        arena,
-        "SELECT * FROM format(CSV, ?, \n?)\nSETTINGS format_csv_delimiter = ?, " READER_SETTINGS,
-        columns, TEXT(buf_text(&rows)), TEXT(delimiter), NUMBER(seed->delimiter == '\t'));
+    return SQL_FORMAT(arena,
+                      "SELECT * FROM format(CSV, ?, \n?)\n"
+                      "SETTINGS format_csv_delimiter = ',', input_format_csv_detect_header = 0",
+                      columns, TEXT(buf_text(&rows)));
 }
 
 Span seed_query(Arena *arena, const Seed *seed, SeedPart part)

@@ -101,8 +101,7 @@ Sql table_alter_command(Arena *arena, const TableDifference *difference)
         return SQL_FORMAT(arena, "MODIFY COLUMN ? ?", name,
                           value ? value : LITERAL("REMOVE CODEC"));
     case PART_COLUMN_TTL:
-        return value ? SQL_FORMAT(arena, "MODIFY COLUMN ? TTL ?", name, value)
-                     : SQL_FORMAT(arena, "MODIFY COLUMN ? REMOVE TTL", name);
+        return SQL_FORMAT(arena, "MODIFY COLUMN ? REMOVE TTL", name);
     case PART_COLUMN_COMMENT:
         return SQL_FORMAT(arena, "COMMENT COLUMN ? ?", name, value ? value : LITERAL("''"));
     default:

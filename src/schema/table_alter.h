@@ -11,8 +11,8 @@ const TableDifference *table_diff_first_unalterable(const TableDiff *diff);
 /* Whether a table with the new definition can take the old one's parts as they are. */
 bool table_difference_keeps_parts(const TableDifference *difference);
 
-/* What follows ALTER TABLE and its name, for one that is alterable, and neither PART_COMMENT nor of
- * a derived column. */
+/* What follows ALTER TABLE and its name, for one that is alterable, and not PART_COMMENT, a derived
+ * column or a column's new TTL. */
 Sql table_alter_command(Arena *arena, const TableDifference *difference);
 
 /* For differences in derived columns: the commands that add or change some, and those that drop the

@@ -20,7 +20,7 @@ def version_of(server):
 
 
 def start(server):
-    server.port, server.username, server.password = reserve_port(), "stb", "unused"
+    server.port, server.username, server.password = reserve_port(), "default", ""
     arguments = [server.project.root / "data", str(server.port), HERE / "server.xml"]
     server.process = subprocess.Popen(
         [os.environ["STB_OLDEST_PYTHON"], HERE / "serve.py", *arguments],

@@ -35,7 +35,7 @@ static void report_cell(const AnalyzerCheck *check, SeedPart part, const Analyze
 {
     const Seed *seed = check->model->seed;
     const SeedColumn *column = &seed->columns.items[part.first_column];
-    Span cell = seed_cell(seed, part.first_row, part.first_column);
+    Span cell = seed_cells(check->arena, seed, part.first_row).items[part.first_column];
     bool is_empty = cell.start == cell.end;
     Diag *diag = diag_error(check->analysis->diags, CODE_BAD_SEED, cell,
                             "%s of column '%s' is not a value of the type %s",

@@ -37,6 +37,18 @@ static void add_new_comment(Plan *plan, const PlanEntry *entry)
     add_alter(plan, name, SQL_FORMAT(plan->arena, "MODIFY COMMENT ?", TEXT(comment)), false);
 }
 
+/* ClickHouse 25.8 takes a column's TTL only after its type. */
+static Sql command_for(Arena *arena, const PlanEntry *entry, const TableDifference *gap)
+{
+    if (gap->part != PART_COLUMN_TTL || !gap->after)
+        return table_alter_command(arena, gap);
+    const Column *live = relation_column(entry->live, gap->name);
+    Column column = live ? *live : *columns_find(&entry->model->table_columns, gap->name);
+    column.codec = column.comment = NULL;
+    column.ttl = gap->after;
+    return SQL_FORMAT(arena, "MODIFY COLUMN ?", column_sql(arena, &column));
+}
+
 /* `gaps` are from the live table, which a run that failed or a person may have altered already. */
 static void add_round(Plan *plan, const PlanEntry *entry, const TableDiff *gaps, int round)
 {
@@ -51,7 +63,7 @@ static void add_round(Plan *plan, const PlanEntry *entry, const TableDiff *gaps,
         if (edit->part == PART_COMMENT)
             add_new_comment(plan, entry);
         else if (gap)
-            add_alter(plan, entry->live->name, table_alter_command(plan->arena, gap),
+            add_alter(plan, entry->live->name, command_for(plan->arena, entry, gap),
                       gap->part != PART_SETTING && gap->part != PART_COLUMN_COMMENT);
     }
 }

@@ -5,6 +5,7 @@
 #include "plan/codes.h"
 #include "sql/canonical.h"
 #include "sql/parser.h"
+#include "sql/type_facts.h"
 
 static bool loses_values(Arena *arena, const SqlNode *declared, const SqlNode *exact);
 
@@ -39,8 +40,8 @@ static bool loses_values(Arena *arena, const SqlNode *declared, const SqlNode *e
 {
     if (field_type_is_nullable(exact) && !field_type_is_nullable(declared))
         return true;
-    declared = field_type_unwrapped(declared);
-    exact = field_type_unwrapped(exact);
+    declared = sql_type_plain(declared);
+    exact = sql_type_plain(exact);
     if (field_type_is(exact, "Variant"))
         return !field_type_is(declared, "Variant");
     if (!field_type_is(exact, "Tuple") && !field_type_is(exact, "Array") &&

@@ -46,13 +46,6 @@ bool field_type_is_nullable(const SqlNode *type)
     return field_type_is(field_type_is(type, "LowCardinality") ? type->first : type, "Nullable");
 }
 
-const SqlNode *field_type_unwrapped(const SqlNode *type)
-{
-    while (field_type_is(type, "Nullable") || field_type_is(type, "LowCardinality"))
-        type = type->first;
-    return type;
-}
-
 const MessageField *message_fields_find(const MessageFields *fields, const char *name)
 {
     EACH(i, *fields) {

@@ -26,9 +26,6 @@ bool field_type_is(const SqlNode *type, const char *name);
 bool field_type_is_bytes(const SqlNode *type);
 bool field_type_is_nullable(const SqlNode *type);
 
-/* What is inside Nullable and LowCardinality. */
-const SqlNode *field_type_unwrapped(const SqlNode *type);
-
 /* One line of a `schema` that stb proposes. */
 typedef struct {
     const char *name;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "project/codes.h"
 #include "sql/quote.h"
+#include "sql/type_facts.h"
 
 #include <string.h>
 
@@ -154,7 +155,7 @@ static bool fits_scalar(const ProtoField *field, const SqlNode *type)
 static const char *write_value(Writer *writer, const ProtoField *field, const SqlNode *type)
 {
     const ProtoMessage *message = field->message;
-    const SqlNode *values = field_type_unwrapped(type);
+    const SqlNode *values = sql_type_plain(type);
     if (text_equal(field->type, "group"))
         return NULL;
     if (message && field_type_is(values, "Tuple"))

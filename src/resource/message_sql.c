@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "project/proto_schema.h"
 #include "sql/canonical.h"
+#include "sql/type_facts.h"
 
 #include <string.h>
 
@@ -109,7 +110,7 @@ static Typed for_json(Arena *arena, Sql value, const SqlNode *type, int depth)
         return (Typed){value, written(arena, type)};
     if (field_type_is(type, "Tuple"))
         return tuple_for_json(arena, value, type, depth);
-    const SqlNode *plain = field_type_unwrapped(type);
+    const SqlNode *plain = sql_type_plain(type);
     if (becomes_text(plain))
         return (Typed){field_type_is_bytes(plain) ? SQL_FORMAT(arena, "base64Encode(?)", value)
                                                   : SQL_FORMAT(arena, "toString(?)", value),

@@ -120,11 +120,15 @@ bool sql_type_is_number(Arena *arena, const char *type)
     return !facts.is_state && is_numeric(facts.family);
 }
 
+const SqlNode *sql_type_plain(const SqlNode *type)
+{
+    while (type && type->first &&
+           (text_equal(type->text, "Nullable") || text_equal(type->text, "LowCardinality")))
+        type = type->first;
+    return type;
+}
+
 const SqlNode *sql_type_unwrapped(Arena *arena, const char *type)
 {
-    const SqlNode *node = sql_try_parse(arena, sql_parse_type, type);
-    while (node->first && (text_equal_any_case(node->text, "Nullable") ||
-                           text_equal_any_case(node->text, "LowCardinality")))
-        node = node->first;
-    return node;
+    return sql_type_plain(sql_try_parse(arena, sql_parse_type, type));
 }

@@ -38,5 +38,6 @@ bool sql_type_is(Arena *arena, const char *type, TypeFamily family);
 /* The same for an integer, a float or a decimal. */
 bool sql_type_is_number(Arena *arena, const char *type);
 
-/* The tree of `type` without Nullable and LowCardinality around it. It must parse. */
+/* `type` without Nullable and LowCardinality around it. The second parses it first. */
+const SqlNode *sql_type_plain(const SqlNode *type);
 const SqlNode *sql_type_unwrapped(Arena *arena, const char *type);

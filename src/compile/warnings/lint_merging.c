@@ -6,6 +6,7 @@
 #include "sql/canonical.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
+#include "sql/type_facts.h"
 
 #include <string.h>
 
@@ -64,10 +65,7 @@ static Outputs trace_outputs(const Lint *lint, size_t depth)
     Outputs outputs = {0};
     Diags ignored = {.arena = lint->arena};
     SQL_CHILDREN(item, sql_child(lint->stream.items[0], AST_COLUMNS)) {
-        const SqlNode *type = sql_cast_type(&ignored, sql_unaliased(item));
-        while (type && type->first &&
-               (text_equal(type->text, "Nullable") || text_equal(type->text, "LowCardinality")))
-            type = type->first;
+        const SqlNode *type = sql_type_plain(sql_cast_type(&ignored, sql_unaliased(item)));
         if (type && type->kind == AST_TYPE)
             PUSH(lint->arena, outputs, (ModelOutput){item->text, item, type, item, NULL});
     }

@@ -19,6 +19,8 @@ extern const Command deployment_list_command, deployment_show_command, deploymen
     deployment_discard_command;
 extern const Command source_schema_command, dead_letters_retry_command;
 extern const Command janitor_command, doctor_command, repair_active_view_command, reconcile_command;
+extern const Command import_command, adopt_command, backfill_command, convert_command;
+extern const Command rename_project_command, destroy_command, reset_target_command;
 extern const Command engine_install_command, engine_start_command, engine_stop_command,
     engine_status_command;
 extern const Command engine_process_command, guardian_process_command;

@@ -20,6 +20,7 @@ typedef struct {
     const char *format;
     const char *seconds;
     const char *junit;
+    const char *from, *timestamp_column;
     const char *ui_host, *ui_port, *auth_mode;
     bool ui;
     bool json;
@@ -36,6 +37,7 @@ typedef struct {
     bool latest, previous;
     bool data;
     bool apply;
+    bool prune, include_orphans;
     bool no_sql_analysis;
 } Options;
 

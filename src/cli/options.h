@@ -20,7 +20,7 @@ typedef struct {
     const char *format;
     const char *seconds;
     const char *junit;
-    const char *from, *timestamp_column;
+    const char *from, *timestamp_column, *key_column, *topic;
     const char *ui_host, *ui_port, *auth_mode;
     bool ui;
     bool json;

@@ -52,3 +52,13 @@ bool engine_stores_nothing(Arena *arena, const char *engine)
 {
     return text_equal(engine_name(arena, engine), "Null");
 }
+
+Sql local_engine_sql(Arena *arena, const char *engine)
+{
+    const SqlNode *plain = sql_local_engine(arena, engine);
+    SqlList arguments = {0};
+    SQL_CHILDREN(argument, plain)
+        PUSH(arena, arguments, sql_parsed(span_text(arena, argument->span)));
+    return SQL_FORMAT(arena, "?(?)", sql_parsed(plain->text),
+                      sql_join(arena, &arguments, LITERAL(", ")));
+}

@@ -204,6 +204,8 @@ typedef struct {
     /* If set, it is sent once for each chunk of the parts that this lists; see chunks.h. */
     const Parameter *parts;
     int64_t chunk_rows;
+    /* If set, the rows are those of this local file, which is sent after the statement. */
+    const struct Upload *upload;
 } FillStep;
 
 /* Waits for the first refresh of a model that pulls its rows. */

@@ -44,14 +44,30 @@ int64_t swap_bytes_needed(const Plan *plan)
     return bytes;
 }
 
-static SwapObstacle obstacle_in_database(const Plan *plan)
+SwapObstacle swap_obstacle_in_database(const Catalog *catalog)
 {
-    const Catalog *catalog = plan->catalog;
     const Topology *topology = &catalog->topology;
     if (topology->kind != DATABASE_LOCAL || (topology->has_replicas && !topology->cluster))
         return (SwapObstacle){"the database passes its changes on to replicas", NULL};
     if (!catalog->exchanges_tables)
         return (SwapObstacle){"the database cannot exchange tables", "use an Atomic database"};
+    return (SwapObstacle){0};
+}
+
+SwapObstacle swap_obstacle_in_sight(const Catalog *catalog, bool has_consumers)
+{
+    if (!catalog->sees_inserts)
+        return (SwapObstacle){"this user cannot see when inserts end",
+                              "GRANT SELECT ON system.processes"};
+    if (!catalog->sees_consumers && has_consumers)
+        return (SwapObstacle){"this user cannot see when a consumer's batch ends",
+                              "GRANT SELECT ON system.kafka_consumers"};
+    return (SwapObstacle){0};
+}
+
+static SwapObstacle obstacle_in_disk(const Plan *plan)
+{
+    const Catalog *catalog = plan->catalog;
     int64_t needed = plan->staging ? 0 : swap_bytes_needed(plan);
     if (catalog->free_bytes > 0 && needed > catalog->free_bytes)
         return (SwapObstacle){
@@ -72,13 +88,7 @@ static SwapObstacle obstacle_in_grants(const Plan *plan, const Source *source)
             "this user may not move the parts of work tables",
             sql_text(SQL_FORMAT(plan->arena, "GRANT ALTER DELETE, TRUNCATE ON ?." WORK_PREFIX "*",
                                 NAME(catalog->database)))};
-    if (!catalog->sees_inserts)
-        return (SwapObstacle){"this user cannot see when inserts end",
-                              "GRANT SELECT ON system.processes"};
-    if (!catalog->sees_consumers && (consumers.count > 0 || source_is_managed(source)))
-        return (SwapObstacle){"this user cannot see when a consumer's batch ends",
-                              "GRANT SELECT ON system.kafka_consumers"};
-    return (SwapObstacle){0};
+    return swap_obstacle_in_sight(catalog, consumers.count > 0 || source_is_managed(source));
 }
 
 static SwapObstacle obstacle_in_source(const Plan *plan, const PlanEntry *entry)
@@ -112,7 +122,9 @@ static SwapObstacle obstacle_in_kind(const Plan *plan, const PlanEntry *entry)
 
 SwapObstacle swap_obstacle(const Plan *plan)
 {
-    SwapObstacle obstacle = obstacle_in_database(plan);
+    SwapObstacle obstacle = swap_obstacle_in_database(plan->catalog);
+    if (!obstacle.reason)
+        obstacle = obstacle_in_disk(plan);
     for (size_t i = 0; !obstacle.reason && i < plan->entries.count; i++) {
         obstacle = obstacle_in_kind(plan, plan->entries.items[i]);
         if (!obstacle.reason && is_replayed(plan->entries.items[i]))

@@ -18,3 +18,7 @@ SwapObstacle swap_obstacle(const Plan *plan);
 
 /* The most that the live tables in scope take on one node, and so about what their shadows will. */
 int64_t swap_bytes_needed(const Plan *plan);
+
+/* Two parts of that: what any swap needs of the database, and what its waits need to see. */
+SwapObstacle swap_obstacle_in_database(const Catalog *catalog);
+SwapObstacle swap_obstacle_in_sight(const Catalog *catalog, bool has_consumers);

@@ -162,7 +162,7 @@ void add_group_swap(Plan *plan, const Group *group, const PlanEntries *roots)
     INSIDE(&plan->workflow, &swap->body)
         add_swap_body(plan, group, roots, swap);
     if (plan->cutover->replaces_in_place)
-        swap_seal(plan, swap);
+        swap_seal(&plan->workflow, plan->catalog, swap);
     else
         swap->models = (Strings){0};
 

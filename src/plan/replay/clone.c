@@ -6,12 +6,12 @@
 
 /* It needs the original's settings to take its parts. It would inherit the keys, but in another
  * spelling, and the server compares those as text. */
-Sql clone_table_sql(const Plan *plan, const char *name, const Anchor *original)
+Sql clone_with_engine_sql(const Plan *plan, const char *name, const Anchor *original, Sql engine)
 {
     bool has_parts = text_ends_with(original->family, "MergeTree");
     SqlBuf sql = {.arena = plan->arena};
-    SQL(&sql, "CREATE TABLE ? AS ? ENGINE = MergeTree", plan_table(plan, name),
-        plan_table(plan, original->name));
+    SQL(&sql, "CREATE TABLE ? AS ? ENGINE = ?", plan_table(plan, name),
+        plan_table(plan, original->name), engine);
     if (has_parts && original->partition_by)
         SQL(&sql, " PARTITION BY ?", sql_parsed(original->partition_by));
     if (has_parts && original->order_by)
@@ -21,6 +21,11 @@ Sql clone_table_sql(const Plan *plan, const char *name, const Anchor *original)
         SQL(&sql, "?, ", original->settings_sql);
     SQL(&sql, "max_bytes_to_merge_at_max_space_in_pool = 0");
     return sql_built(&sql);
+}
+
+Sql clone_table_sql(const Plan *plan, const char *name, const Anchor *original)
+{
+    return clone_with_engine_sql(plan, name, original, LITERAL("MergeTree"));
 }
 
 void add_clone_table(Plan *plan, const char *name, const Relation *live, const char *comment)

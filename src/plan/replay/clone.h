@@ -5,6 +5,7 @@
 
 /* CREATE TABLE for an empty one. */
 Sql clone_table_sql(const Plan *plan, const char *name, const Anchor *original);
+Sql clone_with_engine_sql(const Plan *plan, const char *name, const Anchor *original, Sql engine);
 
 /* An empty one for a model's live table; `comment` may be NULL. A refusal ends the run. */
 void add_clone_table(Plan *plan, const char *name, const Relation *live, const char *comment);

@@ -34,7 +34,7 @@ void add_model_view_drops(Plan *plan, const PlanEntry *entry)
     add_model_drop(plan, entry, dead_letters_live_view(plan, entry->model));
 }
 
-static void add_creation(Plan *plan, const Object *object)
+Statement object_creation(Plan *plan, const Object *object)
 {
     const Model *model = object->model;
     Render how = plan_render(plan);
@@ -53,7 +53,7 @@ static void add_creation(Plan *plan, const Object *object)
     /* On every shard, it would pull every row. */
     if (model_is_pulled(model) && object->name == model->view)
         creation.nodes = NODES_HOME;
-    workflow_add(&plan->workflow, creation);
+    return creation;
 }
 
 static void note_creation(Plan *plan, const Object *object)
@@ -74,7 +74,7 @@ void add_model_relation(Plan *plan, const PlanEntry *entry)
             add_all_table(plan, PHASE_REALIZATION, model->relation)->grants =
                 (Grants){MAY_USE_TABLE, object->name, LITERAL("Distributed")};
         else
-            add_creation(plan, object);
+            workflow_add(&plan->workflow, object_creation(plan, object));
         note_creation(plan, object);
     }
 }
@@ -85,7 +85,7 @@ void add_model_view(Plan *plan, const PlanEntry *entry)
     for (size_t i = objects.count; i-- > 0;) {
         if (objects.items[i].type != OBJECT_MATERIALIZED_VIEW)
             continue;
-        add_creation(plan, &objects.items[i]);
+        workflow_add(&plan->workflow, object_creation(plan, &objects.items[i]));
         note_creation(plan, &objects.items[i]);
     }
 }

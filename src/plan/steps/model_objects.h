@@ -7,6 +7,11 @@
 void add_model_view_drops(Plan *plan, const PlanEntry *entry);
 void add_model_relation_drop(Plan *plan, const PlanEntry *entry);
 
+/* For one of a model's objects but its Distributed table. In a plan that fills first, a view or a
+ * dictionary takes the place of whatever has its name, and a refreshable view waits for its
+ * schedule. */
+Statement object_creation(Plan *plan, const Object *object);
+
 /* All but its materialized views; and those, which start its rows flowing. */
 void add_model_relation(Plan *plan, const PlanEntry *entry);
 void add_model_view(Plan *plan, const PlanEntry *entry);

@@ -7,4 +7,4 @@
 SwapStep *add_swap(Plan *plan, const PlanEntries *entries);
 
 /* Adds the steps that store the body and remove it again. */
-void swap_seal(Plan *plan, SwapStep *swap);
+void swap_seal(Workflow *workflow, const Catalog *catalog, SwapStep *swap);

@@ -1,0 +1,163 @@
+#include "plan/rewire/obstacles.h"
+
+#include "base/text.h"
+#include "plan/fill_first/choice.h"
+#include "plan/rewire/codes.h"
+
+#include <string.h>
+
+static Diag *refuse(Diags *diags, const char *subject, const char *reason)
+{
+    return diag_error(diags, CODE_CANNOT_REWIRE, NOWHERE, "%s: %s", subject, reason);
+}
+
+static const char *cannot_replace(Arena *arena, const Relation *view)
+{
+    return text_format(arena, "the view '%s' cannot be replaced while rows arrive", view->name);
+}
+
+static void check_server(const Parking *parking, Diags *diags)
+{
+    static const char subject[] = "views cannot be replaced while rows arrive";
+    const Catalog *catalog = parking->plan->catalog;
+    SwapObstacle obstacle = swap_obstacle_in_database(catalog);
+    if (!obstacle.reason)
+        obstacle = swap_obstacle_in_sight(catalog, parking->consumers.count > 0);
+    if (obstacle.reason)
+        refuse(diags, subject, obstacle.reason)->hint = obstacle.remedy;
+}
+
+static bool is_replaced(const ViewChanges *changes, const Relation *view)
+{
+    EACH(i, *changes) {
+        if (changes->items[i].view == view)
+            return true;
+    }
+    return false;
+}
+
+/* Its twin runs its query as the server shows it, for longer than the old views are there. */
+static void check_twin(const Relation *view, const ViewChanges *changes, Diags *diags)
+{
+    Arena *arena = diags->arena;
+    if (strstr(view->query, "'[HIDDEN]'"))
+        refuse(diags, cannot_replace(arena, view), "its query has a secret that the server hides");
+    EACH(i, view->reads) {
+        const Relation *read = view->reads.items[i];
+        if (is_replaced(changes, read) && !view_has_inner_table(read))
+            refuse(diags, cannot_replace(arena, view),
+                   text_format(arena, "it reads '%s' through the view '%s', which goes too",
+                               read->target->name, read->name));
+    }
+}
+
+/* What a stuck source delivers again would pass while the view that throws is gone. */
+static void check_consumers(const ViewChanges *changes, Diags *diags)
+{
+    Map seen = {.arena = diags->arena};
+    EACH(i, *changes) {
+        Relations above = relation_upstream(diags->arena, changes->items[i].view);
+        EACH(j, above) {
+            const Relation *consumer = above.items[j];
+            if (!consumer->consumer_error || map_get(&seen, consumer->name))
+                continue;
+            map_put(&seen, consumer->name, consumer);
+            refuse(diags, cannot_replace(diags->arena, changes->items[i].view),
+                   text_format(diags->arena, "'%s' is stuck: %s", consumer->name,
+                               consumer->consumer_error))
+                ->hint = "correct that first";
+        }
+    }
+}
+
+static void check_neighbours(const TableMove *move, const Relations *views, const char *verb,
+                             const ViewChanges *changes, Diags *diags)
+{
+    EACH(i, *views) {
+        const Relation *view = views->items[i];
+        if (!is_replaced(changes, view))
+            refuse(
+                diags,
+                text_format(diags->arena, "'%s' cannot become '%s'", move->table->name, move->name),
+                text_format(diags->arena, "'%s.%s' %s it by that name", view->database, view->name,
+                            verb))
+                ->hint =
+                "make that view a model of this project, and take it over with 'stb adopt'";
+    }
+}
+
+static void check_nodes(const Relation *relation, Diags *diags)
+{
+    if (relation->is_refreshable || relation->absent_on.count + relation->differs_on.count == 0)
+        return;
+    const Strings *nodes = relation->absent_on.count ? &relation->absent_on : &relation->differs_on;
+    refuse(diags, text_format(diags->arena, "'%s' is not the same on every node", relation->name),
+           text_format(diags->arena, "it %s on %s",
+                       relation->absent_on.count ? "is missing" : "differs",
+                       text_name_list(diags->arena, nodes)));
+}
+
+bool rewire_check(const Parking *parking, const ViewChanges *changes, Diags *diags)
+{
+    size_t errors = diags->errors;
+    check_server(parking, diags);
+    check_consumers(changes, diags);
+    EACH(i, *changes)
+        check_nodes(changes->items[i].view, diags);
+    Relations twinned = parking_views(parking);
+    EACH(i, twinned)
+        check_twin(twinned.items[i], changes, diags);
+    EACH(i, *parking->moves) {
+        const TableMove *move = &parking->moves->items[i];
+        check_nodes(move->table, diags);
+        check_neighbours(move, &move->table->writers, "writes to", changes, diags);
+        if (move->is_old_name_dropped)
+            check_neighbours(move, &move->table->readers, "reads", changes, diags);
+    }
+    return diags->errors == errors;
+}
+
+/* Whether rows reach the view from a table that makes inserts of its own, without a query id. */
+static bool is_below_queue(Arena *arena, const Relation *view, const Strings *paused)
+{
+    static const char *const queues[] = {"Kafka",   "Buffer",     "RabbitMQ", "NATS",
+                                         "S3Queue", "AzureQueue", "FileLog"};
+    Relations above = relation_upstream(arena, view);
+    EACH(i, above) {
+        const Relation *table = above.items[i];
+        for (size_t j = 0; j < COUNT(queues); j++) {
+            if (relation_is(table, queues[j]) &&
+                !strings_contain(paused, text_format(arena, "%s.%s", table->database, table->name)))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A view with a definer runs in a context of its own, which shares no scalar with the others. Some
+ * servers give one to every new view. */
+void add_rewire_assertion(const Parking *parking, const Strings *paused)
+{
+    Plan *plan = parking->plan;
+    Relations twinned = parking_views(parking);
+    Strings names = {0};
+    EACH(i, twinned) {
+        if (is_below_queue(plan->arena, twinned.items[i], paused))
+            PUSH(plan->arena, names, twinned.items[i]->name);
+    }
+    if (names.count == 0)
+        return;
+    Sql sql = SQL_FORMAT(plan->arena,
+                         "SELECT count() FROM system.tables\n"
+                         "WHERE database = ? AND (name IN (?) OR startsWith(name, ?))\n"
+                         "  AND match(create_table_query, ' SQL SECURITY (DEFINER|NONE) ')",
+                         TEXT(plan->catalog->database), sql_texts(plan->arena, &names),
+                         TEXT(WORK_PREFIX "journal_"));
+    Statement test = plan_statement(plan, PHASE_PREFLIGHT, "check_definers", NULL, sql);
+    test.step.doing = "replace the views";
+    workflow_add_assertion(
+        &plan->workflow, test,
+        "they have SQL SECURITY, under which the batches of a Kafka or Buffer table "
+        "above them cannot be told apart",
+        "run the command again while that table is detached");
+}

@@ -226,7 +226,7 @@ static void add_new_queries(Plan *plan, const PlanEntries *entries)
         UNLESS(&plan->workflow, swap->spoiled)
             add_fingerprints(plan, entries);
     }
-    swap_seal(plan, swap);
+    swap_seal(&plan->workflow, plan->catalog, swap);
 }
 
 void add_query_alterations(Plan *plan)

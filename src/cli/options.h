@@ -37,6 +37,8 @@ typedef struct {
     bool latest, previous;
     bool data;
     bool apply;
+    const char *history_days, *dead_letter_days;
+    bool abandon_swap;
     bool prune, include_orphans;
     bool no_sql_analysis;
 } Options;

@@ -38,6 +38,10 @@ struct Relation {
     const char *refresh_error; /* why its last refresh failed, or NULL */
     bool replaces_target;      /* a refreshable view without APPEND */
 
+    /* These two are set by clickhouse/read_views.h, which few commands need. */
+    Columns selected; /* what the query of a view or a dictionary gives; empty if that is unknown */
+    Relation *holder; /* for an inner table: the materialized view that has it as its `target` */
+
     Relations readers, writers; /* the materialized views and Buffer tables on either side */
 
     bool is_detached;             /* a paused Kafka table */
@@ -66,10 +70,14 @@ typedef struct {
     int64_t applied_at;     /* when it ended */
 } Fingerprint;
 
+/* The hash in the row which says that a model has been removed, and so has no fingerprint. */
+#define HASH_OF_REMOVED "removed"
+
 /* A relation that some build of this project has declared. */
 typedef struct {
     const char *relation;
     const char *owner_type, *owner; /* "model" or "source", and its name */
+    const char *pipeline;           /* of a model */
 } DeclaredRelation;
 
 /* A pattern for the commands of mutations that change no value that a SELECT reads. */

@@ -7,7 +7,8 @@
 
 bool claims_name_this(const Claims *claims, const char *project)
 {
-    return text_equal(project, claims->name) || text_equal(project, claims->identity);
+    return text_equal(project, claims->name) || text_equal(project, claims->identity) ||
+           (project && strings_contain(&claims->other_names, project));
 }
 
 static json_t *stamp_json(const Claims *claims, const char *relation)

@@ -11,6 +11,9 @@ typedef struct {
     int64_t built_at;
 } BuildClaim;
 
+/* The columns that tell a manifest, under whichever names it is recorded. */
+#define MANIFEST_KEY "manifest_id, invocation_id"
+
 struct Claims {
     const char *name, *identity; /* this project's; the second is its consumer_group_identity */
     const char *target;
@@ -19,9 +22,10 @@ struct Claims {
     Map declarers;     /* by relation: Strings, the projects that have declared it, oldest first */
     Map builds;        /* BuildClaim, by relation */
     Map deployments;   /* by id: the project that built it, where that can be told */
+    Strings other_names; /* under which its manifests are recorded too, by a renaming */
 };
 
-/* Whether `project` is this one, under its name or the one that it had. */
+/* Whether `project` is this one, under its name or one that it had. */
 bool claims_name_this(const Claims *claims, const char *project);
 
 /* The stamp is the comment with which a table or view model is created. It names the project,

@@ -11,6 +11,13 @@ const char *kept_table_name(Arena *arena, const char *relation, int64_t displace
     return text_format(arena, KEPT_PREFIX "%s_%s", utc_stamp(arena, displaced_ms), relation);
 }
 
+const char *kept_table_origin(const char *name)
+{
+    const char *end =
+        text_starts_with(name, KEPT_PREFIX) ? strchr(name + strlen(KEPT_PREFIX), '_') : NULL;
+    return end ? end + 1 : NULL;
+}
+
 /* Such names sort by their time. */
 Strings kept_tables_expired(const Catalog *catalog)
 {

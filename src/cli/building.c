@@ -5,8 +5,10 @@
 #include "cli/gates.h"
 #include "operation/build_request.h"
 #include "operation/mixed.h"
+#include "operation/prune.h"
 #include "report/plan_json.h"
 #include "report/plan_text.h"
+#include "report/removal_report.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +20,8 @@ const Option plan_options[] = {
      .help = "the direct models that differ from their last build"},
     {"--include-missing-upstream", OPTION_SWITCH, FIELD(include_missing_upstream),
      .help = "also the unbuilt models that the selection reads"},
+    {"--prune", OPTION_SWITCH, FIELD(prune),
+     .help = "also drop what the project no longer declares; alone, build only what changed"},
     {"--start-time", OPTION_TEXT, FIELD(start_time), "TIME",
      .help = "replay only from this UTC time on, as 2031-03-09T14:05:00"},
     {"--no-replay", OPTION_SWITCH, FIELD(no_replay),
@@ -49,6 +53,7 @@ bool building_request(Invocation *call, const Manifest *manifest, PlanRequest *r
                              .rebuild = options->rebuild,
                              .keep_before = options->keep_before,
                              .no_replay = options->no_replay,
+                             .prunes = options->prune,
                              .allows_history_loss = options->allow_history_loss};
     return build_settle_request(call->diags, manifest, request);
 }
@@ -56,6 +61,7 @@ bool building_request(Invocation *call, const Manifest *manifest, PlanRequest *r
 typedef struct {
     Invocation *call;
     BuildView views[2]; /* by PipelineMode */
+    Prune prune;
 } Display;
 
 static bool is_quiet(const Invocation *call)
@@ -76,15 +82,22 @@ static void show_plan(Invocation *call, const Plan *plan)
 static bool show_and_ask(void *context, const Plan *virtual, const Plan *direct)
 {
     Invocation *call = ((Display *)context)->call;
+    Prune *prune = &((Display *)context)->prune;
+    const Plan *last = direct ? direct : virtual;
+    if (last->request.prunes && !prune_prepare(prune, last))
+        return false;
     if (virtual)
         show_plan(call, virtual);
     if (virtual && direct && !is_quiet(call))
         printf("\n");
     if (direct)
         show_plan(call, direct);
-    if (!gates_pass(call, virtual, direct))
+    if (prune->approved && !is_quiet(call))
+        fputs(prune_text(prune->approved), stdout);
+    if (!gates_pass(call, virtual, direct, prune->approved))
         return false;
-    if (!is_quiet(call) && (plan_has_work(virtual) || plan_has_work(direct)))
+    if (!is_quiet(call) &&
+        (plan_has_work(virtual) || plan_has_work(direct) || removal_has_work(prune->approved)))
         printf("\n");
     return true;
 }
@@ -130,6 +143,31 @@ static json_t *result_or_null(const Build *build)
     return operation_succeeded(&build->operation) ? build_result_json(build) : json_null();
 }
 
+/* After a build that ended with `code`. Returns the exit code of the whole. */
+static int prune_if_asked(Display *display, int code)
+{
+    Prune *prune = &display->prune;
+    if (code != EXIT_SUCCESS || !prune->approved)
+        return code;
+    BuildView view = {.is_quiet = true};
+    prune->operation.observer = build_view_observer(&view, display->call->arena);
+    code = prune_run(prune);
+    build_view_clear_bar(&view);
+    if (code == EXIT_SUCCESS && !is_quiet(display->call))
+        fputs(prune_result_text(prune->approved), stdout);
+    return code;
+}
+
+/* Takes over the reference. */
+static void print_result(const Display *display, json_t *result, int code)
+{
+    const Removal *pruned = display->prune.approved;
+    if (pruned)
+        json_object_set_new(result, "prune",
+                            code == EXIT_SUCCESS ? removal_json(pruned) : json_null());
+    fputs(json_to_document(display->call->arena, result), stdout);
+}
+
 static int run_single(Display *display, Build *build)
 {
     Invocation *call = display->call;
@@ -138,8 +176,9 @@ static int run_single(Display *display, Build *build)
     watch(display, build, build->request.mode);
     int code = build_run(build);
     end_phase(display, build->request.mode, operation_succeeded(&build->operation));
+    code = prune_if_asked(display, code);
     if (operation_succeeded(&build->operation) && call->options.json)
-        fputs(json_to_document(call->arena, result_or_null(build)), stdout);
+        print_result(display, result_or_null(build), code);
     return code;
 }
 
@@ -152,21 +191,22 @@ static int run_mixed(Display *display, const Build *build)
     int code = mixed_run(&mixed);
     end_phase(display, mixed.is_staged ? MODE_DIRECT : MODE_VIRTUAL,
               operation_succeeded(&mixed.direct.operation));
+    code = prune_if_asked(display, code);
     if (mixed.is_staged && call->options.json)
-        fputs(json_to_document(call->arena, mixed_json(result_or_null(&mixed.virtual),
-                                                       result_or_null(&mixed.direct))),
-              stdout);
+        print_result(display,
+                     mixed_json(result_or_null(&mixed.virtual), result_or_null(&mixed.direct)),
+                     code);
     return code;
 }
 
 int building_run(Invocation *call, const Manifest *manifest, Client *client,
                  const PlanRequest *request, int64_t compile_ms)
 {
-    Display display = {.call = call};
     Build build = {{client, call->diags, .on_event = call->options.events ? print_event : NULL},
                    manifest,
                    *request,
                    .compile_ms = compile_ms};
+    Display display = {call, .prune = {build.operation, .manifest = manifest}};
     return build_is_mixed(call->arena, manifest, request) ? run_mixed(&display, &build)
                                                           : run_single(&display, &build);
 }

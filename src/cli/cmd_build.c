@@ -45,9 +45,11 @@ static const Option build_options[] = {
 const Command build_command = {
     .name = "build",
     .summary = "Rebuild models from retained history",
-    .details = "It shows the plan and asks first. Without a selection it rebuilds every direct "
-               "model, and\n"
-               "stages every virtual model that differs from what is published.",
+    .details =
+        "It shows the plan and asks first. Without a selection it rebuilds every direct "
+        "model, and\n"
+        "stages every virtual model that differs from what is published. With --prune and no\n"
+        "selection, it rebuilds only the direct models that changed.",
     .options = {plan_options, build_options, project_options, connection_options},
     .run = run,
 };

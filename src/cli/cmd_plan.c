@@ -4,52 +4,55 @@
 #include "cli/load.h"
 #include "operation/build_request.h"
 #include "operation/preview.h"
+#include "operation/prune.h"
 #include "report/plan_json.h"
 #include "report/plan_text.h"
+#include "report/removal_report.h"
 #include "report/run_files.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_single(Invocation *call, const Plan *plan)
+/* The files are those of a build of one mode. */
+static void print_plans(Invocation *call, const Plan *first, const Plan *second,
+                        const Removal *prune)
 {
-    const char *document = json_to_document(call->arena, plan_json(plan));
-    run_files_write_plan(call->diags, plan, document);
-    diags_flush(call->diags);
-    if (call->options.json)
-        fputs(document, stdout);
-    else
-        plan_print(plan, call->options.verbose);
-}
-
-static void print_mixed(Invocation *call, const Plan *virtual, const Plan *direct)
-{
+    json_t *json = second ? mixed_json(plan_json(first), plan_json(second)) : plan_json(first);
+    const char *document = json_to_document(
+        call->arena, JSON_SET(json, {"prune", prune ? removal_json(prune) : NULL}));
+    if (!second)
+        run_files_write_plan(call->diags, first, document);
     diags_flush(call->diags);
     if (call->options.json) {
-        fputs(json_to_document(call->arena, mixed_json(plan_json(virtual), plan_json(direct))),
-              stdout);
+        fputs(document, stdout);
         return;
     }
-    plan_print(virtual, call->options.verbose);
-    printf("\n");
-    plan_print(direct, call->options.verbose);
+    plan_print(first, call->options.verbose);
+    if (second) {
+        printf("\n");
+        plan_print(second, call->options.verbose);
+    }
+    if (prune)
+        fputs(prune_text(prune), stdout);
 }
 
 static bool preview(Invocation *call, Client *client, const Manifest *manifest, PlanRequest request)
 {
     request.is_embedded = client_connection(client)->embedded;
-    const Plan *plan = preview_plan(client, call->diags, manifest, &request, NULL);
-    if (!plan)
+    const Plan *first = preview_plan(client, call->diags, manifest, &request, NULL), *second = NULL;
+    if (!first)
         return false;
-    if (!build_is_mixed(call->arena, manifest, &request)) {
-        print_single(call, plan);
-        return true;
+    if (build_is_mixed(call->arena, manifest, &request)) {
+        build_request_for_mode(&request, MODE_DIRECT);
+        if (!(second = preview_plan(client, call->diags, manifest, &request, NULL)))
+            return false;
     }
-    request.mode = MODE_DIRECT;
-    const Plan *direct = preview_plan(client, call->diags, manifest, &request, NULL);
-    if (direct)
-        print_mixed(call, plan, direct);
-    return direct != NULL;
+    const Removal *prune =
+        request.prunes ? prune_preview(client, call->diags, second ? second : first) : NULL;
+    if (request.prunes && !prune)
+        return false;
+    print_plans(call, first, second, prune);
+    return true;
 }
 
 static int run(Invocation *call)

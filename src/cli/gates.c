@@ -7,8 +7,8 @@
 
 #include <unistd.h>
 
-/* The answer without the blanks around it; empty at the end of input or at Ctrl-C. */
-static const char *ask(Arena *arena, const char *question)
+/* The line as it was typed; empty at the end of input or at Ctrl-C. */
+static const char *read_answer(Arena *arena, const char *question)
 {
     if (interrupt_requested())
         return "";
@@ -20,7 +20,12 @@ static const char *ask(Arena *arena, const char *question)
         buf_byte(&answer, (char)next);
     if (next == EOF || !isatty(STDIN_FILENO))
         fputc('\n', stderr);
-    return interrupt_requested() ? "" : text_trim(arena, buf_text(&answer));
+    return interrupt_requested() ? "" : buf_text(&answer);
+}
+
+static const char *ask(Arena *arena, const char *question)
+{
+    return text_trim(arena, read_answer(arena, question));
 }
 
 /* Returns the finding, or NULL after a yes. */
@@ -44,6 +49,15 @@ bool gates_ask(Invocation *call, const char *question, const char *what)
     if (refusal && !isatty(STDIN_FILENO))
         diag_hint(refusal, "in a script, pass --auto-approve");
     return !refusal;
+}
+
+bool gates_challenge(Invocation *call, const char *word)
+{
+    if (text_equal(read_answer(call->arena, text_format(call->arena, "Type '%s': ", word)), word))
+        return true;
+    diag_error(call->diags, CODE_NOT_APPROVED, NOWHERE,
+               "the answer was not exactly '%s'; nothing was changed", word);
+    return false;
 }
 
 static bool alters_any(const Plan *plan)
@@ -92,27 +106,57 @@ static bool is_confirmed(Invocation *call, const Pipeline *pipeline)
     return false;
 }
 
-bool gates_pass(Invocation *call, const Plan *virtual, const Plan *direct)
+void gates_warn_of_protection(Invocation *call, const Pipeline *pipeline)
 {
-    if (!plan_has_work(virtual) && !plan_has_work(direct))
-        return true;
-    const Plan *plan = direct ? direct : virtual; /* only direct pipelines can be protected */
-    EACH(i, plan->pipelines) {
-        const Pipeline *pipeline = plan->pipelines.items[i];
-        if (pipeline->protection_confirmation)
-            diag_warning(call->diags, CODE_PROTECTED, NOWHERE, "pipeline '%s' is protected%s%s",
-                         pipeline->name, pipeline->protection_warning ? ": " : "",
-                         pipeline->protection_warning ? pipeline->protection_warning : "");
+    if (pipeline->protection_confirmation)
+        diag_warning(call->diags, CODE_PROTECTED, NOWHERE, "pipeline '%s' is protected%s%s",
+                     pipeline->name, pipeline->protection_warning ? ": " : "",
+                     pipeline->protection_warning ? pipeline->protection_warning : "");
+}
+
+static void note_if_protected(Map *pipelines, const Pipeline *pipeline)
+{
+    if (pipeline && pipeline->protection_confirmation)
+        map_put(pipelines, pipeline->name, pipeline);
+}
+
+/* By name. Only direct pipelines can be protected. */
+static Map protected_pipelines(Arena *arena, const Plan *direct, const Removal *prune)
+{
+    Map pipelines = {.arena = arena};
+    for (size_t i = 0; plan_has_work(direct) && i < direct->pipelines.count; i++)
+        note_if_protected(&pipelines, direct->pipelines.items[i]);
+    for (size_t i = 0; prune && i < prune->doomed.list.count; i++) {
+        const char *name = prune->doomed.list.items[i]->origin.pipeline;
+        note_if_protected(&pipelines, manifest_pipeline(prune->doomed.manifest, name));
     }
+    return pipelines;
+}
+
+static const char *whole_question(Arena *arena, const Plan *virtual, const Plan *direct,
+                                  const Removal *prune)
+{
+    bool drops = prune && prune->doomed.list.count > 0;
+    if (!plan_has_work(virtual) && !plan_has_work(direct))
+        return drops ? "Drop these leftovers for good?" : "Put the records right?";
+    return text_format(arena, "%s%s", build_question(virtual, direct),
+                       drops ? " The leftovers are dropped for good." : "");
+}
+
+bool gates_pass(Invocation *call, const Plan *virtual, const Plan *direct, const Removal *prune)
+{
+    if (!plan_has_work(virtual) && !plan_has_work(direct) && !removal_has_work(prune))
+        return true;
+    Map pipelines = protected_pipelines(call->arena, direct, prune);
+    EACH(i, pipelines.entries)
+        gates_warn_of_protection(call, pipelines.entries.items[i].value);
     diags_flush(call->diags);
-    if (!gates_ask(call, build_question(virtual, direct), "build"))
+    if (!gates_ask(call, whole_question(call->arena, virtual, direct, prune), "build"))
         return false;
 
     /* A script learns all the missing values at once; a person is not asked on after a refusal. */
     bool passes = true;
-    for (size_t i = 0; i < plan->pipelines.count && (passes || call->options.auto_approve); i++) {
-        if (plan->pipelines.items[i]->protection_confirmation)
-            passes &= is_confirmed(call, plan->pipelines.items[i]);
-    }
+    for (size_t i = 0; i < pipelines.entries.count && (passes || call->options.auto_approve); i++)
+        passes &= is_confirmed(call, pipelines.entries.items[i].value);
     return passes;
 }

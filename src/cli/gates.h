@@ -3,12 +3,19 @@
 
 #include "cli/options.h"
 #include "plan/plan.h"
+#include "plan/removal/removal.h"
 
 /* Asks a yes/no question. On a no it reports that `what` was not approved, and returns false.
  * The first is for a command without --auto-approve. */
 bool gates_insist(Invocation *call, const char *question, const char *what);
 bool gates_ask(Invocation *call, const char *question, const char *what);
 
-/* One yes/no question for both plans, of which either may be NULL; then each protected pipeline's
- * value. Reports and returns false unless all are passed. */
-bool gates_pass(Invocation *call, const Plan *virtual, const Plan *direct);
+/* Has `word` typed exactly, blanks and case included. Reports and returns false otherwise. */
+bool gates_challenge(Invocation *call, const char *word);
+
+/* Warns of the pipeline if it is protected. */
+void gates_warn_of_protection(Invocation *call, const Pipeline *pipeline);
+
+/* One yes/no question for both plans and the prune, of which any may be NULL; then each protected
+ * pipeline's value. Reports and returns false unless all are passed. */
+bool gates_pass(Invocation *call, const Plan *virtual, const Plan *direct, const Removal *prune);

@@ -102,7 +102,7 @@ static bool check_node(const GrantCheck *check, Diags *diags)
 
     const char *grants = strings_join(check->arena, &missing, ", ");
     Diag *diag =
-        diag_error(diags, CODE_MISSING_GRANT, NOWHERE, "this build needs %s, which user '%s' %s",
+        diag_error(diags, CODE_MISSING_GRANT, NOWHERE, "this command needs %s, which user '%s' %s",
                    grants, client_connection(check->client)->username,
                    client_doing(check->client, check->arena, "lacks"));
     diag_note(diag, NOWHERE, "nothing was changed");

@@ -13,8 +13,17 @@ bool build_settle_request(Diags *diags, const Manifest *manifest, PlanRequest *r
         !(request->keep_before = start_time_parse(diags, "--keep-before", request->keep_before)))
         return false;
     bool is_virtual = plan_request_has_mode(diags->arena, manifest, request, MODE_VIRTUAL);
-    request->mode = is_virtual ? MODE_VIRTUAL : MODE_DIRECT;
-    return plan_check_request(diags, manifest, request);
+    bool is_sound = plan_check_request(diags, manifest, request);
+    build_request_for_mode(request, is_virtual ? MODE_VIRTUAL : MODE_DIRECT);
+    return is_sound;
+}
+
+/* Whoever asks for a prune has not asked for every table to be replayed. */
+void build_request_for_mode(PlanRequest *request, PipelineMode mode)
+{
+    request->mode = mode;
+    if (mode == MODE_DIRECT && request->prunes && !request->changed && request->select.count == 0)
+        request->changed = request->is_changed_implied = true;
 }
 
 bool build_is_mixed(Arena *arena, const Manifest *manifest, const PlanRequest *request)
@@ -44,8 +53,10 @@ Strings build_command_words(Arena *arena, const PlanRequest *request)
         PUSH(arena, words, "--select");
     EACH(i, request->select)
         PUSH(arena, words, request->select.items[i]);
-    if (request->changed)
+    if (request->changed && !request->is_changed_implied)
         PUSH(arena, words, "--changed");
+    if (request->prunes)
+        PUSH(arena, words, "--prune");
     if (request->include_missing_upstream)
         PUSH(arena, words, "--include-missing-upstream");
     if (request->full_refresh)

@@ -15,3 +15,6 @@ bool build_is_mixed(Arena *arena, const Manifest *manifest, const PlanRequest *r
 Strings build_command_words(Arena *arena, const PlanRequest *request);
 
 const char *build_command_text(Arena *arena, const PlanRequest *request);
+
+/* Makes it the request of that phase of a build. */
+void build_request_for_mode(PlanRequest *request, PipelineMode mode);

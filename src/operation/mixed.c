@@ -2,6 +2,7 @@
 
 #include "clickhouse/codes.h"
 #include "execute/settings_check.h"
+#include "operation/build_request.h"
 #include "operation/preview.h"
 #include "plan/cutover/staging.h"
 
@@ -13,7 +14,7 @@ static bool approve_both(void *context, const Plan *virtual)
     Client *client = mixed->direct.operation.client;
     Diags *diags = mixed->direct.operation.diags;
     PlanRequest request = virtual->request;
-    request.mode = MODE_DIRECT;
+    build_request_for_mode(&request, MODE_DIRECT);
     mixed->approved = preview_plan(client, diags, virtual->project, &request, NULL);
     return mixed->approved &&
            settings_check_workflow(client, diags, &mixed->approved->workflow,
@@ -44,7 +45,7 @@ int mixed_run(MixedBuild *mixed)
 {
     mixed->virtual.request.mode = MODE_VIRTUAL;
     mixed->virtual.approve = approve_both;
-    mixed->direct.request.mode = MODE_DIRECT;
+    build_request_for_mode(&mixed->direct.request, MODE_DIRECT);
     mixed->direct.approve = was_approved;
     mixed->virtual.context = mixed->direct.context = mixed;
 

@@ -26,7 +26,9 @@ typedef struct {
     const char *rebuild;     /* one of rebuild_mode_names, or NULL for the project's */
     const char *keep_before; /* as `start_time` */
     bool no_replay, allows_history_loss;
-    bool is_embedded;   /* only the embedded engine gets sample messages */
+    bool prunes;             /* the leftovers go too; see removal/prune.h */
+    bool is_changed_implied; /* `changed` is set because --prune came without a selection */
+    bool is_embedded;        /* only the embedded engine gets sample messages */
     int64_t planned_at; /* 0 for the snapshot's time; a plan that is made again keeps the first */
     bool is_build;      /* limits apply to builds, not to previews */
     DataFindings findings; /* a plan that is made again keeps these too */
@@ -250,7 +252,9 @@ typedef struct {
     ObjectActions teardown, creation;
     Models
         rebound; /* virtual models whose stable views are made again, as the first node has them */
-    Strings leftovers; /* relations whose model or source is gone from the project */
+    Strings leftovers;   /* relations whose model or source is gone from the project */
+    Relations obstacles; /* those that it drops itself; see removal/obstacles.h */
+    bool are_obstacles_dropped;
     LIST(PlanWarning) warnings;
     Workflow workflow;
     /* By MetadataTable: the server has refused a write to it. Each is made when it is first needed.

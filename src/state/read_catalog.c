@@ -3,12 +3,14 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/markers.h"
+#include "catalog/removed_versions.h"
 #include "clickhouse/inspect.h"
 #include "clickhouse/read_dependants.h"
 #include "sql/quote.h"
 #include "state/other_tools.h"
 #include "state/read_claims.h"
 #include "state/read_ledger.h"
+#include "state/records.h"
 
 #include <string.h>
 
@@ -41,8 +43,11 @@ static Reply read_fingerprints(Client *client, Catalog *catalog)
         catalog->fingerprints_error = reply.message;
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
+        bool is_removed = text_equal(cells[2], HASH_OF_REMOVED);
+        if (is_removed && !text_integer(cells[4]))
+            continue;
         Fingerprint *fingerprint = NEW(catalog->arena, Fingerprint);
-        if (*cells[2])
+        if (*cells[2] && !is_removed)
             *fingerprint = (Fingerprint){cells[1], cells[2], .metadata = cells[3]};
         fingerprint->is_unfinished = text_integer(cells[4]);
         fingerprint->is_inherited = inherited_id(cells[5]);
@@ -60,18 +65,42 @@ static Reply read_manifests(Client *client, Catalog *catalog, const Config *conf
     Sql sql = SQL_FORMAT(
         catalog->arena,
         "SELECT resource.resource_name AS relation, argMax(resource.logical_type, published_at),"
-        " argMax(resource.logical_name, published_at), argMax(manifest_fingerprint, published_at)"
+        " argMax(resource.logical_name, published_at), argMax(manifest_fingerprint, published_at),"
+        " argMax(resource.pipeline_name, published_at)"
         " FROM ?.? ARRAY JOIN resources AS resource WHERE project_identity = ?"
         " GROUP BY relation ORDER BY max(published_at), relation",
         NAME(catalog->database), NAME(catalog_metadata_name(catalog, MANIFESTS_TABLE)),
         TEXT(config->name));
-    Rows rows = client_read_rows(client, catalog->arena, sql, 4, &reply);
+    Rows rows = client_read_rows(client, catalog->arena, sql, 5, &reply);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
-        PUSH(catalog->arena, catalog->recorded, (DeclaredRelation){cells[0], cells[1], cells[2]});
+        PUSH(catalog->arena, catalog->recorded,
+             (DeclaredRelation){cells[0], cells[1], cells[2], cells[4]});
         catalog->last_manifest = cells[3];
     }
     return unless_refused(reply);
+}
+
+static Reply read_deployments(Client *client, Catalog *catalog)
+{
+    Arena *arena = catalog->arena;
+    Reply reply = ledger_read(client, catalog);
+    if (reply.failure)
+        return reply;
+    Rows rows = records_select(
+        client, catalog, OBJECTS_TABLE, 2,
+        LITERAL("ifNull(physical_relation_name, ''), toUnixTimestamp64Milli(max(observed_at))"),
+        LITERAL("WHERE state_kind = '" STATE_KIND_REMOVED "' GROUP BY physical_relation_name"),
+        &reply);
+    Map removed_at = {.arena = arena};
+    EACH(i, rows) {
+        int64_t *time = NEW(arena, int64_t);
+        *time = text_integer(rows.items[i].items[1]);
+        map_put(&removed_at, rows.items[i].items[0], time);
+    }
+    if (rows.count > 0)
+        catalog->ledger = ledger_without_removed(arena, catalog->ledger, &removed_at);
+    return reply;
 }
 
 static Reply read_records(Client *client, Catalog *catalog, const Config *config, void *mode)
@@ -81,7 +110,7 @@ static Reply read_records(Client *client, Catalog *catalog, const Config *config
         return reply;
     markers_apply(catalog);
     if (*(const PipelineMode *)mode == MODE_VIRTUAL)
-        reply = ledger_read(client, catalog);
+        reply = read_deployments(client, catalog);
     return reply.failure ? reply : read_manifests(client, catalog, config);
 }
 

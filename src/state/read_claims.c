@@ -30,6 +30,27 @@ static Rows select_from(ClaimsReading *reading, MetadataTable table, size_t widt
                                      &reading->failure);
 }
 
+static void read_other_names(ClaimsReading *reading)
+{
+    Rows rows = select_from(
+        reading, MANIFESTS_TABLE, 1, LITERAL("DISTINCT project_identity"),
+        SQL_FORMAT(reading->arena,
+                   "WHERE (" MANIFEST_KEY ") IN (SELECT " MANIFEST_KEY
+                   " FROM ? WHERE project_identity = ?) ORDER BY project_identity",
+                   metadata_table(reading->catalog, MANIFESTS_TABLE), TEXT(reading->claims->name)));
+    EACH(i, rows)
+        PUSH(reading->arena, reading->claims->other_names, rows.items[i].items[0]);
+}
+
+static bool has_stranger(const Claims *claims, const Rows *declarers)
+{
+    EACH(i, *declarers) {
+        if (!claims_name_this(claims, declarers->items[i].items[1]))
+            return true;
+    }
+    return false;
+}
+
 static void read_declarers(ClaimsReading *reading)
 {
     Claims *claims = reading->claims;
@@ -38,6 +59,8 @@ static void read_declarers(ClaimsReading *reading)
                     LITERAL("arrayJoin(resources).resource_name AS relation, project_identity"),
                     LITERAL("GROUP BY relation, project_identity"
                             " ORDER BY min(published_at), project_identity, relation"));
+    if (has_stranger(claims, &rows))
+        read_other_names(reading);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         Strings *projects = map_get(&claims->declarers, cells[0]);
@@ -136,8 +159,8 @@ Reply claims_read(Client *client, Catalog *catalog, const Config *config)
                  .deployments.arena = arena};
     catalog->claims = claims;
     ClaimsReading reading = {client, arena, catalog, claims, .project_of_run.arena = arena};
-    read_deployment_stamps(catalog, claims);
     read_declarers(&reading);
+    read_deployment_stamps(catalog, claims);
     if (claims->is_shared)
         read_runs(&reading);
     read_builds(&reading);

@@ -45,7 +45,7 @@ static void warn_of_virtual_pipelines(Plan *plan)
         if (plan->manifest->pipelines.items[i]->mode == MODE_VIRTUAL)
             PUSH(plan->arena, names, plan->manifest->pipelines.items[i]->name);
     }
-    if (names.count == 0)
+    if (names.count == 0 || plan->request.is_changed_implied)
         return;
     plan_warn(plan, NULL, CODE_VIRTUAL_LEFT_OUT,
               catalog_metadata_name(plan->catalog, FINGERPRINTS_TABLE),

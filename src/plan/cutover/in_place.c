@@ -64,8 +64,6 @@ const Cutover in_place_cutover = {
         {
             .mend_nodes =
                 "a build that includes them puts that right, as 'stb build --changed' does",
-            .remove_leftovers =
-                "when you no longer need them, drop their mv__ views first and then the tables",
             .repeats_go = "this build refills them without the repeats",
             .repeats_would_go =
                 "'stb build --changed' refills them, unless that would lose history",

@@ -10,7 +10,9 @@
 #include "catalog/ownership.h"
 #include "plan/codes.h"
 #include "plan/preconditions/drops.h"
+#include "plan/removal/drop_order.h"
 #include "plan/steps/common.h"
+#include "workflow/summary.h"
 
 typedef struct {
     const Inventory *inventory;
@@ -262,23 +264,18 @@ static void judge(Janitor *janitor)
     }
 }
 
-static void add_removal(Janitor *janitor, const char *name)
+static void add_doomed(const Janitor *janitor, Relations *doomed, const Relation *relation)
 {
-    Workflow *workflow = &janitor->janitor_plan->workflow;
     const Catalog *catalog = janitor->inventory->catalog;
-    const Relation *all = agreement_all_table(catalog, name);
-    if (all && owner_of(catalog, all, NULL).kind == OWNER_THIS_PROJECT) {
-        add_drop(workflow, catalog, PHASE_TEARDOWN, all->name);
-        PUSH(janitor->arena, janitor->janitor_plan->dropped, all->name);
-    }
-    add_drop(workflow, catalog, PHASE_TEARDOWN, name);
-    PUSH(janitor->arena, janitor->janitor_plan->dropped, name);
+    const Relation *all = agreement_all_table(catalog, relation->name);
+    if (all && owner_of(catalog, all, NULL).kind == OWNER_THIS_PROJECT)
+        PUSH(janitor->arena, *doomed, (Relation *)all);
+    PUSH(janitor->arena, *doomed, (Relation *)relation);
 }
 
 /* The recorded relations of this kind in the deployments that go. */
-static Relations doomed(const Janitor *janitor, const char *kind)
+static void add_doomed_of_kind(const Janitor *janitor, const char *kind)
 {
-    Relations found = {0};
     EACH(i, janitor->janitor_plan->retentions) {
         const Retention *retention = &janitor->janitor_plan->retentions.items[i];
         const DeploymentRecord *record = retention->deployment->record;
@@ -286,58 +283,9 @@ static Relations doomed(const Janitor *janitor, const char *kind)
             const Relation *relation =
                 catalog_relation(janitor->inventory->catalog, record->objects.items[j]->physical);
             if (relation && text_equal(relation_kind(relation), kind))
-                PUSH(janitor->arena, found, (Relation *)relation);
+                add_doomed(janitor, &janitor->janitor_plan->doomed, relation);
         }
     }
-    return found;
-}
-
-static void add_removals(Janitor *janitor, const char *kind)
-{
-    Relations relations = doomed(janitor, kind);
-    EACH(i, relations)
-        add_removal(janitor, relations.items[i]->name);
-}
-
-/* Each after those that read it, since the server keeps what a dictionary depends on. */
-static void add_removal_after_readers(Janitor *janitor, const Relations *all,
-                                      const Relation *relation, Map *seen)
-{
-    if (map_get(seen, relation->name))
-        return;
-    map_put(seen, relation->name, relation);
-    EACH(i, *all) {
-        if (relation_reads(all->items[i], relation))
-            add_removal_after_readers(janitor, all, all->items[i], seen);
-    }
-    add_removal(janitor, relation->name);
-}
-
-static void add_query_removals(Janitor *janitor)
-{
-    Relations all = doomed(janitor, "view"), dictionaries = doomed(janitor, "dictionary");
-    Map seen = {.arena = janitor->arena};
-    EACH(i, dictionaries)
-        PUSH(janitor->arena, all, dictionaries.items[i]);
-    EACH(i, all)
-        add_removal_after_readers(janitor, &all, all.items[i], &seen);
-}
-
-/* An insert that began before the views were dropped still writes to their tables, and would fail
- * if those went too. A table whose views went a moment ago no longer shows what fed it, so all the
- * database's Kafka tables are waited for. */
-static void add_wait_for_inserts(Janitor *janitor, const Relations *tables)
-{
-    const Catalog *catalog = janitor->inventory->catalog;
-    Strings consumers = {0};
-    EACH(i, *tables)
-        consumers_above(janitor->arena, &consumers, tables->items[i]);
-    EACH(i, catalog->relations.entries) {
-        if (relation_is(catalog->relations.entries.items[i].value, "Kafka"))
-            consumers_above(janitor->arena, &consumers, catalog->relations.entries.items[i].value);
-    }
-    janitor->janitor_plan->awaits_consumers = consumers.count > 0;
-    add_drain(&janitor->janitor_plan->workflow, catalog, consumers);
 }
 
 static Janitor janitor_begin(const Inventory *inventory, JanitorLimits limits)
@@ -350,16 +298,18 @@ static Janitor janitor_begin(const Inventory *inventory, JanitorLimits limits)
 
 static JanitorPlan *add_steps(Janitor *janitor)
 {
+    static const char *const kinds[] = {"materialized_view", "view", "dictionary", "table"};
     JanitorPlan *janitor_plan = janitor->janitor_plan;
+    const Catalog *catalog = janitor->inventory->catalog;
+    Relations old_names = {0};
     EACH(i, janitor_plan->leftover_views)
-        add_removal(janitor, janitor_plan->leftover_views.items[i]);
-    add_removals(janitor, "materialized_view");
-    Relations tables = doomed(janitor, "table");
-    janitor_plan->drops_tables = tables.count > 0;
-    if (janitor_plan->drops_tables)
-        add_wait_for_inserts(janitor, &tables);
-    add_query_removals(janitor);
-    add_removals(janitor, "table");
+        add_doomed(janitor, &old_names,
+                   catalog_relation(catalog, janitor_plan->leftover_views.items[i]));
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        add_doomed_of_kind(janitor, kinds[i]);
+    add_ordered_drops(&janitor_plan->workflow, catalog, &old_names, (Settings){0});
+    add_ordered_drops(&janitor_plan->workflow, catalog, &janitor_plan->doomed, (Settings){0});
+    janitor_plan->dropped = workflow_dropped(&janitor_plan->workflow);
     janitor_plan->workflow.aftermath = "what is published is unchanged";
     return janitor_plan;
 }
@@ -410,14 +360,6 @@ JanitorPlan *plan_discard(const Inventory *inventory, Diags *diags, const char *
 bool janitor_plan_is_safe(const Inventory *inventory, const JanitorPlan *janitor_plan, Diags *diags)
 {
     const Catalog *catalog = inventory->catalog;
-    if (!drops_check(&janitor_plan->workflow, catalog, diags))
-        return false;
-    if (!janitor_plan->drops_tables ||
-        (catalog->sees_inserts && (catalog->sees_consumers || !janitor_plan->awaits_consumers)))
-        return true;
-    diag_hint(diag_error(diags, CODE_CANNOT_DRAIN, NOWHERE,
-                         "dropping a table would fail the inserts that still write to it, and this "
-                         "user cannot see when they end"),
-              "GRANT SELECT ON system.%s", catalog->sees_inserts ? "kafka_consumers" : "processes");
-    return false;
+    return drops_check(&janitor_plan->workflow, catalog, diags) &&
+           ordered_drops_check(catalog, &janitor_plan->doomed, diags);
 }

@@ -24,7 +24,7 @@ typedef struct {
     Strings expired_tables;      /* see catalog/kept_tables.h */
     Strings dropped;             /* everything, in the order in which it goes */
     const Deployment *discarded; /* by plan_discard */
-    bool drops_tables, awaits_consumers;
+    Relations doomed;            /* those of the deployments */
     Workflow workflow;
 } JanitorPlan;
 

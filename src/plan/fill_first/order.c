@@ -18,6 +18,7 @@
 #include "plan/fill_first/split.h"
 #include "plan/fill_first/swap.h"
 #include "plan/history/kept_history_steps.h"
+#include "plan/removal/obstacles.h"
 #include "plan/replay/boundaries.h"
 #include "plan/replay/copy_history.h"
 #include "plan/replay/fill.h"
@@ -185,6 +186,7 @@ void add_fill_first(Plan *plan)
     add_history_drops(plan);
     add_catch_up(plan, &roots, &journals, false);
     add_audits(plan, &roots, &journals);
+    add_obstacle_drops(plan);
 
     EACH(i, groups) {
         if (groups.items[i].entries.count > 0)

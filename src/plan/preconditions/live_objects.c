@@ -3,72 +3,46 @@
 #include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "catalog/metadata.h"
-#include "catalog/ownership.h"
 #include "plan/changes/source_state.h"
 #include "plan/codes.h"
 #include "plan/cutover.h"
+#include "plan/removal/leftovers.h"
+#include "plan/removal/obstacles.h"
 #include "plan/scope.h"
-#include "resource/all_table.h"
-#include "resource/inbox.h"
 #include "resource/source_kind.h"
-#include "sql/quote.h"
 #include "sql/table_engine.h"
 
 typedef struct {
     Plan *plan;
     Diags *diags;
     Map model_of_view; /* by the name of its materialized view */
-    Map leftovers;     /* DeclaredRelation, by relation */
+    OwnedSet leftovers;
 } LiveCheck;
 
-static void declare(Map *declared, Objects objects)
-{
-    EACH(i, objects)
-        map_put(declared, objects.items[i].name, &objects.items[i]);
-}
-
-static void find_leftovers(LiveCheck *check)
+static void find_model_views(LiveCheck *check)
 {
     Plan *plan = check->plan;
-    Map declared = {.arena = plan->arena};
     EACH(i, plan->manifest->models) {
         const Model *model = plan->manifest->models.items[i];
-        const char *view =
-            model->view ? model->view : text_format(plan->arena, "mv__%s", model->name);
-        declare(&declared, model_objects(plan->arena, plan->project->models.items[i], false));
-        map_put(&declared, view, model);
-        map_put(&check->model_of_view, view, model);
+        map_put(&check->model_of_view,
+                model->view ? model->view : text_format(plan->arena, "mv__%s", model->name), model);
         const Relation *dead_letter_view = dead_letters_live_view(plan, model);
-        if (dead_letter_view) {
-            map_put(&declared, dead_letter_view->name, model);
+        if (dead_letter_view)
             map_put(&check->model_of_view, dead_letter_view->name, model);
-        }
     }
-    EACH(i, plan->manifest->sources) {
-        const Source *source = plan->manifest->sources.items[i];
-        declare(&declared, source_objects(plan->arena, source, false));
-        if (source->relation)
-            map_put(&declared, source->relation, source);
-        for (InboxPart part = 0; source_is_managed(source) && part < INBOX_PARTS; part++)
-            map_put(&declared, inbox_name(plan->arena, source, part), source);
-    }
-    for (size_t i = declared.entries.count; plan->catalog->topology.cluster && i-- > 0;)
-        map_put(&declared, shards_all_name(plan->arena, declared.entries.items[i].key), plan);
-    EACH(i, plan->catalog->recorded) {
-        const DeclaredRelation *recorded = &plan->catalog->recorded.items[i];
-        const Relation *live = catalog_relation(plan->catalog, recorded->relation);
-        if (live && !map_get(&declared, recorded->relation) &&
-            owner_of(plan->catalog, live, NULL).kind == OWNER_THIS_PROJECT) {
-            map_put(&check->leftovers, recorded->relation, recorded);
-            PUSH(plan->arena, plan->leftovers, recorded->relation);
-        }
-    }
-    strings_sort(&plan->leftovers);
-    if (plan->leftovers.count > 0)
+}
+
+static void note_leftovers(LiveCheck *check)
+{
+    Plan *plan = check->plan;
+    plan->leftovers = map_sorted_keys(plan->arena, &check->leftovers.by_name);
+    if (plan->request.prunes && plan->cutover->replaces_in_place)
+        obstacles_find(plan, &check->leftovers);
+    if (plan->leftovers.count > 0 && !plan->request.prunes)
         plan_warn(plan, NULL, CODE_LEFTOVERS, plan->leftovers.items[0],
-                  "the project no longer declares %s; a build does not drop leftovers",
+                  "the project no longer declares %s",
                   text_name_list(plan->arena, &plan->leftovers))
-            ->hint = plan->cutover->words.remove_leftovers;
+            ->hint = "leftovers stay until a build with --prune, which lists them and asks";
 }
 
 static bool takes_column_away(const Change *change)
@@ -116,7 +90,8 @@ static void check_live_view(LiveCheck *check, const PlanEntry *entry, const Rela
     const Model *model = entry->model;
     bool is_local = text_equal(view->database, plan->catalog->database);
     const Model *owner = is_local ? map_get(&check->model_of_view, view->name) : NULL;
-    const DeclaredRelation *leftover = is_local ? map_get(&check->leftovers, view->name) : NULL;
+    const OwnedRelation *leftover =
+        is_local ? map_get(&check->leftovers.by_name, view->name) : NULL;
     PlanEntry *rebuilt = owner ? plan->entry_of[owner->index] : NULL;
     if (rebuilt) {
         source_plan_join(entry->source_plan, rebuilt->source_plan);
@@ -137,13 +112,13 @@ static void check_live_view(LiveCheck *check, const PlanEntry *entry, const Rela
                        model->name, owner->name, verb);
         diag_hint(diag, "select '%s' too", owner->name);
     } else if (leftover) {
-        Diag *diag =
-            diag_error(check->diags, CODE_LIVE_VIEW_IN_THE_WAY, NOWHERE,
-                       "'%s' cannot be rebuilt: '%s', left over from the %s '%s', still %s it",
-                       model->name, view->name, leftover->owner_type, leftover->owner, verb);
-        diag_hint(diag, "restore its file, or drop the view: %s",
-                  sql_text(SQL_FORMAT(plan->arena, "DROP VIEW ?.?", NAME(view->database),
-                                      NAME(view->name))));
+        if (plan->request.prunes)
+            return;
+        Diag *diag = diag_error(
+            check->diags, CODE_LIVE_VIEW_IN_THE_WAY, NOWHERE,
+            "'%s' cannot be rebuilt: '%s', left over from the %s '%s', still %s it", model->name,
+            view->name, leftover->origin.owner_type, leftover->origin.owner, verb);
+        diag_hint(diag, "restore its file, or pass --prune, which drops what is left of it");
     } else if (!text_starts_with(view->name, WORK_PREFIX)) {
         const char *harm = harm_to_foreign_view(plan, entry, view);
         if (harm)
@@ -234,8 +209,9 @@ static void check_readers_of_new_landing(const LiveCheck *check)
 void live_objects_check(Plan *plan, Diags *diags)
 {
     LiveCheck check = {plan, diags, .model_of_view.arena = plan->arena,
-                       .leftovers.arena = plan->arena};
-    find_leftovers(&check);
+                       .leftovers = leftovers_find(plan->project, plan->catalog)};
+    find_model_views(&check);
+    note_leftovers(&check);
     if (plan->cutover->replaces_in_place)
         check_readers_of_new_landing(&check);
     EACH(i, plan->entries) {

@@ -192,8 +192,9 @@ static Catalog *read_node(Arena *arena, const json_t *node, const char *database
     json_object_foreach(json_object_get(node, "mutations"), name, item)
         map_put(&catalog->mutations, name, json_string_value(item));
     json_object_foreach(json_object_get(node, "declared"), name, item)
-        PUSH(arena, catalog->recorded,
-             (DeclaredRelation){name, text_at(item, "owner_type"), text_at(item, "owner")});
+        PUSH(
+            arena, catalog->recorded,
+            (DeclaredRelation){name, text_at(item, "owner_type"), .owner = text_at(item, "owner")});
     return catalog;
 }
 

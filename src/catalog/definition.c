@@ -139,18 +139,50 @@ static void read_query(DefinitionCursor *text, Relation *reader)
         relation_add_read(arena, reader, dictionaries.items[i]);
 }
 
-/* CREATE DICTIONARY ... SOURCE(CLICKHOUSE(QUERY '...' ...)) */
+/* CREATE DICTIONARY ... SOURCE(CLICKHOUSE(QUERY '...' ...)), or with TABLE '...' [DB '...'] */
 static void read_dictionary(DefinitionCursor *text, Relation *dictionary)
 {
+    const char *database = dictionary->database, *table = NULL;
     while (!at_end(text) && !at_keyword(text, "CLICKHOUSE"))
         advance(text);
-    advance(text);
-    advance(text);
-    if (!at_keyword(text, "QUERY"))
-        return;
-    advance(text);
-    DefinitionCursor query = definition_open(text->catalog, take_value(text));
-    read_query(&query, dictionary);
+    while (!at_end(text) && text->depth > 0) {
+        bool is_query = at_keyword(text, "QUERY"), is_table = at_keyword(text, "TABLE");
+        bool is_database = at_keyword(text, "DB");
+        advance(text);
+        if (is_table)
+            table = take_value(text);
+        if (is_database)
+            database = take_value(text);
+        if (is_query) {
+            DefinitionCursor query = definition_open(text->catalog, take_value(text));
+            read_query(&query, dictionary);
+        }
+    }
+    if (table)
+        relation_add_read(text->catalog->arena, dictionary,
+                          catalog_mention(text->catalog, database, table));
+}
+
+/* What follows AS, at which `text` stands. Some versions put the view's comment after that, and the
+ * query in parentheses. */
+static const char *query_after(DefinitionCursor text)
+{
+    Span query = {text.lexer.document, text.token.span.end, text.lexer.end};
+    advance(&text);
+    Span first = text.token.span, last = first;
+    bool is_wrapped = sql_token_is(text.token, "(");
+    for (; !at_end(&text); advance(&text)) {
+        SqlLexer ahead = text.lexer;
+        if (text.depth == 0 && at_keyword(&text, "COMMENT") &&
+            sql_scan_significant(&ahead).kind == TOKEN_STRING) {
+            query.end = last.end;
+            return span_text(text.catalog->arena,
+                             is_wrapped ? (Span){query.document, first.end, last.start} : query);
+        }
+        is_wrapped &= text.depth > 0 || text.token.span.start == first.start;
+        last = text.token.span;
+    }
+    return query.document->text + query.start;
 }
 
 /* CREATE [MATERIALIZED] VIEW name [REFRESH ... [APPEND]] [TO table] [(columns)] ... AS query */
@@ -170,7 +202,7 @@ static void read_view(DefinitionCursor *text, Relation *view)
         if (names_target && !view->target)
             set_target(arena, view, take_table(text, "."));
     }
-    view->query = view->definition + text->token.span.end;
+    view->query = query_after(*text);
     read_query(text, view);
 }
 
@@ -268,4 +300,14 @@ Relation *catalog_add(Catalog *catalog, const char *database, const char *name, 
     else
         read_engine(&text, relation);
     return relation;
+}
+
+void catalog_tie_inner_table(Catalog *catalog, const char *view_name, const char *table_name)
+{
+    Relation *view = map_get(&catalog->relations, view_name);
+    Relation *table = map_get(&catalog->relations, table_name);
+    if (!view || !table || view->target)
+        return;
+    set_target(catalog->arena, view, table);
+    table->holder = view;
 }

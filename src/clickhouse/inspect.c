@@ -139,6 +139,26 @@ static bool read_relations(Inspection *inspection)
     return true;
 }
 
+/* Such a table is named after its view's UUID, or in an Ordinary database after the view. */
+static bool read_inner_tables(Inspection *inspection)
+{
+    Catalog *catalog = inspection->catalog;
+    bool has_any = false;
+    EACH(i, catalog->relations.entries)
+        has_any |= text_starts_with(catalog->relations.entries.items[i].key, INNER_TABLE_PREFIX);
+    Rows rows = {0};
+    Sql sql = SQL_FORMAT(inspection->arena,
+                         "SELECT name, if(empty(uuid), '.inner.' || name, '.inner_id.' || "
+                         "toString(uuid)) FROM system.tables WHERE database = ?"
+                         " AND engine = 'MaterializedView'",
+                         TEXT(catalog->database));
+    if (has_any && !ask(inspection, sql, 2, &rows))
+        return false;
+    EACH(i, rows)
+        catalog_tie_inner_table(catalog, rows.items[i].items[0], rows.items[i].items[1]);
+    return true;
+}
+
 static bool read_columns(Inspection *inspection)
 {
     Rows rows;
@@ -421,11 +441,11 @@ static bool read_all(Inspection *inspection)
         inspection->table_count = text_integer(rows.items[i].items[3]);
     }
     return version_is_supported(inspection->version) && read_relations(inspection) &&
-           read_columns(inspection) && read_all_adopted(inspection) &&
-           read_paused_sources(inspection) && read_records(inspection) &&
-           read_activity(inspection) && read_stopping(inspection) && read_mutations(inspection) &&
-           read_refreshes(inspection) && read_drop_limit(inspection) &&
-           read_means_of_change(inspection);
+           read_inner_tables(inspection) && read_columns(inspection) &&
+           read_all_adopted(inspection) && read_paused_sources(inspection) &&
+           read_records(inspection) && read_activity(inspection) && read_stopping(inspection) &&
+           read_mutations(inspection) && read_refreshes(inspection) &&
+           read_drop_limit(inspection) && read_means_of_change(inspection);
 }
 
 /* The catalog's own queries can trip over a table that is being dropped. */

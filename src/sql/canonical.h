@@ -2,11 +2,16 @@
  */
 #pragma once
 
+#include "base/diag.h"
 #include "sql/tree.h"
 
 /* Any tree as one line that means the same to ClickHouse as the original, and that does not depend
  * on spacing, comments, quoting, the case of keywords or redundant parentheses. */
 char *sql_canonical(Arena *arena, const SqlNode *root);
+
+/* A statement's tree in one spelling, whether an author or the server wrote it: each operator is a
+ * call, and each cast is CAST(e, 'T') with the T of sql_type_normal. NULL if it does not parse. */
+SqlNode *sql_parse_respelt(Diags *diags, Span text);
 
 /* The comparisons below take text, as it comes from a model or from the server's catalog. Texts
  * that do not parse are equal only if they are the same bytes; NULL equals NULL and "". */

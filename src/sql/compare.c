@@ -94,6 +94,14 @@ static void respell_tree(Diags *diags, SqlNode *root)
     }
 }
 
+SqlNode *sql_parse_respelt(Diags *diags, Span text)
+{
+    SqlNode *tree = sql_parse_statement(diags, text);
+    if (tree)
+        respell_tree(diags, tree);
+    return tree;
+}
+
 typedef SqlNode *Parse(Diags *diags, Span text);
 
 static const char *normal_form(Arena *arena, Parse *parse, const char *text)

@@ -14,6 +14,8 @@ const char *shards_all_name(Arena *arena, const char *relation);
 Sql shards_table_function(Arena *arena, const char *cluster, const char *database,
                           const char *table);
 
+Sql all_table_engine(Arena *arena, const char *cluster, const char *database, const char *table);
+
 /* The Distributed table `<name>_all` over `table`, which is created or replaced. */
 Sql all_table_sql(Arena *arena, const char *cluster, const char *database, const char *name,
                   const char *table);

@@ -12,6 +12,16 @@ Objects model_objects(Arena *arena, const Model *model, bool is_sharded)
     return model->kind->objects(arena, model, is_sharded);
 }
 
+const Object *model_object_named(Arena *arena, const Model *model, const char *name)
+{
+    Objects objects = model_objects(arena, model, false);
+    EACH(i, objects) {
+        if (text_equal(objects.items[i].name, name))
+            return &objects.items[i];
+    }
+    bug("model %s has no object %s", model->name, name);
+}
+
 bool model_stores_rows(const Model *model)
 {
     return model->kind->has_table && !model->stores_nothing;

@@ -124,6 +124,9 @@ struct Model {
 
 Objects model_objects(Arena *arena, const Model *model, bool is_sharded);
 
+/* The one of those that has this name, which must be its relation's or a view's. */
+const Object *model_object_named(Arena *arena, const Model *model, const char *name);
+
 /* Whether its relation is a table that keeps its rows. */
 bool model_stores_rows(const Model *model);
 

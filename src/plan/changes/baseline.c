@@ -8,6 +8,8 @@
 #include "plan/changes/flaws.h"
 #include "plan/changes/inherited_record.h"
 
+#include <string.h>
+
 /* ClickHouse would wait for it for ever. */
 static const char *awaited_in_vain(Arena *arena, const Catalog *catalog, const Model *model)
 {
@@ -53,6 +55,7 @@ static void add_fingerprint(Arena *arena, Baseline *baseline, const Model *model
     baseline->compares_comments &= recorded->has_comments;
     baseline->refresh = recorded->refresh;
     baseline->quarantines = recorded->quarantines;
+    baseline->is_adopted = strstr(fingerprint->metadata, "\"adopted\":true") != NULL; /* MOVE */
     baseline->query_since = recorded->query_since;
     /* Fingerprints go by the model's name, which another project may use for another relation. */
     if (recorded->relation &&

@@ -16,6 +16,7 @@ typedef struct {
     const char *metadata;    /* of a direct build; see fingerprint_metadata */
     const char *refresh;     /* as model_refresh gives it */
     const char *query_since; /* see RecordedModel */
+    bool is_adopted;
 
     /* The relation whose columns and storage are compared with the model's, or NULL. */
     const Relation *table;

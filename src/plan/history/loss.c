@@ -20,6 +20,8 @@
 /* What one plan may spend on recounts, in rows read; analysing a query counts as some too. */
 enum { RECOUNT_ALLOWANCE = 4 * 1000 * 1000, RECOUNT_OVERHEAD = 20 * 1000 };
 
+#define ADOPTED_REASON "the model's table was adopted, and may be the older of the two"
+
 /* A table that stays, and from which others are refilled. */
 typedef struct {
     const Relation *table;
@@ -142,6 +144,8 @@ static Gaps gaps_of(const LossSearch *search, const ReplacedTable *replaced)
                                           relation_modified_at(catalog, replaced->view);
     if (!gaps.reason && is_newer)
         gaps.reason = "it has been altered or replaced since the model was built";
+    if (!gaps.reason && replaced->entry->change.baseline.is_adopted)
+        gaps.reason = ADOPTED_REASON;
     return gaps;
 }
 
@@ -456,6 +460,8 @@ static const char *loss_in_streams(const LossSearch *search, const ReplacedTable
                 : gaps_judge(arena, origin->table, origin->gaps_probe.answer).reason;
         if (!reason && is_empty(origin->table))
             reason = "it is empty";
+        if (!reason && replaced->entry->change.baseline.is_adopted)
+            reason = ADOPTED_REASON;
         if (reason)
             return text_format(
                 arena,

@@ -1,6 +1,7 @@
 #include "plan/rewire/obstacles.h"
 
 #include "base/text.h"
+#include "catalog/dependants.h"
 #include "plan/fill_first/choice.h"
 #include "plan/rewire/codes.h"
 
@@ -160,4 +161,27 @@ void add_rewire_assertion(const Parking *parking, const Strings *paused)
         "they have SQL SECURITY, under which the batches of a Kafka or Buffer table "
         "above them cannot be told apart",
         "run the command again while that table is detached");
+}
+
+void rewire_check_name_is_unused(const Catalog *catalog, Diags *diags, const Relation *relation,
+                                 const Strings *relinked, const char *hint)
+{
+    const DependantList *dependants = map_get(&catalog->dependants->of, relation->name);
+    for (size_t i = 0; dependants && i < dependants->count; i++) {
+        const Dependant *dependant = &dependants->items[i];
+        if (!text_equal(dependant->database, catalog->database) ||
+            !strings_contain(relinked, dependant->name))
+            refuse(diags, text_format(diags->arena, "the name '%s' cannot go", relation->name),
+                   text_format(diags->arena, "%s uses it", dependant_text(diags->arena, dependant)))
+                ->hint = hint;
+    }
+}
+
+void rewire_check_alter_grants(const Catalog *catalog, Diags *diags)
+{
+    if (!catalog->alters_storage || !catalog->alters_views)
+        refuse(diags, "the tables cannot be stamped as this project's",
+               "this user may not alter them")
+            ->hint = sql_text(SQL_FORMAT(diags->arena, "GRANT ALTER TABLE, ALTER VIEW ON ?.*",
+                                         NAME(catalog->database)));
 }

@@ -8,3 +8,12 @@ bool rewire_check(const Parking *parking, const ViewChanges *changes, Diags *dia
 
 /* For one that shows only once the twins exist. `paused` has Kafka tables as 'database.table'. */
 void add_rewire_assertion(const Parking *parking, const Strings *paused);
+
+/* Reports whatever else on the server names `relation`, whose name is about to go. `relinked` has
+ * the objects of this database that the caller replaces. The catalog must have all its dependants.
+ */
+void rewire_check_name_is_unused(const Catalog *catalog, Diags *diags, const Relation *relation,
+                                 const Strings *relinked, const char *hint);
+
+/* For a caller that stamps tables within the swap, where a refusal would come too late. */
+void rewire_check_alter_grants(const Catalog *catalog, Diags *diags);

@@ -19,8 +19,7 @@ struct Twin {
     const char *table;
 };
 
-/* The leftmost table of its query, whose inserts run it; NULL for a refreshable view. */
-static const Relation *view_driver(Arena *arena, const Relation *view)
+const Relation *view_driver(Arena *arena, const Relation *view)
 {
     if (view->is_refreshable || view->reads.count == 0)
         return NULL;

@@ -34,6 +34,9 @@ typedef struct {
 /* Sets `is_parked` and `round` in each change. */
 Parking parking_plan(Plan *plan, ViewChanges *changes, const TableMoves *moves);
 
+/* The leftmost table of its query, whose inserts run it; NULL for a refreshable view. */
+const Relation *view_driver(Arena *arena, const Relation *view);
+
 /* The live views that have a twin. */
 Relations parking_views(const Parking *parking);
 

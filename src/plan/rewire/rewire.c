@@ -88,7 +88,8 @@ static bool needs_dead_end(const Relation *view)
     return view_has_inner_table(view) && !view->is_refreshable;
 }
 
-static void add_dead_ends(const Rewiring *rewiring)
+/* SYSTEM START VIEW changes nothing here, and shows in time whether the user may stop the view. */
+static void add_inner_view_preparations(const Rewiring *rewiring)
 {
     Plan *plan = rewiring->plan;
     EACH(i, rewiring->views) {
@@ -101,6 +102,11 @@ static void add_dead_ends(const Rewiring *rewiring)
                                    SQL_FORMAT(plan->arena, "CREATE TABLE ? AS ? ENGINE = Null",
                                               plan_table(plan, name),
                                               plan_table(plan, view->target->name))));
+        else if (view_has_inner_table(view))
+            workflow_add(&plan->workflow,
+                         plan_statement(plan, PHASE_PREFLIGHT, "control", view->name,
+                                        SQL_FORMAT(plan->arena, "SYSTEM START VIEW ?",
+                                                   plan_table(plan, view->name))));
     }
 }
 
@@ -235,7 +241,7 @@ bool rewiring_add(Rewiring *rewiring, Diags *diags)
     plan->workflow.works_aside = true;
 
     add_table_move_trials(plan, &rewiring->moves);
-    add_dead_ends(rewiring);
+    add_inner_view_preparations(rewiring);
     add_parking_start(&parking);
     add_rewire_assertion(&parking, &paused);
     EACH(i, pauses)

@@ -63,11 +63,12 @@ static void add_copy(Plan *plan, Phase phase, const TableMove *move, const char 
     Arena *arena = plan->arena;
     const Relation *table = move->table;
     Anchor original = anchor_of_table(arena, table);
-    bool has_parts = !relation_is(table, "Null");
-    Sql creation = has_parts ? clone_with_engine_sql(plan, copy, &original,
-                                                     local_engine_sql(arena, table->engine_sql))
-                             : SQL_FORMAT(arena, "CREATE TABLE ? AS ? ENGINE = Null",
-                                          plan_table(plan, copy), plan_table(plan, table->name));
+    bool has_parts = text_ends_with(table->engine, "MergeTree");
+    Sql creation = has_parts
+                       ? clone_with_engine_sql(plan, copy, &original,
+                                               local_engine_sql(arena, table->engine_sql))
+                       : SQL_FORMAT(arena, "CREATE TABLE ? AS ? ENGINE = ?", plan_table(plan, copy),
+                                    plan_table(plan, table->name), sql_parsed(table->engine));
     add_step(plan, phase, "copy", move,
              SQL_FORMAT(arena, "?\nCOMMENT ?", creation, TEXT(copy_comment(plan, move))))
         ->grants = (Grants){MAY_USE_TABLE | MAY_DROP_TABLE, .relation = table->name};

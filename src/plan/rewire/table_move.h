@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 
 typedef struct {
-    const Relation *table;    /* of the MergeTree family, or Null */
+    const Relation *table;    /* of the MergeTree family, or one whose rows nobody reads */
     const char *name;         /* free, or that of a view, which is dropped */
     bool is_old_name_dropped; /* else a view takes it, and other people's views can still read that
                                */

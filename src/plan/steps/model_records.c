@@ -34,7 +34,11 @@ static const char *metadata_of(const Plan *plan, const PlanEntry *entry)
     const char *since = entry->is_kept ? entry->change.baseline.query_since : NULL;
     if (plan->request.no_replay && entry->is_kept && entry->change.status == QUERY_CHANGED)
         since = utc_text(plan->arena, plan->request.planned_at);
-    return fingerprint_metadata(plan->arena, entry->model, project, since);
+    const char *metadata =
+        fingerprint_metadata(plan->arena, entry->model, project, since); /* MOVE */
+    return entry->is_kept && entry->change.baseline.is_adopted
+               ? text_format(plan->arena, "{\"adopted\":true,%s", metadata + 1)
+               : metadata;
 }
 
 /* A row without a hash says "dropped, and not yet refilled". */

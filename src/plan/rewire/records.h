@@ -1,0 +1,18 @@
+/* records.h: what follows the new names within a rewiring: stamps, records and the end of copies.
+ */
+#pragma once
+
+#include "plan/rewire/rewire.h"
+
+/* Sets the comment of `relation`. A refresh puts a new table in its place with the comment that it
+ * found, so one that `is_refreshed` gets it while none is running. */
+void add_stamp(Rewiring *rewiring, const char *relation, const char *comment, bool is_refreshed);
+
+/* Drops the copy that a move has left under `name`. */
+void add_copy_removal(Rewiring *rewiring, const char *name);
+
+/* For a direct model that keeps its rows and gets this project's stamp. */
+PlanEntry *stamped_entry(Plan *plan, const Change *change);
+
+/* The manifest, and each of those models as finished; or as unfinished, if rows were lost. */
+void add_rewired_records(Rewiring *rewiring, const PlanEntries *entries);

@@ -238,16 +238,18 @@ const Deployment *inventory_find(const Inventory *inventory, Diags *diags, const
 Map inventory_recorded(const Inventory *inventory, const Publication *publication)
 {
     Map state = {.arena = inventory->arena};
+    bool is_past = false;
     EACH(i, inventory->ledger->publications) {
         const Publication *next = &inventory->ledger->publications.items[i];
+        if (is_past && !next->is_conversion)
+            continue;
         if (next->lists_all)
             state = (Map){.arena = inventory->arena};
         EACH(j, next->bindings) {
             const Binding *binding = &next->bindings.items[j];
             map_put(&state, binding->name, *binding->physical ? binding->physical : NULL);
         }
-        if (next == publication)
-            break;
+        is_past |= next == publication;
     }
     return state;
 }

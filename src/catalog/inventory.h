@@ -56,7 +56,8 @@ bool inventory_check_own(const Inventory *inventory, Diags *diags, const char *i
 const Deployment *inventory_find(const Inventory *inventory, Diags *diags, const char *id);
 
 /* The bindings that the records say held right after `publication`, as a map like Inventory.live,
- * in which a removed name has NULL. For a NULL `publication`, those that hold after the last. */
+ * in which a removed name has NULL. For a NULL `publication`, those that hold after the last.
+ * No rollback undoes a conversion, so the later ones count as if they had come before. */
 Map inventory_recorded(const Inventory *inventory, const Publication *publication);
 
 /* The names that two such maps bind differently, sorted. */

@@ -10,6 +10,9 @@
 #define MARK_FINISHED "finished"
 #define MARK_ROLLING_BACK "rolling_back"
 
+/* In PUBLICATIONS_TABLE's column `operation`. */
+#define OPERATION_CONVERT "convert"
+
 typedef struct {
     const char *type; /* as relation_kind says */
     const char *name, *physical;
@@ -42,6 +45,8 @@ typedef struct {
     bool lists_all;
     int64_t published_at;
     Bindings bindings;
+    bool is_conversion; /* it lists the models that became virtual, and as removed those that became
+                           direct */
 } Publication;
 
 /* The start of one; its end is a publication. */

@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/deploying.h"
 #include "operation/read_inventory.h"
@@ -17,36 +18,64 @@ static JanitorLimits limits_of(const Options *options)
     return limits;
 }
 
+static RecordAges ages_of(const Options *options)
+{
+    return (RecordAges){options->history_days != NULL, options->dead_letter_days != NULL,
+                        text_integer(options->history_days),
+                        text_integer(options->dead_letter_days)};
+}
+
+static const char *report_text(Arena *arena, const JanitorPlan *plan, const Strings *pruned,
+                               bool is_applied)
+{
+    const char *text = janitor_text(arena, plan, is_applied);
+    if (pruned->count == 0)
+        return text;
+    return text_format(arena, "%s%s the old rows of %s.\n", text,
+                       is_applied ? "Deleted" : "With --apply, this deletes",
+                       text_name_list(arena, pruned));
+}
+
 static int preview(Invocation *call, Maintenance *maintenance)
 {
     const Inventory *inventory =
         inventory_read(maintenance->operation.client, call->diags, maintenance->operation.config);
     if (!inventory)
         return EXIT_FAILURE;
-    const JanitorPlan *janitor_plan = plan_janitor(inventory, limits_of(&call->options));
-    deploying_print(call, janitor_json(inventory, janitor_plan, false),
-                    janitor_text(call->arena, janitor_plan, false));
+    JanitorPlan *plan = plan_janitor(inventory, limits_of(&call->options));
+    Strings pruned =
+        add_old_record_deletions(&plan->workflow, inventory->catalog, ages_of(&call->options));
+    deploying_print(
+        call,
+        JSON_SET(janitor_json(inventory, plan, false), {"pruned_tables", json_strings(&pruned)}),
+        report_text(call->arena, plan, &pruned, false));
     return EXIT_SUCCESS;
 }
 
 static const char *applied_text(Arena *arena, const Maintenance *maintenance)
 {
-    return janitor_text(arena, maintenance->janitor_plan, true);
+    return report_text(arena, maintenance->janitor_plan, &maintenance->pruned, true);
 }
 
 static int apply(Invocation *call, Maintenance *maintenance)
 {
     maintenance->limits = limits_of(&call->options);
+    maintenance->ages = ages_of(&call->options);
     return deploying_apply(call, maintenance, &janitor_operation, applied_text);
 }
 
 static int run(Invocation *call)
 {
     JanitorLimits limits = limits_of(&call->options);
-    if (limits.retention_days >= 0 && limits.rollback_deployments >= 0)
+    RecordAges ages = ages_of(&call->options);
+    const char *negative = limits.retention_days < 0         ? "--retention-days"
+                           : limits.rollback_deployments < 0 ? "--minimum-rollback-deployments"
+                           : ages.history_days < 0           ? "--history-days"
+                           : ages.dead_letter_days < 0       ? "--dead-letter-days"
+                                                             : NULL;
+    if (!negative)
         return deploying_run(call, NEEDS_CONFIG, call->options.apply ? apply : preview);
-    diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE, "%s cannot be negative",
-               limits.retention_days < 0 ? "--retention-days" : "--minimum-rollback-deployments");
+    diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE, "%s cannot be negative", negative);
     return EXIT_FAILURE;
 }
 
@@ -55,6 +84,10 @@ static const Option janitor_options[] = {
      .help = "keep what was published or staged this recently (default: 7)"},
     {"--minimum-rollback-deployments", OPTION_INTEGER, FIELD(rollback_deployments), "N",
      .help = "keep this many superseded ones, however old (default: 2)"},
+    {"--history-days", OPTION_INTEGER, FIELD(history_days), "N",
+     .help = "also delete the history of runs and audits that is older than this"},
+    {"--dead-letter-days", OPTION_INTEGER, FIELD(dead_letter_days), "N",
+     .help = "also delete the dead letters that are older than this"},
     {"--apply", OPTION_SWITCH, FIELD(apply), .help = "drop the rest, without asking"},
     {0},
 };

@@ -1,5 +1,6 @@
 #include "base/term.h"
 #include "base/text.h"
+#include "cli/changing.h"
 #include "cli/connect.h"
 #include "cli/load.h"
 #include "kafka/registry.h"
@@ -7,12 +8,30 @@
 #include "plan/codes.h"
 #include "project/proto_schema.h"
 #include "report/source_schema.h"
+#include "report/upkeep_report.h"
 #include "resource/source_kind.h"
 
 #include <stdlib.h>
 
+/* The Kafka source that the command line names. Reports and returns NULL if there is none. */
+static const Source *named_source(Invocation *call, const Source *const *sources, size_t count)
+{
+    const char *name = call->options.arguments.items[0];
+    Strings names = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (source_is_managed(sources[i]) && text_equal(sources[i]->name, name))
+            return sources[i];
+        if (source_is_managed(sources[i]))
+            PUSH(call->arena, names, sources[i]->name);
+    }
+    diag_suggest(diag_error(call->diags, CODE_BAD_SELECTOR, NOWHERE,
+                            "the project has no Kafka source '%s'", name),
+                 name, &names);
+    return NULL;
+}
+
 /* Without the models, which are yet to be written. */
-static const Source *load_source(Invocation *call, const Config *config, const char *name)
+static const Source *load_source(Invocation *call, const Config *config)
 {
     Macros *macros =
         macros_start(call->diags, config, declarations_load(call->diags, config->root));
@@ -21,18 +40,7 @@ static const Source *load_source(Invocation *call, const Config *config, const c
     if (call->diags->errors > 0)
         return NULL;
     call->diags->list.count = 0; /* warnings about the project are for compile to show */
-    Strings names = {0};
-    EACH(i, sources.list) {
-        const Source *source = sources.list.items[i];
-        if (source_is_managed(source) && text_equal(source->name, name))
-            return source;
-        if (source_is_managed(source))
-            PUSH(call->arena, names, source->name);
-    }
-    diag_suggest(diag_error(call->diags, CODE_BAD_SELECTOR, NOWHERE,
-                            "the project has no Kafka source '%s'", name),
-                 name, &names);
-    return NULL;
+    return named_source(call, (const Source *const *)sources.list.items, sources.list.count);
 }
 
 /* A record's fields are listed one by one, so that it can gain more without breaking the source. */
@@ -78,8 +86,7 @@ static const char *from_messages(Invocation *call, const Config *config, const S
 static int run_schema(Invocation *call)
 {
     const Config *config = load_config(call);
-    const Source *source =
-        config ? load_source(call, config, call->options.arguments.items[0]) : NULL;
+    const Source *source = config ? load_source(call, config) : NULL;
     if (!source)
         return EXIT_FAILURE;
     MessageFormat format = source->kafka.decoding.format;
@@ -101,4 +108,59 @@ const Command source_schema_command = {
     .max_arguments = 1,
     .options = {project_options, connection_options},
     .run = run_schema,
+};
+
+typedef struct {
+    Changing changing;
+    const Source *source;
+    const SourceUpdate *update;
+} Applying;
+
+static const Workflow *plan(CatalogChange *change, Diags *diags, const Catalog *catalog)
+{
+    Applying *applying = (Applying *)change;
+    applying->update = plan_source_update(diags, change->manifest, catalog, applying->source);
+    return applying->update ? applying->update->workflow : NULL;
+}
+
+static json_t *summary(const CatalogChange *change)
+{
+    return source_update_json(((const Applying *)change)->update);
+}
+
+static const char *preview(const Changing *changing)
+{
+    return source_update_preview(changing->call->arena, ((const Applying *)changing)->update);
+}
+
+static const char *result(const Changing *changing)
+{
+    return source_update_result(changing->call->arena, ((const Applying *)changing)->update);
+}
+
+static int run_apply(Invocation *call)
+{
+    const Manifest *manifest = load_manifest(call);
+    if (!manifest)
+        return EXIT_FAILURE;
+    call->diags->list.count = 0; /* warnings about the project are for compile to show */
+    CatalogChange change = {
+        {.config = manifest->config}, "source apply", manifest, plan, .summary = summary};
+    Applying applying = {{change, call, "Recreate this consumer?", "change", preview, result},
+                         .source =
+                             named_source(call, manifest->sources.items, manifest->sources.count)};
+    return applying.source ? changing_run(&applying.changing) : EXIT_FAILURE;
+}
+
+const Command source_apply_command = {
+    .name = "source apply",
+    .summary = "Recreate a Kafka source's consumer as the project declares it",
+    .details = "For what a plan cannot see, such as a new password or a removed setting. It also "
+               "alters the\nlanding table's settings. Rows and offsets stay, and no model is "
+               "rebuilt.",
+    .argument_names = "NAME",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .options = {changing_options, project_options, connection_options},
+    .run = run_apply,
 };

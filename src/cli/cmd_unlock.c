@@ -5,6 +5,7 @@
 #include "clickhouse/codes.h"
 #include "execute/recover.h"
 #include "state/heartbeat.h"
+#include "workflow/swap_record.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ static bool is_abandoned(Invocation *call, Client *client, const char *database,
 {
     bool is_alive;
     Reply reply = heartbeat_judge(client, call->arena, database, lock, &is_alive);
-    if (reply.failure)
+    if (reply.failure && !call->options.force)
         return !client_report(client, call->diags, &reply,
                               text_format(call->arena, "tell whether %s, is still alive",
                                           lock_describe(call->arena, lock)));
@@ -27,13 +28,35 @@ static bool is_abandoned(Invocation *call, Client *client, const char *database,
     return false;
 }
 
-static Reply take_away(Arena *arena, Client *client, const char *database, const LockState *lock)
+/* The first node's record stands for them all, so it goes last. */
+static Reply abandon_swap(Arena *arena, Client *client, const char *database, const LockState *lock)
 {
+    bool has_begun;
+    recover_statements(client, arena, &lock->owner);
+    Reply reply = swap_is_recorded(client, arena, database, &has_begun);
+    Sql sql = SQL_FORMAT(arena, "DROP VIEW IF EXISTS ?.? SYNC", NAME(database), NAME(SWAP_RECORD));
+    for (size_t node = client_node_count(client); has_begun && !reply.failure && node-- > 0;)
+        reply = client_execute(client_node(client, node), arena, sql);
+    if (has_begun && !reply.failure)
+        puts("Abandoned its swap. Those models may be unfed and lack rows until they are rebuilt.");
+    return reply;
+}
+
+static Reply take_away(Invocation *call, Client *client, const char *database,
+                       const LockState *lock)
+{
+    Arena *arena = call->arena;
     printf("The lock is held by %s.\n", term_printable(arena, lock_describe(arena, lock)));
     fflush(stdout);
     lock_revoke(client, arena, database, &lock->owner);
     FinishedSwap swap = {0};
-    Reply reply = recover_run(client, arena, database, &lock->owner, &swap);
+    Reply reply =
+        call->options.abandon_swap ? abandon_swap(arena, client, database, lock) : (Reply){0};
+    if (!reply.failure)
+        reply = recover_run(client, arena, database, &lock->owner, &swap);
+    if (reply.failure == FAILURE_SERVER && swap.models.count > 0)
+        reply.hint = "correct the cause and run 'stb unlock' again; or give the swap up with "
+                     "--abandon-swap, and then rebuild its models";
     if (reply.failure)
         return reply;
     if (swap.models.count > 0)
@@ -65,7 +88,7 @@ static bool unlock(Invocation *call, Client *client, const char *database)
             return false;
     }
     for (size_t i = 0; !reply.failure && i < locks.count; i++)
-        reply = take_away(arena, client, database, &locks.items[i]);
+        reply = take_away(call, client, database, &locks.items[i]);
     if (reply.failure)
         return !client_report(client, call->diags, &reply,
                               text_format(arena, "unlock database '%s'", database));
@@ -85,11 +108,19 @@ static int run(Invocation *call)
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static const Option unlock_options[] = {
+    {"--abandon-swap", OPTION_SWITCH, FIELD(abandon_swap),
+     .help = "give up a swap that cannot be finished; its models then need a rebuild"},
+    {"--force", OPTION_SWITCH, FIELD(force),
+     .help = "go on if the owner's heartbeats cannot be read"},
+    {0},
+};
+
 const Command unlock_command = {
     .name = "unlock",
     .summary = "Clean up after a run whose machine was lost",
     .details =
         "A run that is merely killed cleans up by itself. This refuses while the owner is alive.",
-    .options = {project_options, connection_options},
+    .options = {unlock_options, project_options, connection_options},
     .run = run,
 };

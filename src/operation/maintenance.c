@@ -1,6 +1,7 @@
 #include "operation/maintenance.h"
 
 #include "base/hash.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "operation/read_inventory.h"
@@ -114,9 +115,12 @@ static const Workflow *plan_to_repair(Operation *operation)
 static const Workflow *plan_to_clean_up(Operation *operation)
 {
     Maintenance *maintenance = inspect(operation);
-    return maintenance ? take_janitor_plan(
-                             maintenance, plan_janitor(maintenance->inventory, maintenance->limits))
-                       : NULL;
+    if (!maintenance)
+        return NULL;
+    JanitorPlan *plan = plan_janitor(maintenance->inventory, maintenance->limits);
+    maintenance->pruned = add_old_record_deletions(&plan->workflow, maintenance->inventory->catalog,
+                                                   maintenance->ages);
+    return take_janitor_plan(maintenance, plan);
 }
 
 static const Workflow *plan_to_discard(Operation *operation)
@@ -154,7 +158,8 @@ static json_t *repair_summary(const Operation *operation)
 static json_t *janitor_summary(const Operation *operation)
 {
     const Maintenance *maintenance = (const Maintenance *)operation;
-    return janitor_json(maintenance->inventory, maintenance->janitor_plan, true);
+    return JSON_SET(janitor_json(maintenance->inventory, maintenance->janitor_plan, true),
+                    {"pruned_tables", json_strings(&maintenance->pruned)});
 }
 
 static json_t *discard_summary(const Operation *operation)

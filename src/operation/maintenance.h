@@ -5,6 +5,7 @@
 #include "plan/deployments/janitor.h"
 #include "plan/deployments/rebinding.h"
 #include "plan/deployments/reconcile.h"
+#include "plan/upkeep/old_records.h"
 
 typedef struct Maintenance Maintenance;
 
@@ -15,6 +16,7 @@ struct Maintenance {
     const char *deployment_id; /* NULL for the latest, or the previous */
     const char *stable_view;   /* that a repair points elsewhere */
     JanitorLimits limits;
+    RecordAges ages;
     Strings select;
     /* Optional. Reports and returns false to stop before any change. */
     bool (*approve)(void *context, const Maintenance *maintenance);
@@ -24,6 +26,7 @@ struct Maintenance {
     const Inventory *inventory;
     const Rebinding *rebinding;
     const JanitorPlan *janitor_plan;
+    Strings pruned; /* the tables whose old rows the janitor deletes */
     const Reconciliation *reconciliation;
 };
 

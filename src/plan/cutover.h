@@ -45,5 +45,4 @@ struct Cutover {
 extern const Cutover in_place_cutover, stable_view_cutover;
 
 #define HINT_OTHER_MODE                                                                            \
-    "a database is never converted between modes; give the target another 'database', or first "   \
-    "drop these models' relations yourself, their mv__ views before their tables"
+    "if its pipeline's mode has changed, 'stb convert' moves it without a replay"

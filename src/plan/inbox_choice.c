@@ -59,5 +59,6 @@ void inbox_choose(Plan *plan, SourcePlan *source_plan)
                   "a message that is not JSON would stop source '%s', and '%s' cannot be replaced "
                   "by a consumer that sets it aside: %s",
                   source->name, source->kafka.table, reason)
-            ->hint = "drop that table and build, which makes it as the project declares it";
+            ->hint = text_format(
+            plan->arena, "'stb source apply %s' makes it as the project declares it", source->name);
 }

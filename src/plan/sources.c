@@ -38,30 +38,40 @@ static void refuse_object(Diags *diags, const Source *source, const char *name, 
 {
     Diag *diag = diag_error(diags, CODE_SOURCE_DRIFT, source->span,
                             "'%s' is not what source '%s' needs: %s", name, source->name, problem);
-    diag_hint(diag,
-              "a build never replaces it; correct it or drop it yourself, or rename the source");
+    diag_hint(diag, "a build never replaces it; give the source another name");
+}
+
+Strings source_landing_drift(Arena *arena, const Source *source, const Relation *live)
+{
+    Strings names = {0};
+    Settings wanted = settings_merge(arena, value_at(source->definition, "storage.settings"), NULL);
+    EACH(i, wanted) {
+        const char *found = settings_find(&live->settings, wanted.items[i].name);
+        if (!found || !setting_values_equal(found, wanted.items[i].value))
+            PUSH(arena, names, wanted.items[i].name);
+    }
+    return names;
 }
 
 /* Only what the author asked for is compared: a table from before a default is no mistake. */
 static void warn_of_other_storage(Plan *plan, const Source *source, const Relation *live)
 {
     Arena *arena = plan->arena;
-    Strings parts = {0};
+    Strings parts = {0}, settings = source_landing_drift(arena, source, live);
     if (value_at(source->definition, "storage.partition_by") &&
         !sql_keys_equal(live->partition_by, source->kafka.partition_by))
         PUSH(arena, parts, "partition_by");
-    Settings wanted = settings_merge(arena, value_at(source->definition, "storage.settings"), NULL);
-    EACH(i, wanted) {
-        const char *found = settings_find(&live->settings, wanted.items[i].name);
-        if (!found || !setting_values_equal(found, wanted.items[i].value))
-            PUSH(arena, parts, wanted.items[i].name);
-    }
+    EACH(i, settings)
+        PUSH(arena, parts, settings.items[i]);
     if (parts.count > 0)
         plan_warn(
             plan, NULL, CODE_LANDING_STORAGE_DIFFERS, live->name,
             "'%s' differs from the 'storage' of source '%s' in %s; a build leaves it as it is",
             live->name, source->name, text_name_list(arena, &parts))
-            ->hint = "'storage' is for a new landing table; ALTER TABLE can change most settings";
+            ->hint = text_format(arena,
+                                 "'stb source apply %s' alters its settings; only a new landing "
+                                 "table takes partition_by and " GRANULARITY_SETTING,
+                                 source->name);
 }
 
 static void check_objects(Plan *plan, Diags *diags, SourcePlan *source_plan)
@@ -124,11 +134,10 @@ static void check_settings(Plan *plan, Diags *diags, SourcePlan *source_plan)
                             "source '%s' differs from the live table '%s' in %s", source->name,
                             source->kafka.table,
                             text_name_list(plan->arena, &source_plan->drifted_settings));
-    const char *remedy =
-        !plan->cutover->replaces_in_place
-            ? text_format(plan->arena, "after DROP TABLE %s, a build", source->kafka.table)
-        : plan->request.start_time ? "'stb build --changed', without --start-time,"
-                                   : "'stb build --changed'";
+    const char *remedy = !plan->cutover->replaces_in_place
+                             ? text_format(plan->arena, "'stb source apply %s'", source->name)
+                         : plan->request.start_time ? "'stb build --changed', without --start-time,"
+                                                    : "'stb build --changed'";
     diag_hint(diag, "%s recreates that table, and keeps the landed rows and the committed offsets",
               remedy);
 }
@@ -144,8 +153,8 @@ static void look_at_managed(Plan *plan, Diags *diags, SourcePlan *source_plan)
         source_plan->flaw = inbox_flaw(plan->catalog, source);
     /* Without a landing table too, a consumer that only some nodes have is made anew. */
     source_plan->is_recreated =
-        source_plan->kafka_table &&
-        (source_plan->flaw || agreement_flaw(plan->arena, source_plan->kafka_table));
+        source_plan->kafka_table && (source_plan->is_recreated || source_plan->flaw ||
+                                     agreement_flaw(plan->arena, source_plan->kafka_table));
     source_plan->subscription = source_subscription(source);
     check_objects(plan, diags, source_plan);
     if (source_plan->kafka_table) {
@@ -166,22 +175,36 @@ static void look_at_managed(Plan *plan, Diags *diags, SourcePlan *source_plan)
     inbox_choose(plan, source_plan);
 }
 
-static SourcePlan *add_source_plan(Plan *plan, Diags *diags, const Source *source)
+static SourcePlan *new_source_plan(Plan *plan, const Source *source)
 {
-    SourcePlan *source_plan = source ? source_plan_of(plan, source) : NULL;
-    if (source_plan || !source)
-        return source_plan;
-    source_plan = NEW(plan->arena, SourcePlan);
+    SourcePlan *source_plan = NEW(plan->arena, SourcePlan);
     *source_plan = (SourcePlan){
         source, .stuck = condition_new(&plan->workflow, "stuck", source->name),
         .offsets_unknown = condition_new(&plan->workflow, "offsets_unknown", source->name),
         .broker_silent = condition_new(&plan->workflow, "broker_silent", source->name),
         .uncommitted = parameter_new(&plan->workflow, "uncommitted", source->name)};
     PUSH(plan->arena, plan->sources, source_plan);
+    return source_plan;
+}
+
+static SourcePlan *add_source_plan(Plan *plan, Diags *diags, const Source *source)
+{
+    SourcePlan *source_plan = source ? source_plan_of(plan, source) : NULL;
+    if (source_plan || !source)
+        return source_plan;
+    source_plan = new_source_plan(plan, source);
     if (source_is_managed(source))
         look_at_managed(plan, diags, source_plan);
     else if (source_is_adopted(source))
         adopted_check(plan, diags, source);
+    return source_plan;
+}
+
+SourcePlan *source_plan_for_renewal(Plan *plan, Diags *diags, const Source *source)
+{
+    SourcePlan *source_plan = new_source_plan(plan, source);
+    source_plan->is_recreated = true;
+    look_at_managed(plan, diags, source_plan);
     return source_plan;
 }
 

@@ -89,7 +89,7 @@ static Reply look_everywhere(HeartbeatSearch *search)
     if (!search->is_alive && !text_starts_with(unlisted, "all_groups."))
         look_on_replicas(search, text_format(arena, "all_groups.%s", unlisted));
     there.hint = "its heartbeats may be on another replica; run this as a user who can read "
-                 "clusterAllReplicas, or drop the lock's table if you know that the run is gone";
+                 "clusterAllReplicas, or add --force if you know that the run is gone";
     return look_in_history(search) ? here : there;
 }
 

@@ -93,7 +93,8 @@ static void read_publications(LedgerReading *reading)
             PUSH(reading->arena, ledger->publications,
                  (Publication){cells[0], cells[1],
                                text_equal(cells[2], "rollback") && !inherited_id(cells[0]),
-                               .published_at = text_integer(cells[3])});
+                               .published_at = text_integer(cells[3]),
+                               .is_conversion = text_equal(cells[2], OPERATION_CONVERT)});
             last = &ledger->publications.items[ledger->publications.count - 1];
         }
         PUSH(reading->arena, last->bindings, (Binding){cells[4], cells[5]});

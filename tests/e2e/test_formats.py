@@ -261,7 +261,7 @@ def test_protobuf_on_shards_through_a_new_label_and_a_deployment(
     site.write("protos/order.proto", newest)
     paste_schema(site)
     site.edit(SOURCE, "k: Int32", "k: Int64")
-    assert "DROP TABLE kafka__feed" in site.refuses("build", "--auto-approve")
+    assert "stb source apply feed" in site.refuses("build", "--auto-approve")
     site.edit(SOURCE, "k: Int64", "k: Int32")
     site.build()
     site.wait_for_partitions()

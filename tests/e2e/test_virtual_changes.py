@@ -231,25 +231,12 @@ def test_a_source_is_looked_after_even_when_no_model_changed(virtual, topic):
     virtual.kafka_project(topic)
     virtual.release()
     virtual.kafka_source("feed", topic, settings={"kafka_flush_interval_ms": 300})
-    assert "DROP TABLE kafka__feed" in virtual.refused()
-    virtual.db.run("DROP TABLE kafka__feed SYNC")
+    assert "'stb source apply feed' recreates" in virtual.refused()
+    virtual.run("source", "apply", "feed", "--auto-approve")
     assert virtual.stage() is None
     topic.send(20)
     virtual.expect_each_once(20)
     assert len(virtual.states()) == 1
-
-
-def test_direct_models_become_virtual_once_their_relations_are_dropped(virtual):
-    virtual.adopted_project()
-    virtual.write("streambuild_local.toml", '[defaults]\npipeline_mode = "direct"')
-    virtual.build()
-    virtual.write("streambuild_local.toml", "")
-    assert "mv__ views before their tables" in virtual.refused()
-    for prefix in ("mv", "tbl"):
-        for name in ("events", "totals", "sibling"):
-            virtual.db.run(f"DROP TABLE {prefix}__{name}")
-    virtual.release()
-    virtual.expect_each_once(10)
 
 
 def expect_the_planned_steps_to_run(site, *arguments):

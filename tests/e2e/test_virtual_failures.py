@@ -131,10 +131,10 @@ def test_a_janitor_killed_at_any_step_breaks_no_insert_and_the_next_one_finishes
 
 
 def follow_hint(site, message):
-    statements = re.findall(r"DROP VIEW [\w.]+", message)
-    assert statements, message
-    for statement in statements:
-        site.db.run(statement)
+    commands = re.findall(r"stb (deployment detach \w+ --select \w+|build --changed)", message)
+    assert commands, message
+    for command in commands:
+        site.run(*command.split(), "--auto-approve")
 
 
 @pytest.mark.slow
@@ -163,9 +163,9 @@ def test_a_lost_landing_table_is_not_refilled_into_what_is_published(virtual, to
     first = virtual.build()["virtual"]["deployment_id"]
     virtual.promote(first)
     virtual.db.run("DROP TABLE raw__feed SYNC")
-    assert f"mv__events__{first}" in virtual.refused("--select", "sibling")
+    assert f"detach {first} --select events" in virtual.refused("--select", "sibling")
     message = virtual.refused("--select", "events")
-    assert "mv__sibling" in message
+    assert "stb build --changed" in message
 
     follow_hint(virtual, message)
     topic.send(20)

@@ -50,10 +50,9 @@ static void check_stable_name(const Plan *plan, Diags *diags, const Model *model
                             "stable view",
                             holder->name, model->name);
     owner_note(diag, owner);
-    diag_hint(diag, "%s%s",
-              owner.kind == OWNER_UNKNOWN ? "rename it, or give the model another relation_name; "
-                                          : "",
-              HINT_OTHER_MODE);
+    diag_hint(diag, owner.kind == OWNER_UNKNOWN
+                        ? "rename it, or give the model another relation_name"
+                        : HINT_OTHER_MODE);
 }
 
 static void check_start_time(const Plan *plan, Diags *diags)
@@ -246,8 +245,7 @@ const Cutover stable_view_cutover = {
     .words =
         {
             .mend_nodes = "a build without --select puts that right; promote what it stages",
-            .remove_leftovers =
-                "when you no longer need a stable view, drop it; the janitor then frees its tables",
+            .remove_leftovers = "when you no longer need them, 'stb build --prune' removes them",
             .repeats_go = "this build stages them without the repeats",
             .repeats_would_go =
                 "a build without --select stages them anew, unless that would lose history",

@@ -48,13 +48,16 @@ bool candidate_is_root(const Staging *staging, const Candidate *candidate)
     return candidate->is_staged;
 }
 
+const char *lineage_mode_with(const char *mode, const Source *source)
+{
+    const char *own = boundary_mode_names[source->mode];
+    return !own ? mode : !mode || mode == own ? own : "mixed";
+}
+
 const char *staging_lineage_mode(const Plan *plan)
 {
     const char *mode = NULL;
-    EACH(i, plan->handovers) {
-        const char *own = boundary_mode_names[plan->handovers.items[i]->source_plan->source->mode];
-        if (own)
-            mode = !mode || mode == own ? own : "mixed";
-    }
+    EACH(i, plan->handovers)
+        mode = lineage_mode_with(mode, plan->handovers.items[i]->source_plan->source);
     return mode ? mode : boundary_mode_names[BOUNDARY_OFFSETS];
 }

@@ -48,3 +48,6 @@ ReplayRule candidate_rule(const Candidate *candidate);
 
 /* The boundary mode of the staged models' sources; "mixed" if they differ. */
 const char *staging_lineage_mode(const Plan *plan);
+
+/* One step towards that: `mode`, which is NULL at first, with one more source. */
+const char *lineage_mode_with(const char *mode, const Source *source);

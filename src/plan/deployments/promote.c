@@ -98,7 +98,7 @@ static void warn_of_readers_left_behind(const Inventory *inventory, Diags *diags
                                "%s will go on reading a table that is no longer published",
                                text_name_list(inventory->arena, &readers)),
                   "new rows still arrive there; the next 'stb build' stages such a model again, "
-                  "unless it has left the project, in which case drop its stable view");
+                  "unless it has left the project, in which case 'stb build --prune' removes it");
 }
 
 static Map bindings_after(const Inventory *inventory, const Rebinding *rebinding)

@@ -50,7 +50,10 @@ static void check_stable_name(const Inventory *inventory, Diags *diags, const ch
             diag_error(diags, CODE_WRONG_LAYOUT, NOWHERE,
                        "'%s' is a table, and a stable view would replace it with its rows", name);
         owner_note(diag, owner);
-        diag_hint(diag, "rename or drop it yourself first");
+        diag_hint(diag, owner.kind == OWNER_THIS_PROJECT
+                            ? "its model is direct now; to make it virtual again, change its "
+                              "pipeline's mode and run 'stb convert'"
+                            : "give it another name first");
     } else if (check_holder(inventory, diags, holder, "replace") && !stable_view_target(holder)) {
         diag_note(diag_warning(diags, CODE_REPLACES_VIEW, NOWHERE,
                                "'%s' is not a stable view now, and its definition is replaced",
@@ -73,7 +76,7 @@ void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Di
             diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, NOWHERE,
                                  "'%s' exists, and the Distributed table over '%s' needs its name",
                                  all->name, view->name),
-                      "rename or drop it yourself first");
+                      "give it another name first");
         add_binding(&rebinding->workflow, catalog, view->name, view->physical);
     }
     EACH(i, rebinding->removed) {
@@ -86,7 +89,8 @@ void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Di
 }
 
 /* Publications are ordered by time, so this one is later than the last even if the clock is not. */
-void rebinding_add_record(Rebinding *rebinding, const Inventory *inventory, const Bindings *rows)
+Statement *add_publication_record(Workflow *workflow, const Inventory *inventory, const char *id,
+                                  const char *operation, const Bindings *rows)
 {
     Arena *arena = inventory->arena;
     SqlList tuples = {0};
@@ -95,20 +99,25 @@ void rebinding_add_record(Rebinding *rebinding, const Inventory *inventory, cons
              SQL_FORMAT(arena, "(?, ?)", TEXT(rows->items[i].name), TEXT(rows->items[i].physical)));
     const Publication *last = last_publication(inventory->ledger);
     SqlArg database = TEXT(inventory->catalog->database);
-    add_required_record(
-        &rebinding->workflow, inventory->catalog, PHASE_FINALIZATION, "record_publication",
-        PUBLICATIONS_TABLE,
-        SQL_FORMAT(
-            arena,
-            "(publication_id, deployment_id, operation, previous_deployment_id,\n"
-            "  logical_database_name, physical_database_name, published_at,\n"
-            "  logical_view_name, physical_relation_name)\n"
-            "SELECT {" PARAMETER_RUN_ID ":String}, ?, ?, ?, ?, ?,\n"
-            "  greatest(now64(3), fromUnixTimestamp64Milli(toInt64(?))), "
-            "untuple(arrayJoin([\n  ?]))",
-            TEXT(rebinding->deployment_id), TEXT(rebinding->is_rollback ? "rollback" : "promote"),
-            TEXT(rebinding->previous_id), database, database,
-            NUMBER(last ? last->published_at + 1 : 0), sql_join(arena, &tuples, LITERAL(",\n  "))));
+    const char *previous = last ? last->deployment_id : NULL;
+    return add_required_record(
+        workflow, inventory->catalog, PHASE_FINALIZATION, "record_publication", PUBLICATIONS_TABLE,
+        SQL_FORMAT(arena,
+                   "(publication_id, deployment_id, operation, previous_deployment_id,\n"
+                   "  logical_database_name, physical_database_name, published_at,\n"
+                   "  logical_view_name, physical_relation_name)\n"
+                   "SELECT {" PARAMETER_RUN_ID ":String}, ?, ?, ?, ?, ?,\n"
+                   "  greatest(now64(3), fromUnixTimestamp64Milli(toInt64(?))), "
+                   "untuple(arrayJoin([\n  ?]))",
+                   TEXT(id ? id : previous), TEXT(operation), TEXT(previous), database, database,
+                   NUMBER(last ? last->published_at + 1 : 0),
+                   sql_join(arena, &tuples, LITERAL(",\n  "))));
+}
+
+void rebinding_add_record(Rebinding *rebinding, const Inventory *inventory, const Bindings *rows)
+{
+    add_publication_record(&rebinding->workflow, inventory, rebinding->deployment_id,
+                           rebinding->is_rollback ? "rollback" : "promote", rows);
 }
 
 Rebinding *plan_repair(const Inventory *inventory, Diags *diags, const char *name, const char *id)

@@ -23,5 +23,9 @@ void rebinding_add_switches(Rebinding *rebinding, const Inventory *inventory, Di
 /* Adds the step that records the publication, with these rows. */
 void rebinding_add_record(Rebinding *rebinding, const Inventory *inventory, const Bindings *rows);
 
+/* The same in any workflow. A NULL `id` stands for that of the last publication. */
+Statement *add_publication_record(Workflow *workflow, const Inventory *inventory, const char *id,
+                                  const char *operation, const Bindings *rows);
+
 /* Switches the one view, and records nothing. */
 Rebinding *plan_repair(const Inventory *inventory, Diags *diags, const char *name, const char *id);

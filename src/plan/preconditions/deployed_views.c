@@ -1,5 +1,5 @@
 /* A direct build replaces the views that it finds on a source. Those of earlier deployments stay
- * attached whatever is built, so some states of a source need the user to drop one first. */
+ * attached whatever is built, so some states of a source need the user to detach one first. */
 #include "plan/preconditions/deployed_views.h"
 
 #include "base/text.h"
@@ -7,14 +7,9 @@
 #include "plan/changes/source_state.h"
 #include "plan/codes.h"
 #include "plan/cutover.h"
+#include "plan/upkeep/detach.h"
 #include "resource/inbox.h"
 #include "resource/source_kind.h"
-#include "sql/quote.h"
-
-static Sql drop_statement(Arena *arena, const Relation *view)
-{
-    return SQL_FORMAT(arena, "DROP VIEW ?.?", NAME(view->database), NAME(view->name));
-}
 
 /* Whether the view is this project's, and no build in the plan's mode could replace it. */
 static bool is_out_of_reach(const Plan *plan, const Relation *view)
@@ -50,9 +45,9 @@ static const char *partition_limit_hint(const Plan *plan, const Source *source,
     const char *models = partitioned_models(plan, source), *first;
     if (deployment_of(view->name))
         first = text_format(plan->arena,
-                            "run %s, which leaves its table readable; once the source has caught "
+                            "run '%s', which leaves its table readable; once the source has caught "
                             "up, build and promote, since a replay has no such limit",
-                            sql_text(drop_statement(plan->arena, view)));
+                            detachment_command(plan->arena, view));
     else if (models && text_starts_with(view->name, "mv__"))
         first = text_format(plan->arena,
                             "'stb build --select %s' lets the waiting messages land and then "
@@ -80,9 +75,9 @@ const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_pl
         return partition_limit_hint(plan, source_plan->source, view);
     if (view && deployment_of(view->name))
         return text_format(plan->arena,
-                           "run %s, which leaves its table readable; then build the corrected "
+                           "run '%s', which leaves its table readable; then build the corrected "
                            "model and promote it",
-                           sql_text(drop_statement(plan->arena, view)));
+                           detachment_command(plan->arena, view));
     if (plan->cutover->replaces_in_place)
         return text_format(plan->arena,
                            "correct the model that fails on them%s, and run 'stb build --changed'; "
@@ -119,21 +114,25 @@ static void check_failing_view(const Plan *plan, Diags *diags, const SourcePlan 
 static void check_lost_landing(const Plan *plan, Diags *diags, const SourcePlan *source_plan)
 {
     const Relation *landing = catalog_mentioned(plan->catalog, source_plan->source->relation);
-    Strings drops = {0};
+    Strings commands = {0};
+    bool feeds_direct = false;
     for (size_t i = 0; landing && !source_plan->landing_table && i < landing->readers.count; i++) {
-        if (is_out_of_reach(plan, landing->readers.items[i]))
-            PUSH(plan->arena, drops,
-                 sql_text(drop_statement(plan->arena, landing->readers.items[i])));
+        const Relation *view = landing->readers.items[i];
+        if (is_out_of_reach(plan, view) && deployment_of(view->name))
+            strings_add_once(plan->arena, &commands, detachment_command(plan->arena, view));
+        feeds_direct |= is_out_of_reach(plan, view) && !deployment_of(view->name);
     }
-    if (drops.count == 0)
+    strings_sort(&commands);
+    if (feeds_direct)
+        PUSH(plan->arena, commands, "stb build --changed");
+    if (commands.count == 0)
         return;
-    strings_sort(&drops);
     Diag *diag = diag_error(diags, CODE_LIVE_VIEW_IN_THE_WAY, NOWHERE,
                             "'%s' is missing, and filling it again would double the rows of the "
                             "tables that it fed",
                             landing->name);
-    diag_hint(diag, "drop their views, which leaves them readable, then build again: %s",
-              strings_join(plan->arena, &drops, "; "));
+    diag_hint(diag, "first run this, which leaves them readable: %s",
+              strings_join(plan->arena, &commands, "; "));
 }
 
 void deployed_views_check(const Plan *plan, Diags *diags)

@@ -39,22 +39,29 @@ static Sql hidden_columns(Arena *arena, const Relation *table)
 }
 
 /* The Distributed table names the version itself, so no query mixes two while the nodes switch. */
-void add_binding(Workflow *workflow, const Catalog *catalog, const char *name, const char *physical)
+Statement *add_binding_like(Workflow *workflow, const Catalog *catalog, const char *name,
+                            const char *physical, const Relation *like)
 {
     Arena *arena = workflow->arena;
     const char *cluster = topology_cluster(&catalog->topology);
     Sql sql = SQL_FORMAT(arena, "CREATE OR REPLACE VIEW ? AS SELECT *? FROM ?",
-                         target_table(catalog, name),
-                         hidden_columns(arena, catalog_relation(catalog, physical)),
+                         target_table(catalog, name), hidden_columns(arena, like),
                          target_table(catalog, physical));
-    workflow_add(workflow, statement_new(workflow, PHASE_REALIZATION, "publish", name, sql));
-    if (relation_is_query(catalog_relation(catalog, physical)))
+    Statement *view =
+        workflow_add(workflow, statement_new(workflow, PHASE_REALIZATION, "publish", name, sql));
+    if (relation_is_query(like))
         add_all_table_drop(workflow, catalog, PHASE_TEARDOWN, name);
     else if (cluster)
         workflow_add(
             workflow,
             statement_new(workflow, PHASE_REALIZATION, "publish", shards_all_name(arena, name),
                           all_table_sql(arena, cluster, catalog->database, name, physical)));
+    return view;
+}
+
+void add_binding(Workflow *workflow, const Catalog *catalog, const char *name, const char *physical)
+{
+    add_binding_like(workflow, catalog, name, physical, catalog_relation(catalog, physical));
 }
 
 void add_drain(Workflow *workflow, const Catalog *catalog, Strings consumers)
@@ -99,8 +106,8 @@ Sql lock_condition(const Catalog *catalog)
                       TEXT(catalog->database), TEXT(catalog_metadata_name(catalog, LOCK_TABLE)));
 }
 
-Statement *add_required_record(Workflow *workflow, const Catalog *catalog, Phase phase,
-                               const char *verb, MetadataTable table, Sql rest)
+void add_metadata_table(Workflow *workflow, const Catalog *catalog, Phase phase,
+                        MetadataTable table)
 {
     const char *name = catalog_metadata_name(catalog, table);
     Arena *arena = workflow->arena;
@@ -113,6 +120,14 @@ Statement *add_required_record(Workflow *workflow, const Catalog *catalog, Phase
         creation.step.doing = text_format(arena, "create '%s'", name);
         workflow_add(workflow, creation);
     }
+}
+
+Statement *add_required_record(Workflow *workflow, const Catalog *catalog, Phase phase,
+                               const char *verb, MetadataTable table, Sql rest)
+{
+    const char *name = catalog_metadata_name(catalog, table);
+    Arena *arena = workflow->arena;
+    add_metadata_table(workflow, catalog, phase, table);
     Statement insert = bookkeeping_statement(
         workflow, phase, verb, NULL,
         SQL_FORMAT(arena, "INSERT INTO ? ?", target_table(catalog, name), rest));

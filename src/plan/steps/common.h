@@ -14,6 +14,11 @@ void add_all_table_drop(Workflow *workflow, const Catalog *catalog, Phase phase,
 void add_binding(Workflow *workflow, const Catalog *catalog, const char *name,
                  const char *physical);
 
+/* The same for a `physical` that is yet to be made, as `like` is now. Returns the view's creation.
+ */
+Statement *add_binding_like(Workflow *workflow, const Catalog *catalog, const char *name,
+                            const char *physical, const Relation *like);
+
 /* Waits for the running inserts, and for the Kafka tables `consumers`, as far as the user may see
  * them. */
 void add_drain(Workflow *workflow, const Catalog *catalog, Strings consumers);
@@ -28,6 +33,10 @@ Statement bookkeeping_statement(Workflow *workflow, Phase phase, const char *ver
 /* SQL that is true while the run holds the lock, so that a record which arrives late adds no row.
  * It takes the parameter PARAMETER_RUN_ID. */
 Sql lock_condition(const Catalog *catalog);
+
+/* Creates it, unless it is there or an earlier step does. */
+void add_metadata_table(Workflow *workflow, const Catalog *catalog, Phase phase,
+                        MetadataTable table);
 
 /* An insert into a metadata table that must succeed, and before it the table if that is absent.
  * `rest` is what follows the table's name, and may use the parameter PARAMETER_RUN_ID. */

@@ -59,6 +59,20 @@ void object_rows_record(Workflow *workflow, const Catalog *catalog, const char *
                    sql_join(workflow->arena, rows, LITERAL(",\n  "))));
 }
 
+void add_deployment_record(Workflow *workflow, const Catalog *catalog, const char *id,
+                           const char *fingerprint, const char *lineage_mode)
+{
+    Arena *arena = workflow->arena;
+    add_required_record(
+        workflow, catalog, PHASE_PREPARATION, "record_deployment", DEPLOYMENTS_TABLE,
+        SQL_FORMAT(arena,
+                   "(deployment_id, workflow_fingerprint, replay_lineage_mode, boundary_time,\n"
+                   "  created_at, tool_version)\n"
+                   "SELECT ?, ?, ?, now64(3), toDateTime64(?, 3, 'UTC'), ?",
+                   TEXT(id), TEXT(fingerprint), TEXT(lineage_mode),
+                   TEXT(utc_text(arena, deployment_id_time(id))), TEXT(STB_VERSION)));
+}
+
 /* The mark comes first: from then on, the deployment is incomplete until it is marked again. */
 void add_deployment_start(Plan *plan)
 {
@@ -75,14 +89,8 @@ void add_deployment_start(Plan *plan)
                         candidate_is_root(staging, candidate));
     }
     object_rows_record(&plan->workflow, plan->catalog, staging->id, &rows);
-    add_required_record(
-        &plan->workflow, plan->catalog, PHASE_PREPARATION, "record_deployment", DEPLOYMENTS_TABLE,
-        SQL_FORMAT(arena,
-                   "(deployment_id, workflow_fingerprint, replay_lineage_mode, boundary_time,\n"
-                   "  created_at, tool_version)\n"
-                   "SELECT ?, ?, ?, now64(3), toDateTime64(?, 3, 'UTC'), ?",
-                   TEXT(staging->id), TEXT(staging->fingerprint), TEXT(staging_lineage_mode(plan)),
-                   TEXT(utc_text(arena, deployment_id_time(staging->id))), TEXT(STB_VERSION)));
+    add_deployment_record(&plan->workflow, plan->catalog, staging->id, staging->fingerprint,
+                          staging_lineage_mode(plan));
 }
 
 Sql boundary_time_query(const Plan *plan)

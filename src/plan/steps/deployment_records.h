@@ -9,6 +9,10 @@ void add_deployment_start(Plan *plan);
 void add_boundary_record(Plan *plan, const Handover *handover, CaptureStep *capture);
 void add_deployment_end(Plan *plan);
 
+/* The row of the deployment itself, which add_deployment_start writes too. */
+void add_deployment_record(Workflow *workflow, const Catalog *catalog, const char *id,
+                           const char *fingerprint, const char *lineage_mode);
+
 /* A query for the moment at which the build began, from which a bounded rule counts back. */
 Sql boundary_time_query(const Plan *plan);
 

@@ -54,9 +54,9 @@ static void add_inbox(Plan *plan, Phase phase, const Source *source)
     workflow_add(workflow, inbox_statement(plan, phase, source, INBOX_UNREADABLE_VIEW, NULL));
 }
 
-static void add_consumer(Plan *plan, const SourcePlan *source_plan)
+static Statement *add_consumer(Plan *plan, const SourcePlan *source_plan)
 {
-    workflow_add(
+    return workflow_add(
         &plan->workflow,
         object_statement(plan, PHASE_PREPARATION, source_plan->source, "prepare_source",
                          source_plan->source->kafka.table,
@@ -138,14 +138,17 @@ static Statement consumer_trial(Plan *plan, Phase phase, Source source)
     return trial;
 }
 
+static void add_consumer_trial(Plan *plan, const Source *source)
+{
+    workflow_add(&plan->workflow, consumer_trial(plan, PHASE_PREPARATION, *source));
+    add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, TRIAL_CONSUMER);
+}
+
 void add_source_preparation(Plan *plan, SourcePlan *source_plan)
 {
     /* The server may refuse a field's type, and should do so before the live consumer is gone. */
-    if (source_plan->is_recreated && source_plan->source->kafka.decoding.fields.count > 0) {
-        workflow_add(&plan->workflow,
-                     consumer_trial(plan, PHASE_PREPARATION, *source_plan->source));
-        add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, TRIAL_CONSUMER);
-    }
+    if (source_plan->is_recreated && source_plan->source->kafka.decoding.fields.count > 0)
+        add_consumer_trial(plan, source_plan->source);
     if (source_plan->landing_table)
         add_mending(plan, source_plan);
     if (!source_plan->kafka_table || !source_plan->landing_table)
@@ -155,13 +158,14 @@ void add_source_preparation(Plan *plan, SourcePlan *source_plan)
         add_inbox(plan, PHASE_PREPARATION, source_plan->source);
 }
 
-void add_source_recreation(Plan *plan, const SourcePlan *source_plan)
+static void add_recreation(Plan *plan, const SourcePlan *source_plan, Cleanup cleanup)
 {
     const Source *source = source_plan->source;
     if (source_plan->landing_table)
         add_consumer_drop(plan, PHASE_PREPARATION, source_plan); /* else the rewind has done that */
-    add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, source->kafka.view);
-    add_consumer(plan, source_plan);
+    add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, source->kafka.view)->cleanup =
+        cleanup;
+    add_consumer(plan, source_plan)->cleanup = cleanup;
     if (!source_plan->has_inbox || !keeps_feeding_inbox(plan, source_plan))
         return;
     /* An earlier release's view leaves headers and binary keys out of the dead letters. */
@@ -171,6 +175,11 @@ void add_source_recreation(Plan *plan, const SourcePlan *source_plan)
         !strstr(view->definition, "kafka_key_hex"))
         add_drop(&plan->workflow, plan->catalog, PHASE_PREPARATION, name);
     add_inbox(plan, PHASE_PREPARATION, source);
+}
+
+void add_source_recreation(Plan *plan, const SourcePlan *source_plan)
+{
+    add_recreation(plan, source_plan, (Cleanup){0});
 }
 
 /* In partition -1, where they cannot be mistaken for messages of the topic. */
@@ -201,6 +210,19 @@ Statement *add_source_start(Plan *plan, const SourcePlan *source_plan)
         object_statement(plan, PHASE_REALIZATION, source_plan->source, "activate_source",
                          source_plan->source->kafka.view,
                          source_plan->has_inbox ? render_inbox_view : render_landing_view));
+}
+
+/* Two tables cannot share a path in Keeper, so such a consumer has no trial. */
+void add_consumer_renewal(Plan *plan, SourcePlan *source_plan)
+{
+    const Source *source = source_plan->source;
+    if (source_plan->is_recreated && source->kafka.decoding.fields.count == 0 &&
+        !settings_find(&source->kafka.settings, "kafka_keeper_path"))
+        add_consumer_trial(plan, source);
+    add_source_preparation(plan, source_plan);
+    if (source_plan->is_recreated)
+        add_recreation(plan, source_plan, (Cleanup){CLEANUP_SEND, source->kafka.table});
+    add_source_start(plan, source_plan)->cleanup = (Cleanup){CLEANUP_SEND, source->kafka.view};
 }
 
 static void add_wait(Plan *plan, const SourcePlan *source_plan, const char *warning)

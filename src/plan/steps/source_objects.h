@@ -9,6 +9,9 @@ void add_source_preparation(Plan *plan, SourcePlan *source_plan);
 void add_source_recreation(Plan *plan, const SourcePlan *source_plan);
 Statement *add_source_start(Plan *plan, const SourcePlan *source_plan);
 
+/* All three, for a source that has its landing table. Recovery does not leave it stopped. */
+void add_consumer_renewal(Plan *plan, SourcePlan *source_plan);
+
 /* Starts it if need be, and waits for its backlog, before any model is attached. */
 void add_first_landing(Plan *plan, const SourcePlan *source_plan);
 

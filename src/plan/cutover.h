@@ -35,7 +35,7 @@ struct Cutover {
 
     /* Parts of other findings. */
     struct {
-        const char *mend_nodes, *remove_leftovers;
+        const char *mend_nodes;
         const char *repeats_go, *repeats_would_go;
         const char *force_rebuild; /* follows "select 'x' too" */
         const char *alterations_go, *alterations_stay;

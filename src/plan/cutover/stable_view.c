@@ -245,7 +245,6 @@ const Cutover stable_view_cutover = {
     .words =
         {
             .mend_nodes = "a build without --select puts that right; promote what it stages",
-            .remove_leftovers = "when you no longer need them, 'stb build --prune' removes them",
             .repeats_go = "this build stages them without the repeats",
             .repeats_would_go =
                 "a build without --select stages them anew, unless that would lose history",

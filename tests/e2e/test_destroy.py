@@ -118,7 +118,7 @@ def test_pipelines_go_under_writers_with_what_depends_on_them_and_can_be_built_a
     assert site.db.count("tbl__sibling") == site.db.count("rides")
     remove_pipeline(site, "lowest")
     site.edit("streambuild_project.toml", "[targets.dev]\n", "[targets.dev]\nproduction = true\n")
-    assert attend(site, *RESET).challenges == ["pl__below", "pl__main", "pl__other", "PRODUCTION"]
+    assert attend(site, *RESET).challenges == ["pl__below", "pl__main", "seeds", "PRODUCTION"]
     assert set(site.db.user_tables()) == {"rides"}
 
 

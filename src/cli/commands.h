@@ -16,8 +16,8 @@ extern const Command test_command, audit_command;
 extern const Command plan_command, build_command, query_command, unlock_command;
 extern const Command deployment_list_command, deployment_show_command, deployment_diff_command,
     deployment_audit_command, deployment_promote_command, deployment_rollback_command,
-    deployment_discard_command;
-extern const Command source_schema_command, dead_letters_retry_command;
+    deployment_discard_command, deployment_detach_command;
+extern const Command source_schema_command, source_apply_command, dead_letters_retry_command;
 extern const Command janitor_command, doctor_command, repair_active_view_command, reconcile_command;
 extern const Command import_command, adopt_command, backfill_command, convert_command;
 extern const Command rename_project_command, destroy_command, reset_target_command;

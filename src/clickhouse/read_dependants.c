@@ -140,3 +140,11 @@ Reply dependants_read(Client *client, Catalog *catalog)
                ? reply
                : dependants_read_naming(client, catalog);
 }
+
+bool catalog_read_all_dependants(Client *client, Diags *diags, const Catalog *catalog)
+{
+    Reply reply = dependants_read_naming(client, catalog);
+    if (reply.failure)
+        client_report(client, diags, &reply, "read the views of other databases");
+    return !reply.failure;
+}

@@ -10,3 +10,6 @@ Reply dependants_read(Client *client, Catalog *catalog);
 
 /* Adds those that were left out. */
 Reply dependants_read_naming(Client *client, const Catalog *catalog);
+
+/* The same for a command that cannot do without them. Reports and returns false if it fails. */
+bool catalog_read_all_dependants(Client *client, Diags *diags, const Catalog *catalog);

@@ -4,6 +4,7 @@
 #include "compile/codes.h"
 #include "compile/compiler.h"
 #include "compile/quarantine.h"
+#include "compile/renames.h"
 #include "compile/warnings/lint.h"
 #include "compile/warnings/lint_shards.h"
 #include "project/query_settings.h"
@@ -125,11 +126,13 @@ const Manifest *compile_project(Diags *diags, const Project *project)
     Manifest *manifest = NEW(arena, Manifest);
     *manifest = (Manifest){.config = project->config,
                            .macros = project->macros,
+                           .project = project,
                            .sources_by_name.arena = arena,
                            .pipelines_by_name.arena = arena,
                            .models_by_name.arena = arena};
     Compiler compiler = {arena, diags, project, project->config, manifest, .unsound.arena = arena};
     names_declare(&compiler);
+    renames_check(diags, manifest);
     graph_build(&compiler);
     EACH(i, compiler.models) {
         Model *model = compiler.models.items[i];

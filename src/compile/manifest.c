@@ -7,9 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char *unaliased(const Manifest *manifest, const char *name)
+{
+    const Map *aliases = manifest->project ? manifest->project->aliases : NULL;
+    const char *other = aliases ? map_get(aliases, name) : NULL;
+    return other ? other : name;
+}
+
 const Source *manifest_source(const Manifest *manifest, const char *name)
 {
-    return map_get(&manifest->sources_by_name, name);
+    return map_get(&manifest->sources_by_name, unaliased(manifest, name));
 }
 
 const Pipeline *manifest_pipeline(const Manifest *manifest, const char *name)
@@ -19,7 +26,7 @@ const Pipeline *manifest_pipeline(const Manifest *manifest, const char *name)
 
 const Model *manifest_model(const Manifest *manifest, const char *name)
 {
-    return map_get(&manifest->models_by_name, name);
+    return map_get(&manifest->models_by_name, unaliased(manifest, name));
 }
 
 Input manifest_input(const Manifest *manifest, const char *name)
@@ -31,11 +38,31 @@ Input manifest_input(const Manifest *manifest, const char *name)
                    .kind = EDGE_REFERENCE};
 }
 
+static const char *successor_of(const Manifest *manifest, const char *name)
+{
+    EACH(i, manifest->sources) {
+        if (text_equal(value_text(manifest->sources.items[i]->definition, "renamed_from", NULL),
+                       name))
+            return manifest->sources.items[i]->name;
+    }
+    EACH(i, manifest->models_by_name.entries) {
+        const Model *model = manifest->models_by_name.entries.items[i].value;
+        if (text_equal(value_text(model->header, "renamed_from", NULL), name))
+            return model->name;
+    }
+    return NULL;
+}
+
 void manifest_report_unknown(const Manifest *manifest, Diags *diags, const Ref *ref)
 {
     const Map *sources = &manifest->sources_by_name, *models = &manifest->models_by_name;
     Diag *diag = diag_error(diags, CODE_UNKNOWN_NAME, ref->name_span, "there is no %s '%s'",
                             ref->is_source_call ? "source" : "model", ref->name);
+    const char *successor = successor_of(manifest, ref->name);
+    if (successor) {
+        diag_hint(diag, "it has been renamed to '%s'", successor);
+        return;
+    }
     const char *bare = strstr(ref->name, "__") ? strstr(ref->name, "__") + 2 : "";
     if (manifest_model(manifest, bare) || manifest_source(manifest, bare))
         diag_hint(diag, "did you mean '%s'? A ref takes the name without its prefix", bare);

@@ -56,7 +56,16 @@ typedef struct {
     const char *artifact;     /* its path below target/ */
 } Audit;
 
+/* A model or a Kafka source that the database still has under another name. */
 typedef struct {
+    const char *from, *to;                   /* equal if only its relation has a new name */
+    const char *from_relation, *to_relation; /* NULL for a model with `into` */
+    const Pipeline *pipeline;                /* NULL for a source */
+} Rename;
+
+typedef LIST(Rename) Renames;
+
+typedef struct Manifest {
     const Config *config;
     LIST(const Source *) sources;     /* sorted by name */
     LIST(const Pipeline *) pipelines; /* sorted by name */
@@ -65,6 +74,11 @@ typedef struct {
     LIST(const Audit *) audits;       /* sorted by name */
     const Map *macros;                /* name to Macro */
     Map sources_by_name, pipelines_by_name, models_by_name;
+    const Project *project;
+
+    /* For one that compile/renames.h has made: what is still to be renamed, and into what. */
+    Renames renames;
+    const struct Manifest *renamed;
 } Manifest;
 
 /* Each returns NULL for an unknown name. */

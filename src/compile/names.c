@@ -149,7 +149,7 @@ static const char *relation_problem(const char *relation)
     return NULL;
 }
 
-static void name_relations(Names *names, Model *model, NameHolder *owner)
+static void name_relations(Names *names, Model *model, const ModelFile *file, NameHolder *owner)
 {
     Compiler *compiler = names->compiler;
     const ModelKind *kind = model->kind;
@@ -165,6 +165,8 @@ static void name_relations(Names *names, Model *model, NameHolder *owner)
     const Value *exact = value_at(model->header, "relation_name");
     model->relation =
         value_text(exact, "", text_format(compiler->arena, "%s%s", prefix, model->name));
+    if (file->relation)
+        model->relation = file->relation;
     if (!model->header || value_is(exact, VALUE_INVALID))
         return;
 
@@ -212,7 +214,7 @@ static void declare_model(Names *names, const Pipeline *pipeline, const ModelFil
                      .seed = file->seed};
     if (file->body.document)
         model->query = query_scan(compiler->diags, file->body);
-    name_relations(names, model, owner);
+    name_relations(names, model, file, owner);
     map_put(&compiler->manifest->models_by_name, model->name, model);
     PUSH(compiler->arena, compiler->models, model);
 }

@@ -19,6 +19,7 @@
 #include "plan/preconditions/drops.h"
 #include "plan/preconditions/live_objects.h"
 #include "plan/preconditions/owned_names.h"
+#include "plan/rename/pending.h"
 #include "plan/scope.h"
 #include "plan/sources.h"
 #include "plan/waves.h"
@@ -141,6 +142,7 @@ Plan *plan_make(Diags *diags, const Manifest *manifest, const Catalog *catalog, 
 
     warn_of_mutable_references(plan);
     warn_of_failing_refreshes(plan);
+    renames_suggest(plan);
     alterations_warn(plan);
     alter_losses_warn(plan);
     repeats_warn(plan);

@@ -45,7 +45,8 @@ static const Key keep_history_keys[] = {{"time_column", KEY_TEXT, .required = tr
 
 static const Key model_keys[] = {
     {"kind", KEY_CHOICE, .only = WRITTEN, .choices = model_kinds},
-    {"relation_name", KEY_NAME, .only = NAMED},
+    {"relation_name", KEY_TEXT, .only = NAMED},
+    {"renamed_from", .kind = KEY_TEXT},
     {"description", .kind = KEY_TEXT},
     {"columns", KEY_MAP, .only = NAMED, .each = &column_key},
     {"audits", KEY_LIST, .only = NAMED},

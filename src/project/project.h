@@ -22,9 +22,10 @@ typedef enum { TEST_MODEL, TEST_MACRO } TestMode;
 typedef struct {
     const char *name, *path;
     ModelKindId kind;
-    const Value *header; /* checked; NULL if it could not be read or its kind is unknown */
-    Span body;           /* nowhere if it could not be read or expanded */
-    const Seed *seed;    /* for that kind, if it has a body */
+    const Value *header;  /* checked; NULL if it could not be read or its kind is unknown */
+    Span body;            /* nowhere if it could not be read or expanded */
+    const Seed *seed;     /* for that kind, if it has a body */
+    const char *relation; /* optional: in place of the one that its name and header give */
 } ModelFile;
 
 typedef struct {
@@ -53,6 +54,8 @@ typedef struct {
     LIST(PipelineFolder) pipelines; /* sorted by name */
     CheckBlocks tests, audits;
     CheckBlocks templates; /* of generic audits; `header` is NULL if one could not be read */
+    /* Optional: from a name that refs use to the one that its model or source has here. */
+    const Map *aliases;
 } Project;
 
 /* Never NULL. */

@@ -70,6 +70,7 @@ static const Key boundary_keys[] = {
 static const Key source_keys[] = {
     {"name", KEY_NAME, .interpolated = true},
     {"kind", .kind = KEY_ANY},
+    {"renamed_from", KEY_NAME, .interpolated = true},
     {"freshness", KEY_TABLE, .keys = freshness_keys},
     {"replay_boundary", KEY_TABLE, .required = true, .optional = ADOPTED, .interpolated = true,
      .only = STREAMING, .keys = boundary_keys},
@@ -123,9 +124,10 @@ static const char *consumer_group(Arena *arena, const Config *config, const Sour
 {
     const char *project =
         value_text(config->layers[LAYER_PROJECT], "consumer_group_identity", config->name);
-    const char *base = value_text(
-        source->definition, "consumer_group",
-        text_format(arena, "streambuild_%s_%s_%s", project, config->target, source->name));
+    const char *base =
+        value_text(source->definition, "consumer_group",
+                   text_format(arena, "streambuild_%s_%s_%s", project, config->target,
+                               value_text(source->definition, "renamed_from", source->name)));
     return text_format(arena, "%s_%s", base, text_replace(arena, config->database, "-", "_"));
 }
 
@@ -183,6 +185,22 @@ static Settings read_lookup_settings(Arena *arena, const Config *config, const V
     return settings;
 }
 
+static void name_kafka_objects(Arena *arena, Source *source)
+{
+    source->relation = text_format(arena, "raw__%s", source->name);
+    source->kafka.table = text_format(arena, "kafka__%s", source->name);
+    source->kafka.view = text_format(arena, "mv__%s", source->name);
+}
+
+Source *source_under_name(Arena *arena, const Source *source, const char *name)
+{
+    Source *copy = NEW(arena, Source);
+    *copy = *source;
+    copy->name = name;
+    name_kafka_objects(arena, copy);
+    return copy;
+}
+
 static void read_kafka(Diags *diags, const Config *config, Source *source, bool needs_schema)
 {
     Arena *arena = diags->arena;
@@ -197,13 +215,11 @@ static void read_kafka(Diags *diags, const Config *config, Source *source, bool 
     source->kafka.decoding = decoding_read(diags, config->root, map, needs_schema);
     refuse_fixed_settings(diags, value_at(map, "settings"), source->kafka.decoding.format);
 
-    source->relation = text_format(arena, "raw__%s", source->name);
+    name_kafka_objects(arena, source);
     for (Role role = 0; role < ROLE_CURSOR; role++)
         source->roles[role] = role_columns[role];
     for (const LandingColumn *column = landing_columns; column->name; column++)
         PUSH(arena, source->columns, (Column){column->name, .type = sql_text(column->type)});
-    source->kafka.table = text_format(arena, "kafka__%s", source->name);
-    source->kafka.view = text_format(arena, "mv__%s", source->name);
     source->kafka.broker_list = value_text(brokers, "", "");
     source->kafka.topic = value_text(map, "topic", "");
     source->kafka.samples = value_texts(arena, value_at(map, "sample_messages"));

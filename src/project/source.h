@@ -83,6 +83,9 @@ Sources sources_load(Diags *diags, const Config *config, Macros *macros);
 /* The same for someone who has yet to write a Kafka source's `schema`: none is needed or read. */
 Sources sources_load_without_schemas(Diags *diags, const Config *config, Macros *macros);
 
+/* A copy of a Kafka source, with that name and the objects that go with it. */
+Source *source_under_name(Arena *arena, const Source *source, const char *name);
+
 /* Whether the rows of a source in this mode are located by this role. */
 bool boundary_uses_role(BoundaryMode mode, Role role);
 

@@ -21,6 +21,7 @@ typedef struct {
     TableDiff edits;   /* what the project has changed in its table */
     TableDiff by_hand; /* from the table as it was built to the table as it is */
     bool changes_refresh, changes_row_policy;
+    const char *record; /* optional: metadata to be recorded in place of the model's own */
 } Change;
 
 Change change_of(Arena *arena, const Model *model, Baseline baseline);

@@ -53,7 +53,7 @@ static void check_twin(const Relation *view, const ViewChanges *changes, Diags *
 }
 
 /* What a stuck source delivers again would pass while the view that throws is gone. */
-static void check_consumers(const ViewChanges *changes, Diags *diags)
+bool rewire_check_consumers(const ViewChanges *changes, Diags *diags)
 {
     Map seen = {.arena = diags->arena};
     EACH(i, *changes) {
@@ -69,6 +69,7 @@ static void check_consumers(const ViewChanges *changes, Diags *diags)
                 ->hint = "correct that first";
         }
     }
+    return seen.entries.count == 0;
 }
 
 static void check_neighbours(const TableMove *move, const Relations *views, const char *verb,
@@ -102,7 +103,6 @@ bool rewire_check(const Parking *parking, const ViewChanges *changes, Diags *dia
 {
     size_t errors = diags->errors;
     check_server(parking, diags);
-    check_consumers(changes, diags);
     EACH(i, *changes)
         check_nodes(changes->items[i].view, diags);
     Relations twinned = parking_views(parking);

@@ -3,8 +3,9 @@
 
 #include "plan/rewire/parking.h"
 
-/* Reports and returns false if there is any. */
+/* Each reports and returns false if there is any. The second looks for sources that are stuck. */
 bool rewire_check(const Parking *parking, const ViewChanges *changes, Diags *diags);
+bool rewire_check_consumers(const ViewChanges *changes, Diags *diags);
 
 /* For one that shows only once the twins exist. `paused` has Kafka tables as 'database.table'. */
 void add_rewire_assertion(const Parking *parking, const Strings *paused);

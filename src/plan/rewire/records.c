@@ -5,14 +5,14 @@
 #include "plan/steps/model_records.h"
 #include "plan/steps/optional_records.h"
 
-void add_stamp(Rewiring *rewiring, const char *relation, const char *comment, bool is_refreshed)
+void add_stamp(Rewiring *rewiring, const char *relation, const char *comment, bool while_still)
 {
     Plan *plan = rewiring->plan;
     Statement stamp = plan_statement(plan, PHASE_REALIZATION, "stamp", relation,
                                      SQL_FORMAT(plan->arena, "ALTER TABLE ? MODIFY COMMENT ?",
                                                 plan_table(plan, relation), TEXT(comment)));
     stamp.step.doing = text_format(plan->arena, "stamp '%s'", relation);
-    INSIDE(&plan->workflow, is_refreshed ? &rewiring->while_still : &rewiring->afterwards)
+    INSIDE(&plan->workflow, while_still ? &rewiring->while_still : &rewiring->afterwards)
         workflow_add(&plan->workflow, stamp);
 }
 

@@ -4,9 +4,9 @@
 
 #include "plan/rewire/rewire.h"
 
-/* Sets the comment of `relation`. A refresh puts a new table in its place with the comment that it
- * found, so one that `is_refreshed` gets it while none is running. */
-void add_stamp(Rewiring *rewiring, const char *relation, const char *comment, bool is_refreshed);
+/* Sets the comment of `relation`, afterwards or while the tables are still. The latter is a must
+ * where a refresh may put a new table in its place, with the comment that it found. */
+void add_stamp(Rewiring *rewiring, const char *relation, const char *comment, bool while_still);
 
 /* Drops the copy that a move has left under `name`. */
 void add_copy_removal(Rewiring *rewiring, const char *name);

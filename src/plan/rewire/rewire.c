@@ -234,7 +234,8 @@ bool rewiring_add(Rewiring *rewiring, Diags *diags)
 {
     Plan *plan = rewiring->plan;
     Parking parking = parking_plan(plan, &rewiring->views, &rewiring->moves);
-    if (!rewire_check(&parking, &rewiring->views, diags))
+    if (!rewire_check(&parking, &rewiring->views, diags) ||
+        !(rewiring->overlooks_stuck_sources || rewire_check_consumers(&rewiring->views, diags)))
         return false;
     Strings paused = {0};
     Pauses pauses = choose_pauses(rewiring, &parking, &paused);
@@ -246,6 +247,7 @@ bool rewiring_add(Rewiring *rewiring, Diags *diags)
     add_rewire_assertion(&parking, &paused);
     EACH(i, pauses)
         pauses.items[i].is_stopped = add_pause(plan, &pauses.items[i].source_plan, 0);
+    add_block(plan, &rewiring->last_preparations);
 
     SwapStep *swap = workflow_add_swap(&plan->workflow, rewiring->models, NULL);
     swap->resumed = rewiring->resumed;

@@ -20,6 +20,9 @@ typedef struct {
     Plan *plan;
     Strings models; /* optional: what a failure names */
 
+    bool overlooks_stuck_sources; /* for a plan that only shows whether it could be done later */
+    Steps last_preparations;      /* optional: just before the swap */
+
     /* Optional blocks. Recovery may run each a second time, from any state that it can leave. */
     Steps first;       /* before any view goes */
     Steps while_still; /* the tables have their new names, and nothing is written to them */

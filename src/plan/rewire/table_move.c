@@ -16,7 +16,7 @@ typedef struct {
 
 bool view_has_inner_table(const Relation *view)
 {
-    return view->target && text_starts_with(view->target->name, ".inner");
+    return view->target && view->target->holder == view;
 }
 
 const char *table_name_after(const TableMoves *moves, const Relation *table)

@@ -29,6 +29,8 @@ static Sql record_time(const Plan *plan, const PlanEntries *entries, bool is_fin
 /* A table that is only vouched for keeps the stamp that it has, if any. */
 static const char *metadata_of(const Plan *plan, const PlanEntry *entry)
 {
+    if (entry->change.record)
+        return entry->change.record;
     const char *project = entry->is_kept ? stamp_project(plan->catalog, entry->live)
                                          : plan->catalog->claims->identity;
     const char *since = entry->is_kept ? entry->change.baseline.query_since : NULL;

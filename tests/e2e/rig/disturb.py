@@ -26,42 +26,49 @@ def is_aside(exchange):
     )
 
 
+def disturb_step(site, proxy, how, arguments, victim, passes_over=None):
+    """Runs `stb *arguments`, and has it "killed", "cut off" or "out of space" at that statement, not
+    counting the exchanges that `passes_over` is true of. Returns whether it came that far, once it
+    has been cleaned up after."""
+    state = {"run": None, "count": 0, "hit": False}
+
+    def rule(exchange):
+        query_id = exchange.parameters["query_id"]
+        if state["run"] is None and f"{LOCK} (" in exchange.sql:
+            state["run"] = query_id.rsplit("-", 1)[0]
+        is_of_run = state["run"] and query_id.removeprefix("whole-").startswith(state["run"])
+        if state["hit"] or not is_of_run:
+            return
+        if is_aside(exchange) or (passes_over and passes_over(exchange)):
+            return
+        state["count"] += 1
+        if state["count"] > victim:
+            state["hit"] = True
+            if how == "out of space":
+                exchange.run_out_of_space()
+                return
+            exchange.forward()
+            if how == "killed":
+                os.killpg(state["process"].pid, signal.SIGKILL)
+            exchange.cut()
+
+    proxy.rule = rule
+    state["process"] = site.start(*arguments)
+    said = state["process"].communicate()
+    if not state["hit"]:
+        assert state["process"].returncode == 0, said
+        proxy.rule = None
+        return False
+    assert state["process"].returncode in ((-9,) if how == "killed" else (0, 1))
+    wait_until(site.db.is_tidy, f"the clean-up after statement {victim} is done")
+    return True
+
+
 def disturb_each_step(site, proxy, how, command, check, passes_over=None, victims=range(1000)):
-    """Runs `stb *command()` again and again, each time "killed", "cut off" or "out of space" one
-    statement later, and calls `check` once it has been cleaned up after. Returns how many
-    statements there are, not counting the exchanges that `passes_over` is true of."""
+    """Does that to `stb *command()` again and again, each time one statement later, and calls
+    `check` after each. Returns how many statements there are."""
     for victim in victims:
-        state = {"run": None, "count": 0, "hit": False}
-
-        def rule(exchange, victim=victim, state=state):
-            query_id = exchange.parameters["query_id"]
-            if state["run"] is None and f"{LOCK} (" in exchange.sql:
-                state["run"] = query_id.rsplit("-", 1)[0]
-            if state["hit"] or not state["run"] or not query_id.startswith(state["run"]):
-                return
-            if is_aside(exchange) or (passes_over and passes_over(exchange)):
-                return
-            state["count"] += 1
-            if state["count"] > victim:
-                state["hit"] = True
-                if how == "out of space":
-                    exchange.run_out_of_space()
-                    return
-                exchange.forward()
-                if how == "killed":
-                    os.killpg(state["process"].pid, signal.SIGKILL)
-                exchange.cut()
-
-        arguments = command()
-        proxy.rule = rule
-        state["process"] = site.start(*arguments)
-        state["process"].communicate()
-        if not state["hit"]:
-            assert state["process"].returncode == 0
-            proxy.rule = None
+        if not disturb_step(site, proxy, how, command(), victim, passes_over):
             return victim
-        assert state["process"].returncode in ((-9,) if how == "killed" else (0, 1))
-
-        wait_until(site.db.is_tidy, f"the clean-up after statement {victim} is done")
         check()
     raise AssertionError("the command never got through")

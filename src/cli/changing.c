@@ -28,7 +28,7 @@ static bool approve(CatalogChange *change)
     diags_flush(call->diags);
     if (!gates_ask(call, changing->question, changing->noun))
         return false;
-    if (!is_for_program)
+    if (!is_for_program && call->options.auto_approve)
         putchar('\n');
     return true;
 }

@@ -1,9 +1,77 @@
-#include "cli/commands.h"
+#include "base/dates.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "cli/changing.h"
+#include "cli/load.h"
+#include "plan/convert/convert.h"
+#include "report/conversion_report.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Changing changing;
+    const char *id; /* a plan that is made again keeps the first */
+    const Conversion *conversion;
+} Converting;
+
+static const Workflow *plan(CatalogChange *change, Diags *diags, const Catalog *catalog)
+{
+    Converting *converting = (Converting *)change;
+    Arena *arena = diags->arena;
+    if (!converting->id)
+        converting->id =
+            text_format(arena, "%s_%s", utc_stamp(arena, catalog->now), random_hex(arena, 3));
+    const Conversion *conversion = converting->conversion =
+        plan_conversion(diags, change->manifest, catalog,
+                        &converting->changing.call->options.select, converting->id);
+    if (!conversion)
+        return NULL;
+    change->operation.mode = conversion->deployment_id ? MODE_VIRTUAL : MODE_DIRECT;
+    change->operation.model_count = conversion->models.count;
+    change->operation.run_log.deployment_id = conversion->deployment_id;
+    return &conversion->plan->workflow;
+}
+
+static json_t *summary(const CatalogChange *change)
+{
+    return conversion_json(((const Converting *)change)->conversion);
+}
+
+static const char *preview(const Changing *changing)
+{
+    return conversion_preview(((const Converting *)changing)->conversion);
+}
+
+static const char *result(const Changing *changing)
+{
+    return conversion_result(((const Converting *)changing)->conversion);
+}
 
 static int run(Invocation *call)
 {
-    diag_error(call->diags, NULL, NOWHERE, "this command is not available yet");
-    return EXIT_USAGE;
+    const Manifest *manifest = load_manifest(call);
+    if (!manifest)
+        return EXIT_FAILURE;
+    call->diags->list.count = 0; /* warnings about the project are for compile to show */
+    CatalogChange change = {
+        {.config = manifest->config}, "convert", manifest, plan, .summary = summary};
+    Converting converting = {
+        .changing = {change, call, "Convert these models?", "conversion", preview, result}};
+    return changing_run(&converting.changing);
 }
 
-const Command convert_command = {.name = "convert", .run = run};
+static const Option convert_options[] = {
+    {"--select", OPTION_WORDS, FIELD(select), "NAME...",
+     "only these pipelines, and those that they share a ref with", "-s"},
+    {"--events", OPTION_SWITCH, FIELD(events), .help = "print progress as one JSON object a line"},
+    {0},
+};
+
+const Command convert_command = {
+    .name = "convert",
+    .summary = "Move what is built to its pipeline's new mode, without a replay",
+    .details = "Change 'mode' first. The tables are renamed under live traffic, readers keep their "
+               "names, and an\nedit that has not been built stays for the next build.",
+    .options = {convert_options, changing_options, project_options, connection_options},
+    .run = run,
+};

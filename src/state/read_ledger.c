@@ -5,6 +5,7 @@
 #include "catalog/metadata.h"
 #include "sql/quote.h"
 #include "state/other_tools.h"
+#include "state/read_renames.h"
 #include "state/records.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     Arena *arena;
     const Catalog *catalog;
     Ledger *ledger;
+    RenameNotes renames;
     Reply reply; /* the last one */
 } LedgerReading;
 
@@ -57,10 +59,10 @@ static void read_objects(LedgerReading *reading)
         reading->arena,
         "logical_object_type, logical_object_name, ifNull(physical_relation_name, '') AS physical,"
         " ifNull(logical_model_name, ''), toUInt8(is_selected_root), object_fingerprint,"
-        " if(physical IN (SELECT name FROM system.tables WHERE database = ?),"
+        " if(? OR physical IN (SELECT name FROM system.tables WHERE database = ?),"
         " ifNull(canonical_query, ''), ''), state_kind, state_id,"
         " toUnixTimestamp64Milli(observed_at)",
-        TEXT(reading->catalog->database));
+        NUMBER(reading->renames.count > 0), TEXT(reading->catalog->database));
     Rows rows = select_from(reading, OBJECTS_TABLE, 10, columns,
                             LITERAL("WHERE physical != '' ORDER BY observed_at DESC, physical"
                                     " LIMIT 1 BY state_kind, state_id, physical"));
@@ -69,6 +71,7 @@ static void read_objects(LedgerReading *reading)
         ObjectRecord *object = NEW(reading->arena, ObjectRecord);
         *object = (ObjectRecord){cells[0], cells[1], cells[2], cells[3], text_integer(cells[4]),
                                  cells[5], cells[6]};
+        object_record_rename(reading->arena, &reading->renames, object, text_integer(cells[9]));
         if (!map_get(&reading->ledger->objects, object->physical))
             map_put(&reading->ledger->objects, object->physical, object);
         if (text_equal(cells[7], "deployment")) {
@@ -97,7 +100,9 @@ static void read_publications(LedgerReading *reading)
                                .is_conversion = text_equal(cells[2], OPERATION_CONVERT)});
             last = &ledger->publications.items[ledger->publications.count - 1];
         }
-        PUSH(reading->arena, last->bindings, (Binding){cells[4], cells[5]});
+        Binding binding = {cells[4], cells[5]};
+        binding_rename(reading->arena, &reading->renames, &binding, text_integer(cells[3]));
+        PUSH(reading->arena, last->bindings, binding);
     }
 }
 
@@ -150,6 +155,7 @@ Reply ledger_read(Client *client, Catalog *catalog)
     *ledger = (Ledger){.deployments.arena = arena, .objects.arena = arena};
     catalog->ledger = ledger;
     LedgerReading reading = {client, arena, catalog, .ledger = ledger};
+    reading.renames = rename_notes_read(client, catalog, &reading.reply);
     read_deployments(&reading);
     read_objects(&reading);
     read_publications(&reading);

@@ -25,16 +25,17 @@ void object_rows_add(Arena *arena, SqlList *rows, const Candidate *candidate, co
 {
     const Model *model = candidate->model;
     Objects objects = model_objects(arena, model, false);
+    const char *details =
+        candidate->change.record ? candidate->change.record : relation_details(arena, model);
     EACH(i, objects) {
         const Object *object = &objects.items[i];
         add_object_row(
             arena, rows,
-            &(ObjectRecord){object_type_name(object->type), object->name,
-                            physical_name(arena, object->name, id), model->name, is_root && i == 0,
-                            i == 0 ? relation_fingerprint(arena, model)
-                                   : view_fingerprint(arena, model),
-                            object->type == OBJECT_TABLE ? relation_details(arena, model)
-                                                         : sql_text(candidate->change.sql)});
+            &(ObjectRecord){
+                object_type_name(object->type), object->name,
+                physical_name(arena, object->name, id), model->name, is_root && i == 0,
+                i == 0 ? relation_fingerprint(arena, model) : view_fingerprint(arena, model),
+                object->type == OBJECT_TABLE ? details : sql_text(candidate->change.sql)});
     }
 }
 

@@ -25,6 +25,7 @@ typedef enum {
     NOTES_TABLE,
     LOCK_TABLE,
     DEAD_LETTERS_TABLE,
+    BACKFILLS_TABLE,
     METADATA_TABLE_LIMIT,
 } MetadataTable;
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "clickhouse/answer.h"
 #include "clickhouse/follow.h"
+#include "clickhouse/request_body.h"
 #include "sql/quote.h"
 
 #include <curl/curl.h>
@@ -101,7 +102,6 @@ static void configure(Client *client)
     const Connection *connection = &client->connection;
     client->headers = curl_slist_append(NULL, "Expect:");
     client->headers = curl_slist_append(client->headers, "Content-Type: text/plain; charset=utf-8");
-    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, client->headers);
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "stb/" STB_VERSION);
     curl_easy_setopt(handle, CURLOPT_USERNAME, connection->username);
     curl_easy_setopt(handle, CURLOPT_PASSWORD, connection->password);
@@ -259,6 +259,8 @@ static const char *make_url(const Client *client, Arena *arena, const Request *r
     }
     EACH(i, request->settings)
         put_parameter(&url, request->settings.items[i].name, request->settings.items[i].value);
+    if (request->upload && request->upload->encoding)
+        put_parameter(&url, "query", sql_text(request->sql));
     size_t length = strlen(sql_text(request->sql));
     if (length >= DEFAULT_MAX_QUERY_SIZE)
         buf_printf(&url, "&max_query_size=%zu", length + 1);
@@ -373,7 +375,13 @@ static Reply send_once(Client *client, Arena *arena, const Request *request, boo
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, &transfer);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
     curl_easy_setopt(handle, CURLOPT_PREREQDATA, &transfer);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, client->headers);
+    RequestBody body;
+    if (request->upload)
+        request_body_open(&body, arena, request, handle, client->headers);
     CURLcode result = perform(client, &transfer);
+    if (request->upload)
+        request_body_close(&body);
 
     Answer *answer = &transfer.answer;
     if (transfer.abandoned) {
@@ -569,7 +577,9 @@ Reply client_send(Client *client, Arena *arena, const Request *request)
     if (reply.failure)
         return reply;
     reply = exchange(client, arena, &named);
-    bool is_long_mutation = !named.is_read && named.timeout_ms == NO_TIMEOUT && !named.on_data;
+    /* The server may take an upload that was cut for a shorter file, and log a success. */
+    bool is_long_mutation =
+        !named.is_read && named.timeout_ms == NO_TIMEOUT && !named.on_data && !named.upload;
     return is_long_mutation && reply.failure == FAILURE_CUT
                ? follow_statement(client, arena, &named, reply)
                : reply;

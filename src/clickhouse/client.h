@@ -1,6 +1,7 @@
 /* client.h: ClickHouse over HTTP, on one kept-alive connection. One statement at a time. */
 #pragma once
 
+#include "base/upload.h"
 #include "catalog/profile.h"
 #include "project/config.h"
 
@@ -41,7 +42,7 @@ typedef struct {
     int64_t timeout_ms;   /* 0: five minutes */
 
     /* The statement changes nothing, so it is sent again if the connection fails. Any other is sent
-     * once; if it has NO_TIMEOUT and no on_data, it is then followed (see follow.h). */
+     * once; if it has NO_TIMEOUT, and no on_data or upload, it is then followed (see follow.h). */
     bool is_read;
     /* Hang up when interrupt_requested(). That does not stop the statement: see client_kill. */
     bool interruptible;
@@ -50,6 +51,10 @@ typedef struct {
     bool is_ad_hoc;
     /* Fail rather than run under a setting that might spoil the answer and cannot be overridden. */
     bool must_be_whole;
+
+    /* Optional. The data for a statement that ends in a FORMAT, and how much of it has gone. */
+    const Upload *upload;
+    int64_t *uploaded;
 
     /* Optional. Called about ten times a second while the answer is awaited. */
     void (*on_wait)(void *context);

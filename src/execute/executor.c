@@ -149,6 +149,23 @@ static bool let_go(Runner *runner, bool ok)
     return recover(runner, &runner->owner, lock_watch_is_recent(&runner->lock_watch));
 }
 
+static bool run_workflows(Runner *runner)
+{
+    Execution *execution = runner->execution;
+    while (runner_run(runner, &execution->workflow->steps)) {
+        const Workflow *next = NULL;
+        if (execution->plan_next && !execution->plan_next(execution->context, &next)) {
+            runner->failure = runner->diags->list.items[runner->diags->list.count - 1];
+            return false;
+        }
+        if (!next)
+            return true;
+        execution->workflow = next;
+        execution->control = control_new(runner->arena, next, client_node_count(execution->client));
+    }
+    return false;
+}
+
 static bool run_guarded(Runner *runner)
 {
     Execution *execution = runner->execution;
@@ -164,8 +181,7 @@ static bool run_guarded(Runner *runner)
 
     /* The last check is for the last step, which may have arrived after the lock was lost. */
     bool ok = claim_lock(runner, owner) && execution->still_valid(execution->context) &&
-              runner_run(runner, &execution->workflow->steps) && lock_watch_check(runner) &&
-              run_audits(runner);
+              run_workflows(runner) && lock_watch_check(runner) && run_audits(runner);
     if (let_go(runner, ok))
         guardian_dismiss(&guardian);
     else

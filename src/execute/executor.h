@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     int64_t elapsed_ms;
-    int64_t read_rows, total_rows; /* 0 if unknown */
+    int64_t read_rows, total_rows; /* 0 if unknown; of an upload, bytes */
     int64_t eta_ms;                /* the time to go; 0 if unknown */
     const char *blocker;           /* what a drain is waiting for, or NULL */
 } Progress;
@@ -42,6 +42,11 @@ typedef struct {
     bool (*audit)(void *context, void (*tick)(void *runner), void *runner);
     /* The same for a STEP_AUDIT. */
     bool (*audit_ahead)(void *context, void (*tick)(void *runner), void *runner);
+
+    /* Optional. Called under the lock after the last step, for a run that has to look at what it
+     * has done before it can plan the rest. If it sets `*next`, that becomes `workflow`, and it is
+     * called again after that. Such steps get no preflight, and pause no source. */
+    bool (*plan_next)(void *context, const Workflow **next);
 
     /* Set by execution_run. */
     Outcome outcome;

@@ -58,6 +58,21 @@ static void read_progress(Runner *runner, Arena *scratch)
         progress->read_rows = progress->total_rows - (sum.total_rows - sum.read_rows);
 }
 
+static const Upload *upload_of(const Step *step)
+{
+    const FillStep *fill = step_as(step, STEP_FILL);
+    return fill ? fill->upload : NULL;
+}
+
+/* The client counts the bytes. Once all have gone, nothing tells how far the server is. */
+static void note_upload_progress(Progress *progress, const Upload *upload)
+{
+    int64_t sent = progress->read_rows, left = upload->size - sent;
+    progress->total_rows = left > 0 ? upload->size : 0;
+    progress->eta_ms =
+        sent > 0 ? (int64_t)((double)progress->elapsed_ms * (double)left / (double)sent) : 0;
+}
+
 static void keep_records(Runner *runner, bool is_busy)
 {
     RunLog *run_log = runner->execution->run_log;
@@ -89,10 +104,12 @@ void runner_tick(void *context)
         return;
     runner->progress_ms = clock_ms();
     Arena scratch = {0};
-    if (fills_model(runner->step) && runner->requests && observer->wants_row_counts)
+    runner->progress.elapsed_ms = clock_ms() - runner->started_ms;
+    if (upload_of(runner->step))
+        note_upload_progress(&runner->progress, upload_of(runner->step));
+    else if (fills_model(runner->step) && runner->requests && observer->wants_row_counts)
         read_progress(runner, &scratch);
     arena_free(&scratch);
-    runner->progress.elapsed_ms = clock_ms() - runner->started_ms;
     observer->waiting(observer->context, runner->step, &runner->progress);
 }
 
@@ -112,7 +129,9 @@ static Request make_request(Runner *runner, const Statement *statement)
                        .timeout_ms = statement->is_long ? NO_TIMEOUT : 0,
                        .is_read = statement_is_query(statement),
                        .unlisted = runner->topology->unlisted,
-                       .interruptible = statement->is_long || statement->step.kind == STEP_DRAIN};
+                       .interruptible = statement->is_long || statement->step.kind == STEP_DRAIN,
+                       .upload = upload_of(&statement->step),
+                       .uploaded = &runner->progress.read_rows};
     EACH(i, statement->settings)
         PUSH(arena, request.settings, statement->settings.items[i]);
     /* Without a token of its own, a block that equals an earlier one may be dropped as a retry.

@@ -61,11 +61,23 @@ static bool audit_ahead(void *context, void (*tick)(void *runner), void *runner)
     return operation->kind->audit_ahead(operation, tick, runner);
 }
 
+static bool plan_next(void *context, const Workflow **next)
+{
+    Operation *operation = context;
+    return !operation->kind->plan_next || operation->kind->plan_next(operation, next);
+}
+
 static Outcome execute(Operation *operation, const Workflow *workflow)
 {
-    operation->execution = (Execution){
-        operation->client, &operation->run_log, workflow,       operation->observer,
-        is_current,        operation,           .audit = audit, .audit_ahead = audit_ahead};
+    operation->execution = (Execution){operation->client,
+                                       &operation->run_log,
+                                       workflow,
+                                       operation->observer,
+                                       is_current,
+                                       operation,
+                                       .audit = audit,
+                                       .audit_ahead = audit_ahead,
+                                       .plan_next = plan_next};
     execution_run(&operation->execution);
     return operation->kind->conclude ? operation->kind->conclude(operation)
                                      : operation->execution.outcome;

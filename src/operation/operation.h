@@ -47,6 +47,8 @@ typedef struct OperationKind {
 
     /* For a workflow that has a STEP_AUDIT; see Execution. */
     bool (*audit_ahead)(Operation *operation, void (*tick)(void *runner), void *runner);
+    /* Optional; see Execution. */
+    bool (*plan_next)(Operation *operation, const Workflow **next);
 } OperationKind;
 
 /* Returns the exit code. However it ends, the run is recorded if there is a database for that. */

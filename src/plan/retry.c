@@ -4,7 +4,7 @@
 #include "plan/changes/source_state.h"
 #include "plan/codes.h"
 #include "plan/steps/common.h"
-#include "sql/lexer.h"
+#include "plan/view_query.h"
 
 enum { BATCHES_PER_REMOVAL = 200 };
 
@@ -73,31 +73,6 @@ static void add_decoding(Workflow *workflow, const SortedLetters *sorted)
                            "they have changed since they were counted", "run the command again");
 }
 
-/* A live view's query, with the work table in the place of `landing`. The server has written each
- * table as `database.table`. */
-static Sql over_work_table(const Catalog *catalog, const Relation *view, const Relation *landing)
-{
-    Arena *arena = catalog->arena;
-    SqlLexer lexer = sql_lexer(span_of_text(arena, view->query));
-    SqlBuf out = {.arena = arena};
-    for (SqlToken token; (token = sql_scan(&lexer)).kind != TOKEN_END;) {
-        SqlLexer ahead = lexer;
-        if (token.kind == TOKEN_STRING || !sql_token_is(sql_scan(&ahead), ".") ||
-            !text_equal(sql_token_value(arena, token, NULL), catalog->database) ||
-            !text_equal(sql_token_value(arena, sql_scan(&ahead), NULL), landing->name)) {
-            sql_add(&out, sql_parsed(span_text(arena, token.span)));
-            continue;
-        }
-        lexer = ahead;
-        SqlToken next = sql_scan_significant(&ahead);
-        if (!sql_token_is(next, "."))
-            sql_add(&out, target_table(catalog, RETRY_TABLE));
-        if (!sql_token_is(next, "AS"))
-            SQL(&out, "??", LITERAL_IF(!sql_token_is(next, "."), " AS "), NAME(landing->name));
-    }
-    return sql_built(&out);
-}
-
 /* A view that throws fails the insert after the landing table has taken the rows, and nothing would
  * deliver them again. */
 static void add_view_trials(Workflow *workflow, LetterSet set)
@@ -111,7 +86,7 @@ static void add_view_trials(Workflow *workflow, LetterSet set)
             statement_for(workflow, set, PHASE_PREPARATION, "try_views_of",
                           text_format(workflow->arena, "have '%s' take the messages", view->name),
                           SQL_FORMAT(workflow->arena, "SELECT * FROM (?) FORMAT Null",
-                                     over_work_table(set.catalog, view, landing)));
+                                     view_query_over(set.catalog, view, landing, RETRY_TABLE)));
         trial.is_long = true;
         workflow_add_query(workflow, trial);
     }

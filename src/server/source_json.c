@@ -1,6 +1,7 @@
 /* What the warehouse knows of a source: its rows, their pace, and its consumers. */
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/backfills.h"
 #include "resource/source_kind.h"
 #include "server/documents.h"
 #include "sql/quote.h"
@@ -67,8 +68,10 @@ static Sql arrivals_sql(Arena *arena, const Catalog *catalog, const Source *sour
             NUMBER(catalog->now - windows[i].seconds * 1000), NUMBER(i));
     if (source_is_managed(source))
         SQL(&sql, ",\n  maxMap(map(_replay_partition, _replay_offset)) AS _stb_landed");
-    SQL(&sql, "\nFROM ? SETTINGS max_threads = 2",
-        relation_everywhere(arena, catalog_relation(catalog, source->relation)));
+    /* Rows from files say nothing of whether the topic flows. */
+    SQL(&sql, "\nFROM ?? SETTINGS max_threads = 2",
+        relation_everywhere(arena, catalog_relation(catalog, source->relation)),
+        LITERAL_IF(source_is_managed(source), " WHERE NOT " IS_BACKFILLED));
     return sql_built(&sql);
 }
 

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import backfilling
 import building
 import compiling
 import ingesting
@@ -20,6 +21,7 @@ PARTS = {
     "build": building.build,
     "landing": replaying.landing,
     "adopted": replaying.adoption,
+    "backfill": backfilling.backfill,
     "ttl": scaling.ttl,
     "memory": scaling.memory,
     "pause": live.pause,

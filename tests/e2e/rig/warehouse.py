@@ -28,7 +28,9 @@ class Server:
         self.start()
 
     def start(self):
-        self.project.run("engine", "start", env={"TZ": TIME_ZONE})
+        # Its S3 client is never to ask the machine's metadata service for anything.
+        alone = {"AWS_EC2_METADATA_DISABLED": "true"}
+        self.project.run("engine", "start", env={"TZ": TIME_ZONE} | alone)
         access = json.loads(self.project.read(".streambuild/engine/access.json"))
         self.port, self.username, self.password = (
             access[key] for key in ("port", "username", "password")

@@ -97,10 +97,10 @@ static Sql is_up_to(Arena *arena, const CatchUp *catch_up, const Map *positions)
     }
     if (positions->entries.count == 0)
         return LITERAL("0");
-    return SQL_FORMAT(arena, "? <= transform(toInt64(ifNull(?, 0)), [?], [?], toInt64(-1))",
-                      NAME(catch_up->input_roles[ROLE_OFFSET]),
-                      NAME(catch_up->input_roles[ROLE_PARTITION]), sql_built(&partitions),
-                      sql_built(&offsets));
+    return SQL_FORMAT(
+        arena, "? <= transform(toInt64(ifNull(?, 0)), [?], CAST([?] AS Array(Int64)), toInt64(-1))",
+        NAME(catch_up->input_roles[ROLE_OFFSET]), NAME(catch_up->input_roles[ROLE_PARTITION]),
+        sql_built(&partitions), sql_built(&offsets));
 }
 
 static void tally(CatchUp *catch_up, const Map *newest, const Map *staged, const Map *reached)

@@ -75,7 +75,7 @@ static const char *read_schedule(DefinitionCursor text)
     Strings words = {0};
     advance(&text);
     while (!at_end(&text) && !at_keyword(&text, "APPEND") && !at_keyword(&text, "TO") &&
-           !at_keyword(&text, "DEPENDS") && !at_keyword(&text, "AS"))
+           !at_keyword(&text, "DEPENDS") && !at_keyword(&text, "AS") && !at_keyword(&text, "(") && !at_keyword(&text, "ENGINE"))
         PUSH(text.catalog->arena, words, take_value(&text));
     return strings_join(text.catalog->arena, &words, " ");
 }
@@ -310,4 +310,15 @@ void catalog_tie_inner_table(Catalog *catalog, const char *view_name, const char
         return;
     set_target(catalog->arena, view, table);
     table->holder = view;
+}
+
+bool relation_is_queue(const Relation *relation)
+{
+    static const char *const engines[] = {"Kafka",   "RabbitMQ",   "NATS",
+                                          "S3Queue", "AzureQueue", "FileLog"};
+    for (size_t i = 0; i < COUNT(engines); i++) {
+        if (relation_is(relation, engines[i]))
+            return true;
+    }
+    return false;
 }

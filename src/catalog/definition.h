@@ -13,3 +13,6 @@ Relation *catalog_add(Catalog *catalog, const char *database, const char *name, 
 
 /* Makes such a table the target of its view, whose definition does not name it. */
 void catalog_tie_inner_table(Catalog *catalog, const char *view_name, const char *table_name);
+
+/* Whether its engine hands out each row once, as Kafka does. */
+bool relation_is_queue(const Relation *relation);

@@ -2,9 +2,9 @@
 #include "base/file.h"
 #include "base/term.h"
 #include "base/text.h"
+#include "cli/next_steps.h"
 #include "cli/options.h"
 #include "clickhouse/codes.h"
-#include "engine/library.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -88,14 +88,7 @@ static bool write_template(Arena *arena, const char *folder, const Template *tem
 
 static void print_next_steps(Arena *arena, const char *folder, const Template *template)
 {
-    printf("\nNext:\n");
-    if (!text_equal(folder, ".")) {
-        bool is_plain = !strpbrk(folder, " \t\"'$&()*;<>?[\\]`{|}~!#");
-        printf(is_plain ? "  cd %s\n" : "  cd '%s'\n",
-               term_printable(arena, text_replace(arena, folder, "'", "'\\''")));
-    }
-    if (!path_exists(library_path(arena)))
-        printf("  stb engine install\n");
+    next_steps_begin(arena, folder);
     printf("  stb test\n  stb build\n  stb query \"SELECT * FROM __ref('%s')\"\n", template->model);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "import/live_view.h"
+#include "import/named_tables.h"
 #include "import/reading.h"
 #include "sql/canonical.h"
 #include "sql/parser.h"
@@ -196,6 +197,35 @@ static const char *unwrapped(Arena *arena, const char *text)
     return span_text(arena, is_ours ? from->first->first->span : query->span);
 }
 
+static bool names_a_relation(const Catalog *catalog, const SqlNode *expression)
+{
+    SQL_WALK(node, expression) {
+        if (table_named_by(catalog, node).name)
+            return true;
+    }
+    return false;
+}
+
+const char *query_as_subquery(const Catalog *catalog, const SqlNode *query, const Columns *selected)
+{
+    const SqlNode *list = sql_child(sql_first_select(query), AST_COLUMNS);
+    Splice splice = {.text.arena = catalog->arena};
+    Span rest = query->span;
+    size_t place = 0;
+    bool has_places = !sql_child(list, AST_STAR) && sql_child_count(list) == selected->count;
+    for (const SqlNode *item = has_places ? list->first : NULL; item; item = item->next, place++) {
+        if (item->kind == AST_ALIAS || item->is_parenthesised || !names_a_relation(catalog, item))
+            continue;
+        splice_copy(&splice, (Span){rest.document, rest.start, item->span.end});
+        splice_replace(
+            &splice, item->span,
+            sql_text(SQL_FORMAT(catalog->arena, " AS ?", NAME(selected->items[place].name))));
+        rest.start = item->span.end;
+    }
+    splice_copy(&splice, rest);
+    return splice_finish(&splice)->text;
+}
+
 static const char *compare_texts(QueryPair *pair, const char *query)
 {
     Arena *arena = pair->arena;
@@ -212,11 +242,16 @@ static const char *compare_texts(QueryPair *pair, const char *query)
 
     /* The model may have the whole live query as a subquery, and cast its columns. */
     Strings names = columns_names(arena, &pair->live->selected);
-    Sql wrapped = SQL_FORMAT(arena, "SELECT ? FROM (?)", sql_names(arena, &names), sql_parsed(text));
+    Sql wrapped =
+        SQL_FORMAT(arena, "SELECT ? FROM (?)", sql_names(arena, &names),
+                   sql_parsed(query_as_subquery(pair->reader.catalog,
+                                                sql_try_parse(arena, sql_parse_statement, text),
+                                                &pair->live->selected)));
     theirs = difference ? sql_try_parse(arena, sql_parse_respelt, sql_text(wrapped)) : NULL;
     if (!theirs)
         return difference;
-    pair->reader = (QueryReader){pair->reader.catalog, &(Terms){.arena = arena}, .is_wrapper = true};
+    pair->reader =
+        (QueryReader){pair->reader.catalog, &(Terms){.arena = arena}, .is_wrapper = true};
     const char *outer = compare_trees(pair, ours, theirs);
     return clause_at(&pair->ours, 0).term == clause_at(&pair->theirs, 0).term ? outer : difference;
 }

@@ -1,6 +1,7 @@
 #include "plan/preconditions/adopted_table.h"
 
 #include "base/text.h"
+#include "catalog/definition.h"
 #include "plan/codes.h"
 
 static bool suits_role(Arena *arena, const char *type, Role role)
@@ -34,24 +35,13 @@ static void check_role(Diags *diags, const Source *source, const Relation *table
             "map %s to itself", role_name);
 }
 
-static bool is_queue(const Relation *relation)
-{
-    static const char *const engines[] = {"Kafka",   "RabbitMQ",   "NATS",
-                                          "S3Queue", "AzureQueue", "FileLog"};
-    for (size_t i = 0; i < COUNT(engines); i++) {
-        if (relation_is(relation, engines[i]))
-            return true;
-    }
-    return false;
-}
-
 /* Why no materialized view on the table would ever get rows, or history could not be read. */
 static const char *find_unfitness(Arena *arena, const Relation *table)
 {
     if (text_ends_with(table->engine, "View") || relation_is(table, "Dictionary"))
         return text_format(arena, "it is a %s, and only inserts into a table feed models",
                            table->engine);
-    if (is_queue(table))
+    if (relation_is_queue(table))
         return text_format(arena, "it is a %s table, which keeps no history", table->engine);
     EACH(i, table->writers) {
         if (table->writers.items[i]->replaces_target)
@@ -68,7 +58,8 @@ static void warn_of_unseen_writers(Plan *plan, const Source *source, const Relat
     Relations upstream = relation_upstream(plan->arena, table);
     EACH(i, upstream) {
         const Relation *writer = upstream.items[i];
-        if (relation_is(writer, "Buffer") || (is_queue(writer) && !relation_is(writer, "Kafka")))
+        if (relation_is(writer, "Buffer") ||
+            (relation_is_queue(writer) && !relation_is(writer, "Kafka")))
             plan_warn(plan, NULL, CODE_UNSEEN_WRITER, table->name,
                       "the %s table '%s' feeds source '%s', and its writes cannot be waited for: "
                       "rows in flight during the build may be missed",

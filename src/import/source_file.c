@@ -1,0 +1,246 @@
+#include "import/source_file.h"
+
+#include "base/text.h"
+#include "catalog/claims.h"
+#include "import/boundary.h"
+#include "import/spelling.h"
+#include "project/formats.h"
+#include "project/proto_schema.h"
+#include "resource/inbox.h"
+#include "resource/kafka_ddl.h"
+#include "resource/message_sql.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void put(Buf *out, size_t depth, const char *key, const char *value)
+{
+    buf_repeat(out, "  ", depth + 2);
+    buf_printf(out, "%s:%s%s\n", spell_yaml(out->arena, key), value ? " " : "", value ? value : "");
+}
+
+static void put_text(Buf *out, size_t depth, const char *key, const char *text)
+{
+    if (text)
+        put(out, depth, key, spell_yaml(out->arena, text));
+}
+
+static Buf begin(Survey *survey, const char *name, const char *kind)
+{
+    Buf out = {.arena = survey->arena};
+    buf_printf(&out, "sources:\n  - name: %s\n", spell_yaml(survey->arena, name));
+    put_text(&out, 0, "kind", kind);
+    return out;
+}
+
+static const char *finish(Survey *survey, const char *name, Buf *out)
+{
+    const char *path = text_format(survey->arena, "sources/%s.yml", name);
+    for (int number = 2; strings_contain(&survey->request->taken_paths, path); number++)
+        path = text_format(survey->arena, "sources/%s_%d.yml", name, number);
+    survey_add_file(survey, (ImportFile){path, .text = buf_text(out)});
+    return path;
+}
+
+/* The variable of the environment that is to hold a secret. */
+static const char *variable_for(Survey *survey, const char *source, const char *what)
+{
+    char *name = text_format(survey->arena, "%s_%s", source, what);
+    for (char *p = name; *p; p++)
+        *p = (char)toupper((unsigned char)*p);
+    strings_add_once(survey->arena, &survey->result.variables, name);
+    return name;
+}
+
+static const char *secret_token(Survey *survey, const char *source, const char *what)
+{
+    return text_format(survey->arena, "${ENV:%s}", variable_for(survey, source, what));
+}
+
+static void put_boundary(Buf *out, Survey *survey, Holding *source)
+{
+    BoundaryMode mode = boundary_choose(survey, source);
+    if (mode == BOUNDARY_NONE)
+        return;
+    put(out, 0, "replay_boundary", NULL);
+    put_text(out, 1, "mode", boundary_mode_names[mode]);
+    put(out, 1, "columns", NULL);
+    for (Role role = 0; role < ROLE_COUNT; role++) {
+        if (role == ROLE_TIMESTAMP || boundary_uses_role(mode, role))
+            put_text(out, 2, role_columns[role], source->roles[role]);
+    }
+}
+
+/* A file has no way to keep "${" from being a variable. */
+static bool can_be_written(const Columns *columns)
+{
+    bool can = columns->count > 0;
+    EACH(i, *columns)
+        can &= !strstr(columns->items[i].name, "${") && !strstr(columns->items[i].type, "${");
+    return can;
+}
+
+static void write_adopted(Survey *survey, Holding *source)
+{
+    const Relation *table = source->relation;
+    Buf out = begin(survey, source->name, "stream_table");
+    if (!text_equal(table->database, survey->catalog->database))
+        put_text(&out, 0, "database", table->database);
+    put_text(&out, 0, "table_name", relation_public_name(table));
+    put_boundary(&out, survey, source);
+    if (can_be_written(&table->columns)) {
+        put(&out, 0, "schema", NULL);
+        EACH(i, table->columns)
+            put_text(&out, 1, table->columns.items[i].name, table->columns.items[i].type);
+    }
+    if (source->is_driving && relation_is(table, "Null"))
+        holding_note(survey, source, "it keeps no rows, so a rebuild has no history for the models below it");
+    source->path = finish(survey, source->name, &out);
+}
+
+/* Those that have a key of their own, or that stb adds. */
+static bool is_implied(const Setting *setting)
+{
+    static const char *const names[] = {"kafka_broker_list", "kafka_topic_list", "kafka_group_name", "kafka_format",
+                                        REGISTRY_SETTING, "input_format_avro_allow_missing_fields",
+                                        "input_format_protobuf_flatten_google_wrappers", "format_schema_source",
+                                        PROTO_SETTING, "format_schema_message_name", PREFIX_SETTING};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        if (text_equal(setting->name, names[i]))
+            return true;
+    }
+    return text_equal(setting->name, ERROR_MODE_SETTING) && text_equal(setting->value, ERROR_MODE);
+}
+
+static void put_kafka_settings(Buf *out, Survey *survey, const char *name, const Settings *settings)
+{
+    bool has_any = false;
+    EACH(i, *settings) {
+        const Setting *setting = &settings->items[i];
+        if (is_implied(setting))
+            continue;
+        if (!has_any)
+            put(out, 0, "settings", NULL);
+        has_any = true;
+        bool is_secret = strstr(setting->value, HIDDEN) ||
+                         (name_is_secret(setting->name) && !text_ends_with(setting->name, "_mechanism"));
+        put(out, 1, setting->name, is_secret ? secret_token(survey, name, setting->name) : spell_quoted(out->arena, setting->value));
+    }
+}
+
+/* scheme://user:password@host */
+static void put_registry(Buf *out, Survey *survey, const char *name, const char *url)
+{
+    const char *host = strstr(url, "//"), *at = strrchr(url, '@');
+    put(out, 0, "schema_registry", NULL);
+    if (!host || !at) {
+        put_text(out, 1, "url", url);
+        return;
+    }
+    host += strlen("//");
+    put_text(out, 1, "url", text_format(out->arena, "%.*s%s", (int)(host - url), url, at + 1));
+    Buf user = {.arena = out->arena};
+    for (; host < at && *host != ':'; host++) {
+        bool is_coded = *host == '%' && at - host > 2;
+        buf_byte(&user, is_coded ? (char)strtol((char[]){host[1], host[2], 0}, NULL, 16) : *host);
+        host += is_coded ? 2 : 0;
+    }
+    put_text(out, 1, "username", buf_text(&user));
+    put(out, 1, "password", secret_token(survey, name, "registry_password"));
+}
+
+/* Only the landing view tells bytes from text. */
+static void put_fields(Buf *out, const Relation *consumer)
+{
+    const char *query = consumer->readers.count ? consumer->readers.items[0]->query : "";
+    put(out, 0, "schema", NULL);
+    EACH(i, consumer->columns) {
+        const Column *column = &consumer->columns.items[i];
+        Sql as_bytes = SQL_FORMAT(out->arena, "base64Encode(" MESSAGE_ALIAS ".?)", NAME(column->name));
+        bool is_bytes = strstr(query, sql_text(as_bytes)) && !strstr(column->type, "FixedString");
+        put_text(out, 1, column->name, is_bytes ? text_replace(out->arena, column->type, "String", BYTES_TYPE) : column->type);
+    }
+}
+
+static void put_format(Buf *out, Survey *survey, const char *name, const Relation *consumer)
+{
+    const char *format = settings_find(&consumer->settings, "kafka_format");
+    const char *registry = settings_find(&consumer->settings, REGISTRY_SETTING);
+    const char *proto = settings_find(&consumer->settings, PROTO_SETTING);
+    put_text(out, 0, "format", text_equal(format, message_format_names[FORMAT_JSON]) ? NULL : format);
+    if (registry)
+        put_registry(out, survey, name, registry);
+    if (proto) {
+        const char *path = text_format(survey->arena, "protos/%s.proto", name);
+        survey_add_file(survey, (ImportFile){path, .text = proto});
+        put_text(out, 0, "schema_file", path);
+        put_text(out, 0, "message", PROTO_MESSAGE_NAME);
+    }
+    if (settings_find(&consumer->settings, PREFIX_SETTING))
+        put(out, 0, "confluent_framing", "true");
+    if (registry || proto)
+        put_fields(out, consumer);
+}
+
+/* stb ends each group's name with the database. */
+static const char *group_without_database(const Survey *survey, const char *group)
+{
+    const char *end = text_format(survey->arena, "_%s", text_replace(survey->arena, survey->catalog->database, "-", "_"));
+    return group && text_ends_with(group, end) ? text_copy_bytes(survey->arena, group, strlen(group) - strlen(end)) : group;
+}
+
+static void write_managed(Survey *survey, Holding *source)
+{
+    const Relation *landing = source->relation;
+    const Relation *consumer = catalog_relation(survey->catalog, text_format(survey->arena, "kafka__%s", source->name));
+    const char *brokers = settings_find(&consumer->settings, "kafka_broker_list");
+    Buf out = begin(survey, source->name, "kafka");
+    put_text(&out, 0, "topic", settings_find(&consumer->settings, "kafka_topic_list"));
+    if (brokers && (strchr(brokers, '@') || strstr(brokers, HIDDEN)))
+        put(&out, 0, "broker_list", secret_token(survey, source->name, "brokers"));
+    else
+        put_text(&out, 0, "broker_list", brokers);
+    put_text(&out, 0, "consumer_group", group_without_database(survey, settings_find(&consumer->settings, "kafka_group_name")));
+    put(&out, 0, "replay_boundary", "{mode: offsets}");
+    const char *ttl = stamp_ttl(survey->arena, landing);
+    put_text(&out, 0, "ttl", !ttl ? landing->ttl : *ttl ? ttl : NULL);
+    if (landing->partition_by) {
+        put(&out, 0, "storage", NULL);
+        put_text(&out, 1, "partition_by", landing->partition_by);
+    }
+    put_kafka_settings(&out, survey, source->name, &consumer->settings);
+    put_format(&out, survey, source->name, consumer);
+    source->path = finish(survey, source->name, &out);
+}
+
+void source_file_write(Survey *survey, Holding *source)
+{
+    if (source->is_landing)
+        write_managed(survey, source);
+    else
+        write_adopted(survey, source);
+}
+
+/* postgresql('host:port', 'database', 'table', 'user', 'password') */
+void source_file_write_pull(Survey *survey, const Pull *pull)
+{
+    static const char *const keys[] = {"database", "table", "user"};
+    Arena *arena = survey->arena;
+    const SqlNode *argument = pull->call->first;
+    const char *colon = strrchr(argument->text, ':');
+    Buf out = begin(survey, pull->name, "postgres");
+    put_text(&out, 0, "host", colon ? text_copy_bytes(arena, argument->text, (size_t)(colon - argument->text)) : argument->text);
+    if (colon)
+        put(&out, 0, "port", colon + 1);
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        argument = argument->next;
+        put_text(&out, 0, keys[i], argument->text);
+    }
+    if (*pull->call->last->text)
+        put_text(&out, 0, "password_env", variable_for(survey, pull->name, "password"));
+    const char *refresh = pull->refresh ? pull->refresh + strlen("EVERY ") : "1 HOUR";
+    put(&out, 0, "refresh", text_replace(arena, refresh, " APPEND", ""));
+    put(&out, 0, "append", text_ends_with(refresh, " APPEND") ? "true" : "false");
+    finish(survey, pull->name, &out);
+}

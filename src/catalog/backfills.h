@@ -11,5 +11,8 @@
 #define BACKFILL_PARTITION "-2"
 #define FILE_OFFSETS 10000000000
 
+/* That UUID, over system.tables. In an Ordinary database there is only the name to go by. */
+#define LANDING_ID "if(empty(uuid), name, toString(uuid))"
+
 /* A condition on a row that has a position. */
 #define IS_BACKFILLED "(_replay_partition = " BACKFILL_PARTITION ")"

@@ -204,15 +204,17 @@ def test_rows_that_would_expire_need_a_second_yes_and_their_loss_is_noticed(site
     site.build()
     site.db.run("""INSERT INTO raw__feed (kafka_topic, _replay_timestamp, _replay_landed_at)
                    SELECT 'nowhere', now(), now()""")
+    site.write("fresh.jsonl", lines(range(5, 7)))
+    site.run(*command("fresh.jsonl"))
     assert "history_expired" not in site.warnings()
     site.write("a.jsonl", lines(range(5)))
     asked = timed("a.jsonl")[:4] + timed("a.jsonl")[5:]
     assert "Land them all the same?" in site.run(*asked, stdin="y\nn\n", code=1).stderr
     assert site.db.is_tidy()
-    assert site.db.count("raw__feed") == 1
+    assert site.db.count("raw__feed") == 3
     site.run(*asked, stdin="y\ny\n")
     site.db.run("OPTIMIZE TABLE raw__feed FINAL")
-    assert site.db.count("raw__feed") == 1
+    assert site.db.count("raw__feed") == 3
     assert "may hold history" in site.warnings()["history_expired"]
 
 

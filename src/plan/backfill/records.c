@@ -5,11 +5,9 @@
 #include "catalog/backfills.h"
 #include "plan/steps/common.h"
 
-/* In an Ordinary database tables have no UUIDs, and only the name is left to go by. */
 Sql records_uuid_sql(const Catalog *catalog, const Relation *landing)
 {
-    return SQL_FORMAT(catalog->arena,
-                      "SELECT if(empty(uuid), name, toString(uuid)) FROM system.tables WHERE ?",
+    return SQL_FORMAT(catalog->arena, "SELECT " LANDING_ID " FROM system.tables WHERE ?",
                       target_table_filter(catalog, LITERAL("name"), landing->name));
 }
 

@@ -8,9 +8,9 @@ typedef struct {
     bool is_expiry;     /* and then only its oldest would be */
 } Gaps;
 
-/* A query for one value, which reads next to nothing unless a landing table has a TTL. NULL if
+/* A query for one value, which reads next to nothing unless the table has a TTL. NULL if
  * there is nothing to ask. */
-Sql gaps_query(Arena *arena, const Relation *table, bool is_landing);
+Sql gaps_query(const Catalog *catalog, const Relation *table, bool is_landing);
 
 /* `answer` is that value, or NULL. */
 Gaps gaps_judge(Arena *arena, const Relation *table, const char *answer);

@@ -64,7 +64,7 @@ static Origin *origin_for(LossSearch *search, const Relation *table, const Hando
     origin = NEW(arena, Origin);
     *origin =
         (Origin){table, .anchor = handover ? handover->anchor : anchor_of_table(arena, table)};
-    origin->gaps_probe.sql = gaps_query(arena, table, origin->anchor.is_landing);
+    origin->gaps_probe.sql = gaps_query(search->plan->catalog, table, origin->anchor.is_landing);
     if (start)
         origin->window_probe.sql = SQL_FORMAT(
             arena, "SELECT count() FROM (SELECT 1 FROM ? WHERE NOT ifNull(? >= ?, 0) LIMIT 1)",

@@ -170,6 +170,7 @@ Baseline baseline_published(Arena *arena, const Catalog *catalog, const Model *m
         .fault = published_fault(arena, catalog, model, reader),
         .sql = has_query ? query->query : NULL,
         .hash = has_query ? hash_text(arena, query->query) : NULL,
+        .is_adopted = table && strstr(table->query, "\"adopted\":true"), /* MOVE */
         .table = model->kind->has_table ? published : NULL,
         .is_unedited = table && text_equal(table->fingerprint, relation_fingerprint(arena, model)),
         .details = relation_details_read(arena, table ? table->query : ""),

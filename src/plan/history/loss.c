@@ -20,7 +20,7 @@
 /* What one plan may spend on recounts, in rows read; analysing a query counts as some too. */
 enum { RECOUNT_ALLOWANCE = 4 * 1000 * 1000, RECOUNT_OVERHEAD = 20 * 1000 };
 
-#define ADOPTED_REASON "the model's table was adopted, and may be the older of the two"
+#define ADOPTED_REASON "the model's table was adopted or converted, and may be the older of the two"
 
 /* A table that stays, and from which others are refilled. */
 typedef struct {

@@ -48,7 +48,7 @@ package: all
 	@cd build/packages && rm -r _CPack_Packages && sha256sum stb* >SHA256SUMS
 	@ls build/packages/*
 
-test-programs: engine
+test-programs: engine build/s3
 	@scripts/install-packages test
 	@echo "Building the tests, optimised and with sanitizers..."
 	$(call build,release,test_programs)
@@ -145,6 +145,13 @@ build/streambuild: tests/takeover/requirements.txt
 	@scripts/logged build/logs/streambuild.log tests/takeover/install "$(CURDIR)/$@" || { rm -rf $@; exit 1; }
 	@touch $@
 
+build/s3: tests/s3/requirements.txt
+	@scripts/install-packages test
+	@echo "Installing an S3 server for the tests..."
+	@$(PYTHON) -m venv $@
+	@$@/bin/pip install --quiet --no-compile -r $< || { rm -rf $@; exit 1; }
+	@touch $@
+
 build/tools: scripts/lint-requirements.txt
 	@scripts/install-packages lint
 	@echo "Installing the Python linters..."
@@ -162,7 +169,7 @@ fuzz:
 	@scripts/install-packages build lint
 	tests/fuzz/run
 
-bench: engine build/kafka build/kafka-clients build/streambuild
+bench: engine build/s3 build/kafka build/kafka-clients build/streambuild
 	@scripts/install-packages test bench
 	STB_ORIGINAL="$(CURDIR)/build/streambuild/bin/stb" STB_KAFKA_JARS="$(CURDIR)/build/kafka" \
 		PYTHONPATH=tests/e2e $(PYTHON) tests/bench/run.py $(PARTS)

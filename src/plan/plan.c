@@ -4,6 +4,7 @@
 #include "plan/codes.h"
 #include "resource/source_kind.h"
 #include "workflow/summary.h"
+#include "plan/rewire/codes.h"
 
 #include <string.h>
 
@@ -57,6 +58,7 @@ static const struct {
     {CODE_REGISTRY_DIFFERS, "registry_differs"},
     {CODE_REGISTRY_SILENT, "registry_silent"},
     {CODE_LANDING_STORAGE_DIFFERS, "landing_storage_differs"},
+    {CODE_LOOKS_RENAMED, "looks_renamed"},
 };
 
 static const char *warning_name(const char *code)

@@ -1,13 +1,16 @@
 """Moving what is built from one mode to the other, while rows arrive and readers read."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from rig import writers
 from rig.disturb import disturb_each_step, some_steps
 from rig.readers import SteadyReader, reader_of_models
 from rig.site import UNHURRIED
-from rig.virtual import TOTALS
+from rig.virtual import TOTALS, models_in
+from rig.waiting import wait_until
 from rig.writers import Writers
 from test_kinds import COLUMNS, is_weighed_by, refresh, weights
 from test_postgres import SIGNED_IN, postgres, pull_drivers  # noqa: F401
@@ -29,15 +32,10 @@ def convert(site, mode, *arguments, **options):
 
 def pending(site, mode, **options):
     """The models that the next build would change."""
-    if mode == "direct":
-        return set(site.scope("--changed") if not options else entries(site, **options))
-    objects = site.json("plan", **options)["prepared_shadow_objects"]
-    return {item["logical_model_name"] for item in objects}
-
-
-def entries(site, **options):
-    plan = site.json("plan", "--changed", **options)
-    return [entry["model_key"]["name"] for entry in plan["entries"]]
+    if mode == "virtual":
+        return models_in(site.json("plan", **options))
+    entries = site.json("plan", "--changed", **options)["entries"]
+    return {entry["model_key"]["name"] for entry in entries}
 
 
 def table_ids(db):
@@ -229,7 +227,7 @@ def test_no_rollback_undoes_the_conversion_of_another_pipeline(virtual):
     virtual.expect_each_once(15, timeout=0)
 
 
-def test_what_stands_in_the_way_is_named_and_nothing_changes(virtual):
+def test_what_stands_in_the_way_is_named_and_running_queries_are_waited_for(virtual, proxy):
     virtual.adopted_project()
     weights(virtual)
     set_mode(virtual, "direct")
@@ -253,7 +251,21 @@ def test_what_stands_in_the_way_is_named_and_nothing_changes(virtual):
     virtual.model("sibling", f'SELECT {COLUMNS} FROM __source("feed")', pipeline="other")
 
     db.run("CREATE MATERIALIZED VIEW follower ENGINE = Memory AS SELECT id FROM tbl__events")
-    result = virtual.run(*CONVERT)
+    slow = f"""SELECT sum(dictGet({db.name}.dict__weights, 'weight', number % 5) + sleepEachRow(0.1))
+               FROM numbers(10) SETTINGS max_block_size = 1"""
+    lookups = []
+
+    def look_up_slowly(exchange):
+        if exchange.is_step("publish_tbl__events"):
+            lookups.append(pool.submit(db.value, slow))
+            running = "SELECT count() FROM system.processes WHERE query LIKE 'SELECT sum(dictGet%'"
+            wait_until(lambda: lookups[0].done() or db.value(running), "the query runs")
+
+    with ThreadPoolExecutor() as pool:
+        proxy.rule = look_up_slowly
+        result = virtual.run(*CONVERT)
+        proxy.rule = None
+    assert lookups[0].result() == 200
     assert ".follower' reads 'tbl__events', which becomes a stable view" in result.stderr
     assert "ignores FINAL on a stable view, and so on 'tbl__totals'" in result.stderr
     virtual.add_rides(10, 5)
@@ -270,13 +282,12 @@ def test_what_stands_in_the_way_is_named_and_nothing_changes(virtual):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mode", MODES)
-def test_a_conversion_can_be_killed_at_any_step(site, proxy, mode):
+@pytest.mark.parametrize("turn", [0, 1])
+def test_a_conversion_can_be_killed_at_any_step(site, proxy, turn):
     site.adopted_project()
     weights(site)
     site.build()
-    ids = table_ids(site.db)
-    former = "virtual" if mode == "direct" else "direct"
+    ids, mode, former = table_ids(site.db), MODES[turn], MODES[1 - turn]
 
     def command():
         proxy.rule = None
@@ -289,8 +300,9 @@ def test_a_conversion_can_be_killed_at_any_step(site, proxy, mode):
         assert table_ids(site.db) == ids
         assert pending(site, mode) == set()
 
-    steps = some_steps(MODES.index(mode))
-    with Writers(site.db, [writers.busy], 0.1), reader_of_models(site):
+    steps = some_steps()
+    steps = steps[turn::3] if steps.step > 1 else steps  # each costs up to three conversions
+    with Writers(site.db, [writers.busy], 0.2), reader_of_models(site):
         count = disturb_each_step(site, proxy, "killed", command, check, leaves_no_new_state, steps)
     assert count > 40
     assert rides_are_in_the_models(site)
@@ -313,10 +325,10 @@ def test_shards_are_converted_under_writers_and_readers(sharded):
         ):
             convert(sharded, mode)
         expect_models_to_match_rides(sharded)
-        assert all(is_weighed_by(type("Node", (), {"db": node}), 10) for node in (first, second))
+        assert all(is_weighed_by(SimpleNamespace(db=node), 10) for node in (first, second))
         assert table_ids(second) == ids
         assert pending(sharded, mode) == set()
-        assert "STB-" not in sharded.run("plan", *["--changed"][: mode == "direct"]).stdout
+        assert "nodes_disagree" not in sharded.warnings()
     assert [set(node.user_tables()) for node in (first, second)] == names
 
 

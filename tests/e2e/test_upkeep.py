@@ -97,11 +97,11 @@ def test_a_swap_that_cannot_be_finished_can_be_abandoned(site, proxy):
 
 def test_force_unlocks_only_if_the_heartbeats_cannot_be_read(site):
     site.db.create()
-    take_lock_from_afar(site.db, unlisted="no_such_cluster")
+    take_lock_from_afar(site.db, replicas="no_such_cluster")
     assert "--force" in site.run("unlock", code=1).stderr
     site.db.run("INSERT INTO _streambuild_target_mutation_lock SELECT now()")
     assert "still alive" in site.run("unlock", "--force", code=1).stderr
-    take_lock_from_afar(site.db, unlisted="no_such_cluster")
+    take_lock_from_afar(site.db, replicas="no_such_cluster")
     site.run("unlock", "--force")
     assert site.db.is_tidy()
 
@@ -119,6 +119,7 @@ def test_the_janitor_deletes_old_history_and_letters_but_not_those_of_another_pr
     site.adopted_project()
     quarantining(site, "mine")
     site.run("audit")
+    site.run("audit")
     other = Site(tmp_path / "other", site.db)
     other.edit("streambuild_project.toml", 'name = "test"', 'name = "other"')
     quarantining(other, "theirs")
@@ -130,6 +131,8 @@ def test_the_janitor_deletes_old_history_and_letters_but_not_those_of_another_pr
         return {run for (run,) in site.db.rows(f"SELECT invocation_id FROM _streambuild_{table}")}
 
     before = {table: runs_in(table) for table in HISTORY}
+    results = "SELECT count() FROM _streambuild_node_results WHERE position(node_name, 'mine')"
+    results_before = site.db.value(results)
     limits = ("--history-days", 0, "--dead-letter-days", 0)
     assert len(site.json("janitor", *limits)["pruned_tables"]) == 5
     site.run("janitor", "--apply", "--history-days", 1, "--dead-letter-days", 1)
@@ -142,6 +145,7 @@ def test_the_janitor_deletes_old_history_and_letters_but_not_those_of_another_pr
     assert site.db.rows(
         "SELECT command, count() FROM _streambuild_invocations GROUP BY 1 ORDER BY 1"
     ) == [["build", 2], ["janitor", 1]]
+    assert results_before > site.db.value(results) > 0
     assert site.db.rows("SELECT model_name FROM _streambuild_dead_letters") == [["theirs"]]
     assert site.scope("--changed") == other.scope("--changed") == {}
     assert "cannot be negative" in site.run("janitor", "--history-days=-1", code=1).stderr

@@ -147,7 +147,7 @@ def test_nothing_is_staged_on_a_source_that_a_published_model_blocks(virtual, to
     topic.send_raw({"id": 0, "k": 0, "v": "none"}, partition=0)
     topic.sent += 1
     wait_until(lambda: virtual.db.count("raw__feed") > 1, "the message lands again")
-    assert f".mv__events__{first}," in virtual.run("plan").stdout
+    assert f"'stb deployment detach {first} --select events'" in virtual.run("plan").stdout
 
     virtual.edit(EVENTS, careless, careful)
     follow_hint(virtual, virtual.refused())

@@ -199,12 +199,13 @@ static bool removes_a_name(const Conversion *conversion)
     return false;
 }
 
-/* Sources are paused meanwhile, so an endless query of somebody's must not hold it up. */
+/* Sources are paused meanwhile, so an endless query of somebody's must not hold it up. The
+ * one that keeps the embedded engine alive has no user. */
 static void add_wait_for_readers(Plan *plan)
 {
     enum { PATIENCE_SECONDS = 10 };
     Sql readers = LITERAL("SELECT concat('the query ', query_id) AS blocker FROM system.processes\n"
-                          "  WHERE query_id != queryID() AND moment - elapsed * 1e6 <= start");
+                          "  WHERE user != '' AND query_id != queryID() AND moment - elapsed * 1e6 <= start");
     Statement wait = plan_statement(plan, PHASE_STABILIZATION, "await_old_readers", NULL,
                                     drain_briefly_sql(plan->arena, readers, PATIENCE_SECONDS));
     wait.nodes = NODES_EVERY;

@@ -204,8 +204,9 @@ static bool removes_a_name(const Conversion *conversion)
 static void add_wait_for_readers(Plan *plan)
 {
     enum { PATIENCE_SECONDS = 10 };
-    Sql readers = LITERAL("SELECT concat('the query ', query_id) AS blocker FROM system.processes\n"
-                          "  WHERE user != '' AND query_id != queryID() AND moment - elapsed * 1e6 <= start");
+    Sql readers =
+        LITERAL("SELECT concat('the query ', query_id) AS blocker FROM system.processes\n"
+                "  WHERE user != '' AND query_id != queryID() AND moment - elapsed * 1e6 <= start");
     Statement wait = plan_statement(plan, PHASE_STABILIZATION, "await_old_readers", NULL,
                                     drain_briefly_sql(plan->arena, readers, PATIENCE_SECONDS));
     wait.nodes = NODES_EVERY;
@@ -299,7 +300,7 @@ static bool add_steps(Converter *converter)
     return is_possible;
 }
 
-static void check_stamping(const Plan *plan, Diags *diags)
+static bool check_stamping(const Plan *plan, Diags *diags)
 {
     if (!plan->catalog->alters_storage)
         diag_hint(diag_error(diags, CODE_CANNOT_CONVERT, NOWHERE,
@@ -308,6 +309,7 @@ static void check_stamping(const Plan *plan, Diags *diags)
                   "%s",
                   sql_text(SQL_FORMAT(plan->arena, "GRANT ALTER TABLE ON ?.*",
                                       NAME(plan->catalog->database))));
+    return plan->catalog->alters_storage;
 }
 
 static Settings settings_despite_all(Arena *arena)
@@ -329,8 +331,8 @@ Conversion *plan_conversion(Diags *diags, const Manifest *manifest, const Catalo
     conversion_choose(conversion, diags, select, id);
     if (diags->errors > errors || conversion->models.count == 0)
         return diags->errors > errors ? NULL : conversion;
-    check_stamping(plan, diags);
-    conversion_find_neighbours(conversion, diags);
+    if (check_stamping(plan, diags))
+        conversion_find_neighbours(conversion, diags);
     if (diags->errors > errors)
         return NULL;
 

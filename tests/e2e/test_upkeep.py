@@ -131,7 +131,7 @@ def test_the_janitor_deletes_old_history_and_letters_but_not_those_of_another_pr
         return {run for (run,) in site.db.rows(f"SELECT invocation_id FROM _streambuild_{table}")}
 
     before = {table: runs_in(table) for table in HISTORY}
-    results = "SELECT count() FROM _streambuild_node_results WHERE position(node_name, 'mine')"
+    results = "SELECT count() FROM _streambuild_node_results WHERE node_name LIKE '%mine%'"
     results_before = site.db.value(results)
     limits = ("--history-days", 0, "--dead-letter-days", 0)
     assert len(site.json("janitor", *limits)["pruned_tables"]) == 5

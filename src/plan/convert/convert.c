@@ -25,6 +25,7 @@ typedef struct {
     Relations ordered; /* the converted and the retired ones, each after those that it reads */
     Map seen;
     NewNames new_names;
+    const Condition *resumed; /* the rewiring's */
     Settings despite_all; /* neither a size nor a dependant keeps a name from being replaced */
 } Converter;
 
@@ -72,14 +73,16 @@ static Statement *add_step(const Converter *converter, Phase phase, const char *
     return workflow_add(&converter->plan->workflow, statement);
 }
 
-/* The dictionary under a work object's name, which is returned. `others` has the names that it is
- * to read. */
-static const char *add_work_dictionary(const Converter *converter, const NameChange *change,
-                                       const Map *others)
+static const char *work_name(const Converter *converter, const NameChange *change)
+{
+    return text_format(converter->plan->arena, WORK_PREFIX "dictionary_%zu", change->owner->model->index + 1);
+}
+
+/* The dictionary under a work object's name, which is returned. `others`, which may be NULL, has the names that it is to read. */
+static const char *add_work_dictionary(const Converter *converter, const NameChange *change, const Map *others)
 {
     Plan *plan = converter->plan;
-    const char *name =
-        text_format(plan->arena, WORK_PREFIX "dictionary_%zu", change->owner->model->index + 1);
+    const char *name = work_name(converter, change);
     NewNames names = {.relations.arena = plan->arena};
     EACH(i, change->live->reads) {
         const char *read = change->live->reads.items[i]->name;
@@ -106,34 +109,40 @@ static void add_dictionary_trial(const Converter *converter, const NameChange *c
         ->grants = (Grants){MAY_DROP_DICTIONARY, .relation = change->name};
 }
 
-/* CREATE OR REPLACE DICTIONARY cannot replace a view, but EXCHANGE can. */
-static void add_dictionary_over_view(const Converter *converter, const Rewiring *rewiring,
-                                     const NameChange *change)
+static void add_work_successor(const Converter *converter, const NameChange *change, Sql work)
+{
+    Plan *plan = converter->plan;
+    if (converted_to_virtual(change->owner)) {
+        add_step(converter, PHASE_REALIZATION, "publish", change->live->name,
+                 SQL_FORMAT(plan->arena, "CREATE OR REPLACE VIEW ? AS SELECT * FROM ?", work, plan_table(plan, change->name)));
+        return;
+    }
+    add_work_dictionary(converter, change, &converter->new_names.relations);
+    add_step(converter, PHASE_REALIZATION, "stamp", change->name,
+             SQL_FORMAT(plan->arena, "ALTER TABLE ? MODIFY COMMENT ?", work,
+                        TEXT(comment_after_rename(plan->catalog, change->live, change->name))));
+}
+
+/* A dictionary and its stable view take each other's place. CREATE OR REPLACE cannot do that in both directions, but EXCHANGE can. */
+static void add_dictionary_exchange(const Converter *converter, const NameChange *change)
 {
     Plan *plan = converter->plan;
     Workflow *workflow = &plan->workflow;
-    const Condition *is_placed = condition_new(workflow, "placed", change->name);
-    Sql test = SQL_FORMAT(plan->arena,
-                          "SELECT count() FROM system.tables WHERE ? AND engine = 'Dictionary'",
-                          target_table_filter(plan->catalog, LITERAL("name"), change->name));
-    WHEN(workflow, rewiring->resumed)
-        workflow_add_test(workflow,
-                          plan_statement(plan, PHASE_BOUNDARY, "look_for", change->name, test),
-                          is_placed);
-    Sql work = NULL;
-    UNLESS(workflow, is_placed) {
-        work = plan_table(plan,
-                          add_work_dictionary(converter, change, &converter->new_names.relations));
-        add_step(converter, PHASE_REALIZATION, "stamp", change->name,
-                 SQL_FORMAT(plan->arena, "ALTER TABLE ? MODIFY COMMENT ?", work,
-                            TEXT(comment_after_rename(plan->catalog, change->live, change->name))));
-        add_step(converter, PHASE_REALIZATION, "swap_in", change->name,
-                 SQL_FORMAT(plan->arena, "EXCHANGE TABLES ? AND ?", work,
-                            plan_table(plan, change->name)))
-            ->grants = (Grants){MAY_USE_TABLE | MAY_DROP_TABLE, .relation = change->name};
+    bool to_virtual = converted_to_virtual(change->owner);
+    const char *name = change->owner->model->relation;
+    const Condition *is_done = condition_new(workflow, "exchanged", name);
+    Sql work = plan_table(plan, work_name(converter, change));
+    Sql test = SQL_FORMAT(plan->arena, "SELECT count() FROM system.tables WHERE ? AND engine = ?",
+                          target_table_filter(plan->catalog, LITERAL("name"), name), TEXT(to_virtual ? "View" : "Dictionary"));
+    WHEN(workflow, converter->resumed)
+        workflow_add_test(workflow, plan_statement(plan, PHASE_BOUNDARY, "look_for", name, test), is_done);
+    UNLESS(workflow, is_done) {
+        add_work_successor(converter, change, work);
+        add_step(converter, PHASE_REALIZATION, "swap_in", name,
+                 SQL_FORMAT(plan->arena, "EXCHANGE TABLES ? AND ?", work, plan_table(plan, name)))
+            ->grants = (Grants){MAY_USE_TABLE | MAY_DROP_TABLE, .relation = name};
     }
-    add_step(converter, PHASE_REALIZATION, "drop_stable_view", change->name,
-             SQL_FORMAT(plan->arena, "DROP VIEW IF EXISTS ?", work));
+    add_step(converter, PHASE_REALIZATION, "drop_former", name, SQL_FORMAT(plan->arena, "DROP ? IF EXISTS ?", to_virtual ? LITERAL("DICTIONARY") : LITERAL("VIEW"), work));
 }
 
 static void add_table(const Converter *converter, Rewiring *rewiring, const NameChange *change)
@@ -181,7 +190,7 @@ static void add_successor(const Converter *converter, Rewiring *rewiring, const 
         add_dictionary_trial(converter, change);
     INSIDE(workflow, &rewiring->while_still) {
         if (is_dictionary && !converted_to_virtual(change->owner))
-            add_dictionary_over_view(converter, rewiring, change);
+            add_dictionary_exchange(converter, change);
         else
             workflow_add(workflow, creation);
     }
@@ -217,13 +226,14 @@ static void add_wait_for_readers(Plan *plan)
 static void add_stable_view(const Converter *converter, const NameChange *change)
 {
     Plan *plan = converter->plan;
+    if (relation_is(change->live, "Dictionary")) {
+        add_dictionary_exchange(converter, change);
+        return;
+    }
     Statement *binding = add_binding_like(&plan->workflow, plan->catalog, change->live->name,
                                           change->name, change->live);
     binding->settings = converter->despite_all;
-    binding->grants =
-        (Grants){MAY_CREATE_VIEW | MAY_DROP_VIEW | MAY_DROP_TABLE |
-                     (relation_is(change->live, "Dictionary") ? MAY_DROP_DICTIONARY : 0),
-                 .relation = change->live->name};
+    binding->grants = (Grants){MAY_CREATE_VIEW | MAY_DROP_VIEW | MAY_DROP_TABLE, .relation = change->live->name};
 }
 
 /* With SYNC, it would wait for the longest query that still reads it. */
@@ -273,6 +283,7 @@ static bool add_steps(Converter *converter)
     Plan *plan = converter->plan;
     size_t errors = converter->diags->errors;
     Rewiring *rewiring = rewiring_begin(plan, NULL);
+    converter->resumed = rewiring->resumed;
     EACH(i, conversion->models)
         PUSH(plan->arena, rewiring->models, conversion->models.items[i]->model->name);
     EACH(i, converter->ordered) {

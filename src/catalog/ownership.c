@@ -385,17 +385,6 @@ const char *owner_renaming_hint(Arena *arena, Owner owner)
                        owner.project);
 }
 
-/* Only for a table: whatever else is in the way holds no rows, and can as well be moved. */
-static Sql takeover_statement(const Catalog *catalog, const Relation *relation)
-{
-    Arena *arena = catalog->arena;
-    if (!text_ends_with(relation->engine, "MergeTree"))
-        return NULL;
-    return SQL_FORMAT(arena, "ALTER TABLE ?.? MODIFY COMMENT ?", NAME(relation->database),
-                      NAME(relation->name),
-                      TEXT(stamp_text(arena, catalog->claims, relation->name)));
-}
-
 void owner_refuse(Diags *diags, Span span, const Catalog *catalog, const Relation *relation,
                   Owner owner, const char *conflict, const char *remedy)
 {
@@ -410,15 +399,5 @@ void owner_refuse(Diags *diags, Span span, const Catalog *catalog, const Relatio
                   owner_renaming_hint(arena, owner));
         return;
     }
-    Sql takeover = takeover_statement(catalog, relation);
-    if (takeover)
-        diag_note(diag, NOWHERE, "if it is this project's, and may be dropped with its rows: %s",
-                  sql_text(takeover));
-    SqlArg database = NAME(relation->database);
-    diag_hint(diag, "%s%smove it out of the way: %s", remedy ? remedy : "", remedy ? ", or " : "",
-              sql_text(SQL_FORMAT(arena, "RENAME ? ?.? TO ?.?",
-                                  relation_is(relation, "Dictionary") ? LITERAL("DICTIONARY")
-                                                                      : LITERAL("TABLE"),
-                                  database, NAME(relation->name), database,
-                                  NAME(text_format(arena, "%s_old", relation->name)))));
+    diag_hint(diag, "%s", remedy ? remedy : "have its owner give it another name");
 }

@@ -1,14 +1,17 @@
 #include "cli/building.h"
 
 #include "base/json.h"
+#include "base/term.h"
 #include "cli/build_view.h"
 #include "cli/gates.h"
 #include "operation/build_request.h"
 #include "operation/mixed.h"
 #include "operation/prune.h"
+#include "operation/renames.h"
 #include "report/plan_json.h"
 #include "report/plan_text.h"
 #include "report/removal_report.h"
+#include "report/renames.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +65,7 @@ typedef struct {
     Invocation *call;
     BuildView views[2]; /* by PipelineMode */
     Prune prune;
+    bool has_pruned, has_renamed;
 } Display;
 
 static bool is_quiet(const Invocation *call)
@@ -69,13 +73,22 @@ static bool is_quiet(const Invocation *call)
     return call->options.json || call->options.events;
 }
 
-static void show_plan(Invocation *call, const Plan *plan)
+static void show_plans(Invocation *call, const Plan *virtual, const Plan *direct,
+                       const Removal *prune)
 {
-    if (is_quiet(call))
-        plan_warnings_to_diags(plan, call->diags);
+    if (is_quiet(call) && virtual)
+        plan_warnings_to_diags(virtual, call->diags);
+    if (is_quiet(call) && direct)
+        plan_warnings_to_diags(direct, call->diags);
     diags_flush(call->diags);
-    if (!is_quiet(call))
-        plan_print(plan, call->options.verbose);
+    if (is_quiet(call))
+        return;
+    if (virtual && direct)
+        plan_print_mixed(virtual, direct, call->options.verbose);
+    else
+        plan_print(direct ? direct : virtual, call->options.verbose);
+    if (prune)
+        fputs(prune_text(prune), stdout);
 }
 
 /* Either plan may be NULL. */
@@ -86,18 +99,10 @@ static bool show_and_ask(void *context, const Plan *virtual, const Plan *direct)
     const Plan *last = direct ? direct : virtual;
     if (last->request.prunes && !prune_prepare(prune, last))
         return false;
-    if (virtual)
-        show_plan(call, virtual);
-    if (virtual && direct && !is_quiet(call))
-        printf("\n");
-    if (direct)
-        show_plan(call, direct);
-    if (prune->approved && !is_quiet(call))
-        fputs(prune_text(prune->approved), stdout);
+    show_plans(call, virtual, direct, prune->approved);
     if (!gates_pass(call, virtual, direct, prune->approved))
         return false;
-    if (!is_quiet(call) &&
-        (plan_has_work(virtual) || plan_has_work(direct) || removal_has_work(prune->approved)))
+    if (!is_quiet(call) && gates_have_question(virtual, direct, prune->approved))
         printf("\n");
     return true;
 }
@@ -143,28 +148,56 @@ static json_t *result_or_null(const Build *build)
     return operation_succeeded(&build->operation) ? build_result_json(build) : json_null();
 }
 
-/* After a build that ended with `code`. Returns the exit code of the whole. */
-static int prune_if_asked(Display *display, int code)
+static int drop_leftovers(Display *display, BuildView *view)
 {
     Prune *prune = &display->prune;
-    if (code != EXIT_SUCCESS || !prune->approved)
-        return code;
-    BuildView view = {.is_quiet = true};
-    prune->operation.observer = build_view_observer(&view, display->call->arena);
-    code = prune_run(prune);
-    build_view_clear_bar(&view);
-    if (code == EXIT_SUCCESS && !is_quiet(display->call))
+    prune->operation.observer = build_view_observer(view, display->call->arena);
+    int code = prune_run(prune);
+    build_view_clear_bar(view);
+    display->has_pruned = code == EXIT_SUCCESS;
+    if (display->has_pruned && !is_quiet(display->call))
         fputs(prune_result_text(prune->approved), stdout);
     return code;
 }
 
-/* Takes over the reference. */
-static void print_result(const Display *display, json_t *result, int code)
+static int rename_all(Display *display, BuildView *view, const Build *last)
+{
+    Arena *arena = display->call->arena;
+    Operation operation = last->operation;
+    operation.observer = build_view_observer(view, arena);
+    int code = renames_run(&operation, last->manifest);
+    build_view_clear_bar(view);
+    display->has_renamed = code == EXIT_SUCCESS;
+    if (display->has_renamed && !is_quiet(display->call))
+        fputs(term_printable(arena, renames_result_text(arena, last->manifest)), stdout);
+    return code;
+}
+
+/* The phases after the models, whose last build ended with `code`. A failed audit stops the prune,
+ * which cannot be undone, and not the renames. Returns the exit code of the whole. */
+static int run_closing_phases(Display *display, const Build *last, int code)
+{
+    BuildView view = {.is_quiet = true};
+    bool may_rename = operation_succeeded(&last->operation);
+    if (code == EXIT_SUCCESS && display->prune.approved) {
+        code = drop_leftovers(display, &view);
+        may_rename = display->has_pruned;
+    }
+    if (!may_rename || last->manifest->renames.count == 0)
+        return code;
+    int last_code = rename_all(display, &view, last);
+    return last_code == EXIT_SUCCESS ? code : last_code;
+}
+
+/* Takes over the reference. A phase that did not succeed is null. */
+static void print_result(const Display *display, json_t *result)
 {
     const Removal *pruned = display->prune.approved;
+    const Renames *renames = &display->prune.manifest->renames;
     if (pruned)
-        json_object_set_new(result, "prune",
-                            code == EXIT_SUCCESS ? removal_json(pruned) : json_null());
+        JSON_SET(result, {"prune", display->has_pruned ? removal_json(pruned) : json_null()});
+    JSON_SET(result, {"renames", display->has_renamed || renames->count == 0 ? renames_json(renames)
+                                                                             : json_null()});
     fputs(json_to_document(display->call->arena, result), stdout);
 }
 
@@ -176,9 +209,9 @@ static int run_single(Display *display, Build *build)
     watch(display, build, build->request.mode);
     int code = build_run(build);
     end_phase(display, build->request.mode, operation_succeeded(&build->operation));
-    code = prune_if_asked(display, code);
+    code = run_closing_phases(display, build, code);
     if (operation_succeeded(&build->operation) && call->options.json)
-        print_result(display, result_or_null(build), code);
+        print_result(display, result_or_null(build));
     return code;
 }
 
@@ -191,11 +224,9 @@ static int run_mixed(Display *display, const Build *build)
     int code = mixed_run(&mixed);
     end_phase(display, mixed.is_staged ? MODE_DIRECT : MODE_VIRTUAL,
               operation_succeeded(&mixed.direct.operation));
-    code = prune_if_asked(display, code);
+    code = run_closing_phases(display, &mixed.direct, code);
     if (mixed.is_staged && call->options.json)
-        print_result(display,
-                     mixed_json(result_or_null(&mixed.virtual), result_or_null(&mixed.direct)),
-                     code);
+print_result(display, mixed_json(result_or_null(&mixed.virtual), result_or_null(&mixed.direct)));
     return code;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/building.h"
 #include "cli/connect.h"
 #include "cli/load.h"
+#include "operation/renames.h"
 #include "plan/codes.h"
 
 #include <stdlib.h>
@@ -28,7 +29,8 @@ static int run(Invocation *call)
     if (!manifest || !building_request(call, manifest, &request))
         return EXIT_FAILURE;
     Client *client = connect_to_target(call, manifest->config);
-    int code = client ? building_run(call, manifest, client, &request, compile_ms) : EXIT_FAILURE;
+    manifest = client ? renames_prepare(client, call->diags, manifest) : NULL;
+    int code = manifest ? building_run(call, manifest, client, &request, compile_ms) : EXIT_FAILURE;
     client_close(client);
     return code;
 }

@@ -5,6 +5,7 @@
 #include "operation/build_request.h"
 #include "operation/preview.h"
 #include "operation/prune.h"
+#include "operation/renames.h"
 #include "report/plan_json.h"
 #include "report/plan_text.h"
 #include "report/removal_report.h"
@@ -27,11 +28,10 @@ static void print_plans(Invocation *call, const Plan *first, const Plan *second,
         fputs(document, stdout);
         return;
     }
-    plan_print(first, call->options.verbose);
-    if (second) {
-        printf("\n");
-        plan_print(second, call->options.verbose);
-    }
+    if (second)
+        plan_print_mixed(first, second, call->options.verbose);
+    else
+        plan_print(first, call->options.verbose);
     if (prune)
         fputs(prune_text(prune), stdout);
 }
@@ -62,7 +62,8 @@ static int run(Invocation *call)
     if (!manifest || !building_request(call, manifest, &request))
         return EXIT_FAILURE;
     Client *client = connect_to_target(call, manifest->config);
-    bool ok = client && preview(call, client, manifest, request);
+    manifest = client ? renames_prepare(client, call->diags, manifest) : NULL;
+    bool ok = manifest && preview(call, client, manifest, request);
     client_close(client);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -121,9 +121,12 @@ static void note_if_protected(Map *pipelines, const Pipeline *pipeline)
 }
 
 /* By name. Only direct pipelines can be protected. */
-static Map protected_pipelines(Arena *arena, const Plan *direct, const Removal *prune)
+static Map protected_pipelines(Arena *arena, const Plan *direct, const Removal *prune,
+                               const Renames *renames)
 {
     Map pipelines = {.arena = arena};
+    EACH(i, *renames)
+        note_if_protected(&pipelines, renames->items[i].pipeline);
     for (size_t i = 0; plan_has_work(direct) && i < direct->pipelines.count; i++)
         note_if_protected(&pipelines, direct->pipelines.items[i]);
     for (size_t i = 0; prune && i < prune->doomed.list.count; i++) {
@@ -134,24 +137,35 @@ static Map protected_pipelines(Arena *arena, const Plan *direct, const Removal *
 }
 
 static const char *whole_question(Arena *arena, const Plan *virtual, const Plan *direct,
-                                  const Removal *prune)
+                                  const Removal *prune, bool renames)
 {
     bool drops = prune && prune->doomed.list.count > 0;
-    if (!plan_has_work(virtual) && !plan_has_work(direct))
-        return drops ? "Drop these leftovers for good?" : "Put the records right?";
-    return text_format(arena, "%s%s", build_question(virtual, direct),
-                       drops ? " The leftovers are dropped for good." : "");
+    const char *last = renames ? " Then the renames follow." : "";
+    if (plan_has_work(virtual) || plan_has_work(direct))
+        return text_format(arena, "%s%s%s", build_question(virtual, direct),
+                           drops ? " The leftovers are dropped for good." : "", last);
+    if (drops)
+        return text_format(arena, "Drop these leftovers for good?%s", last);
+    return renames ? "Rename these?" : "Put the records right?";
+}
+
+bool gates_have_question(const Plan *virtual, const Plan *direct, const Removal *prune)
+{
+    return plan_has_work(virtual) || plan_has_work(direct) || removal_has_work(prune) ||
+           (direct ? direct : virtual)->project->renames.count > 0;
 }
 
 bool gates_pass(Invocation *call, const Plan *virtual, const Plan *direct, const Removal *prune)
 {
-    if (!plan_has_work(virtual) && !plan_has_work(direct) && !removal_has_work(prune))
+    if (!gates_have_question(virtual, direct, prune))
         return true;
-    Map pipelines = protected_pipelines(call->arena, direct, prune);
+    const Renames *renames = &(direct ? direct : virtual)->project->renames;
+    Map pipelines = protected_pipelines(call->arena, direct, prune, renames);
     EACH(i, pipelines.entries)
         gates_warn_of_protection(call, pipelines.entries.items[i].value);
     diags_flush(call->diags);
-    if (!gates_ask(call, whole_question(call->arena, virtual, direct, prune), "build"))
+    if (!gates_ask(call, whole_question(call->arena, virtual, direct, prune, renames->count > 0),
+                   "build"))
         return false;
 
     /* A script learns all the missing values at once; a person is not asked on after a refusal. */

@@ -16,6 +16,9 @@ bool gates_challenge(Invocation *call, const char *word);
 /* Warns of the pipeline if it is protected. */
 void gates_warn_of_protection(Invocation *call, const Pipeline *pipeline);
 
-/* One yes/no question for both plans and the prune, of which any may be NULL; then each protected
- * pipeline's value. Reports and returns false unless all are passed. */
+/* Whether the build would change anything. Either plan, and the prune, may be NULL. */
+bool gates_have_question(const Plan *virtual, const Plan *direct, const Removal *prune);
+
+/* One yes/no question for all of that; then each protected pipeline's value. Reports and returns
+ * false unless all are passed. */
 bool gates_pass(Invocation *call, const Plan *virtual, const Plan *direct, const Removal *prune);

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "workflow/summary.h"
 
-/* Name, UUID and parts of each relation on one node. The query can trip over a table that is being
- * dropped. */
+/* Name, UUID and parts of each relation on one node, even after Ctrl-C. The query can trip over a
+ * table that is being dropped. */
 static Rows read_tables(Client *node, const Catalog *catalog, Reply *reply)
 {
     enum { ATTEMPTS = 5 };
@@ -13,12 +13,11 @@ static Rows read_tables(Client *node, const Catalog *catalog, Reply *reply)
                          "SELECT name, toString(uuid), ifNull(active_parts, 0) FROM system.tables"
                          " WHERE database = ?",
                          TEXT(catalog->database));
-    Rows rows;
     int attempts = 0;
     do
-        rows = client_read_rows(node, catalog->arena, sql, 3, reply);
+        *reply = client_read(node, catalog->arena, sql);
     while (reply->failure == FAILURE_SERVER && ++attempts < ATTEMPTS);
-    return rows;
+    return reply_checked_rows(catalog->arena, reply, 3);
 }
 
 bool removal_inspect(Client *client, Diags *diags, const Removal *removal)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "catalog/deployment_names.h"
 #include "report/impact.h"
+#include "report/renames.h"
 #include "resource/source_kind.h"
 
 const char *delivery_name(const char *why_inexact)
@@ -275,6 +276,7 @@ json_t *plan_json(const Plan *plan)
     json_t *document = plan->staging ? staging_json(plan) : direct_json(plan);
     add_sources(document, plan);
     JSON_SET(document, {"impact", impact_json(plan)},
+             {"renames", renames_json(&plan->project->renames)},
              {"expired_kept_tables", json_strings(&plan->expired)});
     json_t *warnings = new_list(document, "warnings");
     EACH(i, plan->warnings)

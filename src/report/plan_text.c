@@ -6,6 +6,7 @@
 #include "catalog/deployment_names.h"
 #include "plan/cutover/staging.h"
 #include "report/impact.h"
+#include "report/renames.h"
 #include "schema/table_alter.h"
 
 #include <string.h>
@@ -19,6 +20,7 @@ typedef struct {
     Arena *arena;
     Buf out;
     bool colour, verbose;
+    Renames renames; /* that follow it */
 } Page;
 
 /* Names and SQL are the user's, so they are made safe for a terminal. */
@@ -519,7 +521,10 @@ static void put_totals(Page *page, size_t replays, size_t pauses)
                  (source_plan->created.count > 0 && source_plan->landing_view);
     }
     put(page, "\n");
-    if (!plan_has_work(plan))
+    size_t renames = page->renames.count;
+    if (!plan_has_work(plan) && renames > 0)
+        put_styled(page, STYLE_BOLD, text_format(page->arena, "Plan: %zu to rename.", renames));
+    else if (!plan_has_work(plan))
         put_styled(page, STYLE_BOLD,
                    plan->staging ? "No changes. Every model is as it is published."
                                  : "No changes. Every direct model is as it was last built.");
@@ -527,7 +532,8 @@ static void put_totals(Page *page, size_t replays, size_t pauses)
         put_styled(
             page, STYLE_BOLD,
             text_format(page->arena,
-                        "Plan: %s%zu to drop, %zu to create, %zu to replay, %zu to pause.",
+                        "Plan: %s%s%zu to drop, %zu to create, %zu to replay, %zu to pause.",
+                        renames ? text_format(page->arena, "%zu to rename, ", renames) : "",
                         alterations ? text_format(page->arena, "%zu to alter, ", alterations) : "",
                         drops, creations, replays, pauses));
     put(page, "\n");
@@ -557,10 +563,10 @@ static void put_rebound(Page *page)
     }
 }
 
-void plan_print(const Plan *plan, bool verbose)
+static void print_page(const Plan *plan, bool verbose, Renames renames)
 {
     Arena scratch = {0};
-    Page page = {plan, &scratch, {.arena = &scratch}, term_has_colour(stdout), verbose};
+    Page page = {plan, &scratch, {.arena = &scratch}, term_has_colour(stdout), verbose, renames};
     PUTF(&page, "%s build of target '%s' in database '%s'%s\n",
          plan->staging ? "Virtual" : "Direct", plan->manifest->config->target,
          plan->catalog->database, plan->catalog->database_exists ? "" : ", which will be created");
@@ -576,12 +582,25 @@ void plan_print(const Plan *plan, bool verbose)
     put_changes(&page, &has_changes, &plan->entries);
     put_changes(&page, &has_changes, &plan->altered);
     size_t replays = put_replays(&page), pauses = put_pauses(&page);
+    put(&page, renames_plan_text(&scratch, &renames));
     put_impact(&page);
     put_warnings(&page);
     put_totals(&page, replays, pauses);
     fputs(buf_text(&page.out), stdout);
     fflush(stdout);
     arena_free(&scratch);
+}
+
+void plan_print(const Plan *plan, bool verbose)
+{
+    print_page(plan, verbose, plan->project->renames);
+}
+
+void plan_print_mixed(const Plan *virtual, const Plan *direct, bool verbose)
+{
+    print_page(virtual, verbose, (Renames){0});
+    printf("\n");
+    plan_print(direct, verbose);
 }
 
 void plan_warnings_to_diags(const Plan *plan, Diags *diags)

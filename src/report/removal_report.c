@@ -55,8 +55,12 @@ static void put_relations(Buf *out, const Removal *removal)
                                : "",
                  size_text(arena, owned));
     }
+    Buf table = {.arena = arena};
     if (grid.count > 0)
-        grid_put(out, &grid, "  ", 0);
+        grid_put(&table, &grid, "", 0);
+    Strings lines = text_split(arena, buf_text(&table), "\n");
+    EACH(i, lines)
+        buf_printf(out, "  %s\n", text_trim(arena, lines.items[i]));
 }
 
 static const char *total_text(const Removal *removal)

@@ -34,10 +34,6 @@ def lose_records(db):
             db.run(f"DROP TABLE {name}")
 
 
-def run_hint(db, said, start):
-    db.run(re.search(f"{start} .*", said)[0])
-
-
 def test_hand_made_relations_under_a_models_names_are_refused(site):
     site.adopted_project()
     site.db.run(f"CREATE TABLE archive {TABLE}")
@@ -68,11 +64,11 @@ def test_hand_made_relations_under_a_models_names_are_refused(site):
         site.db.run(f"CREATE {statement}")
         said = site.refused("--changed")
         assert f"the {kind} '{name}' was not built by this project, and model 'clients'" in said
-        run_hint(site.db, said, "RENAME")
-        site.db.run(f"DROP {'DICTIONARY' if kind == 'dictionary' else 'TABLE'} {name}_old")
+        assert ("'stb adopt'" in said) == (name == "customers")
+        site.db.run(f"DROP {'DICTIONARY' if kind == 'dictionary' else 'TABLE'} {name}")
 
     site.db.run(f"CREATE TABLE customers {TABLE}")
-    run_hint(site.db, site.refused(), "ALTER TABLE")
+    site.run("adopt", "--select", "clients", "--force", "--auto-approve")
     site.build("--select", "clients")
     assert site.db.count("customers") == 10
 

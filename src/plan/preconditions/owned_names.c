@@ -28,6 +28,12 @@ static bool check_name(const NameCheck *check, const Model *model, const Relatio
         check->plan->entry_of[model->index] && text_equal(holder->name, model->relation) &&
         !relation_is(holder, "View"))
         return false;
+    if (owner.kind == OWNER_UNKNOWN && model->pipeline->mode == MODE_DIRECT &&
+        text_equal(holder->name, model->relation))
+        remedy = text_format(catalog->arena,
+                             "if it is what the model describes, 'stb adopt' takes it over, and "
+                             "with --force in any case; or else %s",
+                             remedy);
     owner_refuse(check->diags, model->span, catalog, holder, owner,
                  text_format(catalog->arena, "model '%s' needs its name", model->name), remedy);
     return false;

@@ -123,29 +123,42 @@ static void take_name(Search *search, const DeclaredRelation *origin)
     owned_add(&search->destruction->removal->doomed, *origin);
 }
 
-/* A model that has moved to another pipeline has taken its earlier relations along. */
-static bool is_orphan(const Search *search, const Map *declared, const DeclaredRelation *recorded)
+/* The model that says it was called `name`, or NULL. */
+static const Model *successor_of(const Manifest *manifest, const char *name)
 {
-    const Model *model =
-        origin_is_source(recorded) ? NULL : manifest_model(search->manifest, recorded->owner);
-    return !map_get(declared, recorded->relation) && is_selected(search, recorded) &&
-           (!model || map_get(&search->models, model->name));
+    EACH(i, manifest->models) {
+        if (text_equal(value_text(manifest->models.items[i]->header, "renamed_from", NULL), name))
+            return manifest->models.items[i];
+    }
+    return NULL;
+}
+
+/* For a name that is no longer declared. A model that has moved to another pipeline has taken its
+ * earlier relations along, and one that awaits its renaming still lives in them. */
+static bool is_taken_from_history(const Search *search, const DeclaredRelation *recorded)
+{
+    const DestructionRequest *request = &search->destruction->request;
+    if (request->resets_target || origin_is_source(recorded))
+        return request->resets_target;
+    if (manifest_model(search->manifest, recorded->owner))
+        return request->includes_orphans && map_get(&search->models, recorded->owner);
+    const Model *successor = successor_of(search->manifest, recorded->owner);
+    return successor ? map_get(&search->models, successor->name) != NULL
+                     : request->includes_orphans && is_selected(search, recorded);
 }
 
 static void take_names(Search *search)
 {
-    const DestructionRequest *request = &search->destruction->request;
     Map declared = declared_relations(search->manifest, search->catalog);
     EACH(i, declared.entries) {
         const DeclaredRelation *origin = declared.entries.items[i].value;
         if (is_selected(search, origin))
             take_name(search, origin);
     }
-    if (!request->resets_target && !request->includes_orphans)
-        return;
     EACH(i, search->catalog->recorded) {
-        if (is_orphan(search, &declared, &search->catalog->recorded.items[i]))
-            take_name(search, &search->catalog->recorded.items[i]);
+        const DeclaredRelation *recorded = &search->catalog->recorded.items[i];
+        if (!map_get(&declared, recorded->relation) && is_taken_from_history(search, recorded))
+            take_name(search, recorded);
     }
 }
 

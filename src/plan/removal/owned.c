@@ -158,7 +158,8 @@ static void declare(Map *declared, Strings names, DeclaredRelation origin, bool 
 Map declared_relations(const Manifest *manifest, const Catalog *catalog)
 {
     Arena *arena = catalog->arena;
-    Map declared = {.arena = arena};
+    Map declared =
+        manifest->renamed ? declared_relations(manifest->renamed, catalog) : (Map){.arena = arena};
     EACH(i, manifest->models) {
         const Model *model = manifest->models.items[i];
         declare(&declared, model_object_names(arena, model),

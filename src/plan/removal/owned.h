@@ -36,7 +36,7 @@ Strings model_object_names(Arena *arena, const Model *model);
 Strings source_object_names(Arena *arena, const Source *source);
 
 /* From those names of all models and sources, and their Distributed tables', to a DeclaredRelation.
- */
+ * While renames are pending, the old names and the new both count. */
 Map declared_relations(const Manifest *manifest, const Catalog *catalog);
 
 bool origin_is_source(const DeclaredRelation *origin);

@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import signal
 
 import pytest
 from rig.disturb import disturb_each_step, some_steps
@@ -230,3 +231,18 @@ def test_a_reset_that_is_killed_at_any_step_completes_on_a_rerun(virtual, proxy,
 
     disturb_each_step(Attended(virtual), proxy, "killed", build, check, victims=some_steps(2))
     check()
+
+
+def test_ctrl_c_stops_between_two_drops_and_says_what_remains(site, proxy):
+    site.adopted_project()
+    site.build()
+    run = Terminal(site, *selecting("other"))
+
+    def rule(exchange):
+        if exchange.is_step("drop_mv__sibling"):
+            assert events(site.db, "destruction_approved")
+            run.process.send_signal(signal.SIGINT)
+
+    proxy.rule = rule
+    assert "still there: 'tbl__sibling'" in run.finish(code=130).text
+    assert site.scope("--changed") == {"sibling": "changed"}

@@ -119,8 +119,8 @@ static const struct {
     [BACKFILLS_TABLE] = {NAMES("backfills"),
                          LITERAL(
                              "source_name String, landing_uuids Array(String), file_number Int64, "
-                             "file String, signature String, digest String, row_count Int64, "
-                             "invocation_id String, loaded_at " TIME),
+                             "file String, signature String, digest String, first_row_hash String, "
+                             "row_count Int64, invocation_id String, loaded_at " TIME),
                          LITERAL("MergeTree"), LITERAL("source_name, file_number")},
     [LOCK_TABLE] = {NAMES("target_mutation_lock"), .columns = NULL},
     [DEAD_LETTERS_TABLE] = {NAMES("dead_letters"), .columns = NULL},

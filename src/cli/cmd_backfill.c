@@ -86,7 +86,8 @@ static bool read_request(Invocation *call, Backfill *backfill)
     *request = (BackfillRequest){
         find_source(call, backfill->manifest),
         .format = options->format ? file_format_parse(call->diags, options->format) : FILE_UNKNOWN,
-        .timestamp_column = options->timestamp_column, .key_column = options->key_column};
+        .timestamp_column = options->timestamp_column, .key_column = options->key_column,
+        .is_forced = options->force};
     location_parse(call->diags, options->from, storage_access(), &request->location);
     if (request->source)
         request->topic = choose_topic(call, request->source);
@@ -178,6 +179,8 @@ static const Option backfill_options[] = {
      .help = "the column that gives each message its key"},
     {"--topic", OPTION_TEXT, FIELD(topic), "NAME",
      .help = "the topic of the messages, if the source reads several"},
+    {"--force", OPTION_SWITCH, FIELD(force),
+     .help = "load a file even if it begins with the same row as another"},
     {"--auto-approve", OPTION_SWITCH, FIELD(auto_approve), .help = "do not ask first"},
     {"--events", OPTION_SWITCH, FIELD(events), .help = "print progress as one JSON object a line"},
     {0},

@@ -143,6 +143,8 @@ static bool plan_next(Operation *operation, const Workflow **next)
         !review_rows(diags, plan) || !check_any_rows(backfill))
         return false;
     bool has_found_copies = records_recognise(diags->arena, &plan->records, &plan->files);
+    if (!review_beginnings(diags, plan))
+        return false;
     bool has_more = has_files(backfill, FILE_NEW);
     if (has_more && !has_found_copies && !approve_contents(backfill))
         return false;
@@ -167,25 +169,36 @@ static const Relation *refusing_table(const BackfillPlan *plan, const char *mess
     return table;
 }
 
+/* Without the work objects and the parts of ClickHouse that the failure went through. */
+static const char *bare_reason(Arena *arena, const char *message)
+{
+    static const char *const endings[] = {": while pushing to view", ": While executing ", "\n:"};
+    char *reason = text_copy(arena, message_without_echo(arena, message));
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        char *ending = strstr(reason, endings[i]);
+        if (ending)
+            *ending = '\0';
+    }
+    return reason;
+}
+
 static void explain_failed_load(const Backfill *backfill, const HistoryFile *file)
 {
     const Execution *execution = &backfill->operation.execution;
     Diag *diag = execution->failure;
     const char *message = execution->failed_reply.message;
     const Relation *table = refusing_table(&backfill->plan, message);
-    const char *reason = message_without_echo(diag->arena, message);
-    const char *views = strstr(reason, ": while pushing to view");
-    int length = (int)(views ? (size_t)(views - reason) : strlen(reason));
+    const char *reason = bare_reason(diag->arena, message);
     if (table) {
         diag->code = CODE_MODEL_REFUSES_FILE;
-        diag->message = text_format(diag->arena, "'%s' cannot take the rows of '%s': %.*s",
-                                    table->name, file->name, length, reason);
+        diag->message = text_format(diag->arena, "'%s' cannot take the rows of '%s': %s",
+                                    table->name, file->name, reason);
         diag_hint(diag, "correct the file; or correct the model, or give it on_row_error "
                         "quarantine, and build. Then run the command again");
     } else {
         diag->code = CODE_FILE_UNREADABLE;
-        diag->message = text_format(diag->arena, "could not load '%s' as %s: %.*s", file->name,
-                                    file_format_names[file->format], length, reason);
+        diag->message = text_format(diag->arena, "could not load '%s' as %s: %s", file->name,
+                                    file_format_names[file->format], reason);
         diag_hint(diag, "check that the file is whole and has that format, then run the command "
                         "again");
     }

@@ -72,11 +72,11 @@ bool backfill_read_records(Client *client, Diags *diags, BackfillPlan *plan)
     Rows rows = ask(&inquiry, ASK_EACH_SHARD, records_uuid_sql(plan->catalog, landing), 1);
     EACH(i, rows)
         PUSH(diags->arena, records->landing_uuids, rows.items[i].items[0]);
-    rows = ask(&inquiry, ASK_HOME, records_list_sql(plan->catalog, records), 4);
+    rows = ask(&inquiry, ASK_HOME, records_list_sql(plan->catalog, records), 5);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         PUSH(diags->arena, records->list,
-             (LoadRecord){text_integer(cells[0]), cells[1], cells[2], cells[3]});
+             (LoadRecord){text_integer(cells[0]), cells[1], cells[2], cells[3], cells[4]});
     }
     records->highest_landed = ask_for_number(&inquiry, records_landed_sql(diags->arena, landing));
     return !inquiry.has_failed;
@@ -84,16 +84,17 @@ bool backfill_read_records(Client *client, Diags *diags, BackfillPlan *plan)
 
 static FileTally tally_of(const char **cells)
 {
-    return (FileTally){
-        text_integer(cells[1]), text_integer(cells[2]), text_integer(cells[3]),      cells[4],
-        text_integer(cells[5]), text_integer(cells[6]), (int)text_integer(cells[7]), cells[8],
-        text_integer(cells[9])};
+    return (FileTally){text_integer(cells[1]),      text_integer(cells[2]),
+                       text_integer(cells[3]),      cells[4],
+                       text_integer(cells[5]),      text_integer(cells[6]),
+                       (int)text_integer(cells[7]), cells[8],
+                       text_integer(cells[9]),      cells[10]};
 }
 
 bool backfill_read_tally(Client *client, Diags *diags, BackfillPlan *plan)
 {
     Inquiry inquiry = inquiry_for(client, diags, plan, "count the rows of the files");
-    Rows rows = ask(&inquiry, ASK_EACH_SHARD, copies_files_sql(plan), 10);
+    Rows rows = ask(&inquiry, ASK_EACH_SHARD, copies_files_sql(plan), 11);
     Map by_number = {.arena = diags->arena};
     EACH(i, rows)
         map_put(&by_number, rows.items[i].items[0], rows.items[i].items);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "operation/frames.h"
 #include "operation/local_files.h"
 #include "plan/backfill/codes.h"
 #include "plan/backfill/messages.h"
@@ -27,17 +28,30 @@ static bool report_unreadable(Client *client, Diags *diags, const BackfillReques
     return false;
 }
 
-/* An ETag stands for an object's bytes. A web server says only when those at one URL were written.
- */
+/* Not every server's ETag stands for the bytes, so it counts only at one URL. */
 static const char *remote_signature(Arena *arena, const Location *location, const char **cells)
 {
-    if (!cells[1] || !cells[2] || text_equal(cells[2], "0"))
+    if (!cells[1] || !cells[2])
         return NULL;
-    const char *place = location->kind == LOCATION_S3
-                            ? location->origin
-                            : location_file_url(arena, location, cells[0]);
-    return text_format(arena, "remote:%s",
-                       hash_text(arena, text_format(arena, "%s %s %s", place, cells[1], cells[2])));
+    const char *url = location_file_url(arena, location, cells[0]);
+    return text_format(
+        arena, "remote:%s",
+        hash_text(arena, text_format(arena, "%s %s %s %s", url, cells[0], cells[1], cells[2])));
+}
+
+static void warn_if_unchecked(Diags *diags, const HistoryFiles *files)
+{
+    Strings names = {0};
+    EACH(i, *files) {
+        if (frames_need_check(files->items[i]->upload.encoding))
+            PUSH(diags->arena, names, files->items[i]->name);
+    }
+    if (names.count > 0)
+        diag_hint(diag_warning(diags, CODE_MAY_BE_CUT_OFF, NOWHERE,
+                               "ClickHouse may not notice if zstd or LZ4 is cut off, as in %s",
+                               text_name_list(diags->arena, &names)),
+                  "compare the number of loaded rows with what was written; stb checks a local "
+                  "file itself");
 }
 
 static bool find_remote(Client *client, Diags *diags, const BackfillRequest *request,
@@ -68,6 +82,7 @@ static bool find_remote(Client *client, Diags *diags, const BackfillRequest *req
     if (rows.count == 0)
         diag_hint(diag_error(diags, CODE_NO_ROWS, NOWHERE, "no file matches '%s'", location->shown),
                   "a '*' stays within a folder, and '**' goes into those below");
+    warn_if_unchecked(diags, files);
     return rows.count > 0;
 }
 
@@ -167,6 +182,8 @@ bool history_file_describe(Client *client, Diags *diags, const BackfillRequest *
                            HistoryFile *file)
 {
     bool has_schema = request->source->kafka.decoding.fields.count > 0;
+    if (!file->listed && !local_file_check_end(diags, file))
+        return false;
     if (file->format == FILE_PARQUET && !describe_parquet(client, diags, request, file))
         return false;
     if (file->format == FILE_CSV || (file->format == FILE_JSON && has_schema)) {

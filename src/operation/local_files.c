@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
+#include "operation/frames.h"
 #include "plan/backfill/codes.h"
 
 #include <errno.h>
@@ -94,6 +95,22 @@ bool local_files_find(Diags *diags, const BackfillRequest *request, HistoryFiles
             return !diag_error(diags, CODE_INTERRUPTED, NOWHERE, "the backfill was interrupted");
         PUSH(arena, *files, file);
     }
+    return true;
+}
+
+/* JSON that is cut off within a row does not parse, but the last cell of CSV does. */
+bool local_file_check_end(Diags *diags, const HistoryFile *file)
+{
+    if (frames_need_check(file->upload.encoding) && !frames_are_whole(&file->upload))
+        return report_unreadable(diags, file->name, "its compressed data is cut off or damaged");
+    if (file->upload.encoding || file->format != FILE_CSV)
+        return true;
+    Buf last = {.arena = diags->arena};
+    if (!read_range(diags, file, file->upload.size - 1, 1, &last))
+        return false;
+    if (!strpbrk(buf_text(&last), "\r\n"))
+        diag_warning(diags, CODE_MAY_BE_CUT_OFF, NOWHERE,
+                     "'%s' does not end in a line break, so it may be cut off", file->name);
     return true;
 }
 

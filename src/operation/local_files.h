@@ -7,6 +7,9 @@
  * and signature. Reports and returns false if there is none, or one cannot be read. */
 bool local_files_find(Diags *diags, const BackfillRequest *request, HistoryFiles *files);
 
+/* Reports and returns false if a text file is seen to be cut off, and warns if it may be. */
+bool local_file_check_end(Diags *diags, const HistoryFile *file);
+
 /* The first line of a file that is not compressed. Reports and returns NULL on failure. */
 const char *local_file_first_line(Diags *diags, const HistoryFile *file);
 

@@ -99,6 +99,10 @@ def test_a_file_loads_once_whatever_it_is_called_and_however_it_is_packed(site, 
     assert [event["event"] for event in events] == ["run_started", "run_completed"]
     site.expect_each_once(20, timeout=0)
 
+    site.write("a.jsonl", lines(range(11)))
+    assert "begins with the same row as when it was loaded" in refusal(site, *timed("a.jsonl"))
+    assert site.json(*timed("a.jsonl", "--force"))["rows"] == 11
+
     site.db.run("DROP TABLE _streambuild_backfills")
     assert "not on record" in refusal(site, *asked, stdin="n\n")
 
@@ -147,6 +151,24 @@ def test_a_bad_file_changes_nothing_and_the_corrected_one_loads_once(site, dead_
     site.expect_each_once(3000, timeout=0)
 
 
+def stored_zstd(data):
+    """One frame of one block, which is not compressed."""
+    return b"\x28\xb5\x2f\xfd\x00\x58" + (len(data) << 3 | 1).to_bytes(3, "little") + data
+
+
+def test_a_cut_that_clickhouse_would_not_notice_is_found(site, dead_topic):
+    site.kafka_project(dead_topic)
+    site.build()
+    whole = stored_zstd(lines(range(4))) + stored_zstd(lines(range(4, 8)))
+    site.write("a.jsonl.zst", whole[: -len(lines([7]))])
+    assert "is cut off or damaged" in refusal(site, *timed("a.jsonl.zst"))
+    site.write("a.jsonl.zst", whole)
+    site.run(*timed("a.jsonl.zst"))
+    site.expect_each_once(8, timeout=0)
+    site.write("b.csv", b"id,v\n8,1")
+    assert "may be cut off" in refusal(site, "backfill", "feed", "--from", "b.csv", stdin="n\n")
+
+
 def test_a_model_that_throws_stops_the_load_until_it_quarantines(site, dead_topic):
     site.kafka_project(dead_topic)
     text = """SELECT JSONExtractString(kafka_value, 'note')::String AS note FROM __source("feed")"""
@@ -157,7 +179,7 @@ def test_a_model_that_throws_stops_the_load_until_it_quarantines(site, dead_topi
     rows = [record(n, note="7" if n != 150 else "seven") for n in range(200)]
     site.write("a.jsonl", "\n".join(rows))
     said = refusal(site, *command("a.jsonl"))
-    assert "'tbl__strict' cannot take the rows of 'a.jsonl'" in said
+    assert "'tbl__strict' cannot take the rows of" in said
     assert "'seven'" in said
     assert "_work_" not in said
 
@@ -300,15 +322,23 @@ def test_every_deployment_is_fed_and_a_seeded_one_keeps_the_rows(virtual, topic)
 
 
 @pytest.mark.slow
-def test_the_shards_take_the_files_in_turn(sharded, dead_topic):
+def test_the_shards_take_the_files_in_turn_and_all_land_them(sharded, node_proxies, dead_topic):
+    sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
     sharded.kafka_project(dead_topic)
     sharded.build()
     for n in range(3):
         sharded.write(f"in/{n}.jsonl", lines(range(n * 10, n * 10 + 10)))
-    sharded.run(*timed("in/*"))
+    arrived, released = node_proxies[1].hold(Step("land_in_tbl__events"))
+    with sharded.start(*timed("in/*")) as run:
+        assert arrived.wait(120)
+        os.killpg(run.pid, signal.SIGKILL)
+    wait_until(sharded.db.is_tidy, "the guardian has finished the load")
+    released.set()
     assert [node.count("tbl__events") for node in sharded.db.nodes] == [20, 10]
-    assert states(sharded.json(*timed("in/1.jsonl"))) == ["already_loaded"]
-    sharded.expect_each_once(30, timeout=0)
+    sharded.write("in/3.jsonl", lines(range(30, 40)))
+    assert states(sharded.json(*timed("in/*"))) == ["already_loaded"] * 3 + ["loaded"]
+    assert [node.count("tbl__events") for node in sharded.db.nodes] == [20, 20]
+    sharded.expect_each_once(40, timeout=0)
     assert sharded.db.is_tidy()
 
 

@@ -1,9 +1,11 @@
 """Users with no more than the grants that the manual lists."""
 
 import base64
+import gzip
 import re
 
 import pytest
+from rig.backfills import lines, numbered_parquet, timed
 from rig.cluster import ClusterDatabase, start_nodes
 from rig.postgres import PASSWORD, Postgres
 from rig.project import REPOSITORY, Project
@@ -34,6 +36,7 @@ def users():
         "builder": builder,
         "kafka_builder": builder + kafka,
         "detacher": [*builder, *kafka, "REVOKE CREATE TABLE ON analytics.kafka__feed"],
+        "loader": [*builder, *kafka, "REVOKE INSERT ON analytics.tbl__totals"],
         "viewer": reader + pages,
         "postgres_builder": builder + postgres,
         "lookup_builder": builder + refreshes + dictionaries,
@@ -164,6 +167,19 @@ def test_a_kafka_source_needs_its_own_grant(site, topic):
     assert "GRANT CREATE TABLE ON analytics.* TO detacher" in site.refused(*as_user("detacher"))
     topic.stop()
     site.expect_each_once(topic.sent)
+
+
+def test_a_builder_can_backfill_and_a_missing_grant_stops_it_first(site, dead_topic):
+    site.kafka_project(dead_topic)
+    site.build()
+    site.write("in/a.jsonl", lines(range(5)))
+    site.write("in/b.parquet", numbered_parquet(site.db, 5, 5))
+    site.write("in/c.csv.gz", gzip.compress(b"id,k,v,at\n10,0,10,2020-01-01\n"))
+    said = site.run(*timed("in/*"), *as_user("loader"), code=1).stderr
+    assert "GRANT INSERT ON analytics.* TO loader" in said
+    assert "_streambuild_backfills" not in site.db.tables()
+    run_cleanly(site, "kafka_builder", *timed("in/*"))
+    site.expect_each_once(11, timeout=0)
 
 
 def test_a_build_that_fails_before_its_source_exists_leaves_no_lock(site, dead_topic, proxy):

@@ -7,6 +7,7 @@ import threading
 from contextlib import nullcontext
 
 import pytest
+from rig.backfills import lines, timed
 from rig.cluster import start_nodes
 from rig.proxy import LINKING
 from rig.replication import (
@@ -86,6 +87,19 @@ def engine_sent(replication, table):
     ]
     assert len(set(sent)) == 1
     return sent[0]
+
+
+@pytest.mark.slow
+def test_one_replica_moves_the_parts_of_a_backfill(sharded, node_proxies, dead_topic):
+    replication = as_replicas(sharded, node_proxies)
+    sharded.kafka_project(dead_topic, retention={"duration": "9000d"})
+    sharded.build()
+    sharded.write("a.jsonl", lines(range(10)))
+    sharded.run(*timed("a.jsonl"))
+    assert [node.count("tbl__events") for node in sharded.db.nodes] == [10, 0]
+    assert [len(replication.steps("land_in_*", node=n)) for n in (0, 1)] == [4, 0]
+    copy = replication.steps("prepare_tbl__totals", node=1)[0]
+    assert re.search(r"ReplicatedSummingMergeTree\('.*_backfill_\d+', '{replica}'\)", copy)
 
 
 @pytest.mark.apache_kafka  # see test_shards.py

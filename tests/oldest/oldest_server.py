@@ -25,7 +25,7 @@ def start(server):
     server.process = subprocess.Popen(
         [os.environ["STB_OLDEST_PYTHON"], HERE / "serve.py", *arguments],
         stdin=subprocess.DEVNULL,
-        env=os.environ | {"TZ": TIME_ZONE},
+        env=os.environ | {"TZ": TIME_ZONE, "AWS_EC2_METADATA_DISABLED": "true"},
     )
     assert wait_until(lambda: version_of(server), "the server answers").startswith("25.8.")
 

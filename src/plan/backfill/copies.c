@@ -18,7 +18,7 @@
 #define TALLY_COLUMNS                                                                              \
     "file_number Int64, row_count UInt64, oldest Int64, newest Int64, digest UInt64,\n"            \
     "  flawed UInt64, first_flawed Tuple(Int64, UInt8, String), repaired UInt64,\n"                \
-    "  place UInt64, expired UInt64"
+    "  first_row Tuple(Int64, UInt64), place UInt64, expired UInt64"
 
 static const char *work_name(const BackfillPlan *plan, const char *purpose)
 {
@@ -135,17 +135,19 @@ static Sql tally_query(const BackfillPlan *plan)
 {
     return SQL_FORMAT(
         plan->catalog->arena,
+        "WITH ? AS hash, flaw != 0 AS is_flawed,\n"
+        "  argMinIf(flaw, position, is_flawed) AS first_flaw\n"
         "SELECT intDiv(min(position), ?) AS file_number, count() AS row_count,\n"
         "  ifNull(toUnixTimestamp64Milli(min(sent_at)), 0) AS oldest,\n"
-        "  ifNull(toUnixTimestamp64Milli(max(sent_at)), 0) AS newest, sum(?) AS digest,\n"
-        "  countIf(flaw != 0) AS flawed, (minIf(position, flaw != 0), argMinIf(flaw, position, "
-        "flaw != 0),\n"
-        "    left(if(argMinIf(flaw, position, flaw != 0) = ?, argMinIf(time_text, position, flaw "
-        "!= 0),\n"
-        "      argMinIf(value, position, flaw != 0)), 200)) AS first_flawed,\n"
+        "  ifNull(toUnixTimestamp64Milli(max(sent_at)), 0) AS newest,\n"
+        "  sum(hash) AS digest, (min(position), argMin(hash, position)) AS first_row,\n"
+        "  countIf(is_flawed) AS flawed,\n"
+        "  (minIf(position, is_flawed), first_flaw, left(if(first_flaw = ?,\n"
+        "    argMinIf(time_text, position, is_flawed),\n"
+        "    argMinIf(value, position, is_flawed)), 200)) AS first_flawed,\n"
         "  countIf(value LIKE '%\\xEF\\xBF\\xBD%') AS repaired\n"
         "FROM ?",
-        NUMBER(FILE_OFFSETS), messages_hash_sql(plan->request), NUMBER(ROW_WITHOUT_TIME),
+        messages_hash_sql(plan->request), NUMBER(FILE_OFFSETS), NUMBER(ROW_WITHOUT_TIME),
         work_table(plan, "messages"));
 }
 
@@ -332,7 +334,8 @@ Sql copies_files_sql(const BackfillPlan *plan)
         "WITH minIf(first_flawed, flawed > 0) AS first\n"
         "SELECT file_number, sum(row_count), min(oldest), max(newest),\n"
         "  concat(toString(sum(row_count)), '-', lower(hex(sum(digest)))), sum(flawed),\n"
-        "  first.1 % ? + 1, first.2, toValidUTF8(first.3), sum(repaired)\n"
+        "  first.1 % ? + 1, first.2, toValidUTF8(first.3), sum(repaired),\n"
+        "  lower(hex(min(first_row).2))\n"
         "FROM ? WHERE row_count > 0 GROUP BY file_number",
         NUMBER(FILE_OFFSETS), copies_tally_table(plan));
 }

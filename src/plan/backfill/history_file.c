@@ -20,10 +20,9 @@ static const struct {
 
 static const struct {
     const char *encoding, *ending, *magic;
-} compressions[] = {{"gzip", ".gz", "\x1F\x8B"},
-                    {"zstd", ".zst", "\x28\xB5\x2F\xFD"},
-                    {"xz", ".xz", "\xFD\x37\x7A\x58\x5A"},
-                    {"bz2", ".bz2", "BZh"},
+} compressions[] = {{"gzip", ".gz", "\x1F\x8B"},           {"zstd", ".zst", "\x28\xB5\x2F\xFD"},
+                    {"zstd", ".zstd", "\x50\x2A\x4D\x18"}, /* as pzstd begins */
+                    {"xz", ".xz", "\xFD\x37\x7A\x58\x5A"}, {"bz2", ".bz2", "BZh"},
                     {"lz4", ".lz4", "\x04\x22\x4D\x18"}};
 
 static FileFormat format_called(const char *word)

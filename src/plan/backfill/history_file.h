@@ -24,6 +24,7 @@ typedef struct {
     int flaw;              /* a RowFlaw: what is wrong with that one */
     const char *excerpt;   /* of what is wrong */
     int64_t repaired_rows; /* those with U+FFFD, which stands for bytes that are not UTF-8 */
+    const char *first_row; /* its hash */
 } FileTally;
 
 typedef struct {

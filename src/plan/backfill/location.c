@@ -217,8 +217,9 @@ Sql location_listing_sql(Arena *arena, const Location *location)
 {
     return SQL_FORMAT(
         arena, "SELECT DISTINCT _path, _size, ? FROM ? ORDER BY _path",
-        location->kind == LOCATION_S3 ? LITERAL("nullIf(_etag, '')")
-                                      : LITERAL("toUnixTimestamp(_time)"),
+        location->kind == LOCATION_S3
+            ? LITERAL("concat(nullIf(_etag, ''), toString(toUnixTimestamp(_time)))")
+            : LITERAL("nullIf(toUnixTimestamp(_time), 0)"),
         table_function(arena, location, location->path, LITERAL("'One'"), SECRETS_REVEALED));
 }
 

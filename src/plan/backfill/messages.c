@@ -279,18 +279,20 @@ static Sql time_sql(Arena *arena, RowValue time)
     if (family == TYPE_DATETIME)
         return SQL_FORMAT(arena, "toDateTime64(?, 3, 'UTC')", time.sql);
     Sql text = text_sql(arena, time);
-    Sql number = family == TYPE_INTEGER ? SQL_FORMAT(arena, "toInt128(ifNull(?, 0))", time.sql)
-                                        : SQL_FORMAT(arena, "toDecimal128OrZero(?, 3)", text);
+    Sql whole =
+        family == TYPE_INTEGER
+            ? SQL_FORMAT(arena, "toInt64(ifNull(?, 0))", time.sql)
+            : SQL_FORMAT(arena, "toInt64(toInt128(toDecimal128OrZero(?, 3) AS _exact))", text);
     Sql since_1970 = SQL_FORMAT(
         arena,
-        "fromUnixTimestamp64Milli(nullIf(toInt64(multiIf(\n"
-        "      (? AS _count) BETWEEN 100000000 AND 10000000000, _count * 1000,\n"
+        "fromUnixTimestamp64Milli(nullIf(multiIf(\n"
+        "      (? AS _count) BETWEEN 100000000 AND 10000000000, ?,\n"
         "      _count BETWEEN 100000000000 AND 10000000000000, _count,\n"
         "      _count BETWEEN 100000000000000 AND 10000000000000000, intDiv(_count, 1000),\n"
-        "      _count BETWEEN 100000000000000000 AND 9000000000000000000, intDiv(_count, "
-        "1000000),\n"
-        "      0)), 0), 'UTC')",
-        number);
+        "      _count >= 100000000000000000, intDiv(_count, 1000000), 0), 0), 'UTC')",
+        whole,
+        family == TYPE_INTEGER ? LITERAL("_count * 1000")
+                               : LITERAL("toInt64(toInt128(_exact * 1000))"));
     if (family == TYPE_INTEGER)
         return since_1970;
     return SQL_FORMAT(arena,

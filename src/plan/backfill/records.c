@@ -16,7 +16,7 @@ Sql records_list_sql(const Catalog *catalog, const LoadRecords *records)
     if (!catalog_metadata(catalog, BACKFILLS_TABLE))
         return NULL;
     return SQL_FORMAT(catalog->arena,
-                      "SELECT file_number, file, signature, digest FROM ?\n"
+                      "SELECT file_number, file, signature, digest, first_row_hash FROM ?\n"
                       "WHERE hasAny(landing_uuids, [?]) ORDER BY file_number, row_count DESC",
                       metadata_table(catalog, BACKFILLS_TABLE),
                       sql_texts(catalog->arena, &records->landing_uuids));
@@ -65,10 +65,27 @@ bool records_recognise(Arena *arena, const LoadRecords *records, const HistoryFi
             continue;
         }
         LoadRecord *own = NEW(arena, LoadRecord);
-        *own = (LoadRecord){file->number, file->name, file->signature, file->tally.digest};
+        *own =
+            (LoadRecord){file->number, file->name, file->signature, .digest = file->tally.digest};
         remember(&originals, own);
     }
     return any;
+}
+
+const char *records_same_beginning(const LoadRecords *records, const HistoryFiles *files,
+                                   size_t place)
+{
+    const char *first_row = files->items[place]->tally.first_row;
+    EACH(i, records->list) {
+        if (text_equal(records->list.items[i].first_row, first_row))
+            return records->list.items[i].name;
+    }
+    for (size_t i = 0; i < place; i++) {
+        if (files->items[i]->state == FILE_NEW &&
+            text_equal(files->items[i]->tally.first_row, first_row))
+            return files->items[i]->name;
+    }
+    return NULL;
 }
 
 void records_number(const LoadRecords *records, const HistoryFiles *files)
@@ -103,8 +120,9 @@ void add_load_records(Workflow *workflow, const Catalog *catalog, const char *so
         const HistoryFile *file = files->items[i];
         if (!file->tally.digest)
             continue;
-        json_t *row = json_pack("[I, o, s, s, I]", (json_int_t)file->number, json_text(file->name),
-                                file->signature ? file->signature : "", file->tally.digest,
+        json_t *row = json_pack("[I, o, s, s, s, I]", (json_int_t)file->number,
+                                json_text(file->name), file->signature ? file->signature : "",
+                                file->tally.digest, file->tally.first_row,
                                 (json_int_t)(file->state == FILE_KNOWN ? 0 : file->tally.rows));
         sql_add_row(&rows, row);
     }
@@ -114,9 +132,10 @@ void add_load_records(Workflow *workflow, const Catalog *catalog, const char *so
         SQL_FORMAT(
             arena,
             "INSERT INTO ? (source_name, landing_uuids, file_number, file, signature, digest,\n"
-            "  row_count, invocation_id, loaded_at)\n"
+            "  first_row_hash, row_count, invocation_id, loaded_at)\n"
             "SELECT ?, [?], *, {" PARAMETER_RUN_ID ":String}, now64(3)\n"
-            "FROM format(JSONCompactEachRow, 'a Int64, b String, c String, d String, e Int64', ?)\n"
+            "FROM format(JSONCompactEachRow,\n"
+            "  'a Int64, b String, c String, d String, e String, f Int64', ?)\n"
             "WHERE {" PARAMETER_RUN_ID ":String} NOT IN (SELECT invocation_id FROM ?)",
             table, TEXT(source), sql_texts(arena, &records->landing_uuids),
             TEXT(sql_text(sql_built(&rows))), table));

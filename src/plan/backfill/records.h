@@ -7,7 +7,7 @@
 
 typedef struct {
     int64_t number;
-    const char *name, *signature, *digest;
+    const char *name, *signature, *digest, *first_row;
 } LoadRecord;
 
 typedef struct {
@@ -28,6 +28,11 @@ int64_t records_highest(const LoadRecords *records);
 /* Marks as known each new file that has the signature or the digest of a recorded one, or of one
  * before it in the list. Returns whether there is any. */
 bool records_recognise(Arena *arena, const LoadRecords *records, const HistoryFiles *files);
+
+/* The name of a recorded file, or of a new one before it in the list, whose first row is that of
+ * the file at `place`. NULL if there is none. */
+const char *records_same_beginning(const LoadRecords *records, const HistoryFiles *files,
+                                   size_t place);
 
 /* Gives the new files their numbers. */
 void records_number(const LoadRecords *records, const HistoryFiles *files);

@@ -10,4 +10,5 @@ typedef struct {
     FileFormat format;                         /* unknown if each file's name is to tell */
     const char *timestamp_column, *key_column; /* each may be NULL */
     const char *topic;                         /* for the messages; may be "" */
+    bool is_forced;                            /* a file may begin as another does */
 } BackfillRequest;

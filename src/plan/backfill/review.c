@@ -210,6 +210,28 @@ bool review_rows(Diags *diags, const BackfillPlan *plan)
     return diags->errors == errors;
 }
 
+/* That is the sign of a file that has grown, or whose first copy was cut off between two rows. */
+bool review_beginnings(Diags *diags, const BackfillPlan *plan)
+{
+    for (size_t i = 0; !plan->request->is_forced && i < plan->files.count; i++) {
+        const HistoryFile *file = plan->files.items[i];
+        const char *other = file->state == FILE_NEW
+                                ? records_same_beginning(&plan->records, &plan->files, i)
+                                : NULL;
+        if (!other)
+            continue;
+        diag_hint(diag_error(diags, CODE_ROWS_OVERLAP, NOWHERE,
+                             "'%s' begins with the same row as %s, and differs later", file->name,
+                             text_equal(other, file->name)
+                                 ? "when it was loaded"
+                                 : text_format(diags->arena, "'%s'", other)),
+                  "rows that are in both would be counted twice, so load a file with only the new "
+                  "ones; or add --force if they are other events");
+        return false;
+    }
+    return true;
+}
+
 Sql review_overlap_sql(const BackfillPlan *plan)
 {
     Arena *arena = plan->catalog->arena;
@@ -248,7 +270,7 @@ bool review_contents(Diags *diags, const BackfillPlan *plan, int64_t overlapping
     }
     if (overlapping > 0)
         diag_hint(
-            diag_warning(diags, CODE_OVERLAPS_TOPIC, NOWHERE,
+            diag_warning(diags, CODE_ROWS_OVERLAP, NOWHERE,
                          "the rows are from %s to %s UTC, and '%s' has %s of that time from Kafka",
                          utc_text(arena, all.oldest), utc_text(arena, all.newest),
                          plan->flow.tables.items[0]->name,

@@ -15,6 +15,9 @@ void review_consequences(Diags *diags, const BackfillPlan *plan);
 /* Once the files have been read: reports and returns false if a row cannot be a message. */
 bool review_rows(Diags *diags, const BackfillPlan *plan);
 
+/* The same if a new file seems to repeat the rows of another, and has more or fewer. */
+bool review_beginnings(Diags *diags, const BackfillPlan *plan);
+
 /* A query for the number of Kafka's messages from the files' span of time. NULL without times. */
 Sql review_overlap_sql(const BackfillPlan *plan);
 

@@ -280,3 +280,21 @@ def test_a_dictionary_is_found_in_a_database_that_the_builder_may_not_see(site):
         assert "since 'hidden.names' depends on it" in said
     finally:
         site.db.run("DROP DATABASE hidden SYNC")
+
+
+@pytest.mark.slow
+def test_a_builder_can_convert_and_delete_old_history_and_a_publisher_cannot(site):
+    site.adopted_project()
+    weights(site)
+    site.build()
+    for mode in ("virtual", "direct"):
+        site.write("streambuild_local.toml", f'[defaults]\npipeline_mode = "{mode}"')
+        before = site.db.user_tables()
+        for user in ("publisher", "builder"):
+            said = site.run("convert", "--auto-approve", *as_user(user), code=1).stderr
+            assert "GRANT" in said
+        assert site.db.user_tables() == before
+        site.run("convert", "--auto-approve", *as_user("lookup_builder"))
+    run_cleanly(site, "builder", "janitor", "--apply", "--history-days", 0)
+    site.add_rides(10, 5)
+    site.expect_each_once(15, timeout=0)

@@ -129,14 +129,18 @@ static bool ends_like(const char *text, const char *pattern)
     return true;
 }
 
-/* What is wrong with the name of a model's relation, or NULL. File names have accents. */
-static const char *relation_problem(const char *relation)
+/* What is wrong with the name of a model's relation, or NULL. File names have accents, and a table
+ * that is adopted may have been called anything. A dot would make it a table of another database.
+ */
+static const char *relation_problem(const char *relation, bool is_exact)
 {
     for (const unsigned char *p = (const unsigned char *)relation; *p; p++) {
-        if (!isalnum(*p) && *p != '_' && *p < 0x80)
+        if (is_exact && (*p == '.' || iscntrl(*p)))
+            return "has a dot or a control character in it";
+        if (!is_exact && !isalnum(*p) && *p != '_' && *p < 0x80)
             return "has something other than letters, digits and '_' in it";
     }
-    if (isdigit((unsigned char)*relation))
+    if (!is_exact && isdigit((unsigned char)*relation))
         return "starts with a digit";
     if (text_starts_with(relation, "kafka__") || text_starts_with(relation, "raw__") ||
         text_starts_with(relation, "mv__") || text_starts_with(relation, OWN_PREFIX))
@@ -171,7 +175,7 @@ static void name_relations(Names *names, Model *model, const ModelFile *file, Na
         return;
 
     owner->span = exact ? exact->span : model->span;
-    const char *problem = relation_problem(model->relation);
+    const char *problem = relation_problem(model->relation, exact != NULL);
     if (problem) {
         Diag *diag = diag_error(compiler->diags, CODE_BAD_RELATION, owner->span,
                                 "the relation of model '%s' would be '%s', which %s", model->name,

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "catalog/ownership.h"
 #include "import/meaning.h"
+#include "plan/changes/baseline.h"
 #include "plan/rewire/table_move.h"
 
 typedef struct {
@@ -84,13 +85,6 @@ static void choose_view(Search *search, Counterpart *counterpart, Likeness is_al
     }
 }
 
-static bool is_of_its_kind(const Model *model, const Relation *relation)
-{
-    if (model->kind->has_table || model->into)
-        return text_ends_with(relation->engine, "MergeTree") || relation_is(relation, "Null");
-    return relation_is(relation, model->kind->is_looked_up ? "Dictionary" : "View");
-}
-
 static const char *query_difference(const Search *search, const Counterpart *counterpart)
 {
     const Model *model = counterpart->model;
@@ -110,7 +104,7 @@ static void compare(const Search *search, Counterpart *counterpart)
 {
     const Model *model = counterpart->model;
     const Relation *relation = counterpart->relation;
-    if (!is_of_its_kind(model, relation)) {
+    if (!relation_suits_model(relation, model)) {
         PUSH(search->arena, counterpart->differences,
              text_format(search->arena, "its engine is %s, and the model is a %s", relation->engine,
                          model->kind->noun));

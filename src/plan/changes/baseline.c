@@ -119,11 +119,11 @@ static const char *published_fault(Arena *arena, const Catalog *catalog, const M
     return NULL;
 }
 
-static bool is_of_its_kind(const Relation *published, const Model *model)
+bool relation_suits_model(const Relation *relation, const Model *model)
 {
     if (model->kind->has_table || model->into)
-        return !relation_is_query(published);
-    return relation_is(published, model->kind->is_looked_up ? "Dictionary" : "View");
+        return text_ends_with(relation->engine, "MergeTree") || relation_is(relation, "Null");
+    return relation_is(relation, model->kind->is_looked_up ? "Dictionary" : "View");
 }
 
 /* A model that was renamed, and kept its relation_name, has a view of another name. */
@@ -151,7 +151,7 @@ static void take_seed_record(Arena *arena, Baseline *baseline, const ObjectRecor
 Baseline baseline_published(Arena *arena, const Catalog *catalog, const Model *model)
 {
     const Relation *published = catalog_published(catalog, model->relation);
-    if (!published || !is_of_its_kind(published, model))
+    if (!published || !relation_suits_model(published, model))
         return (Baseline){.is_missing = true};
 
     const Map *records = &catalog->ledger->objects;

@@ -32,6 +32,9 @@ typedef struct {
 /* Whether all of it is there, whole and on every node. */
 bool baseline_is_sound(const Baseline *baseline);
 
+/* Whether it is a table, a view or a dictionary, as the model is. */
+bool relation_suits_model(const Relation *relation, const Model *model);
+
 /* Under the model's own names. */
 Baseline baseline_in_place(Arena *arena, const Manifest *manifest, const Catalog *catalog,
                            const Model *model);

@@ -71,6 +71,8 @@ static void find_model(const Catalog *catalog, const Model *model, bool with_rel
                               !model->into && !catalog_relation(catalog, model->relation);
         former = model->name;
         relation = may_have_moved ? built_directly(catalog, former) : NULL;
+        if (relation && !relation_suits_model(catalog_relation(catalog, relation), model))
+            return;
     }
     /* The record of a feeder names its view. */
     if (!relation || text_starts_with(relation, "mv__") != (model->into != NULL))

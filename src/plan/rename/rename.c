@@ -165,11 +165,11 @@ static void add_relations(Renaming *renaming)
     EACH(i, catalog->relations.entries)
         add_successor(renaming, catalog->relations.entries.items[i].value, &displaced);
     for (size_t i = displaced.count; i-- > 0;) {
-        INSIDE(&plan->workflow, &renaming->rewiring->afterwards)
-            PUSH(plan->arena,
-                 add_drop(&plan->workflow, catalog, PHASE_TEARDOWN, displaced.items[i]->name)
-                     ->settings,
-                 despite_dictionaries);
+        INSIDE(&plan->workflow, &renaming->rewiring->afterwards) {
+            Statement *drop =
+                add_drop(&plan->workflow, catalog, PHASE_TEARDOWN, displaced.items[i]->name);
+            PUSH(plan->arena, drop->settings, despite_dictionaries);
+        }
     }
     EACH(i, renaming->names.relations.entries) {
         const Relation *old =

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sql/lexer.h"
+#include "sql/parser.h"
 
 #include <string.h>
 
@@ -75,7 +76,8 @@ static const char *read_schedule(DefinitionCursor text)
     Strings words = {0};
     advance(&text);
     while (!at_end(&text) && !at_keyword(&text, "APPEND") && !at_keyword(&text, "TO") &&
-           !at_keyword(&text, "DEPENDS") && !at_keyword(&text, "AS") && !at_keyword(&text, "(") && !at_keyword(&text, "ENGINE"))
+           !at_keyword(&text, "DEPENDS") && !at_keyword(&text, "AS") && !at_keyword(&text, "(") &&
+           !at_keyword(&text, "ENGINE"))
         PUSH(text.catalog->arena, words, take_value(&text));
     return strings_join(text.catalog->arena, &words, " ");
 }
@@ -185,6 +187,16 @@ static const char *query_after(DefinitionCursor text)
     return query.document->text + query.start;
 }
 
+/* Of a UNION at the top level of a materialized view, an insert runs only the first SELECT. */
+static const char *part_that_runs(Arena *arena, const char *query)
+{
+    const SqlNode *tree =
+        strstr(query, " UNION ") ? sql_try_parse(arena, sql_parse_statement, query) : NULL;
+    return tree && sql_child(tree, AST_SET_OPERATOR)
+               ? span_text(arena, sql_first_select(tree)->span)
+               : query;
+}
+
 /* CREATE [MATERIALIZED] VIEW name [REFRESH ... [APPEND]] [TO table] [(columns)] ... AS query */
 static void read_view(DefinitionCursor *text, Relation *view)
 {
@@ -203,6 +215,8 @@ static void read_view(DefinitionCursor *text, Relation *view)
             set_target(arena, view, take_table(text, "."));
     }
     view->query = query_after(*text);
+    if (relation_is(view, "MaterializedView") && !view->is_refreshable)
+        view->query = part_that_runs(arena, view->query);
     read_query(text, view);
 }
 

@@ -49,21 +49,6 @@ static Config *copy_of(Arena *arena, const Config *config)
     return config ? copy : NULL;
 }
 
-static bool is_free_for_project(Invocation *call, const char *folder)
-{
-    static const char *const names[] = {"pipelines", "sources", "seeds"};
-    for (size_t i = 0; i < COUNT(names); i++) {
-        const char *path = path_join(call->arena, folder, names[i]);
-        if (!path_exists(path))
-            continue;
-        diag_hint(diag_error(call->diags, CODE_IMPORT_FOLDER, NOWHERE,
-                             "%s already exists, but no project file; nothing was written", path),
-                  "name a new folder, as in 'stb import my_project'");
-        return false;
-    }
-    return true;
-}
-
 /* The files are added to the project in the folder, if there is one. A new project reads the target
  * of the one that the command is run in, unless it is told of another server. */
 static bool choose_project(Invocation *call, ImportRun *run)
@@ -83,8 +68,7 @@ static bool choose_project(Invocation *call, ImportRun *run)
         call->diags->list.count = run->existing ? 0 : call->diags->list.count;
         return run->config != NULL;
     }
-    if (!is_free_for_project(call, run->folder))
-        return false;
+
     bool follows_target = named && (overrides->project_dir || (around && !overrides->host));
     run->config =
         follows_target ? copy_of(call->arena, load_config(call)) : config_of_options(call);

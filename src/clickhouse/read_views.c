@@ -12,13 +12,10 @@ static Reply read_selected(Client *client, Catalog *catalog, Relation *view)
     const SqlNode *tree = query ? sql_try_parse(arena, sql_parse_statement, query) : NULL;
     if (!tree || view->selected.count > 0)
         return (Reply){0};
-    Reply reply;
-    Sql sql = SQL_FORMAT(arena,
-                         "DESCRIBE (?) SETTINGS describe_compact_output = 1,"
-                         " print_pretty_type_names = 0",
-                         sql_parsed(span_text(arena, tree->span)));
-    Rows rows = client_read_rows(client, arena, sql, 2, &reply);
-    EACH(i, rows)
+    Sql sql = SQL_FORMAT(arena, "DESCRIBE (?)", sql_parsed(span_text(arena, tree->span)));
+    Reply reply = client_read(client, arena, sql);
+    Rows rows = reply.failure ? (Rows){0} : reply_rows(arena, &reply);
+    for (size_t i = 0; i < rows.count && rows.items[i].count > 1; i++)
         PUSH(arena, view->selected,
              (Column){rows.items[i].items[0], .type = rows.items[i].items[1]});
     return reply.failure == FAILURE_SERVER ? (Reply){0} : reply;

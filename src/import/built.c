@@ -27,7 +27,8 @@ const SqlNode *built_table_with_roles(const SqlNode *node)
         from->first->first->kind != AST_NAME || list->first->kind != AST_STAR || !list->first->next)
         return NULL;
     for (const SqlNode *item = list->first->next; item; item = item->next) {
-        if (item->kind != AST_ALIAS || role_named(item->text) == ROLE_COUNT || item->first->kind != AST_NAME)
+        if (item->kind != AST_ALIAS || role_named(item->text) == ROLE_COUNT ||
+            item->first->kind != AST_NAME)
             return NULL;
     }
     return from->first;
@@ -48,8 +49,10 @@ static void take_roles(Survey *survey, const SqlNode *tree)
     SQL_WALK(node, tree) {
         const SqlNode *table = built_table_with_roles(node);
         Holding *holding =
-            table ? holding_of(survey, table_named_by(survey->catalog, table->first).relation) : NULL;
-        for (const SqlNode *item = holding ? node->first->first->first->next : NULL; item; item = item->next)
+            table ? holding_of(survey, table_named_by(survey->catalog, table->first).relation)
+                  : NULL;
+        for (const SqlNode *item = holding ? node->first->first->first->next : NULL; item;
+             item = item->next)
             holding->roles[role_named(item->text)] = item->first->text;
     }
 }
@@ -71,7 +74,8 @@ static void add_built(Survey *survey, const BuiltModel *built)
 {
     Holding *holding = holding_of(survey, built->relation);
     const SqlNode *tree = sql_try_parse(survey->arena, sql_parse_statement, built->sql);
-    bool is_free = built->is_feeder ? holding->fate == FATE_MODEL || holding->model : holding->fate == FATE_LEFT;
+    bool is_free = built->is_feeder ? holding->fate == FATE_MODEL || holding->model
+                                    : holding->fate == FATE_LEFT;
     const Manifest *existing = survey->request->existing;
     if (!tree || !is_free || (existing && manifest_model(existing, built->name)))
         return;
@@ -121,22 +125,27 @@ static void declare_project(Survey *survey, const Manifest *manifest)
         const Source *source = manifest->sources.items[i];
         if (source_is_managed(source))
             declare(survey, source_objects(arena, source, is_sharded), source->name);
-        Holding *holding = holding_named(survey, source->relation);
-        if (holding)
-            *holding = (Holding){holding->relation, FATE_DECLARED, .name = source->name, .source = source};
+        const Relation *named = catalog_relation(survey->catalog, source->relation);
+        const Relation *both[] = {named,
+                                  named && relation_behind(named)->holder ? named->target : NULL};
+        for (size_t j = 0; j < COUNT(both) && both[j]; j++)
+            *holding_of(survey, both[j]) = (Holding){both[j], FATE_DECLARED, .name = source->name};
     }
     EACH(i, manifest->models) {
         const Model *model = manifest->models.items[i];
         declare(survey, model_objects(arena, model, is_sharded), model->name);
-        const Relation *named = model->into ? NULL : catalog_relation(survey->catalog, model->relation);
+        const Relation *named =
+            model->into ? NULL : catalog_relation(survey->catalog, model->relation);
         Holding *holding = holding_of(survey, relation_behind(named));
         if (!holding)
             continue;
         *holding = (Holding){holding->relation, FATE_DECLARED, .name = model->name, .model = model};
         /* The hand-made views that its models are to replace. */
         const Relations *views = &holding->relation->writers;
-        for (size_t j = 0; j < views->count && !stamp_project(survey->catalog, holding->relation); j++)
-            *holding_of(survey, views->items[j]) = (Holding){views->items[j], FATE_DECLARED, .name = model->name};
+        for (size_t j = 0; j < views->count && !stamp_project(survey->catalog, holding->relation);
+             j++)
+            *holding_of(survey, views->items[j]) =
+                (Holding){views->items[j], FATE_DECLARED, .name = model->name};
     }
 }
 

@@ -148,8 +148,11 @@ static const char *why_stray(Survey *survey, const Relation *view)
     if (!text_equal(table->database, view->database))
         return text_format(survey->arena, "it fills '%s', which is in another database",
                            survey_label(survey, table));
-    return text_format(survey->arena, "it fills '%s', which is not for import to describe",
-                       table->name);
+    const Holding *holding = holding_of(survey, table);
+    return text_format(survey->arena, "it fills '%s', %s", table->name,
+                       holding_is_model(holding)
+                           ? "which stb has built; a model with 'into' could take its place"
+                           : "which is no model");
 }
 
 static void survey_holding(Survey *survey, Holding *holding)
@@ -189,7 +192,7 @@ static void mark_inputs(Survey *survey, const Draft *draft)
         Use use = uses.items[i];
         if (!use_is_ref(&use))
             continue;
-        use.input->is_read = true;
+
         use.input->is_driving |= use.is_driving;
         if (use.input->fate == FATE_LEFT)
             use.input->fate = FATE_SOURCE;
@@ -211,6 +214,10 @@ static void settle(Survey *survey, Holding *holding)
         holding->reason = why_stray(survey, relation);
     else if (relation_is_queue(relation))
         holding->reason = "it stays yours, and so its consumers keep their place";
+    else if (relation_is(relation, "Distributed") && topology_cluster(&survey->catalog->topology))
+        holding->reason = "it stays yours; a ref reads its table on all shards";
+    else if (relation_is(relation, "Set"))
+        holding->reason = "nothing can select from a Set table, so no ref can stand for it";
     else if (!keeps_rows)
         holding->reason =
             text_format(survey->arena, "no model reads this %s table", relation->engine);

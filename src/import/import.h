@@ -26,12 +26,13 @@ typedef struct {
 } SeenInserts;
 
 typedef struct {
-    const Catalog *catalog; /* that has been through catalog_read_views */
-    const char *project;    /* its name */
+    const Catalog *catalog;   /* that has been through catalog_read_views */
+    const char *project;      /* its name */
     const Manifest *existing; /* the project that the files are added to, or NULL */
     BuiltModels built;
-    Map inserts;        /* SeenInserts, by the name of a relation */
-    Strings functions;  /* those that users have defined on the server */
+    Map inserts;         /* SeenInserts, by the name of a relation */
+    Map readers;         /* by the name of a materialized view: a user who selects from it */
+    Strings functions;   /* those that users have defined on the server */
     Strings taken_paths; /* files that are in the project's folder */
     /* What earlier attempts have shown, by the name of a view or dictionary: that its casts must
      * stand around its query, and why its model was no good. */
@@ -67,7 +68,7 @@ typedef struct {
 } ImportFile;
 
 typedef struct {
-    LIST(ImportFile) files; /* all but the project file, sorted by path */
+    LIST(ImportFile) files; /* sorted by path; the project file is not among them */
     LIST(ImportLine) lines; /* one for each relation, sorted by name */
     Strings variables;      /* of the environment, which hold secrets that the files need */
     size_t adoptable;       /* how many models are still to be adopted */

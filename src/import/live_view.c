@@ -178,6 +178,13 @@ LiveDictionary live_dictionary(Arena *arena, const Relation *relation)
     return dictionary;
 }
 
+bool live_has_idle_branches(const Relation *view)
+{
+    const char *query = view->query ? strstr(view->definition, view->query) : NULL;
+    const char *rest = query ? query + strlen(view->query) : "";
+    return text_starts_with(rest + strspn(rest, " )"), "UNION");
+}
+
 const char *live_query(Arena *arena, const Relation *relation)
 {
     return relation_is(relation, "Dictionary") ? live_dictionary(arena, relation).query

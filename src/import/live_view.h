@@ -17,6 +17,9 @@ LiveDictionary live_dictionary(Arena *arena, const Relation *dictionary);
 /* The query of any view or dictionary, or NULL. */
 const char *live_query(Arena *arena, const Relation *relation);
 
+/* Whether the view's definition has a UNION, of which its `query` is the one part that runs. */
+bool live_has_idle_branches(const Relation *view);
+
 /* The one of the view's `selected` that fills a column, or NULL. A dictionary goes by position
  * where the names do not fit. */
 const Column *live_output_for(Arena *arena, const Relation *view, const char *column);

@@ -39,9 +39,10 @@ static void add_mapping(ModelText *file, const char *key, const Strings *entries
     const char *line = strings_join(file->arena, entries, ", ");
     if (entries->count > 0)
         add_entry(file->arena, &file->entries, key,
-                  strlen(line) <= WIDTH ? text_format(file->arena, "(%s)", line)
-                                        : text_format(file->arena, "(\n    %s,\n  )",
-                                                      strings_join(file->arena, entries, ",\n    ")));
+                  strlen(line) <= WIDTH
+                      ? text_format(file->arena, "(%s)", line)
+                      : text_format(file->arena, "(\n    %s,\n  )",
+                                    strings_join(file->arena, entries, ",\n    ")));
 }
 
 static void add_key(ModelText *file, const char *key, const char *sql)
@@ -71,16 +72,20 @@ static Strings column_entries(ModelText *file, const Column *column)
     Arena *arena = file->arena;
     Strings entries = {0};
     if (column->default_sql && selects(file->draft, column->name)) {
-        holding_note(file->survey, file->draft->holding,
-                     "the model selects '%s', and so cannot declare its DEFAULT; a rebuild drops that", column->name);
+        holding_note(
+            file->survey, file->draft->holding,
+            "the model selects '%s', and so cannot declare its DEFAULT; a rebuild drops that",
+            column->name);
     } else if (column->default_sql) {
         add_text(arena, &entries, "type", column->type);
         add_text(arena, &entries, column_kind_keys[column->kind], column->default_sql);
     }
     add_text(arena, &entries, "codec", inside_parentheses(arena, column->codec));
     add_text(arena, &entries, "ttl", column->ttl);
-    const SqlNode *comment = column->comment ? sql_try_parse(arena, sql_parse_expression, column->comment) : NULL;
-    add_text(arena, &entries, "description", comment && *text_trim(arena, comment->text) ? comment->text : NULL);
+    const SqlNode *comment =
+        column->comment ? sql_try_parse(arena, sql_parse_expression, column->comment) : NULL;
+    add_text(arena, &entries, "description",
+             comment && *text_trim(arena, comment->text) ? comment->text : NULL);
     return entries;
 }
 
@@ -89,7 +94,11 @@ static void add_columns(ModelText *file, const Columns *columns)
     Strings described = {0};
     EACH(i, *columns) {
         Strings entries = column_entries(file, &columns->items[i]);
-        if (entries.count > 0 && is_header_key(columns->items[i].name))
+        if (entries.count > 0 && !is_header_key(columns->items[i].name))
+            holding_note(file->survey, file->draft->holding,
+                         "a header cannot name the column '%s', so a rebuild drops its comment",
+                         columns->items[i].name);
+        else if (entries.count > 0)
             add_entry(file->arena, &described, columns->items[i].name,
                       text_format(file->arena, "(%s)", strings_join(file->arena, &entries, ", ")));
     }
@@ -104,10 +113,12 @@ static void add_elements(ModelText *file, const TableElements *elements)
         if (element->part == PART_INDEX)
             add_text(file->arena, &indexes, element->name, element->definition);
         else if (element->part == PART_PROJECTION)
-            add_text(file->arena, &projections, element->name, inside_parentheses(file->arena, element->definition));
+            add_text(file->arena, &projections, element->name,
+                     inside_parentheses(file->arena, element->definition));
         else
             holding_note(file->survey, file->draft->holding,
-                         "no model can declare the constraint '%s'; a rebuild drops it", element->name);
+                         "no model can declare the constraint '%s'; a rebuild drops it",
+                         element->name);
     }
     add_mapping(file, "indexes", &indexes);
     add_mapping(file, "projections", &projections);
@@ -129,7 +140,8 @@ static const char *engine_to_declare(const ModelText *file, const char *engine)
 {
     const Topology *topology = &file->survey->catalog->topology;
     bool is_chosen = topology->has_replicas || topology->kind != DATABASE_LOCAL;
-    const SqlNode *local = is_chosen && engine_is_replicated(engine) ? sql_local_engine(file->arena, engine) : NULL;
+    const SqlNode *local =
+        is_chosen && engine_is_replicated(engine) ? sql_local_engine(file->arena, engine) : NULL;
     engine = local ? sql_canonical(file->arena, local) : engine;
     return sql_engines_equal(engine, "MergeTree") ? NULL : engine;
 }
@@ -179,9 +191,12 @@ static void add_schedule(ModelText *file)
 static void add_dictionary(ModelText *file)
 {
     LiveDictionary dictionary = live_dictionary(file->arena, file->draft->view);
-    add_entry(file->arena, &file->entries, "primary_key", spell_header_list(file->arena, &dictionary.keys));
-    add_text(file->arena, &file->entries, "layout", text_equal(dictionary.layout, "HASHED()") ? NULL : dictionary.layout);
-    add_entry(file->arena, &file->entries, "lifetime", text_format(file->arena, "%" PRId64, dictionary.longest));
+    add_entry(file->arena, &file->entries, "primary_key",
+              spell_header_list(file->arena, &dictionary.keys));
+    add_text(file->arena, &file->entries, "layout",
+             text_equal(dictionary.layout, "HASHED()") ? NULL : dictionary.layout);
+    add_entry(file->arena, &file->entries, "lifetime",
+              text_format(file->arena, "%" PRId64, dictionary.longest));
 }
 
 static void add_own_relation(ModelText *file)
@@ -198,10 +213,12 @@ static void add_own_relation(ModelText *file)
     const char *description = live_description(arena, relation);
     description = description || built ? description : live_description(arena, draft->view);
     description = built && built->declared ? built->declared->comment : description;
-    add_text(arena, &file->entries, "description", description && *text_trim(arena, description) ? description : NULL);
+    add_text(arena, &file->entries, "description",
+             description && *text_trim(arena, description) ? description : NULL);
     if (draft->view->is_refreshable && !(built && built->is_pulled))
         add_schedule(file);
-    TableSpec spec = built && built->declared ? *built->declared : live_table_spec(arena, relation, &(TableSpec){0});
+    TableSpec spec = built && built->declared ? *built->declared
+                                              : live_table_spec(arena, relation, &(TableSpec){0});
     if (relation_is(relation, "Dictionary"))
         add_dictionary(file);
     if (!relation_is_query(relation))
@@ -214,7 +231,8 @@ static void add_own_relation(ModelText *file)
 static bool calls_own_function(const ModelText *file)
 {
     SQL_WALK(node, file->draft->tree) {
-        if (node->kind == AST_CALL && strings_contain(&file->survey->request->functions, node->text))
+        if (node->kind == AST_CALL &&
+            strings_contain(&file->survey->request->functions, node->text))
             return true;
     }
     return false;
@@ -226,7 +244,8 @@ static const char *header_text(const ModelText *file)
     const char *line = strings_join(file->arena, &file->entries, ", ");
     return strlen(line) <= WIDTH && file->entries.count <= 3 && !strchr(line, '\n')
                ? text_format(file->arena, "MODEL (%s);", line)
-               : text_format(file->arena, "MODEL (\n  %s,\n);", strings_join(file->arena, &file->entries, ",\n  "));
+               : text_format(file->arena, "MODEL (\n  %s,\n);",
+                             strings_join(file->arena, &file->entries, ",\n  "));
 }
 
 /* The server writes this clause into a refreshable view by itself. */
@@ -235,16 +254,27 @@ static void note_security(Survey *survey, const Draft *draft)
     const char *clause = live_security(survey->arena, draft->view);
     bool is_usual = draft->view->is_refreshable || text_equal(clause, "SQL SECURITY INVOKER");
     if (clause && !is_usual)
-        holding_note(survey, holding_of(survey, draft->view), "no model can declare its %s", clause);
+        holding_note(survey, holding_of(survey, draft->view), "no model can declare its %s",
+                     clause);
 }
 
 static void add_notes(Survey *survey, const Draft *draft)
 {
     note_security(survey, draft);
+    if (live_has_idle_branches(draft->view))
+        holding_note(
+            survey, holding_of(survey, draft->view),
+            "ClickHouse runs only the first SELECT of its UNION, so the model has only that");
+    const char *reader = map_get(&survey->request->readers, draft->view->name);
+    if (reader && draft->view->target && !draft->view->target->holder)
+        holding_note(survey, holding_of(survey, draft->view),
+                     "the user '%s' selects from it, and must select from '%s' once it is adopted",
+                     reader, draft->view->target->name);
     const SeenInserts *seen = inserts_into(survey, draft->holding->relation);
     if (seen)
         holding_note(survey, draft->holding,
-                     "the user '%s' has added rows with INSERT ... SELECT; a rebuild keeps only what the model gives",
+                     "the user '%s' has added rows with INSERT ... SELECT; a rebuild keeps only "
+                     "what the model gives",
                      seen->user);
     Uses uses = draft_uses(survey, draft);
     EACH(i, uses) {
@@ -276,13 +306,15 @@ void model_file_write(Survey *survey, Draft *draft)
     else
         add_own_relation(&file);
     bool quarantines = draft->built && draft->built->quarantines;
-    if (draft_is_triggered(draft) && (quarantines || project_setting(&file, "defaults.models.on_row_error")))
+    if (draft_is_triggered(draft) &&
+        (quarantines || project_setting(&file, "defaults.models.on_row_error")))
         add_entry(arena, &file.entries, "on_row_error", quarantines ? "quarantine" : "fail");
     if (calls_own_function(&file))
         add_entry(arena, &file.entries, "sql_analysis", "false");
 
-    ImportFile written = {.path = model_file_path(arena, draft),
-                          .text = text_format(arena, "%s\n%s\n", header_text(&file), query_with_refs(survey, draft))};
+    ImportFile written = {
+        .path = model_file_path(arena, draft),
+        .text = text_format(arena, "%s\n%s\n", header_text(&file), query_with_refs(survey, draft))};
     if (!draft->built) {
         written.view = draft->view;
         written.table = draft->view->target;

@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/definition.h"
+#include "catalog/live_table.h"
 #include "import/live_view.h"
+#include "import/spelling.h"
 #include "resource/message_sql.h"
 #include "sql/parser.h"
 
@@ -86,6 +88,32 @@ static const char *obstacle_in_writer(Survey *survey, const Relation *table, con
     return NULL;
 }
 
+/* A key in a header has no quotes. */
+static const char *obstacle_in_details(Arena *arena, const Relation *table)
+{
+    SqlLexer lexer = sql_lexer(span_of_text(arena, table->create_sql ? table->create_sql : ""));
+    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
+        if (token.kind == TOKEN_WORD && text_equal(span_text(arena, token.span), "EPHEMERAL"))
+            return "it has an EPHEMERAL column";
+    }
+    TableSpec spec = live_table_spec(arena, table, &(TableSpec){0});
+    EACH(i, spec.columns) {
+        const Column *column = &spec.columns.items[i];
+        if ((column->codec || column->ttl || column->kind != COLUMN_STORED) &&
+            !is_header_key(column->name))
+            return text_format(arena,
+                               "a header cannot name the column '%s', to say how it is stored",
+                               column->name);
+    }
+    EACH(i, spec.elements) {
+        const TableElement *element = &spec.elements.items[i];
+        if (element->part != PART_CONSTRAINT && !text_is_identifier(element->name))
+            return text_format(arena, "a header cannot name the index or projection '%s'",
+                               element->name);
+    }
+    return NULL;
+}
+
 /* One INSERT ... SELECT is how history is usually filled in. */
 const char *obstacle_in_table(Survey *survey, const Relation *table)
 {
@@ -102,12 +130,8 @@ const char *obstacle_in_table(Survey *survey, const Relation *table)
         return text_format(
             arena, "the user '%s' also inserts into it, and a rebuild would lose those rows",
             seen->user);
-    SqlLexer lexer = sql_lexer(span_of_text(arena, table->create_sql ? table->create_sql : ""));
-    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
-        if (token.kind == TOKEN_WORD && text_equal(span_text(arena, token.span), "EPHEMERAL"))
-            return "it has an EPHEMERAL column";
-    }
-    return obstacle_in_name(survey, table);
+    const char *obstacle = obstacle_in_details(arena, table);
+    return obstacle ? obstacle : obstacle_in_name(survey, table);
 }
 
 const char *obstacle_to_source(const Relation *relation)

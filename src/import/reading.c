@@ -309,6 +309,11 @@ static Term *name_term(NameScope *scope, const SqlNode *name)
 
 /* Expressions. */
 
+static bool is_plain_star(const SqlNode *node)
+{
+    return node->kind == AST_STAR && text_equal(node->text, "*") && !node->first;
+}
+
 /* The table of `SELECT * FROM table`, or NULL for any other query. */
 static const SqlNode *table_read_whole(const SqlNode *query)
 {
@@ -317,8 +322,7 @@ static const SqlNode *table_read_whole(const SqlNode *query)
         !columns->next || columns->next->next || columns->next->kind != AST_FROM)
         return NULL;
     const SqlNode *star = columns->first, *table = columns->next->first;
-    bool is_plain = star->kind == AST_STAR && text_equal(star->text, "*") && !star->first;
-    return is_plain && !star->next && !table->next && !table->first->next ? table : NULL;
+    return is_plain_star(star) && !star->next && !table->next && !table->first->next ? table : NULL;
 }
 
 /* `x IN t` is `x IN (SELECT * FROM t)`. NULL if the node stands for no table. */
@@ -343,7 +347,9 @@ static Term *call_term(NameScope *scope, const SqlNode *call)
     if (text_equal(call->text, "CAST") && sql_child_count(call) == 2 &&
         call->last->kind == AST_STRING)
         return term_cast(scope->terms, term_of(scope, call->first), call->last->text);
-    TermList arguments = terms_of_children(scope, call, term_of);
+    bool counts_rows = text_equal(call->text, "count") && call->first && !call->first->next &&
+                       is_plain_star(call->first);
+    TermList arguments = counts_rows ? (TermList){0} : terms_of_children(scope, call, term_of);
     for (NameScope *outer = scope; outer; outer = outer->outer) {
         Alias *function = map_get(&outer->aliases, call->text);
         Term *body = function && function->node->first->kind == AST_LAMBDA
@@ -442,7 +448,8 @@ static void add_output(NameScope *scope, const char *name, Term *term)
 }
 
 /* The server qualifies the name of a column that several tables have, but for the first of two. */
-static const char *name_of_column(const NameScope *scope, const FromTable *table, const char *column)
+static const char *name_of_column(const NameScope *scope, const FromTable *table,
+                                  const char *column)
 {
     bool is_first = scope->tables.count <= 2 && table == scope->tables.items;
     bool is_plain = is_first || table_with(scope, column) == table;
@@ -561,7 +568,8 @@ static void read_clause(NameScope *scope, const SqlNode *clause)
         PUSH(scope->arena, parts, all_outputs(scope));
     else
         parts = terms_of_children(scope, clause, has_keys ? key_term : term_of);
-    add_clause(scope, clause->kind, term_make(scope->terms, clause->text ? clause->text : "", parts));
+    add_clause(scope, clause->kind,
+               term_make(scope->terms, clause->text ? clause->text : "", parts));
 }
 
 /* A SELECT. */
@@ -631,8 +639,9 @@ static Term *literal_term(NameScope *scope, const SqlNode *node)
     const SqlNode *cte = sql_find_cte(node);
     if (cte && !is_inside(cte, scope->select) && !is_inside(node, cte))
         return labelled(scope, "CTE", cte->text, query_term(scope, cte->last, &(FromTable){0}));
-    Term *term = labelled(scope, text_format(scope->arena, "%d %zu", node->kind, sql_child_count(node)),
-                          node->kind == AST_STRING ? sql_canonical(scope->arena, node) : node->text, NULL);
+    Term *term =
+        labelled(scope, text_format(scope->arena, "%d %zu", node->kind, sql_child_count(node)),
+                 node->kind == AST_STRING ? sql_canonical(scope->arena, node) : node->text, NULL);
     if (node->kind == AST_NAME)
         note_outer_qualifier(scope, node);
     return node->kind == AST_NAME || node->kind == AST_CALL

@@ -5,6 +5,7 @@
 #include "import/naming.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     Span span;
@@ -17,11 +18,12 @@ typedef LIST(Edit) Edits;
 static bool is_qualified_by(const SqlNode *node, NamedTable table)
 {
     if (node->kind == AST_STAR)
-        return !text_equal(node->text, "*") && !text_equal(node->text, "COLUMNS");
+        return strstr(node->text, table.name) && strchr(node->text, '.');
     if (node->kind != AST_NAME || !node->first || node->parent->kind == AST_TABLE)
         return false;
-    return text_equal(node->text, table.name) || (text_equal(node->text, table.database) && node->first->next &&
-                                                  text_equal(node->first->text, table.name));
+    return text_equal(node->text, table.name) ||
+           (text_equal(node->text, table.database) && node->first->next &&
+            text_equal(node->first->text, table.name));
 }
 
 bool use_is_qualifier(const Draft *draft, const Use *use)
@@ -37,7 +39,8 @@ bool use_is_qualifier(const Draft *draft, const Use *use)
 static const char *ref_text(Arena *arena, const char *name, bool is_source, bool is_side_input)
 {
     if (is_side_input)
-        return text_format(arena, "__ref(\"%s\", ref_type=\"%s\")", name, is_source ? "mutable" : "reference");
+        return text_format(arena, "__ref(\"%s\", ref_type=\"%s\")", name,
+                           is_source ? "mutable" : "reference");
     return text_format(arena, "%s(\"%s\")", is_source ? "__source" : "__ref", name);
 }
 
@@ -55,20 +58,23 @@ static Edit edit_of_use(Survey *survey, const Draft *draft, const Use *use)
     const char *ref = ref_text(arena, use->input->name, !holding_is_model(use->input),
                                has_side_inputs(draft) && !use->is_driving && !is_lookup);
     if (table->kind != AST_TABLE)
-        return (Edit){node->span, is_lookup                ? ref
-                                  : node->is_parenthesised ? text_format(arena, "SELECT * FROM %s", ref)
-                                                           : text_format(arena, "(SELECT * FROM %s)", ref)};
+        return (Edit){node->span, is_lookup ? ref
+                                  : node->is_parenthesised
+                                      ? text_format(arena, "SELECT * FROM %s", ref)
+                                      : text_format(arena, "(SELECT * FROM %s)", ref)};
     const SqlNode *around = sql_ancestor(table, AST_QUERY);
     if (draft->built && built_table_with_roles(around) == table) {
         const SqlNode *outer = around->parent;
         Span span = {node->span.document, around->span.start - 1, outer->span.end};
         Sql alias = outer->text ? SQL_FORMAT(arena, " AS ?", NAME(outer->text)) : LITERAL("");
         Span modifiers = {span.document, node->span.end, table->span.end};
-        return (Edit){span, text_format(arena, "%s%s%s", ref, sql_text(alias), span_text(arena, modifiers))};
+        return (Edit){
+            span, text_format(arena, "%s%s%s", ref, sql_text(alias), span_text(arena, modifiers))};
     }
     bool is_renamed = !text_equal(use->named.name, relation_public_name(use->input->relation));
     if (is_renamed && !table->text && use_is_qualifier(draft, use))
-        ref = text_format(arena, "%s AS %s", ref, sql_text(SQL_FORMAT(arena, "?", NAME(use->named.name))));
+        ref = text_format(arena, "%s AS %s", ref,
+                          sql_text(SQL_FORMAT(arena, "?", NAME(use->named.name))));
     return (Edit){node->span, ref};
 }
 
@@ -78,7 +84,8 @@ static void drop_databases(Arena *arena, const Draft *draft, const Use *use, Edi
     SQL_WALK(node, draft->tree) {
         if (node->kind == AST_NAME && is_qualified_by(node, use->named) && node->first->next &&
             text_equal(node->first->text, use->named.name))
-            PUSH(arena, *edits, (Edit){{node->span.document, node->span.start, node->first->span.start}, ""});
+            PUSH(arena, *edits,
+                 (Edit){{node->span.document, node->span.start, node->first->span.start}, ""});
     }
 }
 
@@ -96,7 +103,8 @@ static void add_pulls(Survey *survey, const Draft *draft, Edits *edits)
             continue;
         const Pull *pull = naming_pull(survey, draft, node);
         bool drives = draft->built->is_pulled && pull == naming_pull(survey, draft, driver->first);
-        const char *ref = ref_text(survey->arena, pull->name, true, has_side_inputs(draft) && !drives);
+        const char *ref =
+            ref_text(survey->arena, pull->name, true, has_side_inputs(draft) && !drives);
         PUSH(survey->arena, *edits, (Edit){node->span, ref});
     }
 }

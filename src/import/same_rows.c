@@ -8,6 +8,8 @@
 #include "sql/parser.h"
 #include "sql/type_facts.h"
 
+#include <string.h>
+
 #define UNPROVEN "their queries cannot be shown to be the same"
 
 typedef struct {
@@ -48,11 +50,24 @@ static Term *constant_term(QueryPair *pair, const char *sql, const char *type)
     return term_cast(pair->reader.terms, reading_of_constant(&pair->reader, value), type);
 }
 
+/* The parts of a Nested column have equal lengths, so one that is left out follows the others. */
+static bool has_selected_sibling(const QueryPair *pair, const char *column)
+{
+    const char *dot = strchr(column, '.');
+    for (size_t i = 0; dot && i < pair->live->selected.count; i++) {
+        if (strncmp(pair->live->selected.items[i].name, column, (size_t)(dot - column) + 1) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Whether `term` is what the table puts into a column that no view selects. */
 static bool is_default(QueryPair *pair, const Column *column, const char *type, const Term *term)
 {
     if (column->default_sql)
         return term == constant_term(pair, column->default_sql, type);
+    if (has_selected_sibling(pair, column->name))
+        return false;
     return term == constant_term(pair, type_default_sql(pair->arena, column->type), type) ||
            term == constant_term(pair, default_by_name(pair->arena, column->type), type);
 }

@@ -95,17 +95,25 @@ static void write_adopted(Survey *survey, Holding *source)
             put_text(&out, 1, table->columns.items[i].name, table->columns.items[i].type);
     }
     if (source->is_driving && relation_is(table, "Null"))
-        holding_note(survey, source, "it keeps no rows, so a rebuild has no history for the models below it");
+        holding_note(survey, source,
+                     "it keeps no rows, so a rebuild has no history for the models below it");
     source->path = finish(survey, source->name, &out);
 }
 
 /* Those that have a key of their own, or that stb adds. */
 static bool is_implied(const Setting *setting)
 {
-    static const char *const names[] = {"kafka_broker_list", "kafka_topic_list", "kafka_group_name", "kafka_format",
-                                        REGISTRY_SETTING, "input_format_avro_allow_missing_fields",
-                                        "input_format_protobuf_flatten_google_wrappers", "format_schema_source",
-                                        PROTO_SETTING, "format_schema_message_name", PREFIX_SETTING};
+    static const char *const names[] = {"kafka_broker_list",
+                                        "kafka_topic_list",
+                                        "kafka_group_name",
+                                        "kafka_format",
+                                        REGISTRY_SETTING,
+                                        "input_format_avro_allow_missing_fields",
+                                        "input_format_protobuf_flatten_google_wrappers",
+                                        "format_schema_source",
+                                        PROTO_SETTING,
+                                        "format_schema_message_name",
+                                        PREFIX_SETTING};
     for (size_t i = 0; i < COUNT(names); i++) {
         if (text_equal(setting->name, names[i]))
             return true;
@@ -123,9 +131,12 @@ static void put_kafka_settings(Buf *out, Survey *survey, const char *name, const
         if (!has_any)
             put(out, 0, "settings", NULL);
         has_any = true;
-        bool is_secret = strstr(setting->value, HIDDEN) ||
-                         (name_is_secret(setting->name) && !text_ends_with(setting->name, "_mechanism"));
-        put(out, 1, setting->name, is_secret ? secret_token(survey, name, setting->name) : spell_quoted(out->arena, setting->value));
+        bool is_secret =
+            strstr(setting->value, HIDDEN) ||
+            (name_is_secret(setting->name) && !text_ends_with(setting->name, "_mechanism"));
+        put(out, 1, setting->name,
+            is_secret ? secret_token(survey, name, setting->name)
+                      : spell_quoted(out->arena, setting->value));
     }
 }
 
@@ -157,9 +168,12 @@ static void put_fields(Buf *out, const Relation *consumer)
     put(out, 0, "schema", NULL);
     EACH(i, consumer->columns) {
         const Column *column = &consumer->columns.items[i];
-        Sql as_bytes = SQL_FORMAT(out->arena, "base64Encode(" MESSAGE_ALIAS ".?)", NAME(column->name));
+        Sql as_bytes =
+            SQL_FORMAT(out->arena, "base64Encode(" MESSAGE_ALIAS ".?)", NAME(column->name));
         bool is_bytes = strstr(query, sql_text(as_bytes)) && !strstr(column->type, "FixedString");
-        put_text(out, 1, column->name, is_bytes ? text_replace(out->arena, column->type, "String", BYTES_TYPE) : column->type);
+        put_text(out, 1, column->name,
+                 is_bytes ? text_replace(out->arena, column->type, "String", BYTES_TYPE)
+                          : column->type);
     }
 }
 
@@ -168,7 +182,8 @@ static void put_format(Buf *out, Survey *survey, const char *name, const Relatio
     const char *format = settings_find(&consumer->settings, "kafka_format");
     const char *registry = settings_find(&consumer->settings, REGISTRY_SETTING);
     const char *proto = settings_find(&consumer->settings, PROTO_SETTING);
-    put_text(out, 0, "format", text_equal(format, message_format_names[FORMAT_JSON]) ? NULL : format);
+    put_text(out, 0, "format",
+             text_equal(format, message_format_names[FORMAT_JSON]) ? NULL : format);
     if (registry)
         put_registry(out, survey, name, registry);
     if (proto) {
@@ -186,14 +201,35 @@ static void put_format(Buf *out, Survey *survey, const char *name, const Relatio
 /* stb ends each group's name with the database. */
 static const char *group_without_database(const Survey *survey, const char *group)
 {
-    const char *end = text_format(survey->arena, "_%s", text_replace(survey->arena, survey->catalog->database, "-", "_"));
-    return group && text_ends_with(group, end) ? text_copy_bytes(survey->arena, group, strlen(group) - strlen(end)) : group;
+    const char *end = text_format(survey->arena, "_%s",
+                                  text_replace(survey->arena, survey->catalog->database, "-", "_"));
+    return group && text_ends_with(group, end)
+               ? text_copy_bytes(survey->arena, group, strlen(group) - strlen(end))
+               : group;
+}
+
+/* No table says which it was, but the models keep its columns. */
+static BoundaryMode mode_of_landing(const Relation *landing)
+{
+    static const Role roles[] = {[BOUNDARY_OFFSETS] = ROLE_OFFSET,
+                                 [BOUNDARY_TIMESTAMP] = ROLE_TIMESTAMP,
+                                 [BOUNDARY_LANDED_AT] = ROLE_LANDED_AT};
+    for (BoundaryMode mode = 0; mode < COUNT(roles); mode++) {
+        EACH(i, landing->readers) {
+            const Relation *table = landing->readers.items[i]->target;
+            if (table && !metadata_has_prefix(table->name) &&
+                relation_column(table, role_columns[roles[mode]]))
+                return mode;
+        }
+    }
+    return BOUNDARY_OFFSETS;
 }
 
 static void write_managed(Survey *survey, Holding *source)
 {
     const Relation *landing = source->relation;
-    const Relation *consumer = catalog_relation(survey->catalog, text_format(survey->arena, "kafka__%s", source->name));
+    const Relation *consumer =
+        catalog_relation(survey->catalog, text_format(survey->arena, "kafka__%s", source->name));
     const char *brokers = settings_find(&consumer->settings, "kafka_broker_list");
     Buf out = begin(survey, source->name, "kafka");
     put_text(&out, 0, "topic", settings_find(&consumer->settings, "kafka_topic_list"));
@@ -201,8 +237,11 @@ static void write_managed(Survey *survey, Holding *source)
         put(&out, 0, "broker_list", secret_token(survey, source->name, "brokers"));
     else
         put_text(&out, 0, "broker_list", brokers);
-    put_text(&out, 0, "consumer_group", group_without_database(survey, settings_find(&consumer->settings, "kafka_group_name")));
-    put(&out, 0, "replay_boundary", "{mode: offsets}");
+    put_text(
+        &out, 0, "consumer_group",
+        group_without_database(survey, settings_find(&consumer->settings, "kafka_group_name")));
+    put(&out, 0, "replay_boundary",
+        text_format(survey->arena, "{mode: %s}", boundary_mode_names[mode_of_landing(landing)]));
     const char *ttl = stamp_ttl(survey->arena, landing);
     put_text(&out, 0, "ttl", !ttl ? landing->ttl : *ttl ? ttl : NULL);
     if (landing->partition_by) {
@@ -230,7 +269,9 @@ void source_file_write_pull(Survey *survey, const Pull *pull)
     const SqlNode *argument = pull->call->first;
     const char *colon = strrchr(argument->text, ':');
     Buf out = begin(survey, pull->name, "postgres");
-    put_text(&out, 0, "host", colon ? text_copy_bytes(arena, argument->text, (size_t)(colon - argument->text)) : argument->text);
+    put_text(&out, 0, "host",
+             colon ? text_copy_bytes(arena, argument->text, (size_t)(colon - argument->text))
+                   : argument->text);
     if (colon)
         put(&out, 0, "port", colon + 1);
     for (size_t i = 0; i < COUNT(keys); i++) {

@@ -15,13 +15,12 @@ struct Holding {
     const char *reason;
     Strings notes;
     const char *name, *path;
-    Holding *whole; /* of a part: whose it is */
-    Drafts drafts;  /* of a model: its own, and then those that also fill its table */
-    Draft *draft;   /* of a materialized view that is a part */
-    const Model *model;   /* as the project has it already */
-    const Source *source; /* the same */
-    bool is_landing;      /* it is the landing table of a managed source */
-    bool is_read, is_driving;
+    Holding *whole;     /* of a part: whose it is */
+    Drafts drafts;      /* of a model: its own, and then those that also fill its table */
+    Draft *draft;       /* of a materialized view that is a part */
+    const Model *model; /* as the project has it already */
+    bool is_landing;    /* it is the landing table of a managed source */
+    bool is_driving;    /* it is the driving input of a draft */
     const char *roles[ROLE_COUNT]; /* of a source: the column that plays each, or NULL */
 };
 

@@ -6,13 +6,10 @@
 #include "import/codes.h"
 #include "import/meaning.h"
 #include "operation/import_facts.h"
+#include "operation/import_folder.h"
 #include "operation/workspace.h"
 #include "project/files.h"
 #include "resource/render.h"
-
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
 
 #define PROJECT_FILE "streambuild_project.toml"
 #define IGNORE_FILE ".gitignore"
@@ -22,63 +19,19 @@ typedef struct {
     Arena *arena;
     ImportFacts facts;
     Import import;
-    Strings made; /* the files and folders of this attempt, each after the folder that holds it */
     bool has_learnt;
 } Attempt;
 
-static void note_new_folders(Attempt *attempt, const char *folder)
-{
-    if (path_exists(folder))
-        return;
-    note_new_folders(attempt, path_parent(attempt->arena, folder));
-    PUSH(attempt->arena, attempt->made, folder);
-}
-
-static bool write_file(Attempt *attempt, const char *relative, const char *text)
-{
-    const char *path = path_join(attempt->arena, attempt->run->folder, relative);
-    if (path_exists(path)) {
-        diag_hint(diag_error(attempt->run->diags, CODE_IMPORT_FOLDER, NOWHERE,
-                             "%s already exists; nothing was written", path),
-                  "move it away, or name a new folder, as in 'stb import my_project'");
-        return false;
-    }
-    note_new_folders(attempt, path_parent(attempt->arena, path));
-    PUSH(attempt->arena, attempt->made, path);
-    if (file_write(path, text, strlen(text)))
-        return true;
-    diag_error(attempt->run->diags, CODE_IMPORT_FOLDER, NOWHERE, "could not write %s: %s", path,
-               strerror(errno));
-    return false;
-}
-
-static void take_back(Attempt *attempt)
-{
-    while (attempt->made.count > 0)
-        remove(attempt->made.items[--attempt->made.count]);
-}
-
-static bool write_frame(Attempt *attempt)
+/* The project file is last, so that a folder with one has all the others too. */
+static void add_frame(Attempt *attempt)
 {
     const ImportRun *run = attempt->run;
-    if (!write_file(
-            attempt, PROJECT_FILE,
-            import_project_file(attempt->arena, run->config, client_connection(run->client))))
-        return false;
-    const char *pipelines = path_join(attempt->arena, run->folder, "pipelines");
-    note_new_folders(attempt, pipelines);
-    folder_make(pipelines);
-    return path_exists(path_join(attempt->arena, run->folder, IGNORE_FILE)) ||
-           write_file(attempt, IGNORE_FILE, asset_text("examples/starter/" IGNORE_FILE));
-}
-
-static bool write_all(Attempt *attempt)
-{
-    bool is_written = attempt->run->existing || write_frame(attempt);
-    for (size_t i = 0; is_written && i < attempt->import.files.count; i++)
-        is_written = write_file(attempt, attempt->import.files.items[i].path,
-                                attempt->import.files.items[i].text);
-    return is_written;
+    if (!path_exists(path_join(attempt->arena, run->folder, IGNORE_FILE)))
+        PUSH(attempt->arena, attempt->import.files,
+             (ImportFile){IGNORE_FILE, .text = asset_text("examples/starter/" IGNORE_FILE)});
+    const char *text =
+        import_project_file(attempt->arena, run->config, client_connection(run->client));
+    PUSH(attempt->arena, attempt->import.files, (ImportFile){PROJECT_FILE, .text = text});
 }
 
 static void refuse(Attempt *attempt, const Relation *view, const char *problem)
@@ -166,13 +119,18 @@ static bool try_models(Attempt *attempt, const Manifest *manifest)
     return true;
 }
 
-/* `found` gets what compiling the project reports. */
+/* In a folder of its own, so that the user's never has a file that does not stay. `found` gets what
+ * compiling the project reports. */
 static bool try_files(Attempt *attempt, Diags *found)
 {
     const ImportRun *run = attempt->run;
     Overrides overrides = run->existing ? run->config->overrides : (Overrides){0};
-    overrides.project_dir = run->folder;
+    overrides.project_dir =
+        import_folder_stage(run->diags, run->existing ? run->config->root : NULL, &attempt->import);
+    if (!overrides.project_dir)
+        return false;
     const Manifest *manifest = workspace_compile(found, &overrides);
+    path_remove(overrides.project_dir);
     learn_from_errors(attempt, found);
     return !manifest || try_models(attempt, manifest);
 }
@@ -194,18 +152,20 @@ bool import_run(const ImportRun *run, ImportReport *report)
     Attempt attempt = {run, .arena = arena};
     if (!import_facts_read(&attempt.facts, run->client, run->diags, run->config, run->existing))
         return false;
-    attempt.facts.request.taken_paths = files_below(run->diags, run->folder, "sources");
+    if (run->existing)
+        attempt.facts.request.taken_paths = files_below(run->diags, run->config->root, "sources");
     Diags found;
     do {
-        take_back(&attempt);
         found = (Diags){.arena = arena};
         attempt.has_learnt = false;
         attempt.import = import_project(&attempt.facts.request);
-        if (!has_anything(&attempt) || !write_all(&attempt) || !try_files(&attempt, &found)) {
-            take_back(&attempt);
+        if (!run->existing)
+            add_frame(&attempt);
+        if (!has_anything(&attempt) || !try_files(&attempt, &found))
             return false;
-        }
     } while (attempt.has_learnt);
+    if (!import_folder_write(run->diags, run->folder, &attempt.import, !run->existing))
+        return false;
 
     const Diag *mistake = diags_first_error(&found);
     *report = (ImportReport){attempt.import,

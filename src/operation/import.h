@@ -13,6 +13,7 @@ typedef struct {
 } ImportRun;
 
 /* A model is kept only once it has compiled, the server has accepted its query, and it has been
- * shown to mean what the live view does. Reports and returns false, with no file left, if it fails.
+ * shown to mean what the live view does. Reports and returns false, with no file written, if it
+ * fails.
  */
 bool import_run(const ImportRun *run, ImportReport *report);

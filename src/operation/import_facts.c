@@ -12,6 +12,8 @@
 #include "sql/parser.h"
 #include "state/read_catalog.h"
 
+enum { LOGGED_DAYS = 7 };
+
 static const char *main_builder(const Catalog *catalog)
 {
     Map stamped = {.arena = catalog->arena};
@@ -174,6 +176,34 @@ static const char *inserted_table(Arena *arena, const char *query, const char *c
                                       : NULL;
 }
 
+/* What follows FROM to read the recent queries of one kind that have touched the database. */
+static Sql logged_queries(const Catalog *catalog, const char *kind)
+{
+    return SQL_FORMAT(
+        catalog->arena,
+        "? WHERE event_date >= today() - ? AND type = 'QueryFinish' AND query_kind = ? AND "
+        "has(databases, ?)",
+        topology_system_table(catalog->arena, catalog->topology.unlisted, LITERAL("query_log")),
+        NUMBER(LOGGED_DAYS), TEXT(kind), TEXT(catalog->database));
+}
+
+static Reply read_readers(ImportFacts *facts, Client *client)
+{
+    const Catalog *catalog = facts->request.catalog;
+    Sql sql = SQL_FORMAT(catalog->arena,
+                         "SELECT trim(BOTH '`' FROM splitByChar('.', arrayJoin(tables))[-1]) AS "
+                         "view_name, any(user) FROM ?"
+                         " AND position(query, view_name) AND view_name IN (SELECT name FROM "
+                         "system.tables WHERE database = ?"
+                         " AND engine = 'MaterializedView') GROUP BY view_name",
+                         logged_queries(catalog, "Select"), TEXT(catalog->database));
+    Reply reply;
+    Rows rows = client_read_rows(client, catalog->arena, sql, 2, &reply);
+    EACH(i, rows)
+        map_put(&facts->request.readers, rows.items[i].items[0], rows.items[i].items[1]);
+    return reply;
+}
+
 /* `tables` also lists those that an insert reached through views, so only its text tells. */
 static Reply read_inserts(ImportFacts *facts, Client *client)
 {
@@ -185,12 +215,8 @@ static Reply read_inserts(ImportFacts *facts, Client *client)
         "400)),"
         " current_database, argMax(user, event_time), uniqExact(event_date),"
         " max(NOT match(query, ?) OR match(query, ?))"
-        " FROM ? WHERE event_date >= today() - ? AND type = 'QueryFinish' AND query_kind = 'Insert'"
-        " AND has(databases, ?) "
-        " GROUP BY shape, current_database, tables ORDER BY max(event_time) LIMIT 100000",
-        TEXT("(?i)\\bSELECT\\b"), TEXT("(?i)\\binput\\s*\\("),
-        topology_system_table(arena, catalog->topology.unlisted, LITERAL("query_log")),
-        NUMBER(LOGGED_DAYS), TEXT(catalog->database));
+        " FROM ? GROUP BY shape, current_database, tables ORDER BY max(event_time) LIMIT 100000",
+        TEXT("(?i)\\bSELECT\\b"), TEXT("(?i)\\binput\\s*\\("), logged_queries(catalog, "Insert"));
     Reply reply;
     Rows rows = client_read_rows(client, arena, sql, 6, &reply);
     EACH(i, rows) {
@@ -216,6 +242,7 @@ static Reply read_habits(ImportFacts *facts, Client *client)
     for (size_t i = 0; i < client_node_count(client); i++) {
         Reply reply = read_inserts(facts, client_node(client, i));
         facts->sees_inserts &= !reply.failure;
+        reply = reply.failure ? reply : read_readers(facts, client_node(client, i));
         if (reply.failure && reply.failure != FAILURE_SERVER && reply.failure != FAILURE_TIMEOUT)
             return reply;
     }
@@ -264,6 +291,7 @@ bool import_facts_read(ImportFacts *facts, Client *client, Diags *diags, Config 
                                      config->name,
                                      existing,
                                      .inserts.arena = arena,
+                                     .readers.arena = arena,
                                      .wrapped.arena = arena,
                                      .refused.arena = arena};
     find_built_models(&facts->request);

@@ -9,8 +9,6 @@ typedef struct {
     bool sees_inserts; /* the query log could be read */
 } ImportFacts;
 
-enum { LOGGED_DAYS = 7 };
-
 /* Changes nothing. Without an `existing` project, `config` gets the name of the project that has
  * built most of the database, if any has. Reports and returns false if the database cannot be read.
  */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "operation/build_request.h"
 #include "operation/preview.h"
+#include "operation/renames.h"
 #include "report/impact.h"
 #include "report/plan_json.h"
 #include "server/api.h"
@@ -81,8 +82,16 @@ static json_t *replay_json(const Plan *plan, const PlanEntry *root)
 static json_t *protections_json(const Plan *plan)
 {
     json_t *protections = json_array();
-    EACH(i, plan->pipelines) {
-        const Pipeline *pipeline = plan->pipelines.items[i];
+    Map pipelines = {.arena = plan->arena};
+    EACH(i, plan->pipelines)
+        map_put(&pipelines, plan->pipelines.items[i]->name, plan->pipelines.items[i]);
+    EACH(i, plan->project->renames) {
+        const Pipeline *pipeline = plan->project->renames.items[i].pipeline;
+        if (pipeline)
+            map_put(&pipelines, pipeline->name, pipeline);
+    }
+    EACH(i, pipelines.entries) {
+        const Pipeline *pipeline = pipelines.entries.items[i].value;
         if (pipeline->protection_confirmation)
             json_array_append_new(
                 protections,
@@ -104,10 +113,11 @@ static json_t *phase_json(const Plan *plan)
     }
     EACH(i, plan->altered)
         json_array_append_new(models, entry_json(plan->arena, plan->altered.items[i]));
-    return JSON_OBJECT({"mode", json_text(pipeline_mode_names[plan->request.mode])},
-                       {"has_work", json_boolean(plan_has_work(plan))}, {"models", models},
-                       {"replays", replays}, {"protections", protections_json(plan)},
-                       {"plan", plan_json(plan)});
+    return JSON_OBJECT(
+        {"mode", json_text(pipeline_mode_names[plan->request.mode])},
+        {"has_work", json_boolean(plan_has_work(plan) || plan->project->renames.count > 0)},
+        {"models", models}, {"replays", replays}, {"protections", protections_json(plan)},
+        {"plan", plan_json(plan)});
 }
 
 json_t *api_plan(Call *call)
@@ -117,11 +127,13 @@ json_t *api_plan(Call *call)
         return NULL;
     Client *client = call->queries.client;
     const char *command = build_command_text(call->arena, &request);
-    const Plan *first = preview_plan(client, call->diags, call->manifest, &request, NULL);
+    const Manifest *manifest = renames_prepare(client, call->diags, call->manifest);
+    const Plan *first =
+        manifest ? preview_plan(client, call->diags, manifest, &request, NULL) : NULL;
     const Plan *second = NULL;
-    if (first && build_is_mixed(call->arena, call->manifest, &request)) {
+    if (first && build_is_mixed(call->arena, manifest, &request)) {
         request.mode = MODE_DIRECT;
-        second = preview_plan(client, call->diags, call->manifest, &request, NULL);
+        second = preview_plan(client, call->diags, manifest, &request, NULL);
     }
     if (!first || call->diags->errors)
         return NULL;

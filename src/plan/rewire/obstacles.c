@@ -118,23 +118,6 @@ bool rewire_check(const Parking *parking, const ViewChanges *changes, Diags *dia
     return diags->errors == errors;
 }
 
-/* Whether rows reach the view from a table that makes inserts of its own, without a query id. */
-static bool is_below_queue(Arena *arena, const Relation *view, const Strings *paused)
-{
-    static const char *const queues[] = {"Kafka",   "Buffer",     "RabbitMQ", "NATS",
-                                         "S3Queue", "AzureQueue", "FileLog"};
-    Relations above = relation_upstream(arena, view);
-    EACH(i, above) {
-        const Relation *table = above.items[i];
-        for (size_t j = 0; j < COUNT(queues); j++) {
-            if (relation_is(table, queues[j]) &&
-                !strings_contain(paused, text_format(arena, "%s.%s", table->database, table->name)))
-                return true;
-        }
-    }
-    return false;
-}
-
 /* A view with a definer runs in a context of its own, which shares no scalar with the others. Some
  * servers give one to every new view. */
 void add_rewire_assertion(const Parking *parking, const Strings *paused)
@@ -143,17 +126,18 @@ void add_rewire_assertion(const Parking *parking, const Strings *paused)
     Relations twinned = parking_views(parking);
     Strings names = {0};
     EACH(i, twinned) {
-        if (is_below_queue(plan->arena, twinned.items[i], paused))
-            PUSH(plan->arena, names, twinned.items[i]->name);
+        if (!is_fed_by_queue(plan->arena, twinned.items[i], paused))
+            continue;
+        PUSH(plan->arena, names, twinned.items[i]->name);
+        PUSH(plan->arena, names, parking_twin_name(parking, i));
     }
     if (names.count == 0)
         return;
     Sql sql = SQL_FORMAT(plan->arena,
                          "SELECT count() FROM system.tables\n"
-                         "WHERE database = ? AND (name IN (?) OR startsWith(name, ?))\n"
-                         "  AND match(create_table_query, ' SQL SECURITY (DEFINER|NONE) ')",
-                         TEXT(plan->catalog->database), sql_texts(plan->arena, &names),
-                         TEXT(WORK_PREFIX "journal_"));
+                         "WHERE database = ? AND name IN (?) AND match(create_table_query, ' SQL "
+                         "SECURITY (DEFINER|NONE) ')",
+                         TEXT(plan->catalog->database), sql_texts(plan->arena, &names));
     Statement test = plan_statement(plan, PHASE_PREFLIGHT, "check_definers", NULL, sql);
     test.step.doing = "replace the views";
     workflow_add_assertion(

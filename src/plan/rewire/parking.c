@@ -1,6 +1,7 @@
 #include "plan/rewire/parking.h"
 
 #include "base/text.h"
+#include "import/live_view.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
 #include "sql/parser.h"
@@ -45,6 +46,38 @@ static bool is_among(const Relations *relations, const Relation *relation)
     EACH(i, *relations) {
         if (relations->items[i] == relation)
             return true;
+    }
+    return false;
+}
+
+static bool is_queue(const Relation *table)
+{
+    static const char *const engines[] = {"Kafka",   "Buffer",     "RabbitMQ", "NATS",
+                                          "S3Queue", "AzureQueue", "FileLog"};
+    for (size_t i = 0; i < COUNT(engines); i++) {
+        if (relation_is(table, engines[i]))
+            return true;
+    }
+    return false;
+}
+
+bool is_fed_by_queue(Arena *arena, const Relation *relation, const Strings *paused)
+{
+    Relations way = {0};
+    PUSH(arena, way, (Relation *)relation);
+    EACH(i, way) {
+        const Relation *next = way.items[i], *driver = relation_is(next, "MaterializedView")
+                                                           ? view_driver(arena, next)
+                                                           : NULL;
+        if (is_queue(next) &&
+            !strings_contain(paused, text_format(arena, "%s.%s", next->database, next->name)))
+            return true;
+        if (driver && !is_among(&way, driver))
+            PUSH(arena, way, (Relation *)driver);
+        EACH(j, next->writers) {
+            if (!is_among(&way, next->writers.items[j]))
+                PUSH(arena, way, next->writers.items[j]);
+        }
     }
     return false;
 }
@@ -206,9 +239,17 @@ static Columns parked_columns(Arena *arena, const Relation *table)
     return columns;
 }
 
-static const char *twin_view_name(Arena *arena, const Twin *twin)
+const char *parking_twin_name(const Parking *parking, size_t position)
 {
-    return text_format(arena, "%s_twin", twin->table);
+    return text_format(parking->plan->arena, "%s_twin", parking->twins.items[position]->table);
+}
+
+/* A view without a definer runs with the grants of whoever inserts, and those may not cover what a
+ * work view reads. But one with a definer shares no scalar with the others. */
+static Sql security_below(Arena *arena, const Relation *table)
+{
+    return LITERAL_IF(!is_fed_by_queue(arena, table, &(Strings){0}),
+                      " DEFINER = CURRENT_USER SQL SECURITY DEFINER");
 }
 
 static const char *receipt_name(Arena *arena, size_t table, bool is_after_move)
@@ -223,11 +264,12 @@ static void add_receipt(const Parking *parking, size_t table, bool is_after_move
     const Relation *relation = parking->tables.items[table];
     const char *name = receipt_name(plan->arena, table, is_after_move);
     Sql sql = SQL_FORMAT(plan->arena,
-                         "CREATE MATERIALIZED VIEW IF NOT EXISTS ? TO ? AS\n"
+                         "CREATE MATERIALIZED VIEW IF NOT EXISTS ? TO ?? AS\n"
                          "SELECT toUInt32(?) AS _stb_table, " INSERT_ID " AS _stb_insert,\n"
                          "  toString(getSetting('log_comment')) AS _stb_signature, "
                          "toInt64(count()) AS _stb_rows\nFROM ?",
-                         plan_table(plan, name), plan_table(plan, RECEIPTS), NUMBER((int64_t)table),
+                         plan_table(plan, name), plan_table(plan, RECEIPTS),
+                         security_below(plan->arena, relation), NUMBER((int64_t)table),
                          plan_table(plan, is_after_move ? table_name_after(parking->moves, relation)
                                                         : relation->name));
     add_work_creation(plan, name, sql);
@@ -246,14 +288,17 @@ void add_parking_start(const Parking *parking)
         add_receipt(parking, i, false);
     EACH(i, parking->twins) {
         const Twin *twin = parking->twins.items[i];
-        const char *name = twin_view_name(plan->arena, twin);
+        const char *name = parking_twin_name(parking, i);
+        Sql security = live_security(plan->arena, twin->view)
+                           ? security_below(plan->arena, twin->view->target)
+                           : LITERAL("");
         add_work_table(plan, twin->table, parked_columns(plan->arena, twin->view->target));
         add_work_creation(plan, name,
                           SQL_FORMAT(plan->arena,
-                                     "CREATE MATERIALIZED VIEW ? TO ? AS\n"
+                                     "CREATE MATERIALIZED VIEW ? TO ?? AS\n"
                                      "SELECT *, " INSERT_ID " AS _stb_insert FROM (\n?\n)",
                                      plan_table(plan, name), plan_table(plan, twin->table),
-                                     sql_parsed(twin->view->query)));
+                                     security, sql_parsed(twin->view->query)));
     }
 }
 
@@ -343,7 +388,7 @@ void add_parking_delivery(const Parking *parking)
         return;
     add_drain(&plan->workflow, plan->catalog, parking->consumers);
     EACH(i, parking->twins)
-        add_work_drop(plan, twin_view_name(plan->arena, parking->twins.items[i]), true);
+        add_work_drop(plan, parking_twin_name(parking, i), true);
     add_drain(&plan->workflow, plan->catalog, parking->consumers);
     EACH(i, parking->twins) {
         if (parking->twins.items[i]->change)

@@ -37,8 +37,13 @@ Parking parking_plan(Plan *plan, ViewChanges *changes, const TableMoves *moves);
 /* The leftmost table of its query, whose inserts run it; NULL for a refreshable view. */
 const Relation *view_driver(Arena *arena, const Relation *view);
 
-/* The live views that have a twin. */
+/* Whether rows reach it from a table that makes inserts of its own, without a query id. `paused`
+ * has those that do not count, as 'database.table'. */
+bool is_fed_by_queue(Arena *arena, const Relation *relation, const Strings *paused);
+
+/* The live views that have a twin, and the twin of the one at that position. */
 Relations parking_views(const Parking *parking);
+const char *parking_twin_name(const Parking *parking, size_t position);
 
 /* Creates the work tables, the receipts and then the twins. */
 void add_parking_start(const Parking *parking);

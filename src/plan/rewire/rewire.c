@@ -243,10 +243,10 @@ bool rewiring_add(Rewiring *rewiring, Diags *diags)
 
     add_table_move_trials(plan, &rewiring->moves);
     add_inner_view_preparations(rewiring);
-    add_parking_start(&parking);
-    add_rewire_assertion(&parking, &paused);
     EACH(i, pauses)
         pauses.items[i].is_stopped = add_pause(plan, &pauses.items[i].source_plan, 0);
+    add_parking_start(&parking);
+    add_rewire_assertion(&parking, &paused);
     add_block(plan, &rewiring->last_preparations);
 
     SwapStep *swap = workflow_add_swap(&plan->workflow, rewiring->models, NULL);

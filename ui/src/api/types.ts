@@ -353,6 +353,7 @@ export interface Phase {
     creation?: { relation_name: string }[];
     prepared_shadow_objects?: { logical_key: { name: string } }[];
     leftover_relation_names?: string[];
+    renames: { from: string; to: string; from_relation: string; to_relation: string }[];
     source_recreations: { message: string }[];
     managed_sources: {
       source_name: string;

@@ -177,6 +177,13 @@ function Effects({ of }: { of: Phase }) {
           "Also delayed": list(delayed),
           Recreated: of.plan.source_recreations.map((source) => source.message).join("; ") || null,
           "New consumer": list(upgraded.map((source) => source.source_name)),
+          "Renamed at the end": list(
+            of.plan.renames.map((it) =>
+              it.from === it.to
+                ? `${it.from_relation} to ${it.to_relation}`
+                : `${it.from} to ${it.to}`,
+            ),
+          ),
           "Left over": list(of.plan.leftover_relation_names),
         }}
       />

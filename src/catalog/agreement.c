@@ -30,6 +30,11 @@ static void adopt_missing(Catalog *whole, const Map *own, const Map *others, boo
         copy->create_sql = other->create_sql;
         copy->is_detached = other->is_detached;
     }
+    EACH(i, others->entries) {
+        const Relation *table = others->entries.items[i].value;
+        if (table->holder)
+            catalog_tie_inner_table(whole, table->holder->name, table->name);
+    }
 }
 
 static bool have_same_columns(const Relation *a, const Relation *b)

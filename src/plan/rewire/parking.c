@@ -1,6 +1,7 @@
 #include "plan/rewire/parking.h"
 
 #include "base/text.h"
+#include "catalog/definition.h"
 #include "import/live_view.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
@@ -50,17 +51,6 @@ static bool is_among(const Relations *relations, const Relation *relation)
     return false;
 }
 
-static bool is_queue(const Relation *table)
-{
-    static const char *const engines[] = {"Kafka",   "Buffer",     "RabbitMQ", "NATS",
-                                          "S3Queue", "AzureQueue", "FileLog"};
-    for (size_t i = 0; i < COUNT(engines); i++) {
-        if (relation_is(table, engines[i]))
-            return true;
-    }
-    return false;
-}
-
 bool is_fed_by_queue(Arena *arena, const Relation *relation, const Strings *paused)
 {
     Relations way = {0};
@@ -69,7 +59,7 @@ bool is_fed_by_queue(Arena *arena, const Relation *relation, const Strings *paus
         const Relation *next = way.items[i], *driver = relation_is(next, "MaterializedView")
                                                            ? view_driver(arena, next)
                                                            : NULL;
-        if (is_queue(next) &&
+        if ((relation_is_queue(next) || relation_is(next, "Buffer")) &&
             !strings_contain(paused, text_format(arena, "%s.%s", next->database, next->name)))
             return true;
         if (driver && !is_among(&way, driver))
@@ -219,9 +209,13 @@ static Statement *add_work_creation(Plan *plan, const char *name, Sql sql)
 
 static void add_work_table(Plan *plan, const char *name, Columns columns)
 {
-    static Setting keeps_equal_blocks = {"non_replicated_deduplication_window", "0"};
+    /* Each insert leaves a part, and none may be dropped as a repeat or held up by these tables. */
+    static Setting settings[] = {{"non_replicated_deduplication_window", "0"},
+                                 {"parts_to_delay_insert", "1000000"},
+                                 {"parts_to_throw_insert", "1000000"},
+                                 {"max_parts_in_total", "1000000"}};
     TableSpec spec = {columns, "MergeTree", .order_by = "tuple()",
-                      .settings = {&keeps_equal_blocks, 1, 1}};
+                      .settings = {settings, COUNT(settings), COUNT(settings)}};
     add_work_creation(plan, name,
                       table_create_sql(plan->arena, plan_table(plan, name), &spec, NULL));
 }

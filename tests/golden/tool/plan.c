@@ -8,6 +8,7 @@
 #include "cli/building.h"
 #include "cli/commands.h"
 #include "cli/load.h"
+#include "compile/renames.h"
 #include "operation/build_request.h"
 #include "plan/changes/drift.h"
 #include "plan/deployments/janitor.h"
@@ -16,6 +17,8 @@
 #include "plan/deployments/rollback.h"
 #include "plan/planner.h"
 #include "plan/preconditions/user_settings.h"
+#include "plan/rename/pending.h"
+#include "plan/rename/rename.h"
 #include "report/deployment_json.h"
 #include "report/deployment_text.h"
 #include "report/plan_json.h"
@@ -116,9 +119,27 @@ static bool plan_one_mode(Case *test, PlanRequest request)
     return true;
 }
 
+/* With the steps that follow the build. */
+static bool take_renames(Case *test)
+{
+    Diags *diags = test->call.diags;
+    Renames renames = renames_pending(test->manifest, test->catalog, false);
+    if (renames.count == 0)
+        return true;
+    const Manifest *before = manifest_before_renames(diags, test->manifest, renames);
+    const Plan *plan = before ? plan_renames(diags, before, test->catalog, false) : NULL;
+    if (!plan)
+        return false;
+    print_workflow(&plan->workflow);
+    test->manifest = before;
+    return true;
+}
+
 static void plan_models(Case *test, bool is_build)
 {
     PlanRequest request;
+    if (!take_renames(test))
+        return;
     if (!building_request(&test->call, test->manifest, &request))
         return;
     request.is_build = is_build;

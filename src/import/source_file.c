@@ -177,6 +177,50 @@ static void put_fields(Buf *out, const Relation *consumer)
     }
 }
 
+static const char *proto_on_lines(Arena *arena, const char *text)
+{
+    Buf out = {.arena = arena};
+    Strings words = text_split(arena, text, " ");
+    size_t depth = 0;
+    EACH(i, words) {
+        const char *word = words.items[i];
+        depth -= depth > 0 && text_equal(word, "}");
+        if (out.length == 0 || out.data[out.length - 1] == '\n')
+            buf_repeat(&out, "  ", depth);
+        depth += text_equal(word, "{");
+        buf_printf(&out, "%s%c", word, strchr(";{}", word[strlen(word) - 1]) ? '\n' : ' ');
+    }
+    return buf_text(&out);
+}
+
+/* The server has the types first, and the message last. The size of Confluent's prefix follows from
+ * the message's place: one byte says that it is the first, and else one more for each level. */
+static void put_proto(Buf *out, Survey *survey, const char *name, const Settings *settings)
+{
+    enum { OF_FIRST = 6, OF_TOP_LEVEL = 7 };
+    Arena *arena = survey->arena;
+    const char *text = settings_find(settings, PROTO_SETTING), *called = PROTO_MESSAGE_NAME;
+    const char *types = strstr(text, "message "),
+               *message = strstr(text, "message " PROTO_MESSAGE_NAME " {");
+    int64_t prefix = text_integer(settings_find(settings, PREFIX_SETTING));
+    if (message) {
+        const char *head = text_copy_bytes(arena, text, (size_t)(types - text));
+        types = text_copy_bytes(arena, types, (size_t)(message - types));
+        for (int64_t size = OF_TOP_LEVEL; size < prefix; size++) {
+            message = text_format(arena, "message Outer { %s }", message);
+            called = text_format(arena, "Outer.%s", called);
+        }
+        text = text_format(arena, "%s %s %s %s", head, prefix > OF_FIRST ? "message First { }" : "",
+                           message, types);
+    }
+    const char *path = text_format(arena, "protos/%s.proto", name);
+    survey_add_file(survey, (ImportFile){path, .text = proto_on_lines(arena, text)});
+    put_text(out, 0, "schema_file", path);
+    put_text(out, 0, "message", called);
+    if (prefix > 0)
+        put(out, 0, "confluent_framing", "true");
+}
+
 static void put_format(Buf *out, Survey *survey, const char *name, const Relation *consumer)
 {
     const char *format = settings_find(&consumer->settings, "kafka_format");
@@ -186,14 +230,8 @@ static void put_format(Buf *out, Survey *survey, const char *name, const Relatio
              text_equal(format, message_format_names[FORMAT_JSON]) ? NULL : format);
     if (registry)
         put_registry(out, survey, name, registry);
-    if (proto) {
-        const char *path = text_format(survey->arena, "protos/%s.proto", name);
-        survey_add_file(survey, (ImportFile){path, .text = proto});
-        put_text(out, 0, "schema_file", path);
-        put_text(out, 0, "message", PROTO_MESSAGE_NAME);
-    }
-    if (settings_find(&consumer->settings, PREFIX_SETTING))
-        put(out, 0, "confluent_framing", "true");
+    if (proto)
+        put_proto(out, survey, name, &consumer->settings);
     if (registry || proto)
         put_fields(out, consumer);
 }
@@ -283,5 +321,9 @@ void source_file_write_pull(Survey *survey, const Pull *pull)
     const char *refresh = pull->refresh ? pull->refresh + strlen("EVERY ") : "1 HOUR";
     put(&out, 0, "refresh", text_replace(arena, refresh, " APPEND", ""));
     put(&out, 0, "append", text_ends_with(refresh, " APPEND") ? "true" : "false");
-    finish(survey, pull->name, &out);
+    const char *table = text_format(arena, "%s.%s", pull->call->first->next->text,
+                                    pull->call->first->next->next->text);
+    ImportLine line = {table, "PostgreSQL", FATE_SOURCE, pull->name,
+                       .path = finish(survey, pull->name, &out)};
+    PUSH(arena, survey->result.lines, line);
 }

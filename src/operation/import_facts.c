@@ -8,6 +8,7 @@
 #include "clickhouse/read_views.h"
 #include "import/built.h"
 #include "import/codes.h"
+#include "import/live_view.h"
 #include "plan/changes/fingerprint.h"
 #include "sql/parser.h"
 #include "state/read_catalog.h"
@@ -112,9 +113,10 @@ static void add_stream(ImportRequest *request, BuiltModel model, const Relation 
     model.sql = record->query;
     model.view = view;
     model.is_pulled = view->is_refreshable && driver && built_is_pull(driver->first);
-    if (model.is_pulled)
+    const char *period = model.is_pulled ? schedule_as_period(arena, view->schedule) : NULL;
+    if (period)
         model.refresh =
-            text_format(arena, "%s%s", view->schedule, view->replaces_target ? "" : " APPEND");
+            text_format(arena, "EVERY %s%s", period, view->replaces_target ? "" : " APPEND");
     const char *twin = text_format(arena, "%s" DEAD_LETTERS_SUFFIX, record->name);
     model.quarantines =
         catalog_relation(catalog, physical_name(arena, twin, deployment_of(view->name))) != NULL;

@@ -4,20 +4,22 @@ test_meaning.py which models pass for a live view."""
 import json
 import signal
 
-
 import pytest
 from rig.importing import Imported, lines_of
 from rig.project import Project
 from rig.proxy import Proxy
-from rig.site import QUICK, RIDES_TABLE
+from rig.registry import PASSWORD as REGISTRY_PASSWORD
+from rig.site import PARSED, QUICK, RIDES_TABLE
 from rig.waiting import wait_until
 from rig.warehouse import Database, Server
 from test_grants import admit, as_user, users
+from test_postgres import SIGNED_IN, postgres, pull_drivers  # noqa: F401
 
 SHOP = """
 CREATE TABLE orders (id UInt64, country String, cents UInt32, status String, placed_at DateTime,
   part UInt64, off UInt64) ENGINE = MergeTree ORDER BY id;
-CREATE TABLE orders_queue (id UInt64, k UInt8) ENGINE = Kafka SETTINGS kafka_broker_list = '{broker}',
+CREATE TABLE orders_queue (id UInt64, k UInt8) ENGINE = Kafka
+  SETTINGS kafka_broker_list = '{broker}',
   kafka_topic_list = '{topic}', kafka_group_name = '{db}', kafka_format = 'JSONEachRow',
   kafka_poll_timeout_ms = 50, kafka_flush_interval_ms = 100;
 CREATE MATERIALIZED VIEW orders_consumer TO orders
@@ -302,6 +304,48 @@ def test_what_stb_has_built_comes_back_with_nothing_to_build(request, mode, impo
     else:
         imported.expect_nothing_to_build(env=secret)
         assert imported.json("plan", "--changed", env=secret)["warnings"] == []
+
+
+PROTO = """syntax = "proto3";
+enum Kind {{ A = 0; B = 1; }}
+{before} message Reading {{ optional uint32 battery = 2; Kind kind = 4; bytes blob = 7; }}
+{after}"""
+PLACES = {
+    "Reading": ("", ""),
+    "Box.Reading": ("message Early {} message Box {", "}"),
+}
+
+
+@pytest.mark.slow
+def test_sources_of_other_formats_come_back_too(site, imported, topic, registry):
+    schema = {"raw": "BLOB", "rider.id": "Nullable(Int64)"}
+    avro = {"format": "AvroConfluent", "schema_registry": registry.access, "schema": schema}
+    sources = {"avro": avro}
+    for n, (message, (before, after)) in enumerate(PLACES.items()):
+        site.write(f"protos/{n}.proto", PROTO.format(before=before, after=after))
+        sources[f"proto{n}"] = {
+            "format": "ProtobufSingle",
+            "schema_file": f"protos/{n}.proto",
+            "message": message,
+            "confluent_framing": True,
+            "schema": {"battery": "Nullable(UInt32)", "kind": "String", "blob": "BLOB"},
+        }
+    for name, keys in sources.items():
+        site.kafka_source(name, topic, **keys)
+        site.model(f"{name}_rows", f'SELECT {PARSED} FROM __source("{name}")', pipeline=name)
+    site.build()
+    imported.take()
+    assert REGISTRY_PASSWORD not in json.dumps(files_of(imported), ensure_ascii=False)
+    imported.expect_nothing_to_build(env={"AVRO_REGISTRY_PASSWORD": REGISTRY_PASSWORD})
+
+
+@pytest.mark.slow
+def test_a_pull_from_postgres_comes_back_without_its_password(site, imported, postgres):  # noqa: F811
+    pull_drivers(site, postgres, "90 MINUTE", append=False)
+    site.build(**SIGNED_IN)
+    assert imported.take()[f"postgres.{site.db.name}"]["outcome"] == "source"
+    secret = dict.fromkeys(imported.report["variables"][:1], SIGNED_IN["env"]["PG_PASSWORD"])
+    imported.expect_nothing_to_build(env=secret)
 
 
 SHARDED = """

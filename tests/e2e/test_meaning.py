@@ -15,7 +15,7 @@ CASES = [
     (
         AB,
         "SELECT v AS b, id AS a FROM rides WHERE v BETWEEN 5 AND 90",
-        "select cast(id as UInt64) a, CAST(r.v, 'BIGINT') b from rides r where (v between 5 and 90)",
+        "select cast(id as UInt64) a, CAST(r.v, 'BIGINT') b from rides r where v between 5 and 90",
         "WITH 5 AS low SELECT id::UInt64 AS a, v::Int64 AS b FROM rides WHERE b >= low AND b <= 90",
         "WITH old AS (SELECT v AS b, id AS a FROM rides WHERE v BETWEEN 5 AND 90)"
         " SELECT a::UInt64 AS a, old.b::Int64 AS b FROM old",
@@ -84,7 +84,8 @@ CASES = [
     (
         AB,
         "WITH 2 AS n SELECT id AS a, (SELECT count() * n FROM zones) AS b FROM rides",
-        "!WITH 3 AS n SELECT id::UInt64 AS a, (SELECT count() * n FROM zones)::Int64 AS b FROM rides",
+        "!WITH 3 AS n SELECT id::UInt64 AS a, (SELECT count() * n FROM zones)::Int64 AS b"
+        " FROM rides",
     ),
     (
         AB,

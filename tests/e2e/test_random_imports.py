@@ -49,7 +49,7 @@ ROWS = [
     "SELECT id, {K} AS {k}, dictGet('weights', 'weight', toUInt64({K})) AS {v} FROM {T}",
     "SELECT id, {K} AS {k}, step AS {v} FROM {T} ARRAY JOIN [100, 200] AS step",
     "SELECT id, {K} AS {k}, {v} FROM {T} ARRAY JOIN [{K}, 300] AS {v}",
-    "SELECT id, {K} AS {k}, {V} AS {v} FROM {T} UNION ALL SELECT id, 9, -{V} FROM {T} WHERE {K} = 1",
+    "SELECT id, {K} AS {k}, {V} AS {v} FROM {T} UNION ALL SELECT id, 9, -{V} FROM {T}",
     "SELECT * FROM (SELECT id, {K} AS {k}, {V} AS {v} FROM {T} UNION ALL SELECT id, 9, 1 FROM {T})",
     "WITH 3 AS least_key, low AS (SELECT * FROM {T} WHERE {K} <= least_key)"
     " SELECT id, {K} AS {k}, CASE WHEN {V} BETWEEN 10 AND 50 THEN 1 ELSE 2 END AS {v} FROM low",

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/agreement.h"
+#include "catalog/deployment_names.h"
 #include "catalog/markers.h"
 #include "catalog/removed_versions.h"
 #include "clickhouse/inspect.h"
@@ -81,6 +82,14 @@ static Reply read_manifests(Client *client, Catalog *catalog, const Config *conf
     return unless_refused(reply);
 }
 
+/* Another model of the same deployment may have been renamed to that name since. */
+static bool is_taken_over(const Catalog *catalog, const char *physical, int64_t removed_at)
+{
+    const char *id = deployment_of(physical);
+    const DeploymentRecord *record = id ? map_get(&catalog->ledger->deployments, id) : NULL;
+    return catalog_relation(catalog, physical) && record && record->built_at <= removed_at;
+}
+
 static Reply read_deployments(Client *client, Catalog *catalog)
 {
     Arena *arena = catalog->arena;
@@ -96,6 +105,7 @@ static Reply read_deployments(Client *client, Catalog *catalog)
     EACH(i, rows) {
         int64_t *time = NEW(arena, int64_t);
         *time = text_integer(rows.items[i].items[1]);
+        if (!is_taken_over(catalog, rows.items[i].items[0], *time))
         map_put(&removed_at, rows.items[i].items[0], time);
     }
     if (rows.count > 0)

@@ -12,8 +12,9 @@ from rig.terminal import Attended, Terminal
 from rig.waiting import wait_until
 from rig.warehouse import Database
 from rig.writers import Writers, busy, slow
+from test_adopt_command import make_by_hand, write_models
 from test_kinds import COLUMNS
-from test_prune import every_kind, expect_models_to_match_rides, remove, remove_pipeline
+from test_prune import every_kind, expect_models_to_match_rides, pruned, remove, remove_pipeline
 from test_shards_upkeep import rides_project
 
 RESET = ("reset-target", "--target", "dev")
@@ -246,3 +247,16 @@ def test_ctrl_c_stops_between_two_drops_and_says_what_remains(site, proxy):
     proxy.rule = rule
     assert "still there: 'tbl__sibling'" in run.finish(code=130).text
     assert site.scope("--changed") == {"sibling": "changed"}
+
+
+def test_tables_that_were_adopted_or_converted_go_like_any_others(site):
+    make_by_hand(site.db)
+    write_models(site)
+    site.run("adopt", "--auto-approve")
+    remove(site, "totals")
+    assert set(pruned(site.build("--prune"))) == {"totals", "mv__totals"}
+    site.write("pipelines/pl__main/pipeline.toml", 'mode = "virtual"\n')
+    site.run("convert", "--auto-approve")
+    attend(site, *selecting("main"))
+    assert set(site.db.user_tables()) == {"rides"}
+    assert site.json("deployment", "list")["deployments"] == []

@@ -5,10 +5,11 @@ import json
 import signal
 
 import pytest
-from rig.disturb import disturb_each_step, some_steps
+from rig.disturb import disturb_step, some_steps
 from rig.locks import take_lock_from_afar
 from rig.proxy import Step
 from rig.terminal import Attended, Terminal
+from rig.turns import in_turn
 from rig.waiting import wait_until
 from rig.warehouse import Database
 from rig.writers import Writers, busy, slow
@@ -17,6 +18,7 @@ from test_kinds import COLUMNS
 from test_prune import every_kind, expect_models_to_match_rides, pruned, remove, remove_pipeline
 from test_shards_upkeep import rides_project
 
+MOST_STEPS = 23  # of the reset that is killed
 RESET = ("reset-target", "--target", "dev")
 
 
@@ -46,6 +48,8 @@ def add_to_project_file(site, text):
     site.write("streambuild_project.toml", site.read("streambuild_project.toml") + text)
 
 
+@pytest.mark.slow
+@in_turn(5)
 def test_nothing_goes_without_a_person_a_fresh_plan_and_exact_answers(site, proxy):
     site.adopted_project()
     site.build()
@@ -106,7 +110,9 @@ def test_pipelines_go_under_writers_with_what_depends_on_them_and_can_be_built_a
         writers.wait_for_inserts()
     assert run.challenges == ["pl__below", "pl__lowest", "pl__other"]
     assert before - set(site.db.user_tables()) == {
-        f"{kind}__{model}" for kind in ["tbl", "mv"] for model in ["sibling", "below", "lowest", "old"]
+        f"{kind}__{model}"
+        for kind in ["tbl", "mv"]
+        for model in ["sibling", "below", "lowest", "old"]
     }
     expect_models_to_match_rides(site.db)
     (approval,) = events(site.db, "destruction_approved")
@@ -124,6 +130,7 @@ def test_pipelines_go_under_writers_with_what_depends_on_them_and_can_be_built_a
     assert set(site.db.user_tables()) == {"rides"}
 
 
+@in_turn(6)
 def test_the_targets_limit_replaces_the_servers_and_a_failure_says_what_remains(site, proxy):
     site.adopted_project()
     site.build()
@@ -158,6 +165,8 @@ def test_a_build_after_a_reset_refills_from_the_oldest_message(site, topic):
     assert site.db.count("raw__feed") == topic.sent
 
 
+@pytest.mark.slow
+@in_turn(0)
 def test_a_source_outlives_a_destruction_and_its_names_outlive_a_reset(site, topic):
     site.kafka_project(topic)
     topic.start()
@@ -178,6 +187,8 @@ def test_a_source_outlives_a_destruction_and_its_names_outlive_a_reset(site, top
     assert "Nothing to drop" in attend(site, *RESET).text
 
 
+@pytest.mark.slow
+@in_turn(7)
 def test_the_rest_of_a_deployment_stays_whole_and_a_reset_leaves_none(virtual):
     virtual.adopted_project()
     first = virtual.release("--deployment-id", "20310101T000000Z_a")
@@ -208,6 +219,8 @@ def test_the_rest_of_a_deployment_stays_whole_and_a_reset_leaves_none(virtual):
     assert virtual.states() == {first: "active"}
 
 
+@pytest.mark.slow
+@in_turn(8)
 def test_a_reset_reaches_every_shard(sharded_virtual):
     rides_project(sharded_virtual)
     sharded_virtual.release()
@@ -222,18 +235,18 @@ def test_a_reset_that_is_killed_at_any_step_completes_on_a_rerun(virtual, proxy,
     virtual.write("pipelines/pl__other/pipeline.toml", 'mode = "direct"\n')
     topic.send(10)
 
-    def build():
+    for victim in some_steps():
         virtual.promote(virtual.build()["virtual"]["deployment_id"])
-        return RESET
-
-    def check():
-        attend(virtual, *RESET)
+        was_killed = disturb_step(Attended(virtual), proxy, "killed", RESET, victim)
+        if was_killed:
+            attend(virtual, *RESET)
         assert (virtual.db.user_tables(), virtual.states()) == ({}, {})
+        assert victim < MOST_STEPS or not was_killed
+        if not was_killed or victim + some_steps().step > MOST_STEPS:
+            break
 
-    disturb_each_step(Attended(virtual), proxy, "killed", build, check, victims=some_steps(2))
-    check()
 
-
+@in_turn(2)
 def test_ctrl_c_stops_between_two_drops_and_says_what_remains(site, proxy):
     site.adopted_project()
     site.build()
@@ -249,6 +262,8 @@ def test_ctrl_c_stops_between_two_drops_and_says_what_remains(site, proxy):
     assert site.scope("--changed") == {"sibling": "changed"}
 
 
+@pytest.mark.slow
+@in_turn(6)
 def test_tables_that_were_adopted_or_converted_go_like_any_others(site):
     make_by_hand(site.db)
     write_models(site)

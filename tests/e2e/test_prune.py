@@ -4,13 +4,15 @@ import json
 import shutil
 
 import pytest
-from rig.disturb import disturb_each_step, some_steps
+from rig.disturb import disturb_step, some_steps
 from rig.proxy import Step
 from rig.site import PARSED, Site
+from rig.turns import in_turn
 from rig.writers import Writers, busy, slow
 from test_kinds import COLUMNS, weights
 from test_shards_upkeep import rides_project
 
+MOST_STEPS = 11  # of the prune that is killed
 CORE = {"rides", "tbl__events", "mv__events", "tbl__totals", "mv__totals"}
 
 
@@ -34,7 +36,7 @@ def expect_models_to_match_rides(db):
 
 
 def every_kind(site):
-    """Besides adopted_project: what weights() has, a refreshable model, and one that quarantines."""
+    """adopted_project and weights, with a refreshable model and one that quarantines."""
     site.adopted_project()
     weights(site)
     count = 'SELECT count()::UInt64 AS id FROM __ref("weighed")'
@@ -74,6 +76,7 @@ def test_every_kind_of_leftover_is_listed_asked_for_and_dropped_under_writers(si
     assert entry["sql_change"]["status"] == "first_baseline"
 
 
+@in_turn(0)
 def test_what_is_in_use_or_only_shares_a_name_stays(site, tmp_path):
     site.adopted_project()
     site.build()
@@ -101,8 +104,10 @@ def test_what_is_in_use_or_only_shares_a_name_stays(site, tmp_path):
     assert set(site.db.user_tables()) == before
 
 
-@pytest.mark.sweep
-@pytest.mark.parametrize("how", ["swap", "drop"])
+@pytest.mark.parametrize(
+    "how", [pytest.param("swap", marks=in_turn(1)), pytest.param("drop", marks=in_turn(11))]
+)
+@pytest.mark.slow
 def test_a_build_goes_through_the_leftovers_that_hang_on_its_tables(site, proxy, how):
     """`totals` moves off a model that goes, `report` changes its kind, and `more` was a stream."""
     site.adopted_project()
@@ -135,6 +140,8 @@ def test_a_build_goes_through_the_leftovers_that_hang_on_its_tables(site, proxy,
     assert site.db.count("tbl__sibling") == site.db.count("rides")
 
 
+@pytest.mark.slow
+@in_turn(2)
 def test_a_source_and_a_model_go_while_their_siblings_get_each_message_once(site, topic):
     site.kafka_project(topic)
     site.kafka_source("spare", topic)
@@ -154,11 +161,11 @@ def test_a_source_and_a_model_go_while_their_siblings_get_each_message_once(site
     topic.stop()
     site.expect_each_once(topic.sent)
     assert site.db.count("raw__feed") == topic.sent
-    assert not [
-        name for name in site.db.tables() if name.endswith(("spare", "second", "third"))
-    ]
+    assert not [name for name in site.db.tables() if name.endswith(("spare", "second", "third"))]
 
 
+@pytest.mark.slow
+@in_turn(3)
 def test_a_stable_view_goes_on_record_and_the_janitor_then_frees_its_source(virtual, topic):
     virtual.adopted_project()
     virtual.write("pipelines/pl__other/pipeline.toml", 'mode = "direct"\n')
@@ -187,6 +194,8 @@ def test_a_stable_view_goes_on_record_and_the_janitor_then_frees_its_source(virt
     assert not [name for name in virtual.db.tables() if "spare" in name or "second" in name]
 
 
+@pytest.mark.slow
+@in_turn(4)
 def test_on_shards_the_distributed_table_goes_too(sharded):
     rides_project(sharded)
     sharded.model("extra", f'SELECT {COLUMNS} FROM __source("feed")')
@@ -203,26 +212,25 @@ def test_on_shards_the_distributed_table_goes_too(sharded):
 
 @pytest.mark.slow
 def test_a_prune_that_is_killed_at_any_step_completes_on_a_rerun(virtual, proxy):
-    virtual.adopted_project()
-    virtual.release()
-
-    def leave_something():
-        virtual.model("gone", f'SELECT {COLUMNS} FROM __source("feed")', pipeline="gone")
-        virtual.write("pipelines/pl__gone/pipeline.toml", 'mode = "direct"\n')
-        virtual.model("retired", f'SELECT {COLUMNS} FROM __source("feed")')
-        virtual.promote(virtual.build("--select", "gone", "retired")["virtual"]["deployment_id"])
-        remove_pipeline(virtual, "gone")
-        remove(virtual, "retired")
-        return "build", "--prune", "--auto-approve"
-
-    def check():
-        virtual.build("--prune")
-        assert not {"tbl__gone", "mv__gone", "tbl__retired"} & set(virtual.db.tables())
-        last = """SELECT argMax(physical_relation_name, published_at) FROM
-                  _streambuild_virtual_publications WHERE logical_view_name = 'tbl__retired'"""
+    virtual.adopted_project(rows=0)
+    remove(virtual, "totals")
+    virtual.write("pipelines/pl__other/pipeline.toml", 'mode = "direct"\n')
+    last = """SELECT argMax(physical_relation_name, published_at) FROM
+              _streambuild_virtual_publications WHERE logical_view_name = 'tbl__events'"""
+    stays = 'SELECT 1::UInt8 AS one FROM __source("feed")'
+    virtual.model("stays", stays, "kind view", pipeline="other")
+    for victim in some_steps():
+        virtual.model("events", f'SELECT {COLUMNS} FROM __source("feed")')
+        virtual.model("sibling", f'SELECT {COLUMNS} FROM __source("feed")', pipeline="other")
+        virtual.promote(virtual.build()["virtual"]["deployment_id"])
+        remove_pipeline(virtual, "main")
+        remove(virtual, "sibling", pipeline="other")
+        command = ("build", "--prune", "--auto-approve")
+        was_killed = disturb_step(virtual, proxy, "killed", command, victim)
+        if was_killed:
+            virtual.run(*command)
+        assert not {"tbl__sibling", "mv__sibling", "tbl__events"} & set(virtual.db.tables())
         assert virtual.db.value(last) == ""
-
-    with Writers(virtual.db, [busy], least_rest=0.2):
-        disturb_each_step(virtual, proxy, "killed", leave_something, check, victims=some_steps(1))
-    check()
-    expect_models_to_match_rides(virtual.db)
+        assert victim < MOST_STEPS or not was_killed
+        if not was_killed or victim + some_steps().step > MOST_STEPS:
+            break

@@ -4,6 +4,7 @@ import pytest
 from rig.disturb import LOCK, disturb_each_step
 from rig.locks import take_lock_from_afar
 from rig.site import PARSED, Site
+from rig.turns import in_turn
 from test_kinds import COLUMNS
 from test_prune import pruned, remove, remove_pipeline
 
@@ -57,6 +58,8 @@ def test_only_the_name_changes_in_the_file(site, before, name, after):
     assert "already" in site.run("rename-project", name, code=1).stderr
 
 
+@pytest.mark.slow
+@in_turn(9)
 def test_what_it_owns_and_its_groups_outlast_two_renamings(virtual, topic):
     virtual.kafka_project(topic)
     virtual.write("pipelines/pl__other/pipeline.toml", 'mode = "direct"\n')
@@ -94,6 +97,8 @@ def test_what_it_owns_and_its_groups_outlast_two_renamings(virtual, topic):
     assert "would change" in refused(virtual, "third", "--from", "test")
 
 
+@pytest.mark.slow
+@in_turn(10)
 def test_refusals_and_a_further_target_that_was_built_in_between(site, tmp_path):
     site.adopted_project()
     site.build()
@@ -128,6 +133,7 @@ def test_refusals_and_a_further_target_that_was_built_in_between(site, tmp_path)
 
 
 @pytest.mark.slow
+@in_turn(11)
 def test_a_renaming_that_is_killed_at_any_step_completes_on_a_rerun(site, proxy):
     site.adopted_project()
     site.build()

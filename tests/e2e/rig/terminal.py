@@ -31,7 +31,7 @@ class Terminal:
         return self.shown.decode(errors="replace").replace("\r\n", "\n")
 
     def prompt(self):
-        """Waits for a question, and returns its right answer; or None once the command has ended."""
+        """Waits for a question, and returns its right answer; or None at the command's end."""
         start = len(self.text)
         while not (asked := PROMPT.search(self.text, start)):
             is_readable = select.select([self.ours], [], [], COMMAND_TIMEOUT)[0]
@@ -59,7 +59,7 @@ class Terminal:
 
 
 class Attended:
-    """A site whose commands somebody answers, for disturb_each_step."""
+    """A site whose commands somebody answers, for disturb_step."""
 
     def __init__(self, site):
         self.site, self.db = site, site.db

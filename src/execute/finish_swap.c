@@ -3,7 +3,10 @@
 #include "base/text.h"
 #include "clickhouse/drain.h"
 #include "workflow/control.h"
+#include "workflow/summary.h"
 #include "workflow/swap_record.h"
+
+#include <string.h>
 
 typedef struct {
     const SwapFinishing *finishing;
@@ -57,10 +60,29 @@ static bool goes_on_after(SwapRun *run, const Statement *statement, const Reply 
     return true;
 }
 
+/* Its number, or 0 for any other step. */
+static int64_t barrier_of(const Step *step)
+{
+    static const char prefix[] = SWAP_BARRIER "_";
+    return text_starts_with(step->id, prefix) ? text_integer(step->id + strlen(prefix)) : 0;
+}
+
+static bool has_barrier(const Workflow *workflow)
+{
+    LeafSteps leaves = workflow_leaves(workflow);
+    EACH(i, leaves) {
+        if (barrier_of(leaves.items[i].step) > 0)
+            return true;
+    }
+    return false;
+}
+
 static bool perform(void *context, const Step *step)
 {
     SwapRun *run = context;
     const SwapFinishing *finishing = run->finishing;
+    if (finishing->barrier > 0 && barrier_of(step) >= finishing->barrier)
+        return false;
     const Statement *statement = step_statement(step);
     Sql sql = whole_sql(finishing->owner, statement);
     if (!sql)
@@ -107,6 +129,8 @@ Reply swap_finish(const SwapFinishing *finishing)
     if (!swap)
         return (Reply){FAILURE_FOREIGN, .message = "'" SWAP_RECORD "' holds a swap that only the "
                                                    "version of stb that began it can finish"};
+    if (finishing->barrier > 0 && !has_barrier(&workflow))
+        return (Reply){0};
 
     SwapRun run = {finishing, swap, .control = control_new(arena, &workflow, 1)};
     FinishedSwap *outcome = finishing->outcome;

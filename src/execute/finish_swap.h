@@ -19,6 +19,8 @@ typedef struct {
     bool (*holds_lock)(void *context); /* asked before each step */
     void *context;
     FinishedSwap *outcome; /* shared by the nodes, of which the first is to come last */
+    int barrier; /* if not 0: it stops at that SWAP_BARRIER or a later one, and skips a swap without
+                    any */
 } SwapFinishing;
 
 /* Whether the node has the record of a swap. The first node gets its record last and loses it

@@ -257,6 +257,23 @@ static bool drop_swap_record(Recovery *recovery)
            went_well(recovery, client_execute(recovery->client, recovery->arena, sql));
 }
 
+static Reply finish_on_node(Recovery *recovery, size_t node, FinishedSwap *outcome, int barrier)
+{
+    return swap_finish(&(SwapFinishing){client_node(recovery->home, node), recovery->arena,
+                                        recovery->database, recovery->owner, node == 0,
+                                        still_holds_lock, recovery, outcome, barrier});
+}
+
+/* A step that fails here is tried again when the swap is finished, and is reported then. */
+static void bring_nodes_to_barriers(Recovery *recovery)
+{
+    size_t count = client_node_count(recovery->home);
+    for (int barrier = 1; count > 1 && barrier <= SWAP_BARRIERS; barrier++) {
+        for (size_t node = count; node-- > 0;)
+            finish_on_node(recovery, node, &(FinishedSwap){0}, barrier);
+    }
+}
+
 /* The first node comes last, since it records the models as finished. It keeps its record for as
  * long as another node needs it. */
 static void finish_swap(Recovery *recovery, FinishedSwap *outcome)
@@ -266,13 +283,13 @@ static void finish_swap(Recovery *recovery, FinishedSwap *outcome)
     bool is_known = went_well(recovery, swap_is_recorded(recovery->home, recovery->arena,
                                                          recovery->database, &has_begun));
     recovery->is_mid_swap = NEW_ARRAY(recovery->arena, bool, count);
+    if (has_begun)
+        bring_nodes_to_barriers(recovery);
     for (size_t node = count; (has_begun || !is_known) && node-- > 0;) {
         recovery->client = client_node(recovery->home, node);
         outcome->is_spoiled |= is_known && !are_all_done;
-        SwapFinishing finishing = {recovery->client, recovery->arena, recovery->database,
-                                   recovery->owner,  node == 0,       still_holds_lock,
-                                   recovery,         outcome};
-        bool is_done = is_known && went_well(recovery, swap_finish(&finishing)) &&
+        bool is_done = is_known &&
+                       went_well(recovery, finish_on_node(recovery, node, outcome, 0)) &&
                        ((node == 0 && !are_all_done) || drop_swap_record(recovery));
         recovery->is_mid_swap[node] = !is_done;
         are_all_done &= is_done;

@@ -7,6 +7,12 @@
 /* The view that holds it, in its one cell. */
 #define SWAP_RECORD "_streambuild_work_swap"
 
+/* A run takes each step on all nodes before the next, but recovery takes a node at a time. It keeps
+ * them together only at the steps with this verb, whose subject is a number from 1 to
+ * SWAP_BARRIERS. */
+#define SWAP_BARRIER "await_nodes"
+enum { SWAP_BARRIERS = 2 };
+
 /* Secrets are masked in it. */
 const char *swap_record_write(const Workflow *workflow, const SwapStep *swap);
 

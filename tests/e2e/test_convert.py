@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from rig import writers
 from rig.disturb import disturb_each_step, some_steps
+from rig.proxy import Step
 from rig.readers import SteadyReader, reader_of_models
 from rig.site import UNHURRIED
 from rig.virtual import TOTALS, models_in
@@ -246,7 +247,12 @@ def test_what_stands_in_the_way_is_named_and_running_queries_are_waited_for(virt
     (virtual.root / TOTALS).unlink()
     assert "--prune" in virtual.refuses(*CONVERT)
     virtual.totals_model("totals", "events")
-    virtual.model("sibling", f'SELECT {COLUMNS} FROM __source("feed")', "kind view, relation_name tbl__sibling", "other")
+    virtual.model(
+        "sibling",
+        f'SELECT {COLUMNS} FROM __source("feed")',
+        "kind view, relation_name tbl__sibling",
+        "other",
+    )
     assert "its kind or its relation has changed" in virtual.refuses(*CONVERT)
     virtual.model("sibling", f'SELECT {COLUMNS} FROM __source("feed")', pipeline="other")
 
@@ -309,21 +315,30 @@ def test_a_conversion_can_be_killed_at_any_step(site, proxy, turn):
     assert is_weighed_by(site, 10)
 
 
-def test_shards_are_converted_under_writers_and_readers(sharded):
+def test_shards_are_converted_under_writers_and_readers_even_by_the_guardian(sharded, node_proxies):
     rides_project(sharded)
     weights(sharded)
     sharded.model("report", 'SELECT sum(n)::UInt64 AS n FROM __ref("totals")', "kind view")
-    sharded.model("top", 'SELECT max(id)::UInt64 AS id FROM __ref("events")', 'refresh "1 DAY", order_by [id]')
+    top = 'SELECT max(id)::UInt64 AS id FROM __ref("events")'
+    sharded.model("top", top, 'refresh "1 DAY", order_by [id]')
     sharded.build()
+    sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
     first, second = sharded.db.nodes
     names, ids = [set(node.user_tables()) for node in (first, second)], table_ids(second)
     for mode in MODES:
+        set_mode(sharded, mode)
         with (
-            Writers(first, [writers.busy], 0.05),
-            Writers(second, [writers.busy], 0.05),
+            Writers(first, [writers.busy], 0.1),
+            Writers(second, [writers.busy], 0.1),
             SteadyReader(second, "count() FROM tbl__events_all", "n FROM view__report"),
         ):
-            convert(sharded, mode)
+            arrived, released = node_proxies[0].hold(Step("drop_mv__events*"))
+            process = sharded.start(*CONVERT)
+            assert arrived.wait(120)
+            process.kill()
+            released.set()
+            process.communicate()
+            wait_until(sharded.db.is_tidy, "the guardian has finished it")
         expect_models_to_match_rides(sharded)
         assert all(is_weighed_by(SimpleNamespace(db=node), 10) for node in (first, second))
         assert table_ids(second) == ids

@@ -48,7 +48,9 @@ def test_a_consumer_is_made_anew_under_traffic_with_what_no_plan_can_see(site, t
     assert site.db.user_tables() == before
 
     storage = {"settings": {"merge_with_ttl_timeout": 77}}
-    site.kafka_source("feed", topic, settings=QUICK | {"kafka_sasl_password": "n3w"}, storage=storage)
+    site.kafka_source(
+        "feed", topic, settings=QUICK | {"kafka_sasl_password": "n3w"}, storage=storage
+    )
     assert "stb source apply feed" in site.run("plan", "--changed").stdout
     said = site.run(*APPLY, stdin="y\n").stdout
     assert "- kafka_max_block_size" in said

@@ -26,7 +26,7 @@ typedef struct {
     Map seen;
     NewNames new_names;
     const Condition *resumed; /* the rewiring's */
-    Settings despite_all; /* neither a size nor a dependant keeps a name from being replaced */
+    Settings despite_all;     /* neither a size nor a dependant keeps a name from being replaced */
 } Converter;
 
 static bool is_retired(const Conversion *conversion, const Relation *relation)
@@ -75,11 +75,14 @@ static Statement *add_step(const Converter *converter, Phase phase, const char *
 
 static const char *work_name(const Converter *converter, const NameChange *change)
 {
-    return text_format(converter->plan->arena, WORK_PREFIX "dictionary_%zu", change->owner->model->index + 1);
+    return text_format(converter->plan->arena, WORK_PREFIX "dictionary_%zu",
+                       change->owner->model->index + 1);
 }
 
-/* The dictionary under a work object's name, which is returned. `others`, which may be NULL, has the names that it is to read. */
-static const char *add_work_dictionary(const Converter *converter, const NameChange *change, const Map *others)
+/* The dictionary under a work object's name, which is returned. `others`, which may be NULL, has
+ * the names that it is to read. */
+static const char *add_work_dictionary(const Converter *converter, const NameChange *change,
+                                       const Map *others)
 {
     Plan *plan = converter->plan;
     const char *name = work_name(converter, change);
@@ -114,7 +117,8 @@ static void add_work_successor(const Converter *converter, const NameChange *cha
     Plan *plan = converter->plan;
     if (converted_to_virtual(change->owner)) {
         add_step(converter, PHASE_REALIZATION, "publish", change->live->name,
-                 SQL_FORMAT(plan->arena, "CREATE OR REPLACE VIEW ? AS SELECT * FROM ?", work, plan_table(plan, change->name)));
+                 SQL_FORMAT(plan->arena, "CREATE OR REPLACE VIEW ? AS SELECT * FROM ?", work,
+                            plan_table(plan, change->name)));
         return;
     }
     add_work_dictionary(converter, change, &converter->new_names.relations);
@@ -123,7 +127,8 @@ static void add_work_successor(const Converter *converter, const NameChange *cha
                         TEXT(comment_after_rename(plan->catalog, change->live, change->name))));
 }
 
-/* A dictionary and its stable view take each other's place. CREATE OR REPLACE cannot do that in both directions, but EXCHANGE can. */
+/* A dictionary and its stable view take each other's place. CREATE OR REPLACE cannot do that in
+ * both directions, but EXCHANGE can. */
 static void add_dictionary_exchange(const Converter *converter, const NameChange *change)
 {
     Plan *plan = converter->plan;
@@ -133,16 +138,20 @@ static void add_dictionary_exchange(const Converter *converter, const NameChange
     const Condition *is_done = condition_new(workflow, "exchanged", name);
     Sql work = plan_table(plan, work_name(converter, change));
     Sql test = SQL_FORMAT(plan->arena, "SELECT count() FROM system.tables WHERE ? AND engine = ?",
-                          target_table_filter(plan->catalog, LITERAL("name"), name), TEXT(to_virtual ? "View" : "Dictionary"));
+                          target_table_filter(plan->catalog, LITERAL("name"), name),
+                          TEXT(to_virtual ? "View" : "Dictionary"));
     WHEN(workflow, converter->resumed)
-        workflow_add_test(workflow, plan_statement(plan, PHASE_BOUNDARY, "look_for", name, test), is_done);
+        workflow_add_test(workflow, plan_statement(plan, PHASE_BOUNDARY, "look_for", name, test),
+                          is_done);
     UNLESS(workflow, is_done) {
         add_work_successor(converter, change, work);
         add_step(converter, PHASE_REALIZATION, "swap_in", name,
                  SQL_FORMAT(plan->arena, "EXCHANGE TABLES ? AND ?", work, plan_table(plan, name)))
             ->grants = (Grants){MAY_USE_TABLE | MAY_DROP_TABLE, .relation = name};
     }
-    add_step(converter, PHASE_REALIZATION, "drop_former", name, SQL_FORMAT(plan->arena, "DROP ? IF EXISTS ?", to_virtual ? LITERAL("DICTIONARY") : LITERAL("VIEW"), work));
+    add_step(converter, PHASE_REALIZATION, "drop_former", name,
+             SQL_FORMAT(plan->arena, "DROP ? IF EXISTS ?",
+                        to_virtual ? LITERAL("DICTIONARY") : LITERAL("VIEW"), work));
 }
 
 static void add_table(const Converter *converter, Rewiring *rewiring, const NameChange *change)
@@ -233,7 +242,8 @@ static void add_stable_view(const Converter *converter, const NameChange *change
     Statement *binding = add_binding_like(&plan->workflow, plan->catalog, change->live->name,
                                           change->name, change->live);
     binding->settings = converter->despite_all;
-    binding->grants = (Grants){MAY_CREATE_VIEW | MAY_DROP_VIEW | MAY_DROP_TABLE, .relation = change->live->name};
+    binding->grants =
+        (Grants){MAY_CREATE_VIEW | MAY_DROP_VIEW | MAY_DROP_TABLE, .relation = change->live->name};
 }
 
 /* With SYNC, it would wait for the longest query that still reads it. */
@@ -299,8 +309,12 @@ static bool add_steps(Converter *converter)
     if (converter->diags->errors > errors)
         return false;
     add_conversion_records(conversion);
+    /* A view may read other shards: none is to use a new name, or lose an old one, too early. */
+    INSIDE(&plan->workflow, &rewiring->while_still)
+        add_swap_barrier(&plan->workflow, plan->catalog, 1);
     INSIDE(&plan->workflow, &rewiring->afterwards) {
         add_end_of_old_names(converter, false);
+        add_swap_barrier(&plan->workflow, plan->catalog, 2);
         if (removes_a_name(conversion))
             add_wait_for_readers(plan);
         add_end_of_old_names(converter, true);

@@ -6,6 +6,7 @@
 #include "resource/all_table.h"
 #include "sql/quote.h"
 #include "workflow/drain_sql.h"
+#include "workflow/swap_record.h"
 
 Statement *add_drop(Workflow *workflow, const Catalog *catalog, Phase phase, const char *name)
 {
@@ -76,6 +77,14 @@ void add_drain(Workflow *workflow, const Catalog *catalog, Strings consumers)
     drain.nodes = NODES_EVERY;
     drain.step.doing = "wait for the running inserts";
     workflow_add_drain(workflow, drain, consumers);
+}
+
+void add_swap_barrier(Workflow *workflow, const Catalog *catalog, int number)
+{
+    if (catalog->topology.cluster)
+        workflow_add(workflow, statement_new(workflow, PHASE_STABILIZATION, SWAP_BARRIER,
+                                             text_format(workflow->arena, "%d", number),
+                                             LITERAL("SELECT 1")));
 }
 
 void consumers_above(Arena *arena, Strings *consumers, const Relation *table)

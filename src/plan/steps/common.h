@@ -23,6 +23,9 @@ Statement *add_binding_like(Workflow *workflow, const Catalog *catalog, const ch
  * them. */
 void add_drain(Workflow *workflow, const Catalog *catalog, Strings consumers);
 
+/* On a cluster: the SWAP_BARRIER of that number, for the body of a swap. */
+void add_swap_barrier(Workflow *workflow, const Catalog *catalog, int number);
+
 /* Appends the Kafka tables that write to `table`, directly or not, as 'database.table'. */
 void consumers_above(Arena *arena, Strings *consumers, const Relation *table);
 

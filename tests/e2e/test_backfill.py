@@ -23,6 +23,7 @@ from rig.messages import EVENTS, deliveries, record
 from rig.proxy import Step
 from rig.registry import avro_record
 from rig.site import PARSED, UNHURRIED
+from rig.sqltide import rename_records
 from rig.waiting import wait_until
 
 BOM = "\ufeff"
@@ -46,12 +47,14 @@ def test_each_format_lands_as_messages_with_their_times(site, dead_topic):
     site.write("in/2.csv.gz", gzip.compress(table.encode()))
     typed = f"""SELECT {big} AS id, 'a/b' AS who, toDecimal64('19.9', 2) AS price, [1, NULL] AS list,
         tuple(toDateTime64('2020-01-01 09:00:00.123456', 6, 'Asia/Tokyo'))
-          ::Tuple(at DateTime64(6, 'Asia/Tokyo')) AS m, map('x', 1) AS tags"""
+          ::Tuple(at DateTime64(6, 'Asia/Tokyo')) AS m, map('x', unhex('ff')) AS tags"""
     site.write("in/3.parquet", parquet(site.db, typed))
     site.write("in/4.json.xz", lzma.compress(b'[{"id": 6,\n "m.at": "1700000000"}]'))
     site.write("in/5.csv", b"")
     options = "--timestamp-column", "m.at", "--key-column", "who"
-    result = site.json(*command("in/*", *options))
+    done = site.run(*command("in/*", *options), "--json")
+    assert "in 1 row there is the character U+FFFD" in done.stderr
+    result = json.loads(done.stdout)
     assert (result["rows"], states(result)) == (7, ["loaded"] * 4 + ["empty"])
 
     assert messages(site.db, 1) == [
@@ -67,7 +70,7 @@ def test_each_format_lands_as_messages_with_their_times(site, dead_topic):
         ([5, "2021-07-02", "19.90", 1.5], "2021-07-02 00:00:00.000"),
     ]
     assert list(messages(site.db, 2)[0][0]) == ["id", "m.at", "who", 'it\'s "odd"']
-    nested = {"list": [1, None], "m": {"at": "2020-01-01T00:00:00.123456Z"}, "tags": {"x": 1}}
+    nested = {"list": [1, None], "m": {"at": "2020-01-01T00:00:00.123456Z"}, "tags": {"x": "\ufffd"}}
     assert messages(site.db, 3) == [
         ({"id": big, "who": "a/b", "price": "19.9"} | nested, "2020-01-01 00:00:00.123")
     ]
@@ -81,6 +84,7 @@ def test_each_format_lands_as_messages_with_their_times(site, dead_topic):
 def test_a_file_loads_once_whatever_it_is_called_and_however_it_is_packed(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
+    rename_records(site.db)
     site.write("a.jsonl", lines(range(10)))
     asked = "backfill", "feed", "--from", "a.jsonl"
     assert "not approved" in refusal(site, *asked, stdin="n\n")
@@ -103,7 +107,7 @@ def test_a_file_loads_once_whatever_it_is_called_and_however_it_is_packed(site, 
     assert "begins with the same row as when it was loaded" in refusal(site, *timed("a.jsonl"))
     assert site.json(*timed("a.jsonl", "--force"))["rows"] == 11
 
-    site.db.run("DROP TABLE _streambuild_backfills")
+    site.db.run("DROP TABLE _sqltide_backfills")
     assert "not on record" in refusal(site, *asked, stdin="n\n")
 
 
@@ -170,6 +174,8 @@ def test_a_cut_that_clickhouse_would_not_notice_is_found(site, dead_topic):
 
 
 def test_a_model_that_throws_stops_the_load_until_it_quarantines(site, dead_topic):
+    site.db.name += " it's-odd"
+    site.configure()
     site.kafka_project(dead_topic)
     text = """SELECT JSONExtractString(kafka_value, 'note')::String AS note FROM __source("feed")"""
     site.model("notes", text, 'engine "Null"')

@@ -125,6 +125,7 @@ void add_load_records(Workflow *workflow, const Catalog *catalog, const char *so
                                 file->tally.digest, file->tally.first_row,
                                 (json_int_t)(file->state == FILE_KNOWN ? 0 : file->tally.rows));
         sql_add_row(&rows, row);
+        json_decref(row);
     }
     Sql table = metadata_table(catalog, BACKFILLS_TABLE);
     Statement insert = bookkeeping_statement(

@@ -229,6 +229,17 @@ static void add_consumer(Renaming *renaming, const Source *source)
     }
 }
 
+/* A view may read other shards, so none is to use a new name, or lose an old one, before the rest.
+ */
+static void add_barriers(const Renaming *renaming)
+{
+    Plan *plan = renaming->plan;
+    INSIDE(&plan->workflow, &renaming->rewiring->while_still)
+        add_swap_barrier(&plan->workflow, plan->catalog, 1);
+    INSIDE(&plan->workflow, &renaming->rewiring->afterwards)
+        add_swap_barrier(&plan->workflow, plan->catalog, 2);
+}
+
 static void check_old_names(const Renaming *renaming)
 {
     const Catalog *catalog = renaming->plan->catalog;
@@ -282,6 +293,7 @@ Plan *plan_renames(Diags *diags, const Manifest *before, const Catalog *catalog,
             check_finished(&renaming, &before->renames.items[i]);
     }
     find_live_names(&renaming);
+    add_barriers(&renaming);
     EACH(i, before->renames) {
         if (!before->renames.items[i].pipeline)
             add_consumer(&renaming, manifest_source(before, before->renames.items[i].from));

@@ -10,11 +10,28 @@ static Sql attribute_type(Arena *arena, const char *type)
     return sql_parsed(is_wrapped ? span_text(arena, node->first->span) : type);
 }
 
+/* ClickHouse 25.8 takes the query's columns by position: the keys, and then the others. */
+static Sql keys_first(const Render *render, const Model *model)
+{
+    Strings names = {0};
+    EACH(i, model->primary_key)
+        PUSH(render->arena, names, model->primary_key.items[i]);
+    bool is_in_order = true;
+    EACH(i, model->columns) {
+        strings_add_once(render->arena, &names, model->columns.items[i].name);
+        is_in_order &= text_equal(names.items[i], model->columns.items[i].name);
+    }
+    Sql query = render_standing_query(render, model);
+    return is_in_order ? query
+                       : SQL_FORMAT(render->arena, "SELECT ? FROM (\n?\n)",
+                                    sql_names(render->arena, &names), query);
+}
+
 /* Without a user, the server would run the query as `default`. */
 static Sql source_sql(const Render *render, const Model *model)
 {
     SqlBuf out = {.arena = render->arena};
-    SQL(&out, "QUERY ?", TEXT(sql_text(render_standing_query(render, model))));
+    SQL(&out, "QUERY ?", TEXT(sql_text(keys_first(render, model))));
     if (render->login)
         SQL(&out, "\n  USER ? PASSWORD ?", TEXT(render->login->user),
             TEXT(render->secrets == SECRETS_MASKED ? MASK : render->login->password));

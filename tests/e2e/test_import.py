@@ -12,6 +12,7 @@ from rig.registry import PASSWORD as REGISTRY_PASSWORD
 from rig.site import PARSED, QUICK, RIDES_TABLE
 from rig.waiting import wait_until
 from rig.warehouse import Database, Server
+from test_dependants import elsewhere  # noqa: F401
 from test_grants import admit, as_user, users
 from test_postgres import SIGNED_IN, postgres, pull_drivers  # noqa: F401
 
@@ -72,15 +73,6 @@ def imported(tmp_path, db):
     return Imported(tmp_path / "imported", db)
 
 
-@pytest.fixture
-def other(db):
-    other = Database(db.server, f"{db.name}_other")
-    other.create()
-    yield other
-    db.drop()
-    other.drop()
-
-
 def make(db, script, **values):
     values |= {"db": db.name, "user": db.server.username, "password": db.server.password}
     for sql in script.split(";\n"):
@@ -96,11 +88,11 @@ def outcomes(lines):
     return {name: line["outcome"] for name, line in lines.items()}
 
 
-def test_a_shop_becomes_a_project_that_reads_well(imported, other, topic):
+def test_a_shop_becomes_a_project_that_reads_well(imported, elsewhere, topic):  # noqa: F811
     db = imported.db
     db.create()
-    other.run("CREATE TABLE limits (kind String, top UInt32) ENGINE = MergeTree ORDER BY kind")
-    make(db, SHOP, broker=topic.broker.address, topic=topic.name, other=other.name)
+    elsewhere.run("CREATE TABLE limits (kind String, top UInt32) ENGINE = MergeTree ORDER BY kind")
+    make(db, SHOP, broker=topic.broker.address, topic=topic.name, other=elsewhere.name)
     db.run("SYSTEM WAIT VIEW ranking")
     before = db.tables()
 
@@ -124,7 +116,7 @@ def test_a_shop_becomes_a_project_that_reads_well(imported, other, topic):
     assert files["pipelines/pl__orders/daily_sales.sql"] == DAILY_SALES
     assert 'refresh "90 MINUTE"' in files["pipelines/pl__orders/ranking.sql"]
     assert "mode: offsets" in files["sources/orders.yml"]
-    assert f"database: {other.name}" in files["sources/limits.yml"]
+    assert f"database: {elsewhere.name}" in files["sources/limits.yml"]
     assert 'history_loss = "refuse"' in files["streambuild_project.toml"]
     assert not any(db.server.password in text for text in [said, *files.values()])
     assert imported.json("check")["skipped"] == []
@@ -175,10 +167,10 @@ DROP TABLE gone
 """
 
 
-def test_whatever_is_left_has_a_reason_and_what_reads_it_is_still_imported(imported, other):
+def test_whatever_is_left_has_a_reason_and_what_reads_it_is_still_imported(imported, elsewhere):  # noqa: F811
     db = imported.db
     db.create()
-    make(db, f"{RIDES_TABLE.format(engine='MergeTree')};\n{ODD}", other=other.name)
+    make(db, f"{RIDES_TABLE.format(engine='MergeTree')};\n{ODD}", other=elsewhere.name)
     lines = imported.take()
     assert set(lines) == {name for name in db.tables() if not name.startswith(".inner")}
     reasons = {

@@ -97,7 +97,7 @@ class Warehouse:
     def __init__(self, db, rng):
         self.db, self.rng = db, rng
         self.statements, self.tables = [], [Rows("rides")]
-        self.readings, self.growing, self.refreshed = {}, [], []
+        self.readings, self.growing, self.refreshed = {"weights": "SELECT * FROM {}"}, [], []
         login = f"USER '{db.server.username}' PASSWORD '{db.server.password}'"
         db.create()
         assert self.make(
@@ -105,7 +105,7 @@ class Warehouse:
             "CREATE TABLE zones (code UInt8, weight Int32) ENGINE = MergeTree ORDER BY code",
             "INSERT INTO zones VALUES (0, 10), (1, 20), (2, 30), (3, 400)",
             "CREATE TABLE chosen ENGINE = Log AS SELECT arrayJoin([1, 2, 4]) AS code",
-            f"""CREATE DICTIONARY weights (code UInt64, weight Int64) PRIMARY KEY code
+            f"""CREATE DICTIONARY weights (weight Int64, code UInt64) PRIMARY KEY code
                 SOURCE(CLICKHOUSE(TABLE 'zones' WHERE 'code > 0' {login}))
                 LAYOUT({rng.choice(["FLAT", "HASHED"])}()) LIFETIME(MIN 100 MAX 200)""",
         )

@@ -93,12 +93,13 @@ bool history_files_find(Client *client, Diags *diags, const BackfillRequest *req
                                                     : find_remote(client, diags, request, files);
 }
 
-/* A footer's text is several times its size, so it does not outlive its query. */
+/* A footer's text is several times its size, so it does not outlive its query. The reply has no
+ * body if the footer could not be read, which has been reported. */
 static Reply describe_local_parquet(Client *client, Diags *diags, const HistoryFile *file)
 {
     Arena scratch = {0};
     Buf footer = {.arena = &scratch};
-    Reply reply = {FAILURE_NONE};
+    Reply reply = {0};
     if (local_file_footer(diags, file, &footer))
         reply = client_read(client, diags->arena,
                             SQL_FORMAT(&scratch, "DESCRIBE format(Parquet, unhex(?))",

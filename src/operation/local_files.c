@@ -91,8 +91,10 @@ bool local_files_find(Diags *diags, const BackfillRequest *request, HistoryFiles
         *file = (HistoryFile){paths.items[i], .upload.path = paths.items[i]};
         if (!examine(diags, request, file))
             return false;
-        if (interrupt_requested())
-            return !diag_error(diags, CODE_INTERRUPTED, NOWHERE, "the backfill was interrupted");
+        if (interrupt_requested()) {
+            diag_error(diags, CODE_INTERRUPTED, NOWHERE, "the backfill was interrupted");
+            return false;
+        }
         PUSH(arena, *files, file);
     }
     return true;

@@ -10,6 +10,7 @@ import pytest
 from rig.backfills import (
     START,
     command,
+    in_turn,
     lines,
     messages,
     numbered_parquet,
@@ -45,7 +46,8 @@ def test_each_format_lands_as_messages_with_their_times(site, dead_topic):
         '4;1700000000123456;;"two\nlines"\r\n5;2021-07-02;19.90;1.5\r\n\r\n'
     )
     site.write("in/2.csv.gz", gzip.compress(table.encode()))
-    typed = f"""SELECT {big} AS id, 'a/b' AS who, toDecimal64('19.9', 2) AS price, [1, NULL] AS list,
+    typed = f"""SELECT {big} AS id, 'a/b' AS who, toDecimal64('19.9', 2) AS price,
+        [1, NULL] AS list,
         tuple(toDateTime64('2020-01-01 09:00:00.123456', 6, 'Asia/Tokyo'))
           ::Tuple(at DateTime64(6, 'Asia/Tokyo')) AS m, map('x', unhex('ff')) AS tags"""
     site.write("in/3.parquet", parquet(site.db, typed))
@@ -70,7 +72,11 @@ def test_each_format_lands_as_messages_with_their_times(site, dead_topic):
         ([5, "2021-07-02", "19.90", 1.5], "2021-07-02 00:00:00.000"),
     ]
     assert list(messages(site.db, 2)[0][0]) == ["id", "m.at", "who", 'it\'s "odd"']
-    nested = {"list": [1, None], "m": {"at": "2020-01-01T00:00:00.123456Z"}, "tags": {"x": "\ufffd"}}
+    nested = {
+        "list": [1, None],
+        "m": {"at": "2020-01-01T00:00:00.123456Z"},
+        "tags": {"x": "\ufffd"},
+    }
     assert messages(site.db, 3) == [
         ({"id": big, "who": "a/b", "price": "19.9"} | nested, "2020-01-01 00:00:00.123")
     ]
@@ -81,6 +87,7 @@ def test_each_format_lands_as_messages_with_their_times(site, dead_topic):
     assert site.db.value(f"SELECT countIf(id = {big}) FROM tbl__events") == 3
 
 
+@pytest.mark.slow
 def test_a_file_loads_once_whatever_it_is_called_and_however_it_is_packed(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
@@ -111,6 +118,7 @@ def test_a_file_loads_once_whatever_it_is_called_and_however_it_is_packed(site, 
     assert "not on record" in refusal(site, *asked, stdin="n\n")
 
 
+@in_turn(0)
 def test_what_is_wrong_with_a_request_is_named_before_anything_is_read(site, dead_topic):
     site.kafka_project(dead_topic)
     site.write("a.jsonl", lines(range(3)))
@@ -135,6 +143,7 @@ def test_what_is_wrong_with_a_request_is_named_before_anything_is_read(site, dea
     assert "it reads 'nowhere'" in site.run(*command("a.jsonl", "--topic", "x"), code=1).stderr
 
 
+@in_turn(2)
 def test_a_bad_file_changes_nothing_and_the_corrected_one_loads_once(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
@@ -160,6 +169,7 @@ def stored_zstd(data):
     return b"\x28\xb5\x2f\xfd\x00\x58" + (len(data) << 3 | 1).to_bytes(3, "little") + data
 
 
+@in_turn(2)
 def test_a_cut_that_clickhouse_would_not_notice_is_found(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
@@ -173,6 +183,7 @@ def test_a_cut_that_clickhouse_would_not_notice_is_found(site, dead_topic):
     assert "may be cut off" in refusal(site, "backfill", "feed", "--from", "b.csv", stdin="n\n")
 
 
+@pytest.mark.slow
 def test_a_model_that_throws_stops_the_load_until_it_quarantines(site, dead_topic):
     site.db.name += " it's-odd"
     site.configure()
@@ -197,6 +208,7 @@ def test_a_model_that_throws_stops_the_load_until_it_quarantines(site, dead_topi
     assert site.db.rows("SELECT model_name FROM _streambuild_dead_letters") == [["strict"]]
 
 
+@in_turn(3)
 def test_years_of_partitions_land_and_what_will_not_be_exact_is_said(site, dead_topic):
     site.kafka_project(dead_topic, retention={"duration": "30d"})
     dated = f'SELECT {PARSED}, assumeNotNull(_replay_timestamp)::Date AS day FROM __source("feed")'
@@ -224,6 +236,7 @@ def test_years_of_partitions_land_and_what_will_not_be_exact_is_said(site, dead_
     assert [site.db.count(table) for table in ("tbl__joined", "theirs")] == [205, 205]
 
 
+@in_turn(3)
 def test_rows_that_would_expire_need_a_second_yes_and_their_loss_is_noticed(site, dead_topic):
     site.kafka_source("feed", dead_topic, ttl="assumeNotNull(_replay_timestamp) + INTERVAL 1 DAY")
     count = """SELECT 1::UInt8 AS id, uniqState(_replay_offset)
@@ -246,6 +259,7 @@ def test_rows_that_would_expire_need_a_second_yes_and_their_loss_is_noticed(site
     assert "may hold history" in site.warnings()["history_expired"]
 
 
+@in_turn(1)
 def test_a_source_with_a_schema_gets_the_json_that_its_consumer_lands(site, dead_topic, registry):
     registry.add("nowhere-value", avro_record("Row", id="long"))
     schema = {"id": "Int64", "fare": "Decimal(9, 2)", "rider.id": "Int64", "seen": "DateTime"}
@@ -305,7 +319,7 @@ def test_loaded_rows_survive_rebuilds_while_the_topic_flows(site, topic, serve):
     assert sorted(page["landed"]) == ["0", "1", "2", "3"]
 
 
-@pytest.mark.slow
+@in_turn(0)
 def test_every_deployment_is_fed_and_a_seeded_one_keeps_the_rows(virtual, topic):
     virtual.kafka_project(topic, settings=UNHURRIED)
     virtual.release()
@@ -327,7 +341,7 @@ def test_every_deployment_is_fed_and_a_seeded_one_keeps_the_rows(virtual, topic)
     assert loaded(virtual, "tbl__events") == [99, 99]
 
 
-@pytest.mark.slow
+@in_turn(1)
 def test_the_shards_take_the_files_in_turn_and_all_land_them(sharded, node_proxies, dead_topic):
     sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
     sharded.kafka_project(dead_topic)
@@ -348,7 +362,7 @@ def test_the_shards_take_the_files_in_turn_and_all_land_them(sharded, node_proxi
     assert sharded.db.is_tidy()
 
 
-@pytest.mark.slow
+@in_turn(1)
 def test_a_kill_in_the_middle_of_the_insert_leaves_no_row(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
@@ -368,6 +382,7 @@ def test_a_kill_in_the_middle_of_the_insert_leaves_no_row(site, dead_topic):
     site.expect_each_once(20, timeout=0)
 
 
+@in_turn(0)
 def test_a_file_that_changes_while_it_is_read_does_not_land(site, proxy, dead_topic):
     site.kafka_project(dead_topic)
     site.build()

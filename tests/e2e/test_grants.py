@@ -5,7 +5,7 @@ import gzip
 import re
 
 import pytest
-from rig.backfills import lines, numbered_parquet, timed
+from rig.backfills import in_turn, lines, numbered_parquet, timed
 from rig.cluster import ClusterDatabase, start_nodes
 from rig.postgres import PASSWORD, Postgres
 from rig.project import REPOSITORY, Project
@@ -169,6 +169,7 @@ def test_a_kafka_source_needs_its_own_grant(site, topic):
     site.expect_each_once(topic.sent)
 
 
+@in_turn(1)
 def test_a_builder_can_backfill_and_a_missing_grant_stops_it_first(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()

@@ -7,7 +7,7 @@ import threading
 from contextlib import nullcontext
 
 import pytest
-from rig.backfills import lines, timed
+from rig.backfills import in_turn, lines, timed
 from rig.cluster import start_nodes
 from rig.proxy import LINKING
 from rig.replication import (
@@ -89,7 +89,7 @@ def engine_sent(replication, table):
     return sent[0]
 
 
-@pytest.mark.slow
+@in_turn(2)
 def test_one_replica_moves_the_parts_of_a_backfill(sharded, node_proxies, dead_topic):
     replication = as_replicas(sharded, node_proxies)
     sharded.kafka_project(dead_topic, retention={"duration": "9000d"})

@@ -25,9 +25,6 @@ static bool check_options(Invocation *call)
     if (options->json && options->events)
         diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
                    "--json and --events exclude each other");
-    else if (options->events && !options->auto_approve)
-        diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
-                   "--events needs --auto-approve, since it shows no plan to approve");
     return call->diags->errors == 0;
 }
 

@@ -220,6 +220,12 @@ static Outcome conclude(Operation *operation)
     if (file && !file->listed && file->format == FILE_PARQUET && reply->code == SERVER_MEMORY_LIMIT)
         diag_hint(execution->failure, "ClickHouse holds a Parquet file that is sent to it in "
                                       "memory; split the file, or load it by a URL");
+    /* The server names a work table, which is another one each time. */
+    if (reply->code == SERVER_ACCESS_DENIED && strstr(reply->message, "grant ALTER "))
+        client_hint_grant(
+            operation->client, execution->failure,
+            sql_text(SQL_FORMAT(operation->diags->arena, "ALTER DELETE ON ?." OWN_PREFIX "*",
+                                NAME(operation->config->database))));
     return execution->outcome;
 }
 

@@ -37,6 +37,7 @@ def users():
         "kafka_builder": builder + kafka,
         "detacher": [*builder, *kafka, "REVOKE CREATE TABLE ON analytics.kafka__feed"],
         "loader": [*builder, *kafka, "REVOKE INSERT ON analytics.tbl__totals"],
+        "mover": [*builder, *kafka, "REVOKE ALTER DELETE ON analytics.*"],
         "viewer": reader + pages,
         "postgres_builder": builder + postgres,
         "lookup_builder": builder + refreshes + dictionaries,
@@ -179,6 +180,8 @@ def test_a_builder_can_backfill_and_a_missing_grant_stops_it_first(site, dead_to
     said = site.run(*timed("in/*"), *as_user("loader"), code=1).stderr
     assert "GRANT INSERT ON analytics.* TO loader" in said
     assert "_streambuild_backfills" not in site.db.tables()
+    said = site.run(*timed("in/*"), *as_user("mover"), code=1).stderr
+    assert "GRANT ALTER DELETE ON analytics._streambuild_* TO mover" in said
     run_cleanly(site, "kafka_builder", *timed("in/*"))
     site.expect_each_once(11, timeout=0)
 

@@ -8,7 +8,7 @@
 
 static bool suits(Arena *arena, const Column *column, Role role)
 {
-    TypeFacts facts = column ? sql_type_facts(arena, column->type) : (TypeFacts){0};
+    TypeFacts facts = sql_type_facts(arena, column->type);
     return facts.family == role_type(role) && !facts.function && !facts.is_nullable;
 }
 
@@ -23,13 +23,15 @@ static bool bears_renaming(Survey *survey, const Draft *draft, const Holding *so
         if (use->input != source)
             continue;
         reads_it = true;
-        bears &= use->node->parent->kind == AST_TABLE && (use->node->parent->text || !use_is_qualifier(draft, use));
+        bears &= use->node->parent->kind == AST_TABLE &&
+                 (use->node->parent->text || !use_is_qualifier(draft, use));
     }
     SQL_WALK(node, draft->tree) {
         bool is_name = node->kind == AST_NAME || node->kind == AST_PART;
         const Column *column = is_name ? relation_column(source->relation, node->text) : NULL;
         bears &= column ? column->kind == COLUMN_STORED : !is_name || *node->text != '_';
-        bears &= node->kind != AST_PREWHERE && (node->kind != AST_STAR || text_equal_any_case(node->parent->text, "count"));
+        bears &= node->kind != AST_PREWHERE &&
+                 (node->kind != AST_STAR || text_equal_any_case(node->parent->text, "count"));
         bears &= !(node->kind == AST_PHRASE && text_equal(node->text, "SAMPLE"));
     }
     return bears || !reads_it;
@@ -56,8 +58,12 @@ static const char *find_clock(Arena *arena, const Relation *table)
         const char *keys[] = {table->order_by, table->partition_by};
         int rank = column->default_sql && text_starts_with(column->default_sql, "now") ? 5 : 1;
         for (int j = 0; j < (int)COUNT(keys); j++)
-            rank += keys[j] && sql_mentions(sql_try_parse(arena, sql_parse_key, keys[j]), column->name) ? j + 1 : 0;
-        if (column->kind == COLUMN_STORED && suits(arena, column, ROLE_TIMESTAMP) && rank > best_rank) {
+            rank +=
+                keys[j] && sql_mentions(sql_try_parse(arena, sql_parse_key, keys[j]), column->name)
+                    ? j + 1
+                    : 0;
+        if (column->kind == COLUMN_STORED && suits(arena, column, ROLE_TIMESTAMP) &&
+            rank > best_rank) {
             best = column;
             best_rank = rank;
         }
@@ -66,18 +72,25 @@ static const char *find_clock(Arena *arena, const Relation *table)
 }
 
 /* The column into which the one view from a Kafka table of one topic copies a virtual column. */
-static const char *find_position(Survey *survey, const Relation *table, const char *virtual, Role role)
+static const char *find_position(Survey *survey, const Relation *table, const char *virtual,
+                                 Role role)
 {
     const Relation *view = table->writers.count == 1 ? table->writers.items[0] : NULL;
-    const Relation *queue = view && view->query && view->reads.count == 1 ? view->reads.items[0] : NULL;
-    const char *topics = relation_is(queue, "Kafka") ? settings_find(&queue->settings, "kafka_topic_list") : NULL;
-    const SqlNode *tree = topics && !strpbrk(topics, ",^") ? sql_try_parse(survey->arena, sql_parse_statement, view->query) : NULL;
+    const Relation *queue =
+        view && view->query && view->reads.count == 1 ? view->reads.items[0] : NULL;
+    const char *topics =
+        relation_is(queue, "Kafka") ? settings_find(&queue->settings, "kafka_topic_list") : NULL;
+    const SqlNode *tree = queue && topics && !strpbrk(topics, ",^")
+                              ? sql_try_parse(survey->arena, sql_parse_statement, view->query)
+                              : NULL;
     if (!tree)
         return NULL;
     SQL_CHILDREN(output, sql_child(sql_first_select(tree), AST_COLUMNS)) {
         const SqlNode *value = sql_unaliased(output);
-        const Column *column = value->kind == AST_NAME && text_equal(value->text, virtual) ? relation_column(table, output->text) : NULL;
-        if (suits(survey->arena, column, role))
+        const Column *column = value->kind == AST_NAME && text_equal(value->text, virtual)
+                                   ? relation_column(table, output->text)
+                                   : NULL;
+        if (column && suits(survey->arena, column, role))
             return column->name;
     }
     return NULL;
@@ -96,7 +109,8 @@ BoundaryMode boundary_choose(Survey *survey, Holding *source)
     const char **roles = source->roles;
     bool has_any = false;
     for (Role role = 0; role < ROLE_COUNT; role++) {
-        if (!roles[role] && role != ROLE_LANDED_AT && relation_has_role(survey->arena, source->relation, role))
+        if (!roles[role] && role != ROLE_LANDED_AT &&
+            relation_has_role(survey->arena, source->relation, role))
             roles[role] = role_columns[role];
         has_any |= roles[role] != NULL;
     }

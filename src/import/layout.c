@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { WIDTH = 96, SHORT_SUBQUERY = 60, DEEPEST = 24 };
+enum { WIDTH = 96, SHORT_SUBQUERY = 60, DEEPEST = 24, DEEPEST_NODE = 100 };
 
 /* What happens at the token that starts at each byte. */
 typedef struct {
@@ -56,7 +56,8 @@ static bool is_long(const SqlNode *node, size_t indent)
 
 static bool joins_conditions(const SqlNode *node)
 {
-    return node->kind == AST_OPERATOR && (text_equal(node->text, "AND") || text_equal(node->text, "OR"));
+    return node->kind == AST_OPERATOR &&
+           (text_equal(node->text, "AND") || text_equal(node->text, "OR"));
 }
 
 static void lay_out_children(Layout *layout, const SqlNode *node, size_t indent)
@@ -115,8 +116,9 @@ static void lay_out_query(Layout *layout, const SqlNode *query, size_t indent)
 static void drop_parentheses(Layout *layout, const SqlNode *node)
 {
     const char *text = layout->text.document->text;
-    if (node->is_parenthesised && node->span.start > 1 && text[node->span.start - 1] == '(' && text[node->span.end] == ')' &&
- !text_is_name_byte(text[node->span.start - 2]) && !text_is_name_byte(text[node->span.end + 1]))
+    if (node->is_parenthesised && node->span.start > 1 && text[node->span.start - 1] == '(' &&
+        text[node->span.end] == ')' && !text_is_name_byte(text[node->span.start - 2]) &&
+        !text_is_name_byte(text[node->span.end + 1]))
         layout->dropped[node->span.start - 1] = layout->dropped[node->span.end] = true;
 }
 
@@ -157,14 +159,14 @@ static void lay_out_arguments(Layout *layout, const SqlNode *call, size_t indent
 static size_t depth_of(const SqlNode *node)
 {
     size_t depth = 0;
-    for (; node && depth <= 4 * DEEPEST; node = node->parent)
+    for (; node && depth <= DEEPEST_NODE; node = node->parent)
         depth++;
     return depth;
 }
 
 static void lay_out(Layout *layout, const SqlNode *node, size_t indent)
 {
-    if (indent > DEEPEST || depth_of(node) > 4 * DEEPEST || node->kind == AST_TYPE)
+    if (indent > DEEPEST || depth_of(node) > DEEPEST_NODE || node->kind == AST_TYPE)
         return;
     if (node->kind == AST_JOIN || node->kind == AST_ARRAY_JOIN)
         break_at(layout, node->span.start, indent);
@@ -177,7 +179,8 @@ static void lay_out(Layout *layout, const SqlNode *node, size_t indent)
         lay_out_select(layout, node, indent);
     else if (joins_conditions(node))
         lay_out_condition(layout, node, indent);
-    else if (is_written_as_call(layout, node) && node->first != node->last && is_long(node, indent + 8))
+    else if (is_written_as_call(layout, node) && node->first != node->last &&
+             is_long(node, indent + 8))
         lay_out_arguments(layout, node, indent);
     else
         lay_out_children(layout, node, indent);
@@ -189,13 +192,15 @@ const char *layout_query(Arena *arena, const char *sql)
     const SqlNode *tree = sql_parse_statement(&(Diags){.arena = arena}, text);
     if (!tree)
         return sql;
-    Layout layout = {text, NEW_ARRAY(arena, uint8_t, text.end + 1), NEW_ARRAY(arena, bool, text.end + 1)};
+    Layout layout = {text, NEW_ARRAY(arena, uint8_t, text.end + 1),
+                     NEW_ARRAY(arena, bool, text.end + 1)};
     lay_out(&layout, tree, 0);
 
     Buf out = {.arena = arena};
     SqlLexer lexer = sql_lexer(text);
     uint32_t end = 0;
-    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END; end = token.span.end) {
+    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;
+         end = token.span.end) {
         uint32_t at = token.span.start;
         bool starts_line = out.length > 0 && layout.breaks[at] && !sql_token_is(token, ",");
         if (starts_line) {

@@ -12,7 +12,7 @@ typedef struct {
     const char *oddity; /* the first thing about it that no model can say, as a clause; or NULL */
 } LiveDictionary;
 
-LiveDictionary live_dictionary(Arena *arena, const Relation *dictionary);
+LiveDictionary live_dictionary(Arena *arena, const Relation *relation);
 
 /* The query of any view or dictionary, or NULL. */
 const char *live_query(Arena *arena, const Relation *relation);

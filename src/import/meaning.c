@@ -47,12 +47,24 @@ static const char *query_of(const Catalog *catalog, const Model *model, bool has
     return splice_finish(&splice)->text;
 }
 
+/* A CTE may read such a source, too. */
+static bool may_have_replay_columns(const SqlNode *select)
+{
+    SQL_WALK(node, select) {
+        if ((node->kind == AST_ALIAS && text_starts_with(node->text, "_replay_")) ||
+            sql_find_cte(node))
+            return true;
+    }
+    return false;
+}
+
 /* The replay columns are copies, and change no row unless something takes all columns as one. */
 static bool counts_columns(Arena *arena, const char *query)
 {
     const SqlNode *tree = sql_try_parse(arena, sql_parse_statement, query);
     SQL_WALK(node, tree) {
-        if (node->kind != AST_STAR || text_equal_any_case(node->parent->text, "count"))
+        if (node->kind != AST_STAR || text_equal_any_case(node->parent->text, "count") ||
+            !may_have_replay_columns(sql_ancestor(node, AST_SELECT)))
             continue;
         if (node->parent->kind != AST_COLUMNS)
             return true;
@@ -74,7 +86,8 @@ static const char *schedule_difference(Arena *arena, const Model *model, const R
         return NULL;
     const char *own = text_format(arena, "EVERY %s", model->driving->source->schedule.interval);
     if (!text_equal(schedule_as_period(arena, own), schedule_as_period(arena, live->schedule)))
-        return text_format(arena, "the live view refreshes %s, and the model %s", live->schedule, own);
+        return text_format(arena, "the live view refreshes %s, and the model %s", live->schedule,
+                           own);
     if (live->replaces_target != model_is_replaced_whole(model))
         return live->replaces_target ? "only the model appends its rows"
                                      : "only the live view appends its rows";
@@ -98,7 +111,8 @@ static const char *plain_layout(Arena *arena, const char *layout)
     return text_replace(arena, text_lower(arena, layout), "complex_key_", "");
 }
 
-static const char *dictionary_difference(Arena *arena, const Model *model, const LiveDictionary *live)
+static const char *dictionary_difference(Arena *arena, const Model *model,
+                                         const LiveDictionary *live)
 {
     const char *key = strings_join(arena, &live->keys, ", ");
     if (live->oddity)
@@ -118,8 +132,9 @@ static bool shows_as(Arena *arena, const Model *model, const char *own, const ch
 {
     const SqlNode *type = sql_try_parse(arena, sql_parse_type, own);
     bool is_wrapped = type->first && text_equal_any_case(type->text, "LowCardinality");
-    return sql_types_equal(own, live) || (model->kind->is_looked_up && is_wrapped &&
-                                          sql_types_equal(span_text(arena, type->first->span), live));
+    return sql_types_equal(own, live) ||
+           (model->kind->is_looked_up && is_wrapped &&
+            sql_types_equal(span_text(arena, type->first->span), live));
 }
 
 /* Readers see the columns of a view or a dictionary as they are. */
@@ -147,7 +162,7 @@ static const char *dead_end(const Catalog *catalog, const Relation *live)
     const SqlNode *tree = sql_try_parse(arena, sql_parse_statement, live_query(arena, live));
     const SqlNode *driver = tree ? query_driver(tree) : NULL;
     const Relation *input = driver ? table_named_by(catalog, driver->first).relation : NULL;
-    return relation_is(input, "MaterializedView")
+    return input && relation_is(input, "MaterializedView")
                ? text_format(arena, "the live view gets no rows, since it reads the view '%s'",
                              input->name)
                : NULL;
@@ -160,7 +175,9 @@ const char *meaning_query_difference(const Catalog *catalog, const Model *model,
     const char *difference = kind_difference(arena, model, live);
     if (difference)
         return difference;
-    Columns columns = !model->kind->has_view ? live->columns : table ? table->columns : model->columns;
+    Columns columns = !model->kind->has_view ? live->columns
+                      : table                ? table->columns
+                                             : model->columns;
     if (model->kind->is_looked_up) {
         LiveDictionary dictionary = live_dictionary(arena, live);
         columns = dictionary.attributes;
@@ -175,7 +192,7 @@ const char *meaning_query_difference(const Catalog *catalog, const Model *model,
 
     const char *whole = query_of(catalog, model, true), *plain = query_of(catalog, model, false);
     difference = rows_difference(catalog, whole, live, &columns);
-    return !difference || text_equal(whole, plain) || counts_columns(arena, plain)
+    return !difference || text_equal(whole, plain) || counts_columns(arena, whole)
                ? difference
                : rows_difference(catalog, plain, live, &columns);
 }

@@ -15,10 +15,12 @@ const char *import_name(Arena *arena, const char *text, const char *otherwise)
         return text;
     char *name = text_format(arena, "%.*s", LONGEST, text);
     for (char *p = name; *p; p++)
-        *p = text_is_name_byte(*p) ? *p : '_';
+        *p = (char)(text_is_name_byte(*p) ? *p : '_');
     Strings words = text_split(arena, name, "_");
     name = strings_join(arena, &words, "_");
-    return !*name ? otherwise : isdigit((unsigned char)*name) ? text_format(arena, "%s_%s", otherwise, name) : name;
+    return !*name                          ? otherwise
+           : isdigit((unsigned char)*name) ? text_format(arena, "%s_%s", otherwise, name)
+                                           : name;
 }
 
 static const char *setting_or(const Survey *survey, const char *key, const char *otherwise)
@@ -50,7 +52,8 @@ static void reserve(Survey *survey, const char *name)
 /* `view` is the one that may have the name of the model's view already, or NULL. */
 static bool is_free(const Survey *survey, const char *name, const Relation *view)
 {
-    const Relation *holder = catalog_relation(survey->catalog, text_format(survey->arena, "mv__%s", name));
+    const Relation *holder =
+        catalog_relation(survey->catalog, text_format(survey->arena, "mv__%s", name));
     return !map_get(&survey->names, text_lower(survey->arena, name)) && (!holder || holder == view);
 }
 
@@ -83,9 +86,11 @@ static void name_draft(Survey *survey, Draft *draft)
 {
     const Relation *relation = draft->holding->relation;
     bool is_owner = draft == draft->holding->drafts.items[0];
-    const char *plain = import_name(survey->arena, is_owner ? relation_public_name(relation) : draft->view->name, "model");
-    const char *best = is_owner && !relation->holder ? without_prefix(plain, prefix_of(survey, draft))
-                                                     : without_view_marks(survey->arena, plain);
+    const char *plain = import_name(
+        survey->arena, is_owner ? relation_public_name(relation) : draft->view->name, "model");
+    const char *best = is_owner && !relation->holder
+                           ? without_prefix(plain, prefix_of(survey, draft))
+                           : without_view_marks(survey->arena, plain);
     draft->name = claim(survey, best, plain, draft->view);
 }
 
@@ -113,7 +118,8 @@ Pull *naming_pull(Survey *survey, const Draft *draft, const SqlNode *call)
     }
     const char *table = import_name(survey->arena, call->first->next->next->text, "source");
     Pull *pull = NEW(survey->arena, Pull);
-    *pull = (Pull){call, refresh, claim(survey, table, text_format(survey->arena, "postgres_%s", table), NULL)};
+    *pull = (Pull){call, refresh,
+                   claim(survey, table, text_format(survey->arena, "postgres_%s", table), NULL)};
     PUSH(survey->arena, survey->pulls, pull);
     return pull;
 }
@@ -128,11 +134,13 @@ static const char *root_of(Survey *survey, const Draft *draft)
         Uses uses = draft_uses(survey, draft);
         const Holding *input = NULL;
         for (size_t i = uses.count; i-- > 0;) {
-            if (use_is_ref(&uses.items[i]) && (!input || (driver && uses.items[i].node == driver->first)))
+            if (use_is_ref(&uses.items[i]) &&
+                (!input || (driver && uses.items[i].node == driver->first)))
                 input = uses.items[i].input;
         }
         if (!input || input->model)
-            return input && input->model->pipeline->source ? input->model->pipeline->source->name : NULL;
+            return input && input->model->pipeline->source ? input->model->pipeline->source->name
+                                                           : NULL;
         if (input->drafts.count == 0)
             return input->name;
         draft = input->drafts.items[0];
@@ -163,10 +171,12 @@ static void choose_pipeline(Survey *survey, Draft *draft, Map *chosen)
     const char *root = root_of(survey, draft);
     const char *key = text_format(survey->arena, "%d %s", is_virtual(draft), root ? root : "");
     draft->pipeline = map_get(chosen, key);
-    draft->pipeline = draft->pipeline ? draft->pipeline : known_pipeline(survey, root, is_virtual(draft));
+    draft->pipeline =
+        draft->pipeline ? draft->pipeline : known_pipeline(survey, root, is_virtual(draft));
     if (!draft->pipeline) {
-        const char *name = text_format(survey->arena, "%s%s", setting_or(survey, "naming.pipeline_prefix", "pl__"),
-                                       root ? root : "views");
+        const char *name =
+            text_format(survey->arena, "%s%s", setting_or(survey, "naming.pipeline_prefix", "pl__"),
+                        root ? root : "views");
         draft->pipeline = claim(survey, name, name, NULL);
     }
     map_put(chosen, key, draft->pipeline);
@@ -175,7 +185,8 @@ static void choose_pipeline(Survey *survey, Draft *draft, Map *chosen)
 static void reserve_known_names(Survey *survey, const Drafts *drafts)
 {
     const Manifest *existing = survey->request->existing;
-    const Map *declared[] = {existing ? &existing->sources_by_name : NULL, existing ? &existing->models_by_name : NULL,
+    const Map *declared[] = {existing ? &existing->sources_by_name : NULL,
+                             existing ? &existing->models_by_name : NULL,
                              existing ? &existing->pipelines_by_name : NULL};
     for (size_t i = 0; existing && i < COUNT(declared); i++) {
         EACH(j, declared[i]->entries)

@@ -180,7 +180,7 @@ static const char *obstacle_in_use(Survey *survey, const Draft *draft, const Use
     if (!use->input && !node_is_looked_in(use->node))
         return text_format(arena, "it reads '%s.%s', which is gone or hidden from this user",
                            use->named.database, use->named.name);
-    if (!use_is_ref(use))
+    if (!use->input || !use_is_ref(use))
         return NULL;
     const Relation *read = use->input->relation, *named = use->named.relation;
     const char *label = survey_label(survey, named);

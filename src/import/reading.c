@@ -342,6 +342,17 @@ static Term *table_term(NameScope *scope, const SqlNode *node)
     return named.name && !is_alias ? relation_term(scope, named) : NULL;
 }
 
+/* What `name` stands for if an alias here or further out makes it a function; else NULL. */
+static Term *function_term(NameScope *scope, const char *name)
+{
+    for (; scope; scope = scope->outer) {
+        Alias *alias = map_get(&scope->aliases, name);
+        if (alias && alias->node->first->kind == AST_LAMBDA)
+            return alias_term(scope, alias);
+    }
+    return NULL;
+}
+
 static Term *call_term(NameScope *scope, const SqlNode *call)
 {
     if (text_equal(call->text, "CAST") && sql_child_count(call) == 2 &&
@@ -350,14 +361,9 @@ static Term *call_term(NameScope *scope, const SqlNode *call)
     bool counts_rows = text_equal(call->text, "count") && call->first && !call->first->next &&
                        is_plain_star(call->first);
     TermList arguments = counts_rows ? (TermList){0} : terms_of_children(scope, call, term_of);
-    for (NameScope *outer = scope; outer; outer = outer->outer) {
-        Alias *function = map_get(&outer->aliases, call->text);
-        Term *body = function && function->node->first->kind == AST_LAMBDA
-                         ? alias_term(outer, function)
-                         : NULL;
-        if (body)
-            PUSH(scope->arena, arguments, body);
-    }
+    Term *body = function_term(scope, call->text);
+    if (body)
+        PUSH(scope->arena, arguments, body);
     Term *term =
         term_make(scope->terms, text_format(scope->arena, "call %s", call->text), arguments);
     term->shapes_rows |=

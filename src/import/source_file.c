@@ -154,7 +154,7 @@ static void put_registry(Buf *out, Survey *survey, const char *name, const char 
     Buf user = {.arena = out->arena};
     for (; host < at && *host != ':'; host++) {
         bool is_coded = *host == '%' && at - host > 2;
-        buf_byte(&user, is_coded ? (char)strtol((char[]){host[1], host[2], 0}, NULL, 16) : *host);
+        buf_byte(&user, (char)(is_coded ? strtol((char[]){host[1], host[2], 0}, NULL, 16) : *host));
         host += is_coded ? 2 : 0;
     }
     put_text(out, 1, "username", buf_text(&user));

@@ -87,7 +87,7 @@ static void add_direct_model(ImportRequest *request, const char *name,
         model.view = catalog_relation(catalog, text_format(arena, "mv__%s", name));
         model.relation = model.view ? model.view->target : NULL;
     }
-    if (!is_ours(request, model.relation) || !model.relation->engine ||
+    if (!model.relation || !is_ours(request, model.relation) || !model.relation->engine ||
         stable_view_target(model.relation))
         return;
     TableSpec *declared = NEW(arena, TableSpec);

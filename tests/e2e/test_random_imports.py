@@ -38,7 +38,7 @@ ROWS = [
     "SELECT id, {K} AS {k}, {V} * 7 AS {v} FROM {T} WHERE {v} > 130 OR {v} = 0",
     "SELECT id, {V} * 9 AS {v}, toUInt8({v} > 200) AS {k} FROM {T}",
     "SELECT id, {K} / 2 AS {k}, {V} + {k} * 2 AS {v} FROM {T}",
-    "SELECT DISTINCT id, {K} AS {k}, {V} AS {v} FROM {T}",
+    "SELECT DISTINCT id, k AS {k}, v AS {v} FROM rides",
     "SELECT id, {K} AS {k}, CAST({V} AS Nullable(Int64)) AS {v} FROM {T} WHERE {K} IN chosen",
     "SELECT u.id AS id, u.{K} AS {k}, u.{V} + z.weight AS {v} FROM {T} u"
     " LEFT JOIN zones z ON u.{K} = z.code",

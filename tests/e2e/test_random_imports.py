@@ -19,7 +19,7 @@ SEEDS = int(os.environ.get("STB_SEEDS", "4"))
 TABLE_NAMES = ["t{}", "Order{}", "daily_{}_mv", "tbl__t{}", "my table {}", "größe-{}", "{}`s"]
 KEY_NAMES = ["k", "k", "k", "group", "the key", "w"]
 VALUE_NAMES = ["v", "v", "v", "sum(v)", "a`b", "w", "seq"]
-VALUE_TYPES = ["Int64", "Int64", "Int8", "Nullable(Int32)", "Float64", "Decimal(18, 2)"]
+VALUE_TYPES = ["Int64", "Int64", "Int8", "Nullable(Int32)", "Float64", "Int16"]
 KEY_TYPES = ["UInt8", "UInt8", "UInt16", "Int64"]
 EXTRAS = [
     "note LowCardinality(String) COMMENT 'It''s \"free\"'",

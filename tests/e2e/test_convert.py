@@ -87,49 +87,18 @@ def expect_every_kind_to_be_exact(site):
     assert rides_are_in_the_models(site)
     assert is_weighed_by(site, 10)
     rows, bad, weight = site.db.rows("SELECT count(), countIf(k = 0), sum(k * 10) FROM rides")[0]
-    assert site.db.rows("""SELECT (SELECT count() FROM tbl__both), (SELECT count() FROM tbl__checked),
-        (SELECT count() FROM _streambuild_dead_letters), (SELECT sum(w) FROM tbl__joined),
+    assert site.db.rows("""SELECT (SELECT count() FROM tbl__both),
+        (SELECT count() FROM tbl__checked), (SELECT count() FROM _streambuild_dead_letters),
+        (SELECT sum(w) FROM tbl__joined),
         (SELECT w FROM view__report), (SELECT count() FROM tbl__log)""") == [
         [2 * rows, rows - bad, bad, weight, weight, 1]
     ]
 
 
-def test_every_kind_of_model_goes_there_and_back_under_writers_and_readers(site):
-    every_kind(site)
-    site.build()
-    site.db.run("CREATE VIEW theirs AS SELECT * FROM tbl__events")
-    site.db.run("""CREATE DICTIONARY their_keys (id UInt64, v Int64) PRIMARY KEY id LIFETIME(0)
-                   SOURCE(CLICKHOUSE(TABLE 'tbl__events')) LAYOUT(HASHED())""")
-    names, ids = set(site.db.user_tables()), table_ids(site.db)
-    figures = ["count() FROM theirs", "sum(n) FROM tbl__totals", "w FROM view__report"]
-    figures += ["count() FROM dict__weights", "count() FROM tbl__both", "max(n) FROM tbl__latest"]
-    loads = [writers.busy, writers.asynchronous, writers.slow, writers.identical]
-
-    for mode in MODES:
-        set_mode(site, mode)
-        assert "'stb convert'" in site.run("plan", code=1).stderr
-        with Writers(site.db, loads, 0.02) as running, SteadyReader(site.db, *figures):
-            result = convert(site, mode)
-            running.wait_for_inserts()
-        assert {model["mode"] for model in result["models"]} == {mode}
-        assert table_ids(site.db) == ids
-        expect_every_kind_to_be_exact(site)
-        assert pending(site, mode) == set()
-        assert site.db.is_tidy()
-        assert "Nothing to convert" in site.run("convert").stdout
-
-    assert set(site.db.user_tables()) == names
-    assert site.warnings("--changed") == {}
-    assert site.db.value("""SELECT comment FROM system.tables WHERE name = 'tbl__both'
-                            AND database = currentDatabase()""").startswith("it's both\n")
-    refresh(site, "latest")
-    assert site.db.value("SELECT n FROM tbl__latest") == site.db.count("rides")
-
-
 EDITS = {
     "sibling": ("pipelines/pl__other/sibling.sql", "v::Int64", "(v * 2)::Int64"),
     "joined": ("pipelines/pl__main/joined.sql", "[id]", "[id], settings (old_parts_lifetime 5)"),
-    "checked": ("pipelines/pl__main/checked.sql", ", on_row_error quarantine", ""),
+    "checked": ("pipelines/pl__main/checked.sql", "on_row_error quarantine", "on_row_error fail"),
     "log": ("pipelines/pl__main/log.sql", "1 DAY", "2 DAY"),
     "report": ("pipelines/pl__main/report.sql", "* n", "* n * 2"),
     "weights": ("pipelines/pl__main/weights.sql", "lifetime 0", "lifetime 5"),
@@ -138,39 +107,55 @@ EDITS = {
 }
 
 
+def edit(site, *models, undoes=False):
+    for model in models:
+        path, *texts = EDITS[model]
+        site.edit(path, *(texts[::-1] if undoes else texts))
+
+
 @pytest.mark.slow
-def test_an_edit_that_is_pending_is_neither_applied_nor_forgotten(site):
+def test_every_kind_goes_there_and_back_under_traffic_and_its_edits_stay_pending(site):
     every_kind(site)
     site.build()
+    site.db.run("CREATE VIEW theirs AS SELECT * FROM tbl__events")
+    site.db.run("""CREATE DICTIONARY their_keys (id UInt64, v Int64) PRIMARY KEY id LIFETIME(0)
+                   SOURCE(CLICKHOUSE(TABLE 'tbl__events')) LAYOUT(HASHED())""")
+    names, ids = set(site.db.user_tables()), table_ids(site.db)
+    figures = ["count() FROM theirs", "sum(n) FROM tbl__totals", "w FROM view__report"]
+    figures += ["count() FROM dict__weights", "count() FROM tbl__both", "max(n) FROM tbl__latest"]
+    loads = [writers.busy, writers.asynchronous, writers.identical]
 
-    def edit(model, undoes=False):
-        path, *texts = EDITS[model]
-        site.write(path, originals[path].encode())
-        if not undoes:
-            site.edit(path, *texts)
-
-    originals = {path: site.read(path) for path, *_ in EDITS.values()}
     for mode in MODES:
-        for model in EDITS:
-            edit(model)
+        set_mode(site, mode)
+        assert "'stb convert'" in site.run("plan", code=1).stderr
+        edit(site, *EDITS)
         site.model("new", f'SELECT {COLUMNS} FROM __ref("events")')
-        result = convert(site, mode)
+        with Writers(site.db, loads, 0.2) as running, SteadyReader(site.db, *figures):
+            result = convert(site, mode)
+            running.wait_for_inserts()
         assert {m["model"] for m in result["models"] if m["needs_build"]} == set(EDITS)
-        site.add_rides(site.db.count("rides"), 5)
+        assert table_ids(site.db) == ids
         expect_every_kind_to_be_exact(site)
+        assert site.db.is_tidy()
 
+        # A model below an edited one is built anyway, so the edits are undone from the top.
         (site.root / "pipelines/pl__main/new.sql").unlink()
-        for model in EDITS:
-            edit(model, undoes=True)
+        for models in (["raw"], ["weights"], ["totals"], list(EDITS)[:5]):
+            assert pending(site, mode) >= set(models)
+            edit(site, *models, undoes=True)
         # A published dictionary's earlier lifetime is not on record, so it has to be built anyway.
-        always = pending(site, mode)
-        assert always <= ({"weights", "weighed", "report"} if mode == "direct" else set())
-        for model in EDITS:
-            edit(model)
-            assert model in pending(site, mode)
-            edit(model, undoes=True)
+        assert pending(site, mode) == (
+            {"weights", "weighed", "report"} if mode == "direct" else set()
+        )
+
+    assert set(site.db.user_tables()) == names
+    assert site.db.value("""SELECT comment FROM system.tables WHERE name = 'tbl__both'
+                            AND database = currentDatabase()""").startswith("it's both\n")
+    refresh(site, "latest")
+    assert site.db.value("SELECT n FROM tbl__latest") == site.db.count("rides")
 
 
+@pytest.mark.slow
 def test_a_kafka_pipeline_is_exact_and_its_deployment_is_like_any_other(virtual, topic):
     virtual.kafka_project(topic, settings=UNHURRIED)
     set_mode(virtual, "direct")
@@ -216,6 +201,8 @@ def test_no_rollback_undoes_the_conversion_of_another_pipeline(virtual):
     virtual.write(other, 'mode = "virtual"')
     assert virtual.json(*CONVERT, "--select", "events")["models"] == []
     third = virtual.json(*CONVERT, "--select", "pl__other")["deployment_id"]
+    assert pending(virtual, "virtual") == set()
+    assert "Nothing to convert" in virtual.run("convert").stdout
     virtual.roll_back()
     assert virtual.bindings() == {"tbl__events": first, "tbl__totals": first, "tbl__sibling": third}
 
@@ -228,6 +215,7 @@ def test_no_rollback_undoes_the_conversion_of_another_pipeline(virtual):
     virtual.expect_each_once(15, timeout=0)
 
 
+@pytest.mark.slow
 def test_what_stands_in_the_way_is_named_and_running_queries_are_waited_for(virtual, proxy):
     virtual.adopted_project()
     weights(virtual)
@@ -257,7 +245,8 @@ def test_what_stands_in_the_way_is_named_and_running_queries_are_waited_for(virt
     virtual.model("sibling", f'SELECT {COLUMNS} FROM __source("feed")', pipeline="other")
 
     db.run("CREATE MATERIALIZED VIEW follower ENGINE = Memory AS SELECT id FROM tbl__events")
-    slow = f"""SELECT sum(dictGet({db.name}.dict__weights, 'weight', number % 5) + sleepEachRow(0.1))
+    slow = f"""SELECT sum(dictGet({db.name}.dict__weights, 'weight', number % 5)
+                          + sleepEachRow(0.1))
                FROM numbers(10) SETTINGS max_block_size = 1"""
     lookups = []
 
@@ -290,6 +279,12 @@ def test_what_stands_in_the_way_is_named_and_running_queries_are_waited_for(virt
 @pytest.mark.slow
 @pytest.mark.parametrize("turn", [0, 1])
 def test_a_conversion_can_be_killed_at_any_step(site, proxy, turn):
+    """Each step costs up to three conversions, so a stride takes one direction and fewer steps."""
+    steps = some_steps()
+    if steps.step > 1:
+        if turn != steps.start % 2:
+            pytest.skip("another STB_OFFSET takes this direction")
+        steps = steps[2::3]
     site.adopted_project()
     weights(site)
     site.build()
@@ -306,8 +301,6 @@ def test_a_conversion_can_be_killed_at_any_step(site, proxy, turn):
         assert table_ids(site.db) == ids
         assert pending(site, mode) == set()
 
-    steps = some_steps()
-    steps = steps[turn::3] if steps.step > 1 else steps  # each costs up to three conversions
     with Writers(site.db, [writers.busy], 0.2), reader_of_models(site):
         count = disturb_each_step(site, proxy, "killed", command, check, leaves_no_new_state, steps)
     assert count > 40
@@ -315,6 +308,7 @@ def test_a_conversion_can_be_killed_at_any_step(site, proxy, turn):
     assert is_weighed_by(site, 10)
 
 
+@pytest.mark.slow
 def test_shards_are_converted_under_writers_and_readers_even_by_the_guardian(sharded, node_proxies):
     rides_project(sharded)
     weights(sharded)

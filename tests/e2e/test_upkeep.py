@@ -35,6 +35,7 @@ def test_detaching_stops_the_feeding_of_one_version_and_those_below_it(virtual):
     virtual.expect_each_once(15, timeout=0)
 
 
+@pytest.mark.slow
 def test_a_consumer_is_made_anew_under_traffic_with_what_no_plan_can_see(site, topic):
     site.kafka_project(topic, settings=QUICK | {"kafka_max_block_size": 5000})
     assert "has no landing table" in site.run(*APPLY, code=1).stderr
@@ -80,6 +81,7 @@ def test_a_source_is_left_flowing_if_applying_it_is_killed_at_any_step(site, top
     check()
 
 
+@pytest.mark.slow
 def test_a_swap_that_cannot_be_finished_can_be_abandoned(site, proxy):
     site.adopted_project()
     site.build()

@@ -114,7 +114,8 @@ def edit(site, *models, undoes=False):
 
 
 @pytest.mark.slow
-def test_every_kind_goes_there_and_back_under_traffic_and_its_edits_stay_pending(site):
+def test_an_edit_that_is_pending_is_neither_applied_nor_forgotten(site):
+    """Every kind of model goes there and back, under writers and readers."""
     every_kind(site)
     site.build()
     site.db.run("CREATE VIEW theirs AS SELECT * FROM tbl__events")

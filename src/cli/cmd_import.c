@@ -60,6 +60,8 @@ static bool choose_project(Invocation *call, ImportRun *run)
     const char *inside = named ? project_at(call->arena, named) : around;
     run->folder = named ? named : overrides->project_dir ? overrides->project_dir : ".";
     if (inside) {
+        /* A project that is only a project file so far does not compile without that. */
+        folder_make(path_join(call->arena, inside, "pipelines"));
         overrides->project_dir = inside;
         run->existing = load_manifest(call);
         run->config = copy_of(call->arena, run->existing ? run->existing->config : NULL);

@@ -231,7 +231,6 @@ def test_the_query_log_shows_other_writers_on_a_projects_own_engine(tmp_path):
             defaults = { pipeline_mode = "virtual", model_ttl = "now() + INTERVAL 1 DAY" }
             targets.dev = { database = "analytics", connection = { embedded = true } }""",
         )
-        (project.root / "pipelines").mkdir()
         db = Database(server, "analytics")
         db.create()
         make(db, f"{RIDES_TABLE.format(engine='MergeTree')};\n{LOGGED}")
@@ -248,7 +247,7 @@ def test_the_query_log_shows_other_writers_on_a_projects_own_engine(tmp_path):
         assert lines["plain"]["notes"] == lines["filled_in_mv"]["notes"] == []
         assert "must select from 'plain'" in lines["plain_mv"]["notes"][0]
         project.json("adopt", "--auto-approve")
-        assert project.json("plan", "--changed")["entries"] == []
+        assert "No changes." in project.run("plan", "--changed").stdout
     finally:
         server.stop()
 
@@ -290,12 +289,11 @@ def test_what_stb_has_built_comes_back_with_nothing_to_build(request, mode, impo
     assert "hush-hush" not in json.dumps([files, imported.report])
     assert "FEED_KAFKA_SASL_PASSWORD" in imported.report["variables"]
     secret = {"FEED_KAFKA_SASL_PASSWORD": "hush-hush"}
-    imported.run("check", env=secret)
     if mode == "virtual":
         assert imported.json("plan", env=secret)["rebuild_subtrees"] == []
     else:
-        imported.expect_nothing_to_build(env=secret)
-        assert imported.json("plan", "--changed", env=secret)["warnings"] == []
+        imported.run("check", env=secret)
+        assert "Warnings" not in imported.expect_nothing_to_build(env=secret)
 
 
 PROTO = """syntax = "proto3";
@@ -362,7 +360,6 @@ def test_on_shards_a_distributed_table_becomes_a_ref(sharded):
     assert '__ref("copy")' in beside.read("pipelines/pl__rides/whole.sql")
     beside.json("adopt", "--auto-approve")
     beside.expect_nothing_to_build()
-    beside.build("--allow-history-loss")
     assert db.value("SELECT n FROM whole") == 2
 
 

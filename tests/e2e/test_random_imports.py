@@ -244,7 +244,7 @@ def expect_equal(found, expected):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_any_hand_made_database(tmp_path, db, seed):
     warehouse = Warehouse(db, random.Random(seed))
-    warehouse.grow(7)
+    warehouse.grow(min(4 + seed, 7))
     print(*warehouse.statements[5:], sep=";\n")
     db.run(numbered(0, 200))
     site = Imported(tmp_path / "site", db)

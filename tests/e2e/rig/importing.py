@@ -23,8 +23,9 @@ class Imported(Site):
         return lines_of(self.report)
 
     def expect_nothing_to_build(self, **options):
-        plan = self.json("plan", "--changed", **options)
-        assert not plan["entries"] and not plan.get("alterations"), plan
+        said = self.run("plan", "--changed", **options).stdout
+        assert "No changes." in said, said
+        return said
 
 
 def lines_of(report):

@@ -2,13 +2,15 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from rig.disturb import disturb_step, some_steps
 from rig.proxy import Step
 from rig.site import PARSED, Site
 from rig.turns import in_turn
-from rig.writers import Writers, busy, slow
+from rig.waiting import wait_until
+from rig.writers import Writers, busy, numbered, slow
 from test_kinds import COLUMNS, weights
 from test_shards_upkeep import rides_project
 
@@ -234,3 +236,28 @@ def test_a_prune_that_is_killed_at_any_step_completes_on_a_rerun(virtual, proxy)
         assert victim < MOST_STEPS or not was_killed
         if not was_killed or victim + some_steps().step > MOST_STEPS:
             break
+
+
+def test_an_insert_that_began_before_the_views_went_ends_before_the_tables_do(site, proxy):
+    site.adopted_project(rows=0)
+    remove(site, "totals")
+    site.build()
+    remove_pipeline(site)
+    running = f"SELECT count() FROM system.processes WHERE query_id = '{site.db.name}'"
+    row_by_row = {"async_insert": 0, "max_block_size": 1, "min_insert_block_size_rows": 1}
+    inserts, overlaps = [], []
+
+    def rule(exchange):
+        if exchange.is_step("drop_mv__sibling"):
+            sql = f"{numbered(0, 15)} WHERE NOT sleepEachRow(0.1)"
+            inserts.append(pool.submit(site.db.run, sql, query_id=site.db.name, **row_by_row))
+            wait_until(lambda: site.db.count("rides") > 0, "the insert is under way")
+            site.db.run("DROP VIEW mv__sibling")  # without SYNC, which would wait for the insert
+        if exchange.is_step("drop_tbl__sibling"):
+            overlaps.append(site.db.value(running))
+
+    with ThreadPoolExecutor() as pool:
+        proxy.rule = rule
+        site.build("--prune")
+        inserts[0].result()
+    assert (overlaps, site.db.count("tbl__events")) == ([0], 15)

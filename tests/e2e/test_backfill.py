@@ -10,7 +10,6 @@ import pytest
 from rig.backfills import (
     START,
     command,
-    in_turn,
     lines,
     messages,
     numbered_parquet,
@@ -25,6 +24,7 @@ from rig.proxy import Step
 from rig.registry import avro_record
 from rig.site import PARSED, UNHURRIED
 from rig.sqltide import rename_records
+from rig.turns import in_turn
 from rig.waiting import wait_until
 
 BOM = "\ufeff"
@@ -118,6 +118,7 @@ def test_a_file_loads_once_whatever_it_is_called_and_however_it_is_packed(site, 
     assert "not on record" in refusal(site, *asked, stdin="n\n")
 
 
+@pytest.mark.slow
 @in_turn(0)
 def test_what_is_wrong_with_a_request_is_named_before_anything_is_read(site, dead_topic):
     site.kafka_project(dead_topic)
@@ -143,7 +144,7 @@ def test_what_is_wrong_with_a_request_is_named_before_anything_is_read(site, dea
     assert "it reads 'nowhere'" in site.run(*command("a.jsonl", "--topic", "x"), code=1).stderr
 
 
-@in_turn(2)
+@pytest.mark.slow
 def test_a_bad_file_changes_nothing_and_the_corrected_one_loads_once(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
@@ -169,7 +170,8 @@ def stored_zstd(data):
     return b"\x28\xb5\x2f\xfd\x00\x58" + (len(data) << 3 | 1).to_bytes(3, "little") + data
 
 
-@in_turn(2)
+@pytest.mark.slow
+@in_turn(1)
 def test_a_cut_that_clickhouse_would_not_notice_is_found(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
@@ -208,6 +210,7 @@ def test_a_model_that_throws_stops_the_load_until_it_quarantines(site, dead_topi
     assert site.db.rows("SELECT model_name FROM _streambuild_dead_letters") == [["strict"]]
 
 
+@pytest.mark.slow
 @in_turn(3)
 def test_years_of_partitions_land_and_what_will_not_be_exact_is_said(site, dead_topic):
     site.kafka_project(dead_topic, retention={"duration": "30d"})
@@ -236,7 +239,8 @@ def test_years_of_partitions_land_and_what_will_not_be_exact_is_said(site, dead_
     assert [site.db.count(table) for table in ("tbl__joined", "theirs")] == [205, 205]
 
 
-@in_turn(3)
+@pytest.mark.slow
+@in_turn(4)
 def test_rows_that_would_expire_need_a_second_yes_and_their_loss_is_noticed(site, dead_topic):
     site.kafka_source("feed", dead_topic, ttl="assumeNotNull(_replay_timestamp) + INTERVAL 1 DAY")
     count = """SELECT 1::UInt8 AS id, uniqState(_replay_offset)
@@ -259,7 +263,8 @@ def test_rows_that_would_expire_need_a_second_yes_and_their_loss_is_noticed(site
     assert "may hold history" in site.warnings()["history_expired"]
 
 
-@in_turn(1)
+@pytest.mark.slow
+@in_turn(5)
 def test_a_source_with_a_schema_gets_the_json_that_its_consumer_lands(site, dead_topic, registry):
     registry.add("nowhere-value", avro_record("Row", id="long"))
     schema = {"id": "Int64", "fare": "Decimal(9, 2)", "rider.id": "Int64", "seen": "DateTime"}
@@ -319,7 +324,8 @@ def test_loaded_rows_survive_rebuilds_while_the_topic_flows(site, topic, serve):
     assert sorted(page["landed"]) == ["0", "1", "2", "3"]
 
 
-@in_turn(0)
+@pytest.mark.slow
+@in_turn(6)
 def test_every_deployment_is_fed_and_a_seeded_one_keeps_the_rows(virtual, topic):
     virtual.kafka_project(topic, settings=UNHURRIED)
     virtual.release()
@@ -341,7 +347,8 @@ def test_every_deployment_is_fed_and_a_seeded_one_keeps_the_rows(virtual, topic)
     assert loaded(virtual, "tbl__events") == [99, 99]
 
 
-@in_turn(1)
+@pytest.mark.slow
+@in_turn(7)
 def test_the_shards_take_the_files_in_turn_and_all_land_them(sharded, node_proxies, dead_topic):
     sharded.configure(shards=[[proxy.port] for proxy in node_proxies])
     sharded.kafka_project(dead_topic)
@@ -362,7 +369,8 @@ def test_the_shards_take_the_files_in_turn_and_all_land_them(sharded, node_proxi
     assert sharded.db.is_tidy()
 
 
-@in_turn(1)
+@pytest.mark.slow
+@in_turn(9)
 def test_a_kill_in_the_middle_of_the_insert_leaves_no_row(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
@@ -382,7 +390,8 @@ def test_a_kill_in_the_middle_of_the_insert_leaves_no_row(site, dead_topic):
     site.expect_each_once(20, timeout=0)
 
 
-@in_turn(0)
+@pytest.mark.slow
+@in_turn(10)
 def test_a_file_that_changes_while_it_is_read_does_not_land(site, proxy, dead_topic):
     site.kafka_project(dead_topic)
     site.build()

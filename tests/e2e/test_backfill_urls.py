@@ -3,8 +3,9 @@
 import gzip
 
 import pytest
-from rig.backfills import command, in_turn, lines, numbered_parquet, refusal, states, timed
+from rig.backfills import command, lines, numbered_parquet, refusal, states, timed
 from rig.object_store import KEY_ID, SECRET_KEY, TOKEN, ObjectStore
+from rig.turns import in_turn
 
 pytestmark = pytest.mark.xdist_group("object_store")
 
@@ -57,7 +58,8 @@ def test_a_glob_on_s3_loads_each_file_once_and_in_order(site, dead_topic, store)
     site.expect_each_once(3010, timeout=0)
 
 
-@in_turn(3)
+@pytest.mark.slow
+@in_turn(11)
 def test_web_urls_load_and_a_presigned_one_stays_secret(site, dead_topic, store):
     site.kafka_project(dead_topic)
     site.build()
@@ -76,7 +78,8 @@ def test_web_urls_load_and_a_presigned_one_stays_secret(site, dead_topic, store)
     expect_no_secrets(site, absent, denied, done.stdout, done.stderr)
 
 
-@in_turn(3)
+@pytest.mark.slow
+@in_turn(2)
 def test_credentials_go_only_to_their_own_endpoint(site, proxy, dead_topic, store):
     site.kafka_project(dead_topic)
     site.build()

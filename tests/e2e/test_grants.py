@@ -5,11 +5,13 @@ import gzip
 import re
 
 import pytest
-from rig.backfills import in_turn, lines, numbered_parquet, timed
+from rig.backfills import lines, numbered_parquet, timed
 from rig.cluster import ClusterDatabase, start_nodes
 from rig.postgres import PASSWORD, Postgres
 from rig.project import REPOSITORY, Project
 from rig.proxy import Step
+from rig.terminal import Terminal
+from rig.turns import in_turn
 from rig.writers import Writers, busy
 from test_kafka import joining_project
 from test_kinds import weights
@@ -170,7 +172,8 @@ def test_a_kafka_source_needs_its_own_grant(site, topic):
     site.expect_each_once(topic.sent)
 
 
-@in_turn(1)
+@pytest.mark.slow
+@in_turn(8)
 def test_a_builder_can_backfill_and_a_missing_grant_stops_it_first(site, dead_topic):
     site.kafka_project(dead_topic)
     site.build()
@@ -302,3 +305,16 @@ def test_a_builder_can_convert_and_delete_old_history_and_a_publisher_cannot(sit
     run_cleanly(site, "builder", "janitor", "--apply", "--history-days", 0)
     site.add_rides(10, 5)
     site.expect_each_once(15, timeout=0)
+
+
+@in_turn(8)
+def test_a_builder_may_remove_and_rename_and_a_publisher_is_refused_first(site):
+    site.adopted_project()
+    site.build()
+    (site.root / "pipelines/pl__main/totals.sql").unlink()
+    assert "GRANT SELECT ON system.processes" in site.refused("--prune", *as_user("publisher"))
+    run_cleanly(site, "builder", "build", "--prune", "--auto-approve")
+    run_cleanly(site, "builder", "rename-project", "other", "--apply")
+    reset = Terminal(site, "reset-target", "--target", "dev", *as_user("builder")).finish()
+    assert "warning" not in reset.text
+    assert set(site.db.user_tables()) == {"rides"}

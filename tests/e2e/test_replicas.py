@@ -7,7 +7,7 @@ import threading
 from contextlib import nullcontext
 
 import pytest
-from rig.backfills import in_turn, lines, timed
+from rig.backfills import lines, timed
 from rig.cluster import start_nodes
 from rig.proxy import LINKING
 from rig.replication import (
@@ -19,6 +19,7 @@ from rig.replication import (
     zookeeper_process,
 )
 from rig.site import LINEAGE, PARSED, RIDES_TABLE, Site, lineage
+from rig.turns import in_turn
 from rig.virtual import EVENTS
 from rig.waiting import eventually_equal, wait_until
 from rig.warehouse import ServerError
@@ -89,7 +90,8 @@ def engine_sent(replication, table):
     return sent[0]
 
 
-@in_turn(2)
+@pytest.mark.slow
+@in_turn(3)
 def test_one_replica_moves_the_parts_of_a_backfill(sharded, node_proxies, dead_topic):
     replication = as_replicas(sharded, node_proxies)
     sharded.kafka_project(dead_topic, retention={"duration": "9000d"})

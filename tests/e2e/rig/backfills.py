@@ -2,21 +2,9 @@
 
 import json
 
-import pytest
-
-from rig.disturb import some_steps
 from rig.messages import record
 
 START = 1_600_000_000  # 2020-09-13 12:26:40 UTC
-TURNS = 4
-
-
-def in_turn(turn):
-    """Marks a test as slow, and under a stride leaves it to one in so many values of STB_OFFSET."""
-    steps = some_steps()
-    waits = steps.step >= TURNS and steps.start % TURNS != turn
-    skip = pytest.mark.skipif(waits, reason="another STB_OFFSET runs it")
-    return lambda test: pytest.mark.slow(skip(test))
 
 
 def lines(numbers, seconds_apart=1):

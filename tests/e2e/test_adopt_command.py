@@ -1,6 +1,8 @@
 """`stb adopt` on models that a person has written for hand-made tables. test_random_imports.py has
 those that `stb import` writes."""
 
+import json
+import re
 import uuid
 
 import pytest
@@ -245,3 +247,36 @@ def test_each_shard_is_taken_over(sharded):
     assert [surplus(node) for node in nodes] == [NONE, NONE]
     assert sharded.db.count("events_all") == sum(node.count("rides") for node in nodes)
     assert list(sharded.scope("--changed")) == ["latest"]
+
+
+def test_a_view_that_an_insert_reaches_twice_goes_after_those_above_it(hand_made):
+    """The server looks such a view up once for each way, so an insert could pass it in part."""
+    site, db = hand_made, hand_made.db
+    db.run("CREATE TABLE copies (id UInt64) ENGINE = MergeTree ORDER BY id")
+    db.run("CREATE MATERIALIZED VIEW copies_mv TO copies AS SELECT id FROM log")
+    sql, header = 'SELECT id::UInt64 AS id FROM __ref("log")', "relation_name copies, order_by [id]"
+
+    def order(*command):
+        lines = site.run(*command, "--auto-approve", "--events").stdout.splitlines()
+        steps = [json.loads(line) for line in lines if "statement_started" in line]
+        return " ".join(step["stepId"] for step in steps)
+
+    site.model("copies", sql, header)
+    steps = order("adopt")
+    assert re.search(r"drop_log_late .*drain.* drop_copies_mv .*mv__copies .*drain.* realize_mv__late", steps)
+
+    (site.root / "pipelines/pl__main/copies.sql").unlink()
+    site.model("clones", sql, f"{header}, renamed_from copies")
+    steps = order("build", "--changed")
+    assert re.search(r"drop_mv__late .*drain.* drop_mv__copies .*mv__clones .*drain.* realize_mv__late", steps)
+    site.add_rides(10, 5)
+    assert (surplus(db), db.count("copies")) == (NONE, 13)
+
+
+def test_other_peoples_ways_into_a_source_are_warned_of(hand_made):
+    site, db = hand_made, hand_made.db
+    db.run("CREATE TABLE inlet AS rides")
+    for name in ("one", "other"):
+        db.run(f"CREATE MATERIALIZED VIEW {name} TO rides AS SELECT * FROM inlet")
+    assert "may pass it twice" in site.run("adopt", "--auto-approve").stderr
+    assert surplus(db) == NONE

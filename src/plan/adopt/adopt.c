@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "catalog/claims.h"
-#include "plan/adopt/adopt_check.h"
 #include "plan/cutover.h"
 #include "plan/rewire/records.h"
 #include "plan/rewire/relink.h"

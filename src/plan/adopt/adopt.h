@@ -1,20 +1,12 @@
 /* adopt.h: takes hand-made tables and views over where they stand. */
 #pragma once
 
-#include "plan/adopt/counterparts.h"
-#include "plan/plan.h"
+#include "plan/adopt/adopt_check.h"
 
 typedef struct {
     Strings select;
     bool force; /* also what differs from its model, which the next build then replaces */
 } AdoptRequest;
-
-typedef struct {
-    Plan *plan;                        /* has the workflow */
-    LIST(const Counterpart *) adopted; /* dependencies first */
-    LIST(const Counterpart *) passed;  /* those that are the project's already, or absent */
-    Strings paused;
-} Adoption;
 
 /* The catalog must have all its dependants. Reports and returns NULL if anything is refused. */
 Adoption *plan_adoption(Diags *diags, const Manifest *manifest, const Catalog *catalog,

@@ -1,7 +1,16 @@
-/* adopt_check.h: what stands in the way of an adoption, and what its user should know. */
+/* adopt_check.h: what an adoption takes over, what stands in its way, and what its user should
+ * know. */
 #pragma once
 
-#include "plan/adopt/adopt.h"
+#include "plan/adopt/counterparts.h"
+#include "plan/plan.h"
+
+typedef struct {
+    Plan *plan;                        /* has the workflow */
+    LIST(const Counterpart *) adopted; /* dependencies first */
+    LIST(const Counterpart *) passed;  /* those that are the project's already, or absent */
+    Strings paused;
+} Adoption;
 
 /* Reports and returns false if anything does. */
 bool adoption_check(const Adoption *adoption, Diags *diags, bool force);

@@ -28,15 +28,6 @@ static void check_server(const Parking *parking, Diags *diags)
         refuse(diags, subject, obstacle.reason)->hint = obstacle.remedy;
 }
 
-static bool is_replaced(const ViewChanges *changes, const Relation *view)
-{
-    EACH(i, *changes) {
-        if (changes->items[i].view == view)
-            return true;
-    }
-    return false;
-}
-
 /* Its twin runs its query as the server shows it, for longer than the old views are there. */
 static void check_twin(const Relation *view, const ViewChanges *changes, Diags *diags)
 {
@@ -45,7 +36,7 @@ static void check_twin(const Relation *view, const ViewChanges *changes, Diags *
         refuse(diags, cannot_replace(arena, view), "its query has a secret that the server hides");
     EACH(i, view->reads) {
         const Relation *read = view->reads.items[i];
-        if (is_replaced(changes, read) && !view_has_inner_table(read))
+        if (change_of_view(changes, read) && !view_has_inner_table(read))
             refuse(diags, cannot_replace(arena, view),
                    text_format(arena, "it reads '%s' through the view '%s', which goes too",
                                read->target->name, read->name));
@@ -77,7 +68,7 @@ static void check_neighbours(const TableMove *move, const Relations *views, cons
 {
     EACH(i, *views) {
         const Relation *view = views->items[i];
-        if (!is_replaced(changes, view))
+        if (!change_of_view(changes, view))
             refuse(
                 diags,
                 text_format(diags->arena, "'%s' cannot become '%s'", move->table->name, move->name),

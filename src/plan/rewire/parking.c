@@ -1,11 +1,9 @@
 #include "plan/rewire/parking.h"
 
 #include "base/text.h"
-#include "catalog/definition.h"
 #include "import/live_view.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
-#include "sql/parser.h"
 
 /* Recovery waits for the running inserts before it drops a table with this prefix. */
 #define PARKED WORK_PREFIX "journal_"
@@ -21,58 +19,7 @@ struct Twin {
     const char *table;
 };
 
-const Relation *view_driver(Arena *arena, const Relation *view)
-{
-    if (view->is_refreshable || view->reads.count == 0)
-        return NULL;
-    const SqlNode *table = NULL;
-    for (const SqlNode *query =
-             sql_try_parse(arena, sql_parse_statement, view->query ? view->query : "");
-         query;) {
-        const SqlNode *from = sql_child(sql_first_select(query), AST_FROM);
-        table = from ? from->first : NULL;
-        query = table ? sql_query_behind(table) : NULL;
-    }
-    for (size_t i = 0; table && table->first->kind == AST_NAME && i < view->reads.count; i++) {
-        const Relation *read = view->reads.items[i];
-        if (text_equal(read->database, table->first->text) &&
-            text_equal(read->name, sql_name_last(table->first)))
-            return read;
-    }
-    return view->reads.items[0];
-}
-
-static bool is_among(const Relations *relations, const Relation *relation)
-{
-    EACH(i, *relations) {
-        if (relations->items[i] == relation)
-            return true;
-    }
-    return false;
-}
-
-bool is_fed_by_queue(Arena *arena, const Relation *relation, const Strings *paused)
-{
-    Relations way = {0};
-    PUSH(arena, way, (Relation *)relation);
-    EACH(i, way) {
-        const Relation *next = way.items[i], *driver = relation_is(next, "MaterializedView")
-                                                           ? view_driver(arena, next)
-                                                           : NULL;
-        if ((relation_is_queue(next) || relation_is(next, "Buffer")) &&
-            !strings_contain(paused, text_format(arena, "%s.%s", next->database, next->name)))
-            return true;
-        if (driver && !is_among(&way, driver))
-            PUSH(arena, way, (Relation *)driver);
-        EACH(j, next->writers) {
-            if (!is_among(&way, next->writers.items[j]))
-                PUSH(arena, way, next->writers.items[j]);
-        }
-    }
-    return false;
-}
-
-static ViewChange *change_of_view(const ViewChanges *changes, const Relation *view)
+ViewChange *change_of_view(const ViewChanges *changes, const Relation *view)
 {
     EACH(i, *changes) {
         if (changes->items[i].view == view)
@@ -90,8 +37,8 @@ static bool is_fed_through(Arena *arena, const ViewChanges *changes, const ViewC
     EACH(i, *writers) {
         const ViewChange *other = change_of_view(changes, writers->items[i]);
         Relations above =
-            other && !other->is_parked ? relation_upstream(arena, other->view) : (Relations){0};
-        if (is_among(&above, earlier->view))
+            other && !other->is_parked ? stream_above(arena, other->view) : (Relations){0};
+        if (relations_contain(&above, earlier->view))
             return true;
     }
     return false;
@@ -102,9 +49,10 @@ static bool must_outlast(Arena *arena, const ViewChanges *changes, const ViewCha
 {
     if (other == change || !other->is_parked)
         return false;
-    return other->view->target == change->view->target
-               ? other < change
-               : is_fed_through(arena, changes, change, other);
+    if (other->view->target == change->view->target)
+        return other < change;
+    Relations above = change->has_several_ways ? stream_above(arena, change->view) : (Relations){0};
+    return relations_contain(&above, other->view) || is_fed_through(arena, changes, change, other);
 }
 
 /* Each of those lies above the table or is an earlier view of it, so this ends. */
@@ -114,7 +62,8 @@ static void choose_rounds(Arena *arena, ViewChanges *changes)
         has_moved = false;
         EACH(i, *changes) {
             ViewChange *change = &changes->items[i];
-            bool has_company = change->is_parked && change->view->target->writers.count > 1;
+            bool has_company = change->is_parked && (change->has_several_ways ||
+                                                     change->view->target->writers.count > 1);
             for (size_t j = 0; has_company && j < changes->count; j++) {
                 const ViewChange *other = &changes->items[j];
                 if (change->round <= other->round && must_outlast(arena, changes, change, other)) {
@@ -126,21 +75,11 @@ static void choose_rounds(Arena *arena, ViewChanges *changes)
     }
 }
 
-static bool share_inserts(Arena *arena, const Relation *a, const Relation *b)
-{
-    Relations above_a = relation_upstream(arena, a), above_b = relation_upstream(arena, b);
-    EACH(i, above_a) {
-        if (is_among(&above_b, above_a.items[i]))
-            return true;
-    }
-    return false;
-}
-
 static void add_twin(Parking *parking, const Relation *view, const ViewChange *change)
 {
     Arena *arena = parking->plan->arena;
     Relations twinned = parking_views(parking);
-    if (is_among(&twinned, view))
+    if (relations_contain(&twinned, view))
         return;
     Twin *twin = NEW(arena, Twin);
     *twin = (Twin){view, change, text_format(arena, PARKED "%zu", parking->twins.count + 1)};
@@ -152,7 +91,7 @@ static void add_twins(Parking *parking, const ViewChanges *changes, const ViewCh
     Arena *arena = parking->plan->arena;
     Relation *table = change->view->target;
     add_twin(parking, change->view, change);
-    if (!is_among(&parking->tables, table))
+    if (!relations_contain(&parking->tables, table))
         PUSH(arena, parking->tables, table);
     EACH(i, table->writers) {
         const Relation *writer = table->writers.items[i];
@@ -168,13 +107,18 @@ static bool is_moved(const TableMoves *moves, const Relation *table)
     return !text_equal(table_name_after(moves, table), relation_key(table));
 }
 
+bool view_needs_parking(Arena *arena, const ViewChange *change, const TableMoves *moves)
+{
+    const Relation *driver = view_driver(arena, change->view);
+    return change->successor.sql && driver && !is_moved(moves, driver);
+}
+
 Parking parking_plan(Plan *plan, ViewChanges *changes, const TableMoves *moves)
 {
     Parking parking = {plan, moves, .round_count = 1};
     EACH(i, *changes) {
         ViewChange *change = &changes->items[i];
-        const Relation *driver = view_driver(plan->arena, change->view);
-        change->is_parked = change->successor.sql && driver && !is_moved(moves, driver);
+        change->is_parked = view_needs_parking(plan->arena, change, moves);
         consumers_above(plan->arena, &parking.consumers, change->view);
     }
     choose_rounds(plan->arena, changes);
@@ -312,7 +256,8 @@ static size_t table_position(const Parking *parking, const Relation *table)
     return position;
 }
 
-/* Those that brought its table more rows than the views which outlast it account for. */
+/* Those that brought its table more rows than the views which outlast it account for. One that may
+ * have passed in part must have brought all its rows. */
 static Sql inserts_that_passed(const Parking *parking, const Twin *twin)
 {
     Plan *plan = parking->plan;
@@ -323,11 +268,13 @@ static Sql inserts_that_passed(const Parking *parking, const Twin *twin)
     EACH(i, parking->twins) {
         const Twin *other = parking->twins.items[i];
         if (other->view->target == twin->view->target &&
-            (!other->change || other->change->round > twin->change->round))
+            (!other->change || other->change->round > twin->change->round ||
+             (other == twin && twin->change->may_double)))
             SQL(&sql, "\n    UNION ALL SELECT _stb_insert, toInt64(-1) FROM ?",
                 plan_table(plan, other->table));
     }
-    SQL(&sql, ")\n  GROUP BY _stb_insert HAVING sum(_stb_rows) > 0");
+    SQL(&sql, ")\n  GROUP BY _stb_insert HAVING sum(_stb_rows) >= ?",
+        NUMBER(!twin->change->may_double));
     return sql_built(&sql);
 }
 

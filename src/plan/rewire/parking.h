@@ -6,19 +6,28 @@
  *
  * A receipt does not say which of several views a row came through. So the views of one table go in
  * *rounds*, with a wait for the running inserts between them, and come back in the opposite order.
- * An insert has then passed the views from some round on, and the count tells from which. */
+ * An insert has then passed the views from some round on, and the count tells from which.
+ *
+ * An insert that reaches a table on several ways looks its views up once for each, and so may pass
+ * one of them in part. Such a view therefore goes after all those above it. */
 #pragma once
 
+#include "plan/rewire/streams.h"
 #include "plan/rewire/table_move.h"
 
 typedef struct {
     const Relation *view;
-    Statement successor; /* without SQL if there is none */
-    bool is_parked;      /* rows may still reach its input while it is gone */
+    Statement successor;   /* without SQL if there is none */
+    bool is_parked;        /* rows may still reach its input while it is gone */
+    bool has_several_ways; /* one insert can reach its input more than once */
+    bool may_double;       /* and those ways stay open, since they are somebody else's */
     size_t round;
 } ViewChange;
 
 typedef LIST(ViewChange) ViewChanges;
+
+/* NULL if the view stays. */
+ViewChange *change_of_view(const ViewChanges *changes, const Relation *view);
 
 typedef struct Twin Twin;
 
@@ -31,15 +40,10 @@ typedef struct {
     Strings consumers; /* the Kafka tables above the views, as 'database.table' */
 } Parking;
 
+bool view_needs_parking(Arena *arena, const ViewChange *change, const TableMoves *moves);
+
 /* Sets `is_parked` and `round` in each change. */
 Parking parking_plan(Plan *plan, ViewChanges *changes, const TableMoves *moves);
-
-/* The leftmost table of its query, whose inserts run it; NULL for a refreshable view. */
-const Relation *view_driver(Arena *arena, const Relation *view);
-
-/* Whether rows reach it from a table that makes inserts of its own, without a query id. `paused`
- * has those that do not count, as 'database.table'. */
-bool is_fed_by_queue(Arena *arena, const Relation *relation, const Strings *paused);
 
 /* The live views that have a twin, and the twin of the one at that position. */
 Relations parking_views(const Parking *parking);

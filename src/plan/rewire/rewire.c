@@ -1,7 +1,10 @@
 #include "plan/rewire/rewire.h"
 
 #include "base/text.h"
+#include "catalog/ownership.h"
+#include "plan/rewire/codes.h"
 #include "plan/rewire/obstacles.h"
+#include "plan/rewire/relink.h"
 #include "plan/steps/common.h"
 #include "plan/steps/consumer.h"
 #include "plan/steps/placement.h"
@@ -230,9 +233,43 @@ static void add_work_drop(Plan *plan, const char *name)
                                 drop_sql(plan->arena, plan_table(plan, name), false)));
 }
 
+/* The project's own views on those ways are replaced by themselves, which holds their rows back. */
+static void close_converging_ways(Rewiring *rewiring, Diags *diags)
+{
+    Plan *plan = rewiring->plan;
+    const NewNames same = {{.arena = plan->arena}, {.arena = plan->arena}};
+    EACH(i, rewiring->views) {
+        const Relation *view = rewiring->views.items[i].view, *foreign = NULL;
+        Relations ways =
+            view_needs_parking(plan->arena, &rewiring->views.items[i], &rewiring->moves)
+                ? converging_views(plan->arena, view)
+                : (Relations){0};
+        EACH(j, ways) {
+            const Relation *way = ways.items[j];
+            if (change_of_view(&rewiring->views, way))
+                continue;
+            bool is_ours = catalog_relation(plan->catalog, way->name) == way &&
+                           owner_of(plan->catalog, way, NULL).kind == OWNER_THIS_PROJECT;
+            Statement again = is_ours ? relinked_creation(plan, way, &same) : (Statement){0};
+            if (again.sql)
+                rewiring_replace(rewiring, way, again);
+            else
+                foreign = way;
+        }
+        rewiring->views.items[i].has_several_ways = ways.count > 0;
+        rewiring->views.items[i].may_double = foreign != NULL;
+        if (foreign)
+            diag_warning(diags, CODE_MAY_DOUBLE, NOWHERE,
+                         "an insert that begins just as '%s' is replaced may pass it twice, since "
+                         "other people's views bring one insert to '%s' on several ways",
+                         view->name, foreign->target->name);
+    }
+}
+
 bool rewiring_add(Rewiring *rewiring, Diags *diags)
 {
     Plan *plan = rewiring->plan;
+    close_converging_ways(rewiring, diags);
     Parking parking = parking_plan(plan, &rewiring->views, &rewiring->moves);
     if (!rewire_check(&parking, &rewiring->views, diags) ||
         !(rewiring->overlooks_stuck_sources || rewire_check_consumers(&rewiring->views, diags)))

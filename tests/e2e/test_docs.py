@@ -97,7 +97,7 @@ def bikes(project, monkeypatch):
 def test_the_files_of_the_other_pages_make_one_sound_project(bikes):
     report = bikes.json("check")
     assert (report["diagnostics"], report["skipped"]) == ([], [])
-    assert report["checked"] == {"models": 15, "tests": 2, "audits": 6}
+    assert report["checked"] == {"models": 16, "tests": 2, "audits": 6}
     assert bikes.json("test", "--embedded")["passed_count"] == 2
 
 

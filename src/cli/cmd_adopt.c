@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "clickhouse/analyzer/analysis.h"
-#include "clickhouse/read_dependants.h"
 #include "clickhouse/read_views.h"
 #include "plan/selection.h"
 #include "report/adoption.h"
@@ -40,8 +39,7 @@ static const Workflow *plan(CatalogChange *change, Diags *diags, const Catalog *
 {
     Adopt *adopt = (Adopt *)change;
     Client *client = change->operation.client;
-    if (!catalog_read_all_dependants(client, diags, catalog) ||
-        !catalog_read_views(client, diags, (Catalog *)catalog))
+    if (!catalog_read_views(client, diags, (Catalog *)catalog))
         return NULL;
     const Adoption *adoption = plan_adoption(diags, change->manifest, catalog, &adopt->request);
     if (!adoption || (!adopt->adoption && !analyse(adoption, client, diags)))

@@ -8,12 +8,8 @@ const Inventory *inventory_read(Client *client, Diags *diags, const Config *conf
 {
     const Catalog *catalog = catalog_read(client, diags, config, MODE_VIRTUAL);
     settings_warn_of_risk(client, diags);
-    if (!catalog)
-        return NULL;
-    Reply reply = dependants_read_naming(client, catalog);
-    if (reply.failure)
-        client_report(client, diags, &reply, "read the views of other databases");
-    return reply.failure ? NULL : inventory_take(catalog);
+    return catalog && catalog_read_all_dependants(client, diags, catalog) ? inventory_take(catalog)
+                                                                          : NULL;
 }
 
 const Inventory *inventory_of_catalog(Client *client, Diags *diags, const Config *config)

@@ -94,9 +94,7 @@ typedef struct {
 
 static const Workflow *plan(CatalogChange *change, Diags *diags, const Catalog *catalog)
 {
-    const Plan *renaming = catalog_read_all_dependants(change->operation.client, diags, catalog)
-                               ? plan_renames(diags, ((RenameRun *)change)->before, catalog, false)
-                               : NULL;
+    const Plan *renaming = plan_renames(diags, ((RenameRun *)change)->before, catalog, false);
     return renaming ? &renaming->workflow : NULL;
 }
 

@@ -1,6 +1,7 @@
 """Users with no more than the grants that the manual lists."""
 
 import base64
+import copy
 import gzip
 import re
 
@@ -12,7 +13,9 @@ from rig.project import REPOSITORY, Project
 from rig.proxy import Step
 from rig.terminal import Terminal
 from rig.turns import in_turn
+from rig.warehouse import Database
 from rig.writers import Writers, busy
+from test_adopt_command import HAND_MADE, make_by_hand, write_models
 from test_kafka import joining_project
 from test_kinds import weights
 from test_shards_upkeep import address, expect_models_to_match_rides, rides_project
@@ -40,6 +43,7 @@ def users():
         "detacher": [*builder, *kafka, "REVOKE CREATE TABLE ON analytics.kafka__feed"],
         "loader": [*builder, *kafka, "REVOKE INSERT ON analytics.tbl__totals"],
         "mover": [*builder, *kafka, "REVOKE ALTER DELETE ON analytics.*"],
+        "writer": ["GRANT INSERT, SELECT ON analytics.rides", "GRANT SELECT ON system.numbers"],
         "viewer": reader + pages,
         "postgres_builder": builder + postgres,
         "lookup_builder": builder + refreshes + dictionaries,
@@ -318,3 +322,19 @@ def test_a_builder_may_remove_and_rename_and_a_publisher_is_refused_first(site):
     reset = Terminal(site, "reset-target", "--target", "dev", *as_user("builder")).finish()
     assert "warning" not in reset.text
     assert set(site.db.user_tables()) == {"rides"}
+
+
+def test_a_builder_adopts_and_renames_under_a_writer_who_may_read_only_its_table(site):
+    db, writer = site.db, copy.copy(site.db.server)
+    writer.username, writer.password = "writer", "open sesame"
+    make_by_hand(db, HAND_MADE[:2])
+    write_models(site)
+    events = "pipelines/pl__main/events.sql"
+    assert "GRANT ALTER" in site.run("adopt", "-s", "events", *as_user("publisher"), code=1).stderr
+    for path in (site.root / "pipelines/pl__main").glob("[lt]*.sql"):
+        path.unlink()
+    with Writers(Database(writer, db.name), [busy]):
+        run_cleanly(site, "builder", "adopt", "--auto-approve")
+        site.edit(events, "relation_name events", "relation_name trips")
+        assert "Renamed" in run_cleanly(site, "builder", "build", "--changed", "--auto-approve")
+    assert db.count("trips") == db.count("rides")

@@ -381,7 +381,7 @@ const char *owner_renaming_hint(Arena *arena, Owner owner)
 {
     return text_format(arena,
                        "if this is that project under a new name, set consumer_group_identity = "
-                       "\"%s\" in the project file",
+                       "\"%s\" in the project file, as 'stb rename-project' does",
                        owner.project);
 }
 

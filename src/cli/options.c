@@ -167,7 +167,9 @@ static bool check_argument_count(const OptionParser *parser)
     Diag *diag = diag_error(diags, NULL, NOWHERE, "'stb %s' takes %s, but got %zu", command->name,
                             command->max_arguments ? "one argument" : "no arguments", count);
     if (command->max_arguments)
-        diag_hint(diag, "put quotes around an argument that has spaces");
+        diag_hint(
+            diag,
+            "put quotes around an argument that has spaces, or a * that the shell would expand");
     else if (options_find(command, "--select"))
         diag_hint(diag, "name models and pipelines after --select");
     return refuse(parser, diag);

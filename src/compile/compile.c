@@ -59,11 +59,12 @@ static void resolve_replay_settings(const Compiler *compiler, Model *model)
 
 static void resolve_policies(const Compiler *compiler, Model *model)
 {
-    model->is_anchor = model->keeps_lineage && !model->is_aggregate && !model->stores_nothing &&
-                       !model->mixes_streams &&
-                       !text_equal(value_text(model->header, "replay_anchor", NULL), "never");
+    model->can_be_replayed_whole =
+        !model->is_aggregate && !model->stores_nothing && !model->mixes_streams &&
+        !text_equal(value_text(model->header, "replay_anchor", NULL), "never");
     EACH(i, model->inputs)
-        model->is_anchor &= model->inputs.items[i].kind != EDGE_MUTABLE;
+        model->can_be_replayed_whole &= model->inputs.items[i].kind != EDGE_MUTABLE;
+    model->is_anchor = model->keeps_lineage && model->can_be_replayed_whole;
     if (model->pipeline->mode != MODE_VIRTUAL)
         return;
 

@@ -12,7 +12,7 @@ enum {
     PATIENCE_MS = 2000,
     LOCAL_PATIENCE_MS = 150,
     FIRST_TRY_MS = 25,
-    LEAVE_PATIENCE_MS = 10 * 1000
+    LEAVE_PATIENCE_MS = 55 * 1000 /* longer than the default session timeout */
 };
 
 struct Broker {

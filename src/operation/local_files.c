@@ -100,6 +100,21 @@ bool local_files_find(Diags *diags, const BackfillRequest *request, HistoryFiles
     return true;
 }
 
+static bool has_open_quote(Diags *diags, const HistoryFile *file)
+{
+    enum { PIECE = 1 << 20 };
+    bool is_open = false;
+    for (int64_t from = 0; from < file->upload.size; from += PIECE) {
+        Arena scratch = {0};
+        Buf piece = {.arena = &scratch};
+        read_range(diags, file, from, PIECE, &piece);
+        for (const char *quote = buf_text(&piece); (quote = strchr(quote, '"')); quote++)
+            is_open = !is_open;
+        arena_free(&scratch);
+    }
+    return is_open;
+}
+
 /* JSON that is cut off within a row does not parse, but the last cell of CSV does. */
 bool local_file_check_end(Diags *diags, const HistoryFile *file)
 {
@@ -110,9 +125,14 @@ bool local_file_check_end(Diags *diags, const HistoryFile *file)
     Buf last = {.arena = diags->arena};
     if (!read_range(diags, file, file->upload.size - 1, 1, &last))
         return false;
-    if (!strpbrk(buf_text(&last), "\r\n"))
-        diag_warning(diags, CODE_MAY_BE_CUT_OFF, NOWHERE,
-                     "'%s' does not end in a line break, so it may be cut off", file->name);
+    if (strpbrk(buf_text(&last), "\r\n"))
+        return true;
+    if (has_open_quote(diags, file))
+        return report_unreadable(
+            diags, file->name,
+            "it is cut off inside a quoted cell; if it is whole, end it with a line break");
+    diag_warning(diags, CODE_MAY_BE_CUT_OFF, NOWHERE,
+                 "'%s' does not end in a line break, so it may be cut off", file->name);
     return true;
 }
 

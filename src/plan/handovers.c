@@ -52,6 +52,15 @@ static bool has_lineage(const Anchor *anchor, BoundaryMode mode)
     return anchor->roles[boundary_role(mode)] != NULL;
 }
 
+/* A witness tells rows apart by their values, so it needs positions only for a window. */
+static bool is_fit_input(const Handover *handover)
+{
+    const Model *model = handover->input->model;
+    if (source_is_adopted(model->source) && !handover->start)
+        return model->can_be_replayed_whole;
+    return model->is_anchor && has_lineage(&handover->anchor, model->source->mode);
+}
+
 static const char *why_no_anchor(const Model *model)
 {
     if (source_is_pulled(model->source))
@@ -60,10 +69,10 @@ static const char *why_no_anchor(const Model *model)
                    : "what Postgres feeds is pulled again, not replayed";
     if (model->mixes_streams)
         return "it holds the rows of several streams, whose positions do not mix";
-    if (model->source->mode == BOUNDARY_NONE)
-        return "its source has no replay_boundary, so its rows have no positions";
     if (model->is_aggregate)
         return "it is an aggregate";
+    if (source_is_adopted(model->source) && !model->can_be_replayed_whole)
+        return "it has a mutable reference, or says 'replay_anchor never'";
     if (!model->keeps_lineage)
         return "it does not pass on the replay columns of its source";
     if (model->is_anchor)
@@ -127,7 +136,7 @@ static void check_input(const Plan *plan, Diags *diags, const Handover *handover
                              "no replay_boundary",
                              root->model->name, handover->source_plan->source->name),
                   "leave it out, or say in the source which column is its time");
-    else if (upstream && (!upstream->is_anchor || !has_lineage(anchor, mode)))
+    else if (upstream && !is_fit_input(handover))
         refuse_input(plan, diags, root, why_no_anchor(upstream));
     else if (handover->start && plan->request.start_time &&
              !catalog_relation(plan->catalog, anchor->name))

@@ -131,6 +131,13 @@ static const char *consumer_group(Arena *arena, const Config *config, const Sour
     return text_format(arena, "%s_%s", base, text_replace(arena, config->database, "-", "_"));
 }
 
+const char *consumer_group_key(Arena *arena, const char *group, const char *database)
+{
+    const char *end = text_format(arena, "_%s", text_replace(arena, database, "-", "_"));
+    return text_ends_with(group, end) ? text_copy_bytes(arena, group, strlen(group) - strlen(end))
+                                      : NULL;
+}
+
 static void refuse_fixed_settings(Diags *diags, const Value *settings, MessageFormat format)
 {
     enum { ALL = -1 };

@@ -83,6 +83,10 @@ Sources sources_load(Diags *diags, const Config *config, Macros *macros);
 /* The same for someone who has yet to write a Kafka source's `schema`: none is needed or read. */
 Sources sources_load_without_schemas(Diags *diags, const Config *config, Macros *macros);
 
+/* The `consumer_group` that gives this whole name in the target's database, or NULL if none does.
+ */
+const char *consumer_group_key(Arena *arena, const char *group, const char *database);
+
 /* A copy of a Kafka source, with that name and the objects that go with it. */
 Source *source_under_name(Arena *arena, const Source *source, const char *name);
 

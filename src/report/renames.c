@@ -4,8 +4,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-#include <string.h>
-
 static const char *kind_of(const Rename *rename)
 {
     return rename->pipeline ? "model" : "source";
@@ -63,9 +61,8 @@ const char *renames_result_text(Arena *arena, const Manifest *before)
         if (source && !value_at(source->definition, "consumer_group"))
             buf_printf(&out,
                        "  Its consumer group keeps the old name. Before you remove 'renamed_from', "
-                       "set 'consumer_group: %.*s'.\n",
-                       (int)(strlen(source->kafka.group) - strlen(before->config->database) - 1),
-                       source->kafka.group);
+                       "set 'consumer_group: %s'.\n",
+                       consumer_group_key(arena, source->kafka.group, before->config->database));
     }
     return buf_text(&out);
 }

@@ -109,6 +109,7 @@ struct Model {
     Settings settings;              /* sorted; each value is one SQL value */
     Settings replay_settings;       /* merged and sorted; plain values, as sent over HTTP */
     bool is_aggregate, keeps_lineage, is_anchor;
+    bool can_be_replayed_whole;   /* it is an anchor, or would be one with the replay columns */
     const char *history_column;   /* the `time_column` of its keep_history, or NULL */
     const Quarantine *quarantine; /* set together with `dead_letter_view` */
     ReplayRule on_breaking_change, on_non_breaking_change;

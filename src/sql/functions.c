@@ -374,3 +374,14 @@ bool sql_reads_clock(const SqlNode *node)
     }
     return false;
 }
+
+bool sql_varies_by_run(const SqlNode *node)
+{
+    static const char *const prefixes[] = {"rand", "generateUUID", "generateULID",
+                                           "generateSnowflakeID", "generateSerialID"};
+    for (size_t i = 0; node->kind == AST_CALL && i < COUNT(prefixes); i++) {
+        if (text_starts_with(node->text, prefixes[i]))
+            return true;
+    }
+    return sql_reads_clock(node);
+}

@@ -16,3 +16,6 @@ const char *sql_called_function(Arena *arena, const SqlNode *node);
 
 /* Whether the node itself is now(), today() or the like. */
 bool sql_reads_clock(const SqlNode *node);
+
+/* The same, or a call that gives random values. */
+bool sql_varies_by_run(const SqlNode *node);

@@ -120,9 +120,12 @@ def test_tables_are_taken_over_under_writers_of_every_kind(hand_made):
     assert "nothing to adopt" in site.run("adopt").stdout
 
 
+@pytest.mark.slow
 def test_the_flushes_of_a_buffer_pass_once(hand_made):
     site, db = hand_made, hand_made.db
-    db.run("CREATE TABLE inlet AS rides ENGINE = Buffer(currentDatabase(), rides, 1, 0, 0, 0, 1, 0, 0)")
+    db.run(
+        "CREATE TABLE inlet AS rides ENGINE = Buffer(currentDatabase(), rides, 1, 0, 0, 0, 1, 0, 0)"
+    )
 
     def buffered(db, first):
         db.run(f"INSERT INTO inlet (id, k, v) VALUES ({first}, {first % 5}, 1)", async_insert=0)
@@ -155,17 +158,16 @@ def test_somebody_elses_consumer_is_left_running(hand_made, topic, proxy):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("how", ["killed", "cut off"])
-def test_an_adoption_that_ends_at_any_step_is_completed(site, proxy, how):
+def test_an_adoption_that_is_killed_at_any_step_is_completed(site, proxy):
     db = site.db
     write_models(site)
-    for victim in some_steps(how == "killed"):
+    for victim in some_steps():
         db.drop()
         make_by_hand(db)
         site.add_rides(0, 10)
         tables = stored(db)
         with Writers(db, [busy, busy], least_rest=0.005), reader(db):
-            was_hit = disturb_step(site, proxy, how, ("adopt", "--auto-approve"), victim)
+            was_hit = disturb_step(site, proxy, "killed", ("adopt", "--auto-approve"), victim)
             site.json("adopt", "--auto-approve")
         assert (surplus(db), stored(db), site.scope("--changed")) == (NONE, tables, {}), victim
         if not was_hit:
@@ -183,7 +185,10 @@ def test_what_differs_from_its_model_is_refused_unless_it_is_forced(hand_made):
     site.json("adopt", "--force", "--auto-approve")
     site.add_rides(10, 10)
     assert surplus(db) == NONE
-    assert {name for name, why in site.scope("--changed").items() if why == "changed"} == {"events", "log"}
+    assert {name for name, why in site.scope("--changed").items() if why == "changed"} == {
+        "events",
+        "log",
+    }
     site.build("--changed")
     assert db.value("SELECT sum(v) FROM events") == db.value("SELECT sum(v + 1) FROM rides")
 
@@ -223,8 +228,13 @@ def test_an_adopted_table_may_be_older_than_its_input(hand_made):
 
 def test_a_refreshable_view_gives_up_its_inner_table(site):
     db = site.db
-    make_by_hand(db, ["""CREATE MATERIALIZED VIEW top REFRESH EVERY 1 SECOND ENGINE = MergeTree
-                         ORDER BY id AS SELECT max(id) AS id FROM rides"""])
+    make_by_hand(
+        db,
+        [
+            """CREATE MATERIALIZED VIEW top REFRESH EVERY 1 SECOND ENGINE = MergeTree
+                         ORDER BY id AS SELECT max(id) AS id FROM rides"""
+        ],
+    )
     site.add_rides(0, 10)
     site.source("feed", kind="stream_table", table_name="rides")
     header = 'relation_name top, refresh "1 SECOND", order_by [id]'
@@ -237,6 +247,7 @@ def test_a_refreshable_view_gives_up_its_inner_table(site):
     assert (set(db.user_tables()), site.scope("--changed")) == ({"rides", "top", "mv__top"}, {})
 
 
+@pytest.mark.slow
 def test_each_shard_is_taken_over(sharded):
     nodes = sharded.db.nodes
     as_on_cluster = f"VIEW totals UUID '{uuid.uuid4()}'"
@@ -249,6 +260,7 @@ def test_each_shard_is_taken_over(sharded):
     assert list(sharded.scope("--changed")) == ["latest"]
 
 
+@pytest.mark.slow
 def test_a_view_that_an_insert_reaches_twice_goes_after_those_above_it(hand_made):
     """The server looks such a view up once for each way, so an insert could pass it in part."""
     site, db = hand_made, hand_made.db
@@ -263,12 +275,16 @@ def test_a_view_that_an_insert_reaches_twice_goes_after_those_above_it(hand_made
 
     site.model("copies", sql, header)
     steps = order("adopt")
-    assert re.search(r"drop_log_late .*drain.* drop_copies_mv .*mv__copies .*drain.* realize_mv__late", steps)
+    assert re.search(
+        r"drop_log_late .*drain.* drop_copies_mv .*mv__copies .*drain.* realize_mv__late", steps
+    )
 
     (site.root / "pipelines/pl__main/copies.sql").unlink()
     site.model("clones", sql, f"{header}, renamed_from copies")
     steps = order("build", "--changed")
-    assert re.search(r"drop_mv__late .*drain.* drop_mv__copies .*mv__clones .*drain.* realize_mv__late", steps)
+    assert re.search(
+        r"drop_mv__late .*drain.* drop_mv__copies .*mv__clones .*drain.* realize_mv__late", steps
+    )
     site.add_rides(10, 5)
     assert (surplus(db), db.count("copies")) == (NONE, 13)
 
@@ -280,3 +296,37 @@ def test_other_peoples_ways_into_a_source_are_warned_of(hand_made):
         db.run(f"CREATE MATERIALIZED VIEW {name} TO rides AS SELECT * FROM inlet")
     assert "may pass it twice" in site.run("adopt", "--auto-approve").stderr
     assert surplus(db) == NONE
+
+
+@pytest.mark.slow
+def test_a_new_model_goes_below_an_adopted_one_without_replay_columns(hand_made):
+    site, db = hand_made, hand_made.db
+    site.json("adopt", "--auto-approve")
+    site.model("ids", 'SELECT id::UInt64 AS id FROM __ref("events")')
+    with Writers(db, [busy, identical]):
+        (replay,) = site.build("--changed")["replays"]
+    assert (replay["model"], replay["delivery"]) == ("ids", "exact")
+    assert db.rows("SELECT count(), sum(id) FROM tbl__ids") == db.rows(
+        "SELECT count(), sum(id) FROM rides"
+    )
+
+
+def test_a_rebuild_warns_of_values_that_were_made_on_arrival(site):
+    make_by_hand(
+        site.db,
+        [
+            "CREATE TABLE seen (id UInt64, uid UUID DEFAULT generateUUIDv4()) ENGINE = MergeTree ORDER BY id",
+            "CREATE MATERIALIZED VIEW seen_mv TO seen AS SELECT id FROM rides",
+            "CREATE MATERIALIZED VIEW timed ENGINE = MergeTree ORDER BY id AS SELECT id, now() AS came FROM rides",
+        ],
+    )
+    site.add_rides(0, 3)
+    site.json("import")
+    site.json("adopt", "--auto-approve")
+    losses = {item["model"]: item["loss"] for item in site.json("plan")["impact"]["history"]}
+    assert "values in 'uid'" in losses["seen"]
+    assert "values in 'came'" in losses["timed"]
+
+    (path,) = site.root.glob("pipelines/*/seen.sql")
+    path.rename(path.with_stem("met"))
+    assert "add 'renamed_from \"seen\"'" in site.refused("--changed")

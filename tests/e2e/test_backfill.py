@@ -183,6 +183,8 @@ def test_a_cut_that_clickhouse_would_not_notice_is_found(site, dead_topic):
     site.expect_each_once(8, timeout=0)
     site.write("b.csv", b"id,v\n8,1")
     assert "may be cut off" in refusal(site, "backfill", "feed", "--from", "b.csv", stdin="n\n")
+    site.write("c.csv", b'id,at\n1,"2026-10-01 08')
+    assert "cut off inside a quoted cell" in refusal(site, "backfill", "feed", "--from", "c.csv")
 
 
 @pytest.mark.slow

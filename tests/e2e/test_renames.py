@@ -23,7 +23,11 @@ def rename_model(site, old, new, declared=True):
 
 def follow(site, old, new):
     for path in site.root.glob("pipelines/*/*.sql"):
-        path.write_text(path.read_text().replace(f'("{old}"', f'("{new}"').replace(f"into {old})", f"into {new})"))
+        path.write_text(
+            path.read_text()
+            .replace(f'("{old}"', f'("{new}"')
+            .replace(f"into {old})", f"into {new})")
+        )
 
 
 def rename_source(site, topic, declared=True):
@@ -46,8 +50,11 @@ def add_readers(site):
 
 
 def uuids(db):
-    return {name: uuid for name, uuid in db.user_tables().items() if name.startswith(("tbl", "raw"))
-            and name != "tbl__ranks"}
+    return {
+        name: uuid
+        for name, uuid in db.user_tables().items()
+        if name.startswith(("tbl", "raw")) and name != "tbl__ranks"
+    }
 
 
 def surplus(db, events, source="rides", totals="tbl__totals"):
@@ -58,7 +65,9 @@ def surplus(db, events, source="rides", totals="tbl__totals"):
 
 def expect_nothing_left(site):
     plan = site.json("plan", "--changed")
-    assert [plan[key] for key in ("entries", "renames", "leftover_relation_names", "warnings")] == [[]] * 4
+    assert [plan[key] for key in ("entries", "renames", "leftover_relation_names", "warnings")] == [
+        []
+    ] * 4
     assert site.db.is_tidy()
 
 
@@ -152,15 +161,20 @@ def test_an_edit_is_built_or_stays_waiting(site):
     site.edit("pipelines/pl__other/cousin.sql", "throwIf(v = 3)", "(-v)")
     site.build("--select", "totals")
     site.add_rides(10, 1)
-    assert db.rows("SELECT (SELECT sum(v) FROM tbl__totals), sum(v) FROM tbl__cousin") == [[110, 55]]
+    assert db.rows("SELECT (SELECT sum(v) FROM tbl__totals), sum(v) FROM tbl__cousin") == [
+        [110, 55]
+    ]
     assert site.scope("--changed") == {"cousin": "changed"}
 
 
+@pytest.mark.slow
 def test_streams_and_dead_letters_follow(site):
     db = site.db
     site.adopted_project()
     columns = "id::UInt64 AS id, if(id = 3, 'x', '1')::UInt8 AS k"
-    site.model("log", f'SELECT {columns} FROM __source("feed")', "order_by [id], on_row_error quarantine")
+    site.model(
+        "log", f'SELECT {columns} FROM __source("feed")', "order_by [id], on_row_error quarantine"
+    )
     site.model("more", 'SELECT id::UInt64 AS id, k::UInt8 AS k FROM __ref("events")', "into log")
     site.build()
     for old, new in (("log", "diary"), ("more", "extra"), ("events", "trips")):
@@ -173,6 +187,7 @@ def test_streams_and_dead_letters_follow(site):
     expect_nothing_left(site)
 
 
+@pytest.mark.slow
 def test_every_deployment_follows_and_can_be_rolled_back_to(virtual):
     site, db = virtual, virtual.db
     site.adopted_project()
@@ -195,18 +210,27 @@ def test_every_deployment_follows_and_can_be_rolled_back_to(virtual):
     assert site.sweep() == {second, third}
 
 
+@pytest.mark.slow
 def test_a_rename_reaches_every_shard(sharded):
     nodes = sharded.db.nodes
     sharded.adopted_source("feed", "rides")
     sharded.db.create()
-    sharded.db.everywhere("CREATE TABLE rides (id UInt64, k UInt8, v Int64, part Int32, off Int64, seq UInt64, at DateTime64(3)) ENGINE = MergeTree ORDER BY id")
+    sharded.db.everywhere(
+        "CREATE TABLE rides (id UInt64, k UInt8, v Int64, part Int32, off Int64, seq UInt64, at DateTime64(3)) ENGINE = MergeTree ORDER BY id"
+    )
     for name in ("events", "sibling"):
-        sharded.model(name, 'SELECT id::UInt64 AS id, k::UInt8 AS k, v::Int64 AS v FROM __source("feed")')
+        sharded.model(
+            name, 'SELECT id::UInt64 AS id, k::UInt8 AS k, v::Int64 AS v FROM __source("feed")'
+        )
     sharded.totals_model("totals", "events")
     add_readers(sharded)
     sharded.build()
     rename_model(sharded, "events", "trips")
-    with Writers(nodes[0], [busy]), Writers(nodes[1], [busy]), SteadyReader(nodes[1], "n FROM view__latest"):
+    with (
+        Writers(nodes[0], [busy]),
+        Writers(nodes[1], [busy]),
+        SteadyReader(nodes[1], "n FROM view__latest"),
+    ):
         sharded.build("--changed")
     assert [surplus(node, "tbl__trips") for node in nodes] == [[0] * 4] * 2
     assert sharded.db.count("tbl__trips_all") == nodes[1].value("SELECT n FROM view__latest")
@@ -258,9 +282,13 @@ def test_a_source_whose_rename_is_killed_at_any_step_flows_on(site, proxy, topic
     for victim in some_steps():
         site.wait_for_new_rows(f"raw__{names[0]}")
         (site.root / f"sources/{names[0]}.yml").unlink()
-        site.kafka_source(names[1], topic, renamed_from=names[0], consumer_group="streambuild_test_dev_feed")
+        site.kafka_source(
+            names[1], topic, renamed_from=names[0], consumer_group="streambuild_test_dev_feed"
+        )
         follow(site, *names)
-        was_hit = disturb_step(site, proxy, "killed", ("build", "--changed", "--auto-approve"), victim)
+        was_hit = disturb_step(
+            site, proxy, "killed", ("build", "--changed", "--auto-approve"), victim
+        )
         assert site.build("--changed")["replays"] == [], victim
         names.reverse()
         if not was_hit:

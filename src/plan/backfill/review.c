@@ -25,7 +25,7 @@ bool review_source(Diags *diags, const Catalog *catalog, const Source *source)
         diag_hint(diag_error(diags, CODE_CANNOT_BACKFILL, source->span,
                              "source '%s' is not built as the project now declares it",
                              source->name),
-                  "run 'stb build' first");
+                  "build a model that reads it first, as 'stb build --changed' does");
     else
         return true;
     return false;

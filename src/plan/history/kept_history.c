@@ -152,11 +152,13 @@ static void note_risks(Plan *plan, const PlanEntry *entry, Handover *handover, T
                                       table->name));
         return;
     }
-    note_inexact(plan, handover,
-                 text_format(plan->arena,
-                             "its writers cannot be paused, so a late row may be both copied "
-                             "from '%s' and caught up",
-                             table->name));
+    note_inexact(
+        plan, handover,
+        text_format(
+            plan->arena,
+            "its writers cannot be paused, so a row that arrives during the build and belongs to a "
+            "copied period may be both copied from '%s' and caught up",
+            table->name));
 }
 
 static void choose_for(Plan *plan, Diags *diags, PlanEntry *entry, const Relation *table)

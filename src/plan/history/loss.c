@@ -13,7 +13,9 @@
 #include "plan/steps/notes.h"
 #include "plan/steps/optional_records.h"
 #include "resource/source_kind.h"
+#include "sql/functions.h"
 #include "sql/lexer.h"
+#include "sql/parser.h"
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 
@@ -477,11 +479,50 @@ static const char *loss_in_streams(const LossSearch *search, const ReplacedTable
     return NULL;
 }
 
+static bool varies_by_run(const SqlNode *expression)
+{
+    SQL_WALK(node, expression) {
+        if (sql_varies_by_run(node))
+            return true;
+    }
+    return false;
+}
+
+/* A column that the table fills by itself, or one of a hand-made view, may say when a row came. */
+static const char *loss_of_values(Arena *arena, const ReplacedTable *replaced)
+{
+    const PlanEntry *entry = replaced->entry;
+    const char *name = NULL;
+    EACH(i, entry->model->table_columns) {
+        const Column *column = &entry->model->table_columns.items[i];
+        if (column->default_sql && column->kind != COLUMN_ALIAS &&
+            relation_column(replaced->table, column->name) &&
+            varies_by_run(sql_try_parse(arena, sql_parse_expression, column->default_sql)))
+            name = column->name;
+    }
+    const SqlNode *query =
+        entry->change.baseline.is_adopted
+            ? sql_try_parse(arena, sql_parse_statement, sql_text(entry->change.sql))
+            : NULL;
+    SQL_WALK(node, query) {
+        if (node->kind == AST_ALIAS && relation_column(replaced->table, node->text) &&
+            varies_by_run(node->first))
+            name = node->text;
+    }
+    return name && entry->model->kind->is_triggered
+               ? text_format(arena,
+                             "has values in '%s' that were made when each row arrived; the rebuild "
+                             "makes new ones",
+                             name)
+               : NULL;
+}
+
 static void judge(const LossSearch *search, const ReplacedTable *replaced)
 {
     Arena *arena = search->arena;
     if (replaced->entry->model->mixes_streams) {
-        entry_note_loss(arena, replaced->entry, loss_in_streams(search, replaced));
+        const char *loss = loss_in_streams(search, replaced);
+        entry_note_loss(arena, replaced->entry, loss ? loss : loss_of_values(arena, replaced));
         return;
     }
     const char *loss =
@@ -489,7 +530,7 @@ static void judge(const LossSearch *search, const ReplacedTable *replaced)
     if (!loss && replaced->origin)
         loss = possible_loss(search, replaced);
     replaced->entry->has_older_rows = has_older_rows(arena, replaced);
-    entry_note_loss(arena, replaced->entry, loss);
+    entry_note_loss(arena, replaced->entry, loss ? loss : loss_of_values(arena, replaced));
 }
 
 /* In the order of the entries, since a loss passes on to the models below. */

@@ -118,7 +118,15 @@ static void check_live_view(LiveCheck *check, const PlanEntry *entry, const Rela
             check->diags, CODE_LIVE_VIEW_IN_THE_WAY, NOWHERE,
             "'%s' cannot be rebuilt: '%s', left over from the %s '%s', still %s it", model->name,
             view->name, leftover->origin.owner_type, leftover->origin.owner, verb);
-        diag_hint(diag, "restore its file, or pass --prune, which drops what is left of it");
+        bool may_be_renamed = view->target == entry->live && !entry->live_view;
+        diag_hint(
+            diag, "%srestore its file, or pass --prune, which drops what is left of it",
+            may_be_renamed
+                ? text_format(
+                      plan->arena,
+                      "if it was renamed, add 'renamed_from \"%s\"' to the header of '%s'; else ",
+                      leftover->origin.owner, model->name)
+                : "");
     } else if (!text_starts_with(view->name, WORK_PREFIX)) {
         const char *harm = harm_to_foreign_view(plan, entry, view);
         if (harm)

@@ -73,6 +73,9 @@ static void check_group(ProjectRename *rename, Diags *diags, const Catalog *cata
     if (diag && follows_name)
         diag_hint(diag, "set consumer_group_identity = \"%s\" in the project file",
                   rename->request.old_name);
+    else if (diag && consumer_group_key(catalog->arena, live, catalog->database))
+        diag_hint(diag, "to keep it, set 'consumer_group: %s' in the source",
+                  consumer_group_key(catalog->arena, live, catalog->database));
     else if (diag)
         diag_hint(diag, "set consumer_group (or consumer_group_identity) so that the two agree");
     PUSH(catalog->arena, rename->groups, (SourceGroup){source->name, source->kafka.group});

@@ -226,7 +226,8 @@ static int run_mixed(Display *display, const Build *build)
               operation_succeeded(&mixed.direct.operation));
     code = run_closing_phases(display, &mixed.direct, code);
     if (mixed.is_staged && call->options.json)
-print_result(display, mixed_json(result_or_null(&mixed.virtual), result_or_null(&mixed.direct)));
+        print_result(display,
+                     mixed_json(result_or_null(&mixed.virtual), result_or_null(&mixed.direct)));
     return code;
 }
 

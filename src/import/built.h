@@ -7,8 +7,8 @@
  * managed sources and the models that builds have left. */
 void built_survey(Survey *survey);
 
-/* In a recorded query: if `node` is the subquery in which stb reads an adopted table with its replay
- * columns, the AST_TABLE inside that; else NULL. */
+/* In a recorded query: if `node` is the subquery in which stb reads an adopted table with its
+ * replay columns, the AST_TABLE inside that; else NULL. */
 const SqlNode *built_table_with_roles(const SqlNode *node);
 
 /* Whether `node` is the call by which stb reads a PostgreSQL source. */

@@ -12,4 +12,5 @@ typedef struct {
 
 /* The casts stand in the query's own list where that provably gives the same rows, and else in a
  * SELECT around it. Returns NULL, and why in `*problem`, if neither does. */
-const char *query_with_casts(const Catalog *catalog, const CastRequest *request, const char **problem);
+const char *query_with_casts(const Catalog *catalog, const CastRequest *request,
+                             const char **problem);

@@ -20,13 +20,18 @@ const char *const fate_names[] = {"model", "source", "part", "declared", "record
 static void write_mode(Survey *survey, const Draft *draft, Map *seen)
 {
     const Manifest *existing = survey->request->existing;
-    PipelineMode mode = draft->built && draft->built->physical != draft->built->relation ? MODE_VIRTUAL : MODE_DIRECT;
-    if (!draft->view || map_get(seen, draft->pipeline) || (existing && manifest_pipeline(existing, draft->pipeline)) ||
+    PipelineMode mode = draft->built && draft->built->physical != draft->built->relation
+                            ? MODE_VIRTUAL
+                            : MODE_DIRECT;
+    if (!draft->view || map_get(seen, draft->pipeline) ||
+        (existing && manifest_pipeline(existing, draft->pipeline)) ||
         mode == (existing ? existing->config->default_mode : MODE_DIRECT))
         return;
     map_put(seen, draft->pipeline, draft);
-    survey_add_file(survey, (ImportFile){text_format(survey->arena, "pipelines/%s/pipeline.toml", draft->pipeline),
-                                         .text = text_format(survey->arena, "mode = \"%s\"\n", pipeline_mode_names[mode])});
+    survey_add_file(survey, (ImportFile){text_format(survey->arena, "pipelines/%s/pipeline.toml",
+                                                     draft->pipeline),
+                                         .text = text_format(survey->arena, "mode = \"%s\"\n",
+                                                             pipeline_mode_names[mode])});
 }
 
 static void write_files(Survey *survey)
@@ -52,8 +57,13 @@ static ImportLine line_of(Survey *survey, const Holding *holding)
 {
     const Relation *relation = holding->relation;
     const Holding *whole = holding->whole ? holding->whole : holding;
-    ImportLine line = {survey_label(survey, relation), relation->engine, holding->fate, whole->name,
-                       whole->path, holding->reason, holding->notes};
+    ImportLine line = {survey_label(survey, relation),
+                       relation->engine,
+                       holding->fate,
+                       whole->name,
+                       whole->path,
+                       holding->reason,
+                       holding->notes};
     if (holding->draft && (whole->model || holding->draft != whole->drafts.items[0])) {
         line.fate = FATE_MODEL;
         line.name = holding->draft->name;
@@ -118,8 +128,10 @@ static void add_tables_elsewhere(const Catalog *catalog, const SqlNode *tree, St
         NamedTable table = table_named_by(catalog, node);
         if (node->kind == AST_NAME && node->first && node_follows_in(catalog->arena, node))
             table = table_named(catalog, node->text, node->first->text);
-        if (table.name && !text_equal(table.database, catalog->database) && !strchr(table.name, '.'))
-            strings_add_once(catalog->arena, found, text_format(catalog->arena, "%s.%s", table.database, table.name));
+        if (table.name && !text_equal(table.database, catalog->database) &&
+            !strchr(table.name, '.'))
+            strings_add_once(catalog->arena, found,
+                             text_format(catalog->arena, "%s.%s", table.database, table.name));
     }
 }
 
@@ -129,7 +141,9 @@ Strings import_tables_elsewhere(const Catalog *catalog)
     EACH(i, catalog->relations.entries) {
         const Relation *relation = catalog->relations.entries.items[i].value;
         const char *query = relation->engine ? live_query(catalog->arena, relation) : NULL;
-        add_tables_elsewhere(catalog, query ? sql_try_parse(catalog->arena, sql_parse_statement, query) : NULL, &found);
+        add_tables_elsewhere(
+            catalog, query ? sql_try_parse(catalog->arena, sql_parse_statement, query) : NULL,
+            &found);
     }
     return found;
 }

@@ -81,9 +81,10 @@ const Relation *relation_behind(const Relation *relation)
 /* Distributed('cluster', 'database', 'table' ...) */
 NamedTable relation_spread_over(const Catalog *catalog, const Relation *relation)
 {
-    const SqlNode *call = relation_is(relation, "Distributed")
-                              ? sql_try_parse(catalog->arena, sql_parse_engine, relation->engine_sql)
-                              : NULL;
+    const SqlNode *call =
+        relation_is(relation, "Distributed")
+            ? sql_try_parse(catalog->arena, sql_parse_engine, relation->engine_sql)
+            : NULL;
     const SqlNode *database = call && call->first ? call->first->next : NULL;
     return database && database->next && database->kind == AST_STRING
                ? table_named(catalog, database->text, relation->spread.table)

@@ -14,7 +14,10 @@ static void put_cluster(Buf *out, const char *table, const Cluster *cluster)
     put_text(out, "name", cluster->name);
     buf_add(out, "shards = [");
     EACH(i, cluster->nodes)
-        buf_printf(out, "%s%s", i == 0 ? "[" : cluster_leads_shard(cluster, i) ? "], [" : ", ",
+        buf_printf(out, "%s%s",
+                   i == 0                            ? "["
+                   : cluster_leads_shard(cluster, i) ? "], ["
+                                                     : ", ",
                    spell_quoted(out->arena, cluster->nodes.items[i].address));
     buf_add(out, "]]\n");
 }
@@ -38,8 +41,9 @@ static void put_connection(Buf *out, const char *table, const Connection *connec
 
 const char *import_project_file(Arena *arena, const Config *config, const Connection *connection)
 {
-    const char *table = text_format(arena, "targets.%s",
-                                    text_is_identifier(config->target) ? config->target : spell_quoted(arena, config->target));
+    const char *table = text_format(
+        arena, "targets.%s",
+        text_is_identifier(config->target) ? config->target : spell_quoted(arena, config->target));
     Buf out = {.arena = arena};
     put_text(&out, "name", config->name);
     put_text(&out, "default_target", config->target);

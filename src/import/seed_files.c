@@ -14,7 +14,8 @@
 static const char *rows_of(const SqlNode *tree)
 {
     SQL_WALK(node, tree) {
-        if (node->kind == AST_CALL && node->parent->kind == AST_TABLE && text_equal(node->text, "format"))
+        if (node->kind == AST_CALL && node->parent->kind == AST_TABLE &&
+            text_equal(node->text, "format"))
             return node->last->text;
     }
     return "";
@@ -22,13 +23,16 @@ static const char *rows_of(const SqlNode *tree)
 
 static const char *cell_of(Arena *arena, const char *text)
 {
-    return strpbrk(text, ",;\t\"") ? text_format(arena, "\"%s\"", text_replace(arena, text, "\"", "\"\"")) : text;
+    return strpbrk(text, ",;\t\"")
+               ? text_format(arena, "\"%s\"", text_replace(arena, text, "\"", "\"\""))
+               : text;
 }
 
 static void put_line(Buf *out, const char *indent, const char *key, const char *value)
 {
     if (value)
-        buf_printf(out, "%s%s: %s\n", indent, spell_yaml(out->arena, key), spell_yaml(out->arena, value));
+        buf_printf(out, "%s%s: %s\n", indent, spell_yaml(out->arena, key),
+                   spell_yaml(out->arena, value));
 }
 
 static void put_key(Buf *out, const char *name, const char *key)
@@ -53,10 +57,13 @@ static void put_storage(Buf *out, const TableSpec *spec)
     bool has_described = false;
     EACH(i, spec->columns) {
         const Column *column = &spec->columns.items[i];
-        const SqlNode *comment = column->comment ? sql_try_parse(out->arena, sql_parse_expression, column->comment) : NULL;
+        const SqlNode *comment =
+            column->comment ? sql_try_parse(out->arena, sql_parse_expression, column->comment)
+                            : NULL;
         if (!comment)
             continue;
-        buf_printf(out, "%s  %s:\n", has_described ? "" : "columns:\n", spell_yaml(out->arena, column->name));
+        buf_printf(out, "%s  %s:\n", has_described ? "" : "columns:\n",
+                   spell_yaml(out->arena, column->name));
         put_line(out, "    ", "description", comment->text);
         has_described = true;
     }
@@ -78,10 +85,13 @@ void seed_files_write(Survey *survey, const Draft *draft)
         PUSH(arena, names, cell_of(arena, output->text));
         put_line(&yaml, "  ", output->text, span_text(arena, output->first->last->span));
     }
-    TableSpec spec = built->declared ? *built->declared : live_table_spec(arena, built->physical, &(TableSpec){0});
+    TableSpec spec = built->declared ? *built->declared
+                                     : live_table_spec(arena, built->physical, &(TableSpec){0});
     put_storage(&yaml, &spec);
-    survey_add_file(survey, (ImportFile){text_format(arena, "seeds/%s.yml", draft->name), .text = buf_text(&yaml)});
-    survey_add_file(survey, (ImportFile){text_format(arena, "seeds/%s.csv", draft->name),
-                                         .text = text_format(arena, "%s\n%s", strings_join(arena, &names, ","),
-                                                             rows_of(draft->tree))});
+    survey_add_file(survey, (ImportFile){text_format(arena, "seeds/%s.yml", draft->name),
+                                         .text = buf_text(&yaml)});
+    survey_add_file(
+        survey, (ImportFile){text_format(arena, "seeds/%s.csv", draft->name),
+                             .text = text_format(arena, "%s\n%s", strings_join(arena, &names, ","),
+                                                 rows_of(draft->tree))});
 }

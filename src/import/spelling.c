@@ -31,9 +31,10 @@ static bool is_among(const char *text, const char *const *words, size_t count)
 
 const char *spell_yaml(Arena *arena, const char *text)
 {
-    static const char *const words[] = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"};
-    bool is_bare = (isalpha((unsigned char)*text) || *text == '_') && !is_among(text, words, COUNT(words)) &&
-                   !text_ends_with(text, " ");
+    static const char *const words[] = {"y",   "n",    "yes",   "no",  "on",
+                                        "off", "true", "false", "null"};
+    bool is_bare = (isalpha((unsigned char)*text) || *text == '_') &&
+                   !is_among(text, words, COUNT(words)) && !text_ends_with(text, " ");
     for (const char *p = text; *p; p++)
         is_bare &= text_is_name_byte(*p) || strchr(" (),'=.-/+", *p);
     return is_bare ? text : spell_quoted(arena, text);
@@ -44,7 +45,8 @@ const char *spell_header(Arena *arena, const char *text)
     static const char *const words[] = {"true", "false", "null"};
     if (text_is_identifier(text) && !is_among(text, words, COUNT(words)))
         return text;
-    return text_format(arena, "\"%s\"", text_replace(arena, text_replace(arena, text, "\\", "\\\\"), "\"", "\\\""));
+    return text_format(arena, "\"%s\"",
+                       text_replace(arena, text_replace(arena, text, "\\", "\\\\"), "\"", "\\\""));
 }
 
 const char *spell_header_list(Arena *arena, const Strings *texts)
@@ -57,7 +59,8 @@ const char *spell_header_list(Arena *arena, const Strings *texts)
 
 bool is_header_key(const char *text)
 {
-    return !strpbrk(text, " \t\r\n()[]{},:\"'") && !text_starts_with(text, "--") && !text_starts_with(text, "/*");
+    return !strpbrk(text, " \t\r\n()[]{},:\"'") && !text_starts_with(text, "--") &&
+           !text_starts_with(text, "/*");
 }
 
 Strings key_expressions(Arena *arena, const char *key)

@@ -6,8 +6,8 @@ Holding *holding_of(Survey *survey, const Relation *relation)
 {
     if (!relation)
         return NULL;
-    const char *key = sql_text(
-        SQL_FORMAT(survey->arena, "?.?", NAME(relation->database), NAME(relation->name)));
+    const char *key =
+        sql_text(SQL_FORMAT(survey->arena, "?.?", NAME(relation->database), NAME(relation->name)));
     Holding *holding = map_get(&survey->by_relation, key);
     if (!holding) {
         holding = NEW(survey->arena, Holding);
@@ -60,7 +60,8 @@ static Use use_at(Survey *survey, const Draft *draft, const SqlNode *node, Named
 {
     const char *cluster = topology_cluster(&survey->catalog->topology);
     NamedTable local = relation_spread_over(survey->catalog, named.relation);
-    bool is_spread = cluster && local.relation && text_equal(named.relation->spread.cluster, cluster);
+    bool is_spread =
+        cluster && local.relation && text_equal(named.relation->spread.cluster, cluster);
     const Relation *read = is_spread ? local.relation : named.relation;
     return (Use){node, named, holding_of(survey, draft->built ? read : relation_behind(read)),
                  .is_spread = is_spread};
@@ -70,7 +71,8 @@ Uses draft_uses(Survey *survey, const Draft *draft)
 {
     Uses uses = {0};
     const SqlNode *driver = draft_is_triggered(draft) ? query_driver(draft->tree) : NULL;
-    const Relation *driving = driver ? table_named_by(survey->catalog, driver->first).relation : NULL;
+    const Relation *driving =
+        driver ? table_named_by(survey->catalog, driver->first).relation : NULL;
     SQL_WALK(node, draft->tree) {
         NamedTable named = table_named_by(survey->catalog, node);
         if (!named.name)

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "plan/codes.h"
+#include "plan/rewire/codes.h"
 #include "resource/source_kind.h"
 #include "workflow/summary.h"
-#include "plan/rewire/codes.h"
 
 #include <string.h>
 

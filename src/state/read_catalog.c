@@ -106,7 +106,7 @@ static Reply read_deployments(Client *client, Catalog *catalog)
         int64_t *time = NEW(arena, int64_t);
         *time = text_integer(rows.items[i].items[1]);
         if (!is_taken_over(catalog, rows.items[i].items[0], *time))
-        map_put(&removed_at, rows.items[i].items[0], time);
+            map_put(&removed_at, rows.items[i].items[0], time);
     }
     if (rows.count > 0)
         catalog->ledger = ledger_without_removed(arena, catalog->ledger, &removed_at);

@@ -315,9 +315,11 @@ def test_a_rebuild_warns_of_values_that_were_made_on_arrival(site):
     make_by_hand(
         site.db,
         [
-            "CREATE TABLE seen (id UInt64, uid UUID DEFAULT generateUUIDv4()) ENGINE = MergeTree ORDER BY id",
+            """CREATE TABLE seen (id UInt64, uid UUID DEFAULT generateUUIDv4())
+               ENGINE = MergeTree ORDER BY id""",
             "CREATE MATERIALIZED VIEW seen_mv TO seen AS SELECT id FROM rides",
-            "CREATE MATERIALIZED VIEW timed ENGINE = MergeTree ORDER BY id AS SELECT id, now() AS came FROM rides",
+            """CREATE MATERIALIZED VIEW timed ENGINE = MergeTree ORDER BY id
+               AS SELECT id, now() AS came FROM rides""",
         ],
     )
     site.add_rides(0, 3)

@@ -3,7 +3,7 @@
 import pytest
 from rig.disturb import disturb_step, some_steps
 from rig.readers import SteadyReader
-from rig.site import PARSED
+from rig.site import PARSED, RIDES_TABLE
 from rig.virtual import EVENTS, TOTALS
 from rig.waiting import eventually_equal, wait_until
 from rig.writers import Writers, asynchronous, busy, slow
@@ -215,9 +215,7 @@ def test_a_rename_reaches_every_shard(sharded):
     nodes = sharded.db.nodes
     sharded.adopted_source("feed", "rides")
     sharded.db.create()
-    sharded.db.everywhere(
-        "CREATE TABLE rides (id UInt64, k UInt8, v Int64, part Int32, off Int64, seq UInt64, at DateTime64(3)) ENGINE = MergeTree ORDER BY id"
-    )
+    sharded.db.everywhere(RIDES_TABLE.format(engine="MergeTree"))
     for name in ("events", "sibling"):
         sharded.model(
             name, 'SELECT id::UInt64 AS id, k::UInt8 AS k, v::Int64 AS v FROM __source("feed")'

@@ -27,9 +27,9 @@ def is_aside(exchange):
 
 
 def disturb_step(site, proxy, how, arguments, victim, passes_over=None):
-    """Runs `stb *arguments`, and has it "killed", "cut off" or "out of space" at that statement, not
-    counting the exchanges that `passes_over` is true of. Returns whether it came that far, once it
-    has been cleaned up after."""
+    """Runs `stb *arguments`, and has it "killed", "cut off" or "out of space" at that statement,
+    not counting the exchanges that `passes_over` is true of. Returns whether it came that far,
+    once it has been cleaned up after."""
     state = {"run": None, "count": 0, "hit": False}
 
     def rule(exchange):

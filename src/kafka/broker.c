@@ -249,7 +249,8 @@ static const char *commit(Broker *broker, const rd_kafka_topic_partition_list_t 
             error != RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS)
             return error ? rd_kafka_err2str(error) : NULL;
         if (!poll_again(&poll))
-            return "its consumer group is in use, so the offsets could not be moved back";
+            return "its consumer group is in use, so the offsets could not be moved back, and the "
+                   "messages before them will not land";
     }
 }
 

@@ -14,10 +14,7 @@ static const Catalog *inspect(const CatalogChange *change)
     const Catalog *catalog = change->manifest
                                  ? catalog_read_for(client, diags, change->manifest, MODE_VIRTUAL)
                                  : catalog_read(client, diags, operation->config, MODE_VIRTUAL);
-    Reply reply = catalog ? dependants_read_naming(client, catalog) : (Reply){0};
-    if (reply.failure)
-        client_report(client, diags, &reply, "read what depends on the database");
-    return reply.failure ? NULL : catalog;
+    return catalog && catalog_read_all_dependants(client, diags, catalog) ? catalog : NULL;
 }
 
 static const Workflow *plan(Operation *operation)

@@ -222,6 +222,9 @@ def test_an_adopted_table_may_be_older_than_its_input(hand_made):
     losses = {item["model"]: item["loss"] for item in site.json("plan")["impact"]["history"]}
     assert list(losses) == ["log"]
     assert "was adopted" in losses["log"]
+    for mode in ("virtual", "direct"):
+        site.write("pipelines/pl__main/pipeline.toml", f'mode = "{mode}"')
+        site.json("convert", "--auto-approve")
     assert site.build()["history"][0]["kept_table"]
     assert site.json("plan")["impact"]["history"] == []
 

@@ -8,8 +8,6 @@
 #include "plan/changes/flaws.h"
 #include "plan/changes/inherited_record.h"
 
-#include <string.h>
-
 /* ClickHouse would wait for it for ever. */
 static const char *awaited_in_vain(Arena *arena, const Catalog *catalog, const Model *model)
 {
@@ -55,7 +53,7 @@ static void add_fingerprint(Arena *arena, Baseline *baseline, const Model *model
     baseline->compares_comments &= recorded->has_comments;
     baseline->refresh = recorded->refresh;
     baseline->quarantines = recorded->quarantines;
-    baseline->is_adopted = strstr(fingerprint->metadata, "\"adopted\":true") != NULL; /* MOVE */
+    baseline->is_adopted = record_is_adopted(fingerprint->metadata);
     baseline->query_since = recorded->query_since;
     /* Fingerprints go by the model's name, which another project may use for another relation. */
     if (recorded->relation &&
@@ -170,7 +168,7 @@ Baseline baseline_published(Arena *arena, const Catalog *catalog, const Model *m
         .fault = published_fault(arena, catalog, model, reader),
         .sql = has_query ? query->query : NULL,
         .hash = has_query ? hash_text(arena, query->query) : NULL,
-        .is_adopted = table && strstr(table->query, "\"adopted\":true"), /* MOVE */
+        .is_adopted = table && record_is_adopted(table->query),
         .table = model->kind->has_table ? published : NULL,
         .is_unedited = table && text_equal(table->fingerprint, relation_fingerprint(arena, model)),
         .details = relation_details_read(arena, table ? table->query : ""),

@@ -121,3 +121,17 @@ const char *view_fingerprint(Arena *arena, const Model *model)
     const char *refresh = sql_text(model_refresh(arena, model));
     return hash_text(arena, refresh ? refresh : "");
 }
+
+const char *record_as_adopted(Arena *arena, const char *record)
+{
+    return json_to_line(
+        arena, JSON_SET(json_loads(record ? record : "{}", 0, NULL), {"adopted", json_true()}));
+}
+
+bool record_is_adopted(const char *record)
+{
+    json_t *parsed = json_loads(record, 0, NULL);
+    bool is_adopted = json_is_true(json_object_get(parsed, "adopted"));
+    json_decref(parsed);
+    return is_adopted;
+}

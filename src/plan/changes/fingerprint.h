@@ -30,3 +30,8 @@ const char *view_fingerprint(Arena *arena, const Model *model);
 const char *relation_details(Arena *arena, const Model *model);
 TableSpec relation_details_read(Arena *arena, const char *details);
 const char *relation_details_query(Arena *arena, const char *details); /* of a seed; else NULL */
+
+/* Either kind of record, which may be NULL, with the mark of a table that may be older than its
+ * input; and whether it has that mark. A rebuild writes a record without it. */
+const char *record_as_adopted(Arena *arena, const char *record);
+bool record_is_adopted(const char *record);

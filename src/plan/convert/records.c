@@ -139,11 +139,9 @@ static Change change_as_built(const Catalog *catalog, const ConvertedModel *conv
 /* What a deployment records of the table, if it has to say that too; else NULL. */
 static const char *details_if_adopted(Arena *arena, const Change *change)
 {
-    if (!change->baseline.is_adopted)
-        return NULL;
-    const char *details = relation_details(arena, change->model);
-    return json_to_line(
-        arena, JSON_SET(json_loads(details ? details : "{}", 0, NULL), {"adopted", json_true()}));
+    return change->baseline.is_adopted
+               ? record_as_adopted(arena, relation_details(arena, change->model))
+               : NULL;
 }
 
 static bool reads_model(const Model *model)

@@ -125,7 +125,7 @@ static void check_lost_landing(const Plan *plan, Diags *diags, const SourcePlan 
     strings_sort(&commands);
     if (feeds_direct)
         PUSH(plan->arena, commands, "stb build --changed");
-    if (commands.count == 0)
+    if (!landing || commands.count == 0)
         return;
     Diag *diag = diag_error(diags, CODE_LIVE_VIEW_IN_THE_WAY, NOWHERE,
                             "'%s' is missing, and filling it again would double the rows of the "

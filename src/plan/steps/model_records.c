@@ -36,10 +36,9 @@ static const char *metadata_of(const Plan *plan, const PlanEntry *entry)
     const char *since = entry->is_kept ? entry->change.baseline.query_since : NULL;
     if (plan->request.no_replay && entry->is_kept && entry->change.status == QUERY_CHANGED)
         since = utc_text(plan->arena, plan->request.planned_at);
-    const char *metadata =
-        fingerprint_metadata(plan->arena, entry->model, project, since); /* MOVE */
+    const char *metadata = fingerprint_metadata(plan->arena, entry->model, project, since);
     return entry->is_kept && entry->change.baseline.is_adopted
-               ? text_format(plan->arena, "{\"adopted\":true,%s", metadata + 1)
+               ? record_as_adopted(plan->arena, metadata)
                : metadata;
 }
 

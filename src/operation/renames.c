@@ -21,16 +21,20 @@ static bool has_renamed_from(const Manifest *manifest)
     return has_any;
 }
 
-/* A quick look, which spares most plans a second reading of the catalog. Whatever keeps it from an
- * answer is for the plan itself to report. */
-static bool has_moved_relation(Client *client, Arena *arena, const Manifest *manifest)
+/* A quick look, which spares most plans a second reading of the catalog. What the server refuses is
+ * for the plan itself to report. */
+static bool has_moved_relation(Client *client, Diags *diags, const Manifest *manifest)
 {
+    Arena *arena = diags->arena;
     const char *database = manifest->config->database;
     Reply reply;
     Rows tables = client_read_rows(
         client, arena,
         SQL_FORMAT(arena, "SELECT name FROM system.tables WHERE database = ?", TEXT(database)), 1,
         &reply);
+    if (reply.failure && reply.failure != FAILURE_SERVER && reply.failure != FAILURE_UNSAFE)
+        return !client_report(client, diags, &reply,
+                              text_format(arena, "read database '%s'", database));
     Map names = {.arena = arena};
     Prefixes prefixes = {0};
     EACH(i, tables) {
@@ -65,8 +69,9 @@ static const Manifest *try_renames(Diags *diags, const Manifest *manifest, const
 /* A relation that cannot be renamed can still be built anew, and nobody has asked for more. */
 const Manifest *renames_prepare(Client *client, Diags *diags, const Manifest *manifest)
 {
-    if (!has_renamed_from(manifest) && !has_moved_relation(client, diags->arena, manifest))
-        return manifest;
+    size_t errors = diags->errors;
+    if (!has_renamed_from(manifest) && !has_moved_relation(client, diags, manifest))
+        return diags->errors == errors ? manifest : NULL;
     const Catalog *catalog = catalog_read_for(client, diags, manifest, MODE_VIRTUAL);
     if (!catalog)
         return NULL;

@@ -51,10 +51,22 @@ def runs_threads(item):
     return "serve" in uses or ("nodes" in uses and "broker" not in uses)
 
 
+def let_slow_tests_alternate(items):
+    """With STB_HALF as 0 or 1, only that half of the slow tests runs. Those that take turns by
+    STB_OFFSET are rare enough already."""
+    if not os.environ.get("STB_HALF"):
+        return
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    others = [item for item in slow if not item.get_closest_marker("skipif")]
+    for item in others[1 - int(os.environ["STB_HALF"]) :: 2]:
+        item.add_marker(pytest.mark.skip(reason="the other STB_HALF runs it"))
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("sweep") and any(item.callspec.indices.values()):
             item.add_marker(pytest.mark.slow)
+    let_slow_tests_alternate(items)
     # The long ones go first, so that no worker is left with one when the others are done.
     items.sort(key=brevity)
     for item in items:

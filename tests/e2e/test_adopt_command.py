@@ -213,6 +213,7 @@ def test_a_selection_brings_its_inputs_along(hand_made):
     assert hand_made.json("adopt", "--auto-approve")["already_owned"] == ["events", "totals"]
 
 
+@pytest.mark.slow
 def test_an_adopted_table_may_be_older_than_its_input(hand_made):
     site, db = hand_made, hand_made.db
     db.run("INSERT INTO log VALUES (999, 'before rides existed')")
@@ -292,6 +293,7 @@ def test_a_view_that_an_insert_reaches_twice_goes_after_those_above_it(hand_made
     assert (surplus(db), db.count("copies")) == (NONE, 13)
 
 
+@pytest.mark.slow
 def test_other_peoples_ways_into_a_source_are_warned_of(hand_made):
     site, db = hand_made, hand_made.db
     db.run("CREATE TABLE inlet AS rides")

@@ -190,6 +190,7 @@ def test_a_kafka_pipeline_is_exact_and_its_deployment_is_like_any_other(virtual,
     assert not [name for name in virtual.db.user_tables() if "Z_" in name]
 
 
+@pytest.mark.slow
 def test_no_rollback_undoes_the_conversion_of_another_pipeline(virtual):
     virtual.adopted_project()
     other = "pipelines/pl__other/pipeline.toml"

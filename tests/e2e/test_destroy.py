@@ -49,7 +49,6 @@ def add_to_project_file(site, text):
 
 
 @pytest.mark.slow
-@in_turn(5)
 def test_nothing_goes_without_a_person_a_fresh_plan_and_exact_answers(site, proxy):
     site.adopted_project()
     site.build()

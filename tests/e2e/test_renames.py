@@ -128,6 +128,7 @@ def test_a_source_keeps_its_rows_offsets_group_and_dead_letters(site, topic):
     expect_nothing_left(site)
 
 
+@pytest.mark.slow
 def test_a_new_relation_name_renames_unless_somebody_reads_the_old_one(site):
     db = site.db
     site.adopted_project()
@@ -148,6 +149,7 @@ def test_a_new_relation_name_renames_unless_somebody_reads_the_old_one(site):
     assert db.value("SELECT sum(n) FROM sums") == db.value("SELECT sum(n) FROM report") == 10
 
 
+@pytest.mark.slow
 def test_an_edit_is_built_or_stays_waiting(site):
     db = site.db
     site.adopted_project()

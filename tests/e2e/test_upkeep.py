@@ -117,6 +117,7 @@ def quarantining(site, name):
     site.build()
 
 
+@pytest.mark.slow
 def test_the_janitor_deletes_old_history_and_letters_but_not_those_of_another_project(
     site, tmp_path
 ):

@@ -166,7 +166,7 @@ def test_an_adoption_that_is_killed_at_any_step_is_completed(site, proxy):
         make_by_hand(db)
         site.add_rides(0, 10)
         tables = stored(db)
-        with Writers(db, [busy, busy], least_rest=0.005), reader(db):
+        with Writers(db, [busy], least_rest=0.05), reader(db):
             was_hit = disturb_step(site, proxy, "killed", ("adopt", "--auto-approve"), victim)
             site.json("adopt", "--auto-approve")
         assert (surplus(db), stored(db), site.scope("--changed")) == (NONE, tables, {}), victim

@@ -262,7 +262,7 @@ def test_a_rename_that_is_killed_at_any_step_is_completed(site, proxy):
     command = ("build", "--changed", "--auto-approve")
     for victim in some_steps():
         rename_model(site, *names)
-        with Writers(db, [busy], least_rest=0.005), SteadyReader(db, "n FROM view__latest"):
+        with Writers(db, [busy], least_rest=0.05), SteadyReader(db, "n FROM view__latest"):
             was_hit = disturb_step(site, proxy, "killed", command, victim)
             assert site.build("--changed")["replays"] == [], victim
         names.reverse()

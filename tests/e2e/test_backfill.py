@@ -123,7 +123,7 @@ def test_a_file_loads_once_whatever_it_is_called_and_however_it_is_packed(site, 
 def test_what_is_wrong_with_a_request_is_named_before_anything_is_read(site, dead_topic):
     site.kafka_project(dead_topic)
     site.write("a.jsonl", lines(range(3)))
-    assert "run 'stb build' first" in site.run(*command("a.jsonl"), code=1).stderr
+    assert "'stb build --changed'" in site.run(*command("a.jsonl"), code=1).stderr
     site.build()
     whole = numbered_parquet(site.db, 0, 10)
     for name, content, options, words in [

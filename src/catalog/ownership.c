@@ -235,8 +235,7 @@ static Owner owner_of_all_table(const Catalog *catalog, const Relation *all, con
         return unknown;
     const char *name = without_suffix(arena, all->name, ALL_SUFFIX), *table = all->spread.table;
     const char *engine =
-        sql_text(SQL_FORMAT(arena, "Distributed(?, ?, ?)", TEXT(all->spread.cluster),
-                            TEXT(catalog->database), TEXT(table)));
+        sql_text(all_table_engine(arena, all->spread.cluster, catalog->database, table));
     if (!text_equal(all->engine_sql, engine) ||
         !(text_equal(table, name) || text_equal(ordinary_name(arena, table), name)))
         return unknown;

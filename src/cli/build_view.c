@@ -239,3 +239,9 @@ void build_view_print_summary(const BuildView *view)
     if (plan->staging && plan->staging->id)
         print_next_steps(plan);
 }
+
+void build_view_print_event(const char *line)
+{
+    puts(line);
+    fflush(stdout);
+}

@@ -21,3 +21,6 @@ void build_view_print_summary(const BuildView *view);
 
 /* The part of that which says how the audits went. */
 void build_view_print_audits(const BuildView *view);
+
+/* An operation's `on_event` under --events. */
+void build_view_print_event(const char *line);

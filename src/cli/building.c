@@ -112,12 +112,6 @@ static bool show_one_and_ask(void *context, const Plan *plan)
     return show_and_ask(context, plan->staging ? plan : NULL, plan->staging ? NULL : plan);
 }
 
-static void print_event(const char *line)
-{
-    puts(line);
-    fflush(stdout);
-}
-
 static void watch(Display *display, Build *build, PipelineMode mode)
 {
     display->views[mode] = (BuildView){build, .is_quiet = is_quiet(display->call)};
@@ -234,10 +228,11 @@ static int run_mixed(Display *display, const Build *build)
 int building_run(Invocation *call, const Manifest *manifest, Client *client,
                  const PlanRequest *request, int64_t compile_ms)
 {
-    Build build = {{client, call->diags, .on_event = call->options.events ? print_event : NULL},
-                   manifest,
-                   *request,
-                   .compile_ms = compile_ms};
+    Build build = {
+        {client, call->diags, .on_event = call->options.events ? build_view_print_event : NULL},
+        manifest,
+        *request,
+        .compile_ms = compile_ms};
     Display display = {call, .prune = {build.operation, .manifest = manifest}};
     return build_is_mixed(call->arena, manifest, request) ? run_mixed(&display, &build)
                                                           : run_single(&display, &build);

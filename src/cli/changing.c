@@ -33,12 +33,6 @@ static bool approve(CatalogChange *change)
     return true;
 }
 
-static void print_event(const char *line)
-{
-    puts(line);
-    fflush(stdout);
-}
-
 static void print_result(const Changing *changing)
 {
     Invocation *call = changing->call;
@@ -64,7 +58,7 @@ int changing_run(Changing *changing)
     BuildView view = {.is_quiet = true};
     operation->diags = call->diags;
     operation->observer = build_view_observer(&view, call->arena);
-    operation->on_event = call->options.events ? print_event : NULL;
+    operation->on_event = call->options.events ? build_view_print_event : NULL;
     changing->change.approve = approve;
     int code = catalog_change_run(&changing->change);
     build_view_clear_bar(&view);

@@ -131,19 +131,13 @@ static void show_finished(void *context, const StepResult *result)
     arena_free(&scratch);
 }
 
-static void print_event(const char *line)
-{
-    puts(line);
-    fflush(stdout);
-}
-
 static int run(Invocation *call)
 {
     const Options *options = &call->options;
     Display display = {{.is_quiet = options->json || options->events}, call};
     Backfill backfill = {{.diags = call->diags,
                           .observer = build_view_observer(&display.view, call->arena),
-                          .on_event = options->events ? print_event : NULL},
+                          .on_event = options->events ? build_view_print_event : NULL},
                          check_options(call) ? load_manifest(call) : NULL,
                          .approve = approve,
                          .confirm = confirm,

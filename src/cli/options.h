@@ -41,6 +41,11 @@ typedef struct {
     bool abandon_swap;
     bool prune, include_orphans;
     bool no_sql_analysis;
+    bool watch;
+    const char *metrics_listen;
+    bool detailed_exitcode, fail_on_warning, compare;
+    const char *ci;
+    const char *approved;
 } Options;
 
 typedef enum {
@@ -73,7 +78,8 @@ typedef struct {
     Options options;
 } Invocation;
 
-enum { EXIT_USAGE = 2 };
+/* The second is for a command that worked, and found problems or pending work. */
+enum { EXIT_USAGE = 2, EXIT_ATTENTION = 3 };
 
 typedef struct {
     const char *name;    /* one word, or a group and a word: "engine start" */

@@ -1,4 +1,4 @@
-/* api.h: one request to the JSON API, and the functions that answer them. routes.c lists those. */
+/* api.h: one request to the JSON API, and the functions that answer them. */
 #pragma once
 
 #include "catalog/metadata.h"
@@ -63,10 +63,16 @@ json_t *call_launch(Call *call, const Strings *words, const Strings *unshown);
 /* A handler returns its document, or reports and returns NULL. */
 typedef json_t *Handler(Call *call);
 
-Handler api_pulse, api_reload, api_refresh, api_settings;
-Handler api_model, api_model_rows, api_trace, api_dead_letters;
-Handler api_plan, api_build, api_cancel, api_kill;
-Handler api_runs, api_run, api_statement;
-Handler api_messages, api_message, api_message_values;
-Handler api_deployment, api_deployment_diff, api_promote, api_rollback, api_janitor;
-Handler api_check, api_run_check;
+typedef enum { NEEDS_NOTHING, NEEDS_PROJECT, NEEDS_WAREHOUSE } Needs;
+
+typedef struct {
+    const char *path; /* after /api/ */
+    Handler *handler;
+    Needs needs;
+    /* NULL for a GET. For a POST, the keys that its body may have, with spaces between. */
+    const char *keys;
+} Route;
+
+/* Each is at the end of its api_*.c file, and ends with a zeroed row. */
+extern const Route project_routes[], plan_routes[], run_routes[], message_routes[],
+    deployment_routes[], check_routes[], sensor_routes[];

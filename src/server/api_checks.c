@@ -40,7 +40,7 @@ static const char *test_text(Arena *arena, const SqlTest *test)
     return text_format(arena, "WITH %s", strings_join(arena, &parts, ",\n"));
 }
 
-json_t *api_check(Call *call)
+static json_t *api_check(Call *call)
 {
     RequestedCheck check;
     if (!find_check(call, &check))
@@ -67,7 +67,7 @@ static json_t *run_audit(Call *call, const Audit *audit)
     return run.results.count > 0 ? audit_result_json(&run.results.items[0]) : NULL;
 }
 
-json_t *api_run_check(Call *call)
+static json_t *api_run_check(Call *call)
 {
     RequestedCheck check;
     if (!find_check(call, &check))
@@ -82,3 +82,9 @@ json_t *api_run_check(Call *call)
     worker_wake(&call->server->workers[WORKER_WAREHOUSE]);
     return result;
 }
+
+const Route check_routes[] = {
+    {"check", api_check, NEEDS_PROJECT, "kind name"},
+    {"check/run", api_run_check, NEEDS_WAREHOUSE, "kind name"},
+    {0},
+};

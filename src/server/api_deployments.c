@@ -62,7 +62,7 @@ static const Deployment *find(Call *call, const Inventory *inventory, const char
     return deployment;
 }
 
-json_t *api_deployment(Call *call)
+static json_t *api_deployment(Call *call)
 {
     const Inventory *inventory = read_inventory(call);
     const Deployment *deployment = find(call, inventory, call->name);
@@ -80,7 +80,7 @@ json_t *api_deployment(Call *call)
                        {"promotion", preview_json(inventory, promotion, &findings)});
 }
 
-json_t *api_deployment_diff(Call *call)
+static json_t *api_deployment_diff(Call *call)
 {
     bool with_data = call_switch(call, call->body, "data");
     const Inventory *inventory = read_inventory(call);
@@ -91,7 +91,7 @@ json_t *api_deployment_diff(Call *call)
     return diff ? diff_json(inventory, diff) : NULL;
 }
 
-json_t *api_promote(Call *call)
+static json_t *api_promote(Call *call)
 {
     const Inventory *inventory = read_inventory(call);
     const Deployment *deployment = find(call, inventory, call->name);
@@ -101,7 +101,7 @@ json_t *api_promote(Call *call)
 }
 
 /* Without an id, to the previous publication. */
-json_t *api_rollback(Call *call)
+static json_t *api_rollback(Call *call)
 {
     const char *id = call_text(call, call->body, "deployment_id");
     bool applies = call_switch(call, call->body, "apply");
@@ -116,7 +116,7 @@ json_t *api_rollback(Call *call)
                                          "--auto-approve", NULL});
 }
 
-json_t *api_janitor(Call *call)
+static json_t *api_janitor(Call *call)
 {
     JanitorLimits limits = {
         call_integer(call, call->body, "retention_days", JANITOR_RETENTION_DAYS),
@@ -136,3 +136,12 @@ json_t *api_janitor(Call *call)
                          "--minimum-rollback-deployments",
                          text_format(call->arena, "%" PRId64, limits.rollback_deployments), NULL});
 }
+
+const Route deployment_routes[] = {
+    {"deployments/*", api_deployment, NEEDS_WAREHOUSE, NULL},
+    {"deployments/*/diff", api_deployment_diff, NEEDS_WAREHOUSE, "data"},
+    {"deployments/*/promote", api_promote, NEEDS_WAREHOUSE, ""},
+    {"rollback", api_rollback, NEEDS_WAREHOUSE, "deployment_id apply"},
+    {"janitor", api_janitor, NEEDS_WAREHOUSE, "retention_days rollback_deployments apply"},
+    {0},
+};

@@ -224,7 +224,7 @@ static json_t *ask(Call *call, Sql sql)
     return rows ? rows : call_failed_to(call, "read the messages");
 }
 
-json_t *api_messages(Call *call)
+static json_t *api_messages(Call *call)
 {
     int64_t limit = call_integer(call, call->body, "limit", USUAL_ROWS);
     if (limit < 1 || limit > MOST_ROWS)
@@ -246,7 +246,7 @@ json_t *api_messages(Call *call)
                        {"cursor", json_or_null(has_more ? cursor_after(rows, cursor) : NULL)});
 }
 
-json_t *api_message(Call *call)
+static json_t *api_message(Call *call)
 {
     const char *record = call_text(call, call->body, "record");
     json_t *rows = ask(
@@ -265,7 +265,7 @@ json_t *api_message(Call *call)
 }
 
 /* The commonest values of a path, after the count of messages that have none. */
-json_t *api_message_values(Call *call)
+static json_t *api_message_values(Call *call)
 {
     json_t *rows = ask(
         call, SQL_FORMAT(call->arena,
@@ -282,3 +282,12 @@ json_t *api_message_values(Call *call)
     return JSON_OBJECT({"values", json_incref(rows)},
                        {"null_count", json_integer((json_int_t)nulls)});
 }
+
+#define MESSAGE_KEYS "partitions clock from to first_offset last_offset filters"
+
+const Route message_routes[] = {
+    {"sources/*/messages", api_messages, NEEDS_WAREHOUSE, MESSAGE_KEYS " columns limit cursor"},
+    {"sources/*/values", api_message_values, NEEDS_WAREHOUSE, MESSAGE_KEYS " path"},
+    {"sources/*/message", api_message, NEEDS_WAREHOUSE, "partition offset record"},
+    {0},
+};

@@ -120,7 +120,7 @@ static json_t *phase_json(const Plan *plan)
         {"plan", plan_json(plan)});
 }
 
-json_t *api_plan(Call *call)
+static json_t *api_plan(Call *call)
 {
     PlanRequest request;
     if (!read_request(call, &request))
@@ -142,7 +142,7 @@ json_t *api_plan(Call *call)
         {"phases", json_pack("[o, o*]", phase_json(first), second ? phase_json(second) : NULL)});
 }
 
-json_t *api_build(Call *call)
+static json_t *api_build(Call *call)
 {
     PlanRequest request;
     Strings confirmations = call_texts(call, call->body, "confirm"), unshown = {0};
@@ -157,16 +157,28 @@ json_t *api_build(Call *call)
     return call_launch(call, &words, &unshown);
 }
 
-json_t *api_cancel(Call *call)
+static json_t *api_cancel(Call *call)
 {
     return child_cancel(&call->server->child)
                ? json_object()
                : call_refuse(call, HTTP_CONFLICT, "this server is running nothing");
 }
 
-json_t *api_kill(Call *call)
+static json_t *api_kill(Call *call)
 {
     return child_kill(&call->server->child)
                ? json_object()
                : call_refuse(call, HTTP_CONFLICT, "only a run that ignores a cancel can be killed");
 }
+
+#define PLAN_KEYS                                                                                  \
+    "select changed include_missing_upstream full_refresh start_time deployment_id "               \
+    "rebuild keep_before no_replay allow_history_loss"
+
+const Route plan_routes[] = {
+    {"plan", api_plan, NEEDS_WAREHOUSE, PLAN_KEYS},
+    {"build", api_build, NEEDS_WAREHOUSE, PLAN_KEYS " confirm"},
+    {"child/cancel", api_cancel, NEEDS_NOTHING, ""},
+    {"child/kill", api_kill, NEEDS_NOTHING, ""},
+    {0},
+};

@@ -21,7 +21,7 @@ static void wake_watchers(Server *server)
 }
 
 /* A page asks this all the time, and fetches the documents whose versions have changed. */
-json_t *api_pulse(Call *call)
+static json_t *api_pulse(Call *call)
 {
     Server *server = call->server;
     bool was_watched = server_is_watched(server);
@@ -33,14 +33,14 @@ json_t *api_pulse(Call *call)
                        {"documents", document_cache_versions(&server->cache)});
 }
 
-json_t *api_reload(Call *call)
+static json_t *api_reload(Call *call)
 {
     call->server->wants_compile = true;
     worker_wake(&call->server->workers[WORKER_FILES]);
     return json_object();
 }
 
-json_t *api_refresh(Call *call)
+static json_t *api_refresh(Call *call)
 {
     call->server->seen_ms = clock_ms();
     call->server->wants_engine = true;
@@ -48,7 +48,7 @@ json_t *api_refresh(Call *call)
     return json_object();
 }
 
-json_t *api_settings(Call *call)
+static json_t *api_settings(Call *call)
 {
     return settings_json(call->arena, call->revision);
 }
@@ -61,7 +61,7 @@ static const Model *named_model(Call *call)
     return model;
 }
 
-json_t *api_model(Call *call)
+static json_t *api_model(Call *call)
 {
     const Model *model = named_model(call);
     return model ? model_json(call->arena, call->manifest, model) : NULL;
@@ -83,7 +83,7 @@ static Sql sample_sql(Arena *arena, Sql table, const json_t *columns)
 }
 
 /* The live table's own columns, which may not be the project's any more. */
-json_t *api_model_rows(Call *call)
+static json_t *api_model_rows(Call *call)
 {
     const Model *model = named_model(call);
     if (!model)
@@ -108,7 +108,7 @@ json_t *api_model_rows(Call *call)
     return JSON_OBJECT({"columns", json_incref(columns)}, {"rows", rows});
 }
 
-json_t *api_dead_letters(Call *call)
+static json_t *api_dead_letters(Call *call)
 {
     return dead_letters_json(call->queries.client, call->diags, call->database, call->name,
                              MOST_DEAD_LETTERS);
@@ -119,7 +119,7 @@ static json_t *key_json(ColumnKey key)
     return JSON_OBJECT({"owner", json_text(key.owner)}, {"column", json_text(key.name)});
 }
 
-json_t *api_trace(Call *call)
+static json_t *api_trace(Call *call)
 {
     ColumnKey column = {call_text(call, call->body, "owner"),
                         call_text(call, call->body, "column")};
@@ -132,3 +132,15 @@ json_t *api_trace(Call *call)
                                                  {"to", key_json(links.items[i].to)}));
     return JSON_OBJECT({"links", array});
 }
+
+const Route project_routes[] = {
+    {"pulse", api_pulse, NEEDS_NOTHING, NULL},
+    {"reload", api_reload, NEEDS_NOTHING, ""},
+    {"refresh", api_refresh, NEEDS_NOTHING, ""},
+    {"settings", api_settings, NEEDS_PROJECT, NULL},
+    {"models/*", api_model, NEEDS_PROJECT, NULL},
+    {"models/*/rows", api_model_rows, NEEDS_WAREHOUSE, NULL},
+    {"models/*/dead-letters", api_dead_letters, NEEDS_WAREHOUSE, NULL},
+    {"trace", api_trace, NEEDS_PROJECT, "owner column"},
+    {0},
+};

@@ -114,7 +114,7 @@ static Sql newest(Arena *arena, Sql select, Sql is_scheduled, Sql time)
 }
 
 /* In no particular order. */
-json_t *api_runs(Call *call)
+static json_t *api_runs(Call *call)
 {
     Arena *arena = call->arena;
     if (!read_prefixes(call))
@@ -177,7 +177,7 @@ static json_t *read_progress(Call *call)
                                    TEXT(lock_query_prefix(call->arena, call->name))));
 }
 
-json_t *api_run(Call *call)
+static json_t *api_run(Call *call)
 {
     int64_t after = call_integer(call, call->body, "after", 0);
     json_t *run = call->diags->errors ? NULL : find_run(call, call->name);
@@ -194,7 +194,7 @@ json_t *api_run(Call *call)
         {"progress", json_or_null(json_incref(is_running ? read_progress(call) : NULL))});
 }
 
-json_t *api_statement(Call *call)
+static json_t *api_statement(Call *call)
 {
     int64_t sequence = call_integer(call, call->body, "sequence", 0);
     if (!read_prefixes(call))
@@ -237,3 +237,10 @@ json_t *call_launch(Call *call, const Strings *words, const Strings *unshown)
     int64_t number = child_start(&call->server->child, call->diags, call->revision, words, unshown);
     return number ? JSON_OBJECT({"number", json_integer((json_int_t)number)}) : NULL;
 }
+
+const Route run_routes[] = {
+    {"runs", api_runs, NEEDS_WAREHOUSE, NULL},
+    {"runs/*", api_run, NEEDS_WAREHOUSE, "after"},
+    {"runs/*/statement", api_statement, NEEDS_WAREHOUSE, "sequence"},
+    {0},
+};

@@ -5,7 +5,8 @@
 #include "base/text.h"
 
 const char *const cached_document_names[CACHED_KINDS] = {
-    "project", "compile", "connection", "warehouse", "brokers", "scheduler", "child"};
+    "project",   "compile", "connection", "warehouse", "brokers",
+    "scheduler", "child",   "types",      "sensors",   "status"};
 
 void document_cache_open(DocumentCache *cache)
 {

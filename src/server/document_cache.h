@@ -17,6 +17,9 @@ typedef enum {
     CACHED_BROKERS,
     CACHED_SCHEDULER,
     CACHED_CHILD,
+    CACHED_TYPES,
+    CACHED_SENSORS,
+    CACHED_STATUS,
     CACHED_KINDS,
 } CachedDocument;
 

@@ -1,4 +1,4 @@
-/* documents.h: the JSON that the pages read. ui/src/api/types.ts declares each shape. Times are
+/* documents.h: the JSON that the pages read. ui/src/api/types/ declares each shape. Times are
  * milliseconds since 1970 by the warehouse's clock, and what is unknown is null. */
 #pragma once
 

@@ -6,48 +6,8 @@
 
 #include <string.h>
 
-typedef enum { NEEDS_NOTHING, NEEDS_PROJECT, NEEDS_WAREHOUSE } Needs;
-
-typedef struct {
-    const char *path; /* after /api/ */
-    Handler *handler;
-    Needs needs;
-    /* NULL for a GET. For a POST, the keys that its body may have, with spaces between. */
-    const char *keys;
-} Route;
-
-#define PLAN_KEYS                                                                                  \
-    "select changed include_missing_upstream full_refresh start_time deployment_id "               \
-    "rebuild keep_before no_replay allow_history_loss"
-#define MESSAGE_KEYS "partitions clock from to first_offset last_offset filters"
-
-static const Route routes[] = {
-    {"pulse", api_pulse, NEEDS_NOTHING, NULL},
-    {"reload", api_reload, NEEDS_NOTHING, ""},
-    {"refresh", api_refresh, NEEDS_NOTHING, ""},
-    {"settings", api_settings, NEEDS_PROJECT, NULL},
-    {"models/*", api_model, NEEDS_PROJECT, NULL},
-    {"models/*/rows", api_model_rows, NEEDS_WAREHOUSE, NULL},
-    {"models/*/dead-letters", api_dead_letters, NEEDS_WAREHOUSE, NULL},
-    {"trace", api_trace, NEEDS_PROJECT, "owner column"},
-    {"plan", api_plan, NEEDS_WAREHOUSE, PLAN_KEYS},
-    {"build", api_build, NEEDS_WAREHOUSE, PLAN_KEYS " confirm"},
-    {"child/cancel", api_cancel, NEEDS_NOTHING, ""},
-    {"child/kill", api_kill, NEEDS_NOTHING, ""},
-    {"runs", api_runs, NEEDS_WAREHOUSE, NULL},
-    {"runs/*", api_run, NEEDS_WAREHOUSE, "after"},
-    {"runs/*/statement", api_statement, NEEDS_WAREHOUSE, "sequence"},
-    {"sources/*/messages", api_messages, NEEDS_WAREHOUSE, MESSAGE_KEYS " columns limit cursor"},
-    {"sources/*/values", api_message_values, NEEDS_WAREHOUSE, MESSAGE_KEYS " path"},
-    {"sources/*/message", api_message, NEEDS_WAREHOUSE, "partition offset record"},
-    {"deployments/*", api_deployment, NEEDS_WAREHOUSE, NULL},
-    {"deployments/*/diff", api_deployment_diff, NEEDS_WAREHOUSE, "data"},
-    {"deployments/*/promote", api_promote, NEEDS_WAREHOUSE, ""},
-    {"rollback", api_rollback, NEEDS_WAREHOUSE, "deployment_id apply"},
-    {"janitor", api_janitor, NEEDS_WAREHOUSE, "retention_days rollback_deployments apply"},
-    {"check", api_check, NEEDS_PROJECT, "kind name"},
-    {"check/run", api_run_check, NEEDS_WAREHOUSE, "kind name"},
-};
+static const Route *const tables[] = {project_routes,    plan_routes,  run_routes,   message_routes,
+                                      deployment_routes, check_routes, sensor_routes};
 
 static bool matches(Call *call, const char *pattern, const char *path)
 {
@@ -124,6 +84,17 @@ Response api_refusal(Arena *arena, unsigned status, const char *message)
     return failure(&call);
 }
 
+static const Route *find_route(Call *call, const char *path)
+{
+    for (size_t i = 0; i < COUNT(tables); i++) {
+        for (const Route *route = tables[i]; route->path; route++) {
+            if (matches(call, route->path, path))
+                return route;
+        }
+    }
+    return NULL;
+}
+
 Response api_answer(Server *server, Arena *arena, bool is_post, const char *path, const Buf *body)
 {
     for (CachedDocument kind = 0; !is_post && kind < CACHED_KINDS; kind++) {
@@ -132,12 +103,10 @@ Response api_answer(Server *server, Arena *arena, bool is_post, const char *path
     }
     Diags diags = {.arena = arena};
     Call call = {server, arena, &diags, .status = HTTP_CONFLICT, .queries.diags = &diags};
-    for (const Route *route = routes; route < routes + COUNT(routes); route++) {
-        if (!matches(&call, route->path, path))
-            continue;
-        if (is_post == (route->keys != NULL))
-            return follow_route(&call, route, body);
+    const Route *route = find_route(&call, path);
+    if (!route)
+        return api_refusal(arena, HTTP_NOT_FOUND, "there is no such route");
+    if (is_post != (route->keys != NULL))
         return api_refusal(arena, HTTP_WRONG_METHOD, is_post ? "use GET here" : "use POST here");
-    }
-    return api_refusal(arena, HTTP_NOT_FOUND, "there is no such route");
+    return follow_route(&call, route, body);
 }

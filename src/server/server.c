@@ -50,6 +50,7 @@ static void prepare_process(void)
 
 static void release(Server *server)
 {
+    watch_sensors_close(server);
     revision_release(server->revision);
     arena_free(&server->schedule.arena);
     document_cache_close(&server->cache);
@@ -57,8 +58,8 @@ static void release(Server *server)
 
 Server *server_start(Diags *diags, const ServerOptions *options)
 {
-    static int64_t (*const rounds[WORKER_COUNT])(void *) = {watch_files, watch_warehouse,
-                                                            watch_brokers, watch_schedule};
+    static int64_t (*const rounds[WORKER_COUNT])(void *) = {
+        watch_files, watch_warehouse, watch_brokers, watch_schedule, watch_types, watch_sensors};
     const char *root = config_find_root(diags, options->overrides.project_dir);
     if (!root)
         return NULL;
@@ -73,6 +74,7 @@ Server *server_start(Diags *diags, const ServerOptions *options)
     pthread_mutex_init(&server->mutex, NULL);
     document_cache_open(&server->cache);
     child_open(&server->child, server);
+    watch_sensors_open(server);
     for (size_t i = 0; i < WORKER_COUNT; i++)
         worker_prepare(&server->workers[i], rounds[i], server);
     if (!http_start(server, diags)) {

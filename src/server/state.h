@@ -9,7 +9,15 @@
 #include "server/server.h"
 #include "server/worker.h"
 
-enum { WORKER_FILES, WORKER_WAREHOUSE, WORKER_BROKERS, WORKER_SCHEDULER, WORKER_COUNT };
+enum {
+    WORKER_FILES,
+    WORKER_WAREHOUSE,
+    WORKER_BROKERS,
+    WORKER_SCHEDULER,
+    WORKER_TYPES,
+    WORKER_SENSORS,
+    WORKER_COUNT
+};
 
 struct Server {
     ServerOptions options; /* with the project's absolute root */
@@ -39,6 +47,7 @@ struct Server {
         Map tried;
         ScheduleHealth health;
     } schedule;
+    struct SensorWatch *sensors; /* shared with the handlers of the sensors' routes */
 };
 
 /* The last project that compiled, to be released; or NULL. */
@@ -54,6 +63,12 @@ int64_t watch_files(void *context);
 int64_t watch_warehouse(void *context);
 int64_t watch_brokers(void *context);
 int64_t watch_schedule(void *context);
+int64_t watch_types(void *context);
+int64_t watch_sensors(void *context);
+
+/* Before any thread starts, and after all have ended. */
+void watch_sensors_open(Server *server);
+void watch_sensors_close(Server *server);
 
 /* http.c. Reports and returns false if the address is not loopback or cannot be had. */
 bool http_start(Server *server, Diags *diags);

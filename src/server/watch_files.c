@@ -34,8 +34,9 @@ static void mix_file(uint64_t *hash, Arena *arena, const char *root, const char 
 
 static uint64_t files_signature(const char *root)
 {
-    static const char *const folders[] = {"pipelines", "sources", "macros", "tests", "audits",
-                                          "constants", "enums",   "seeds",  "protos"};
+    static const char *const folders[] = {"pipelines", "sources",   "macros",   "tests",
+                                          "audits",    "constants", "enums",    "seeds",
+                                          "protos",    "sensors",   "providers"};
     Arena scratch = {0};
     Diags ignored = {.arena = &scratch};
     uint64_t hash = 0xcbf29ce484222325;
@@ -88,6 +89,8 @@ static void adopt(Server *server, Revision *revision)
     worker_wake(&server->workers[WORKER_WAREHOUSE]);
     worker_wake(&server->workers[WORKER_BROKERS]);
     worker_wake(&server->workers[WORKER_SCHEDULER]);
+    worker_wake(&server->workers[WORKER_TYPES]);
+    worker_wake(&server->workers[WORKER_SENSORS]);
 }
 
 static void compile(Server *server)

@@ -1,0 +1,5 @@
+#include "server/api.h"
+
+const Route sensor_routes[] = {
+    {0},
+};

@@ -1,0 +1,117 @@
+import type { Deployment } from "./deployments";
+import type { DeadLetters } from "./letters";
+import type { CheckHistory } from "./quality";
+
+export type Freshness = "fresh" | "lagging" | "stalled";
+export type ActivityState = "moving" | "idle" | "stalled" | "unknown";
+
+export interface ModelState {
+  backing: string | null;
+  drift: string[];
+  query_since?: string;
+  rows?: number;
+  bytes?: number;
+  newest?: number | null;
+  freshness?: Freshness | null;
+  activity?: { state: ActivityState; origin: string; error?: string | null };
+}
+
+export interface Throughput {
+  start: number;
+  bucket_seconds: number;
+  counts: number[];
+}
+
+export interface SourceState {
+  exists: boolean;
+  rows?: number;
+  bytes?: number;
+  oldest?: number | null;
+  newest?: number | null;
+  freshness?: Freshness | null;
+  throughput?: Throughput;
+  landed?: Record<string, number>;
+  error?: string;
+  consumer?: {
+    state: "consuming" | "paused" | "failing" | "stuck" | "unknown";
+    error: string | null;
+    group: string | null;
+  };
+}
+
+export interface Relation {
+  name: string;
+  engine: string;
+  owner: string | null;
+  deployment: string | null;
+  rows: number | null;
+  bytes: number | null;
+  inputs: string[];
+}
+
+export interface Health {
+  status: string;
+  errors: Record<string, string>;
+  server: { version: string; uptime_seconds: number; time_zone: string }[] | null;
+  disks: { name: string; total: number; free: number; unreserved: number; status: string }[] | null;
+  inodes: { total: number; free: number; status: string } | null;
+  memory: Record<"server" | "host" | "limit" | "used", number | null> & { status: string };
+  queries:
+    | {
+        query_id: string;
+        user: string;
+        kind: string;
+        seconds: number;
+        read_rows: number;
+        memory: number;
+      }[]
+    | null;
+  merges:
+    | { database: string; table: string; seconds: number; progress: number; parts: number }[]
+    | null;
+  mutations:
+    | { database: string; table: string; id: string; parts_to_do: number; is_failing: boolean }[]
+    | null;
+  consumers:
+    | {
+        table: string;
+        partitions: number;
+        messages: number;
+        committed_at: number | null;
+        error: string | null;
+        is_stuck: boolean;
+      }[]
+    | null;
+}
+
+export interface Warehouse {
+  now: number;
+  exists: boolean;
+  lock: Record<"run_id" | "command" | "user" | "host", string | null> | null;
+  sources: Record<string, SourceState>;
+  models: Record<string, ModelState>;
+  relations: Relation[];
+  inventory: { deployments: Deployment[] };
+  health: Health;
+  checks: { tests: CheckHistory[]; audits: CheckHistory[] } | null;
+  dead_letters: DeadLetters | null;
+  errors: Record<string, string>;
+}
+
+export interface Offsets {
+  lag: number | null;
+  error: string | null;
+  partitions: {
+    topic: string;
+    partition: number;
+    low: number | null;
+    end: number | null;
+    committed: number | null;
+    lag: number | null;
+  }[];
+}
+
+export interface Brokers {
+  sources: Record<string, Offsets>;
+  clusters: Record<string, { name: string; partitions: number; replicas: number }[]>;
+}

@@ -48,7 +48,7 @@ package: all
 	@cd build/packages && rm -r _CPack_Packages && sha256sum stb* >SHA256SUMS
 	@ls build/packages/*
 
-test-programs: engine build/s3
+test-programs: engine build/s3 build/checkers
 	@scripts/install-packages test
 	@echo "Building the tests, optimised and with sanitizers..."
 	$(call build,release,test_programs)
@@ -150,6 +150,12 @@ build/s3: tests/s3/requirements.txt
 	@echo "Installing an S3 server for the tests..."
 	@$(PYTHON) -m venv $@
 	@$@/bin/pip install --quiet --no-compile -r $< || { rm -rf $@; exit 1; }
+	@touch $@
+
+build/checkers: scripts/install-checkers
+	@rm -rf $@
+	@echo "Installing promtool and actionlint..."
+	@scripts/logged build/logs/checkers.log $< "$(CURDIR)/$@" || { rm -rf $@; exit 1; }
 	@touch $@
 
 build/tools: scripts/lint-requirements.txt

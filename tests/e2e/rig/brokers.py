@@ -36,6 +36,18 @@ class MockBroker(Broker):
         super().__init__(f"{node.host}:{node.port}")
 
 
+class Restartable:
+    def __init__(self, command, log):
+        self.command, self.log = command, log
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, stdout=self.log, stderr=self.log)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
 @contextmanager
 def kafka_process(jars, folder):
     """One KRaft process, from the jars in `jars`, for any number of ApacheKafka(folder)."""
@@ -69,11 +81,12 @@ def kafka_process(jars, folder):
     storage = ["kafka.tools.StorageTool", "format", "-t", "c3RiLXRlc3QtY2x1c3Rlcg", "-c"]
     with open(folder / "kafka.log", "w") as log:
         subprocess.run([*java, *storage, properties], check=True, stdout=log, stderr=log)
-        with subprocess.Popen([*java, "kafka.Kafka", properties], stdout=log, stderr=log) as kafka:
-            try:
-                yield
-            finally:
-                kafka.kill()
+        kafka = Restartable([*java, "kafka.Kafka", properties], log)
+        kafka.start()
+        try:
+            yield kafka
+        finally:
+            kafka.kill()
 
 
 class ApacheKafka(Broker):

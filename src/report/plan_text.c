@@ -21,6 +21,7 @@ typedef struct {
     Buf out;
     bool colour, verbose;
     Renames renames; /* that follow it */
+    PlanParts parts;
 } Page;
 
 /* Names and SQL are the user's, so they are made safe for a terminal. */
@@ -563,30 +564,67 @@ static void put_rebound(Page *page)
     }
 }
 
+/* What has been put since the last call becomes a part. */
+static void end_part(Page *page, PlanPartKind kind)
+{
+    if (page->out.length > 0)
+        PUSH(page->arena, page->parts, (PlanPart){kind, buf_text(&page->out)});
+    page->out = (Buf){.arena = page->arena};
+}
+
+static void put_opening(Page *page)
+{
+    const Plan *plan = page->plan;
+    PUTF(page, "%s build of target '%s' in database '%s'%s\n", plan->staging ? "Virtual" : "Direct",
+         plan->manifest->config->target, plan->catalog->database,
+         plan->catalog->database_exists ? "" : ", which will be created");
+    put_topology(page);
+    if (plan->staging && plan->staging->id)
+        PUTF(page, "Stages deployment %s; what is published stays as it is\n", plan->staging->id);
+}
+
+static PlanParts make_parts(Page *page)
+{
+    static void (*const listings[])(Page *) = {put_sources, put_models, put_altered, put_rebound,
+                                               put_expired};
+    put_opening(page);
+    end_part(page, PLAN_OPENING);
+    for (size_t i = 0; i < COUNT(listings); i++) {
+        listings[i](page);
+        end_part(page, PLAN_SECTION);
+    }
+    bool has_changes = false;
+    put_changes(page, &has_changes, &page->plan->entries);
+    put_changes(page, &has_changes, &page->plan->altered);
+    end_part(page, PLAN_DIFFS);
+    size_t replays = put_replays(page);
+    end_part(page, PLAN_SECTION);
+    size_t pauses = put_pauses(page);
+    end_part(page, PLAN_SECTION);
+    put(page, renames_plan_text(page->arena, &page->renames));
+    end_part(page, PLAN_SECTION);
+    put_impact(page);
+    end_part(page, PLAN_SECTION);
+    put_warnings(page);
+    end_part(page, PLAN_WARNINGS);
+    put_totals(page, replays, pauses);
+    end_part(page, PLAN_TOTALS);
+    return page->parts;
+}
+
+PlanParts plan_parts(Arena *arena, const Plan *plan, bool verbose, Renames renames)
+{
+    return make_parts(
+        &(Page){plan, arena, {.arena = arena}, .verbose = verbose, .renames = renames});
+}
+
 static void print_page(const Plan *plan, bool verbose, Renames renames)
 {
     Arena scratch = {0};
-    Page page = {plan, &scratch, {.arena = &scratch}, term_has_colour(stdout), verbose, renames};
-    PUTF(&page, "%s build of target '%s' in database '%s'%s\n",
-         plan->staging ? "Virtual" : "Direct", plan->manifest->config->target,
-         plan->catalog->database, plan->catalog->database_exists ? "" : ", which will be created");
-    put_topology(&page);
-    if (plan->staging && plan->staging->id)
-        PUTF(&page, "Stages deployment %s; what is published stays as it is\n", plan->staging->id);
-    put_sources(&page);
-    put_models(&page);
-    put_altered(&page);
-    put_rebound(&page);
-    put_expired(&page);
-    bool has_changes = false;
-    put_changes(&page, &has_changes, &plan->entries);
-    put_changes(&page, &has_changes, &plan->altered);
-    size_t replays = put_replays(&page), pauses = put_pauses(&page);
-    put(&page, renames_plan_text(&scratch, &renames));
-    put_impact(&page);
-    put_warnings(&page);
-    put_totals(&page, replays, pauses);
-    fputs(buf_text(&page.out), stdout);
+    PlanParts parts = make_parts(&(Page){
+        plan, &scratch, {.arena = &scratch}, term_has_colour(stdout), verbose, .renames = renames});
+    EACH(i, parts)
+        fputs(parts.items[i].text, stdout);
     fflush(stdout);
     arena_free(&scratch);
 }

@@ -14,6 +14,8 @@ static const Option ui_options[] = {
      .help = "the loopback address to listen on (default: 127.0.0.1)"},
     {"--ui-port", OPTION_INTEGER, FIELD(ui_port), "PORT",
      .help = "the port to listen on; 0 takes any that is free (default: 8000)"},
+    {"--metrics-listen", OPTION_TEXT, FIELD(metrics_listen), "HOST:PORT",
+     .help = "also serve /metrics and /healthz, and nothing else, on this address"},
     {"--auth-mode", OPTION_TEXT, FIELD(auth_mode), "MODE",
      .help = "only 'disabled', the default: there is no sign-in"},
     {0},
@@ -42,15 +44,23 @@ static void open_browser(const char *url)
                                           .errors = STREAM_NULL, .own_session = true});
 }
 
+static void print_banner(const Server *server)
+{
+    printf("stb dev is at %s\n", server_url(server));
+    if (server_metrics_url(server))
+        printf("Its metrics are at %s/metrics\n", server_metrics_url(server));
+    printf("Saved files are compiled as you work. Ctrl-C stops it.\n\n");
+}
+
 int serving_run(Invocation *call, const Overrides *overrides, bool opens_browser)
 {
     interrupt_catch();
-    ServerOptions options = {*overrides, call->options.ui_host, call->options.ui_port, print_line};
+    ServerOptions options = {*overrides, call->options.ui_host, call->options.ui_port, print_line,
+                             call->options.metrics_listen};
     flockfile(stdout); /* so that the banner comes first */
     Server *server = server_start(call->diags, &options);
     if (server)
-        printf("stb dev is at %s\nSaved files are compiled as you work. Ctrl-C stops it.\n\n",
-               server_url(server));
+        print_banner(server);
     fflush(stdout);
     funlockfile(stdout);
     if (!server)

@@ -20,6 +20,7 @@ static const Command *const commands[] = {
     &plan_command,
     &build_command,
     &audit_command,
+    &status_command,
     &dev_command,
     &query_command,
     &discover_command,

@@ -45,6 +45,7 @@ typedef struct {
     const char *metrics_listen;
     bool detailed_exitcode, fail_on_warning, compare;
     const char *ci;
+    const char *limit;
     const char *approved;
 } Options;
 

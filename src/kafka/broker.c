@@ -22,6 +22,8 @@ struct Broker {
     const char *fatal; /* set once waiting any longer is useless */
     bool is_local;     /* its one address is on this machine */
     bool was_refused;  /* not final, since a name's addresses are tried one after the other */
+    bool is_silent;    /* a question went unanswered */
+    Strings missing;
 };
 
 static void note_error(rd_kafka_t *handle, int error, const char *reason, void *context)
@@ -112,6 +114,7 @@ static const char *add_partitions(Broker *broker, const char *topic_name)
         return "the topic's name is not valid";
     const struct rd_kafka_metadata *metadata = read_metadata(broker, topic);
     rd_kafka_topic_destroy(topic);
+    broker->is_silent = !metadata;
     if (!metadata)
         return broker->fatal         ? broker->fatal
                : broker->was_refused ? "no broker accepts a connection"
@@ -121,6 +124,8 @@ static const char *add_partitions(Broker *broker, const char *topic_name)
         rd_kafka_topic_partition_list_add(broker->partitions, topic_name,
                                           metadata->topics[0].partitions[i].id);
     rd_kafka_metadata_destroy(metadata);
+    if (error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+        PUSH(broker->arena, broker->missing, topic_name);
     return error && error != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? rd_kafka_err2str(error)
                                                                      : NULL;
 }
@@ -145,6 +150,18 @@ const char *broker_open(Arena *arena, const Subscription *subscription, Broker *
     for (size_t i = 0; i < topics.count && !failure; i++)
         failure = add_partitions(broker, topics.items[i]);
     return failure;
+}
+
+BrokerContact broker_contact(const Broker *broker)
+{
+    return broker->fatal || !broker->handle ? CONTACT_REFUSED
+           : broker->is_silent              ? CONTACT_NONE
+                                            : CONTACT_MADE;
+}
+
+Strings broker_missing_topics(const Broker *broker)
+{
+    return broker->missing;
 }
 
 void broker_close(Broker *broker)

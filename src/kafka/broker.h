@@ -21,6 +21,16 @@ typedef struct Broker Broker;
 const char *broker_open(Arena *arena, const Subscription *subscription, Broker **opened);
 void broker_close(Broker *broker);
 
+typedef enum {
+    CONTACT_NONE,    /* no broker answered, which would be so for any subscription */
+    CONTACT_REFUSED, /* this one's credentials or settings are at fault */
+    CONTACT_MADE,
+} BrokerContact;
+
+/* How far broker_open got, and which of the topics it found not to exist. */
+BrokerContact broker_contact(const Broker *broker);
+Strings broker_missing_topics(const Broker *broker);
+
 const char *broker_offsets(Broker *broker, GroupOffsets *offsets);
 
 typedef struct {

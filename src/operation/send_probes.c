@@ -12,19 +12,18 @@ typedef struct {
     int64_t deadline_ms;
 } ProbeSender;
 
-static Reply send_in_time(const ProbeSender *sender, Sql sql, int64_t left_ms)
+Reply probe_send(Client *client, Arena *arena, Sql sql, int64_t left_ms)
 {
-    Setting limit = {"max_execution_time",
-                     text_format(sender->arena, "%.3f", (double)left_ms / 1000)};
+    Setting limit = {"max_execution_time", text_format(arena, "%.3f", (double)left_ms / 1000)};
     Request request = {sql, .settings = {&limit, 1, 1}, .timeout_ms = left_ms + GRACE_MS,
                        .is_read = true, .interruptible = true};
-    Reply reply = client_send(sender->client, sender->arena, &request);
+    Reply reply = client_send(client, arena, &request);
     if (reply.code == SERVER_READ_ONLY || reply.code == SERVER_SETTING_CONSTRAINT) {
         request.settings.count = 0;
-        reply = client_send(sender->client, sender->arena, &request);
+        reply = client_send(client, arena, &request);
     }
     if (reply.failure == FAILURE_TIMEOUT || reply.failure == FAILURE_INTERRUPTED)
-        client_kill(sender->client, sender->arena, reply.query_id);
+        client_kill(client, arena, reply.query_id);
     return reply;
 }
 
@@ -39,8 +38,8 @@ static void ask(ProbeSender *sender, Probe **probes, size_t count)
         PUSH(sender->arena, values,
              SQL_FORMAT(sender->arena, "toString((?)) AS ?", probes[i]->sql,
                         NAME(text_format(sender->arena, "_stb_answer%zu", i))));
-    Reply reply = send_in_time(
-        sender,
+    Reply reply = probe_send(
+        sender->client, sender->arena,
         SQL_FORMAT(sender->arena, "SELECT ?", sql_join(sender->arena, &values, LITERAL(",\n"))),
         left_ms);
     Rows rows = reply_checked_rows(sender->arena, &reply, count);

@@ -1,23 +1,18 @@
-/* The HTTP side: the socket, the guards and the pages' files. There is no sign-in, so the guards
+/* The HTTP side: the guards and the pages' files. There is no sign-in, so the guards
  * are about keeping out other machines, and other sites that the user's browser has open. */
 #include "base/address.h"
 #include "base/assets.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "server/api.h"
+#include "server/listener.h"
 #include "server/state.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
-#include <microhttpd.h>
-#include <netdb.h>
 #include <openssl/crypto.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { LARGEST_BODY = 64 * 1024, MOST_CONNECTIONS = 128, IDLE_SECONDS = 60 };
-
-#define JSON_TYPE "application/json"
+enum { LARGEST_BODY = 64 * 1024 };
 
 typedef struct {
     Arena arena;
@@ -33,30 +28,9 @@ static const struct {
     {NULL, "ui/index.html", "text/html; charset=utf-8"}, /* the pages know their own routes */
 };
 
-static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned status,
-                                 const char *type, const char *text)
-{
-    static const char *const headers[][2] = {
-        {"Content-Security-Policy",
-         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
-        {"Cross-Origin-Resource-Policy", "same-origin"},
-        {"X-Content-Type-Options", "nosniff"},
-        {"Referrer-Policy", "same-origin"},
-        {"Cache-Control", "no-store"},
-    };
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
-    MHD_add_response_header(response, "Content-Type", type);
-    for (size_t i = 0; i < COUNT(headers); i++)
-        MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
-    return result;
-}
-
 static enum MHD_Result send_json(struct MHD_Connection *connection, Response response)
 {
-    return send_text(connection, response.status, JSON_TYPE, response.json);
+    return http_send(connection, response.status, JSON_TYPE, response.json);
 }
 
 static const char *header(struct MHD_Connection *connection, const char *name)
@@ -108,10 +82,12 @@ static enum MHD_Result answer(Server *server, Exchange *exchange, struct MHD_Con
         return send_json(connection,
                          api_answer(server, &exchange->arena, text_equal(method, "POST"),
                                     path + strlen("/api/"), &exchange->body));
+    if (http_is_for_monitors(path))
+        return http_answer_monitor(server, connection, path);
     size_t i = 0;
     while (files[i].path && !text_equal(files[i].path, path))
         i++;
-    return send_text(connection, HTTP_OK, files[i].type, asset_text(files[i].asset));
+    return http_send(connection, HTTP_OK, files[i].type, asset_text(files[i].asset));
 }
 
 /* Called for the headers, then for each piece of the body, and then once more. */
@@ -137,7 +113,6 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     return MHD_YES;
 }
 
-/* The response is sent from the exchange's arena, so that lasts until here. */
 static void on_completed(void *server, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode why)
 {
@@ -147,34 +122,9 @@ static void on_completed(void *server, struct MHD_Connection *connection, void *
     *state = NULL;
 }
 
-/* Returns the socket and sets `*port` to the one that it got; or -1, with the reason in errno. */
-static int listen_on(const char *host, const char **port, Arena *arena)
-{
-    struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST};
-    errno = EINVAL;
-    if (getaddrinfo(host, *port, &hints, &found) != 0)
-        return -1;
-    int listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0), yes = 1;
-    char *bound = arena_alloc(arena, NI_MAXSERV);
-    bool is_ready =
-        listener >= 0 && !setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) &&
-        !bind(listener, found->ai_addr, found->ai_addrlen) && !listen(listener, SOMAXCONN) &&
-        !getsockname(listener, found->ai_addr, &found->ai_addrlen) &&
-        !getnameinfo(found->ai_addr, found->ai_addrlen, NULL, 0, bound, NI_MAXSERV, NI_NUMERICSERV);
-    int reason = errno;
-    freeaddrinfo(found);
-    if (is_ready)
-        *port = bound;
-    else if (listener >= 0)
-        close(listener);
-    errno = reason;
-    return is_ready ? listener : -1;
-}
-
 static bool check_address(Diags *diags, const char *host, const char *port)
 {
-    int64_t number;
-    if (!text_to_integer(port, &number) || number < 0 || number > UINT16_MAX) {
+    if (!listener_is_port(port)) {
         diag_error(diags, NULL, NOWHERE, "--ui-port takes a number from 0 to 65535");
         return false;
     }
@@ -195,22 +145,14 @@ bool http_start(Server *server, Diags *diags)
     port = port ? port : "8000";
     if (!check_address(diags, host, port))
         return false;
-    int listener = listen_on(host, &port, diags->arena);
-    if (listener >= 0)
-        server->daemon = MHD_start_daemon(
-            MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
-            NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listener,
-            MHD_OPTION_NOTIFY_COMPLETED, on_completed, server, MHD_OPTION_CONNECTION_LIMIT,
-            (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-            MHD_OPTION_END);
+    server->daemon = listener_start(
+        diags->arena, &(ListenerSpec){host, port, on_request, on_completed, server}, &server->url);
     if (!server->daemon) {
         diag_hint(diag_error(diags, CODE_LOCAL_FAILURE, NOWHERE,
                              "could not listen on port %s of %s: %s", port, host, strerror(errno)),
                   "choose another with --ui-port; 0 takes any that is free");
         return false;
     }
-    server->url = strchr(host, ':') ? text_format(diags->arena, "http://[%s]:%s", host, port)
-                                    : text_format(diags->arena, "http://%s:%s", host, port);
     return true;
 }
 

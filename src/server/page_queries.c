@@ -1,5 +1,7 @@
 #include "server/page_queries.h"
 
+#include "base/json.h"
+
 json_t *page_queries_keep(PageQueries *queries, json_t *value)
 {
     if (!queries->held)
@@ -57,4 +59,14 @@ int64_t row_integer(const json_t *row, const char *key)
 const char *row_text(const json_t *row, const char *key)
 {
     return json_string_value(json_object_get(row, key));
+}
+
+bool row_flag(const json_t *row, const char *key)
+{
+    return json_is_true(json_object_get(row, key));
+}
+
+json_t *row_copy(const json_t *row, const char *key)
+{
+    return json_or_null(json_incref(json_object_get(row, key)));
 }

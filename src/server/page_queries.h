@@ -37,3 +37,7 @@ void page_queries_close(PageQueries *queries);
 /* A member of a row. Each is 0 or NULL if it is absent or of another type. */
 int64_t row_integer(const json_t *row, const char *key);
 const char *row_text(const json_t *row, const char *key);
+bool row_flag(const json_t *row, const char *key);
+
+/* A new reference to it, or null. */
+json_t *row_copy(const json_t *row, const char *key);

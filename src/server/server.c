@@ -31,7 +31,24 @@ void server_log(const Server *server, const char *form, ...)
 
 bool server_is_watched(const Server *server)
 {
-    return clock_ms() - server->seen_ms < WATCHED_FOR_MS;
+    return server->options.metrics_address || clock_ms() - server->seen_ms < WATCHED_FOR_MS;
+}
+
+void server_note_watcher(Server *server)
+{
+    bool was_watched = server_is_watched(server);
+    if (!was_watched)
+        server->watched_since_ms = clock_ms();
+    server->seen_ms = clock_ms();
+    if (!was_watched) {
+        worker_wake(&server->workers[WORKER_WAREHOUSE]);
+        worker_wake(&server->workers[WORKER_BROKERS]);
+    }
+}
+
+const char *server_metrics_url(const Server *server)
+{
+    return server->metrics_url;
 }
 
 const char *server_url(const Server *server)
@@ -53,6 +70,8 @@ static void release(Server *server)
     watch_sensors_close(server);
     revision_release(server->revision);
     arena_free(&server->schedule.arena);
+    json_decref(server->repeats.by_model);
+    latest_status_close(&server->latest);
     document_cache_close(&server->cache);
 }
 
@@ -68,16 +87,18 @@ Server *server_start(Diags *diags, const ServerOptions *options)
     server->options = *options;
     server->options.overrides.project_dir = root;
     server->token = random_hex(diags->arena, 24);
-    server->seen_ms = clock_ms();
+    server->watched_since_ms = server->seen_ms = clock_ms();
     server->wants_engine = server->wants_compile = true;
     server->schedule.tried.arena = &server->schedule.arena;
     pthread_mutex_init(&server->mutex, NULL);
     document_cache_open(&server->cache);
+    latest_status_open(&server->latest);
     child_open(&server->child, server);
     watch_sensors_open(server);
     for (size_t i = 0; i < WORKER_COUNT; i++)
         worker_prepare(&server->workers[i], rounds[i], server);
-    if (!http_start(server, diags)) {
+    if (!http_metrics_start(server, diags) || !http_start(server, diags)) {
+        http_metrics_stop(server);
         release(server);
         return NULL;
     }
@@ -89,6 +110,7 @@ Server *server_start(Diags *diags, const ServerOptions *options)
 void server_stop(Server *server)
 {
     http_stop(server);
+    http_metrics_stop(server);
     child_close(&server->child);
     for (size_t i = 0; i < WORKER_COUNT; i++)
         worker_stop(&server->workers[i]);

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/map.h"
+#include "monitor/readings.h"
 #include "quality/schedule.h"
 #include "server/child.h"
 #include "server/document_cache.h"
+#include "server/latest_status.h"
 #include "server/revision.h"
 #include "server/server.h"
 #include "server/worker.h"
@@ -22,8 +24,10 @@ enum {
 struct Server {
     ServerOptions options; /* with the project's absolute root */
     const char *url;
-    const char *token; /* that a request must show to change anything */
-    struct MHD_Daemon *daemon;
+    const char *token;       /* that a request must show to change anything */
+    const char *metrics_url; /* NULL without --metrics-listen */
+    struct MHD_Daemon *daemon, *metrics_daemon;
+    LatestStatus latest;
     DocumentCache cache;
     Child child;
     Worker workers[WORKER_COUNT];
@@ -31,8 +35,9 @@ struct Server {
     pthread_mutex_t mutex; /* for `revision` */
     Revision *revision;    /* the last that compiled, or NULL */
 
-    atomic_int_fast64_t seen_ms; /* when a page last asked for news */
-    atomic_bool is_broken;       /* the files, as they are now, do not compile */
+    atomic_int_fast64_t seen_ms; /* when a page last asked for news, or a scraper for metrics */
+    atomic_int_fast64_t watched_since_ms; /* and when that began, after nobody had */
+    atomic_bool is_broken;                /* the files, as they are now, do not compile */
     atomic_bool is_warehouse_down;
     atomic_bool wants_engine;  /* the next look at the warehouse may start the embedded one */
     atomic_bool wants_compile; /* even if no file has changed */
@@ -42,6 +47,7 @@ struct Server {
     uint64_t files_signature;
     int64_t compile_count;
     int64_t reconnect_ms;
+    RepeatsMemo repeats;
     struct {
         Arena arena;
         Map tried;
@@ -55,8 +61,12 @@ Revision *server_revision(Server *server);
 
 void server_log(const Server *server, const char *form, ...) PRINTF_LIKE(2, 3);
 
-/* Whether a page has been open lately. While none is, nobody's warehouse or broker is polled. */
+/* Whether a page has been open lately, or metrics are wanted. Otherwise nobody's warehouse or
+ * broker is polled. */
 bool server_is_watched(const Server *server);
+
+/* Says that somebody is watching, and has the warehouse and the brokers read if nobody was. */
+void server_note_watcher(Server *server);
 
 /* The workers' rounds; the context is the server. */
 int64_t watch_files(void *context);
@@ -73,3 +83,7 @@ void watch_sensors_close(Server *server);
 /* http.c. Reports and returns false if the address is not loopback or cannot be had. */
 bool http_start(Server *server, Diags *diags);
 void http_stop(Server *server);
+
+/* http_metrics.c: the same for --metrics-listen, if that is given. */
+bool http_metrics_start(Server *server, Diags *diags);
+void http_metrics_stop(Server *server);

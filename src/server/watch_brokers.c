@@ -1,99 +1,18 @@
-/* Keeps each Kafka source's offsets current, and the list of topics on its brokers. */
-#include "base/interrupt.h"
-#include "base/json.h"
-#include "kafka/broker.h"
-#include "resource/source_kind.h"
+/* Keeps what the server knows of the brokers current. */
 #include "server/state.h"
 
 enum { RENEW_EVERY_MS = 10 * 1000 };
 
-typedef struct {
-    Arena *arena;
-    const Revision *revision;
-    Map failures;     /* by broker list, so that one that is down is waited for only once */
-    json_t *clusters; /* by masked broker list: its topics */
-} Round;
-
-/* A partition that the group has never committed owes nothing if it is empty; else who knows. */
-static int64_t lag_of(const PartitionOffsets *one)
-{
-    if (one->committed < 0)
-        return one->high == one->low ? 0 : -1;
-    return one->high > one->committed ? one->high - one->committed : 0;
-}
-
-static json_t *offsets_json(const GroupOffsets *offsets)
-{
-    json_t *partitions = json_array();
-    int64_t total = offsets->count > 0 ? 0 : -1;
-    EACH(i, *offsets) {
-        const PartitionOffsets *one = &offsets->items[i];
-        total = total < 0 || lag_of(one) < 0 ? -1 : total + lag_of(one);
-        json_array_append_new(
-            partitions, JSON_OBJECT({"topic", json_text(one->topic)},
-                                    {"partition", json_integer((int)one->partition)},
-                                    {"low", json_count(one->low)}, {"end", json_count(one->high)},
-                                    {"committed", json_count(one->committed)},
-                                    {"lag", json_count(lag_of(one))}));
-    }
-    return JSON_OBJECT({"lag", json_count(total)}, {"partitions", partitions},
-                       {"error", json_null()});
-}
-
-static void list_topics(Round *round, Broker *broker, const char *broker_list)
-{
-    const char *address = revision_mask(round->revision, round->arena, broker_list);
-    BrokerTopics topics;
-    if (json_object_get(round->clusters, address) || broker_topics(broker, &topics))
-        return;
-    json_t *array = json_array();
-    EACH(i, topics)
-        json_array_append_new(array,
-                              JSON_OBJECT({"name", json_text(topics.items[i].name)},
-                                          {"partitions", json_integer(topics.items[i].partitions)},
-                                          {"replicas", json_integer(topics.items[i].replicas)}));
-    json_object_set_new(round->clusters, address, array);
-}
-
-static json_t *ask_about(Round *round, const Source *source)
-{
-    const char *broker_list = source->kafka.broker_list;
-    const char *failure = map_get(&round->failures, broker_list);
-    GroupOffsets offsets = {0};
-    if (!failure) {
-        Subscription subscription = source_subscription(source);
-
-        Broker *broker;
-        failure = broker_open(round->arena, &subscription, &broker);
-        map_put(&round->failures, broker_list, failure);
-        if (!failure) {
-            list_topics(round, broker, broker_list);
-            failure = broker_offsets(broker, &offsets);
-        }
-        broker_close(broker);
-    }
-    if (!failure)
-        return offsets_json(&offsets);
-    return JSON_OBJECT({"lag", json_null()}, {"partitions", json_array()},
-                       {"error", json_text(revision_mask(round->revision, round->arena, failure))});
-}
-
 int64_t watch_brokers(void *context)
 {
     Server *server = context;
-    Revision *revision = server_is_watched(server) ? server_revision(server) : NULL;
-    if (!revision)
+    if (!server_is_watched(server))
         return RENEW_EVERY_MS;
+    Revision *revision = server_revision(server);
     Arena arena = {0};
-    Round round = {&arena, revision, {.arena = &arena}, json_object()};
-    json_t *sources = json_object();
-    EACH(i, revision->manifest->sources) {
-        const Source *source = revision->manifest->sources.items[i];
-        if (source_is_managed(source) && !interrupt_requested())
-            json_object_set_new(sources, source->name, ask_about(&round, source));
-    }
-    document_cache_put(&server->cache, CACHED_BROKERS,
-                       JSON_OBJECT({"sources", sources}, {"clusters", round.clusters}));
+    if (revision || server->is_broken)
+        latest_status_put_brokers(server,
+                                  revision ? brokers_read(&arena, revision->manifest, NULL) : NULL);
     arena_free(&arena);
     revision_release(revision);
     return RENEW_EVERY_MS;

@@ -5,41 +5,21 @@
 #include "base/json.h"
 #include "server/documents.h"
 #include "server/state.h"
-#include "state/read_catalog.h"
 
 enum {
     RENEW_EVERY_MS = 15 * 1000,
     REST_PER_WORK = 4, /* so that a large warehouse is not kept busy by being looked at */
     FIRST_RETRY_MS = 1000,
     LONGEST_RETRY_MS = 30 * 1000,
-    GREETING_TIMEOUT_MS = 5000,
 };
 
-/* A short query first, since a server that hangs would hold up the real ones for minutes. */
-static bool answers(PageQueries *queries)
+/* Requests need not wait for the whole reading to learn that the warehouse is back. */
+static json_t *read_warehouse(Server *server, PageQueries *queries, const Manifest *manifest)
 {
-    Request request = {LITERAL("SELECT 1"), .timeout_ms = GREETING_TIMEOUT_MS, .is_read = true,
-                       .interruptible = true};
-    queries->reply = client_send(queries->client, queries->diags->arena, &request);
-    return !queries->reply.failure;
-}
-
-static bool renew(Server *server, PageQueries *queries, const Manifest *manifest)
-{
-    if (answers(queries)) {
-        server->is_warehouse_down = false;
-        const Catalog *catalog =
-            catalog_read_for(queries->client, queries->diags, manifest, MODE_VIRTUAL);
-        if (!catalog)
-            return false;
-        json_t *document = page_queries_keep(queries, warehouse_json(queries, manifest, catalog));
-        if (!page_queries_is_lost(queries)) {
-            document_cache_put(&server->cache, CACHED_WAREHOUSE, json_incref(document));
-            return true;
-        }
-    }
-    client_report(queries->client, queries->diags, &queries->reply, "read the warehouse");
-    return false;
+    if (!warehouse_answers(queries))
+        return NULL;
+    server->is_warehouse_down = false;
+    return warehouse_read(queries, manifest, &server->repeats);
 }
 
 static json_t *connection_json(const Revision *revision, Diags *diags, bool is_up)
@@ -74,7 +54,11 @@ static int64_t next_renewal(Server *server, int64_t elapsed_ms)
 int64_t watch_warehouse(void *context)
 {
     Server *server = context;
-    Revision *revision = server_is_watched(server) ? server_revision(server) : NULL;
+    if (!server_is_watched(server))
+        return RENEW_EVERY_MS;
+    Revision *revision = server_revision(server);
+    if (!revision && server->is_broken)
+        latest_status_put_warehouse(server, NULL, NULL);
     if (!revision)
         return RENEW_EVERY_MS;
     Arena arena = {0};
@@ -82,12 +66,14 @@ int64_t watch_warehouse(void *context)
     int64_t started_ms = clock_ms();
     bool starts_engine = atomic_exchange(&server->wants_engine, false);
     PageQueries queries = {revision_connect(revision, &diags, starts_engine), .diags = &diags};
-    bool is_up = queries.client && renew(server, &queries, revision->manifest);
+    json_t *reading = queries.client ? read_warehouse(server, &queries, revision->manifest) : NULL;
+    page_queries_close(&queries);
+    bool is_up = reading;
     server->is_warehouse_down = !is_up;
+    latest_status_put_warehouse(server, reading, is_up ? NULL : diags_first_error(&diags));
     document_cache_put(&server->cache, CACHED_CONNECTION, connection_json(revision, &diags, is_up));
     int64_t rest_ms =
         is_up ? next_renewal(server, clock_ms() - started_ms) : next_retry(server, &diags);
-    page_queries_close(&queries);
     arena_free(&arena);
     revision_release(revision);
     return rest_ms;

@@ -1,7 +1,5 @@
 #include "plan/changes/drift.h"
 
-#include "plan/changes/change.h"
-
 /* Other columns come from another query, so they do not count as other storage. */
 static bool differs_in_storage(const Change *change)
 {
@@ -13,27 +11,34 @@ static bool differs_in_storage(const Change *change)
     return change->changes_refresh || change->changes_row_policy;
 }
 
-Strings drift_of(Arena *arena, const Manifest *manifest, const Catalog *catalog, const Model *model)
+Change drift_change(Arena *arena, const Manifest *manifest, const Catalog *catalog,
+                    const Model *model)
 {
-    bool is_direct = model->pipeline->mode == MODE_DIRECT;
-    Baseline baseline = is_direct ? baseline_in_place(arena, manifest, catalog, model)
-                                  : baseline_published(arena, catalog, model);
-    Change change = change_of(arena, model, baseline);
+    return change_of(arena, model,
+                     model->pipeline->mode == MODE_DIRECT
+                         ? baseline_in_place(arena, manifest, catalog, model)
+                         : baseline_published(arena, catalog, model));
+}
+
+Strings drift_words(Arena *arena, const Change *change)
+{
+    bool is_direct = change->model->pipeline->mode == MODE_DIRECT;
+    const Baseline *baseline = &change->baseline;
     Strings words = {0};
-    if (baseline.is_missing ||
-        (!is_direct && !change_is_edit(&change) && (baseline.flaw || baseline.fault))) {
+    if (baseline->is_missing ||
+        (!is_direct && !change_is_edit(change) && (baseline->flaw || baseline->fault))) {
         PUSH(arena, words, "missing");
         return words;
     }
-    if (baseline.is_unfinished)
+    if (baseline->is_unfinished)
         PUSH(arena, words, "unfinished");
-    if (change.status == QUERY_CHANGED)
+    if (change->status == QUERY_CHANGED)
         PUSH(arena, words, "query");
-    if (differs_in_storage(&change))
+    if (differs_in_storage(change))
         PUSH(arena, words, "storage");
-    if (change.by_hand.count > 0)
+    if (change->by_hand.count > 0)
         PUSH(arena, words, "altered");
-    if (is_direct && words.count == 0 && change.status != QUERY_UNCHANGED)
+    if (is_direct && words.count == 0 && change->status != QUERY_UNCHANGED)
         PUSH(arena, words, "unknown");
     return words;
 }

@@ -243,11 +243,27 @@ bool repeats_end(Repeats *repeats)
         bool is_blocked = thrower && !live->is_exposed;
         live->holds = (live->is_exposed || (live->is_passed && !is_blocked)) &&
                       !sheds_repeats(repeats->arena, live->table);
-        live->is_allowed = manifest_allows(repeats->manifest, model, CODE_HOLDS_REPEATS) ||
-                           manifest_allows(repeats->manifest, model, "repeated_rows");
+        live->is_allowed = repeats_are_allowed(repeats->manifest, model);
         any |= live->holds;
     }
     return any;
+}
+
+RepeatsVerdict repeats_verdict(const Repeats *repeats, const Model *model)
+{
+    const TableRepeats *live = &repeats->tables[model->index];
+    if (!live->table)
+        return REPEATS_UNKNOWN;
+    const Probe *deliveries = map_get(&repeats->sources, model->source->name);
+    return live->holds                         ? REPEATS_HELD
+           : deliveries && !deliveries->answer ? REPEATS_UNKNOWN
+                                               : REPEATS_NONE;
+}
+
+bool repeats_are_allowed(const Manifest *manifest, const Model *model)
+{
+    return manifest_allows(manifest, model, CODE_HOLDS_REPEATS) ||
+           manifest_allows(manifest, model, "repeated_rows");
 }
 
 static bool stays_stuck(const Repeats *repeats, const Plan *plan, const Source *source)

@@ -21,6 +21,14 @@ Probes repeats_of_tables(Repeats *repeats);
 /* Returns whether any table does. */
 bool repeats_end(Repeats *repeats);
 
+typedef enum { REPEATS_UNKNOWN, REPEATS_NONE, REPEATS_HELD } RepeatsVerdict;
+
+/* Of one model, after that. It is unknown for those that were not searched, or not in time. */
+RepeatsVerdict repeats_verdict(const Repeats *repeats, const Model *model);
+
+/* Whether the project accepts them in that model. */
+bool repeats_are_allowed(const Manifest *manifest, const Model *model);
+
 /* Has later plans rebuild those tables, save where `plain`, a plan that does not, would leave their
  * source stuck. */
 void repeats_heal(Repeats *repeats, const Plan *plain);

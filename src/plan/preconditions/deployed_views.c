@@ -88,6 +88,28 @@ const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_pl
                : NULL;
 }
 
+const char *source_stuck_hint(const Manifest *manifest, const Catalog *catalog,
+                              const Source *source)
+{
+    Plan empty = {.arena = catalog->arena,
+                  .cutover = &in_place_cutover,
+                  .project = manifest,
+                  .catalog = catalog};
+    return source_plan_stuck_hint(&empty, &(SourcePlan){source, .kafka_table = catalog_relation(
+                                                                    catalog, source->kafka.table)});
+}
+
+const Model *model_of_view(Arena *arena, const Manifest *manifest, const Relation *view)
+{
+    const char *name = ordinary_name(arena, view->name);
+    EACH(i, manifest->models) {
+        const Model *model = manifest->models.items[i];
+        if (text_equal(model->view, name) || text_equal(model->dead_letter_view, name))
+            return model;
+    }
+    return NULL;
+}
+
 static bool fills_from(const Plan *plan, const SourcePlan *source_plan)
 {
     EACH(i, plan->entries) {

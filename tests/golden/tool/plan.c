@@ -156,7 +156,8 @@ static void print_drift(const Case *test)
     section("drift");
     EACH(i, test->manifest->models) {
         const Model *model = test->manifest->models.items[i];
-        Strings words = drift_of(test->call.arena, test->manifest, test->catalog, model);
+        Change change = drift_change(test->call.arena, test->manifest, test->catalog, model);
+        Strings words = drift_words(test->call.arena, &change);
         if (words.count > 0)
             printf("%s: %s\n", model->name, strings_join(test->call.arena, &words, ", "));
     }

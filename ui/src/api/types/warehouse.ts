@@ -31,6 +31,9 @@ export interface SourceState {
   freshness?: Freshness | null;
   throughput?: Throughput;
   landed?: Record<string, number>;
+  /** These two are there for a source of several topics. The second is by "topic:partition". */
+  rows_by_topic?: Record<string, number>;
+  landed_by_topic?: Record<string, number>;
   error?: string;
   consumer?: {
     state: "consuming" | "paused" | "failing" | "stuck" | "unknown";
@@ -84,10 +87,14 @@ export interface Health {
     | null;
 }
 
+export interface Lock extends Record<"run_id" | "command" | "user" | "host", string | null> {
+  is_alive: boolean | null;
+}
+
 export interface Warehouse {
   now: number;
   exists: boolean;
-  lock: Record<"run_id" | "command" | "user" | "host", string | null> | null;
+  lock: Lock | null;
   sources: Record<string, SourceState>;
   models: Record<string, ModelState>;
   relations: Relation[];
@@ -101,6 +108,8 @@ export interface Warehouse {
 export interface Offsets {
   lag: number | null;
   error: string | null;
+  is_reachable: boolean;
+  missing_topics: string[];
   partitions: {
     topic: string;
     partition: number;
@@ -114,4 +123,31 @@ export interface Offsets {
 export interface Brokers {
   sources: Record<string, Offsets>;
   clusters: Record<string, { name: string; partitions: number; replicas: number }[]>;
+}
+
+export interface Problem {
+  severity: "error" | "unknown" | "warning";
+  kind: string;
+  message: string;
+  cause: string | null;
+  hint: string | null;
+  source: string | null;
+  models: string[];
+  audit: string | null;
+  file: string | null;
+  kafka_message: {
+    topic: string;
+    partition: number;
+    offset: number;
+    preview: string | null;
+    page: string;
+  } | null;
+}
+
+/** The part of `stb status --json` that the pages use. */
+export interface Status {
+  healthy: boolean | null;
+  problems: Problem[];
+  sources: { name: string; state: string }[];
+  models: { name: string; fed: boolean | null }[];
 }

@@ -1,6 +1,6 @@
 /* The server's own condition. The text of other people's queries is never read. */
 #include "base/json.h"
-#include "server/documents.h"
+#include "monitor/parts.h"
 #include "sql/quote.h"
 
 #include <stdlib.h>
@@ -128,7 +128,7 @@ static void add_rows(json_t *health, json_t *errors, const PageQueries *queries,
         json_object_set_new(errors, name, json_text(page_queries_error(queries)));
 }
 
-json_t *health_json(PageQueries *queries, json_t *consumers)
+json_t *capacity_read(PageQueries *queries, json_t *consumers)
 {
     json_t *health = json_object(), *errors = json_object();
     for (size_t i = 0; i < COUNT(parts); i++)

@@ -1,12 +1,15 @@
-/* What the warehouse knows of a source: its rows, their pace, and its consumers. */
+/* What the warehouse knows of a source: its objects, its rows and their pace. */
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/backfills.h"
+#include "monitor/parts.h"
+#include "plan/changes/flaws.h"
+#include "plan/changes/source_state.h"
 #include "resource/source_kind.h"
-#include "server/documents.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const struct {
     int64_t seconds, bucket_seconds;
@@ -20,32 +23,6 @@ const char *freshness_name(Freshness policy, int64_t newest_ms, int64_t now_ms)
     if (newest_ms == 0 || (policy.error_after >= 0 && age > policy.error_after))
         return "stalled";
     return policy.warn_after >= 0 && age > policy.warn_after ? "lagging" : "fresh";
-}
-
-json_t *consumers_read(PageQueries *queries, const Catalog *catalog)
-{
-    Arena *arena = queries->diags->arena;
-    json_t *rows = page_queries_rows(
-        queries,
-        SQL_FORMAT(arena,
-                   "WITH arrayFilter((text, time) -> time >= last_commit_time\n"
-                   "  AND time > now() - 300, exceptions.text, exceptions.time) AS errors\n"
-                   "SELECT table, length(assignments.partition_id) AS partitions,\n"
-                   "  num_messages_read AS messages, errors[-1] AS error,\n"
-                   "  nullIf(1000 * toInt64(last_commit_time), 0) AS committed_at,\n"
-                   "  toBool(last_commit_time < now() - 300 AND length(errors) >= 3) AS is_stuck\n"
-                   "FROM ? WHERE database = ? ORDER BY table, consumer_id",
-                   topology_system_table(arena, topology_everyone(&catalog->topology),
-                                         LITERAL("kafka_consumers")),
-                   TEXT(catalog->database)));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        const char *error = row_text(row, "error");
-        json_object_set_new(
-            row, "error",
-            json_text(error && *error ? client_reason(queries->client, arena, error) : NULL));
-    }
-    return rows;
 }
 
 static const char *clock_column(const Source *source)
@@ -68,6 +45,12 @@ static Sql arrivals_sql(Arena *arena, const Catalog *catalog, const Source *sour
             NUMBER(catalog->now - windows[i].seconds * 1000), NUMBER(i));
     if (source_is_managed(source))
         SQL(&sql, ",\n  maxMap(map(_replay_partition, _replay_offset)) AS _stb_landed");
+    /* The names of topics cost time to read, and one topic needs none. */
+    if (source_is_managed(source) && strchr(source->kafka.topic, ','))
+        SQL(&sql,
+            ",\n  sumMap(map(kafka_topic, 1)) AS _stb_topic_rows,\n"
+            "  maxMap(map(concat(kafka_topic, ':', toString(_replay_partition)), _replay_offset))"
+            " AS _stb_topic_landed");
     /* Rows from files say nothing of whether the topic flows. */
     SQL(&sql, "\nFROM ?? SETTINGS max_threads = 2",
         relation_everywhere(arena, catalog_relation(catalog, source->relation)),
@@ -104,37 +87,30 @@ static void add_arrivals(json_t *state, PageQueries *queries, const Catalog *cat
     }
     const char *freshness =
         freshness_name(source->freshness, row_integer(arrivals, "_stb_newest"), catalog->now);
-    JSON_SET(state, {"oldest", json_or_null(json_incref(json_object_get(arrivals, "_stb_oldest")))},
-             {"newest", json_or_null(json_incref(json_object_get(arrivals, "_stb_newest")))},
+    JSON_SET(state, {"oldest", row_copy(arrivals, "_stb_oldest")},
+             {"newest", row_copy(arrivals, "_stb_newest")},
              {"landed", json_incref(json_object_get(arrivals, "_stb_landed"))},
+             {"rows_by_topic", json_incref(json_object_get(arrivals, "_stb_topic_rows"))},
+             {"landed_by_topic", json_incref(json_object_get(arrivals, "_stb_topic_landed"))},
              {"freshness", json_text(freshness)},
              {"throughput", throughput_json(arena, arrivals, catalog->now)});
 }
 
-static json_t *consumer_json(const Relation *table, const json_t *consumers)
+/* Why messages cannot get from the topic to the landing table, or NULL. */
+static const char *flaw_of(const Catalog *catalog, const Source *source)
 {
-    bool is_stuck = false;
-    const char *error = NULL;
-    for (size_t i = 0; i < json_array_size(consumers); i++) {
-        const json_t *row = json_array_get(consumers, i);
-        if (!text_equal(row_text(row, "table"), table->name) || !row_text(row, "error"))
-            continue;
-        is_stuck |= json_is_true(json_object_get(row, "is_stuck"));
-        error = row_text(row, "error");
+    const char *needed[] = {source->kafka.table, source->kafka.view};
+    for (size_t i = 0; i < COUNT(needed); i++) {
+        if (!catalog_relation(catalog, needed[i]))
+            return text_format(catalog->arena, "'%s' is missing", needed[i]);
     }
-    const char *state = relation_is_paused(table) ? "paused"
-                        : is_stuck                ? "stuck"
-                        : table->consumer_error   ? "failing"
-                        : consumers               ? "consuming"
-                                                  : "unknown";
-    return JSON_OBJECT({"state", json_text(state)},
-                       {"error", json_text(table->consumer_error ? table->consumer_error : error)},
-                       {"group", json_text(settings_find(&table->settings, "kafka_group_name"))});
+    const char *flaw = inbox_flaw(catalog, source);
+    return flaw ? flaw : cluster_source_flaw(catalog, source);
 }
 
-json_t *source_state_json(PageQueries *queries, const Catalog *catalog, const Source *source,
-                          const json_t *consumers)
+json_t *source_read(const Survey *survey, const Source *source)
 {
+    const Catalog *catalog = survey->catalog;
     const Relation *table = source->relation ? catalog_relation(catalog, source->relation) : NULL;
     json_t *state = JSON_OBJECT({"exists", json_boolean(table != NULL)});
     if (!table)
@@ -143,10 +119,12 @@ json_t *source_state_json(PageQueries *queries, const Catalog *catalog, const So
         JSON_SET(state, {"rows", json_integer((json_int_t)table->rows)},
                  {"bytes", json_integer((json_int_t)table->bytes)});
     if (clock_column(source))
-        add_arrivals(state, queries, catalog, source);
-    const Relation *consumer =
-        source_is_managed(source) ? catalog_relation(catalog, source->kafka.table) : NULL;
-    if (consumer)
-        json_object_set_new(state, "consumer", consumer_json(consumer, consumers));
-    return state;
+        add_arrivals(state, survey->queries, catalog, source);
+    if (!source_is_managed(source))
+        return state;
+    const Relation *consumer = catalog_relation(catalog, source->kafka.table);
+    Strings drift = consumer ? source_drifted_settings(catalog, source) : (Strings){0};
+    return JSON_SET(state, {"flaw", json_text(flaw_of(catalog, source))},
+                    {"drift", json_strings(&drift)},
+                    {"consumer", consumer ? consumer_read(survey, source, consumer) : NULL});
 }

@@ -2,7 +2,7 @@
  * or none, and a log may miss some kinds of insert, so each table takes the best evidence that
  * mentions it. */
 #include "base/json.h"
-#include "server/documents.h"
+#include "monitor/parts.h"
 #include "sql/quote.h"
 
 #define LATELY "now() - INTERVAL 120 SECOND"

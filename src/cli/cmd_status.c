@@ -1,0 +1,118 @@
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/json.h"
+#include "base/term.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/deploying.h"
+#include "monitor/readings.h"
+#include "monitor/status.h"
+#include "server/revision.h"
+
+#include <stdlib.h>
+
+enum { WATCH_EVERY_MS = 5000, REST_PER_WORK = 4 };
+
+static json_t *read_status(Arena *arena, const Revision *revision, const Map *names,
+                           RepeatsMemo *memo)
+{
+    Diags diags = {.arena = arena};
+    PageQueries queries = {revision_connect(revision, &diags, false), .diags = &diags};
+    json_t *warehouse = queries.client && warehouse_answers(&queries)
+                            ? warehouse_read(&queries, revision->manifest, memo)
+                            : NULL;
+    page_queries_close(&queries);
+    json_t *brokers = brokers_read(arena, revision->manifest, names);
+    json_t *status = status_json(
+        arena, &(StatusFacts){revision->manifest, names, warehouse, brokers,
+                              .warehouse_error = warehouse ? NULL : diags_first_error(&diags)});
+    json_decref(warehouse);
+    json_decref(brokers);
+    return status;
+}
+
+/* Takes over the reference, and returns the exit code. */
+static int print_status(Arena *arena, const Options *options, json_t *status)
+{
+    const json_t *healthy = json_object_get(status, "healthy");
+    int code = json_is_null(healthy)   ? EXIT_FAILURE
+               : json_is_true(healthy) ? EXIT_SUCCESS
+                                       : EXIT_ATTENTION;
+    if (options->json && options->watch)
+        puts(json_to_line(arena, json_incref(status)));
+    else if (options->json)
+        fputs(json_to_document(arena, json_incref(status)), stdout);
+    else if (options->watch)
+        printf(term_is_interactive(stdout) ? "\033[H\033[2J%s" : "%s\n",
+               status_text(arena, status, term_has_colour(stdout)));
+    else
+        fputs(status_text(arena, status, term_has_colour(stdout)), stdout);
+    json_decref(status);
+    return code;
+}
+
+/* False if the watch is over: by Ctrl-C, or because nobody reads it any more. */
+static bool rest(int64_t worked_ms)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return false;
+    Poll poll = poll_start(worked_ms * REST_PER_WORK > WATCH_EVERY_MS ? worked_ms * REST_PER_WORK
+                                                                      : WATCH_EVERY_MS);
+    while (!interrupt_requested() && poll_again(&poll))
+        continue;
+    return !interrupt_requested();
+}
+
+static int report(const Options *options, const Revision *revision, const Map *names)
+{
+    RepeatsMemo memo = {0};
+    int code = EXIT_INTERRUPTED;
+    int64_t started_ms;
+    interrupt_catch();
+    do {
+        Arena arena = {0};
+        started_ms = clock_ms();
+        json_t *status = read_status(&arena, revision, names, &memo);
+        if (interrupt_requested())
+            json_decref(status);
+        else
+            code = print_status(&arena, options, status);
+        arena_free(&arena);
+    } while (options->watch && rest(clock_ms() - started_ms));
+    json_decref(memo.by_model);
+    return code;
+}
+
+static int run(Invocation *call)
+{
+    Revision *revision = revision_compile(&call->options.overrides);
+    int code = EXIT_FAILURE;
+    if (revision->manifest) {
+        const Map *names = status_select(call->diags, revision->manifest, &call->options.select);
+        if (call->diags->errors == 0)
+            code = report(&call->options, revision, names);
+    } else {
+        diags_flush(&revision->findings);
+        if (call->options.json)
+            print_status(call->arena, &call->options,
+                         status_json(call->arena, &(StatusFacts){.is_broken = true}));
+    }
+    revision_release(revision);
+    return code;
+}
+
+static const Option status_options[] = {
+    {"--select", OPTION_WORDS, FIELD(select), "NAME...",
+     "only these sources, models or pipelines, and what feeds them", "-s"},
+    {"--watch", OPTION_SWITCH, FIELD(watch), .help = "look again every 5 s, until Ctrl-C"},
+    {0},
+};
+
+const Command status_command = {
+    .name = "status",
+    .summary = "Say whether data is flowing, and what is wrong if not",
+    .details = "It only reads. It exits with 0 if all is healthy, with 3 if something is wrong, "
+               "and with\n1 if it cannot tell.",
+    .options = {status_options, json_option, project_options, connection_options},
+    .run = run,
+};

@@ -1,0 +1,140 @@
+/* Finds the message that a source is blocked on. A batch lands before a view throws on it, so the
+ * live views' own queries can be run over less and less of it. The project's files play no part,
+ * since they may have been corrected already. */
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/backfills.h"
+#include "catalog/deployment_names.h"
+#include "monitor/parts.h"
+#include "operation/send_probes.h"
+#include "plan/preconditions/deployed_views.h"
+#include "plan/view_query.h"
+#include "sql/quote.h"
+
+enum { SEARCH_MS = 5000, LOOK_BACK_MS = 5 * 60 * 1000, DEEPEST = 64 };
+
+typedef struct {
+    const Survey *survey;
+    const Relation *landing;
+    LIST(const Relation *) views; /* from the one on the landing table to the one that throws */
+    int64_t code, deadline_ms;
+} Search;
+
+/* The table whose inserts run the view. */
+static const Relation *driving_table(const Survey *survey, const Relation *view)
+{
+    const Model *model = model_of_view(survey->arena, survey->manifest, view);
+    const char *declared = model && model->driving ? input_relation(model->driving) : NULL;
+    EACH(i, view->reads) {
+        if (text_equal(ordinary_name(survey->arena, view->reads.items[i]->name), declared))
+            return view->reads.items[i];
+    }
+    return view->reads.count > 0 ? view->reads.items[0] : NULL;
+}
+
+static bool find_path(Search *search, const Relation *view, size_t depth)
+{
+    const Relation *table =
+        view->query && depth < DEEPEST ? driving_table(search->survey, view) : NULL;
+    bool is_found = table && table == search->landing;
+    for (size_t i = 0; table && !is_found && i < table->writers.count; i++)
+        is_found = find_path(search, table->writers.items[i], depth + 1);
+    if (is_found)
+        PUSH(search->survey->arena, search->views, view);
+    return is_found;
+}
+
+/* What the last view makes of these rows of the landing table. */
+static Sql rows_through(const Search *search, Sql rows)
+{
+    EACH(i, search->views) {
+        const Relation *input = i == 0 ? search->landing : search->views.items[i - 1]->target;
+        rows = SQL_FORMAT(
+            search->survey->arena, "(\n?\n)",
+            view_query_over_rows(search->survey->catalog, search->views.items[i], input, rows));
+    }
+    return rows;
+}
+
+static Sql part_of_batch(const Search *search, const json_t *batch, int64_t first, int64_t last)
+{
+    Arena *arena = search->survey->arena;
+    return SQL_FORMAT(
+        arena,
+        "(SELECT * FROM ? WHERE kafka_topic = ? AND _replay_partition = ?\n"
+        "  AND _replay_offset BETWEEN ? AND ? AND toUnixTimestamp64Milli(_replay_landed_at) = ?)",
+        relation_everywhere(arena, search->landing), TEXT(row_text(batch, "topic")),
+        NUMBER(row_integer(batch, "partition")), NUMBER(first), NUMBER(last),
+        NUMBER(row_integer(batch, "landed_at")));
+}
+
+/* Any other failure, such as a missing grant, blames no message. */
+static bool throws(const Search *search, const json_t *batch, int64_t first, int64_t last)
+{
+    const Survey *survey = search->survey;
+    int64_t left_ms = search->deadline_ms - clock_ms();
+    if (left_ms <= 0)
+        return false;
+    Sql sql = SQL_FORMAT(survey->arena, "SELECT sum(ignore(*)) FROM ?",
+                         rows_through(search, part_of_batch(search, batch, first, last)));
+    Reply reply = probe_send(survey->queries->client, survey->arena, sql, left_ms);
+    return reply.failure == FAILURE_SERVER && reply.code == search->code;
+}
+
+/* The first offset that throws by itself, or -1. An error that needs no row has none. */
+static int64_t bisect(const Search *search, const json_t *batch)
+{
+    int64_t first = row_integer(batch, "first"), last = row_integer(batch, "last");
+    if (!throws(search, batch, first, last) || throws(search, batch, last + 1, last + 1))
+        return -1;
+    while (first < last) {
+        int64_t middle = first + (last - first) / 2;
+        if (throws(search, batch, first, middle))
+            last = middle;
+        else
+            first = middle + 1;
+    }
+    return throws(search, batch, first, first) ? first : -1;
+}
+
+/* For each partition, the offsets that it delivered last. */
+static json_t *last_batches(const Search *search)
+{
+    const Survey *survey = search->survey;
+    return page_queries_rows(
+        survey->queries,
+        SQL_FORMAT(survey->arena,
+                   "SELECT kafka_topic AS topic, _replay_partition AS partition,\n"
+                   "  toUnixTimestamp64Milli(_replay_landed_at) AS landed_at,\n"
+                   "  min(_replay_offset) AS first, max(_replay_offset) AS last\n"
+                   "FROM ? WHERE _replay_landed_at > fromUnixTimestamp64Milli(toInt64(?)) AND "
+                   "NOT " IS_BACKFILLED "\n"
+                   "GROUP BY topic, partition, landed_at\n"
+                   "ORDER BY topic, partition, landed_at DESC LIMIT 1 BY topic, partition",
+                   relation_everywhere(survey->arena, search->landing),
+                   NUMBER(survey->catalog->now - LOOK_BACK_MS)));
+}
+
+json_t *blocking_message_find(const Survey *survey, const Source *source, const Relation *view,
+                              int64_t code)
+{
+    Search search = {survey, catalog_relation(survey->catalog, source->relation), .code = code,
+                     .deadline_ms = clock_ms() + SEARCH_MS};
+    json_t *batches = find_path(&search, view, 0) ? last_batches(&search) : NULL;
+    for (size_t i = 0; i < json_array_size(batches); i++) {
+        const json_t *batch = json_array_get(batches, i);
+        int64_t offset = bisect(&search, batch);
+        if (offset < 0)
+            continue;
+        const json_t *row = page_queries_row(
+            survey->queries,
+            SQL_FORMAT(survey->arena,
+                       "SELECT leftUTF8(toValidUTF8(kafka_value), 200) AS preview FROM ? LIMIT 1",
+                       part_of_batch(&search, batch, offset, offset)));
+        return JSON_OBJECT({"topic", row_copy(batch, "topic")},
+                           {"partition", row_copy(batch, "partition")},
+                           {"offset", json_integer(offset)}, {"preview", row_copy(row, "preview")});
+    }
+    return NULL;
+}

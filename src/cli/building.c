@@ -228,11 +228,12 @@ static int run_mixed(Display *display, const Build *build)
 int building_run(Invocation *call, const Manifest *manifest, Client *client,
                  const PlanRequest *request, int64_t compile_ms)
 {
-    Build build = {
-        {client, call->diags, .on_event = call->options.events ? build_view_print_event : NULL},
-        manifest,
-        *request,
-        .compile_ms = compile_ms};
+    Build build = {{client, call->diags,
+                    .on_event = call->options.events ? build_view_print_event : NULL,
+                    .approved = call->options.approved},
+                   manifest,
+                   *request,
+                   .compile_ms = compile_ms};
     Display display = {call, .prune = {build.operation, .manifest = manifest}};
     return build_is_mixed(call->arena, manifest, request) ? run_mixed(&display, &build)
                                                           : run_single(&display, &build);

@@ -2,6 +2,7 @@
 #include "cli/building.h"
 #include "cli/connect.h"
 #include "cli/load.h"
+#include "cli/supervised.h"
 #include "operation/renames.h"
 #include "plan/codes.h"
 
@@ -17,6 +18,9 @@ static bool check_output_options(Invocation *call)
         diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
                    "%s needs --auto-approve, since it shows no plan to approve",
                    options->json ? "--json" : "--events");
+    if (options->approved && options->prune)
+        diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
+                   "--approved and --prune exclude each other, since no digest covers a prune");
     return call->diags->errors == 0;
 }
 
@@ -40,7 +44,6 @@ static const Option build_options[] = {
      .help = "answer the yes/no question with yes"},
     {"--confirm", OPTION_REPEAT, FIELD(confirm), "VALUE",
      .help = "the confirmation of a protected pipeline; repeatable"},
-    {"--events", OPTION_SWITCH, FIELD(events), .help = "print progress as one JSON object a line"},
     {0},
 };
 
@@ -52,6 +55,7 @@ const Command build_command = {
         "model, and\n"
         "stages every virtual model that differs from what is published. With --prune and no\n"
         "selection, it rebuilds only the direct models that changed.",
-    .options = {plan_options, build_options, project_options, connection_options},
+    .options = {plan_options, build_options, supervised_options, project_options,
+                connection_options},
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/deploying.h"
+#include "cli/supervised.h"
 
 static const char *discarded_text(Arena *arena, const Maintenance *maintenance)
 {
@@ -26,6 +27,7 @@ const Command deployment_discard_command = {
     .details = "It does not ask. What is published stays as it is.",
     .argument_names = "[ID]",
     .max_arguments = 1,
-    .options = {latest_option, json_option, project_options, connection_options},
+    .options = {latest_option, json_option, supervised_options, project_options,
+                connection_options},
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/deploying.h"
+#include "cli/supervised.h"
 #include "operation/read_inventory.h"
 #include "plan/codes.h"
 #include "report/deployment_json.h"
@@ -73,6 +74,11 @@ static int run(Invocation *call)
                            : ages.history_days < 0           ? "--history-days"
                            : ages.dead_letter_days < 0       ? "--dead-letter-days"
                                                              : NULL;
+    if (!call->options.apply && (call->options.approved || call->options.events)) {
+        diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE, "%s needs --apply",
+                   call->options.events ? "--events" : "--approved");
+        return EXIT_FAILURE;
+    }
     if (!negative)
         return deploying_run(call, NEEDS_CONFIG, call->options.apply ? apply : preview);
     diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE, "%s cannot be negative", negative);
@@ -96,6 +102,7 @@ const Command janitor_command = {
     .name = "janitor",
     .summary = "Drop the deployments and kept tables that nothing needs any more",
     .details = "Without --apply it only shows what it would keep and drop, and why.",
-    .options = {janitor_options, json_option, project_options, connection_options},
+    .options = {janitor_options, json_option, supervised_options, project_options,
+                connection_options},
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/deploying.h"
 #include "cli/gates.h"
+#include "cli/supervised.h"
 #include "plan/codes.h"
 #include "report/deployment_text.h"
 
@@ -25,7 +26,7 @@ static bool approve_rollback(void *context, const Maintenance *maintenance)
 {
     Invocation *call = context;
     const Rebinding *rebinding = maintenance->rebinding;
-    if (!call->options.json)
+    if (!call->options.json && !call->options.events)
         printf("Roll back from deployment %s to %s\n\n%s",
                term_printable(call->arena, rebinding->previous_id), rebinding->deployment_id,
                rebinding_text(maintenance->inventory, rebinding));
@@ -66,10 +67,11 @@ static int run_rollback(Invocation *call)
 {
     if (!deploying_check_id(call, "--previous", call->options.previous))
         return EXIT_USAGE;
-    if (!call->options.json || call->options.auto_approve)
+    if (!(call->options.json || call->options.events) || call->options.auto_approve)
         return deploying_run(call, NEEDS_VIRTUAL_PIPELINE, rollback);
     diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
-               "--json needs --auto-approve, since it shows nothing to approve");
+               "%s needs --auto-approve, since it shows nothing to approve",
+               call->options.json ? "--json" : "--events");
     return EXIT_FAILURE;
 }
 
@@ -89,7 +91,8 @@ const Command deployment_promote_command = {
     .details = "It points the stable views at the deployment's relations, without asking.",
     .argument_names = "[ID]",
     .max_arguments = 1,
-    .options = {latest_option, json_option, project_options, connection_options},
+    .options = {latest_option, json_option, supervised_options, project_options,
+                connection_options},
     .run = run_promote,
 };
 
@@ -106,7 +109,8 @@ const Command deployment_rollback_command = {
     .summary = "Restore the stable views of an earlier publication",
     .argument_names = "[ID]",
     .max_arguments = 1,
-    .options = {rollback_options, json_option, project_options, connection_options},
+    .options = {rollback_options, json_option, supervised_options, project_options,
+                connection_options},
     .run = run_rollback,
 };
 

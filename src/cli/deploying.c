@@ -53,11 +53,18 @@ static bool load(Invocation *call, Needs needs, Maintenance *maintenance)
 int deploying_run(Invocation *call, Needs needs,
                   int (*body)(Invocation *call, Maintenance *maintenance))
 {
+    if (call->options.json && call->options.events) {
+        diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
+                   "--json and --events exclude each other");
+        return EXIT_FAILURE;
+    }
     BuildView view = {.is_quiet = true};
-    Maintenance maintenance = {
-        {.diags = call->diags, .observer = build_view_observer(&view, call->arena)},
-        .deployment_id = deploying_id(call),
-        .context = call};
+    Maintenance maintenance = {{.diags = call->diags,
+                                .observer = build_view_observer(&view, call->arena),
+                                .on_event = call->options.events ? build_view_print_event : NULL,
+                                .approved = call->options.approved},
+                               .deployment_id = deploying_id(call),
+                               .context = call};
     Client *client = load(call, needs, &maintenance)
                          ? connect_to_target(call, maintenance.operation.config)
                          : NULL;
@@ -91,7 +98,8 @@ void deploying_print(Invocation *call, json_t *document, const char *text)
 {
     const char *json = json_to_document(call->arena, document);
     diags_flush(call->diags);
-    fputs(call->options.json || !text ? json : text, stdout);
+    if (!call->options.events)
+        fputs(call->options.json || !text ? json : text, stdout);
 }
 
 int deploying_apply(Invocation *call, Maintenance *maintenance, const OperationKind *kind,

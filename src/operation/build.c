@@ -10,6 +10,7 @@
 #include "operation/preview.h"
 #include "plan/cutover.h"
 #include "plan/cutover/staging.h"
+#include "plan/digest.h"
 #include "plan/fill_first/shadows.h"
 #include "plan/planner.h"
 #include "report/build_result.h"
@@ -24,6 +25,7 @@ static const Workflow *plan_build(Operation *operation)
                                &build->request, &operation->run_log.catalog);
     if (!build->plan)
         return NULL;
+    build->latest = build->plan->catalog;
     operation->model_count = build->plan->entries.count + build->plan->altered.count;
     operation->run_log.deployment_id = build->plan->staging ? build->plan->staging->id : NULL;
     return &build->plan->workflow;
@@ -36,6 +38,7 @@ static bool is_current(Operation *operation)
         catalog_read_for(operation->client, operation->diags, build->manifest, build->request.mode);
     if (!catalog)
         return false;
+    build->latest = catalog;
     const Plan *fresh = plan_make(operation->diags, build->manifest, catalog, build->plan->request);
     if (fresh && workflow_same_work(&fresh->workflow, &build->plan->workflow))
         return true;
@@ -46,6 +49,14 @@ static bool is_current(Operation *operation)
     diag_note(diag, NOWHERE, "no model was changed");
     diag_hint(diag, "run 'stb build' again for a new plan");
     return false;
+}
+
+static const char *digest(const Operation *operation)
+{
+    const Build *build = (const Build *)operation;
+    return build->follows_staging
+               ? digest_of_models(build->plan)
+               : digest_of_build(build->plan, build->latest, build->request.deployment_id);
 }
 
 static void describe(const Operation *operation, json_t *started)
@@ -231,7 +242,8 @@ int build_run(Build *build)
                                        conclude,
                                        summary,
                                        .records_are_changes = false,
-                                       .audit_ahead = audit_ahead};
+                                       .audit_ahead = audit_ahead,
+                                       .digest = digest};
     build->operation.config = build->manifest->config;
     build->operation.mode = build->request.mode;
     build->request.is_build = true;

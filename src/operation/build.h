@@ -12,12 +12,14 @@ typedef struct {
     const Manifest *manifest;
     PlanRequest request;
     int64_t compile_ms;
+    bool follows_staging; /* so `approved` can only be of its models; see mixed.c */
     /* Shows the plan and passes the gates. Reports and returns false to stop before any change. */
     bool (*approve)(void *context, const Plan *plan);
     void *context;
 
     /* Set by build_run. */
     Plan *plan;            /* NULL if it was refused */
+    const Catalog *latest; /* the database as it was last read */
     AuditRun audits;       /* their verdicts do not change the execution's outcome */
     bool has_failed_ahead; /* they are those of the new tables, and stopped the swap */
     LetterCounts letters;

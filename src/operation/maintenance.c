@@ -7,6 +7,7 @@
 #include "operation/read_inventory.h"
 #include "plan/deployments/promote.h"
 #include "plan/deployments/rollback.h"
+#include "plan/digest.h"
 #include "report/deployment_json.h"
 
 #include <inttypes.h>
@@ -15,7 +16,9 @@
 static Maintenance *inspect(Operation *operation)
 {
     Maintenance *maintenance = (Maintenance *)operation;
-    maintenance->inventory = inventory_read(operation->client, operation->diags, operation->config);
+    if (!maintenance->inventory)
+        maintenance->inventory =
+            inventory_read(operation->client, operation->diags, operation->config);
     operation->run_log.catalog = maintenance->inventory ? maintenance->inventory->catalog : NULL;
     return maintenance->inventory ? maintenance : NULL;
 }
@@ -27,7 +30,7 @@ static bool approve(Operation *operation)
 }
 
 /* Everything that another run could have changed and that an operation decides by. */
-static const char *digest(const Inventory *inventory)
+static const char *state_hash(const Inventory *inventory)
 {
     const Catalog *catalog = inventory->catalog;
     Buf state = {.arena = inventory->arena};
@@ -55,8 +58,10 @@ static const char *digest(const Inventory *inventory)
 
 static bool is_current(Operation *operation)
 {
-    const Inventory *fresh = inventory_read(operation->client, operation->diags, operation->config);
-    if (!fresh || text_equal(digest(fresh), digest(((const Maintenance *)operation)->inventory)))
+    Maintenance *maintenance = (Maintenance *)operation;
+    const Inventory *fresh = maintenance->latest =
+        inventory_read(operation->client, operation->diags, operation->config);
+    if (!fresh || text_equal(state_hash(fresh), state_hash(maintenance->inventory)))
         return fresh != NULL;
     Diag *diag = diag_error(operation->diags, CODE_CATALOG_CHANGED, NOWHERE,
                             "the deployments of database '%s' have changed since they were read",
@@ -64,6 +69,23 @@ static bool is_current(Operation *operation)
     diag_note(diag, NOWHERE, "nothing was changed by this command");
     diag_hint(diag, "run 'stb %s' again", operation->kind->command);
     return false;
+}
+
+const char *maintenance_preview(Maintenance *maintenance, const OperationKind *kind)
+{
+    const Workflow *workflow = kind->plan(&maintenance->operation);
+    return workflow
+               ? digest_of_maintenance(maintenance->inventory, workflow, maintenance->rebinding)
+               : NULL;
+}
+
+static const char *digest(const Operation *operation)
+{
+    Maintenance again = *(const Maintenance *)operation;
+    again.operation.diags = &(Diags){.arena = operation->diags->arena};
+    if (again.latest)
+        again.inventory = again.latest;
+    return maintenance_preview(&again, operation->kind);
 }
 
 static const Workflow *take_rebinding(Maintenance *maintenance, const Rebinding *rebinding)
@@ -177,7 +199,7 @@ static json_t *reconcile_summary(const Operation *operation)
 #define MAINTENANCE(command, plan, summarise)                                                      \
     {                                                                                              \
         command, plan, .approve = approve, .is_current = is_current, .summary = summarise,         \
-                       .records_are_changes = true                                                 \
+                       .records_are_changes = true, .digest = digest                               \
     }
 
 const OperationKind promotion_operation =

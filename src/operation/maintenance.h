@@ -24,6 +24,7 @@ struct Maintenance {
 
     /* Set by upkeep_run: the inventory, and the command's own plan. */
     const Inventory *inventory;
+    const Inventory *latest; /* as it was read again under the lock, or NULL */
     const Rebinding *rebinding;
     const JanitorPlan *janitor_plan;
     Strings pruned; /* the tables whose old rows the janitor deletes */
@@ -33,6 +34,10 @@ struct Maintenance {
 /* Each one's summary is what its command prints under --json. */
 extern const OperationKind promotion_operation, rollback_operation, repair_operation;
 extern const OperationKind janitor_operation, discard_operation, reconcile_operation;
+
+/* Only plans one of those, and returns its digest; or reports and returns NULL. It reads the
+ * database unless the caller has set `inventory`. */
+const char *maintenance_preview(Maintenance *maintenance, const OperationKind *kind);
 
 /* Runs one of those, and returns the exit code. */
 int maintenance_run(Maintenance *maintenance, const OperationKind *kind);

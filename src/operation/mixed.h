@@ -18,5 +18,8 @@ typedef struct {
     bool is_staged;
 } MixedBuild;
 
+/* What a build of these plans must be given as `approved`. `direct` is NULL unless it is mixed. */
+const char *mixed_digest(const Plan *first, const Plan *direct, const char *asked_id);
+
 /* Returns the exit code. The direct run starts only after the virtual one has succeeded. */
 int mixed_run(MixedBuild *mixed);

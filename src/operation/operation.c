@@ -43,10 +43,29 @@ static bool passes_preflight(Operation *operation, const Workflow *workflow)
            grants_check(operation->client, operation->diags, workflow, catalog->database);
 }
 
+bool operation_check_digest(const Operation *operation, const char *approved, const char *digest)
+{
+    if (text_equal(approved, digest))
+        return true;
+    diag_hint(diag_error(operation->diags, CODE_NOT_AS_APPROVED, NOWHERE,
+                         "'stb %s' would no longer do what was approved, so it was not started",
+                         operation->kind->command),
+              "the project or the database has changed since the preview; look at a new one");
+    return false;
+}
+
+/* What counts is the answer under the lock. It is asked before that too, since a run without steps
+ * takes no lock, and a refused one should not even create its database. */
+static bool is_as_approved(const Operation *operation)
+{
+    return !operation->approved || operation_check_digest(operation, operation->approved,
+                                                          operation->kind->digest(operation));
+}
+
 static bool is_current(void *context)
 {
     Operation *operation = context;
-    return operation->kind->is_current(operation);
+    return operation->kind->is_current(operation) && is_as_approved(operation);
 }
 
 static bool audit(void *context, void (*tick)(void *runner), void *runner)
@@ -126,7 +145,8 @@ int operation_run(Operation *operation, const OperationKind *kind)
     const Workflow *workflow = is_free ? kind->plan(operation) : NULL;
     operation->planning_ms = clock_ms() - operation->run_log.started_ms;
     announce(operation, workflow);
-    if (!workflow || !passes_preflight(operation, workflow) || !kind->approve(operation))
+    if (!workflow || !is_as_approved(operation) || !passes_preflight(operation, workflow) ||
+        !kind->approve(operation))
         return record(operation, workflow, outcome_of_stop(operation->diags));
 
     int64_t approved_ms = clock_ms();

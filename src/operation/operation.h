@@ -11,6 +11,7 @@ typedef struct {
     const Config *config;
     Observer observer;
     void (*on_event)(const char *line); /* optional */
+    const char *approved;               /* optional: the digest of a preview, which it must match */
 
     /* Set by the command itself, as are the run log's catalog and deployment. */
     PipelineMode mode;
@@ -49,10 +50,16 @@ typedef struct OperationKind {
     bool (*audit_ahead)(Operation *operation, void (*tick)(void *runner), void *runner);
     /* Optional; see Execution. */
     bool (*plan_next)(Operation *operation, const Workflow **next);
+    /* For a command that takes `approved`: the digest (plan/digest.h) of what it would do to the
+     * database as that was last read, by `plan` or by `is_current`. NULL if it would be refused. */
+    const char *(*digest)(const Operation *operation);
 } OperationKind;
 
 /* Returns the exit code. However it ends, the run is recorded if there is a database for that. */
 int operation_run(Operation *operation, const OperationKind *kind);
+
+/* Reports and returns false if the two differ. */
+bool operation_check_digest(const Operation *operation, const char *approved, const char *digest);
 
 /* Whether all its steps have run. */
 bool operation_succeeded(const Operation *operation);

@@ -57,8 +57,9 @@ Strings call_texts(Call *call, const json_t *object, const char *key);
 /* What follows FROM to read one of the project's own tables: on a cluster, its `_all` table. */
 Sql call_whole_table(Call *call, const char *table);
 
-/* Starts the server's child, unless another run holds the lock, and answers with its number. */
-json_t *call_launch(Call *call, const Strings *words, const Strings *unshown);
+/* Starts the server's child, unless another run holds the lock, and answers with its number. The
+ * child is held to the body's `approved`, if there is one. */
+json_t *call_launch(Call *call, const Strings *words, Strings unshown);
 
 /* A handler returns its document, or reports and returns NULL. */
 typedef json_t *Handler(Call *call);

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "operation/build_request.h"
+#include "operation/mixed.h"
 #include "operation/preview.h"
 #include "operation/renames.h"
 #include "report/impact.h"
@@ -139,6 +140,7 @@ static json_t *api_plan(Call *call)
         return NULL;
     return JSON_OBJECT(
         {"command", json_text(command)},
+        {"digest", json_text(mixed_digest(first, second, request.deployment_id))},
         {"phases", json_pack("[o, o*]", phase_json(first), second ? phase_json(second) : NULL)});
 }
 
@@ -149,26 +151,33 @@ static json_t *api_build(Call *call)
     if (!read_request(call, &request))
         return NULL;
     PUSH(call->arena, unshown, "--auto-approve");
-    PUSH(call->arena, unshown, "--events");
     EACH(i, confirmations)
         PUSH(call->arena, unshown,
              text_format(call->arena, "--confirm=%s", confirmations.items[i]));
     Strings words = build_command_words(call->arena, &request);
-    return call_launch(call, &words, &unshown);
+    return call_launch(call, &words, unshown);
+}
+
+static json_t *stop_child(Call *call, bool (*stop)(Child *child, int64_t number),
+                          const char *refusal)
+{
+    int64_t number = call_integer(call, call->body, "number", ANY_CHILD);
+    if (call->diags->errors)
+        return NULL;
+    return stop(&call->server->child, number) ? json_object()
+                                              : call_refuse(call, HTTP_CONFLICT, "%s", refusal);
 }
 
 static json_t *api_cancel(Call *call)
 {
-    return child_cancel(&call->server->child)
-               ? json_object()
-               : call_refuse(call, HTTP_CONFLICT, "this server is running nothing");
+    return stop_child(call, child_cancel,
+                      json_object_get(call->body, "number") ? "that run has already ended"
+                                                            : "this server is running nothing");
 }
 
 static json_t *api_kill(Call *call)
 {
-    return child_kill(&call->server->child)
-               ? json_object()
-               : call_refuse(call, HTTP_CONFLICT, "only a run that ignores a cancel can be killed");
+    return stop_child(call, child_kill, "only a run that ignores a cancel can be killed");
 }
 
 #define PLAN_KEYS                                                                                  \
@@ -177,8 +186,8 @@ static json_t *api_kill(Call *call)
 
 const Route plan_routes[] = {
     {"plan", api_plan, NEEDS_WAREHOUSE, PLAN_KEYS},
-    {"build", api_build, NEEDS_WAREHOUSE, PLAN_KEYS " confirm"},
-    {"child/cancel", api_cancel, NEEDS_NOTHING, ""},
-    {"child/kill", api_kill, NEEDS_NOTHING, ""},
+    {"build", api_build, NEEDS_WAREHOUSE, PLAN_KEYS " confirm approved"},
+    {"child/cancel", api_cancel, NEEDS_NOTHING, "number"},
+    {"child/kill", api_kill, NEEDS_NOTHING, "number"},
     {0},
 };

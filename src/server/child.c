@@ -18,11 +18,12 @@ enum {
     KILL_AFTER_MS = TERMINATE_AFTER_MS + 3 * 1000,
     LOOK_EVERY_MS = 200,
     MOST_ERROR_BYTES = 64 * 1024,
+    MOST_EARLIER = 4,
 };
 
 void child_open(Child *child, Server *server)
 {
-    *child = (Child){.server = server};
+    *child = (Child){.server = server, .earlier = json_array()};
     pthread_mutex_init(&child->mutex, NULL);
 }
 
@@ -32,19 +33,36 @@ static bool can_be_killed(const Child *child)
            clock_ms() - child->cancelled_ms >= KILL_AFTER_MS;
 }
 
-/* The mutex is held in this and the next three. */
+static bool is_meant(const Child *child, int64_t number)
+{
+    return child->is_running && (number == ANY_CHILD || number == child->number);
+}
+
+static json_t *child_json(Child *child)
+{
+    return JSON_OBJECT({"number", json_integer((json_int_t)child->number)},
+                       {"command", json_text(child->command)},
+                       {"is_running", json_boolean(child->is_running)},
+                       {"is_cancelled", json_boolean(child->cancelled_ms != 0)},
+                       {"is_outdated", json_boolean(child->is_outdated)},
+                       {"can_be_killed", json_boolean(can_be_killed(child))},
+                       {"run_ids", json_strings(&child->run_ids)},
+                       {"exit_code", json_count(child->is_running ? -1 : child->exit_code)},
+                       {"errors", json_text(buf_text(&child->errors))});
+}
+
+/* The mutex is held from here to `has_ended`. */
 static void post(Child *child)
 {
-    document_cache_put(
-        &child->server->cache, CACHED_CHILD,
-        JSON_OBJECT({"number", json_integer((json_int_t)child->number)},
-                    {"command", json_text(child->command)},
-                    {"is_running", json_boolean(child->is_running)},
-                    {"is_cancelled", json_boolean(child->cancelled_ms != 0)},
-                    {"can_be_killed", json_boolean(can_be_killed(child))},
-                    {"run_ids", json_strings(&child->run_ids)},
-                    {"exit_code", json_count(child->is_running ? -1 : child->exit_code)},
-                    {"errors", json_text(buf_text(&child->errors))}));
+    document_cache_put(&child->server->cache, CACHED_CHILD,
+                       JSON_SET(child_json(child), {"earlier", json_deep_copy(child->earlier)}));
+}
+
+static void remember(Child *child)
+{
+    json_array_append_new(child->earlier, child_json(child));
+    if (json_array_size(child->earlier) > MOST_EARLIER)
+        json_array_remove(child->earlier, 0);
 }
 
 static void send_signal(Child *child, int number)
@@ -53,16 +71,23 @@ static void send_signal(Child *child, int number)
     kill(child->process.pid, number);
 }
 
-/* Only the ids are kept: the history in the warehouse has the rest. */
+/* The history in the warehouse has the rest. After a first phase, something has been changed. */
+static void take_event(Child *child, const json_t *event)
+{
+    const char *code = json_string_value(json_object_get(event, "errorCode"));
+    if (text_equal(json_string_value(json_object_get(event, "event")), "run_started"))
+        PUSH(&child->arena, child->run_ids, json_get_text(&child->arena, event, "invocationId"));
+    if (text_equal(code, CODE_NOT_AS_APPROVED) || text_equal(code, CODE_CATALOG_CHANGED))
+        child->is_outdated = child->run_ids.count == 1;
+}
+
 static void take_events(Child *child)
 {
     Buf *output = &child->output;
     char *line = buf_text(output), *end;
     for (; (end = strchr(line, '\n')); line = end + 1) {
         json_t *event = json_loadb(line, (size_t)(end - line), 0, NULL);
-        if (text_equal(json_string_value(json_object_get(event, "event")), "run_started"))
-            PUSH(&child->arena, child->run_ids,
-                 json_get_text(&child->arena, event, "invocationId"));
+        take_event(child, event);
         json_decref(event);
     }
     size_t left = strlen(line);
@@ -169,14 +194,18 @@ static bool spawn(Child *child, const Config *config, const Strings *words, cons
 
 static void begin_following(Child *child, const Strings *words)
 {
-    if (child->number++ > 0)
+    if (child->number > 0) {
         pthread_join(child->thread, NULL);
+        remember(child);
+    }
+    child->number++;
     Arena *arena = &child->arena;
     arena_free(arena);
     child->command = text_format(arena, "stb %s", strings_join(arena, words, " "));
     child->run_ids = (Strings){0};
     child->output = child->errors = (Buf){.arena = arena};
     child->cancelled_ms = child->last_signal = 0;
+    child->is_outdated = false;
     child->is_running = true;
     if (pthread_create(&child->thread, NULL, follow, child) != 0)
         bug("could not start a thread");
@@ -202,10 +231,10 @@ int64_t child_start(Child *child, Diags *diags, const Revision *revision, const 
     return number;
 }
 
-bool child_cancel(Child *child)
+bool child_cancel(Child *child, int64_t number)
 {
     pthread_mutex_lock(&child->mutex);
-    bool is_running = child->is_running;
+    bool is_running = is_meant(child, number);
     if (is_running && !child->cancelled_ms) {
         child->cancelled_ms = clock_ms();
         send_signal(child, SIGINT);
@@ -216,10 +245,10 @@ bool child_cancel(Child *child)
     return is_running;
 }
 
-bool child_kill(Child *child)
+bool child_kill(Child *child, int64_t number)
 {
     pthread_mutex_lock(&child->mutex);
-    bool is_allowed = can_be_killed(child);
+    bool is_allowed = is_meant(child, number) && can_be_killed(child);
     if (is_allowed) {
         send_signal(child, SIGKILL);
         server_log(child->server, "Killed: %s", child->command);
@@ -230,8 +259,9 @@ bool child_kill(Child *child)
 
 void child_close(Child *child)
 {
-    child_cancel(child);
+    child_cancel(child, ANY_CHILD);
     if (child->number > 0)
         pthread_join(child->thread, NULL);
+    json_decref(child->earlier);
     arena_free(&child->arena);
 }

@@ -18,12 +18,14 @@ typedef struct {
     pthread_t thread;
     int64_t number; /* of commands started so far */
     bool is_running;
+    json_t *earlier; /* how the last few ended, for a page that has not seen that yet */
 
     Arena arena;
     Process process;
     const char *command; /* as a person would type it */
     Strings run_ids;     /* from its events; a mixed build has two */
     Buf output, errors;
+    bool is_outdated; /* it was refused at its start, since its preview no longer held */
     int exit_code;
     int64_t cancelled_ms; /* or 0 */
     int last_signal;
@@ -39,8 +41,11 @@ void child_close(Child *child);
 int64_t child_start(Child *child, Diags *diags, const Revision *revision, const Strings *words,
                     const Strings *unshown);
 
-/* Sends SIGINT, and SIGTERM 15 s later. False if nothing runs. */
-bool child_cancel(Child *child);
+/* In place of a number: whichever command is running. */
+#define ANY_CHILD INT64_MIN
+
+/* Sends SIGINT, and SIGTERM 15 s later. False unless the command with that number is running. */
+bool child_cancel(Child *child, int64_t number);
 
 /* Sends SIGKILL. False unless both of those were sent and 3 s more have passed. */
-bool child_kill(Child *child);
+bool child_kill(Child *child, int64_t number);

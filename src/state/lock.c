@@ -25,8 +25,7 @@ static const char *read_proc(Arena *arena, const char *path)
     return file_read(&text, path, 4096) ? text_trim(arena, buf_text(&text)) : "";
 }
 
-/* Process ids are comparable within one boot and one container; a host name is no proof of that. */
-static const char *machine_identity(Arena *arena)
+const char *lock_machine_here(Arena *arena)
 {
     struct stat pid_space = {0};
     stat("/proc/self/ns/pid", &pid_space);
@@ -44,12 +43,12 @@ LockOwner lock_owner_here(Arena *arena, const char *run_id, const char *command)
                        .user = text_copy(arena, user ? user->pw_name : "unknown"),
                        .host = text_copy(arena, host),
                        .pid = getpid(),
-                       .machine = machine_identity(arena)};
+                       .machine = lock_machine_here(arena)};
 }
 
 bool lock_owner_is_here(Arena *arena, const LockOwner *owner)
 {
-    return text_equal(owner->machine, machine_identity(arena));
+    return text_equal(owner->machine, lock_machine_here(arena));
 }
 
 /* The state follows the program's name in parentheses; Z is a process that has ended. */

@@ -23,6 +23,9 @@ typedef struct {
 
 typedef LIST(LockState) LockStates;
 
+/* Process ids are comparable within one boot and one container; a host name is no proof of that. */
+const char *lock_machine_here(Arena *arena);
+
 /* This process as an owner. */
 LockOwner lock_owner_here(Arena *arena, const char *run_id, const char *command);
 

@@ -9,10 +9,12 @@
 #include "catalog/metadata.h"
 #include "clickhouse/codes.h"
 #include "sql/quote.h"
+#include "state/lock.h"
 #include "state/records.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { FLUSH_EVERY_MS = 1000, WRITE_TIMEOUT_MS = 10 * 1000, LARGEST_PAYLOAD = 16 * 1024 };
 
@@ -120,15 +122,17 @@ void run_log_event(RunLog *run_log, const char *kind, const Step *step, json_t *
     JSON_SET(fields, {"event", json_text(kind)}, {"invocationId", json_text(run_log->id)},
              {"sequence", json_integer(sequence)}, {"stepId", json_text(step_id)},
              {"phase", json_text(phase)});
+    bool is_start = text_equal(kind, "run_started");
+    if (is_start)
+        JSON_SET(fields, {"processId", json_integer(getpid())},
+                 {"machine", json_text(lock_machine_here(&scratch))});
     const char *line = json_to_line(&scratch, fields);
     if (run_log->on_event)
         run_log->on_event(line);
-    add_row(
-        run_log, run_log->events,
-        JSON_OBJECT({"sequence", json_integer(sequence)}, {"event_kind", json_text(kind)},
-                    {"step_id", json_text(step_id)}, {"phase", json_text(phase)},
-                    {"payload_json",
-                     json_text(text_equal(kind, "run_started") ? line : bounded(&scratch, line))}));
+    add_row(run_log, run_log->events,
+            JSON_OBJECT({"sequence", json_integer(sequence)}, {"event_kind", json_text(kind)},
+                        {"step_id", json_text(step_id)}, {"phase", json_text(phase)},
+                        {"payload_json", json_text(is_start ? line : bounded(&scratch, line))}));
     arena_free(&scratch);
 }
 
@@ -286,12 +290,25 @@ static json_t *invocation_row(const RunLog *run_log, const RunEnd *ending)
         {"deployment_id", json_text(run_log->deployment_id)});
 }
 
+/* Its notes say what the run has left behind. */
+static json_t *error_details(const Diag *error)
+{
+    if (!error)
+        return json_object();
+    json_t *notes = json_array();
+    EACH(i, error->notes)
+        json_array_append_new(notes, json_text(error->notes.items[i].message));
+    return JSON_OBJECT({"errorCode", json_text(error->code)}, {"errorNotes", notes},
+                       {"errorHint", json_text(error->hint)});
+}
+
 void run_log_close(RunLog *run_log, Client *client, const RunEnd *ending)
 {
+    json_t *details = error_details(ending->error ? diags_first_error(run_log->diags) : NULL);
     run_log_event(run_log, "run_completed", NULL,
-                  JSON_OBJECT({"outcome", json_text(outcome_names[ending->outcome])},
-                              {"exitCode", json_integer(ending->exit_code)},
-                              {"errorMessage", json_text(ending->error)}));
+                  JSON_SET(details, {"outcome", json_text(outcome_names[ending->outcome])},
+                           {"exitCode", json_integer(ending->exit_code)},
+                           {"errorMessage", json_text(ending->error)}));
     json_t *invocations = json_array();
     add_row(run_log, invocations, invocation_row(run_log, ending));
     if (client) {

@@ -58,12 +58,14 @@ def test_cancelling_stops_the_query_and_so_does_ending_the_server(site, serve):
     assert (detail["run"]["status"], detail["progress"]["total_rows"] > 0) == ("running", True)
     assert "that run is running" in dev.refusal("build", 409, select=["sibling"])
     dev.post("child/kill", 409)
-    dev.post("child/cancel")
+    dev.post("child/cancel", number=started["number"])
     assert dev.finish(started)["exit_code"] == 130
     assert (site.running_replays(), dev.post(f"runs/{run_id}")["run"]["status"]) == (0, "cancelled")
     dev.post("child/cancel", 409)
 
     start_replay()
+    assert "already ended" in dev.refusal("child/cancel", 409, number=started["number"])
+    assert not dev.get("child")["is_cancelled"]
     dev.stop()
     assert (site.running_replays(), site.db.is_tidy()) == (0, True)
 
@@ -80,10 +82,11 @@ def test_a_build_that_ignores_a_cancel_can_be_killed_and_no_outcome_is_made_up(s
     os.kill(pid, signal.SIGSTOP)
     dev.post("child/cancel")
     dev.document("child", lambda child: child["can_be_killed"])
-    dev.post("child/kill")
+    dev.post("child/kill", 409, number=started["number"] + 1)
+    dev.post("child/kill", number=started["number"])
     assert dev.finish(started)["exit_code"] == 137
     wait_until(site.db.is_tidy, "the guardian is done")
-    assert dev.post(f"runs/{run_id}")["run"]["status"] in ("running", "unresponsive")
+    assert dev.post(f"runs/{run_id}")["run"]["status"] == "killed"
 
 
 def test_a_silent_run_is_judged_by_its_last_sign_of_life(site, serve):
@@ -98,6 +101,48 @@ def test_a_silent_run_is_judged_by_its_last_sign_of_life(site, serve):
             emitted_at, payload_json)
             VALUES ('far', {sequence}, '{kind}', now64(3) - {age}, '{{}}')""")
         assert dev.get("runs")["runs"]["far"]["status"] == status
+
+    # On another machine, it had the lock and no longer has.
+    site.db.run("""INSERT INTO _streambuild_run_events (invocation_id, sequence, event_kind,
+        emitted_at, payload_json) VALUES
+        ('gone', 1, 'run_started', now64(3) - 30, '{"processId": 1, "machine": "other"}'),
+        ('gone', 2, 'statement_completed', now64(3) - 30, '{}')""")
+    assert [run["id"] for run in dev.post("history", status="killed")["runs"]] == ["gone"]
+
+
+def test_runs_come_in_pages_and_checks_do_not_push_builds_out(site, serve):
+    site.adopted_project()
+    dev = serve(site)
+    assert dev.post("history") == {"runs": [], "next": None, "kinds": []}
+    site.build("--select", "sibling")
+    site.db.run("""INSERT INTO _streambuild_invocations (invocation_id, command, mode, outcome,
+        started_at) SELECT toString(number), 'audit', if(number < 20, 'scheduled', NULL),
+        if(number % 10 = 0, 'failed', 'succeeded'), now64(3) + intDiv(number, 7)
+        FROM numbers(120)""")
+    site.db.run("""INSERT INTO _streambuild_run_events (invocation_id, sequence, event_kind,
+        emitted_at, payload_json)
+        VALUES ('open', 1, 'run_started', now64(3) + 5, '{"command": "test"}')""")
+
+    def listed(**wanted):
+        runs, page = [], {"next": None}
+        while not runs or page["next"]:
+            page = dev.post("history", before=page["next"], **wanted)
+            runs += page["runs"]
+        times = [run["started_at"] for run in runs]
+        assert times == sorted(times, reverse=True)
+        assert len({run["id"] for run in runs}) == len(runs)
+        return runs
+
+    assert len(listed()) == 122
+    assert [run["command"] for run in listed(group="changes")] == ["build"]
+    assert len(listed(group="checks", status="failed", limit=4)) == 12
+    assert len(listed(kind="scheduled audit")) == 20
+    assert [run["id"] for run in listed(status="running")] == ["open"]
+    assert set(dev.post("history")["kinds"]) == {"build", "audit", "scheduled audit", "test"}
+    assert "build" in {run["command"] for run in dev.get("runs")["runs"].values()}
+    assert dev.post("history", kind="' OR 1 --")["runs"] == []
+    for wrong in ({"before": "x"}, {"limit": 0}, {"group": "other"}):
+        dev.post("history", 400, **wrong)
 
 
 @pytest.mark.parametrize("pipeline", ["direct", "virtual"])

@@ -91,19 +91,33 @@ export function useAction<T>(): Action<T> {
   return { ...state, run };
 }
 
+/** The server's latest command, and the few before it. */
+export function ownCommands(): Child[] {
+  return child.value ? [child.value, ...(child.value.earlier ?? [])] : [];
+}
+
+export interface Command extends Action<unknown> {
+  /** How its own command ended, never another's. */
+  ended?: Child;
+  /** It has ended, but the server no longer knows how. */
+  isForgotten: boolean;
+}
+
 /** An action that starts the server's child. It is busy until that has ended. */
-export function useCommand(): Action<unknown> & { ended?: Child } {
+export function useCommand(): Command {
   const action = useAction<{ number: number }>();
   const [number, setNumber] = useState<number>();
-  const latest = child.value;
-  const hasEnded =
-    latest &&
-    number &&
-    (latest.number > number || (latest.number === number && !latest.is_running));
+  const own = ownCommands().find((command) => command.number === number);
+  const ended = own?.is_running ? undefined : own;
+  const isForgotten = number !== undefined && !own && (child.value?.number ?? 0) > number;
   return {
-    run: async (path, body) => setNumber((await action.run(path, body))?.number),
+    run: async (path, body) => {
+      setNumber(undefined);
+      setNumber((await action.run(path, body))?.number);
+    },
     failure: action.failure,
-    isBusy: action.isBusy || (number !== undefined && !hasEnded),
-    ended: hasEnded ? latest : undefined,
+    isBusy: action.isBusy || (number !== undefined && !ended && !isForgotten),
+    ended,
+    isForgotten,
   };
 }

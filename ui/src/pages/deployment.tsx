@@ -1,26 +1,21 @@
 import { useState } from "preact/hooks";
 import { useApi } from "../api/hooks";
 import { child, warehouse } from "../api/store";
-import type { Deployment, Rebinding } from "../api/types";
+import type { DeploymentDetail } from "../api/types";
 import { Ago, Card, Page, Stat, Status } from "../components/basics";
-import { Loaded, NotFound } from "../components/states";
+import { Loaded, NotFound, Notice } from "../components/states";
 import { bytes, fromUtc, time } from "../format";
 import { scopeDrawing } from "../graph/drawings";
 import { Graph } from "../graph/graph";
-import { Promote, RollBack, Switches } from "./deployment_dialogs";
+import { canPromote, Discard, isPartial, Promote, RollBack, Switches } from "./deployment_dialogs";
 import { Comparison } from "./deployment_diff";
+import { GradeTag, type Readiness, ReadinessCard, useReadiness } from "./deployment_readiness";
 import { sizeOf } from "./deployments";
 
-interface Detail {
-  deployment: Deployment;
-  models: string[];
-  promotion: Rebinding;
-}
-
-function Body({ deployment, models, promotion }: Detail) {
+function Body({ of, readiness }: { of: DeploymentDetail; readiness: Readiness | null }) {
+  const { deployment, models, promotion } = of;
   const isPromotable = promotion.deployment_id !== null;
-  const isComparable =
-    deployment.state !== "incomplete" && deployment.physical_relation_names.length > 0;
+  const isDropped = deployment.physical_relation_names.length === 0;
   const scope = scopeDrawing(models);
   const [created, published] = [
     fromUtc(deployment.created_at),
@@ -28,16 +23,18 @@ function Body({ deployment, models, promotion }: Detail) {
   ];
   return (
     <>
+      {isDropped && (
+        <Notice tone="info">
+          Its tables have been dropped, so it cannot be published{published ? " again" : ""}.
+        </Notice>
+      )}
       <div class="stats">
         <Stat
           label="Models"
           value={models.length}
           note={`${deployment.active_binding_names.length} published`}
         />
-        <Stat
-          label="Size on disk"
-          value={warehouse.value ? bytes(sizeOf(deployment)) : bytes(null)}
-        />
+        <Stat label="Size on disk" value={bytes(sizeOf(deployment))} />
         <Stat label="Created" value={<Ago at={created} />} note={time(created)} />
         <Stat
           label="Last published"
@@ -45,15 +42,21 @@ function Body({ deployment, models, promotion }: Detail) {
           note={published && time(published)}
         />
       </div>
+      {readiness && <ReadinessCard of={readiness} />}
       {scope.nodes.length > 0 && (
         <Card>
           <Graph of={scope} />
         </Card>
       )}
-      {isComparable && (
-        <Comparison key={deployment.active_binding_names.join()} id={deployment.deployment_id} />
+      {!isDropped && deployment.state !== "incomplete" && (
+        <Comparison id={deployment.deployment_id} published={of.published} />
       )}
-      {(!isPromotable || promotion.switches.length > 0) && (
+      {!isDropped && deployment.state === "superseded" && !of.rollback.digest && (
+        <Card title="Why there is no rollback to it">
+          <Switches of={of.rollback} />
+        </Card>
+      )}
+      {!isDropped && (!isPromotable || promotion.switches.length > 0) && (
         <Card title={isPromotable ? "What promoting it would do" : "Why it cannot be promoted"}>
           <Switches of={promotion} />
         </Card>
@@ -62,46 +65,69 @@ function Body({ deployment, models, promotion }: Detail) {
   );
 }
 
-export function DeploymentPage({ name }: { name: string }) {
-  const [dialog, setDialog] = useState<"promote" | "rollback">();
-  const answer = useApi<Detail>(`deployments/${encodeURIComponent(name)}`, {
+function Detail({ name }: { name: string }) {
+  const [dialog, setDialog] = useState<"promote" | "rollback" | "discard">();
+  const answer = useApi<DeploymentDetail>(`deployments/${encodeURIComponent(name)}`, {
     renewOn: JSON.stringify([
       child.value?.number,
       child.value?.is_running,
       warehouse.value?.inventory,
     ]),
   });
+  const detail = answer.data;
+  const deployment = detail?.deployment;
+  const isUnpublished = Boolean(
+    deployment && !deployment.latest_published_at && deployment.physical_relation_names.length > 0,
+  );
+  const isStaged = isUnpublished && Boolean(detail && canPromote(detail));
+  const readiness = useReadiness(name, isStaged);
   if (answer.failure?.status === 404) return <NotFound what="deployment" name={name} />;
-  const { deployment, promotion } = answer.data ?? {};
-  const isPartial = deployment?.state === "active" && !deployment.latest_published_at;
-  const canPromote =
-    Boolean(promotion?.deployment_id) && (isPartial || promotion?.switches.length !== 0);
   const close = () => setDialog(undefined);
+  const promote = () => {
+    if (!readiness.isLoading) readiness.renew(false);
+    setDialog("promote");
+  };
   return (
     <Page
       title={name}
       parent={["Deployments", "/deployments"]}
-      tags={deployment && <Status of={deployment.state} />}
+      tags={
+        <>
+          {deployment && <Status of={deployment.state} />}
+          {isStaged && readiness.data && <GradeTag of={readiness.data.assessment} />}
+        </>
+      }
       actions={
         <>
-          {deployment?.latest_published_at && (
+          {isUnpublished && deployment?.state !== "active" && (
+            <button type="button" onClick={() => setDialog("discard")}>
+              Discard…
+            </button>
+          )}
+          {detail?.rollback.digest && (
             <button type="button" onClick={() => setDialog("rollback")}>
               Roll back to this…
             </button>
           )}
-          {canPromote && (
-            <button type="button" class="primary" onClick={() => setDialog("promote")}>
-              {isPartial ? "Finish promotion…" : "Promote…"}
+          {detail && canPromote(detail) && (
+            <button type="button" class="primary" onClick={promote}>
+              {isPartial(detail) ? "Finish promotion…" : "Promote…"}
             </button>
           )}
         </>
       }
     >
-      <Loaded from={answer}>{(detail) => <Body {...detail} />}</Loaded>
-      {dialog === "promote" && promotion && (
-        <Promote id={name} preview={promotion} onClose={close} />
-      )}
+      <Loaded from={answer}>
+        {(data) => <Body of={data} readiness={isStaged ? readiness : null} />}
+      </Loaded>
+      {dialog === "promote" && <Promote id={name} readiness={readiness} onClose={close} />}
       {dialog === "rollback" && <RollBack id={name} onClose={close} />}
+      {dialog === "discard" && <Discard id={name} onClose={close} />}
     </Page>
   );
+}
+
+/** The key keeps an open dialog from following the address to another deployment. */
+export function DeploymentPage({ name }: { name: string }) {
+  return <Detail key={name} name={name} />;
 }

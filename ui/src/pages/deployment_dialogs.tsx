@@ -1,28 +1,72 @@
-// Promotion, rollback and clean-up: each is previewed, confirmed, and followed to its end.
+// Promotion, rollback, discarding and clean-up: each is previewed, confirmed, and followed to its end.
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { useApi, useCommand } from "../api/hooks";
-import type { Rebinding } from "../api/types";
-import { Tag } from "../components/basics";
+import { type Answer, type Command, useApi, useCommand } from "../api/hooks";
+import type { CleanUpPreview, DeploymentDetail, Previewed, Rebinding } from "../api/types";
+import { Facts, Tag } from "../components/basics";
 import { Text } from "../components/code";
 import { Dialog } from "../components/dialog";
 import { Empty, Findings, Loaded, Notice } from "../components/states";
 import { Table } from "../components/table";
 import { counted, UNKNOWN } from "../format";
+import { type Readiness, Verdict } from "./deployment_readiness";
+
+interface Proposal<T> {
+  preview: Answer<T>;
+  command: Command;
+}
+
+/** A preview stays as it was shown. It is made again only after its command has not succeeded. */
+function useProposal<T>(path: string, body?: object): Proposal<T> {
+  const command = useCommand();
+  const [setbacks, setSetbacks] = useState(0);
+  const hasFailed = Boolean(command.failure || command.ended?.exit_code || command.isForgotten);
+  useEffect(() => {
+    if (hasFailed) setSetbacks((before) => before + 1);
+  }, [hasFailed]);
+  return { command, preview: useApi<T>(path, { body, resetOn: setbacks }) };
+}
+
+function Setback({ of: { command, preview } }: { of: Proposal<unknown> }) {
+  const { ended, failure } = command;
+  if (ended?.is_outdated)
+    return (
+      <Notice tone="warn">
+        Nothing was changed, since it would no longer have done what was shown. This is what it
+        would do now.
+      </Notice>
+    );
+  if (command.isForgotten)
+    return (
+      <Notice tone="warn">
+        It has ended. <a href="/runs">Runs</a> says how.
+      </Notice>
+    );
+  if (ended?.exit_code)
+    return (
+      <>
+        <Notice tone="bad">It did not succeed.</Notice>
+        {ended.errors && <Text of={ended.errors.trim()} />}
+      </>
+    );
+  return failure?.message === preview.failure?.message ? null : <Findings of={failure?.findings} />;
+}
 
 interface ConfirmProps {
   title: string;
   verb: string;
+  proposal: Proposal<unknown>;
   path: string;
   body?: object;
-  isReady: boolean;
+  /** Of what is shown. Without one there is nothing to confirm. */
+  digest?: string | null;
   isDestructive?: boolean;
   onClose: () => void;
   children: ComponentChildren;
 }
 
 function Confirm(props: ConfirmProps) {
-  const command = useCommand();
+  const { command } = props.proposal;
   const hasSucceeded = command.ended?.exit_code === 0;
   useEffect(() => {
     if (hasSucceeded) props.onClose();
@@ -30,14 +74,8 @@ function Confirm(props: ConfirmProps) {
   return (
     <Dialog label={props.title} look="wide" onClose={props.onClose}>
       <h2>{props.title}</h2>
+      <Setback of={props.proposal} />
       {props.children}
-      <Findings of={command.failure?.findings} />
-      {command.ended && !hasSucceeded && (
-        <>
-          <Notice tone="bad">It did not succeed.</Notice>
-          <Text of={command.ended.errors.trim()} />
-        </>
-      )}
       <footer class="row">
         <button type="button" onClick={props.onClose}>
           Close
@@ -45,8 +83,8 @@ function Confirm(props: ConfirmProps) {
         <button
           type="button"
           class={props.isDestructive ? "danger" : "primary"}
-          disabled={!props.isReady || command.isBusy}
-          onClick={() => command.run(props.path, props.body)}
+          disabled={!props.digest || command.isBusy}
+          onClick={() => command.run(props.path, { ...props.body, approved: props.digest })}
         >
           {command.isBusy ? "Working…" : props.verb}
         </button>
@@ -84,20 +122,41 @@ export function Switches({ of }: { of: Rebinding }) {
   );
 }
 
-export function Promote(props: { id: string; preview: Rebinding; onClose: () => void }) {
+/** A promotion that was cut off before its record may have no view left to switch. */
+export const isPartial = ({ deployment }: DeploymentDetail) =>
+  deployment.state === "active" && !deployment.latest_published_at;
+
+export const canPromote = (detail: DeploymentDetail) =>
+  detail.promotion.digest !== null && (isPartial(detail) || detail.promotion.switches.length > 0);
+
+export function Promote(props: { id: string; readiness: Readiness; onClose: () => void }) {
+  const proposal = useProposal<DeploymentDetail>(`deployments/${props.id}`);
+  const detail = proposal.preview.data;
+  const isReady = props.readiness.data?.assessment === "ready";
   return (
     <Confirm
       title={`Promote ${props.id}?`}
-      verb="Promote"
+      verb={isReady ? "Promote" : "Promote anyway"}
+      proposal={proposal}
       path={`deployments/${props.id}/promote`}
-      isReady
+      digest={detail && canPromote(detail) ? detail.promotion.digest : null}
+      isDestructive={!isReady}
       onClose={props.onClose}
     >
+      <Verdict of={props.readiness} />
       <p class="dim">
         Readers move to the new tables, one view after another. The old ones stay fed, so you can
         roll back.
       </p>
-      <Switches of={props.preview} />
+      <Loaded from={proposal.preview}>
+        {(data) =>
+          data.promotion.digest && !canPromote(data) ? (
+            <Empty title="All of it is published already" />
+          ) : (
+            <Switches of={data.promotion} />
+          )
+        }
+      </Loaded>
     </Confirm>
   );
 }
@@ -105,36 +164,64 @@ export function Promote(props: { id: string; preview: Rebinding; onClose: () => 
 /** Without an id, to the publication before the last. */
 export function RollBack(props: { id?: string; onClose: () => void }) {
   const body = { deployment_id: props.id };
-  const preview = useApi<Rebinding>("rollback", { body });
-  const target = preview.data?.deployment_id;
+  const proposal = useProposal<Rebinding>("rollback", body);
+  const target = proposal.preview.data?.deployment_id;
   return (
     <Confirm
       title={target ? `Roll back to ${target}?` : "Roll back"}
       verb="Roll back"
+      proposal={proposal}
       path="rollback"
       body={{ ...body, apply: true }}
-      isReady={Boolean(target)}
+      digest={proposal.preview.data?.digest}
       onClose={props.onClose}
     >
       <p class="dim">
         The stable views return to how they were then. No rows are lost, since the old tables have
         kept ingesting.
       </p>
-      <Loaded from={preview}>{(data) => <Switches of={data} />}</Loaded>
+      <Loaded from={proposal.preview}>{(data) => <Switches of={data} />}</Loaded>
     </Confirm>
   );
 }
 
-interface Candidate {
-  deployment_id: string;
-  deletable: boolean;
-  reason: string;
+export function Discard(props: { id: string; onClose: () => void }) {
+  const path = `deployments/${props.id}/discard`;
+  const proposal = useProposal<Previewed & { dropped: string[] }>(path, {});
+  return (
+    <Confirm
+      title={`Discard ${props.id}?`}
+      verb="Discard"
+      proposal={proposal}
+      path={path}
+      body={{ apply: true }}
+      digest={proposal.preview.data?.digest}
+      isDestructive
+      onClose={props.onClose}
+    >
+      <p class="dim">
+        Its tables and views are dropped for good. What is published stays as it is.
+      </p>
+      <Loaded from={proposal.preview}>
+        {({ dropped }) => (
+          <Table
+            rows={dropped}
+            columns={[{ title: "Dropped", look: "code", cell: (name) => name }]}
+          />
+        )}
+      </Loaded>
+    </Confirm>
+  );
 }
+
+const nameList = (names: string[]) => names.length > 0 && <code>{names.join(", ")}</code>;
 
 export function CleanUp({ onClose }: { onClose: () => void }) {
   const [limits, setLimits] = useState({ retention_days: 7, rollback_deployments: 2 });
-  const preview = useApi<{ candidates: Candidate[] }>("janitor", { body: limits });
-  const doomed = preview.data?.candidates.filter((candidate) => candidate.deletable).length ?? 0;
+  const proposal = useProposal<CleanUpPreview>("janitor", limits);
+  const shown = proposal.preview.data;
+  const doomed = shown?.candidates.filter((candidate) => candidate.deletable).length ?? 0;
+  const others = shown ? shown.leftover_views.length + shown.expired_kept_tables.length : 0;
   const limit = (key: keyof typeof limits, label: string) => (
     <label class="row tight">
       {label}
@@ -152,10 +239,11 @@ export function CleanUp({ onClose }: { onClose: () => void }) {
   return (
     <Confirm
       title="Clean up deployments"
-      verb={`Drop ${counted(doomed, "deployment")}`}
+      verb={`Drop ${counted(doomed, "deployment")}${others ? ` and ${counted(others, "other relation")}` : ""}`}
+      proposal={proposal}
       path="janitor"
       body={{ ...limits, apply: true }}
-      isReady={doomed > 0}
+      digest={doomed + others > 0 ? shown?.digest : null}
       isDestructive
       onClose={onClose}
     >
@@ -163,7 +251,8 @@ export function CleanUp({ onClose }: { onClose: () => void }) {
         {limit("retention_days", "Days to keep")}
         {limit("rollback_deployments", "Rollback points to keep")}
       </div>
-      <Loaded from={preview}>
+      <Findings of={shown?.findings} />
+      <Loaded from={proposal.preview}>
         {({ candidates }) => (
           <Table
             rows={candidates}
@@ -187,6 +276,14 @@ export function CleanUp({ onClose }: { onClose: () => void }) {
           />
         )}
       </Loaded>
+      {shown && others > 0 && (
+        <Facts
+          of={{
+            "Old names to drop": nameList(shown.leftover_views),
+            "Kept tables to drop": nameList(shown.expired_kept_tables),
+          }}
+        />
+      )}
     </Confirm>
   );
 }

@@ -1,6 +1,8 @@
+import { useState } from "preact/hooks";
 import { useApi } from "../api/hooks";
-import type { DataDiff, RelationDiff } from "../api/types";
-import { Card, Status, Tag } from "../components/basics";
+import { warehouse } from "../api/store";
+import type { DataDiff, DeploymentDiff, RelationDiff } from "../api/types";
+import { Ago, Card, Status, Tag } from "../components/basics";
 import { Diff } from "../components/code";
 import { Empty, Loaded, Notice } from "../components/states";
 import { Rows, Table } from "../components/table";
@@ -91,32 +93,75 @@ function Values({ of }: { of: DataDiff }) {
   );
 }
 
-/** Once values have been compared, they decide: row counts move under live traffic. */
-function verdictOf(relation: RelationDiff): string {
-  if (!relation.data || relation.data.error_message) return relation.status;
-  return differenceCount(relation.data) + columnChanges(relation).length > 0
-    ? "changed"
-    : "unchanged";
+/** Only values that were compared can be "unchanged". They beat counts, which move under traffic. */
+function Verdict({ of }: { of: RelationDiff }) {
+  if (of.status !== "changed" && of.status !== "unchanged") return <Status of={of.status} />;
+  if (columnChanges(of).length > 0) return <Status of="changed" />;
+  if (of.data && !of.data.error_message)
+    return <Status of={differenceCount(of.data) > 0 ? "changed" : "unchanged"} />;
+  if (of.status === "unchanged") return <Status of="values_not_compared" />;
+  const isCounted = of.from_row_count !== null && of.to_row_count !== null;
+  return (
+    <Status
+      of="changed"
+      label={isCounted && of.from_row_count !== of.to_row_count ? "row counts differ" : undefined}
+    />
+  );
 }
 
-export function Comparison({ id }: { id: string }) {
+function isOutdated({ at, stored_rows }: DeploymentDiff): boolean {
+  const snapshot = warehouse.value;
+  if (!snapshot || snapshot.now <= at) return false;
+  return snapshot.relations.some(
+    ({ name, rows }) => rows !== null && (stored_rows[name] ?? rows) !== rows,
+  );
+}
+
+const TITLE = "Against what is published";
+
+/** It is made again by itself when something else is published, but not for each new row. */
+export function Comparison({ id, published }: { id: string; published: string[] }) {
   const data = param("data") !== "";
-  const answer = useApi<{ relations: RelationDiff[] }>(`deployments/${id}/diff`, {
+  const [round, setRound] = useState(0);
+  const answer = useApi<DeploymentDiff>(published.length > 0 ? `deployments/${id}/diff` : null, {
     body: { data },
+    resetOn: [published, round],
   });
+  if (published.length === 0)
+    return (
+      <Card title={TITLE}>
+        <Empty title="Nothing is published yet">So there is nothing to compare it with.</Empty>
+      </Card>
+    );
   return (
     <Card
-      title="Against what is published"
+      title={TITLE}
       actions={
-        data ? (
-          answer.isLoading && <small class="dim">Reading both versions…</small>
-        ) : (
-          <button type="button" onClick={() => setParams({ data: true })}>
-            Compare the values
+        <>
+          <small class="dim">
+            {answer.isLoading && "Reading both versions…"}
+            {answer.data && (
+              <>
+                Compared <Ago at={answer.data.at} />
+              </>
+            )}
+          </small>
+          <button type="button" disabled={answer.isLoading} onClick={() => setRound(round + 1)}>
+            Compare again
           </button>
-        )
+          {!data && (
+            <button type="button" onClick={() => setParams({ data: true })}>
+              Compare the values
+            </button>
+          )}
+        </>
       }
     >
+      {answer.data && isOutdated(answer.data) && (
+        <div class="padded">
+          <Notice tone="warn">The tables have changed since they were compared.</Notice>
+        </div>
+      )}
       <Loaded from={answer}>
         {({ relations }) => (
           <Table
@@ -136,7 +181,7 @@ export function Comparison({ id }: { id: string }) {
               { title: "Relation", look: "code wide", cell: (relation) => relation.logical_name },
               {
                 title: data ? "Columns and values" : "Columns and row count",
-                cell: (relation) => <Status of={verdictOf(relation)} />,
+                cell: (relation) => <Verdict of={relation} />,
               },
               {
                 title: "Published rows",

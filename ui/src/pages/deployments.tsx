@@ -10,11 +10,15 @@ import { bytes, fromUtc, words } from "../format";
 import { link, param } from "../router";
 import { CleanUp, RollBack } from "./deployment_dialogs";
 
-export function sizeOf(deployment: Deployment): number {
+/** Null for one that is newer than the snapshot. */
+export function sizeOf(deployment: Deployment): number | null {
+  if (deployment.physical_relation_names.length === 0) return 0;
   const relations = warehouse.value?.relations.filter(
     (item) => item.deployment === deployment.deployment_id,
   );
-  return relations?.reduce((sum, relation) => sum + (relation.bytes ?? 0), 0) ?? 0;
+  return relations?.length
+    ? relations.reduce((sum, relation) => sum + (relation.bytes ?? 0), 0)
+    : null;
 }
 
 function NoDeployments() {

@@ -10,12 +10,13 @@ import { Dialog } from "../components/dialog";
 import { Empty, Findings, Loaded, Notice } from "../components/states";
 import { Table } from "../components/table";
 import { compact, count, counted, sentence, words } from "../format";
-import { go, link } from "../router";
-import { PlanForm, planRequest } from "./plan_request";
+import { go, link, param, setParams } from "../router";
+import { PlanForm, planRequest, useDraft } from "./plan_request";
 import { NodeName } from "./signals";
 
 interface Preview {
   command: string;
+  digest: string;
   phases: Phase[];
 }
 
@@ -234,15 +235,20 @@ function Details({ of }: { of: Preview }) {
 }
 
 function Launch(props: { request: PlanRequest; preview: Preview; onClose: () => void }) {
-  const { phases, command } = props.preview;
+  const { phases, command, digest } = props.preview;
   const protections = phases.flatMap((phase) => phase.protections);
   const drops = phases.filter(dropsFirst).flatMap(dropped).length;
   const [typed, setTyped] = useState<string[]>([]);
   const build = useAction<{ number: number }>();
   const submit = async (event: Event) => {
     event.preventDefault();
-    const started = await build.run("build", { ...props.request, confirm: typed });
-    if (started) go(link(["runs", "current"], { number: started.number }));
+    const started = await build.run("build", {
+      ...props.request,
+      confirm: typed,
+      approved: digest,
+    });
+    if (started)
+      go(link(["runs", "current"], { number: started.number, plan: location.search || "?" }));
   };
   return (
     <Dialog label="Start the build" onClose={props.onClose}>
@@ -256,7 +262,7 @@ function Launch(props: { request: PlanRequest; preview: Preview; onClose: () => 
           </Notice>
         )}
         <Warnings of={phases} only={LOSSES} />
-        <p class="dim">The build plans again, from the files as they are when it starts.</p>
+        <p class="dim">If it would no longer do what is shown here, it is refused.</p>
         {protections.map((protection, position) => (
           <label key={protection.pipeline} class="stack tight">
             <span>
@@ -297,12 +303,13 @@ function Launch(props: { request: PlanRequest; preview: Preview; onClose: () => 
 }
 
 export function PlanPage() {
-  const request = planRequest();
+  const [draft, takeCommand] = useDraft();
+  const request = draft?.refusal ? null : planRequest();
   const [renewals, setRenewals] = useState(0);
   const state = [revision.value, compile.value?.ok, child.value?.is_running, renewals];
   const answer = useApi<Preview>(request && "plan", { body: request ?? {}, resetOn: state });
   const [asked, setAsked] = useState<Preview>();
-  const preview = answer.data;
+  const preview = request && !answer.failure ? answer.data : undefined;
   return (
     <Page
       title="Plan"
@@ -319,19 +326,33 @@ export function PlanPage() {
             type="button"
             class="primary"
             disabled={!preview?.phases.some((phase) => phase.has_work)}
-            onClick={() => setAsked(preview)}
+            onClick={() => {
+              setParams({ outdated: false });
+              setAsked(preview);
+            }}
           >
             Build…
           </button>
         </>
       }
     >
+      {param("outdated") && (
+        <Notice tone="warn">
+          Nothing was built, since the build would no longer have done what was shown. This is what
+          it would do now.
+        </Notice>
+      )}
       <Card>
-        <PlanForm command={preview?.command ?? ""} />
+        <PlanForm
+          command={preview?.command ?? draft?.text ?? ""}
+          refusal={draft?.refusal}
+          onCommand={takeCommand}
+        />
       </Card>
-      {request ? (
-        <Loaded from={answer}>{(data) => <Details of={data} />}</Loaded>
-      ) : (
+      {request && (
+        <Loaded from={{ ...answer, data: preview }}>{(data) => <Details of={data} />}</Loaded>
+      )}
+      {!request && !draft?.refusal && (
         <Card>
           <Empty icon={<MousePointerClick />} title="Name some models or pipelines">
             All that depends on them is built too.

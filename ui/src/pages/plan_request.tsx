@@ -4,7 +4,8 @@ import { project } from "../api/store";
 import type { Mode, PlanRequest } from "../api/types";
 import { choice, Field, Switch, Tabs } from "../components/controls";
 import { Notice } from "../components/states";
-import { listIn, param, setParams } from "../router";
+import { address, listIn, param, setParams } from "../router";
+import { readCommand } from "./plan_command";
 
 const hasMode = (mode: Mode) => project.value?.pipelines.some((pipeline) => pipeline.mode === mode);
 
@@ -31,95 +32,60 @@ export function planRequest(): PlanRequest | null {
     start_time: (scope !== "all" && param("start")) || null,
     keep_before: param("keep") || null,
     rebuild: param("rebuild") || null,
+    deployment_id: param("id") || null,
     no_replay: scope !== "all" && param("forward") !== "",
     allow_history_loss: param("loss") !== "",
   };
 }
 
-const FIXED = [
-  "--project-dir",
-  "--target",
-  "--vars",
-  "--host",
-  "--port",
-  "--username",
-  "--password",
-  "--database",
-];
-
-/** The address's parameter for each option that takes a value, and for each that takes none. */
-const TAKERS: Record<string, string> = {
-  "--select": "select",
-  "-s": "select",
-  "--start-time": "start",
-  "--keep-before": "keep",
-  "--rebuild": "rebuild",
-};
-const SWITCHES: Record<string, string> = {
-  "--include-missing-upstream": "upstream",
-  "--full-refresh": "full",
-  "--no-replay": "forward",
-  "--allow-history-loss": "loss",
-};
-
-/** The address's parameters for a typed command. Throws the reason if it cannot be taken. */
-function readCommand(text: string): Record<string, string | boolean> {
-  const names = [...Object.values(TAKERS), ...Object.values(SWITCHES)];
-  const found: Record<string, string | boolean> = Object.fromEntries(
-    names.map((name) => [name, ""]),
-  );
-  found.scope = "all";
-  let taker: string | undefined;
-  for (const word of text
-    .replace(/^\s*stb\s+(build|plan)\b/, "")
-    .split(/[\s=]+/)
-    .filter(Boolean)) {
-    if (!word.startsWith("-") && taker) {
-      found[taker] = `${found[taker]} ${word}`.trim();
-      continue;
-    }
-    taker = word.startsWith("-") ? TAKERS[word] : undefined;
-    const flag = word.startsWith("-") && SWITCHES[word];
-    const scope = taker === "select" ? "selected" : word === "--changed" ? "changed" : null;
-    if (scope && found.scope !== "all" && found.scope !== scope)
-      throw "--select and --changed exclude each other.";
-    if (scope) found.scope = scope;
-    else if (flag) found[flag] = true;
-    else if (FIXED.includes(word)) throw `${word} is fixed by how stb dev was started.`;
-    else if (!taker) throw `${word} cannot be used here.`;
-  }
-  if (found.scope === "all" && found.start) throw "--start-time needs --select or --changed.";
-  if (found.scope === "all" && found.forward) throw "--no-replay needs --select or --changed.";
-  if (found.scope !== "selected" && found.full) throw "--full-refresh needs --select.";
-  return found;
+/** What was typed into the command box, for as long as the form is not changed. */
+interface Draft {
+  text: string;
+  refusal: string;
+  search: string;
 }
 
-function CommandBox({ command }: { command: string }) {
-  const [refusal, setRefusal] = useState("");
+export function useDraft(): [Draft | undefined, (text: string) => void] {
+  const [draft, setDraft] = useState<Draft>();
   const take = (text: string) => {
+    let refusal = "";
     try {
-      setParams(readCommand(text));
-      setRefusal("");
+      setParams(readCommand(text, Boolean(hasMode("direct"))));
     } catch (reason) {
-      setRefusal(String(reason));
+      refusal = String(reason);
     }
+    setDraft({ text, refusal, search: location.search });
   };
+  return [draft?.search === address.value.search ? draft : undefined, take];
+}
+
+/** A plan that arrives does not overwrite what is being typed. */
+function CommandBox({ text, onEnter }: { text: string; onEnter: (text: string) => void }) {
+  const [typed, setTyped] = useState<string>();
   return (
-    <>
-      <input
-        class="command"
-        aria-label="Command"
-        placeholder="stb build --select …"
-        spellcheck={false}
-        defaultValue={command}
-        onChange={(event) => take(event.currentTarget.value)}
-      />
-      {refusal && <Notice tone="bad">{refusal}</Notice>}
-    </>
+    <input
+      class="command"
+      aria-label="Command"
+      placeholder="stb build --select …"
+      spellcheck={false}
+      value={typed ?? text}
+      onInput={(event) => setTyped(event.currentTarget.value)}
+      onBlur={() => setTyped(undefined)}
+      onChange={(event) => {
+        onEnter(event.currentTarget.value);
+        setTyped(undefined);
+      }}
+    />
   );
 }
 
-export function PlanForm({ command }: { command: string }) {
+interface FormProps {
+  command: string;
+  refusal?: string;
+  onCommand: (text: string) => void;
+}
+
+export function PlanForm({ command, refusal, onCommand }: FormProps) {
   const scope = choice("scope", scopes());
   return (
     <div class="stack padded">
@@ -140,7 +106,8 @@ export function PlanForm({ command }: { command: string }) {
           {scope === "selected" && hasMode("virtual") && <Switch name="full">Full refresh</Switch>}
         </div>
       )}
-      <CommandBox key={command} command={command} />
+      <CommandBox text={command} onEnter={onCommand} />
+      {refusal && <Notice tone="bad">{refusal}</Notice>}
     </div>
   );
 }

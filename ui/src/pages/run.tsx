@@ -1,18 +1,20 @@
 import { useEffect, useState } from "preact/hooks";
-import { type Answer, useAction, useApi } from "../api/hooks";
-import { child } from "../api/store";
+import { finding } from "../api/client";
+import { type Answer, ownCommands, useAction, useApi } from "../api/hooks";
+import { child, warehouse } from "../api/store";
 import type { Child, Progress, Run, RunDetail, RunEvent } from "../api/types";
 import { Ago, Card, Meter, Page, Stat, Status } from "../components/basics";
 import { Text } from "../components/code";
-import { Empty, Loaded, Loading, NotFound, Notice } from "../components/states";
-import { bytes, count, duration, sentence, span, time } from "../format";
+import { Empty, Findings, Loaded, Loading, NotFound, Notice } from "../components/states";
+import { bytes, count, duration, span, time } from "../format";
 import { scopeDrawing } from "../graph/drawings";
 import { Graph } from "../graph/graph";
 import { go, link, param } from "../router";
-import { commandOf, stepsOf } from "./runs";
+import { commandOf, RunStatus, stepsOf } from "./runs";
 import { type Step, stepsFrom, Timeline } from "./timeline";
 
 const PARENT: [string, string] = ["Runs", "/runs"];
+const KILLED = 137;
 const isOver = (run: Run | undefined) =>
   ["succeeded", "failed", "cancelled"].includes(run?.status ?? "");
 
@@ -44,11 +46,19 @@ function StopButtons({ of }: { of: Child }) {
   if (!of.is_running) return null;
   return (
     <>
-      <button type="button" disabled={of.is_cancelled} onClick={() => action.run("child/cancel")}>
+      <button
+        type="button"
+        disabled={of.is_cancelled}
+        onClick={() => action.run("child/cancel", { number: of.number })}
+      >
         {of.is_cancelled ? "Cancelling…" : "Cancel run"}
       </button>
       {of.can_be_killed && (
-        <button type="button" class="danger" onClick={() => action.run("child/kill")}>
+        <button
+          type="button"
+          class="danger"
+          onClick={() => action.run("child/kill", { number: of.number })}
+        >
           Force stop
         </button>
       )}
@@ -57,19 +67,11 @@ function StopButtons({ of }: { of: Child }) {
 }
 
 function Output({ of }: { of: Child }) {
+  if (!of.errors) return null;
   return (
-    <>
-      {of.exit_code === 137 && (
-        <Notice tone="warn">
-          It was killed, so it recorded no outcome. Its guardian cleans up.
-        </Notice>
-      )}
-      {of.errors && (
-        <Card title="Output">
-          <Text of={of.errors.trim()} />
-        </Card>
-      )}
-    </>
+    <Card title="Output">
+      <Text of={of.errors.trim()} />
+    </Card>
   );
 }
 
@@ -89,25 +91,28 @@ function Unrecorded({ of }: { of: Child }) {
       tags={<Status of={outcome} />}
       actions={<StopButtons of={of} />}
     >
+      {of.exit_code === KILLED && (
+        <Notice tone="warn">It was killed before it recorded anything.</Notice>
+      )}
       <Output of={of} />
       {of.is_running ? <Loading /> : <p class="dim">It ended with exit code {of.exit_code}.</p>}
     </Page>
   );
 }
 
+/** The command with the address's number, or else the latest. */
 function Current() {
-  const latest = child.value;
-  const isStarted = latest !== null && latest.number >= Number(param("number"));
-  const id = isStarted ? latest.run_ids.at(-1) : undefined;
+  const wanted = Number(param("number")) || child.value?.number;
+  const own = ownCommands().find((command) => command.number === wanted);
+  const id = own?.run_ids.at(-1);
   useEffect(() => {
-    if (id) go(link(["runs", id]), true);
+    if (id) go(link(["runs", id], { plan: param("plan") }), true);
   }, [id]);
-  if (isStarted) return <Unrecorded of={latest} />;
-  return param("number") ? (
-    <Loading />
-  ) : (
+  if (own) return <Unrecorded of={own} />;
+  if (wanted && wanted > (child.value?.number ?? 0)) return <Loading />;
+  return (
     <Page title="Current run" parent={PARENT}>
-      <Empty title="This server has started nothing" />
+      <Empty title={wanted ? "That run has ended" : "This server has started nothing"} />
     </Page>
   );
 }
@@ -146,37 +151,82 @@ function Underway({ run, step, progress }: { run: Run; step?: Step; progress: Pr
   );
 }
 
-function Standing({ run, own }: { run: Run; own: Child | null }) {
+/** Its error, with the notes that say what it left behind. */
+function Ending({ run, end }: { run: Run; end?: RunEvent }) {
+  if (!run.error) return null;
+  const error = finding(run.error, {
+    severity: run.status === "cancelled" ? "warning" : "error",
+    code: end?.errorCode ?? null,
+    notes: end?.errorNotes?.map((message) => ({ message, file: null, line: null })) ?? [],
+    hint: end?.errorHint ?? null,
+  });
+  return <Findings of={[error]} />;
+}
+
+/** A run without an outcome. Only one that holds the lock leaves anything to unlock. */
+function Silence({ run }: { run: Run }) {
+  if (isOver(run) || run.status === "running") return null;
+  const isKilled = run.status === "killed";
+  return (
+    <Notice tone="warn">
+      {isKilled
+        ? "Its process is gone and recorded no outcome, as after kill -9 or a crash. "
+        : `It has given no sign of life for ${span(run.silent_ms ?? 0)}. `}
+      {run.holds_lock ? (
+        <>
+          It still holds the lock. If{" "}
+          {isKilled ? "its guardian does not release that" : "its process is gone"},{" "}
+          <code>stb unlock</code> cleans up after it.
+        </>
+      ) : (
+        <>
+          It holds no lock, so there is nothing to clean up.{" "}
+          {run.command === "build" && (
+            <>
+              <a href="/plan">Plan</a> shows whether it left models unfinished.
+            </>
+          )}
+        </>
+      )}
+    </Notice>
+  );
+}
+
+/** What a build has staged, or left half built; or what another command was about. */
+function DeploymentOf({ run }: { run: Run }) {
+  const id = run.deployment_id;
+  const state = warehouse.value?.inventory.deployments.find((it) => it.deployment_id === id)?.state;
+  const isBuild = run.command === "build";
+  const isStaged = isBuild && run.status === "succeeded";
+  if (!id || (isBuild && !isStaged && (state !== "incomplete" || run.status === "running")))
+    return null;
+  return (
+    <Notice
+      tone="info"
+      action={
+        <a class={isStaged ? "button primary" : "button"} href={link(["deployments", id])}>
+          {isStaged ? "Review it" : "Open it"}
+        </a>
+      }
+    >
+      {isStaged ? "It staged" : isBuild ? "It did not complete" : "It concerns"} deployment{" "}
+      <code>{id}</code>.
+    </Notice>
+  );
+}
+
+function Standing({ run, own, end }: { run: Run; own: Child | null; end?: RunEvent }) {
   const other = own?.run_ids.find((id) => id !== run.id);
-  const isStaged = run.command === "build" && run.status === "succeeded" && run.deployment_id;
   return (
     <>
-      {run.error && !own?.errors && (
-        <Notice tone={run.status === "cancelled" ? "warn" : "bad"}>{sentence(run.error)}</Notice>
-      )}
-      {(run.status === "unresponsive" || run.status === "presumed_failed") && (
-        <Notice tone="warn">
-          It has given no sign of life for {span(run.silent_ms ?? 0)}. If its process is gone,{" "}
-          <code>stb unlock</code> cleans up after it.
-        </Notice>
-      )}
+      {!own?.errors && <Ending run={run} end={end} />}
+      <Silence run={run} />
       {run.status === "running" && !own && (
         <Notice tone="info">
           It was started elsewhere, so it can be watched here but not stopped.
         </Notice>
       )}
-      {isStaged && (
-        <Notice
-          tone="info"
-          action={
-            <a class="button primary" href={link(["deployments", isStaged])}>
-              Review it
-            </a>
-          }
-        >
-          It staged deployment <code>{isStaged}</code>.
-        </Notice>
-      )}
+      <DeploymentOf run={run} />
       {other && (
         <Notice tone="info">
           This build has two phases. <a href={link(["runs", other])}>See the other one</a>
@@ -193,7 +243,7 @@ function Body({ of, own }: { of: RunDetail; own: Child | null }) {
   const scope = scopeDrawing(executedLogicalIds.map((id) => id.replace("model:", "")));
   return (
     <>
-      <Standing run={run} own={own} />
+      <Standing run={run} own={own} end={events.find(({ event }) => event === "run_completed")} />
       {own && <Output of={own} />}
       <div class="stats">
         <Stat label="Started" value={<Ago at={run.started_at} />} note={time(run.started_at)} />
@@ -218,8 +268,21 @@ function Body({ of, own }: { of: RunDetail; own: Child | null }) {
   );
 }
 
+/** A build that was refused leads back to the page that started it, which shows the new plan. */
+function useWayBackToPlan(own: Child | null): void {
+  const plan = own?.is_outdated && !own.is_running && param("plan");
+  useEffect(() => {
+    if (plan)
+      go(
+        link(["plan"], { ...Object.fromEntries(new URLSearchParams(plan)), outdated: true }),
+        true,
+      );
+  }, [plan]);
+}
+
 function Recorded({ id }: { id: string }) {
-  const own = child.value?.run_ids.includes(id) ? child.value : null;
+  const own = ownCommands().find((command) => command.run_ids.includes(id)) ?? null;
+  useWayBackToPlan(own);
   const answer = useRun(id, own);
   const run = answer.data?.run;
   if (!run && own) return <Unrecorded of={own} />;
@@ -228,7 +291,7 @@ function Recorded({ id }: { id: string }) {
     <Page
       title={run ? commandOf(run) : "Run"}
       parent={PARENT}
-      tags={run && <Status of={run.status} />}
+      tags={run && <RunStatus of={run} />}
       actions={own && <StopButtons of={own} />}
     >
       <Loaded from={answer}>{(detail) => <Body of={detail} own={own} />}</Loaded>
@@ -237,5 +300,5 @@ function Recorded({ id }: { id: string }) {
 }
 
 export function RunPage({ name }: { name: string }) {
-  return name === "current" ? <Current /> : <Recorded id={name} />;
+  return name === "current" ? <Current /> : <Recorded key={name} id={name} />;
 }

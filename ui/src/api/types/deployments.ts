@@ -1,4 +1,4 @@
-import type { Column, Finding } from "./common";
+import type { Cell, Column, Finding } from "./common";
 
 export interface Deployment {
   deployment_id: string;
@@ -11,10 +11,52 @@ export interface Deployment {
   active_binding_names: string[];
 }
 
-export interface Rebinding {
+/** The digest goes back as `approved`. It is null for what cannot be done. */
+export interface Previewed {
+  digest: string | null;
+}
+
+export interface Rebinding extends Previewed {
   deployment_id: string | null;
   switches: { name: string; from: string | null; to: string | null }[];
   findings: Finding[];
+}
+
+export interface DeploymentDetail {
+  deployment: Deployment;
+  models: string[];
+  /** The relations that the stable views point at. */
+  published: string[];
+  promotion: Rebinding;
+  rollback: Rebinding;
+}
+
+export interface CleanUpPreview extends Previewed {
+  candidates: { deployment_id: string; deletable: boolean; reason: string }[];
+  leftover_views: string[];
+  expired_kept_tables: string[];
+  findings: Finding[];
+}
+
+export type Grade = "ready" | "caution" | "not_ready";
+
+export interface StagedAudit {
+  name: string;
+  status: string;
+  error_message: string | null;
+  failing_row_count: number;
+  missing_relation_names: string[];
+  sample_column_names: string[];
+  sample_rows: Cell[][];
+}
+
+export interface Assessment {
+  at: number;
+  assessment: Grade;
+  flaw: string | null;
+  root_results: { name: string; assessment: Grade; reason: string }[];
+  quality_check_results: StagedAudit[];
+  history_losses: string[];
 }
 
 type Values = Record<string, string | null>;
@@ -40,4 +82,10 @@ export interface RelationDiff {
   from_row_count: number | null;
   to_row_count: number | null;
   data?: DataDiff;
+}
+
+export interface DeploymentDiff {
+  at: number;
+  relations: RelationDiff[];
+  stored_rows: Record<string, number | null>;
 }

@@ -5,10 +5,14 @@ export interface Child {
   command: string;
   is_running: boolean;
   is_cancelled: boolean;
+  /** It was refused at its start, since its preview no longer held. */
+  is_outdated: boolean;
   can_be_killed: boolean;
   run_ids: string[];
   exit_code: number | null;
   errors: string;
+  /** The few before it. */
+  earlier?: Child[];
 }
 
 export interface PlanRequest {
@@ -19,6 +23,7 @@ export interface PlanRequest {
   start_time: string | null;
   keep_before: string | null;
   rebuild: string | null;
+  deployment_id: string | null;
   no_replay: boolean;
   allow_history_loss: boolean;
 }
@@ -74,8 +79,17 @@ export interface Run {
   done_steps?: number;
   total_steps?: number;
   silent_ms?: number;
+  /** Of a run without an outcome. */
+  holds_lock?: boolean;
   deployment_id: string | null;
   error: string | null;
+}
+
+export interface History {
+  runs: Run[];
+  /** The `before` of the following page. */
+  next: string | null;
+  kinds: string[];
 }
 
 export interface RunEvent {
@@ -88,6 +102,9 @@ export interface RunEvent {
   elapsedMs?: number;
   writtenRows?: number | null;
   errorMessage?: string | null;
+  errorCode?: string | null;
+  errorNotes?: string[];
+  errorHint?: string | null;
   completedRows?: number;
   totalRows?: number;
   etaMs?: number;

@@ -1,264 +1,15 @@
-/* Names are resolved in ClickHouse's order: a qualifier picks a table; otherwise an alias wins,
- * except inside its own expression, and then the leftmost table that has the column. */
 #include "compile/column_lineage.h"
 
 #include "base/text.h"
+#include "compile/query_outputs.h"
 #include "sql/parser.h"
-
-#include <string.h>
-
-/* Chains of aliases and CTEs are followed this far, which keeps the stack bounded. */
-enum { DEPTH_LIMIT = 512 };
-
-typedef struct {
-    Arena *arena;
-    const Manifest *manifest;
-    const Model *model;
-    Map aliases; /* by the address of a SELECT: a Map from name to AST_ALIAS */
-    Map seen;    /* what has been followed for the column at hand */
-    size_t depth;
-    ColumnKey column;
-    ColumnLinks links;
-} Resolver;
-
-static void follow_expression(Resolver *resolver, const SqlNode *expression);
-static bool follow_from(Resolver *resolver, const SqlNode *select, const char *name);
-
-static bool is_first_visit(Resolver *resolver, const void *place, const char *name)
-{
-    const char *key = text_format(resolver->arena, "%p %s", place, name);
-    if (map_get(&resolver->seen, key))
-        return false;
-    map_put(&resolver->seen, key, key);
-    return true;
-}
-
-static const Map *aliases_of(Resolver *resolver, const SqlNode *select)
-{
-    const char *key = text_format(resolver->arena, "%p", (const void *)select);
-    Map *aliases = map_get(&resolver->aliases, key);
-    if (aliases)
-        return aliases;
-    aliases = NEW(resolver->arena, Map);
-    aliases->arena = resolver->arena;
-    for (const SqlNode *node = select; node;
-         node = node->kind == AST_QUERY ? sql_skip(node, select) : sql_next(node, select)) {
-        if (node->kind == AST_ALIAS && !map_get(aliases, node->text))
-            map_put(aliases, node->text, node);
-    }
-    map_put(&resolver->aliases, key, aliases);
-    return aliases;
-}
-
-static bool has_column(const Columns *columns, const char *name)
-{
-    EACH(i, *columns) {
-        if (text_equal(columns->items[i].name, name))
-            return true;
-    }
-    return false;
-}
-
-static Input input_at(const Resolver *resolver, const SqlNode *table)
-{
-    const Ref *ref = query_ref_at(&resolver->model->query, table->first);
-    return ref ? manifest_input(resolver->manifest, ref->name) : (Input){0};
-}
-
-/* The physical column, where `name` is a role that an adopted table's column plays. */
-static const char *source_column(const Source *source, const char *name)
-{
-    for (Role role = 0; role < ROLE_COUNT; role++) {
-        if (source->roles[role] && text_equal(role_columns[role], name))
-            return source->roles[role];
-    }
-    return name;
-}
-
-/* A source that does not declare its columns is taken to have any, if `is_last_resort`. */
-static bool follow_input(Resolver *resolver, Input input, const char *name, bool is_last_resort)
-{
-    const Columns *columns = input.model ? &input.model->table_columns : &input.source->columns;
-    name = input.model ? name : source_column(input.source, name);
-    if (columns->count > 0 ? !has_column(columns, name) : !is_last_resort)
-        return false;
-    if (is_first_visit(resolver, columns, name))
-        PUSH(resolver->arena, resolver->links, (ColumnLink){{input.name, name}, resolver->column});
-    return true;
-}
-
-static const char *item_name(const SqlNode *item)
-{
-    if (item->kind == AST_NAME)
-        return sql_name_last(item);
-    return item->kind == AST_ALIAS ? item->text : NULL;
-}
-
-/* The item at `position` of every branch of a union. */
-static void follow_position(Resolver *resolver, const SqlNode *query, size_t position)
-{
-    SQL_CHILDREN(branch, query) {
-        if (branch->kind == AST_QUERY)
-            follow_position(resolver, branch, position);
-        const SqlNode *item =
-            branch->kind == AST_SELECT ? sql_child(branch, AST_COLUMNS)->first : NULL;
-        for (size_t i = 0; item && i < position; i++)
-            item = item->next;
-        if (item)
-            follow_expression(resolver, item);
-    }
-}
-
-/* The `e` of `* REPLACE (e AS name)`, or NULL. */
-static const SqlNode *find_replacement(const SqlNode *star, const char *name)
-{
-    SQL_WALK(node, star) {
-        if (node->kind == AST_PHRASE && text_equal(node->text, "AS") &&
-            text_equal(node->first->text, name))
-            return node->parent->first;
-    }
-    return NULL;
-}
-
-static bool follow_stars(Resolver *resolver, const SqlNode *query, const char *name)
-{
-    bool is_found = false;
-    SQL_CHILDREN(branch, query) {
-        if (branch->kind == AST_QUERY)
-            is_found |= follow_stars(resolver, branch, name);
-        const SqlNode *star =
-            branch->kind == AST_SELECT ? sql_child(sql_child(branch, AST_COLUMNS), AST_STAR) : NULL;
-        const SqlNode *replacement = star ? find_replacement(star, name) : NULL;
-        if (replacement)
-            follow_expression(resolver, replacement);
-        is_found |= replacement || (star && follow_from(resolver, branch, name));
-    }
-    return is_found;
-}
-
-static bool follow_output(Resolver *resolver, const SqlNode *query, const char *name)
-{
-    size_t position = 0;
-    SQL_CHILDREN(item, sql_child(sql_first_select(query), AST_COLUMNS)) {
-        if (text_equal(item_name(item), name)) {
-            follow_position(resolver, query, position);
-            return true;
-        }
-        position++;
-    }
-    /* The answer is kept, since CTEs that each read the last one twice would take for ever. */
-    const char *key = text_format(resolver->arena, "* %p %s", (const void *)query, name);
-    const char *known = map_get(&resolver->seen, key);
-    if (known || resolver->depth >= DEPTH_LIMIT)
-        return text_equal(known, "found");
-    map_put(&resolver->seen, key, "absent");
-    resolver->depth++;
-    bool is_found = follow_stars(resolver, query, name);
-    resolver->depth--;
-    map_put(&resolver->seen, key, is_found ? "found" : "absent");
-    return is_found;
-}
-
-static bool follow_table(Resolver *resolver, const SqlNode *table, const char *name,
-                         bool is_last_resort)
-{
-    Input input = input_at(resolver, table);
-    if (input.model || input.source)
-        return follow_input(resolver, input, name, is_last_resort);
-    const SqlNode *query = sql_query_behind(table);
-    return query && follow_output(resolver, query, name);
-}
-
-static SqlNodes tables_of(Arena *arena, const SqlNode *select)
-{
-    SqlNodes tables = {0};
-    const SqlNode *from = sql_child(select, AST_FROM);
-    for (const SqlNode *part = from ? from->first : NULL; part; part = part->next) {
-        if (part->kind != AST_ARRAY_JOIN)
-            PUSH(arena, tables, part->kind == AST_JOIN ? part->first : part);
-    }
-    return tables;
-}
-
-static bool follow_from(Resolver *resolver, const SqlNode *select, const char *name)
-{
-    SqlNodes tables = tables_of(resolver->arena, select);
-    for (int is_last_resort = 0; is_last_resort <= 1; is_last_resort++) {
-        EACH(i, tables) {
-            if (follow_table(resolver, tables.items[i], name, is_last_resort))
-                return true;
-        }
-    }
-    return false;
-}
-
-static const char *table_name(const Resolver *resolver, const SqlNode *table)
-{
-    if (table->text)
-        return table->text;
-    Input input = input_at(resolver, table);
-    if (input.model || input.source)
-        return input_relation(&input);
-    return table->first->kind == AST_NAME ? sql_name_last(table->first) : NULL;
-}
-
-static bool is_inside(const SqlNode *node, const SqlNode *ancestor)
-{
-    while (node && node != ancestor)
-        node = node->parent;
-    return node != NULL;
-}
-
-/* A subquery also sees the WITH and the columns of the queries around it. */
-static void follow_name(Resolver *resolver, const SqlNode *name)
-{
-    for (const SqlNode *select = sql_ancestor(name, AST_SELECT); select;
-         select = sql_ancestor(select, AST_SELECT)) {
-        SqlNodes tables = name->first ? tables_of(resolver->arena, select) : (SqlNodes){0};
-        EACH(i, tables) {
-            if (text_equal(table_name(resolver, tables.items[i]), name->text) &&
-                follow_table(resolver, tables.items[i], name->first->text, true))
-                return;
-        }
-        const SqlNode *alias = map_get(aliases_of(resolver, select), name->text);
-        if (alias && !is_inside(name, alias)) {
-            follow_expression(resolver, alias);
-            return;
-        }
-        if (follow_from(resolver, select, name->text))
-            return;
-    }
-}
-
-static void follow_expression(Resolver *resolver, const SqlNode *expression)
-{
-    if (resolver->depth >= DEPTH_LIMIT || !is_first_visit(resolver, expression, ""))
-        return;
-    resolver->depth++;
-    SqlNodes names = sql_column_names(resolver->arena, expression);
-    EACH(i, names) {
-        if (!names.items[i]->parent ||
-            !query_ref_at(&resolver->model->query, names.items[i]->parent))
-            follow_name(resolver, names.items[i]);
-    }
-    for (const SqlNode *node = expression; node;) {
-        bool is_subquery = node->kind == AST_QUERY;
-        const Ref *ref = query_ref_at(&resolver->model->query, node);
-        for (size_t i = 0; ref && ref->lookup && i < ref->lookup->attributes.count; i++)
-            follow_input(resolver, manifest_input(resolver->manifest, ref->name),
-                         ref->lookup->attributes.items[i], false);
-        if (is_subquery)
-            follow_position(resolver, node, 0);
-        node = is_subquery ? sql_skip(node, expression) : sql_next(node, expression);
-    }
-    resolver->depth--;
-}
 
 typedef struct {
     Arena *arena;
     const Manifest *manifest;
     Map reached; /* by owner: a Map of its columns */
     ColumnLinks links;
+    ColumnGaps gaps;
 } Trace;
 
 static void reach(Trace *trace, ColumnKey column)
@@ -303,20 +54,29 @@ static void offer(Trace *trace, ColumnLink link, bool is_upstream)
     reach(trace, is_upstream ? link.from : link.to);
 }
 
+static void add_gap(Trace *trace, ColumnKey column, const char *reason)
+{
+    PUSH(trace->arena, trace->gaps, (ColumnGap){column, text_copy(trace->arena, reason)});
+}
+
 static void offer_selected(Trace *trace, const Model *model, bool is_upstream)
 {
+    if (model->seed)
+        return;
     Arena scratch = {0};
-    Diags ignored = {.arena = &scratch};
-    const SqlNode *query = sql_parse_statement(&ignored, model->query.text);
-    Resolver resolver = {&scratch, trace->manifest, model, .aliases.arena = &scratch};
-    for (size_t i = 0; query && i < model->columns.count; i++) {
-        resolver.column = (ColumnKey){model->name, model->columns.items[i].name};
-        resolver.seen = (Map){.arena = &scratch};
-        if (!is_upstream || is_reached(trace, resolver.column))
-            follow_output(&resolver, query, resolver.column.name);
+    OriginFinder *finder = column_origins_open(&scratch, trace->manifest, model);
+    EACH(i, model->columns) {
+        ColumnKey column = {model->name, model->columns.items[i].name};
+        if (is_upstream && !is_reached(trace, column))
+            continue;
+        ColumnOrigins origins = column_origins_find(finder, column.name);
+        EACH(j, origins.columns)
+            offer(trace, (ColumnLink){origins.columns.items[j], column}, is_upstream);
+        /* On the way down, a doubt matters only if it may hide a use of what is traced. */
+        const char *doubt = origins.doubt ? origins.doubt : is_upstream ? origins.outside : NULL;
+        if (doubt && (is_upstream || !is_reached(trace, column)))
+            add_gap(trace, column, doubt);
     }
-    EACH(i, resolver.links)
-        offer(trace, resolver.links.items[i], is_upstream);
     arena_free(&scratch);
 }
 
@@ -362,9 +122,22 @@ static bool reads_reached(const Trace *trace, const Model *model)
     return false;
 }
 
-ColumnLinks column_lineage_trace(Arena *arena, const Manifest *manifest, ColumnKey column)
+/* Any name may be a column of a source that declares none. */
+static bool may_exist(const Manifest *manifest, ColumnKey column)
+{
+    Input owner = manifest_input(manifest, column.owner);
+    if (!owner.model && !owner.source)
+        return false;
+    const Columns *columns = query_input_columns(&owner);
+    return columns->count == 0 || columns_find(columns, column.name) ||
+           (owner.model && columns_find(&owner.model->columns, column.name));
+}
+
+ColumnLineage column_lineage_trace(Arena *arena, const Manifest *manifest, ColumnKey column)
 {
     Trace trace = {arena, manifest, .reached.arena = arena};
+    if (!may_exist(manifest, column))
+        add_gap(&trace, column, "the project has no such column");
     reach(&trace, column);
     for (size_t i = manifest->models.count; i-- > 0;) {
         const Model *model = manifest->models.items[i];
@@ -379,5 +152,5 @@ ColumnLinks column_lineage_trace(Arena *arena, const Manifest *manifest, ColumnK
             offer_selected(&trace, manifest->models.items[i], false);
         offer_after_query(&trace, manifest->models.items[i], false);
     }
-    return trace.links;
+    return (ColumnLineage){trace.links, trace.gaps};
 }

@@ -2,12 +2,7 @@
  * that only filters, joins or groups rows is not counted. */
 #pragma once
 
-#include "compile/manifest.h"
-
-/* A column of a source or a model. */
-typedef struct {
-    const char *owner, *name;
-} ColumnKey;
+#include "compile/column_origins.h"
 
 typedef struct {
     ColumnKey from, to;
@@ -15,5 +10,19 @@ typedef struct {
 
 typedef LIST(ColumnLink) ColumnLinks;
 
-/* The links that lead to a column from the sources, and those that lead on from it. */
-ColumnLinks column_lineage_trace(Arena *arena, const Manifest *manifest, ColumnKey column);
+/* A column that may have more links than were found. */
+typedef struct {
+    ColumnKey column;
+    const char *reason;
+} ColumnGap;
+
+typedef LIST(ColumnGap) ColumnGaps;
+
+typedef struct {
+    ColumnLinks links;
+    ColumnGaps gaps;
+} ColumnLineage;
+
+/* The links that lead to a column from the sources, and those that lead on from it. They are all
+ * that there are only if there is no gap. */
+ColumnLineage column_lineage_trace(Arena *arena, const Manifest *manifest, ColumnKey column);

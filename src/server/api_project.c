@@ -125,12 +125,15 @@ static json_t *api_trace(Call *call)
                         call_text(call, call->body, "column")};
     if (!column.owner || !column.name)
         return call_refuse(call, HTTP_BAD_REQUEST, "give an 'owner' and a 'column'");
-    ColumnLinks links = column_lineage_trace(call->arena, call->manifest, column);
-    json_t *array = json_array();
-    EACH(i, links)
-        json_array_append_new(array, JSON_OBJECT({"from", key_json(links.items[i].from)},
-                                                 {"to", key_json(links.items[i].to)}));
-    return JSON_OBJECT({"links", array});
+    ColumnLineage found = column_lineage_trace(call->arena, call->manifest, column);
+    json_t *links = json_array(), *unknown = json_array();
+    EACH(i, found.links)
+        json_array_append_new(links, JSON_OBJECT({"from", key_json(found.links.items[i].from)},
+                                                 {"to", key_json(found.links.items[i].to)}));
+    EACH(i, found.gaps)
+        json_array_append_new(unknown, JSON_SET(key_json(found.gaps.items[i].column),
+                                                {"reason", json_text(found.gaps.items[i].reason)}));
+    return JSON_OBJECT({"links", links}, {"unknown", unknown});
 }
 
 const Route project_routes[] = {

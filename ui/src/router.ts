@@ -40,6 +40,12 @@ export function setParams(query: Query): void {
   go(withQuery(new URL(location.href), query), true);
 }
 
+/** The same for a change that Back is to undo. */
+export function visit(query: Query): void {
+  const to = withQuery(new URL(location.href), query);
+  go(to, to === location.pathname + location.search);
+}
+
 export function pathParts(): string[] {
   const parts = address.value.pathname.split("/").filter(Boolean);
   try {

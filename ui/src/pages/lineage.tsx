@@ -11,7 +11,7 @@ import { bytes, count } from "../format";
 import { physicalDrawing, projectDrawing, scopeDrawing } from "../graph/drawings";
 import { type Drawing, Graph, lineageOf, only } from "../graph/graph";
 import { Trace } from "../graph/trace";
-import { link, param, setParams } from "../router";
+import { link, param, setParams, visit } from "../router";
 import { NoModels } from "./catalog";
 import { Activity, Drift, lagText, PlanButton, rateText } from "./signals";
 
@@ -26,7 +26,7 @@ function Panel(props: { title: string; children: ComponentChildren }) {
           type="button"
           class="icon"
           title="Close"
-          onClick={() => setParams({ node: "", column: "" })}
+          onClick={() => (param("column") ? visit : setParams)({ node: "", column: "" })}
         >
           <X />
         </button>
@@ -87,7 +87,7 @@ function NodePanel({ name }: { name: string }) {
             type="button"
             class="bare"
             aria-pressed={param("column") === column.name}
-            onClick={() => setParams({ column: param("column") !== column.name && column.name })}
+            onClick={() => visit({ column: param("column") !== column.name && column.name })}
           >
             <code>{column.name}</code>
             <code class="dim">{column.type}</code>
@@ -156,7 +156,7 @@ function Logical() {
       {isKnown && column ? (
         <Trace
           of={{ owner: node, column }}
-          onSelect={(key) => setParams({ node: key.owner, column: key.column })}
+          onSelect={(key) => visit({ node: key.owner, column: key.column })}
         />
       ) : (
         <Canvas
@@ -188,7 +188,7 @@ export function Lineage() {
       }
       actions={
         isTracing ? (
-          <button type="button" onClick={() => setParams({ column: "" })}>
+          <button type="button" onClick={() => visit({ column: "" })}>
             Back to the models
           </button>
         ) : (

@@ -92,9 +92,25 @@ export interface Compile {
   findings: Finding[];
 }
 
+export interface TypeCheck {
+  /** The `number` of the compile that it is about. */
+  compile_number: number | null;
+  state: "checking" | "passed" | "partial" | "failed" | "not_checked";
+  error_count: number;
+  findings: Finding[];
+  skipped_count: number;
+  skipped: Finding[];
+}
+
 export interface ColumnKey {
   owner: string;
   column: string;
+}
+
+export interface ColumnTrace {
+  links: { from: ColumnKey; to: ColumnKey }[];
+  /** The columns that may have more links than were found. */
+  unknown: (ColumnKey & { reason: string })[];
 }
 
 export interface Settings {

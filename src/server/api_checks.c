@@ -70,6 +70,9 @@ static json_t *run_audit(Call *call, const Audit *audit)
 static json_t *api_run_check(Call *call)
 {
     RequestedCheck check;
+    /* The result would be that of the last version that compiled, and not of the files. */
+    if (call->server->is_broken)
+        return call_refuse(call, HTTP_CONFLICT, "the project has errors; correct them first");
     if (!find_check(call, &check))
         return NULL;
     if (atomic_exchange(&call->server->is_checking, true))

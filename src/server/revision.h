@@ -10,6 +10,7 @@
 typedef struct {
     Arena arena;
     atomic_int holders;
+    int64_t number;           /* of its compile, from 1 */
     const Manifest *manifest; /* NULL if it did not compile */
     Diags findings;
     Connection connection;

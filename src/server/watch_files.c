@@ -57,7 +57,7 @@ static uint64_t files_signature(const char *root)
 
 /* Errors come first, so that they are among those that are kept. The number makes each outcome
  * differ from the last, so that pages notice an edit that changes nothing else in it. */
-static json_t *compile_json(Revision *revision, json_int_t number, int64_t elapsed_ms)
+static json_t *compile_json(Revision *revision, int64_t elapsed_ms)
 {
     Arena scratch = {0};
     Diags *findings = &revision->findings, shown = {.arena = &scratch};
@@ -69,7 +69,8 @@ static json_t *compile_json(Revision *revision, json_int_t number, int64_t elaps
         }
     }
     json_t *document = JSON_OBJECT(
-        {"number", json_integer(number)}, {"ok", json_boolean(revision->manifest != NULL)},
+        {"number", json_integer(revision->number)},
+        {"ok", json_boolean(revision->manifest != NULL)},
         {"elapsed_ms", json_integer((json_int_t)elapsed_ms)},
         {"error_count", json_integer((json_int_t)findings->errors)},
         {"warning_count", json_integer((json_int_t)(findings->list.count - findings->errors))},
@@ -83,13 +84,13 @@ static void adopt(Server *server, Revision *revision)
     pthread_mutex_lock(&server->mutex);
     Revision *old = server->revision;
     server->revision = revision_hold(revision);
+    server->is_broken = false;
     pthread_mutex_unlock(&server->mutex);
     revision_release(old);
     document_cache_put(&server->cache, CACHED_PROJECT, project_json(revision));
     worker_wake(&server->workers[WORKER_WAREHOUSE]);
     worker_wake(&server->workers[WORKER_BROKERS]);
     worker_wake(&server->workers[WORKER_SCHEDULER]);
-    worker_wake(&server->workers[WORKER_TYPES]);
     worker_wake(&server->workers[WORKER_SENSORS]);
 }
 
@@ -99,19 +100,21 @@ static void compile(Server *server)
     int64_t started_ms = clock_ms();
     Revision *revision = revision_compile(&server->options.overrides);
     int64_t elapsed_ms = clock_ms() - started_ms;
-    json_t *outcome = compile_json(revision, ++server->compile_count, elapsed_ms);
-    server->is_broken = !revision->manifest;
+    revision->number = ++server->compile_count;
+    json_t *outcome = compile_json(revision, elapsed_ms);
     if (revision->manifest) {
         adopt(server, revision);
         server_log(server, "Compiled %s in %s",
                    text_counted(&scratch, revision->manifest->models.count, "model"),
                    duration_text(&scratch, elapsed_ms));
     } else {
+        server->is_broken = true;
         server_log(server, "The project has %s; the first: %s",
                    text_counted(&scratch, revision->findings.errors, "error"),
                    diags_first_error(&revision->findings)->message);
     }
     document_cache_put(&server->cache, CACHED_COMPILE, outcome);
+    worker_wake(&server->workers[WORKER_TYPES]);
     revision_release(revision);
     arena_free(&scratch);
 }

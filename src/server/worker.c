@@ -61,6 +61,14 @@ void worker_wake(Worker *worker)
     ring(worker, &worker->is_woken);
 }
 
+bool worker_is_awaited(Worker *worker)
+{
+    pthread_mutex_lock(&worker->mutex);
+    bool is_awaited = worker->is_woken || worker->is_stopping;
+    pthread_mutex_unlock(&worker->mutex);
+    return is_awaited;
+}
+
 void worker_stop(Worker *worker)
 {
     ring(worker, &worker->is_stopping);

@@ -23,5 +23,8 @@ void worker_start(Worker *worker);
 /* Cuts the rest short, or skips the next one if a round is under way. */
 void worker_wake(Worker *worker);
 
+/* Whether it has been woken, or asked to stop, since the round under way began. */
+bool worker_is_awaited(Worker *worker);
+
 /* Waits for the round that is under way. Waking it afterwards does no harm. */
 void worker_stop(Worker *worker);

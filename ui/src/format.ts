@@ -1,4 +1,5 @@
 import { project } from "./api/store";
+import type { Whole } from "./api/types";
 
 type Maybe = number | null | undefined;
 
@@ -7,8 +8,9 @@ export const UNKNOWN = "–";
 const whole = new Intl.NumberFormat("en-US");
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
-export function count(value: Maybe): string {
-  return value == null ? UNKNOWN : whole.format(value);
+export function count(value: Maybe | Whole): string {
+  if (value == null) return UNKNOWN;
+  return whole.format(typeof value === "string" ? BigInt(value) : value);
 }
 
 export function compact(value: Maybe): string {
@@ -60,6 +62,26 @@ export function time(milliseconds: Maybe): string {
 /** Reads "2031-03-09 14:05:00.000" as UTC. */
 export function fromUtc(text: string | null | undefined): number | null {
   return text ? Date.parse(`${text.replace(" ", "T")}Z`) : null;
+}
+
+export function timeZone(): string {
+  return project.value?.time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+}
+
+/**
+ * The moments that `time` shows as this, earliest first: two in the hour that daylight saving
+ * repeats, and none if it is no time. One that daylight saving skips gets its two neighbours.
+ */
+export function momentsShownAs(text: string): number[] {
+  const asUtc = fromUtc(text) ?? Number.NaN;
+  if (Number.isNaN(asUtc)) return [];
+  const shift = (moment: number) => (fromUtc(time(moment)) ?? Number.NaN) - moment;
+  const moments = [-86_400_000, 86_400_000]
+    .map((day) => asUtc - shift(asUtc + day))
+    .filter(Number.isFinite)
+    .sort((a, b) => a - b);
+  const exact = moments.filter((moment) => moment + shift(moment) === asUtc);
+  return exact.length > 0 ? exact : moments;
 }
 
 export function words(name: string): string {

@@ -39,6 +39,10 @@ typedef struct {
     void *context;
     const char *database;
 
+    /* Optional. Once it says so of `context`, no more is sent, and `is_cut_off` is set without a
+     * report. Several threads call it. */
+    bool (*is_unwanted)(void *context);
+
     LIST(Skip) skipped;
     size_t checked[SUBJECT_KINDS]; /* those that were not skipped whole */
     bool is_cut_off;               /* the server stopped answering, which has been reported */

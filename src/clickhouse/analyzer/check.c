@@ -13,6 +13,8 @@ enum { TIMEOUT_MS = 60000 };
 static Reply check_request(const AnalyzerCheck *check, Request request)
 {
     Analysis *analysis = check->analysis;
+    if (analysis->is_unwanted && analysis->is_unwanted(analysis->context))
+        analysis->is_cut_off = true;
     if (analysis->is_cut_off)
         return (Reply){.body = ""};
     EACH(i, analysis->settings)

@@ -44,7 +44,7 @@ const bool *check_ahead(const Analysis *analysis, const Models *models)
         AnalysisThread *lane = &lanes[i];
         *lane = (AnalysisThread){{client_open_beside(analysis->client), analysis->manifest,
                                   &lane->diags, analysis->is_offline, analysis->exists,
-                                  analysis->context, analysis->database,
+                                  analysis->context, analysis->database, analysis->is_unwanted,
                                   .settings = analysis->settings},
                                  .diags.arena = &lane->arena,
                                  .models = models,

@@ -9,11 +9,13 @@ import type {
   Project,
   Pulse,
   Scheduler,
+  TypeCheck,
   Warehouse,
 } from "./types";
 
 export const project = signal<Project | null>(null);
 export const compile = signal<Compile | null>(null);
+export const types = signal<TypeCheck | null>(null);
 export const connection = signal<Connection | null>(null);
 export const warehouse = signal<Warehouse | null>(null);
 export const brokers = signal<Brokers | null>(null);
@@ -39,7 +41,7 @@ export const models = computed(() => byName(project.value?.models));
 export const sources = computed(() => byName(project.value?.sources));
 export const pipelines = computed(() => byName(project.value?.pipelines));
 
-const documents = { project, compile, connection, warehouse, brokers, scheduler, child };
+const documents = { project, compile, types, connection, warehouse, brokers, scheduler, child };
 const versions = new Map<string, string>();
 
 async function catchUp(news: Pulse): Promise<void> {

@@ -3,7 +3,7 @@ import { Play, ShieldCheck } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { api, asFailure, type Failure } from "../api/client";
 import { useApi } from "../api/hooks";
-import { hurry, revision, scheduler, warehouse } from "../api/store";
+import { compile, hurry, revision, scheduler, warehouse } from "../api/store";
 import type { CheckResult, Highlighted } from "../api/types";
 import { Ago, Card, Links, Page, Stat, Status, Tag } from "../components/basics";
 import { Sql } from "../components/code";
@@ -23,15 +23,19 @@ const results = signal(
   new Map<string, { result: CheckResult; revision: number; after?: string }>(),
 );
 
+/** With errors in the files, a run would be one of the last version that compiled. */
+const canRun = () => queue.value.length === 0 && compile.value?.ok === true;
+
 async function runInTurn(list: CheckState[]): Promise<void> {
   refusal.value = null;
   queue.value = list.map((check) => check.key);
   try {
     for (const { key, kind, name, last } of list) {
+      const asked = revision.value;
       const result = await api<CheckResult>("check/run", { kind, name });
       results.value = new Map(results.value).set(key, {
         result,
-        revision: revision.value,
+        revision: asked,
         after: last?.completed_at,
       });
       queue.value = queue.value.slice(1);
@@ -166,7 +170,7 @@ export function CheckTable({ of, empty }: { of: CheckState[]; empty?: ComponentC
                 type="button"
                 class="icon"
                 title={`Run ${check.name}`}
-                disabled={queue.value.length > 0}
+                disabled={!canRun()}
                 onClick={() => runInTurn([check])}
               >
                 <Play />
@@ -228,7 +232,7 @@ export function Quality() {
           <button
             type="button"
             class="primary"
-            disabled={shown.length === 0 || queue.value.length > 0}
+            disabled={shown.length === 0 || !canRun()}
             onClick={() => runInTurn(shown)}
           >
             Run {counted(shown.length, "check")}
@@ -236,6 +240,12 @@ export function Quality() {
         </>
       }
     >
+      {compile.value?.ok === false && (
+        <Notice tone="warn">
+          These results are of earlier versions of the files. Nothing can be run until the project
+          compiles.
+        </Notice>
+      )}
       {error && <Notice tone="warn">{sentence(error)}</Notice>}
       <div class="stats">
         <Stat label="Passing" value={passed.length} note={`of ${all.length}`} />

@@ -4,8 +4,9 @@ import type { Settings } from "../api/types";
 import { Card, Facts, Page, Status } from "../components/basics";
 import { Findings, Loaded } from "../components/states";
 import { Table } from "../components/table";
-import { count, duration, time } from "../format";
+import { count, duration, time, timeZone } from "../format";
 import { connectionWord } from "../shell/header";
+import { TypeCheckFact, typeCheckRemarks } from "../shell/type_check";
 
 export function StatusPage() {
   const [facts, outcome, snapshot] = [project.value, compile.value, warehouse.value];
@@ -23,6 +24,7 @@ export function StatusPage() {
                   <span class="dim">in {duration(outcome.elapsed_ms)}</span>
                 </>
               ),
+              "Type check": <TypeCheckFact />,
               Warnings: count(outcome?.warning_count),
               Sources: count(facts?.sources.length),
               Pipelines: count(facts?.pipelines.length),
@@ -45,12 +47,13 @@ export function StatusPage() {
                   ? `held by stb ${snapshot.lock.command} of ${snapshot.lock.user}@${snapshot.lock.host}`
                   : "free"),
               Snapshot: time(snapshot?.now),
-              "Times are in": facts?.time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone,
+              "Times are in": timeZone(),
             }}
           />
         </Card>
       </div>
       <Findings of={outcome?.findings.filter((finding) => finding.severity === "warning")} />
+      <Findings of={typeCheckRemarks()} />
     </Page>
   );
 }

@@ -15,6 +15,7 @@ import { span } from "../format";
 import { link } from "../router";
 import { Palette } from "./palette";
 import { switchTheme, theme } from "./theme";
+import { TypeCheckMark } from "./type_check";
 
 export function connectionWord(): string {
   if (isWarehouseUp.value) return "connected";
@@ -72,6 +73,7 @@ export function Header() {
           <Status of="running" />
         </a>
       )}
+      <TypeCheckMark />
       <SnapshotAge />
       <a href="/status">
         <Status of={connectionWord()} />

@@ -11,6 +11,8 @@ export interface Finding {
 }
 
 export type Highlighted = [kind: string, text: string][];
+/** An integer that may need 64 bits or more. It is text if a number would round it. */
+export type Whole = number | string;
 export type Cell = string | number | boolean | null;
 export type Mode = "direct" | "virtual";
 

@@ -67,6 +67,34 @@ const char *reply_value(Arena *arena, const Reply *reply)
     return reply->length ? read_cell(arena, reply->body, strcspn(reply->body, "\t\n")) : NULL;
 }
 
+/* `line` with quotes around each whole number that does not fit a signed 64 bits. */
+static const char *with_wide_integers_quoted(Arena *arena, const char *line)
+{
+    Buf out = {.arena = arena};
+    bool is_in_string = false;
+    for (size_t length; *line; line += length) {
+        length = is_in_string ? 0 : strspn(line, "0123456789+-.eE");
+        const char *number = length > 0 ? text_copy_bytes(arena, line, length) : NULL;
+        if (number && !strpbrk(number, ".eE") && !text_to_integer(number, &(int64_t){0})) {
+            buf_printf(&out, "\"%s\"", number);
+            continue;
+        }
+        is_in_string ^= *line == '"';
+        if (length == 0)
+            length = *line == '\\' && line[1] ? 2 : 1;
+        buf_bytes(&out, line, length);
+    }
+    return buf_text(&out);
+}
+
+/* Jansson refuses a whole row for one such number. */
+static json_t *read_object(Arena *arena, const char *line)
+{
+    json_t *object = json_loads(line, JSON_ALLOW_NUL, NULL);
+    return object ? object
+                  : json_loads(with_wide_integers_quoted(arena, line), JSON_ALLOW_NUL, NULL);
+}
+
 json_t *client_read_objects(Client *client, Arena *arena, Sql sql, Reply *reply)
 {
     enum { TIMEOUT_MS = 25 * 1000 };
@@ -84,7 +112,7 @@ json_t *client_read_objects(Client *client, Arena *arena, Sql sql, Reply *reply)
     json_t *objects = json_array();
     Strings lines = text_split(arena, utf8_repair(arena, reply->body), "\n");
     EACH(i, lines)
-        json_array_append_new(objects, json_loads(lines.items[i], JSON_ALLOW_NUL, NULL));
+        json_array_append_new(objects, read_object(arena, lines.items[i]));
     return objects;
 }
 

@@ -3,13 +3,14 @@
 #include "base/text.h"
 #include "resource/source_kind.h"
 #include "server/api.h"
+#include "server/message_path.h"
 #include "sql/quote.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { USUAL_ROWS = 50, MOST_ROWS = 500, MOST_COLUMNS = 4, DEEPEST_PATH = 8, MOST_FILTERS = 16 };
+enum { USUAL_ROWS = 50, MOST_ROWS = 500, MOST_COLUMNS = 4, MOST_FILTERS = 16 };
 
 #define PREVIEW_BYTES "512"
 #define LARGEST_RECORD "16777216"
@@ -24,6 +25,9 @@ enum { USUAL_ROWS = 50, MOST_ROWS = 500, MOST_COLUMNS = 4, DEEPEST_PATH = 8, MOS
     "  left(hex(sipHash128(kafka_topic, _replay_landed_at, kafka_key, kafka_value)), 16) AS "      \
     "record"
 
+#define PREVIEWS                                                                                   \
+    "left(kafka_key, " PREVIEW_BYTES ") AS key, left(kafka_value, " PREVIEW_BYTES ") AS preview"
+
 static Sql landing_table(Call *call)
 {
     const Source *source = manifest_source(call->manifest, call->name);
@@ -33,45 +37,23 @@ static Sql landing_table(Call *call)
     return LITERAL("");
 }
 
-/* The arguments of a JSON function for a path such as `items[0].sku`. */
-static Sql json_arguments(Call *call, const char *path)
-{
-    Strings steps = text_split(call->arena, path ? path + (*path == '$') : "", ".[");
-    if (steps.count == 0 || steps.count > DEEPEST_PATH)
-        call_refuse(call, HTTP_BAD_REQUEST, "a JSON path has 1 to %d parts, as in items[0].sku",
-                    DEEPEST_PATH);
-    SqlBuf arguments = {.arena = call->arena};
-    SQL(&arguments, "kafka_value");
-    EACH(i, steps) {
-        const char *step = steps.items[i];
-        int64_t index;
-        if (text_ends_with(step, "]") &&
-            text_to_integer(text_replace(call->arena, step, "]", ""), &index) && index < INT32_MAX)
-            SQL(&arguments, ", ?", NUMBER(index < 0 ? index : index + 1));
-        else
-            SQL(&arguments, ", ?", TEXT(step));
-    }
-    return sql_built(&arguments);
-}
-
-/* A string's content, or any other value as JSON; NULL for null or for nothing there. */
-static Sql json_value(Call *call, const char *path)
-{
-    Sql at = json_arguments(call, path);
-    return SQL_FORMAT(call->arena,
-                      "multiIf(JSONType(?) = 'String', JSONExtractString(?), JSONType(?) = 'Null', "
-                      "NULL, JSONExtractRaw(?))",
-                      at, at, at, at);
-}
-
+/* Floats decide only what whole numbers and decimals cannot, since they round. */
 static Sql number_test(Call *call, Sql subject, bool is_greater, const char *text)
 {
     char *end;
-    double bound = strtod(text, &end);
-    if (end == text || *end || !isfinite(bound))
+    double approximate = strtod(text, &end);
+    if (!*text || text[strspn(text, "0123456789+-.eE")] || *end || !isfinite(approximate))
         call_refuse(call, HTTP_BAD_REQUEST, "'%s' is not a number", text);
-    return SQL_FORMAT(call->arena, "toFloat64OrNull(?) ? ?", subject,
-                      is_greater ? LITERAL(">") : LITERAL("<"), sql_real(call->arena, bound, 17));
+    Sql sign = is_greater ? LITERAL(">") : LITERAL("<");
+    return SQL_FORMAT(
+        call->arena,
+        "arrayExists((a, b) -> ifNull(multiIf(toFloat64OrNull(a) IS NULL, 0,\n"
+        "  greatest(length(a), length(b)) < 77 AND toInt256OrNull(a) != toInt256OrNull(b),"
+        " toInt256OrNull(a) ? toInt256OrNull(b),\n"
+        "  toDecimal256OrNull(a, 38) != toDecimal256OrNull(b, 38),"
+        " toDecimal256OrNull(a, 38) ? toDecimal256OrNull(b, 38),\n"
+        "  toFloat64OrNull(a) ? toFloat64OrNull(b)), 0), [?], [?])",
+        sign, sign, sign, subject, TEXT(text));
 }
 
 static Sql comparison(Call *call, Sql subject, const char *test, const char *text)
@@ -108,15 +90,35 @@ static Sql filter_sql(Call *call, const json_t *filter)
     if (!text_equal(field, "json"))
         call_refuse(call, HTTP_BAD_REQUEST, "a filter has no field '%s'", field ? field : "");
     if (text_equal(test, "exists"))
-        return SQL_FORMAT(call->arena, "JSONHas(?)", json_arguments(call, path));
-    return comparison(call, json_value(call, path), test, text);
+        return SQL_FORMAT(call->arena, "notEmpty(?)", message_path_json(call, path));
+    return comparison(call, message_path_text(call, path), test, text);
 }
 
+/* A page sends as text a number that JavaScript would round. */
+static bool read_whole(const json_t *value, int64_t *whole)
+{
+    *whole = json_integer_value(value);
+    return json_is_integer(value) ||
+           (json_is_string(value) && text_to_integer(json_string_value(value), whole));
+}
+
+/* `left` and the number at `key`, if the body has one. */
 static void add_bound(Call *call, SqlList *conditions, const char *key, Sql left)
 {
-    int64_t bound = call_integer(call, call->body, key, INT64_MIN);
-    if (bound != INT64_MIN)
+    const json_t *value = json_object_get(call->body, key);
+    int64_t bound;
+    if (read_whole(value, &bound))
         PUSH(call->arena, *conditions, SQL_FORMAT(call->arena, "? ?", left, NUMBER(bound)));
+    else if (value && !json_is_null(value))
+        call_refuse(call, HTTP_BAD_REQUEST, "'%s' must be a whole number", key);
+}
+
+/* `column` equals the text at `key`, if the body has one. */
+static void add_match(Call *call, SqlList *conditions, const char *key, Sql column)
+{
+    const char *text = call_text(call, call->body, key);
+    if (text)
+        PUSH(call->arena, *conditions, SQL_FORMAT(call->arena, "? = ?", column, TEXT(text)));
 }
 
 static void add_partitions(Call *call, SqlList *conditions)
@@ -141,6 +143,7 @@ static Sql conditions_sql(Call *call)
     Arena *arena = call->arena;
     SqlList conditions = {0};
     PUSH(arena, conditions, LITERAL("1"));
+    add_match(call, &conditions, "topic", LITERAL("kafka_topic"));
     add_partitions(call, &conditions);
     bool is_by_broker = text_equal(call_text(call, call->body, "clock"), "sent_at");
     Sql clock = SQL_FORMAT(arena, "toUnixTimestamp64Milli(?)",
@@ -162,7 +165,9 @@ static Sql conditions_sql(Call *call)
 /* The last row's place in the order of the list, so that pages cannot overlap, and how many rows of
  * that place have been shown. Without that count, all of them have. */
 typedef struct {
-    json_int_t landed_at, partition, offset, shown;
+    json_int_t landed_at, partition;
+    int64_t offset;
+    json_int_t shown;
     bool is_set;
 } Cursor;
 
@@ -170,10 +175,11 @@ static Cursor read_cursor(Call *call)
 {
     const json_t *list = call_list(call, call->body, "cursor");
     Cursor cursor = {.is_set = list != NULL};
-    const char *form = json_array_size(list) == 3 ? "[I, I, I!]" : "[I, I, I, I!]";
-    if (list && (json_unpack((json_t *)list, form, &cursor.landed_at, &cursor.partition,
-                             &cursor.offset, &cursor.shown) != 0 ||
-                 cursor.shown < 0))
+    const char *form = json_array_size(list) == 3 ? "[I, I, o!]" : "[I, I, o, I!]";
+    json_t *offset;
+    if (list && (json_unpack((json_t *)list, form, &cursor.landed_at, &cursor.partition, &offset,
+                             &cursor.shown) != 0 ||
+                 !read_whole(offset, &cursor.offset) || cursor.shown < 0))
         call_refuse(call, HTTP_BAD_REQUEST, "that is not a cursor");
     return cursor;
 }
@@ -198,7 +204,7 @@ static json_t *cursor_after(const json_t *rows, Cursor cursor)
             cursor = own;
         cursor.shown++;
     }
-    return json_pack("[I, I, I, I]", cursor.landed_at, cursor.partition, cursor.offset,
+    return json_pack("[I, I, I, I]", cursor.landed_at, cursor.partition, (json_int_t)cursor.offset,
                      cursor.shown);
 }
 
@@ -211,7 +217,7 @@ static Sql columns_sql(Call *call)
     EACH(i, paths)
         PUSH(call->arena, cells,
              SQL_FORMAT(call->arena, "left(?, " PREVIEW_BYTES ")",
-                        json_value(call, paths.items[i])));
+                        message_path_text(call, paths.items[i])));
     return sql_join(call->arena, &cells, LITERAL(", "));
 }
 
@@ -233,8 +239,7 @@ static json_t *api_messages(Call *call)
     json_t *rows = ask(
         call,
         SQL_FORMAT(call->arena,
-                   "SELECT " FACTS ",\n  left(kafka_key, " PREVIEW_BYTES ") AS key,"
-                   " left(kafka_value, " PREVIEW_BYTES ") AS preview, [?] AS cells\n"
+                   "SELECT " FACTS ",\n  " PREVIEWS ", [?] AS cells\n"
                    "FROM ? WHERE ? AND ?\n"
                    "ORDER BY landed_at DESC, offset DESC, partition DESC, record LIMIT ? OFFSET ?",
                    columns_sql(call), landing_table(call), conditions_sql(call),
@@ -246,22 +251,47 @@ static json_t *api_messages(Call *call)
                        {"cursor", json_or_null(has_more ? cursor_after(rows, cursor) : NULL)});
 }
 
+/* A partition and an offset, and as much of the topic and the record as the body gives. */
+static Sql place_sql(Call *call)
+{
+    SqlList conditions = {0};
+    add_bound(call, &conditions, "partition", LITERAL("_replay_partition ="));
+    add_bound(call, &conditions, "offset", LITERAL("_replay_offset ="));
+    if (conditions.count < 2 && !call->diags->errors)
+        call_refuse(call, HTTP_BAD_REQUEST, "give a 'partition' and an 'offset'");
+    add_match(call, &conditions, "topic", LITERAL("kafka_topic"));
+    add_match(call, &conditions, "record", LITERAL("record"));
+    return sql_join(call->arena, &conditions, LITERAL(" AND "));
+}
+
 static json_t *api_message(Call *call)
 {
-    const char *record = call_text(call, call->body, "record");
-    json_t *rows = ask(
-        call,
-        SQL_FORMAT(call->arena,
-                   "SELECT " FACTS ",\n  kafka_key AS key, left(kafka_value, " LARGEST_RECORD
-                   ") AS value,\n"
-                   "  kafka_header_keys AS header_names, kafka_header_values AS header_values\n"
-                   "FROM ? WHERE _replay_partition = ? AND _replay_offset = ? AND ? LIMIT 1",
-                   landing_table(call), NUMBER(call_integer(call, call->body, "partition", -1)),
-                   NUMBER(call_integer(call, call->body, "offset", -1)),
-                   record ? SQL_FORMAT(call->arena, "record = ?", TEXT(record)) : LITERAL("1")));
+    json_t *rows =
+        ask(call,
+            SQL_FORMAT(call->arena,
+                       "SELECT " FACTS ",\n  kafka_key AS key, left(kafka_value, " LARGEST_RECORD
+                       ") AS value,\n"
+                       "  kafka_header_keys AS header_names, kafka_header_values AS header_values\n"
+                       "FROM ? WHERE ? ORDER BY topic, landed_at, record LIMIT 1",
+                       landing_table(call), place_sql(call)));
     if (rows && json_array_size(rows) == 0)
         return call_refuse(call, HTTP_NOT_FOUND, "that message is not retained");
     return json_incref(json_array_get(rows, 0));
+}
+
+/* The records that a place may mean, each once however often it was delivered. */
+static json_t *api_message_records(Call *call)
+{
+    json_t *rows =
+        ask(call, SQL_FORMAT(call->arena,
+                             "SELECT " FACTS ",\n  " PREVIEWS "\n"
+                             "FROM ? WHERE ? ORDER BY topic, landed_at, record\n"
+                             "LIMIT 1 BY topic, sipHash128(kafka_key, kafka_value) LIMIT ?",
+                             landing_table(call), place_sql(call), NUMBER(MOST_ROWS + 1)));
+    if (!rows)
+        return NULL;
+    bool has_more = json_array_remove(rows, MOST_ROWS) == 0;
+    return JSON_OBJECT({"records", json_incref(rows)}, {"has_more", json_boolean(has_more)});
 }
 
 /* The commonest values of a path, after the count of messages that have none. */
@@ -272,8 +302,8 @@ static json_t *api_message_values(Call *call)
                          "SELECT left(?, " PREVIEW_BYTES ") AS value, count() AS count FROM ?\n"
                          "WHERE ? GROUP BY value\n"
                          "ORDER BY value IS NULL DESC, count DESC, value LIMIT 1 + " MOST_VALUES,
-                         json_value(call, call_text(call, call->body, "path")), landing_table(call),
-                         conditions_sql(call)));
+                         message_path_text(call, call_text(call, call->body, "path")),
+                         landing_table(call), conditions_sql(call)));
     if (!rows)
         return NULL;
     const json_t *first = json_array_get(rows, 0);
@@ -283,11 +313,13 @@ static json_t *api_message_values(Call *call)
                        {"null_count", json_integer((json_int_t)nulls)});
 }
 
-#define MESSAGE_KEYS "partitions clock from to first_offset last_offset filters"
+#define MESSAGE_KEYS "topic partitions clock from to first_offset last_offset filters"
+#define PLACE_KEYS "topic partition offset record"
 
 const Route message_routes[] = {
     {"sources/*/messages", api_messages, NEEDS_WAREHOUSE, MESSAGE_KEYS " columns limit cursor"},
     {"sources/*/values", api_message_values, NEEDS_WAREHOUSE, MESSAGE_KEYS " path"},
-    {"sources/*/message", api_message, NEEDS_WAREHOUSE, "partition offset record"},
+    {"sources/*/message", api_message, NEEDS_WAREHOUSE, PLACE_KEYS},
+    {"sources/*/records", api_message_records, NEEDS_WAREHOUSE, PLACE_KEYS},
     {0},
 };

@@ -29,6 +29,22 @@ export function setToken(value: string): void {
   token = Promise.resolve(value);
 }
 
+/**
+ * JSON.parse, but a whole number that a double would round becomes its digits as text. Every answer
+ * of the server is read by this; see `Whole`.
+ */
+function parseExactly(text: string) {
+  if (!/[:,[]-?\d{16}/.test(text)) return JSON.parse(text);
+  let isInString = false;
+  return JSON.parse(
+    text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+      if (token === '"') isInString = !isInString;
+      const isWide = !isInString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+      return isWide ? `"${token}"` : token;
+    }),
+  );
+}
+
 /** A GET, or a POST if there is a body. */
 export async function api<T>(path: string, body?: object, signal?: AbortSignal): Promise<T> {
   const post = body && {
@@ -37,7 +53,7 @@ export async function api<T>(path: string, body?: object, signal?: AbortSignal):
     headers: { "Content-Type": "application/json", "X-Stb-Token": await token },
   };
   const response = await fetch(`/api/${path}`, { ...post, signal });
-  const document = await response.json();
+  const document = parseExactly(await response.text());
   if (!response.ok) throw new Failure(response.status, document.findings);
   return document;
 }

@@ -1,5 +1,6 @@
 // Controls whose value is a parameter of the address.
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { param, setParams } from "../router";
 
 /** The choice in the address's parameter `name`; the first one if it names none. */
@@ -82,19 +83,29 @@ export function Switch(props: { name: string; children: ComponentChildren }) {
 export function Field(props: {
   name: string;
   label: string;
-  type?: "number" | "datetime-local";
+  type?: "datetime-local";
   placeholder?: string;
+  /** Where what is typed is spelt otherwise in the address: the way there, and the way back. */
+  toParam?: (typed: string) => string;
+  fromParam?: (value: string) => string;
 }) {
+  const { toParam = String, fromParam = String } = props;
+  const input = useRef<HTMLInputElement>(null);
+  const value = param(props.name);
+  const shown = fromParam(value);
+  // Only a change from elsewhere is written, since that would disturb the typing.
+  useLayoutEffect(() => {
+    if (input.current && toParam(input.current.value) !== value) input.current.value = shown;
+  }, [value, shown]);
   return (
     <label class="row tight">
       <span class="dim">{props.label}</span>
       <input
-        key={param(props.name)}
+        ref={input}
         type={props.type ?? "text"}
         step={1}
         placeholder={props.placeholder}
-        defaultValue={param(props.name)}
-        onChange={(event) => setParams({ [props.name]: event.currentTarget.value })}
+        onChange={(event) => setParams({ [props.name]: toParam(event.currentTarget.value) })}
       />
     </label>
   );

@@ -2,8 +2,8 @@
 import { Plus, X } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { MessageFilter } from "../api/types";
-import { choice, Field, Tabs } from "../components/controls";
-import { fromUtc, words } from "../format";
+import { choice, Field, Filter, Tabs } from "../components/controls";
+import { fromUtc, momentsShownAs, time, timeZone, words } from "../format";
 import { listIn, param, setParams } from "../router";
 
 const WINDOWS = {
@@ -40,14 +40,42 @@ export function addFilter(filter: MessageFilter): void {
   setFilters([...filters(), filter]);
 }
 
+/** The paths that are columns. Spaces and commas separate them, except within quotes. */
+export function columnPaths(): string[] {
+  return param("columns").match(/(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s,])+/g) ?? [];
+}
+
+/** The address has times in UTC, so that a link means the same in every zone. */
+function momentIn(name: string): number | null {
+  const moment = fromUtc(param(name));
+  return Number.isFinite(moment) ? moment : null;
+}
+
 export function messageQuery(): object {
   const window = choice("window", WINDOWS);
-  const offset = (name: string) => (param(name) ? Number(param(name)) : null);
-  const query = { partitions: listIn("partitions").map(Number), filters: filters() };
+  const offset = (name: string) => param(name).trim() || null;
+  const query = {
+    topic: param("topic") || null,
+    partitions: listIn("partitions").map(Number),
+    filters: filters(),
+  };
   if (window === "newest") return query;
   if (window === "offsets")
     return { ...query, first_offset: offset("first"), last_offset: offset("last") };
-  return { ...query, clock: window, from: fromUtc(param("from")), to: fromUtc(param("to")) };
+  const to = momentIn("to");
+  // The list shows whole seconds, so "to" takes in all of its own.
+  const end = to === null ? null : Math.floor(to / 1000) * 1000 + 999;
+  return { ...query, clock: window, from: momentIn("from"), to: end };
+}
+
+/** A time as the list shows it. Of two moments that look alike, it takes the wider window. */
+function TimeField({ name, label }: { name: "from" | "to"; label: string }) {
+  const toParam = (typed: string) => {
+    const moment = momentsShownAs(typed).at(name === "from" ? 0 : -1);
+    return moment === undefined ? "" : new Date(moment).toISOString().slice(0, 19);
+  };
+  const fromParam = () => (momentIn(name) === null ? "" : time(momentIn(name)).replace(" ", "T"));
+  return <Field type="datetime-local" {...{ name, label, toParam, fromParam }} />;
 }
 
 function NewFilter() {
@@ -84,6 +112,7 @@ function NewFilter() {
           required
           aria-label="Path"
           placeholder="items[0].sku"
+          title='A key may be in quotes, as in labels["app.name"]'
           value={filter.path}
           onInput={(event) => change({ path: event.currentTarget.value })}
         />
@@ -114,7 +143,7 @@ function NewFilter() {
   );
 }
 
-export function MessageForm() {
+export function MessageForm({ topics }: { topics: string[] }) {
   const window = choice("window", WINDOWS);
   const isByTime = window === "landed_at" || window === "sent_at";
   return (
@@ -123,16 +152,17 @@ export function MessageForm() {
         <Tabs name="window" of={WINDOWS} look="segments" />
         {isByTime && (
           <>
-            <Field name="from" label="From (UTC)" type="datetime-local" />
-            <Field name="to" label="to" type="datetime-local" />
+            <TimeField name="from" label={`From (${timeZone()})`} />
+            <TimeField name="to" label="to" />
           </>
         )}
         {window === "offsets" && (
           <>
-            <Field name="first" label="From" type="number" />
-            <Field name="last" label="to" type="number" />
+            <Field name="first" label="From" placeholder="the first" />
+            <Field name="last" label="to" placeholder="the last" />
           </>
         )}
+        {topics.length > 0 && <Filter name="topic" all="All topics" options={topics} />}
         <Field name="partitions" label="Partitions" placeholder="all" />
         <Field name="columns" label="JSON columns" placeholder="up to four paths" />
       </div>

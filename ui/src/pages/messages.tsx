@@ -2,79 +2,16 @@ import { useState } from "preact/hooks";
 import { useApi } from "../api/hooks";
 import { sources } from "../api/store";
 import type { MessageFacts } from "../api/types";
-import { Card, Facts, Page } from "../components/basics";
-import { Text } from "../components/code";
+import { Card, Page } from "../components/basics";
 import { Filter } from "../components/controls";
-import { Empty, Loaded, NotFound, Notice } from "../components/states";
+import { Empty, Loaded, NotFound } from "../components/states";
 import { Opener, Table, type TableColumn, Value } from "../components/table";
-import { bytes, compact, time } from "../format";
-import { link, listIn, param } from "../router";
-import { addFilter, MessageForm, messageQuery } from "./message_query";
+import { compact, time } from "../format";
+import { link, param } from "../router";
+import { addFilter, columnPaths, MessageForm, messageQuery } from "./message_query";
+import { LinkedMessage, Record } from "./message_record";
 
 type Message = MessageFacts & { preview: string; cells: (string | null)[] };
-type Whole = MessageFacts & { value: string; header_names: string[]; header_values: string[] };
-
-const LARGEST_RECORD = 16 * 1024 * 1024;
-const LARGEST_INDENTED = 256 * 1024;
-
-/** Indents JSON without parsing its values, which would round large numbers. */
-function indented(text: string): string {
-  try {
-    if (text.length > LARGEST_INDENTED) return text;
-    JSON.parse(text);
-  } catch {
-    return text;
-  }
-  let depth = 0;
-  const newLine = () => `\n${"  ".repeat(Math.min(depth, 32))}`;
-  return text.replace(/"(?:[^"\\]|\\.)*"|\[\s*\]|\{\s*\}|[[\]{},:]|\s+/g, (token) => {
-    if (token === "{" || token === "[") depth++;
-    if (token === "}" || token === "]") depth--;
-    if (["{", "[", ","].includes(token)) return token + newLine();
-    if (["}", "]"].includes(token)) return newLine() + token;
-    return token === ":" ? ": " : token.trim();
-  });
-}
-
-function Record({ source, of }: { source: string; of: Message }) {
-  const answer = useApi<Whole>(`sources/${source}/message`, {
-    body: { partition: of.partition, offset: of.offset, record: of.record },
-  });
-  return (
-    <Loaded from={answer}>
-      {(whole) => (
-        <div class="split">
-          <div class="stack">
-            {whole.bytes > LARGEST_RECORD && (
-              <Notice tone="warn">Only the first 16 MiB are shown.</Notice>
-            )}
-            <Text of={indented(whole.value)} />
-          </div>
-          <Facts
-            of={{
-              Key: (
-                <code>
-                  <Value of={whole.key} />
-                </code>
-              ),
-              Topic: whole.topic || null,
-              Size: bytes(whole.bytes),
-              "Broker time": time(whole.sent_at),
-              Landed: time(whole.landed_at),
-              Headers: whole.header_names.length > 0 && (
-                <pre>
-                  {whole.header_names
-                    .map((name, at) => `${name}: ${whole.header_values[at]}`)
-                    .join("\n")}
-                </pre>
-              ),
-            }}
-          />
-        </div>
-      )}
-    </Loaded>
-  );
-}
 
 function CommonValues({ source, path }: { source: string; path: string }) {
   const answer = useApi<{ values: { value: string; count: number }[]; null_count: number }>(
@@ -118,8 +55,24 @@ const nameOf = (message: Message) => `${placeOf(message)}:${message.record}`;
 /** A link may name only a position, and then opens all of its rows. */
 const isOpen = (message: Message) => [placeOf(message), nameOf(message)].includes(param("open"));
 
-function columnsFor(paths: string[]): TableColumn<Message>[] {
+const TOPIC: TableColumn<Message> = {
+  title: "Topic",
+  look: "code",
+  cell: (message) => <Value of={message.topic} />,
+};
+
+/** Those to choose among; none if the source has only one, and the address names no other. */
+function topicsOf(source: string): string[] {
+  const declared = sources.value.get(source)?.topic?.split(",") ?? [];
+  const topics = new Set(
+    [...declared.map((topic) => topic.trim()), param("topic")].filter(Boolean),
+  );
+  return topics.size > 1 ? [...topics] : [];
+}
+
+function columnsFor(paths: string[], showsTopic: boolean): TableColumn<Message>[] {
   return [
+    ...(showsTopic ? [TOPIC] : []),
     {
       title: "Partition:offset",
       look: "code",
@@ -185,7 +138,11 @@ function List({ source, body }: { source: string; body: { columns: string[] } })
           <Table
             rows={messages}
             pageSize={500}
-            columns={columnsFor(body.columns)}
+            columns={columnsFor(
+              body.columns,
+              topicsOf(source).length > 0 ||
+                new Set(messages.map((message) => message.topic)).size > 1,
+            )}
             detail={(message) => isOpen(message) && <Record source={source} of={message} />}
             empty={
               <Empty title="No messages">
@@ -204,13 +161,14 @@ export function Messages({ name }: { name: string }) {
     return <NotFound what="Kafka source" name={name} />;
   const body = {
     ...messageQuery(),
-    columns: listIn("columns"),
+    columns: columnPaths(),
     limit: Number(param("limit")) || null,
   };
   return (
     <Page title="Messages" parent={[name, link(["sources", name])]}>
+      {param("partition") && param("offset") && <LinkedMessage source={name} />}
       <Card>
-        <MessageForm />
+        <MessageForm topics={topicsOf(name)} />
       </Card>
       {body.columns.includes(param("values")) && (
         <CommonValues source={name} path={param("values")} />

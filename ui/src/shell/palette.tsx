@@ -1,7 +1,7 @@
-import { ShieldCheck, Workflow } from "lucide-preact";
+import { ListTree, ShieldCheck, Table2, Workflow } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { project } from "../api/store";
+import { brokers, project, warehouse } from "../api/store";
 import { Dialog } from "../components/dialog";
 import { Empty } from "../components/states";
 import { checks, nodeLink } from "../facts";
@@ -15,6 +15,39 @@ interface Hit {
   kind: string;
   href: string;
   icon: VNode;
+}
+
+/** The project's own, and then whatever else its brokers have. */
+function topics(): Hit[] {
+  const read = new Set(
+    project.value?.sources.flatMap(
+      ({ topic }) => topic?.split(",").map((name) => name.trim()) ?? [],
+    ),
+  );
+  const listed = Object.values(brokers.value?.clusters ?? {}).flatMap((cluster) =>
+    cluster.map((topic) => topic.name),
+  );
+  return [...new Set([...read, ...listed])].map((name) => ({
+    name,
+    kind: read.has(name) ? "topic" : "topic that no source reads",
+    href: link(["topics"], { q: name, all: !read.has(name) }),
+    icon: <ListTree />,
+  }));
+}
+
+/** What the project declares, built or not, and whatever else the database holds. */
+function tables(): Hit[] {
+  const { models = [], sources = [] } = project.value ?? {};
+  const hits = new Map<string, Hit>();
+  const add = (name: string, owner: string | null, href: string) => {
+    if (name !== owner && !hits.has(name))
+      hits.set(name, { name, kind: owner ? `table of ${owner}` : "table", href, icon: <Table2 /> });
+  };
+  for (const { name, relation } of [...models.filter((model) => !model.into), ...sources])
+    add(relation, name, nodeLink(name));
+  for (const { name, owner } of warehouse.value?.relations ?? [])
+    add(name, owner, link(["lineage"], { view: "physical", node: name }));
+  return [...hits.values()];
 }
 
 function everything(): Hit[] {
@@ -46,6 +79,8 @@ function everything(): Hit[] {
       href: link(["quality"], { open: key }),
       icon: <ShieldCheck />,
     })),
+    ...topics(),
+    ...tables(),
   ];
 }
 
@@ -81,7 +116,7 @@ export function Palette({ onClose }: { onClose: () => void }) {
   return (
     <Dialog label="Search" look="palette" onClose={onClose}>
       <input
-        placeholder="Go to a model, source, pipeline, check or page"
+        placeholder="Go to a model, source, topic, table, check or page"
         aria-label="Search"
         value={query}
         onKeyDown={onKeyDown}
@@ -92,7 +127,12 @@ export function Palette({ onClose }: { onClose: () => void }) {
       />
       <nav>
         {hits.map((hit, position) => (
-          <a key={hit.href} href={hit.href} aria-current={position === chosen} onClick={onClose}>
+          <a
+            key={`${hit.name} ${hit.href}`}
+            href={hit.href}
+            aria-current={position === chosen}
+            onClick={onClose}
+          >
             {hit.icon}
             <span>{hit.name}</span>
             <small class="dim">{hit.kind}</small>

@@ -1,8 +1,14 @@
-export interface MessageFacts {
+import type { Whole } from "./common";
+
+/** What tells one row of a landing table from the others. */
+export interface MessagePlace {
   topic: string;
-  record: string;
   partition: number;
-  offset: number;
+  offset: Whole;
+  record: string;
+}
+
+export interface MessageFacts extends MessagePlace {
   bytes: number;
   key: string;
   landed_at: number;

@@ -1,5 +1,4 @@
 /* The server itself, the project's definitions, and a look into one model's rows. */
-#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "compile/column_lineage.h"
@@ -14,20 +13,11 @@ enum { MOST_DEAD_LETTERS = 100 };
 #define SAMPLE_ROWS "50"
 #define WIDEST_CELL "300"
 
-static void wake_watchers(Server *server)
-{
-    worker_wake(&server->workers[WORKER_WAREHOUSE]);
-    worker_wake(&server->workers[WORKER_BROKERS]);
-}
-
 /* A page asks this all the time, and fetches the documents whose versions have changed. */
 static json_t *api_pulse(Call *call)
 {
     Server *server = call->server;
-    bool was_watched = server_is_watched(server);
-    server->seen_ms = clock_ms();
-    if (!was_watched)
-        wake_watchers(server);
+    server_note_watcher(server);
     return JSON_OBJECT({"token", json_text(server->token)},
                        {"tool_version", json_text(STB_VERSION)},
                        {"documents", document_cache_versions(&server->cache)});
@@ -42,9 +32,10 @@ static json_t *api_reload(Call *call)
 
 static json_t *api_refresh(Call *call)
 {
-    call->server->seen_ms = clock_ms();
+    server_note_watcher(call->server);
     call->server->wants_engine = true;
-    wake_watchers(call->server);
+    worker_wake(&call->server->workers[WORKER_WAREHOUSE]);
+    worker_wake(&call->server->workers[WORKER_BROKERS]);
     return json_object();
 }
 

@@ -57,6 +57,7 @@ static json_t *model_outline(const Model *model)
     return JSON_OBJECT(
         {"name", json_text(model->name)}, {"pipeline", json_text(model->pipeline->name)},
         {"kind", json_text(model->kind->name)}, {"relation", json_text(model->relation)},
+        {"view", json_text_if_any(model->kind->has_view ? model->view : NULL)},
         {"path", json_text(model->path)},
         {"source", json_text(has_source ? model->source->name : NULL)},
         {"into", json_text_if_any(model->into ? model->into->name : NULL)},
@@ -107,8 +108,9 @@ static json_t *source_outline(Arena *arena, const Revision *revision, const Sour
         {"relation", json_text(is_postgres ? source->postgres.table : source->relation)},
         {"path", json_text(source->span.document->path)},
         {"address", json_text(address ? revision_mask(revision, arena, address) : NULL)},
-        {"topic", json_text(source->kafka.topic)}, {"group", json_text(source->kafka.group)},
-        {"ttl", json_text(source->kafka.ttl)}, {"refresh", json_text(source->schedule.interval)},
+        {"view", json_text_if_any(source->kafka.view)}, {"topic", json_text(source->kafka.topic)},
+        {"group", json_text(source->kafka.group)}, {"ttl", json_text(source->kafka.ttl)},
+        {"refresh", json_text(source->schedule.interval)},
         {"warn_after", json_count(source->freshness.warn_after)},
         {"error_after", json_count(source->freshness.error_after)},
         {"columns", columns_json(arena, &source->columns, NULL)});

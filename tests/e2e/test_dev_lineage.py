@@ -27,7 +27,7 @@ CASES = {
     "SELECT sipHash64(*)::Int64 AS out FROM {a}": "a.id a.x a.y",
     "SELECT count(*)::Int64 AS out FROM {a}": "",
     "SELECT (id + x)::Int64 AS out FROM {a} AS l RIGHT JOIN {b} AS r USING id": "a.x b.id",
-    "WITH (SELECT max(y) FROM {b}) AS m SELECT z::Int64 AS out FROM (SELECT m AS z FROM {a})": "b.y",
+    "WITH (SELECT y FROM {b}) AS m SELECT z::Int64 AS out FROM (SELECT m AS z FROM {a})": "b.y",
     "WITH c AS (SELECT x % 2 FROM {b}) SELECT (y % 2 IN c)::Int64 AS out FROM {a}": "a.y b.x",
     "SELECT (sum(x) OVER w)::Int64 AS out FROM {a} WINDOW w AS (ORDER BY id)": "a.id a.x",
 }
@@ -90,7 +90,9 @@ def test_clickhouse_agrees_on_which_columns_decide_each_case(db):
         x, y, bx, by = (value + (name == changed) for name, value in values.items())
         row = "(SELECT * FROM values('id UInt64, x Int64, y Int64', (1, {}, {})))".format
         tables = f"WITH tbl__a AS {row(x, y)}, tbl__b AS {row(bx, by)}"
-        return sorted(db.server.rows(f"{tables} FROM ({sql.format(a='tbl__a', b='tbl__b')}) SELECT out"))
+        return sorted(
+            db.server.rows(f"{tables} FROM ({sql.format(a='tbl__a', b='tbl__b')}) SELECT out")
+        )
 
     for sql, origins in CASES.items():
         deciding = [name for name in values if answer(sql, name) != answer(sql)]

@@ -17,10 +17,10 @@ WIDE = [
 
 
 def land(site, values, topic="t", offset="rowNumberInAllBlocks()"):
+    spelt = [value.encode().hex() for value in values]
     site.db.run(
         f"""INSERT INTO raw__feed (kafka_topic, kafka_value, _replay_offset, _replay_timestamp)
-            SELECT '{topic}', unhex(arrayJoin({[value.encode().hex() for value in values]})) AS value,
-              {offset}, now()"""
+            SELECT '{topic}', unhex(arrayJoin({spelt})), {offset}, now()"""
     )
 
 

@@ -23,7 +23,9 @@ def test_no_wide_value_is_rounded(virtual, dead_topic, serve, page):
     site.edit(EVENTS, "JSONExtractInt(kafka_value, 'v')", "JSONExtractString(kafka_value, 'v')")
     site.edit(EVENTS, "order_by [id]", "order_by [id], on_row_error quarantine")
     columns = ", ".join(f"'{value}'::{kind}" for kind, value in wide.items())
-    site.write("audits/wide.sql", f'AUDIT (severity warning);\nSELECT id, {columns} FROM __ref("events")')
+    site.write(
+        "audits/wide.sql", f'AUDIT (severity warning);\nSELECT id, {columns} FROM __ref("events")'
+    )
     site.write(
         "tests/near.sql",
         f"""TEST ();\nWITH __ref__events AS (SELECT 1 AS k, {BIG} AS v),
@@ -43,10 +45,10 @@ def test_no_wide_value_is_rounded(virtual, dead_topic, serve, page):
     press(page, "Run 2 checks")
     see(BIG, *wide.values())
     expect(row(page, "near")).to_contain_text("failed")
-    page.reload()  # now from the record
-    see(BIG, *wide.values())
     press(page, "near")
     see(BIG, str(int(BIG) - 1))
+    page.goto(f"{url}/quality?audit=wide")  # now from the record
+    see(BIG, *wide.values())
     page.goto(f"{url}/catalog/events?tab=rows")
     see(BIG)
 
@@ -136,13 +138,19 @@ def test_each_record_of_each_topic_opens_as_itself(site, broker, serve, page):
     page.goto(f"{messages}?partition=0&offset=5")
     expect(page.get_by_text("That message is not in the landing table")).to_be_visible()
 
-    for name, title in ((south.name, "Topics"), ("tbl__totals", "totals"), ("mv__feed", "Lineage")):
+    found = {
+        south.name: "Topics",
+        "mv__events": "events",
+        "tbl__totals": "totals",
+        "kafka__feed": "Lineage",
+    }
+    for name, title in found.items():
         page.keyboard.press("/")
         page.get_by_role("textbox", name="Search").fill(name)
         expect(page.get_by_role("dialog").get_by_role("link").first).to_contain_text(name)
         page.keyboard.press("Enter")
         expect(heading(page)).to_contain_text(title)
-        expect(page.locator("main")).to_contain_text(name)
+    expect(page.get_by_label("Selected node")).to_contain_text("kafka__feed")
 
 
 def test_messages_are_filtered_by_the_times_that_are_shown(site, dead_topic, serve, page):

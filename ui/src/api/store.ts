@@ -9,6 +9,7 @@ import type {
   Project,
   Pulse,
   Scheduler,
+  Status,
   TypeCheck,
   Warehouse,
 } from "./types";
@@ -19,6 +20,7 @@ export const types = signal<TypeCheck | null>(null);
 export const connection = signal<Connection | null>(null);
 export const warehouse = signal<Warehouse | null>(null);
 export const brokers = signal<Brokers | null>(null);
+export const status = signal<Status | null>(null);
 export const scheduler = signal<Scheduler | null>(null);
 export const child = signal<Child | null>(null);
 export const pulse = signal<Pulse | null>(null);
@@ -41,7 +43,17 @@ export const models = computed(() => byName(project.value?.models));
 export const sources = computed(() => byName(project.value?.sources));
 export const pipelines = computed(() => byName(project.value?.pipelines));
 
-const documents = { project, compile, types, connection, warehouse, brokers, scheduler, child };
+const documents = {
+  project,
+  compile,
+  types,
+  connection,
+  warehouse,
+  brokers,
+  status,
+  scheduler,
+  child,
+};
 const versions = new Map<string, string>();
 
 async function catchUp(news: Pulse): Promise<void> {

@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 import { Play, ShieldCheck } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
 import { api, asFailure, type Failure } from "../api/client";
 import { useApi } from "../api/hooks";
 import { compile, hurry, revision, scheduler, warehouse } from "../api/store";
@@ -12,7 +13,7 @@ import { Empty, Findings, Loaded, Notice } from "../components/states";
 import { Opener, Rows, Table } from "../components/table";
 import { type CheckState, checks, isFailing, nodeLink } from "../facts";
 import { counted, fromUtc, matches, sentence, span, time, words } from "../format";
-import { param } from "../router";
+import { param, setParams } from "../router";
 
 /** The keys of the checks that wait for their turn; the first is running. */
 const queue = signal<string[]>([]);
@@ -194,6 +195,11 @@ function SchedulerStat() {
 }
 
 export function Quality() {
+  // Alerts link to `?audit=NAME`.
+  const linked = param("audit");
+  useEffect(() => {
+    if (linked) setParams({ audit: "", kind: "audit", q: linked, open: `audit:${linked}` });
+  }, [linked]);
   const all = checks.value.map((check) => ({
     ...check,
     state: freshResult(check)?.status ?? check.state,

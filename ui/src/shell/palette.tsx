@@ -39,12 +39,14 @@ function topics(): Hit[] {
 function tables(): Hit[] {
   const { models = [], sources = [] } = project.value ?? {};
   const hits = new Map<string, Hit>();
-  const add = (name: string, owner: string | null, href: string) => {
+  const add = (name: string, owner: string | null, href: string, noun = "table") => {
     if (name !== owner && !hits.has(name))
-      hits.set(name, { name, kind: owner ? `table of ${owner}` : "table", href, icon: <Table2 /> });
+      hits.set(name, { name, kind: owner ? `${noun} of ${owner}` : noun, href, icon: <Table2 /> });
   };
   for (const { name, relation } of [...models.filter((model) => !model.into), ...sources])
     add(relation, name, nodeLink(name));
+  for (const { name, view } of [...models, ...sources])
+    if (view) add(view, name, nodeLink(name), "view");
   for (const { name, owner } of warehouse.value?.relations ?? [])
     add(name, owner, link(["lineage"], { view: "physical", node: name }));
   return [...hits.values()];

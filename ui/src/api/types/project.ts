@@ -19,6 +19,7 @@ export interface Model {
     | "several_streams"
     | "stores_nothing"
     | "refreshed";
+  view?: string;
   into?: string;
   refresh?: string;
   description: string | null;
@@ -45,6 +46,7 @@ export interface Source {
   relation: string;
   path: string;
   address: string | null;
+  view?: string;
   topic: string | null;
   group: string | null;
   ttl: string | null;

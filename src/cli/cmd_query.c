@@ -5,6 +5,9 @@
 #include "cli/connect.h"
 #include "cli/load.h"
 #include "compile/statements.h"
+#include "operation/read_inventory.h"
+#include "plan/deployments/version_query.h"
+#include "report/answers.h"
 #include "resource/render.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
@@ -13,8 +16,10 @@
 #include <unistd.h>
 
 typedef struct {
+    Span text;
     Sql sql;
     const Config *config;
+    const Manifest *manifest; /* NULL if it has no refs */
     Strings secrets;
     bool has_refs, is_select, has_virtual_models;
 } UserStatement;
@@ -28,6 +33,11 @@ static void look_over(UserStatement *statement, Span text)
         statement->has_refs |= sql_token_is(token, "__ref") || sql_token_is(token, "__source");
 }
 
+static bool reads_deployment(const Options *options)
+{
+    return options->deployment_id || options->latest;
+}
+
 /* Only refs need the models, so other queries work while those are broken. */
 static bool prepare(Invocation *call, UserStatement *statement)
 {
@@ -36,7 +46,7 @@ static bool prepare(Invocation *call, UserStatement *statement)
     if (text_equal(text, "-") && descriptor_read(&input, STDIN_FILENO))
         text = buf_text(&input);
     Span span = span_whole(document_new(call->arena, "query", text));
-    *statement = (UserStatement){.sql = sql_parsed(text)};
+    *statement = (UserStatement){span, .sql = sql_parsed(text)};
     look_over(statement, span);
 
     const Manifest *manifest = statement->has_refs ? load_manifest(call) : NULL;
@@ -46,6 +56,7 @@ static bool prepare(Invocation *call, UserStatement *statement)
     if (!statement->config)
         return false;
     call->diags->list.count = 0; /* warnings about the project are for compile to show */
+    statement->manifest = manifest;
     if (manifest) {
         Render how = {call->arena, statement->config->database, .secrets = SECRETS_REVEALED,
                       .cluster = statement->config->cluster};
@@ -110,7 +121,6 @@ static int execute(Invocation *call, Client *client, const UserStatement *statem
     QueryOutput output = {.line.arena = call->arena, .is_terminal = isatty(STDOUT_FILENO)};
     Request request = {statement->sql,    .timeout_ms = NO_TIMEOUT, .interruptible = true,
                        .is_ad_hoc = true, .on_data = print_data,    .context = &output};
-    client_add_secrets(client, &statement->secrets);
     Reply reply = choose_settings(call, client, statement->config->database, &request.settings);
     if (!reply.failure || reply.failure == FAILURE_SERVER) {
         interrupt_catch();
@@ -139,11 +149,90 @@ static int execute(Invocation *call, Client *client, const UserStatement *statem
     return EXIT_SUCCESS;
 }
 
+/* Reports a failure, and leaves the answer without a body then. */
+static QueryAnswer ask_version(Invocation *call, const VersionQuery *query, Client *client,
+                               const Version *version)
+{
+    QueryAnswer answer = {.title = version->title};
+    Sql sql = version_query_sql(query, version);
+    if (!sql)
+        return answer;
+    Request request = {
+        SQL_FORMAT(call->arena, "SELECT * FROM (\n?\n) LIMIT ?", sql, NUMBER(ANSWER_ROW_LIMIT + 1)),
+        .is_ad_hoc = true};
+    PUSH(call->arena, request.settings, (Setting){"default_format", ANSWER_FORMAT});
+    PUSH(call->arena, request.settings, (Setting){"database", query->inventory->catalog->database});
+    Reply reply = client_read_patiently(client, call->arena, request);
+    if (reply.failure)
+        client_report(client, call->diags, &reply,
+                      text_format(call->arena, "run the query on %s", version->title));
+    else
+        answer.body = reply.body;
+    return answer;
+}
+
+/* Where only one version can answer, as for a new column, that answer is still shown. */
+static int compare(Invocation *call, const VersionQuery *query, Client *client,
+                   const Version *staged)
+{
+    interrupt_catch();
+    Version published = version_published(query->inventory);
+    QueryAnswer after = ask_version(call, query, client, staged);
+    QueryAnswer before =
+        interrupt_requested() ? (QueryAnswer){0} : ask_version(call, query, client, &published);
+    if (interrupt_requested())
+        return EXIT_INTERRUPTED;
+    size_t width = isatty(STDOUT_FILENO) ? term_width(stdout) : SIZE_MAX;
+    fputs(answers_text(call->arena, &before, &after, width), stdout);
+    return before.body && after.body ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int read_deployment(Invocation *call, Client *client, UserStatement *statement)
+{
+    VersionQuery query = {call->diags, statement->config, .manifest = statement->manifest};
+    if (!version_query_parse(&query, statement->text, !call->options.compare) ||
+        !(query.inventory = inventory_read(client, call->diags, statement->config)))
+        return EXIT_FAILURE;
+    Version version;
+    if (!version_of_deployment(query.inventory, call->diags, call->options.deployment_id, &version))
+        return EXIT_FAILURE;
+    if (call->options.compare)
+        return compare(call, &query, client, &version);
+    if (!(statement->sql = version_query_sql(&query, &version)))
+        return EXIT_FAILURE;
+    diags_flush(call->diags);
+    if (call->options.latest)
+        fprintf(stderr, "Reading %s.\n", version.title);
+    return execute(call, client, statement);
+}
+
+static bool check_options(Invocation *call)
+{
+    const Options *options = &call->options;
+    if (options->deployment_id && options->latest)
+        diag_error(call->diags, NULL, NOWHERE, "--deployment and --latest exclude each other");
+    else if (options->compare && !reads_deployment(options))
+        diag_hint(
+            diag_error(call->diags, NULL, NOWHERE, "--compare needs --deployment or --latest"),
+            "'stb deployment list' shows the ids");
+    else if (options->compare && options->format)
+        diag_hint(
+            diag_error(call->diags, NULL, NOWHERE, "--compare and --format exclude each other"),
+            "for another format, run the query once with the deployment and once without");
+    return call->diags->errors == 0;
+}
+
 static int run(Invocation *call)
 {
+    if (!check_options(call))
+        return EXIT_USAGE;
     UserStatement statement;
     Client *client = prepare(call, &statement) ? connect_to_target(call, statement.config) : NULL;
-    int code = client ? execute(call, client, &statement) : EXIT_FAILURE;
+    if (!client)
+        return EXIT_FAILURE;
+    client_add_secrets(client, &statement.secrets);
+    int code = reads_deployment(&call->options) ? read_deployment(call, client, &statement)
+                                                : execute(call, client, &statement);
     client_close(client);
     return code;
 }
@@ -151,6 +240,11 @@ static int run(Invocation *call)
 static const Option query_options[] = {
     {"--format", OPTION_TEXT, FIELD(format), "NAME",
      .help = "a ClickHouse output format, such as CSV, TSV or JSONEachRow"},
+    {"--deployment", OPTION_TEXT, FIELD(deployment_id), "ID",
+     .help = "read the virtual models as they would be with this deployment published"},
+    {"--latest", OPTION_SWITCH, FIELD(latest), .help = "the same for the one that was built last"},
+    {"--compare", OPTION_SWITCH, FIELD(compare),
+     .help = "show that answer beside the one from what is published"},
     {0},
 };
 

@@ -2,7 +2,7 @@
 # Included, it declares the rule; run as a script by that rule, it writes the file.
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   file(GLOB_RECURSE assets CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-    examples/* src/*.py src/*.xml src/cli/shells/* ui/index.html ui/icon.svg)
+    examples/* src/*.py src/*.xml src/cli/shells/* src/cli/workflows/* ui/index.html ui/icon.svg)
   list(FILTER assets EXCLUDE REGEX "/(target|\\.streambuild|__pycache__)/|_local\\.toml$")
   set(assets_source ${PROJECT_BINARY_DIR}/assets.c)
   add_custom_command(OUTPUT ${assets_source}

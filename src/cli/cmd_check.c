@@ -1,8 +1,11 @@
 #include "base/json.h"
+#include "base/repository.h"
 #include "base/text.h"
+#include "cli/ci_options.h"
 #include "cli/load.h"
 #include "clickhouse/analyzer/analysis.h"
 #include "engine/engine.h"
+#include "report/annotations.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,16 +45,17 @@ static json_t *result_json(const Analysis *analysis)
         {"skipped", skipped});
 }
 
-static void print_result(Arena *arena, const Analysis *analysis)
+static const char *skip_text(Arena *arena, const Skip *skip)
+{
+    Position at = span_position(skip->span);
+    return text_format(arena, "%s:%zu:%zu: skipped %s%s '%s': %s", skip->span.document->path,
+                       at.line, at.column, skip->is_partial ? "part of " : "",
+                       subject_kind_names[skip->subject.kind], skip->subject.name, skip->reason);
+}
+
+static void print_totals(Arena *arena, const Analysis *analysis)
 {
     size_t errors = analysis->diags->errors, skips = analysis->skipped.count;
-    EACH(i, analysis->skipped) {
-        const Skip *skip = &analysis->skipped.items[i];
-        Position at = span_position(skip->span);
-        printf("%s:%zu:%zu: skipped %s%s '%s': %s\n", skip->span.document->path, at.line, at.column,
-               skip->is_partial ? "part of " : "", subject_kind_names[skip->subject.kind],
-               skip->subject.name, skip->reason);
-    }
     printf("Checked %s, %s and %s: %s%s.\n",
            text_counted(arena, analysis->checked[SUBJECT_MODEL], "model"),
            text_counted(arena, analysis->checked[SUBJECT_TEST], "test"),
@@ -60,21 +64,51 @@ static void print_result(Arena *arena, const Analysis *analysis)
            skips ? text_format(arena, ", %zu skipped", skips) : "");
 }
 
+/* In place of the findings' usual text. */
+static void print_annotations(Invocation *call, const Analysis *analysis)
+{
+    Diags reported = {.arena = call->arena};
+    const char *root = config_find_root(&reported, call->options.overrides.project_dir);
+    const char *folder = root ? repository_place(call->arena, root).inside : "";
+    Buf out = {.arena = call->arena};
+    diags_sort(call->diags);
+    EACH(i, call->diags->list)
+        annotation_put_finding(&out, folder, call->diags->list.items[i]);
+    call->diags->list.count = 0;
+    EACH(i, analysis->skipped)
+        annotation_put_notice(&out, folder, analysis->skipped.items[i].span,
+                              skip_text(call->arena, &analysis->skipped.items[i]));
+    fputs(buf_text(&out), stdout);
+}
+
 static int run(Invocation *call)
 {
+    if (!ci_check_format(call, "github"))
+        return EXIT_USAGE;
     Analysis analysis = {.manifest = load_manifest(call), .diags = call->diags, .is_offline = true};
     if (analysis.manifest)
         analyse(&analysis);
+    ci_check_warnings(call, 0);
     if (call->options.json)
         return load_print_json(call, result_json(&analysis));
-    diags_flush(call->diags);
-    if (analysis.client && !analysis.is_cut_off)
-        print_result(call->arena, &analysis);
+
+    bool is_whole = analysis.client && !analysis.is_cut_off;
+    if (text_equal(call->options.format, "github")) {
+        print_annotations(call, &analysis);
+    } else {
+        diags_flush(call->diags);
+        for (size_t i = 0; is_whole && i < analysis.skipped.count; i++)
+            puts(skip_text(call->arena, &analysis.skipped.items[i]));
+    }
+    if (is_whole)
+        print_totals(call->arena, &analysis);
     return call->diags->errors ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static const Option options[] = {
     {"--json", OPTION_SWITCH, FIELD(json), .help = "print the result as JSON"},
+    {"--format", OPTION_TEXT, FIELD(format), "NAME",
+     .help = "text (the default), or github to annotate lines in GitHub Actions"},
     {0},
 };
 
@@ -84,6 +118,6 @@ const Command check_command = {
     .details =
         "Compiles the project, then has a throw-away embedded ClickHouse analyse every model,\n"
         "test and audit against empty stand-ins. Contacts no server and writes nothing.",
-    .options = {options, project_options},
+    .options = {options, fail_on_warning_option, project_options},
     .run = run,
 };

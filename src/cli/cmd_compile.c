@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/term.h"
 #include "base/text.h"
+#include "cli/ci_options.h"
 #include "cli/load.h"
 #include "report/target_dir.h"
 
@@ -44,8 +45,9 @@ static void print_result(Arena *arena, const Manifest *manifest, const char *fol
 static int run(Invocation *call)
 {
     const Manifest *manifest = load_manifest(call);
-    const char *folder =
-        manifest ? target_dir_write(call->diags, manifest, call->options.target_dir) : NULL;
+    const char *folder = manifest && ci_check_warnings(call, 0)
+                             ? target_dir_write(call->diags, manifest, call->options.target_dir)
+                             : NULL;
     if (call->options.json)
         return load_print_json(call, result_json(manifest, folder));
     diags_flush(call->diags);
@@ -67,6 +69,6 @@ const Command compile_command = {
     .summary = "Check the project and write its SQL under target/",
     .details = "Needs no server. It reports every mistake in one run, and writes nothing unless\n"
                "there is none.",
-    .options = {project_options, options},
+    .options = {project_options, options, fail_on_warning_option},
     .run = run,
 };

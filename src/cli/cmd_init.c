@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/term.h"
 #include "base/text.h"
+#include "cli/ci_workflow.h"
 #include "cli/next_steps.h"
 #include "cli/options.h"
 #include "clickhouse/codes.h"
@@ -10,6 +11,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define PROJECT_FILE "streambuild_project.toml"
 #define IGNORE_FILE ".gitignore"
@@ -41,14 +43,27 @@ static const Template *find_template(Invocation *call)
     return NULL;
 }
 
+/* NULL if the file is not the template's. */
+static const char *path_in_template(Arena *arena, const Template *template, const Asset *asset)
+{
+    const char *root = text_format(arena, "examples/%s/", template->name);
+    return text_starts_with(asset->path, root) ? asset->path + strlen(root) : NULL;
+}
+
 /* The first thing that a template would overwrite or mix with, or NULL. */
-static const char *find_obstacle(Arena *arena, const char *folder)
+static const char *find_obstacle(Arena *arena, const char *folder, const Template *template)
 {
     static const char *const names[] = {PROJECT_FILE, "sqltide_project.toml", "pipelines",
                                         "sources"};
     for (size_t i = 0; i < COUNT(names); i++) {
         if (path_exists(path_join(arena, folder, names[i])))
             return names[i];
+    }
+    for (const Asset *asset = assets; asset->path; asset++) {
+        const char *relative = path_in_template(arena, template, asset);
+        if (relative && !text_equal(relative, IGNORE_FILE) &&
+            path_exists(path_join(arena, folder, relative)))
+            return relative;
     }
     return NULL;
 }
@@ -67,12 +82,11 @@ static const char *project_name(Arena *arena, const char *folder)
 
 static bool write_template(Arena *arena, const char *folder, const Template *template)
 {
-    const char *root = text_format(arena, "examples/%s/", template->name);
     const char *name = project_name(arena, folder);
     for (const Asset *asset = assets; asset->path; asset++) {
-        if (!text_starts_with(asset->path, root))
+        const char *relative = path_in_template(arena, template, asset), *text = asset->text;
+        if (!relative)
             continue;
-        const char *relative = asset->path + strlen(root), *text = asset->text;
         const char *path = path_join(arena, folder, relative);
         if (text_equal(relative, PROJECT_FILE))
             text = text_replace(arena, text, text_format(arena, "\"%s", template->name),
@@ -92,14 +106,16 @@ static void print_next_steps(Arena *arena, const char *folder, const Template *t
     printf("  stb test\n  stb build\n  stb query \"SELECT * FROM __ref('%s')\"\n", template->model);
 }
 
-static int run(Invocation *call)
+static int report_unwritable(Invocation *call, const char *folder)
 {
-    const Template *template = find_template(call);
-    if (!template)
-        return EXIT_USAGE;
-    const Strings *arguments = &call->options.arguments;
-    const char *folder = arguments->count && *arguments->items[0] ? arguments->items[0] : ".";
-    const char *obstacle = find_obstacle(call->arena, folder);
+    diag_error(call->diags, CODE_LOCAL_FAILURE, NOWHERE, "could not write to %s: %s", folder,
+               strerror(errno));
+    return EXIT_FAILURE;
+}
+
+static int make_project(Invocation *call, const char *folder, const Template *template)
+{
+    const char *obstacle = find_obstacle(call->arena, folder, template);
     if (obstacle) {
         Diag *diag = diag_error(call->diags, CODE_LOCAL_FAILURE, NOWHERE,
                                 "%s already exists; nothing was written",
@@ -107,22 +123,71 @@ static int run(Invocation *call)
         diag_hint(diag, "name a new folder, as in 'stb init my_project'");
         return EXIT_FAILURE;
     }
-    bool ok = folder_make(folder);
-    if (ok)
-        printf("A new project in %s:\n",
-               term_printable(call->arena, text_equal(folder, ".") ? "this folder" : folder));
-    if (!ok || !write_template(call->arena, folder, template)) {
-        diag_error(call->diags, CODE_LOCAL_FAILURE, NOWHERE, "could not write to %s: %s", folder,
-                   strerror(errno));
+    bool is_new = !path_exists(folder);
+    if (!folder_make(folder))
+        return report_unwritable(call, folder);
+    CiWorkflow workflow;
+    if (call->options.ci && !ci_workflow_place(&workflow, call->diags, folder)) {
+        if (is_new)
+            rmdir(folder);
         return EXIT_FAILURE;
+    }
+    printf("A new project in %s:\n",
+           term_printable(call->arena, text_equal(folder, ".") ? "this folder" : folder));
+    if (!write_template(call->arena, folder, template))
+        return report_unwritable(call, folder);
+    if (call->options.ci) {
+        if (!ci_workflow_write(&workflow, call->diags, NULL))
+            return EXIT_FAILURE;
+        printf("\n");
+        ci_workflow_print(&workflow, call->arena);
     }
     print_next_steps(call->arena, folder, template);
     return EXIT_SUCCESS;
 }
 
+static int add_workflow(Invocation *call, const char *root)
+{
+    CiWorkflow workflow;
+    if (!ci_workflow_place(&workflow, call->diags, root) ||
+        !ci_workflow_write(&workflow, call->diags, call->options.overrides.target))
+        return EXIT_FAILURE;
+    ci_workflow_print(&workflow, call->arena);
+    return EXIT_SUCCESS;
+}
+
+static int run(Invocation *call)
+{
+    const Options *options = &call->options;
+    const Template *template = find_template(call);
+    if (!template)
+        return EXIT_USAGE;
+    if (options->ci && !text_equal(options->ci, "github")) {
+        diag_error(call->diags, NULL, NOWHERE, "--ci takes 'github'");
+        return EXIT_USAGE;
+    }
+    const char *folder = options->arguments.count && *options->arguments.items[0]
+                             ? options->arguments.items[0]
+                             : NULL;
+    Diags absence = {.arena = call->arena};
+    const char *existing =
+        options->ci && !options->template_name ? config_find_root(&absence, folder) : NULL;
+    if (existing)
+        return add_workflow(call, existing);
+    if (options->overrides.target) {
+        diag_error(call->diags, NULL, NOWHERE, "--target is for --ci in a project that exists");
+        return EXIT_USAGE;
+    }
+    return make_project(call, folder ? folder : ".", template);
+}
+
 static const Option init_options[] = {
     {"--template", OPTION_TEXT, FIELD(template_name), "NAME",
      .help = "starter (the default), analytics or cdc"},
+    {"--ci", OPTION_TEXT, FIELD(ci), "github",
+     .help = "also a workflow for pull requests; in a project that exists, only that"},
+    {"--target", OPTION_TEXT, FIELD(overrides.target), "NAME",
+     .help = "the target that the workflow plans against (default: the production one)"},
     {0},
 };
 

@@ -1,12 +1,17 @@
 #include "base/json.h"
+#include "base/text.h"
 #include "cli/building.h"
+#include "cli/ci_options.h"
 #include "cli/connect.h"
+#include "cli/gates.h"
 #include "cli/load.h"
 #include "operation/build_request.h"
+#include "operation/known_secrets.h"
 #include "operation/preview.h"
 #include "operation/prune.h"
 #include "operation/renames.h"
 #include "report/plan_json.h"
+#include "report/plan_markdown.h"
 #include "report/plan_text.h"
 #include "report/removal_report.h"
 #include "report/run_files.h"
@@ -14,64 +19,126 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The files are those of a build of one mode. */
-static void print_plans(Invocation *call, const Plan *first, const Plan *second,
-                        const Removal *prune)
-{
-    json_t *json = second ? mixed_json(plan_json(first), plan_json(second)) : plan_json(first);
-    const char *document = json_to_document(
-        call->arena, JSON_SET(json, {"prune", prune ? removal_json(prune) : NULL}));
-    if (!second)
-        run_files_write_plan(call->diags, first, document);
-    diags_flush(call->diags);
-    if (call->options.json) {
-        fputs(document, stdout);
-        return;
-    }
-    if (second)
-        plan_print_mixed(first, second, call->options.verbose);
-    else
-        plan_print(first, call->options.verbose);
-    if (prune)
-        fputs(prune_text(prune), stdout);
-}
+typedef struct {
+    const Plan *first, *second; /* the second is the direct one of a mixed build */
+    const Removal *prune;
+} Preview;
 
-static bool preview(Invocation *call, Client *client, const Manifest *manifest, PlanRequest request)
+/* All is NULL if any of it is refused. */
+static Preview make_preview(Invocation *call, Client *client, const Manifest *manifest,
+                            PlanRequest request)
 {
     request.is_embedded = client_connection(client)->embedded;
     const Plan *first = preview_plan(client, call->diags, manifest, &request, NULL), *second = NULL;
     if (!first)
-        return false;
+        return (Preview){0};
     if (build_is_mixed(call->arena, manifest, &request)) {
         build_request_for_mode(&request, MODE_DIRECT);
         if (!(second = preview_plan(client, call->diags, manifest, &request, NULL)))
-            return false;
+            return (Preview){0};
     }
     const Removal *prune =
         request.prunes ? prune_preview(client, call->diags, second ? second : first) : NULL;
-    if (request.prunes && !prune)
-        return false;
-    print_plans(call, first, second, prune);
-    return true;
+    return request.prunes && !prune ? (Preview){0} : (Preview){first, second, prune};
+}
+
+/* By the test with which a build decides whether to ask. */
+static bool has_work(const Preview *preview)
+{
+    return preview->first && gates_have_question(preview->first, preview->second, preview->prune);
+}
+
+static size_t count_warnings(Arena *arena, const Preview *preview)
+{
+    Diags warnings = {.arena = arena};
+    plan_warnings_to_diags(preview->first, &warnings);
+    if (preview->second)
+        plan_warnings_to_diags(preview->second, &warnings);
+    return warnings.list.count;
+}
+
+/* Returns the JSON document. The files are those of a build of one mode. */
+static const char *write_files(Invocation *call, const Preview *preview)
+{
+    const Plan *first = preview->first, *second = preview->second;
+    json_t *json = second ? mixed_json(plan_json(first), plan_json(second)) : plan_json(first);
+    const char *document = json_to_document(
+        call->arena,
+        JSON_SET(json, {"prune", preview->prune ? removal_json(preview->prune) : NULL}));
+    if (!second)
+        run_files_write_plan(call->diags, first, document);
+    return document;
+}
+
+static void print_text(Invocation *call, const Preview *preview)
+{
+    if (preview->second)
+        plan_print_mixed(preview->first, preview->second, call->options.verbose);
+    else
+        plan_print(preview->first, call->options.verbose);
+    if (preview->prune)
+        fputs(prune_text(preview->prune), stdout);
+}
+
+/* Also of a failure, so that the comment on an earlier commit does not stay up. */
+static void print_comment(Invocation *call, const Preview *preview, const Manifest *manifest,
+                          const Client *client)
+{
+    diags_sort(call->diags);
+    PlanComment comment = {
+        preview->first,
+        preview->second,
+        preview->prune,
+        has_work(preview),
+        call->options.verbose,
+        call->diags,
+        known_secrets(call->arena, manifest, client ? client_connection(client) : NULL)};
+    fputs(plan_markdown(call->arena, &comment), stdout);
 }
 
 static int run(Invocation *call)
 {
+    if (!ci_check_format(call, "markdown"))
+        return EXIT_USAGE;
     const Manifest *manifest = load_manifest(call);
     PlanRequest request;
-    if (!manifest || !building_request(call, manifest, &request))
-        return EXIT_FAILURE;
-    Client *client = connect_to_target(call, manifest->config);
-    manifest = client ? renames_prepare(client, call->diags, manifest) : NULL;
-    bool ok = manifest && preview(call, client, manifest, request);
+    Client *client = manifest && building_request(call, manifest, &request)
+                         ? connect_to_target(call, manifest->config)
+                         : NULL;
+    const Manifest *to_plan = client ? renames_prepare(client, call->diags, manifest) : NULL;
+    Preview preview = to_plan ? make_preview(call, client, to_plan, request) : (Preview){0};
+    const char *document = preview.first ? write_files(call, &preview) : NULL;
+    if (manifest)
+        manifest_silence_warnings(manifest, call->diags);
+    bool ok = document && ci_check_warnings(call, count_warnings(call->arena, &preview));
+
+    if (text_equal(call->options.format, "markdown")) {
+        print_comment(call, &preview, manifest, client);
+    } else if (document) {
+        diags_flush(call->diags);
+        if (call->options.json)
+            fputs(document, stdout);
+        else
+            print_text(call, &preview);
+    }
     client_close(client);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!ok)
+        return EXIT_FAILURE;
+    return call->options.detailed_exitcode && has_work(&preview) ? EXIT_ATTENTION : EXIT_SUCCESS;
 }
+
+static const Option options[] = {
+    {"--format", OPTION_TEXT, FIELD(format), "NAME",
+     .help = "text (the default), or markdown for a comment on a pull request"},
+    {"--detailed-exitcode", OPTION_SWITCH, FIELD(detailed_exitcode),
+     .help = "exit with 3 if a build with these options would change anything"},
+    {0},
+};
 
 const Command plan_command = {
     .name = "plan",
     .summary = "Show what a build would alter, rebuild, replay and pause",
     .details = "It changes nothing in the warehouse. The statements go to target/run/plan/.",
-    .options = {plan_options, project_options, connection_options},
+    .options = {plan_options, options, fail_on_warning_option, project_options, connection_options},
     .run = run,
 };

@@ -142,6 +142,9 @@ def test_each_role_can_do_its_work_in_both_modes(virtual):
             run_cleanly(virtual, "auditor", "deployment", "audit", "--latest")
             if virtual.bindings():
                 run_cleanly(virtual, "reader", "deployment", "diff", "--latest", "--data")
+                totals = "SELECT sum(v) FROM __ref('totals')"
+                run_cleanly(virtual, "reader", "query", totals, "--latest", "--compare")
+                run_cleanly(virtual, "reader", "plan", "--prune", "--format", "markdown")
             run_cleanly(virtual, "publisher", "deployment", "promote", "--latest")
     rides = virtual.db.rows("SELECT count(), uniqExact(id), sum(v) FROM rides")[0]
     assert virtual.figures() == [rides, rides, [rides[0], rides[2]]]

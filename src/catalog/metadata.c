@@ -6,6 +6,7 @@
 #define TIME "DateTime64(3, 'UTC')"
 #define LABEL "LowCardinality(String)"
 #define MAYBE "Nullable(String)"
+#define NOW TIME " DEFAULT now64(3, 'UTC')"
 #define NAMES(stem) stem, OWN_PREFIX stem, SQLTIDE_PREFIX stem
 
 static const struct {
@@ -122,6 +123,34 @@ static const struct {
                              "file String, signature String, digest String, first_row_hash String, "
                              "row_count Int64, invocation_id String, loaded_at " TIME),
                          LITERAL("MergeTree"), LITERAL("source_name, file_number")},
+    [SENSOR_CHECKPOINTS_TABLE] =
+        {NAMES("sensor_checkpoints"),
+         LITERAL("sensor_name String, source " LABEL ", position_completed_at " TIME
+                 ", position_result_id String, recorded_at " NOW),
+         LITERAL("MergeTree"),
+         LITERAL("sensor_name, source, position_completed_at, position_result_id")},
+    [SENSOR_TICKS_TABLE] =
+        {NAMES("sensor_ticks"),
+         LITERAL("tick_id String, sensor_name String, definition_fingerprint String, kind " LABEL
+                 ", event_id " MAYBE ", event_kind " MAYBE ", attempt UInt32, status " LABEL
+                 ", started_at " TIME ", completed_at Nullable(" TIME "), error_message " MAYBE
+                 ", skip_reason " MAYBE ", cursor " MAYBE),
+         LITERAL("MergeTree"), LITERAL("sensor_name, started_at, tick_id")},
+    [SENSOR_STEPS_TABLE] =
+        {NAMES("sensor_steps"),
+         LITERAL("sensor_name String, event_id String, step_key String, policy " LABEL
+                 ", status " LABEL ", attempt UInt32, result_json " MAYBE ", error_message " MAYBE
+                 ", recorded_at " NOW),
+         LITERAL("MergeTree"), LITERAL("sensor_name, event_id, step_key, recorded_at")},
+    [SENSOR_OVERRIDES_TABLE] = {NAMES("sensor_overrides"),
+                                LITERAL("override_id String, sensor_name String, status " LABEL
+                                        ", actor " MAYBE ", changed_at " NOW),
+                                LITERAL("MergeTree"),
+                                LITERAL("sensor_name, changed_at, override_id")},
+    [SENSOR_LEASES_TABLE] = {NAMES("sensor_leases"),
+                             LITERAL("lease_name String, owner_id String, acquired_at " TIME
+                                     ", expires_at " TIME),
+                             LITERAL("MergeTree"), LITERAL("lease_name, acquired_at, owner_id")},
     [LOCK_TABLE] = {NAMES("target_mutation_lock"), .columns = NULL},
     [DEAD_LETTERS_TABLE] = {NAMES("dead_letters"), .columns = NULL},
 };

@@ -14,7 +14,15 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, NoReturn, Optional
 
-Message = dict[str, Any]
+from stb_shim import (
+    Channel,
+    MacroContext,
+    Message,
+    PipelineNamingContext,
+    describe,
+    first_paragraph,
+)
+
 SCALARS = (str, int, float, bool, type(None))
 SHOWN_FRAMES = 5
 
@@ -24,28 +32,6 @@ MARKS = re.compile(
     r"#[^\n]*|[@~]",
     re.DOTALL,
 )
-
-
-class MacroContext(NamedTuple):
-    """What a macro receives as its first parameter, if that is called ctx."""
-
-    adapter_name: str
-    dialect: str
-    target_name: str
-    database: str
-    schema: None
-    virtual_environments: bool
-    variables: Mapping[str, Any]
-
-
-class PipelineNamingContext(NamedTuple):
-    """What a pipeline naming macro receives."""
-
-    name: str
-    source_name: Optional[str]
-    model_names: tuple[str, ...]
-    relative_directory: str
-    mode: str
 
 
 class Macro(NamedTuple):
@@ -64,19 +50,6 @@ class Failure(Exception):
 
     def __init__(self, error: str, *notes: Message, hint: Optional[str] = None) -> None:
         self.reply: Message = {"error": error, "notes": notes, "hint": hint}
-
-
-def provide_modules() -> None:
-    """Makes the two context classes importable under both products' names."""
-    for product in ("streambuild", "sqltide"):
-        parts = [product, "compiler", "macros", "models"]
-        for depth in range(1, len(parts) + 1):
-            module = types.ModuleType(".".join(parts[:depth]))
-            module.__path__ = []
-            sys.modules[module.__name__] = module
-            if depth > 1:
-                setattr(sys.modules[".".join(parts[: depth - 1])], parts[depth - 1], module)
-        vars(module).update(MacroContext=MacroContext, PipelineNamingContext=PipelineNamingContext)
 
 
 def frozen(value: Any) -> Any:
@@ -99,11 +72,6 @@ def is_annotated(macro: Macro, kind: type) -> bool:
     if isinstance(annotation, str):
         return annotation.strip("'\"").rpartition(".")[2] == kind.__name__
     return annotation is kind
-
-
-def describe(error: BaseException) -> str:
-    detail = error.msg if isinstance(error, SyntaxError) else str(error)
-    return f"{type(error).__name__}: {detail}" if detail else type(error).__name__
 
 
 def parse_call(text: str) -> ast.expr:
@@ -178,10 +146,9 @@ class Host:
                 continue
             parameters = [each.arg for each in node.args.posonlyargs + node.args.args]
             self.macros[node.name] = Macro(node.name, function, parameters, file, node.lineno)
-            paragraph = (ast.get_docstring(node) or "").split("\n\n")[0]
             found[node.name] = {
                 "name": node.name,
-                "description": " ".join(paragraph.split()) or None,
+                "description": first_paragraph(ast.get_docstring(node)),
                 "file": file,
                 "line": node.lineno,
             }
@@ -319,14 +286,8 @@ class Host:
 
 
 def serve() -> None:
-    # The macros get stderr as their stdout and nothing as their stdin, so they cannot disturb us.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    provide_modules()
-    host = Host()
-    for line in requests:
+    channel, host = Channel(), Host()
+    for line in channel.requests:
         request = json.loads(line)
         try:
             reply = getattr(host, request["do"])(request)
@@ -334,10 +295,7 @@ def serve() -> None:
             reply = failure.reply
         except (RecursionError, MemoryError):
             reply = {"error": "the macro's arguments or its result are nested too deeply"}
-        text = json.dumps(reply, ensure_ascii=False)
-        text = re.sub(r"(\\\\)|\\u0000", lambda match: match[1] or "?", text)
-        replies.write(text.encode(errors="replace") + b"\n")
-        replies.flush()
+        channel.send(reply)
 
 
 if __name__ == "__main__":

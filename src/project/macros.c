@@ -1,20 +1,18 @@
 /* Our side of the conversation with macro_host.py, which describes the messages. */
 #include "project/macros.h"
 
-#include "base/assets.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "project/codes.h"
 #include "project/files.h"
+#include "project/python.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { EXIT_OLD_PYTHON = 39, LISTED_MACROS = 20 };
+enum { LISTED_MACROS = 20 };
 
 struct Macros {
     Map defined; /* name to Macro */
@@ -22,17 +20,9 @@ struct Macros {
     Map missing; /* the places of settings and calls whose macro was reported as unknown */
     bool is_running;
     bool is_partial; /* some did not load, so an unknown name may be no mistake */
-    const char *python;
     Process host;
     Buf reply;
 };
-
-/* `python -c` puts the working folder on the import path, where a project's json.py would be taken
- * for the library's. The host's source is the last argument. */
-static const char bootstrap[] = "import sys\n"
-                                "if sys.version_info < (3, 9): sys.exit(39)\n"
-                                "sys.path = [folder for folder in sys.path if folder]\n"
-                                "exec(compile(sys.argv.pop(), '<stb>', 'exec'))";
 
 void macros_stop(Macros *macros)
 {
@@ -62,14 +52,13 @@ static void report_lost_host(Macros *macros, Diags *diags, Span span, bool has_a
     int status = process_finish(&macros->host);
     macros->is_running = false;
     macros->is_partial = true;
-    Diag *diag =
-        diag_error(diags, span.document ? CODE_MACRO_CALL : CODE_MACRO_LOAD, span,
-                   "'%s', which runs the macros, %s", macros->python,
-                   status == EXIT_OLD_PYTHON ? "is older than Python 3.9"
-                   : has_answered            ? "printed something of its own as it started"
-                                  : text_format(diags->arena, "ended with status %d", status));
+    Diag *diag = diag_error(diags, span.document ? CODE_MACRO_CALL : CODE_MACRO_LOAD, span,
+                            "'%s', which runs the macros, %s", python_program(),
+                            has_answered && !python_is_too_old(status)
+                                ? "printed something of its own as it started"
+                                : python_ending(diags->arena, status));
     if (!span.document)
-        diag_hint(diag_about("macros", diag), "STB_PYTHON names the interpreter to use");
+        diag_hint(diag_about("macros", diag), PYTHON_CHOICE_HINT);
 }
 
 /* Takes over the reference to `request`. Returns the reply, or NULL if the host is gone. */
@@ -89,18 +78,11 @@ static const Value *ask(Macros *macros, Diags *diags, Span span, json_t *request
     return reply;
 }
 
-/* The text of a line, without its indentation, from a map with `file` and `line`. */
+/* From a map with `file` and `line`. */
 static Span line_span(const Macros *macros, const Value *place)
 {
-    const Document *document = map_get(&macros->files, value_text(place, "file", ""));
-    if (!document)
-        return NOWHERE;
-    const char *start = document->text;
-    for (int64_t line = value_integer(place, "line", 1); line > 1 && strchr(start, '\n'); line--)
-        start = strchr(start, '\n') + 1;
-    start += strspn(start, " \t");
-    uint32_t offset = (uint32_t)(start - document->text);
-    return (Span){document, offset, offset + (uint32_t)strcspn(start, "\n")};
+    return python_line_span(map_get(&macros->files, value_text(place, "file", "")),
+                            value_integer(place, "line", 1));
 }
 
 static void report_failure(const Macros *macros, Diags *diags, const char *code, Span span,
@@ -174,18 +156,14 @@ static void load_file(Macros *macros, Diags *diags, const Document *file)
 
 static bool start_host(Macros *macros, Diags *diags)
 {
-    const char *chosen = getenv("STB_PYTHON");
-    macros->python = chosen && *chosen ? chosen : "python3";
-    const char *argv[] = {macros->python, "-c", bootstrap, asset_text("src/project/macro_host.py"),
-                          NULL};
-    ProcessSpec spec = {.argv = argv, .input = STREAM_PIPE, .output = STREAM_PIPE};
-    macros->is_running = process_start(&macros->host, &spec);
+    static const char *const modules[] = {"src/project/macro_host.py", NULL};
+    ProcessSpec spec = {.input = STREAM_PIPE, .output = STREAM_PIPE};
+    macros->is_running = python_start(&macros->host, spec, modules);
     if (!macros->is_running) {
         Diag *diag =
             diag_error(diags, CODE_MACRO_LOAD, NOWHERE, "cannot start '%s' to run the macros: %s",
-                       macros->python, strerror(errno));
-        diag_hint(diag_about("macros", diag),
-                  "install Python 3.9 or later, or name an interpreter in STB_PYTHON");
+                       python_program(), strerror(errno));
+        diag_hint(diag_about("macros", diag), PYTHON_INSTALL_HINT);
         macros->is_partial = true;
     }
     return macros->is_running;

@@ -11,7 +11,6 @@ static void warn_of_idle_features(Diags *diags, const Config *config)
     static const struct {
         const char *setting, *path, *message;
     } features[] = {
-        {"sensors.enabled", NULL, "sensors are enabled, but this version of stb does not run them"},
         {"rules", NULL, "[rules] has no effect: this version of stb has no SQL style rules"},
         {NULL, "access.yml",
          "the file has no effect: this version of stb has no accounts or roles"},

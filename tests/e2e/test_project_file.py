@@ -102,7 +102,6 @@ FINDINGS = [
     ({"pipelines/loose.sql": ""}, "DISCOVERY-102", "pipeline's folder"),
     ({"pipelines/pl__library/LOUD.SQL": ""}, "DISCOVERY-102", "'.SQL'"),
     ({"pipelines/pl__library/schema.yml": ""}, "DISCOVERY-102", "header"),
-    (project_file("[targets.dev.sensors]\nenabled = ¦true"), "DISCOVERY-103", "sensors"),
     (project_file("[rules]\nselect = ['SQLCLEAN']\n[[rules.rule_ignores]]\nreason = 'x'"),
      "DISCOVERY-103", "rules"),
     ({"access.yml": "roles: {}"}, "DISCOVERY-103", "roles"),

@@ -28,10 +28,10 @@ static Problem *of_source(const SourceCase *c, Problem *problem)
     return problem;
 }
 
-/* Nothing has stopped if nothing has been built. */
+/* Nothing has stopped if nothing has been built, and without the warehouse that is unknown. */
 static Level level_of_outage(const SourceCase *c)
 {
-    return c->table && !row_flag(c->table, "exists") ? LEVEL_WARNING : LEVEL_ERROR;
+    return !c->table ? LEVEL_UNKNOWN : row_flag(c->table, "exists") ? LEVEL_ERROR : LEVEL_WARNING;
 }
 
 static bool has_no_lag(const SourceCase *c)

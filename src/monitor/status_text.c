@@ -97,7 +97,11 @@ static void put_grid(StatusPage *page, const Grid *grid)
         return;
     Buf lines = {.arena = page->arena};
     grid_put(&lines, grid, "", 0);
-    buf_printf(&page->out, "\n%s", term_printable(page->arena, buf_text(&lines)));
+    Strings rows = text_split(page->arena, buf_text(&lines), "\n");
+    buf_byte(&page->out, '\n');
+    EACH(i, rows)
+        buf_printf(&page->out, "%s\n",
+                   term_printable(page->arena, text_trim(page->arena, rows.items[i])));
 }
 
 static void put_sources(StatusPage *page)

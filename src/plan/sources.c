@@ -218,9 +218,12 @@ static void warn_of_stuck_consumers(Plan *plan)
             continue;
         const SourcePlan outside = {source, .kafka_table = table},
                          *source_plan = source_plan_of(plan, source);
+        const Model *model = table->failing_view
+                                 ? model_of_view(plan->arena, plan->project, table->failing_view)
+                                 : NULL;
         plan_warn(
-            plan, NULL, CODE_CONSUMER_STUCK, table->name, "source '%s' is stuck%s: %s",
-            source->name,
+            plan, NULL, CODE_CONSUMER_STUCK, table->name, "source '%s' is stuck%s%s: %s",
+            source->name, model ? text_format(plan->arena, " on model '%s'", model->name) : "",
             table->cannot_parse   ? " on a message that it cannot read"
             : table->failing_view ? ", and lands the same messages again and again"
                                   : "",

@@ -507,6 +507,26 @@ static void put_warnings(Page *page)
     }
 }
 
+/* This is the line that a deploy step's reader sees, so it must not suggest that all is well. */
+static const char *describe_no_work(const Page *page)
+{
+    const Plan *plan = page->plan;
+    Strings stopped = {0};
+    EACH(i, plan->project->sources) {
+        const Source *source = plan->project->sources.items[i];
+        const Relation *table = catalog_relation(plan->catalog, source->kafka.table);
+        if (table && (table->consumer_error || relation_is_paused(table)))
+            PUSH(page->arena, stopped, source->name);
+    }
+    if (stopped.count > 0)
+        return text_format(
+            page->arena, "No changes, but %s %s %s not flowing. 'stb status' says more.",
+            stopped.count == 1 ? "source" : "sources", text_name_list(page->arena, &stopped),
+            stopped.count == 1 ? "is" : "are");
+    return plan->staging ? "No changes. Every model is as it is published."
+                         : "No changes. Every direct model is as it was last built.";
+}
+
 static void put_totals(Page *page, size_t replays, size_t pauses)
 {
     const Plan *plan = page->plan;
@@ -526,9 +546,7 @@ static void put_totals(Page *page, size_t replays, size_t pauses)
     if (!plan_has_work(plan) && renames > 0)
         put_styled(page, STYLE_BOLD, text_format(page->arena, "Plan: %zu to rename.", renames));
     else if (!plan_has_work(plan))
-        put_styled(page, STYLE_BOLD,
-                   plan->staging ? "No changes. Every model is as it is published."
-                                 : "No changes. Every direct model is as it was last built.");
+        put_styled(page, STYLE_BOLD, describe_no_work(page));
     else
         put_styled(
             page, STYLE_BOLD,

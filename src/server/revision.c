@@ -45,7 +45,7 @@ static bool find_engine(const Revision *revision, Diags *diags, bool starts, Con
     if (!engine.pid && !starts) {
         diag_hint(
             diag_error(diags, CODE_UNREACHABLE, NOWHERE, "the embedded ClickHouse is stopped"),
-            "refresh the warehouse, or run 'stb engine start'");
+            "run 'stb engine start', or in the pages refresh the warehouse");
         return false;
     }
     if (!engine.pid && !engine_start(&engine, diags))

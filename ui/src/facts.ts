@@ -1,6 +1,6 @@
 // What several pages work out from the documents.
 import { computed } from "@preact/signals";
-import { brokers, models, project, sources, warehouse } from "./api/store";
+import { brokers, models, project, sources, status, warehouse } from "./api/store";
 import type { Check, CheckHistory, ModelState, SourceState } from "./api/types";
 import { link } from "./router";
 
@@ -18,24 +18,23 @@ export function nodeLink(name: string): string {
   return link([sources.value.has(name) ? "sources" : "catalog", name]);
 }
 
+const sourceWords = computed(
+  () => new Map(status.value?.sources.map((source) => [source.name, source.state])),
+);
+const unfedModels = computed(
+  () => new Set(status.value?.models.flatMap((model) => (model.fed === false ? model.name : []))),
+);
+
 /** One word for how a model is doing. */
 export function modelStatus(name: string): string {
   const state = modelState(name);
   if (!state) return "unknown";
   if (!state.backing) return "not_built";
+  if (unfedModels.value.has(name) && state.activity?.state !== "stalled") return "not_fed";
   return state.activity?.state ?? models.value.get(name)?.kind ?? "view";
 }
 
-export function sourceStatus(name: string): string {
-  const state = sourceState(name);
-  if (sources.value.get(name)?.kind === "postgres") return "pulled";
-  if (!state) return "unknown";
-  if (!state.exists) return sources.value.get(name)?.kind === "kafka" ? "not_built" : "missing";
-  const consumer = state.consumer?.state;
-  if (consumer === "stuck" || consumer === "failing" || consumer === "paused") return consumer;
-  if (state.newest === undefined) return "unknown";
-  return (warehouse.value?.now ?? 0) - (state.newest ?? 0) <= 120_000 ? "moving" : "idle";
-}
+export const sourceStatus = (name: string) => sourceWords.value.get(name) ?? "unknown";
 
 /** The ways in which a built model differs from its files. */
 export function driftOf(name: string): string[] {

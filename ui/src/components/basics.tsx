@@ -7,8 +7,8 @@ export type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
 const WORDS_BY_TONE: Record<string, string> = {
   good: "moving fresh passed succeeded healthy active exact eligible consuming connected added",
-  warn: "lagging warning unresponsive paused query storage altered changed blocked backing_off outdated stale partial at_least_once production protected",
-  bad: "stalled stuck failing failed error critical presumed_failed incomplete physical_missing metadata_missing missing unfinished removed unreachable",
+  warn: "lagging warning unresponsive paused waiting query storage altered renamed changed backing_off outdated stale partial at_least_once production protected",
+  bad: "stalled stuck failing failed error critical presumed_failed incomplete physical_missing metadata_missing missing unfinished removed unreachable blocked disconnected no_topic not_fed",
   info: "running staged due virtual scheduled new",
 };
 

@@ -19,6 +19,7 @@ import { bytes, compact, count, fromUtc, time, words } from "../format";
 import { Trace } from "../graph/trace";
 import { link, param } from "../router";
 import { Letters } from "./letters";
+import { Problems, problemsWhere } from "./problems";
 import { CheckTable } from "./quality";
 import { Activity, activityOrigin, PlanButton } from "./signals";
 
@@ -196,16 +197,30 @@ function Figures({ model }: { model: Model }) {
   );
 }
 
+/** Problems that the model's page says in its own way. */
+const SHOWN_IN_PLACE = ["not_built", "changed", "dead_letters"];
+
+/** Its own, and whatever stops its source. */
+function ModelProblems({ of }: { of: Model }) {
+  const problems = problemsWhere(
+    ({ kind, severity, source, models }) =>
+      !SHOWN_IN_PLACE.includes(kind) &&
+      (models.includes(of.name) ||
+        (severity === "error" && source !== null && source === of.source)),
+  );
+  const error = modelState(of.name)?.activity?.error;
+  return (
+    <>
+      <Problems of={problems} />
+      {error && problems.length === 0 && (
+        <Notice tone="bad">Its last insert failed: {error}</Notice>
+      )}
+    </>
+  );
+}
+
 function Standing({ name }: { name: string }) {
   const drift = driftOf(name);
-  const error = modelState(name)?.activity?.error;
-  const attempt = models.value.get(name)?.refresh ? "refresh" : "insert";
-  if (error)
-    return (
-      <Notice tone="bad">
-        Its last {attempt} failed: {error}
-      </Notice>
-    );
   if (modelStatus(name) === "not_built")
     return <Notice tone="info">This model has not been built or published yet.</Notice>;
   if (drift.includes("unknown"))
@@ -262,6 +277,7 @@ export function ModelPage({ name }: { name: string }) {
         </>
       }
     >
+      <ModelProblems of={model} />
       <Standing name={name} />
       <Figures model={model} />
       <Tabs name="tab" of={tabs} />

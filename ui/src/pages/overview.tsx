@@ -17,9 +17,10 @@ import {
 import { bytes, compact, count, counted, UNKNOWN, words } from "../format";
 import { link } from "../router";
 import { healthWord } from "./health";
+import { Problems, problemsWhere } from "./problems";
 import { RunTable, useRuns } from "./runs";
 import { Activity, Drift, NodeName } from "./signals";
-import { ConsumerTrouble, SourceTable } from "./sources";
+import { SourceTable } from "./sources";
 
 /** The sum over the sources that share the shortest window. */
 function totalThroughput(sources: Source[]): Throughput | undefined {
@@ -49,6 +50,9 @@ function needsAttention({ name }: Model): boolean {
   );
 }
 
+/** The kinds of problem for which a prompt leads to the plan. */
+const PROMPTED = ["not_built", "changed"];
+
 function Prompts({ models }: { models: Model[] }) {
   const snapshot = warehouse.value;
   const staged = snapshot?.inventory.deployments.find(
@@ -65,7 +69,7 @@ function Prompts({ models }: { models: Model[] }) {
   );
   return (
     <>
-      {snapshot?.lock && (
+      {snapshot?.lock && snapshot.lock.is_alive !== false && (
         <Notice
           tone="info"
           action={snapshot.lock.run_id && button(link(["runs", snapshot.lock.run_id]), "Watch it")}
@@ -82,9 +86,10 @@ function Prompts({ models }: { models: Model[] }) {
           Deployment <code>{staged.deployment_id}</code> is staged.
         </Notice>
       )}
-      {pending > 0 && !staged && !snapshot?.lock && (
-        <Notice tone="info" action={button("/plan", "See the plan")}>
-          {counted(pending, "model")} {pending === 1 ? "is" : "are"} changed or not built.
+      {pending > 0 && !snapshot?.lock && (
+        <Notice tone={staged ? "info" : "warn"} action={button("/plan", "See the plan")}>
+          {counted(pending, "model")} {pending === 1 ? "is" : "are"} changed or not{" "}
+          {staged ? "published" : "built"}.
         </Notice>
       )}
       {warnings > 0 && (
@@ -185,9 +190,7 @@ export function Overview() {
   const troubled = models.filter(needsAttention);
   return (
     <Page title="Overview">
-      {sources.map((source) => (
-        <ConsumerTrouble key={source.name} of={source.name} />
-      ))}
+      <Problems of={problemsWhere(({ kind }) => !PROMPTED.includes(kind))} />
       <Prompts models={models} />
       <Totals models={models} sources={sources} />
       <Card

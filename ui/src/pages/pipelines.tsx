@@ -10,6 +10,7 @@ import { scopeDrawing } from "../graph/drawings";
 import { Graph } from "../graph/graph";
 import { link, param } from "../router";
 import { ModelTable, NoModels } from "./catalog";
+import { SourceProblems } from "./problems";
 import { NodeName, PlanButton, rateText } from "./signals";
 
 const anchorCount = ({ name }: Pipeline) =>
@@ -40,6 +41,7 @@ export function Pipelines() {
   const all = project.value?.pipelines ?? [];
   return (
     <Page title="Pipelines" actions={<SearchBox placeholder="Filter pipelines" />}>
+      <SourceProblems />
       <Card>
         <Table
           rows={all.filter((item) => matches(param("q"), item.name, item.source))}
@@ -93,6 +95,7 @@ export function PipelinePage({ name }: { name: string }) {
       tags={<Marks of={pipeline} />}
       actions={<PlanButton select={[`pipeline:${name}`]} />}
     >
+      <SourceProblems of={[pipeline.source]} />
       <div class="stats">
         <Stat
           label="Models"

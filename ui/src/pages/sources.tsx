@@ -1,9 +1,9 @@
 import { project, sources } from "../api/store";
-import type { Source } from "../api/types";
+import type { Offsets, Source } from "../api/types";
 import { Ago, Card, Facts, Links, Page, Stat, Status } from "../components/basics";
 import { Sparkline, ThroughputChart, windowOf } from "../components/chart";
 import { SearchBox } from "../components/controls";
-import { Empty, Loading, NotFound, Notice } from "../components/states";
+import { Empty, Loading, NotFound } from "../components/states";
 import { Table } from "../components/table";
 import {
   deadLetterCount,
@@ -18,6 +18,7 @@ import { bytes, count, matches, span, time, words } from "../format";
 import { link, param } from "../router";
 import { Letters } from "./letters";
 import { ColumnTable } from "./model";
+import { SourceProblems } from "./problems";
 import { lagText, NodeName, rateText } from "./signals";
 
 const KINDS = { kafka: "Kafka", stream_table: "Adopted table", postgres: "PostgreSQL" };
@@ -79,38 +80,11 @@ export function SourceTable({ of, pageSize }: { of: Source[]; pageSize?: number 
   );
 }
 
-/** Nothing, unless the source's consumer needs somebody. */
-export function ConsumerTrouble({ of }: { of: string }) {
-  const consumer = sourceState(of)?.consumer;
-  const name = <a href={nodeLink(of)}>{of}</a>;
-  if (consumer?.state === "paused")
-    return (
-      <Notice tone="warn">
-        The consumer of {name} is paused. If no build is running, <code>stb unlock</code> resumes
-        it.
-      </Notice>
-    );
-  if (consumer?.state !== "stuck" && consumer?.state !== "failing") return null;
-  return (
-    <Notice tone="bad">
-      <p>
-        <strong>
-          The consumer of {name} is {consumer.state}.
-        </strong>{" "}
-        It has not committed since this error:
-      </p>
-      <pre class="wraps">{consumer.error}</pre>
-    </Notice>
-  );
-}
-
 export function Sources() {
   const all = project.value?.sources ?? [];
   return (
     <Page title="Sources" actions={<SearchBox placeholder="Filter sources" />}>
-      {all.map((source) => (
-        <ConsumerTrouble key={source.name} of={source.name} />
-      ))}
+      <SourceProblems />
       <Card>
         <SourceTable of={all.filter((source) => matches(param("q"), source.name, source.topic))} />
       </Card>
@@ -118,40 +92,61 @@ export function Sources() {
   );
 }
 
-function Partitions({ name }: { name: string }) {
-  const offsets = offsetsOf(name);
-  const landed = sourceState(name)?.landed;
+type Partition = Pick<Offsets["partitions"][number], "topic" | "partition"> &
+  Partial<Offsets["partitions"][number]>;
+
+/** The highest landed offsets, by "topic:partition". */
+function landedOffsets(source: Source): Map<string, number> {
+  const { landed = {}, landed_by_topic } = sourceState(source.name) ?? {};
+  const topic = source.topic?.trim();
+  return new Map(
+    landed_by_topic
+      ? Object.entries(landed_by_topic)
+      : Object.entries(landed).map(([partition, offset]) => [`${topic}:${partition}`, offset]),
+  );
+}
+
+function Partitions({ of }: { of: Source }) {
+  const offsets = offsetsOf(of.name);
   if (!offsets) return <Loading />;
-  const known = Object.keys(landed ?? {}).map((partition) => ({
-    partition: Number(partition),
-    committed: null,
-    end: null,
-    lag: null,
-  }));
+  const landed = landedOffsets(of);
+  const known = [...landed.keys()].map((key) => {
+    const [topic = "", partition] = key.split(":");
+    return { topic, partition: Number(partition) };
+  });
+  const topics = of.topic?.includes(",")
+    ? [{ title: "Topic", look: "code" as const, cell: (row: Partition) => row.topic }]
+    : [];
   return (
-    <>
-      {offsets.error && (
-        <Notice tone="warn">The brokers could not be asked: {offsets.error}.</Notice>
-      )}
-      <Table<{ partition: number } & Record<"committed" | "end" | "lag", number | null>>
-        rows={offsets.error ? known : offsets.partitions}
-        empty={offsets.error ? " " : <Empty title="The brokers have no such topic" />}
-        columns={[
-          {
-            title: "Partition",
-            cell: (row) => (
-              <a href={link(["sources", name, "messages"], { partitions: row.partition })}>
-                {row.partition}
-              </a>
-            ),
-          },
-          { title: "Landed", look: "number", cell: (row) => count(landed?.[row.partition]) },
-          { title: "Committed", look: "number", cell: (row) => count(row.committed) },
-          { title: "End", look: "number", cell: (row) => count(row.end) },
-          { title: "Lag", look: "number", cell: (row) => count(row.lag) },
-        ]}
-      />
-    </>
+    <Table<Partition>
+      rows={offsets.error ? known : offsets.partitions}
+      empty={
+        <Empty
+          title={
+            offsets.error ? "The brokers could not be asked" : "The brokers have no such topic"
+          }
+        />
+      }
+      columns={[
+        ...topics,
+        {
+          title: "Partition",
+          cell: (row) => (
+            <a href={link(["sources", of.name, "messages"], { partitions: row.partition })}>
+              {row.partition}
+            </a>
+          ),
+        },
+        {
+          title: "Landed",
+          look: "number",
+          cell: (row) => count(landed.get(`${row.topic}:${row.partition}`)),
+        },
+        { title: "Committed", look: "number", cell: (row) => count(row.committed) },
+        { title: "End", look: "number", cell: (row) => count(row.end) },
+        { title: "Lag", look: "number", cell: (row) => count(row.lag) },
+      ]}
+    />
   );
 }
 
@@ -210,8 +205,7 @@ export function SourcePage({ name }: { name: string }) {
         </>
       }
     >
-      <ConsumerTrouble of={name} />
-      {state?.error && <Notice tone="warn">Its rows could not be read: {state.error}</Notice>}
+      <SourceProblems of={[name]} />
       {source.kind !== "postgres" && (
         <div class="stats">
           <Stat
@@ -234,13 +228,13 @@ export function SourcePage({ name }: { name: string }) {
         </Card>
       )}
       {deadLetterCount(name) > 0 && (
-        <Letters name={name} note="The newest 100 messages that were not JSON" />
+        <Letters name={name} note="The newest 100 messages that could not be decoded" />
       )}
       <div class="split">
         <div class="stack">
           {isKafka && (
             <Card title="Partitions">
-              <Partitions name={name} />
+              <Partitions of={source} />
             </Card>
           )}
           {source.columns.length > 0 && (

@@ -1,11 +1,12 @@
-import { brokers, project } from "../api/store";
-import { Card, Links, Page } from "../components/basics";
+import { brokers, project, sources } from "../api/store";
+import { Card, Links, Page, Status } from "../components/basics";
 import { SearchBox, Switch } from "../components/controls";
-import { Empty, Notice } from "../components/states";
+import { Empty } from "../components/states";
 import { Table } from "../components/table";
 import { nodeLink, offsetsOf, sourceState } from "../facts";
 import { bytes, count, matches } from "../format";
 import { param } from "../router";
+import { SourceProblems } from "./problems";
 
 interface Topic {
   name: string;
@@ -37,17 +38,37 @@ function total(topic: Topic, part: (source: string) => number | null | undefined
   return parts.reduce((sum: number, value) => sum + (value ?? 0), 0);
 }
 
-const lagOf = (topic: Topic) => total(topic, (source) => offsetsOf(source)?.lag);
-const rowsOf = (topic: Topic) => total(topic, (source) => sourceState(source)?.rows);
-const bytesOf = (topic: Topic) => total(topic, (source) => sourceState(source)?.bytes);
+function lagOf(topic: Topic): number | null {
+  return total(topic, (source) => {
+    const lags = offsetsOf(source)?.partitions.filter((one) => one.topic === topic.name) ?? [];
+    if (lags.length === 0 || lags.some((one) => one.lag === null)) return null;
+    return lags.reduce((sum, one) => sum + (one.lag ?? 0), 0);
+  });
+}
+
+const isShared = (source: string) => sources.value.get(source)?.topic?.includes(",");
+
+function rowsOf(topic: Topic): number | null {
+  return total(topic, (source) => {
+    const { rows, rows_by_topic } = sourceState(source) ?? {};
+    if (!isShared(source)) return rows;
+    return rows_by_topic && (new Map(Object.entries(rows_by_topic)).get(topic.name) ?? 0);
+  });
+}
+
+/** A landing table's size cannot be divided among its topics. */
+const bytesOf = (topic: Topic) =>
+  total(topic, (source) => (isShared(source) ? null : sourceState(source)?.bytes));
+
+function stateOf(topic: Topic): string | null {
+  const offsets = topic.readers.flatMap((source) => offsetsOf(source) ?? []);
+  if (offsets.some((one) => one.missing_topics.includes(topic.name))) return "missing";
+  if (topic.partitions !== undefined) return "present";
+  return offsets.some((one) => !one.is_reachable) ? "unreachable" : null;
+}
 
 export function Topics() {
   const all = allTopics();
-  const failures = new Map(
-    all
-      .map((topic) => [topic.address, offsetsOf(topic.readers[0] ?? "")?.error] as const)
-      .filter(([, error]) => error),
-  );
   const shown = all.filter(
     (topic) => (param("all") || topic.readers.length > 0) && matches(param("q"), topic.name),
   );
@@ -61,11 +82,7 @@ export function Topics() {
         </>
       }
     >
-      {[...failures].map(([address, error]) => (
-        <Notice key={address} tone="warn">
-          <code>{address}</code> could not be asked: {error}.
-        </Notice>
-      ))}
+      <SourceProblems />
       <Card>
         <Table
           rows={shown}
@@ -77,6 +94,7 @@ export function Topics() {
               order: (topic) => topic.name,
               cell: (topic) => topic.name,
             },
+            { title: "State", cell: (topic) => <Status of={stateOf(topic)} /> },
             { title: "Brokers", cell: (topic) => <span class="dim">{topic.address}</span> },
             { title: "Read by", cell: (topic) => <Links names={topic.readers} to={nodeLink} /> },
             {

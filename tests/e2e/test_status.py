@@ -1,0 +1,317 @@
+"""`stb status`, /metrics and /healthz: what they say of each way in which a project breaks."""
+
+import json
+import os
+import re
+import signal
+import types
+import urllib.error
+import urllib.request
+
+import pytest
+from rig.brokers import ApacheKafka, kafka_process
+from rig.checkers import run_checker
+from rig.manual import DOCS, examples_of, page_text
+from rig.monitors import (
+    by_name,
+    expect_agreement,
+    problem,
+    problems,
+    samples,
+    status_of,
+    wait_for_problems,
+)
+from rig.project import REPOSITORY
+from rig.site import LINEAGE, UNHURRIED
+from rig.waiting import wait_until
+
+EVENTS = "pipelines/pl__main/events.sql"
+
+
+def test_each_fault_of_a_model_is_named_and_looking_changes_nothing(site):
+    site.configure('[defaults.freshness]\nwarn_after = "1h"\nerror_after = "1d"')
+    site.adopted_project(rows=0)
+    assert problems(status_of(site)) == {
+        ("source_stale", "error", "feed"),
+        *(("not_built", "error", name) for name in ("events", "totals", "sibling")),
+    }
+    assert list(site.db.tables()) == ["rides"]
+
+    site.db.run("INSERT INTO rides (id, v, at) VALUES (1, 9, now() - INTERVAL 2 HOUR)")
+    site.build()
+    status = status_of(site)
+    assert (status["healthy"], problems(status)) == (True, {("source_stale", "warning", "feed")})
+    assert by_name(status, "models", "fed") == {"events": True, "totals": True, "sibling": True}
+
+    site.db.run("INSERT INTO rides (id, at) VALUES (2, now())")
+    site.write("audits/a.sql", 'AUDIT (name "small");\nSELECT id FROM __ref("sibling") WHERE v > 7')
+    site.run("audit", code=1)
+    site.db.run("DROP VIEW mv__events")
+    site.edit("pipelines/pl__main/totals.sql", "count()", "(count() + 0)")
+    before = site.db.tables()
+    status = status_of(site)
+    assert problems(status) == {
+        ("not_fed", "error", "events"),
+        ("audit_failing", "error", "small"),
+        ("changed", "warning", "totals"),
+    }
+    assert by_name(status, "models", "fed") == {"events": False, "totals": False, "sibling": True}
+    assert by_name(status, "models", "failing_audits")["sibling"] == ["small"]
+    text = site.run("status", code=3).stdout
+    assert (
+        text.index("Not healthy") < text.index("model 'events' is not fed") < text.index("Source ")
+    )
+    assert site.db.tables() == before
+
+    assert problems(status_of(site, "--select", "pl__other")) == {
+        ("audit_failing", "error", "small")
+    }
+    assert list(by_name(status_of(site, "-s", "totals"), "models", "fed")) == ["events", "totals"]
+    assert status_of(site, "-s", "feed")["healthy"] is True
+    assert "did you mean 'totals'" in site.run("status", "-s", "total", code=1).stderr
+
+    site.db.run("RENAME TABLE rides TO gone")
+    assert ("source_missing", "error", "feed") in problems(status_of(site))
+
+
+def test_a_model_that_is_yet_to_be_renamed_is_still_built_and_fed(site):
+    site.adopted_project()
+    site.build()
+    (site.root / "pipelines/pl__other/sibling.sql").rename(
+        site.root / "pipelines/pl__other/twin.sql"
+    )
+    site.edit("pipelines/pl__other/twin.sql", "MODEL (", 'MODEL (renamed_from "sibling", ')
+    status = wait_for_problems(site, ("changed", "warning", "twin"), timeout=0)
+    assert by_name(status, "models", "drift")["twin"] == ["renamed"]
+    assert by_name(status, "models", "rows")["twin"] == 10
+
+
+def test_staged_and_published_models(virtual):
+    virtual.adopted_project()
+    staged = virtual.build()["deployment_id"]
+    status = status_of(virtual)
+    assert (status["staged_deployments"], status["healthy"]) == ([staged], False)
+    virtual.run("deployment", "promote", staged)
+    assert wait_for_problems(virtual, timeout=0)["staged_deployments"] == []
+    virtual.db.run(f"DROP VIEW mv__sibling__{staged}")
+    wait_for_problems(virtual, ("not_fed", "error", "sibling"), timeout=0)
+
+
+def test_a_refresh_that_fails_or_is_stopped(site):
+    site.adopted_project()
+    sql = 'SELECT sum(intDiv(1, v + 1))::Int64 AS id FROM __ref("events")'
+    site.model("report", sql, 'order_by [id], refresh "1 HOUR"')
+    site.build()
+    site.db.run("SYSTEM REFRESH VIEW mv__report")
+    site.db.run("SYSTEM WAIT VIEW mv__report")
+    status = wait_for_problems(site)
+    assert 0 <= status["checked_at"] - by_name(status, "models", "last_refresh_at")["report"] < 6e5
+    site.db.run("INSERT INTO rides (id, v, at) VALUES (99, -1, now())")
+    site.db.run("SYSTEM REFRESH VIEW mv__report")
+    status = wait_for_problems(site, ("refresh_failing", "error", "report"))
+    assert "Division by zero" in problem(status, "refresh_failing")["cause"]
+    site.db.run("SYSTEM STOP VIEW mv__report")
+    wait_for_problems(site, ("refresh_stopped", "error", "report"))
+
+
+def test_what_cannot_be_seen_is_never_healthy(site, closed_port):
+    site.adopted_project()
+    site.build()
+    site.configure(port=closed_port)
+    status = status_of(site)
+    assert (status["healthy"], problems(status)) == (
+        None,
+        {("warehouse_unreadable", "unknown", "")},
+    )
+    assert set(by_name(status, "models", "fed").values()) == {None}
+    site.edit(EVENTS, "SELECT", "SELEKT")
+    assert problems(status_of(site)) == {("project_broken", "unknown", "")}
+    assert "events.sql:2:1" in site.run("status", code=1).stderr
+
+
+def test_watch_prints_a_line_each_time_until_ctrl_c(site):
+    site.adopted_project()
+    with site.start("status", "--watch", "--json") as watch:
+        assert json.loads(watch.stdout.readline())["healthy"] is False
+        site.build()
+        assert any(json.loads(line)["healthy"] for line in watch.stdout)
+        watch.send_signal(signal.SIGINT)
+        assert watch.wait() == 0
+
+
+def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, topic, serve):
+    site.kafka_project(topic, settings=UNHURRIED)
+    sql = 'SELECT id::UInt64 AS id, intDiv(100, v + 1)::Int64 AS share FROM __ref("events")'
+    site.model("shares", sql)
+    site.build()
+    topic.send(40)
+    site.expect_each_once(40)
+    wait_for_problems(site)
+
+    site.db.run("DETACH TABLE kafka__feed")
+    wait_for_problems(site, ("source_paused", "error", "feed"), timeout=0)
+    topic.send(40)
+    topic.send_raw({"id": 1000, "k": 0, "v": -1}, partition=2)
+    topic.send(40)
+    site.db.run("ATTACH TABLE kafka__feed")
+    dev = serve(site)
+
+    def names_the_message(status):
+        return any(found["kafka_message"] for found in status["problems"])
+
+    # The search goes by the live views, whatever the files say by now.
+    site.edit("pipelines/pl__main/shares.sql", "intDiv(", "intDivOrZero(")
+    status = expect_agreement(site, dev, names_the_message)
+    blocked = problem(status, "source_blocked")
+    assert blocked["message"] == "source 'feed' is blocked by model 'shares'"
+    assert "Division by zero" in blocked["cause"]
+    assert blocked["kafka_message"] == {
+        "topic": topic.name,
+        "partition": 2,
+        "offset": 20,
+        "preview": '{"id": 1000, "k": 0, "v": -1}',
+        "page": f"/sources/feed/messages?topic={topic.name}&partition=2&offset=20",
+    }
+    assert set(by_name(status, "models", "fed").values()) == {False}
+    for path in ("/metrics", "/healthz"):
+        assert "Division" not in dev.request("GET", path).text
+
+    site.edit("pipelines/pl__main/shares.sql", "intDivOrZero(", "intDiv(")
+    for command in (["plan"], ["build", "--auto-approve"]):
+        said = site.run(*command, "--changed").stdout
+        assert "source 'feed' is stuck on model 'shares'" in said
+        assert "No changes, but source 'feed' is not flowing" in said
+    assert "is stuck" in site.run("build", "--changed", "--auto-approve", "--json").stderr
+
+    site.edit("pipelines/pl__main/shares.sql", "intDiv(", "intDivOrZero(")
+    site.build("--changed")
+    wait_until(lambda: topic.committed(site.group()) == 121, "the source is free")
+    wait_for_problems(site)
+    assert site.db.count("tbl__sibling") == site.db.count("tbl__shares") == 121
+
+
+def fetch(url, method="GET"):
+    try:
+        with urllib.request.urlopen(
+            urllib.request.Request(url, method=method, headers={"Host": "monitor.example"})
+        ) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        with error:
+            return error.code, error.read().decode()
+
+
+def test_the_metrics_listener_serves_two_paths_that_the_manual_and_promtool_agree_with(
+    site, serve, tmp_path
+):
+    site.adopted_project()
+    site.build()
+    site.write(
+        "audits/a.sql", 'AUDIT (name "a \\"b\\" é");\nSELECT id FROM __ref("events") WHERE v > 7'
+    )
+    site.run("audit", code=1)
+    dev = serve(site, "--metrics-listen", "127.0.0.1:0")
+    url = wait_until(
+        lambda: re.search(r"http://[^/]*(?=/metrics)", "".join(dev.log)), "it says where"
+    )[0]
+
+    code, text = fetch(f"{url}/metrics")
+    assert (code, samples(text, "stb_audit_failing")) == (200, {('a \\"b\\" é',): 1})
+    assert samples(text, "stb_model_rows")[("events",)] == 10
+    assert samples(text, "stb_source_lag_messages") == {}
+    code, health = fetch(f"{url}/healthz")
+    assert (code, json.loads(health)["healthy"]) == (503, False)
+    assert [fetch(url + path)[0] for path in ("/", "/api/pulse", "/app.js")] == [404] * 3
+    assert fetch(f"{url}/metrics", "POST")[0] == 405
+    assert fetch(f"{dev.url}/metrics")[0] == 403
+    for address in ("9464", "host:9464", "127.0.0.1:x", "[]:1", url.removeprefix("http://")):
+        assert (
+            address in site.run("dev", "--ui-port", 0, "--metrics-listen", address, code=1).stderr
+        )
+
+    manual = page_text("monitoring.md")
+    assert set(re.findall(r"\bstb_\w+", manual)) == set(re.findall(r"^# TYPE (\w+)", text, re.M))
+    (rules,) = [e.text for e in examples_of(DOCS / "monitoring.md") if e.language == "yaml"]
+    (tmp_path / "rules.yml").write_text(rules)
+    run_checker("promtool", "check", "rules", tmp_path / "rules.yml")
+    run_checker("promtool", "check", "metrics", stdin=text)
+
+
+def test_the_manual_lists_every_kind_of_problem():
+    code = "".join(file.read_text() for file in (REPOSITORY / "src/monitor").glob("*.c"))
+    kinds = re.findall(r'(?:LEVEL_[A-Z]+|level_of_outage\(c\)),\s+"(\w+)"|{"(\w+)", LEVEL_', code)
+    table = page_text("monitoring.md").split("### Problems")[1].split("###")[0]
+    listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", table, re.MULTILINE)))
+    assert set(listed) == {first or second for first, second in kinds}
+
+
+@pytest.mark.slow
+@pytest.mark.kafka
+@pytest.mark.apache_kafka
+def test_all_views_tell_the_truth_while_kafka_is_killed_and_comes_back(site, serve, tmp_path):
+    with kafka_process(os.environ["STB_KAFKA_JARS"], tmp_path) as kafka:
+        broker = ApacheKafka(tmp_path)
+        busy, quiet = broker.topic(), broker.topic()
+        site.kafka_project(busy, settings=UNHURRIED)
+        site.kafka_source("quiet", quiet)
+        site.model(
+            "calm",
+            f'SELECT kafka_value::String AS id, {LINEAGE} FROM __source("quiet")',
+            pipeline="calm",
+        )
+        site.build()
+        quiet.send(4)
+        busy.start()
+        dev = serve(site)
+
+        def states_are(feed, quiet):
+            return lambda status: (
+                by_name(status, "sources", "state") == {"feed": feed, "quiet": quiet}
+            )
+
+        status = expect_agreement(site, dev, states_are("moving", "moving"))
+        assert problems(status) == set()
+
+        kafka.kill()
+        status = expect_agreement(
+            site,
+            dev,
+            lambda new: new["healthy"] is False and states_are("unreachable", "unreachable")(new),
+            timeout=60,
+        )
+        assert problems(status) == {
+            ("broker_unreachable", "error", name) for name in ("feed", "quiet")
+        }
+        assert set(by_name(status, "models", "fed").values()) == {False}
+        assert set(by_name(status, "sources", "lag").values()) == {None}
+
+        kafka.start()
+        wait_until(broker.answers, "Kafka is back")
+        site.wait_for_new_rows()
+        busy.stop()
+
+        def is_back(status):
+            return (
+                set(by_name(status, "sources", "flowing").values()) == {True}
+                and by_name(status, "sources", "lag") == {"feed": 0, "quiet": 0}
+                and set(by_name(status, "sources", "partitions_held").values()) == {4}
+            )
+
+        status = expect_agreement(site, dev, is_back)
+        consumers = dev.snapshot()["sources"]
+        assert [source["consumer"]["state"] for source in consumers.values()] == ["consuming"] * 2
+        # A batch whose commit the broker took with it comes twice, and that must not be hidden.
+        is_doubled = site.db.value(
+            "SELECT count() > uniqExact(_replay_partition, _replay_offset) FROM tbl__events"
+        )
+        assert {kind for kind, _, _ in problems(status)} == (
+            {"repeated_rows"} if is_doubled else set()
+        )
+        assert site.db.value("SELECT uniqExact(id) FROM tbl__events") == busy.sent
+
+        site.kafka_source("quiet", types.SimpleNamespace(name=quiet.name[:-1], broker=broker))
+        status = expect_agreement(
+            site, dev, lambda new: by_name(new, "sources", "state")["quiet"] == "no_topic"
+        )
+        assert f"if you meant '{quiet.name}'" in problem(status, "topic_missing")["hint"]
+        site.db.drop()

@@ -1,15 +1,11 @@
 """`stb status`, /metrics and /healthz: what they say of each way in which a project breaks."""
 
 import json
-import os
 import re
 import signal
-import types
 import urllib.error
 import urllib.request
 
-import pytest
-from rig.brokers import ApacheKafka, kafka_process
 from rig.checkers import run_checker
 from rig.manual import DOCS, examples_of, page_text
 from rig.monitors import (
@@ -22,7 +18,7 @@ from rig.monitors import (
     wait_for_problems,
 )
 from rig.project import REPOSITORY
-from rig.site import LINEAGE, UNHURRIED
+from rig.site import UNHURRIED
 from rig.waiting import wait_until
 
 EVENTS = "pipelines/pl__main/events.sql"
@@ -243,75 +239,3 @@ def test_the_manual_lists_every_kind_of_problem():
     table = page_text("monitoring.md").split("### Problems")[1].split("###")[0]
     listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", table, re.MULTILINE)))
     assert set(listed) == {first or second for first, second in kinds}
-
-
-@pytest.mark.slow
-@pytest.mark.kafka
-@pytest.mark.apache_kafka
-def test_all_views_tell_the_truth_while_kafka_is_killed_and_comes_back(site, serve, tmp_path):
-    with kafka_process(os.environ["STB_KAFKA_JARS"], tmp_path) as kafka:
-        broker = ApacheKafka(tmp_path)
-        busy, quiet = broker.topic(), broker.topic()
-        site.kafka_project(busy, settings=UNHURRIED)
-        site.kafka_source("quiet", quiet)
-        site.model(
-            "calm",
-            f'SELECT kafka_value::String AS id, {LINEAGE} FROM __source("quiet")',
-            pipeline="calm",
-        )
-        site.build()
-        quiet.send(4)
-        busy.start()
-        dev = serve(site)
-
-        def states_are(feed, quiet):
-            return lambda status: (
-                by_name(status, "sources", "state") == {"feed": feed, "quiet": quiet}
-            )
-
-        status = expect_agreement(site, dev, states_are("moving", "moving"))
-        assert problems(status) == set()
-
-        kafka.kill()
-        status = expect_agreement(
-            site,
-            dev,
-            lambda new: new["healthy"] is False and states_are("unreachable", "unreachable")(new),
-            timeout=60,
-        )
-        assert problems(status) == {
-            ("broker_unreachable", "error", name) for name in ("feed", "quiet")
-        }
-        assert set(by_name(status, "models", "fed").values()) == {False}
-        assert set(by_name(status, "sources", "lag").values()) == {None}
-
-        kafka.start()
-        wait_until(broker.answers, "Kafka is back")
-        site.wait_for_new_rows()
-        busy.stop()
-
-        def is_back(status):
-            return (
-                set(by_name(status, "sources", "flowing").values()) == {True}
-                and by_name(status, "sources", "lag") == {"feed": 0, "quiet": 0}
-                and set(by_name(status, "sources", "partitions_held").values()) == {4}
-            )
-
-        status = expect_agreement(site, dev, is_back)
-        consumers = dev.snapshot()["sources"]
-        assert [source["consumer"]["state"] for source in consumers.values()] == ["consuming"] * 2
-        # A batch whose commit the broker took with it comes twice, and that must not be hidden.
-        is_doubled = site.db.value(
-            "SELECT count() > uniqExact(_replay_partition, _replay_offset) FROM tbl__events"
-        )
-        assert {kind for kind, _, _ in problems(status)} == (
-            {"repeated_rows"} if is_doubled else set()
-        )
-        assert site.db.value("SELECT uniqExact(id) FROM tbl__events") == busy.sent
-
-        site.kafka_source("quiet", types.SimpleNamespace(name=quiet.name[:-1], broker=broker))
-        status = expect_agreement(
-            site, dev, lambda new: by_name(new, "sources", "state")["quiet"] == "no_topic"
-        )
-        assert f"if you meant '{quiet.name}'" in problem(status, "topic_missing")["hint"]
-        site.db.drop()

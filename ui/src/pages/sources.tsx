@@ -1,5 +1,5 @@
 import { project, sources } from "../api/store";
-import type { Offsets, Source } from "../api/types";
+import type { Offsets, Source, Whole } from "../api/types";
 import { Ago, Card, Facts, Links, Page, Stat, Status } from "../components/basics";
 import { Sparkline, ThroughputChart, windowOf } from "../components/chart";
 import { SearchBox } from "../components/controls";
@@ -96,7 +96,7 @@ type Partition = Pick<Offsets["partitions"][number], "topic" | "partition"> &
   Partial<Offsets["partitions"][number]>;
 
 /** The highest landed offsets, by "topic:partition". */
-function landedOffsets(source: Source): Map<string, number> {
+function landedOffsets(source: Source): Map<string, Whole> {
   const { landed = {}, landed_by_topic } = sourceState(source.name) ?? {};
   const topic = source.topic?.trim();
   return new Map(
@@ -114,7 +114,8 @@ function Partitions({ of }: { of: Source }) {
     const [topic = "", partition] = key.split(":");
     return { topic, partition: Number(partition) };
   });
-  const topics = of.topic?.includes(",")
+  const isShared = of.topic?.includes(",");
+  const topics = isShared
     ? [{ title: "Topic", look: "code" as const, cell: (row: Partition) => row.topic }]
     : [];
   return (
@@ -132,7 +133,12 @@ function Partitions({ of }: { of: Source }) {
         {
           title: "Partition",
           cell: (row) => (
-            <a href={link(["sources", of.name, "messages"], { partitions: row.partition })}>
+            <a
+              href={link(["sources", of.name, "messages"], {
+                topic: isShared ? row.topic : undefined,
+                partitions: row.partition,
+              })}
+            >
               {row.partition}
             </a>
           ),

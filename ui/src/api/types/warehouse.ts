@@ -1,3 +1,4 @@
+import type { Whole } from "./common";
 import type { Deployment } from "./deployments";
 import type { DeadLetters } from "./letters";
 import type { CheckHistory } from "./quality";
@@ -30,10 +31,10 @@ export interface SourceState {
   newest?: number | null;
   freshness?: Freshness | null;
   throughput?: Throughput;
-  landed?: Record<string, number>;
+  landed?: Record<string, Whole>;
   /** These two are there for a source of several topics. The second is by "topic:partition". */
   rows_by_topic?: Record<string, number>;
-  landed_by_topic?: Record<string, number>;
+  landed_by_topic?: Record<string, Whole>;
   error?: string;
   consumer?: {
     state: "consuming" | "paused" | "failing" | "stuck" | "unknown";
@@ -113,9 +114,9 @@ export interface Offsets {
   partitions: {
     topic: string;
     partition: number;
-    low: number | null;
-    end: number | null;
-    committed: number | null;
+    low: Whole | null;
+    end: Whole | null;
+    committed: Whole | null;
     lag: number | null;
   }[];
 }
@@ -138,7 +139,7 @@ export interface Problem {
   kafka_message: {
     topic: string;
     partition: number;
-    offset: number;
+    offset: Whole;
     preview: string | null;
     page: string;
   } | null;

@@ -16,8 +16,10 @@
 static const char *workflow_name(Arena *arena, const char *inside)
 {
     char *name = text_format(arena, "stb/%s", inside);
-    for (char *p = name; *p; p++)
-        *p = text_is_name_byte(*p) || (unsigned char)*p >= 0x80 ? *p : '-';
+    for (char *p = name; *p; p++) {
+        if (!text_is_name_byte(*p) && (unsigned char)*p < 0x80)
+            *p = '-';
+    }
     Strings words = text_split(arena, name, "-");
     return strings_join(arena, &words, "-");
 }
@@ -32,13 +34,19 @@ static bool check_fits(Diags *diags, const char *what, const char *name)
     return fits;
 }
 
+static bool report_failure(Diags *diags, const char *verb, const char *path)
+{
+    diag_error(diags, CODE_LOCAL_FAILURE, NOWHERE, "could not %s %s: %s", verb, path,
+               strerror(errno));
+    return false;
+}
+
 bool ci_workflow_place(CiWorkflow *workflow, Diags *diags, const char *folder)
 {
     Arena *arena = diags->arena;
     const char *project = path_resolve(arena, folder);
     if (!project)
-        return !diag_error(diags, CODE_LOCAL_FAILURE, NOWHERE, "could not read %s: %s", folder,
-                           strerror(errno));
+        return report_failure(diags, "read", folder);
     *workflow = (CiWorkflow){project, .place = repository_place(arena, project)};
     workflow->name = workflow_name(arena, workflow->place.inside);
     workflow->path = path_join(arena, workflow->place.root,
@@ -127,8 +135,7 @@ bool ci_workflow_write(CiWorkflow *workflow, Diags *diags, const char *target)
         return false;
     const char *text = workflow_text(diags->arena, workflow);
     return file_write(workflow->path, text, strlen(text)) ||
-           !diag_error(diags, CODE_LOCAL_FAILURE, NOWHERE, "could not write %s: %s", workflow->path,
-                       strerror(errno));
+           report_failure(diags, "write", workflow->path);
 }
 
 void ci_workflow_print(const CiWorkflow *workflow, Arena *arena)

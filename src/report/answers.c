@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/term.h"
 #include "base/text.h"
+#include "catalog/deployment_names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -34,10 +35,27 @@ static Strings split_cells(Arena *arena, const char **line)
     return cells;
 }
 
+/* A column without an alias is named after its expression, which may name a deployment's table. */
+static const char *without_deployment_ids(Arena *arena, const char *column)
+{
+    Buf out = {.arena = arena};
+    while (*column) {
+        size_t length = 0;
+        while (text_is_name_byte(column[length]))
+            length++;
+        length += length == 0;
+        buf_add(&out, ordinary_name(arena, text_copy_bytes(arena, column, length)));
+        column += length;
+    }
+    return buf_text(&out);
+}
+
 static Side read_side(Arena *arena, const QueryAnswer *answer)
 {
     const char *line = answer->body;
     Side side = {answer->title, .columns = split_cells(arena, &line)};
+    EACH(i, side.columns)
+        side.columns.items[i] = without_deployment_ids(arena, side.columns.items[i]);
     while (*line && side.rows.count < ANSWER_ROW_LIMIT) {
         Strings cells = split_cells(arena, &line);
         if (cells.count == side.columns.count) /* an empty line comes before totals */

@@ -49,6 +49,8 @@ def test_the_exit_code_foretells_a_direct_build(site):
     assert foretells(site, "--changed")
     (site.root / "pipelines/pl__main/sums.sql").unlink()
     assert not foretells(site, "--changed")
+    comment = site.run("plan", "--prune", "--format", "markdown").stdout
+    assert "would make changes" in comment and "tbl__sums" in comment.split("#### Prune")[1]
     assert foretells(site, "--prune")
     assert not foretells(site, "--prune")
 

@@ -44,6 +44,8 @@ def test_refs_and_names_read_the_deployment_and_the_rest_as_it_is_published(virt
     assert value(virtual, everything, "--deployment", first) == [45] * 10
     assert value(virtual, everything, "--deployment", second) == [90] * 7 + [45] * 3
     assert value(virtual, everything, "--latest") == [135] * 8 + [45] * 2
+    unnamed = "SELECT dictGet(__ref('by_k'), 'v', 1), 45 IN view__report"
+    assert "\nRows differ: 1 only" in virtual.run("query", unnamed, "--latest", "--compare").stdout
     assert "STB-REALIZATION-361" in virtual.run("query", "SELECT * FROM mine", "--latest").stderr
 
     # A version that was published is read with the inputs that it had then.
@@ -98,7 +100,7 @@ def test_a_comparison_marks_what_differs(virtual):
 
     one_sided = compare("SELECT max(w) FROM __ref('totals')", code=1)
     assert "Deployment NEW: 1 row\n" in one_sided and "on what is published" in one_sided
-    assert "has no 'tbl__totals'" in compare("SELECT * FROM tbl__totals", code=1)
+    assert "no 'tbl__totals' in deployment" in compare("SELECT * FROM tbl__totals", code=1)
     assert "cannot choose a format" in compare("SELECT 1 FORMAT CSV", code=1)
 
     with Writers(virtual.db, [busy], least_rest=0.05):

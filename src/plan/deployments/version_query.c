@@ -105,8 +105,8 @@ static const char *checked(Resolver *resolver, const char *name, const char *phy
         diag_error(resolver->query->diags, CODE_NOT_IN_VERSION, NOWHERE,
                    "in %s, '%s' is '%s', which has been dropped", title, name, physical);
     else
-        diag_error(resolver->query->diags, CODE_NOT_IN_VERSION, NOWHERE, "%s has no '%s'", title,
-                   name);
+        diag_error(resolver->query->diags, CODE_NOT_IN_VERSION, NOWHERE, "there is no '%s' in %s",
+                   name, title);
     return NULL;
 }
 

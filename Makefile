@@ -82,8 +82,8 @@ test-threads: engine
 test-kafka: test-programs build/kafka build/kafka-clients
 	STB_BUILD=build/release STB_KAFKA_JARS="$(CURDIR)/build/kafka" $(PYTEST) -m kafka tests/e2e
 
-test-ui: test-programs build/browser
-	STB_BUILD=build/release build/browser/bin/python -m pytest -q -n 2 $(PYTEST_ARGS) tests/e2e/browser
+test-ui: test-programs build/browser build/kafka
+	STB_BUILD=build/release build/browser/bin/python -m pytest -q -n 3 $(PYTEST_ARGS) tests/e2e/browser
 
 bench-ui: engine build/browser
 	PYTHONPATH=tests/e2e build/browser/bin/python tests/bench/pages.py

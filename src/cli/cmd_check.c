@@ -6,6 +6,7 @@
 #include "clickhouse/analyzer/analysis.h"
 #include "engine/engine.h"
 #include "report/annotations.h"
+#include "sensors/sensor.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,8 +87,11 @@ static int run(Invocation *call)
     if (!ci_check_format(call, "github"))
         return EXIT_USAGE;
     Analysis analysis = {.manifest = load_manifest(call), .diags = call->diags, .is_offline = true};
-    if (analysis.manifest)
+    if (analysis.manifest) {
         analyse(&analysis);
+        sensors_check(call->diags, analysis.manifest);
+        manifest_silence_warnings(analysis.manifest, call->diags);
+    }
     ci_check_warnings(call, 0);
     if (call->options.json)
         return load_print_json(call, result_json(&analysis));
@@ -117,7 +121,8 @@ const Command check_command = {
     .summary = "Check names and types with ClickHouse's analyzer, without a server",
     .details =
         "Compiles the project, then has a throw-away embedded ClickHouse analyse every model,\n"
-        "test and audit against empty stand-ins. Contacts no server and writes nothing.",
+        "test and audit against empty stand-ins. Contacts no server and writes nothing.\n"
+        "It also imports the files of sensors/ and providers/.",
     .options = {options, fail_on_warning_option, project_options},
     .run = run,
 };

@@ -6,6 +6,7 @@ import {
   History,
   LayoutDashboard,
   ListTree,
+  Radar,
   Radio,
   Rocket,
   Settings,
@@ -31,6 +32,7 @@ export const SECTIONS = [
       { path: "sources", label: "Sources", Icon: Radio },
       { path: "topics", label: "Topics", Icon: ListTree },
       { path: "quality", label: "Quality", Icon: ShieldCheck },
+      { path: "sensors", label: "Sensors", Icon: Radar },
     ],
   },
   {

@@ -15,12 +15,15 @@ import { PlanPage } from "../pages/plan";
 import { Quality } from "../pages/quality";
 import { RunPage } from "../pages/run";
 import { Runs } from "../pages/runs";
+import { SensorPage } from "../pages/sensor";
+import { SensorErrors, SensorsPage } from "../pages/sensors";
 import { SettingsPage, StatusPage } from "../pages/settings";
 import { SourcePage, Sources } from "../pages/sources";
 import { Topics } from "../pages/topics";
 import { address, pathParts } from "../router";
 import { Header } from "./header";
 import { SECTIONS } from "./sections";
+import { TypeErrors } from "./type_check";
 
 const ROUTES = new Map<string, preact.FunctionComponent<{ name: string }>>([
   ["", Overview],
@@ -34,6 +37,8 @@ const ROUTES = new Map<string, preact.FunctionComponent<{ name: string }>>([
   ["sources/*/messages", Messages],
   ["topics", Topics],
   ["quality", Quality],
+  ["sensors", SensorsPage],
+  ["sensors/*", SensorPage],
   ["plan", PlanPage],
   ["runs", Runs],
   ["runs/*", RunPage],
@@ -126,6 +131,8 @@ export function Shell() {
       <main>
         <Outage />
         <CompileErrors />
+        <TypeErrors />
+        {pathParts()[0] !== "sensors" && <SensorErrors />}
         <CurrentPage key={address.value.pathname} />
       </main>
     </>

@@ -8,4 +8,5 @@ export type * from "./messages";
 export type * from "./project";
 export type * from "./quality";
 export type * from "./runs";
+export type * from "./sensors";
 export type * from "./warehouse";

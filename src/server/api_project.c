@@ -36,6 +36,7 @@ static json_t *api_refresh(Call *call)
     call->server->wants_engine = true;
     worker_wake(&call->server->workers[WORKER_WAREHOUSE]);
     worker_wake(&call->server->workers[WORKER_BROKERS]);
+    worker_wake(&call->server->workers[WORKER_SENSORS]);
     return json_object();
 }
 

@@ -9,6 +9,7 @@ import type {
   Project,
   Pulse,
   Scheduler,
+  Sensors,
   Status,
   TypeCheck,
   Warehouse,
@@ -22,6 +23,7 @@ export const warehouse = signal<Warehouse | null>(null);
 export const brokers = signal<Brokers | null>(null);
 export const status = signal<Status | null>(null);
 export const scheduler = signal<Scheduler | null>(null);
+export const sensors = signal<Sensors | null>(null);
 export const child = signal<Child | null>(null);
 export const pulse = signal<Pulse | null>(null);
 export const isServerUp = signal(true);
@@ -52,6 +54,7 @@ const documents = {
   brokers,
   status,
   scheduler,
+  sensors,
   child,
 };
 const versions = new Map<string, string>();

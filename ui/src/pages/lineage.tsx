@@ -13,6 +13,7 @@ import { type Drawing, Graph, lineageOf, only } from "../graph/graph";
 import { Trace } from "../graph/trace";
 import { link, param, setParams, visit } from "../router";
 import { NoModels } from "./catalog";
+import { SourceProblems } from "./problems";
 import { Activity, Drift, lagText, PlanButton, rateText } from "./signals";
 
 const VIEWS = { logical: "Models", physical: "Relations" };
@@ -72,6 +73,7 @@ function NodePanel({ name }: { name: string }) {
   const columns = source?.columns ?? detail.data?.columns ?? [];
   return (
     <Panel title={name}>
+      {source && <SourceProblems of={[name]} />}
       {source ? <SourceFacts name={name} /> : <ModelFacts name={name} />}
       <div class="row">
         <a class="button" href={nodeLink(name)}>

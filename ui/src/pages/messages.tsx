@@ -10,6 +10,7 @@ import { compact, time } from "../format";
 import { link, param } from "../router";
 import { addFilter, columnPaths, MessageForm, messageQuery } from "./message_query";
 import { LinkedMessage, Record } from "./message_record";
+import { SourceProblems } from "./problems";
 
 type Message = MessageFacts & { preview: string; cells: (string | null)[] };
 
@@ -37,7 +38,7 @@ function CommonValues({ source, path }: { source: string; path: string }) {
                 title="Filter by this value"
                 onClick={() => addFilter({ field: "json", path, test: "equals", text: value })}
               >
-                <Value of={value} /> <span class="dim">{compact(count)}</span>
+                <Value of={value} /> <span class="dim">×{compact(count)}</span>
               </button>
             ))}
             <span class="dim">null or absent in {compact(null_count)}</span>
@@ -166,6 +167,7 @@ export function Messages({ name }: { name: string }) {
   };
   return (
     <Page title="Messages" parent={[name, link(["sources", name])]}>
+      <SourceProblems of={[name]} />
       {param("partition") && param("offset") && <LinkedMessage source={name} />}
       <Card>
         <MessageForm topics={topicsOf(name)} />

@@ -12,6 +12,7 @@ import {
 } from "../api/store";
 import { Status, Tag } from "../components/basics";
 import { span } from "../format";
+import { HealthLink } from "../pages/problems";
 import { link } from "../router";
 import { Palette } from "./palette";
 import { switchTheme, theme } from "./theme";
@@ -74,6 +75,7 @@ export function Header() {
         </a>
       )}
       <TypeCheckMark />
+      <HealthLink />
       <SnapshotAge />
       <a href="/status">
         <Status of={connectionWord()} />

@@ -1,7 +1,7 @@
-import { ListTree, ShieldCheck, Table2, Workflow } from "lucide-preact";
+import { ListTree, Radar, ShieldCheck, Table2, Workflow } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { brokers, project, warehouse } from "../api/store";
+import { brokers, project, sensors, warehouse } from "../api/store";
 import { Dialog } from "../components/dialog";
 import { Empty } from "../components/states";
 import { checks, nodeLink } from "../facts";
@@ -81,6 +81,12 @@ function everything(): Hit[] {
       href: link(["quality"], { open: key }),
       icon: <ShieldCheck />,
     })),
+    ...(sensors.value?.sensors ?? []).map(({ name }) => ({
+      name,
+      kind: "sensor",
+      href: link(["sensors", name]),
+      icon: <Radar />,
+    })),
     ...topics(),
     ...tables(),
   ];
@@ -118,7 +124,7 @@ export function Palette({ onClose }: { onClose: () => void }) {
   return (
     <Dialog label="Search" look="palette" onClose={onClose}>
       <input
-        placeholder="Go to a model, source, topic, table, check or page"
+        placeholder="Go to a model, source, topic, table, check, sensor or page"
         aria-label="Search"
         value={query}
         onKeyDown={onKeyDown}

@@ -23,14 +23,27 @@ static void add_verdicts(json_t *by_model, const Survey *survey, PipelineMode mo
     }
 }
 
-/* A build may have removed them, and the time of a change is known only to the second. */
+/* It changes whenever a consumer begins or ceases to fail, which is when batches come twice. */
+static size_t troubles_of(const Survey *survey)
+{
+    size_t digest = 0;
+    for (size_t i = 0; i < json_array_size(survey->consumers); i++) {
+        const json_t *row = json_array_get(survey->consumers, i);
+        digest =
+            31 * digest + (row_integer(row, "error_code") ? 2 : row_text(row, "error") != NULL);
+    }
+    return digest;
+}
+
+/* A build may have removed them, and the time of its changes is known only to the second. */
 json_t *repeats_read(const Survey *survey, RepeatsMemo *memo)
 {
     int64_t started_ms = clock_ms();
-    if (memo->by_model && started_ms < memo->due_ms && survey->changed_at + 1000 <= memo->read_at)
+    if (memo->by_model && started_ms < memo->due_ms && memo->troubles == troubles_of(survey) &&
+        survey->changed_at + 1000 <= memo->read_at)
         return memo->by_model;
     json_decref(memo->by_model);
-    *memo = (RepeatsMemo){json_object(), .read_at = survey->catalog->now};
+    *memo = (RepeatsMemo){json_object(), survey->catalog->now, .troubles = troubles_of(survey)};
     add_verdicts(memo->by_model, survey, MODE_DIRECT);
     add_verdicts(memo->by_model, survey, MODE_VIRTUAL);
     memo->due_ms = clock_ms() + (clock_ms() - started_ms) * REST_PER_WORK;

@@ -11,6 +11,7 @@
 typedef struct {
     json_t *by_model;
     int64_t read_at, due_ms;
+    size_t troubles;
 } RepeatsMemo;
 
 /* Ask this first, since a server that hangs would hold up a reading for minutes. Reports if not. */

@@ -6,7 +6,10 @@ import signal
 import urllib.error
 import urllib.request
 
+import pytest
 from rig.checkers import run_checker
+from rig.disturb import LOCK
+from rig.locks import take_lock_from_afar
 from rig.manual import DOCS, examples_of, page_text
 from rig.monitors import (
     by_name,
@@ -20,6 +23,7 @@ from rig.monitors import (
 from rig.project import REPOSITORY
 from rig.site import UNHURRIED
 from rig.waiting import wait_until
+from test_shards_upkeep import rides_project
 
 EVENTS = "pipelines/pl__main/events.sql"
 
@@ -125,6 +129,7 @@ def test_what_cannot_be_seen_is_never_healthy(site, closed_port):
     assert "events.sql:2:1" in site.run("status", code=1).stderr
 
 
+@pytest.mark.slow
 def test_watch_prints_a_line_each_time_until_ctrl_c(site):
     site.adopted_project()
     with site.start("status", "--watch", "--json") as watch:
@@ -184,6 +189,51 @@ def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, 
     wait_until(lambda: topic.committed(site.group()) == 121, "the source is free")
     wait_for_problems(site)
     assert site.db.count("tbl__sibling") == site.db.count("tbl__shares") == 121
+
+
+def test_a_broker_that_only_one_side_reaches(site, topic):
+    """A setting that is wrong for one of the two clients stands for a firewall."""
+    closed, opened = {"security_protocol": "ssl"}, {"security_protocol": "plaintext"}
+    site.kafka_project(topic)
+    site.kafka_source(
+        "cut", topic, settings={"kafka_security_protocol": "ssl"}, lookup_settings=opened
+    )
+    site.model("cut_off", 'SELECT kafka_offset::Int64 AS id FROM __source("cut")', pipeline="cut")
+    topic.send(8)
+    site.build()
+    site.kafka_source("feed", topic, lookup_settings=closed)
+    status = wait_for_problems(
+        site, ("broker_out_of_reach", "unknown", "feed"), ("consumer_disconnected", "error", "cut")
+    )
+    assert by_name(status, "sources", "flowing") == {"feed": True, "cut": False}
+    assert by_name(status, "sources", "broker_reachable") == {"feed": False, "cut": True}
+    assert status_of(site, "--select", "totals")["healthy"] is None
+
+
+def test_a_lock_explains_a_gap_only_while_its_run_lives(site):
+    site.adopted_project()
+    site.build()
+    site.db.run("DROP VIEW mv__sibling")
+    take_lock_from_afar(site.db)
+    wait_for_problems(
+        site, ("lock_abandoned", "error", ""), ("not_fed", "error", "sibling"), timeout=0
+    )
+    site.db.run(f"INSERT INTO {LOCK} VALUES (now())")
+    status = wait_for_problems(site, timeout=0)
+    assert (status["lock"]["is_alive"], by_name(status, "models", "fed")["sibling"]) == (
+        True,
+        False,
+    )
+    assert "Lock: held by 'stb build' of ann@far" in site.run("status").stdout
+
+
+def test_a_view_that_one_shard_lacks(sharded):
+    rides_project(sharded)
+    sharded.build()
+    assert by_name(wait_for_problems(sharded, timeout=0), "models", "rows")["events"] == 16
+    sharded.db.nodes[1].run("DROP VIEW mv__sibling")
+    status = wait_for_problems(sharded, ("not_fed", "error", "sibling"), timeout=0)
+    assert str(sharded.db.nodes[1].server.port) in problem(status, "not_fed")["cause"]
 
 
 def fetch(url, method="GET"):

@@ -18,8 +18,8 @@ export function nodeLink(name: string): string {
   return link([sources.value.has(name) ? "sources" : "catalog", name]);
 }
 
-const sourceWords = computed(
-  () => new Map(status.value?.sources.map((source) => [source.name, source.state])),
+const sourceVerdicts = computed(
+  () => new Map(status.value?.sources.map((source) => [source.name, source])),
 );
 const unfedModels = computed(
   () => new Set(status.value?.models.flatMap((model) => (model.fed === false ? model.name : []))),
@@ -34,7 +34,7 @@ export function modelStatus(name: string): string {
   return state.activity?.state ?? models.value.get(name)?.kind ?? "view";
 }
 
-export const sourceStatus = (name: string) => sourceWords.value.get(name) ?? "unknown";
+export const sourceStatus = (name: string) => sourceVerdicts.value.get(name)?.state ?? "unknown";
 
 /** The ways in which a built model differs from its files. */
 export function driftOf(name: string): string[] {
@@ -49,7 +49,9 @@ const SHORTEST_WINDOW_MS = 10_000;
 export function ingestRate(name: string | null): number | null {
   const throughput = name ? sourceState(name)?.throughput : undefined;
   if (!throughput || !warehouse.value) return null;
-  if (throughput.bucket_seconds !== 60) return 0;
+  // What landed before a source stopped, or lands again and again, is no rate.
+  const hasStopped = sourceVerdicts.value.get(name ?? "")?.flowing === false;
+  if (hasStopped || throughput.bucket_seconds !== 60) return 0;
   const since = throughput.start + (throughput.counts.length - 2) * 60_000;
   const oldest = (name && sourceState(name)?.oldest) || 0;
   const rows = throughput.counts.slice(-2).reduce((sum, rows) => sum + rows);

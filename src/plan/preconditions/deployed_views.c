@@ -80,8 +80,8 @@ const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_pl
                            detachment_command(plan->arena, view));
     if (plan->cutover->replaces_in_place)
         return text_format(plan->arena,
-                           "correct the model that fails on them%s, and run 'stb build --changed'; "
-                           "they then arrive once",
+                           "correct the model that fails%s, and run 'stb build --changed'; "
+                           "the waiting messages then arrive once",
                            view ? text_format(plan->arena, " (in '%s')", view->name) : "");
     return view && is_out_of_reach(plan, view)
                ? "correct that direct model and rebuild it first: stb build --changed"

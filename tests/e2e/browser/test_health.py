@@ -141,4 +141,4 @@ def test_a_blocked_source_leads_to_the_model_and_the_message(site, topic, serve,
     expect(banner).to_contain_text("Division by zero")
     expect(banner.get_by_role("link", name="shares")).to_have_attribute("href", "/catalog/shares")
     banner.get_by_role("link", name="Open the message").click()
-    expect(page.get_by_role("dialog")).to_contain_text("4711")
+    expect(page.locator(".card").filter(has_text="Message 1:2 of")).to_contain_text("4711")

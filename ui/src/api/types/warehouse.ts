@@ -149,6 +149,6 @@ export interface Problem {
 export interface Status {
   healthy: boolean | null;
   problems: Problem[];
-  sources: { name: string; state: string }[];
+  sources: { name: string; state: string; flowing: boolean | null }[];
   models: { name: string; fed: boolean | null }[];
 }

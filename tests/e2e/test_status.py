@@ -5,8 +5,11 @@ import re
 import signal
 import urllib.error
 import urllib.request
+from contextlib import ExitStack, closing
 
 import pytest
+from confluent_kafka import Consumer
+from rig.brokers import PARTITIONS
 from rig.checkers import run_checker
 from rig.disturb import LOCK
 from rig.locks import take_lock_from_afar
@@ -208,6 +211,36 @@ def test_a_broker_that_only_one_side_reaches(site, topic):
     assert by_name(status, "sources", "flowing") == {"feed": True, "cut": False}
     assert by_name(status, "sources", "broker_reachable") == {"feed": False, "cut": True}
     assert status_of(site, "--select", "totals")["healthy"] is None
+
+
+@pytest.mark.apache_kafka
+def test_a_consumer_whose_partitions_others_have_taken_is_waiting(site, topic):
+    """Kafka hands partitions out in the order of the clients' ids."""
+    site.kafka_project(topic)
+    settings = {
+        "bootstrap.servers": topic.broker.address,
+        "group.id": site.group(),
+        "client.id": "0",
+        "enable.auto.commit": False,
+        "heartbeat.interval.ms": 300,
+    }
+    with ExitStack() as stack:
+        rivals = [stack.enter_context(closing(Consumer(settings))) for _ in range(PARTITIONS)]
+        for rival in rivals:
+            rival.subscribe([topic.name])
+
+        def rivals_hold_all():
+            for rival in rivals:
+                rival.poll(0.05)
+            return all(rival.assignment() for rival in rivals)
+
+        wait_until(rivals_hold_all, "each of them has a partition")
+        site.build()
+        topic.send(4)
+        status = wait_for_problems(site, ("consumer_waiting", "warning", "feed"))
+        assert by_name(status, "sources", "flowing") == {"feed": False}
+    site.expect_each_once(4)
+    wait_for_problems(site)
 
 
 def test_a_lock_explains_a_gap_only_while_its_run_lives(site):

@@ -2,6 +2,7 @@
 
 import pytest
 from rig.virtual import EVENTS, NO_LIMITS
+from rig.waiting import wait_until
 from rig.writers import Writers, busy
 
 LIMITS = {"retention_days": 0, "rollback_deployments": 0}
@@ -20,13 +21,6 @@ def expect_success(dev, route, **body):
     assert child["exit_code"] == 0, child["errors"]
 
 
-def save(dev, change):
-    """Changes a file, and waits until the server has compiled it."""
-    before = dev.get("compile")
-    change()
-    dev.document("compile", lambda now: now != before)
-
-
 def test_a_builds_digest_follows_its_work_and_not_the_rows(site, serve):
     site.adopted_project()
     site.write("seeds/keys.csv", "k\n1\n")
@@ -43,10 +37,9 @@ def test_a_builds_digest_follows_its_work_and_not_the_rows(site, serve):
         expect_success(dev, "build", approved=first)
 
     seen = [digest(), digest(select=["sibling"]), digest(rebuild="drop")]
-    save(dev, lambda: site.write("seeds/keys.csv", "k\n2\n"))
-    seen.append(digest())
-    save(dev, lambda: site.edit(EVENTS, "v::Int64", "(v + 1)::Int64"))
-    seen.append(digest())
+    for edit in (("seeds/keys.csv", "1", "2"), (EVENTS, "v::Int64", "(v + 1)::Int64")):
+        site.edit(*edit)
+        seen.append(wait_until(lambda: {digest()} - set(seen), "the digest is new").pop())
     site.db.run("DELETE FROM rides WHERE id < 9")
     expect_refusal(site, dev, "build", approved=seen[-1])
     seen.append(digest())

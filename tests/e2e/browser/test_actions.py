@@ -8,6 +8,8 @@ from rig.virtual import EVENTS
 from rig.waiting import wait_until
 from test_pages import heading, press, row
 
+WIDE = "1234567890123456789"
+
 
 def test_an_action_that_is_no_longer_what_was_shown_is_refused(virtual, serve, page):
     virtual.adopted_project()
@@ -84,7 +86,9 @@ def test_a_refused_build_or_command_never_leaves_the_earlier_plan(site, serve, p
 
 def test_a_staged_deployment_shows_its_readiness(virtual, serve, page):
     virtual.adopted_project(rows=310)
-    virtual.write("audits/positive.sql", 'AUDIT ();\nSELECT id FROM __ref("events") WHERE v < 0')
+    virtual.write(
+        "audits/positive.sql", f'AUDIT ();\nSELECT {WIDE} AS id FROM __ref("events") WHERE v < 0'
+    )
     first = virtual.stage()
     dev = serve(virtual)
     main, dialog = page.locator("main"), page.get_by_role("dialog")
@@ -100,6 +104,7 @@ def test_a_staged_deployment_shows_its_readiness(virtual, serve, page):
     expect(heading(page)).to_contain_text("not ready")
     expect(page.get_by_text("values not compared")).to_have_count(2)
     expect(main).not_to_contain_text("unchanged")
+    expect(main).to_contain_text(WIDE)
     press(page, "Promote…")
     expect(dialog.get_by_role("alert")).to_contain_text("Audit positive fails on 310 rows")
     expect(dialog.get_by_role("button", name="Promote anyway")).to_be_enabled()
@@ -139,7 +144,7 @@ def test_a_run_that_was_stopped_says_what_it_left(site, serve, page):
     with start() as build:
         os.kill(build.pid, signal.SIGKILL)
     expect(heading(page)).to_contain_text("killed")
-    expect(main).to_contain_text("there is nothing to clean up")
+    expect(main).to_contain_text("there is nothing to unlock")
     expect(main).not_to_contain_text("stb unlock")
 
     with start("--rebuild", "drop") as build:

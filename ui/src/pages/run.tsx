@@ -180,7 +180,7 @@ function Silence({ run }: { run: Run }) {
         </>
       ) : (
         <>
-          It holds no lock, so there is nothing to clean up.{" "}
+          It holds no lock, so there is nothing to unlock.{" "}
           {run.command === "build" && (
             <>
               <a href="/plan">Plan</a> shows whether it left models unfinished.

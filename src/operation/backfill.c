@@ -5,6 +5,7 @@
 #include "compile/statements.h"
 #include "operation/backfill_reads.h"
 #include "operation/history_files.h"
+#include "operation/inquiry.h"
 #include "operation/local_files.h"
 #include "plan/backfill/codes.h"
 #include "plan/backfill/copies.h"
@@ -23,7 +24,8 @@ static bool inspect(Backfill *backfill, BackfillPlan *plan)
     plan->request = &backfill->request;
     plan->catalog = catalog_read_for(client, diags, backfill->manifest, MODE_DIRECT);
     return plan->catalog && review_source(diags, plan->catalog, plan->request->source) &&
-           backfill_read_flow(client, diags, plan) && review_flow(diags, plan) &&
+           backfill_read_flow(client, diags, plan) &&
+           flow_check_agreement(diags, CODE_CANNOT_BACKFILL, &plan->flow) &&
            backfill_read_records(client, diags, plan);
 }
 
@@ -154,41 +156,13 @@ static bool plan_next(Operation *operation, const Workflow **next)
     return true;
 }
 
-/* The message names each view that the insert went through, the innermost first. */
-static const Relation *refusing_table(const BackfillPlan *plan, const char *message)
-{
-    const Relation *table = NULL;
-    const char *first = NULL;
-    EACH(i, plan->flow.feeds) {
-        const char *found = strstr(message, copy_view_name(plan, i));
-        if (found && (!first || found < first)) {
-            first = found;
-            table = plan->flow.feeds.items[i].view->target;
-        }
-    }
-    return table;
-}
-
-/* Without the work objects and the parts of ClickHouse that the failure went through. */
-static const char *bare_reason(Arena *arena, const char *message)
-{
-    static const char *const endings[] = {": while pushing to view", ": While executing ", "\n:"};
-    char *reason = text_copy(arena, message_without_echo(arena, message));
-    for (size_t i = 0; i < COUNT(endings); i++) {
-        char *ending = strstr(reason, endings[i]);
-        if (ending)
-            *ending = '\0';
-    }
-    return reason;
-}
-
 static void explain_failed_load(const Backfill *backfill, const HistoryFile *file)
 {
     const Execution *execution = &backfill->operation.execution;
     Diag *diag = execution->failure;
     const char *message = execution->failed_reply.message;
-    const Relation *table = refusing_table(&backfill->plan, message);
-    const char *reason = bare_reason(diag->arena, message);
+    const Relation *table = flow_copies_refusing_table(backfill_copies(&backfill->plan), message);
+    const char *reason = inquiry_bare_reason(diag->arena, message);
     if (table) {
         diag->code = CODE_MODEL_REFUSES_FILE;
         diag->message = text_format(diag->arena, "'%s' cannot take the rows of '%s': %s",

@@ -9,9 +9,9 @@
  * is never paused. */
 #pragma once
 
-#include "plan/backfill/flow.h"
 #include "plan/backfill/records.h"
 #include "plan/backfill/request.h"
+#include "plan/flow/flow.h"
 
 /* What a table of the flow is to get. */
 typedef struct {

@@ -3,15 +3,10 @@
 #include "base/text.h"
 #include "catalog/backfills.h"
 #include "plan/backfill/messages.h"
-#include "plan/steps/common.h"
-#include "plan/view_query.h"
-#include "sql/parser.h"
-#include "sql/table_engine.h"
-#include "workflow/swap_record.h"
+#include "plan/flow/expiry.h"
 
 #include <inttypes.h>
 
-#define COPY_PREFIX WORK_PREFIX "backfill_"
 #define LOAD_VERB "load"
 
 /* A row is about a file's messages, or about the expired rows of the table at `place`. */
@@ -20,115 +15,19 @@
     "  flawed UInt64, first_flawed Tuple(Int64, UInt8, String), repaired UInt64,\n"                \
     "  first_row Tuple(Int64, UInt64), place UInt64, expired UInt64"
 
-static const char *work_name(const BackfillPlan *plan, const char *purpose)
+FlowCopies backfill_copies(const BackfillPlan *plan)
 {
-    return text_format(plan->catalog->arena, COPY_PREFIX "%" PRId64 "_%s", plan->stamp, purpose);
-}
-
-static const char *numbered_name(const BackfillPlan *plan, size_t place, const char *purpose)
-{
-    return work_name(plan, text_format(plan->catalog->arena, "%zu_%s", place, purpose));
-}
-
-const char *copy_table_name(const BackfillPlan *plan, size_t place)
-{
-    return numbered_name(plan, place, "table");
-}
-
-const char *copy_view_name(const BackfillPlan *plan, size_t place)
-{
-    return numbered_name(plan, place, "view");
+    return (FlowCopies){plan->catalog, &plan->flow, "backfill", plan->stamp};
 }
 
 static Sql work_table(const BackfillPlan *plan, const char *purpose)
 {
-    return target_table(plan->catalog, work_name(plan, purpose));
-}
-
-static Sql copy_table(const BackfillPlan *plan, size_t place)
-{
-    return target_table(plan->catalog, copy_table_name(plan, place));
+    return target_table(plan->catalog, flow_work_name(backfill_copies(plan), purpose));
 }
 
 Sql copies_tally_table(const BackfillPlan *plan)
 {
     return work_table(plan, "tally");
-}
-
-typedef struct {
-    const char *name;
-    const char *subject; /* what it is for, as a step's id has it */
-    Sql definition;      /* what follows its name in CREATE */
-    Sql engine;          /* NULL for a view */
-} WorkObject;
-
-typedef LIST(WorkObject) WorkObjects;
-
-/* A replicated copy needs a Keeper path of its own, unless the database hands those out. */
-static Sql replicated_engine(const BackfillPlan *plan, const Relation *table)
-{
-    Arena *arena = plan->catalog->arena;
-    const SqlNode *whole = sql_try_parse(arena, sql_parse_engine, table->engine_sql);
-    const SqlNode *path = whole->first;
-    SqlList arguments = {0};
-    if (plan->catalog->topology.kind == DATABASE_LOCAL && path && path->next) {
-        int length = (int)path->length - text_ends_with(path->text, "/");
-        PUSH(arena, arguments,
-             SQL_FORMAT(arena, "?",
-                        TEXT(text_format(arena, "%.*s_backfill_%" PRId64, length, path->text,
-                                         plan->stamp))));
-        PUSH(arena, arguments, sql_parsed(span_text(arena, path->next->span)));
-    }
-    SQL_CHILDREN(argument, sql_local_engine(arena, table->engine_sql))
-        PUSH(arena, arguments, sql_parsed(span_text(arena, argument->span)));
-    return SQL_FORMAT(arena, "?(?)", sql_parsed(whole->text),
-                      sql_join(arena, &arguments, LITERAL(", ")));
-}
-
-/* Parts move only between tables that agree in all of this. With an engine of its own, a copy
- * inherits just the columns, indexes and projections. */
-static Sql copy_definition(const BackfillPlan *plan, const Relation *table)
-{
-    SqlBuf out = {.arena = plan->catalog->arena};
-    SQL(&out, "AS ?", target_table(plan->catalog, table->name));
-    if (!engine_is_replicated(table->engine))
-        return sql_built(&out);
-    SQL(&out, "\nENGINE = ?", replicated_engine(plan, table));
-    const struct {
-        Sql keyword;
-        const char *text;
-    } clauses[] = {{LITERAL("PARTITION BY"), table->partition_by},
-                   {LITERAL("PRIMARY KEY"), table->primary_key},
-                   {LITERAL("ORDER BY"), table->order_by},
-                   {LITERAL("SAMPLE BY"), table->sample_by},
-                   {LITERAL("TTL"), table->ttl},
-                   {LITERAL("SETTINGS"), table->settings_sql}};
-    for (size_t i = 0; i < COUNT(clauses); i++) {
-        if (clauses[i].text)
-            SQL(&out, "\n? ?", clauses[i].keyword, sql_parsed(clauses[i].text));
-    }
-    return sql_built(&out);
-}
-
-/* A condition: one of the TTL's rules would delete the row now. NULL if none deletes. */
-static Sql is_expired(Arena *arena, const Relation *table)
-{
-    const SqlNode *ttl = table->ttl ? sql_try_parse(arena, sql_parse_ttl, table->ttl) : NULL;
-    SqlList rules = {0};
-    for (const SqlNode *rule = ttl ? ttl->first : NULL; rule; rule = rule->next) {
-        Sql test =
-            SQL_FORMAT(arena, "(?) <= now()", sql_parsed(span_text(arena, rule->first->span)));
-        for (const SqlNode *phrase = rule->first->next; test && phrase; phrase = phrase->next) {
-            if (text_equal(phrase->text, "WHERE"))
-                test = SQL_FORMAT(arena, "? AND (?)", test,
-                                  sql_parsed(span_text(arena, phrase->first->span)));
-            else if (!text_equal(phrase->text, "DELETE"))
-                test = NULL;
-        }
-        if (test)
-            PUSH(arena, rules, test);
-    }
-    return rules.count > 0 ? sql_join(arena, &rules, LITERAL(" OR ")) : NULL;
 }
 
 static Sql tally_query(const BackfillPlan *plan)
@@ -165,77 +64,39 @@ static Sql landing_query(const BackfillPlan *plan)
                       TEXT(plan->request->topic), work_table(plan, "messages"));
 }
 
-static WorkObject work_view(Arena *arena, const char *name, const char *subject, Sql target,
-                            Sql query)
-{
-    return (WorkObject){name, subject,
-                        .definition = SQL_FORMAT(arena, "TO ? AS\n?", target, query)};
-}
-
-/* In the order of their creation. */
 static WorkObjects work_objects(const BackfillPlan *plan)
 {
-    const Catalog *catalog = plan->catalog;
-    Arena *arena = catalog->arena;
+    FlowCopies copies = backfill_copies(plan);
+    Arena *arena = plan->catalog->arena;
     const Flow *flow = &plan->flow;
     Sql tally = copies_tally_table(plan);
     WorkObjects list = {0};
     PUSH(arena, list,
-         (WorkObject){work_name(plan, "messages"), "messages",
+         (WorkObject){flow_work_name(copies, "messages"), "messages",
                       LITERAL("(" MESSAGE_COLUMNS ")\nENGINE = Null"), LITERAL("Null")});
     PUSH(arena, list,
-         (WorkObject){work_name(plan, "tally"), "tally",
+         (WorkObject){flow_work_name(copies, "tally"), "tally",
                       LITERAL("(" TALLY_COLUMNS ")\nENGINE = MergeTree ORDER BY tuple()"),
                       LITERAL("MergeTree")});
-    EACH(i, flow->tables) {
-        const Relation *table = flow->tables.items[i];
-        PUSH(arena, list,
-             (WorkObject){copy_table_name(plan, i), table->name, copy_definition(plan, table),
-                          sql_parsed(table->engine)});
-    }
+    flow_copy_tables(copies, &list);
+    PUSH(
+        arena, list,
+        work_view(arena, flow_work_name(copies, "counting"), "counting", tally, tally_query(plan)));
     PUSH(arena, list,
-         work_view(arena, work_name(plan, "counting"), "counting", tally, tally_query(plan)));
-    PUSH(arena, list,
-         work_view(arena, work_name(plan, "landing"), "landing", copy_table(plan, 0),
+         work_view(arena, flow_work_name(copies, "landing"), "landing", flow_copy(copies, 0),
                    landing_query(plan)));
-    EACH(i, flow->feeds) {
-        Feed feed = flow->feeds.items[i];
-        PUSH(arena, list,
-             work_view(arena, copy_view_name(plan, i), feed.view->name,
-                       copy_table(plan, flow_place(flow, feed.view->target)),
-                       view_query_over(catalog, feed.view, feed.input,
-                                       copy_table_name(plan, flow_place(flow, feed.input)))));
-    }
+    flow_copy_views(copies, &list);
     EACH(i, flow->tables) {
-        Sql test = is_expired(arena, flow->tables.items[i]);
+        Sql test = expiry_test(arena, flow->tables.items[i]);
         if (test)
             PUSH(arena, list,
-                 work_view(arena, numbered_name(plan, i, "expiry"), "expiry", tally,
+                 work_view(arena, flow_numbered_name(copies, i, "expiry"), "expiry", tally,
                            SQL_FORMAT(arena,
                                       "SELECT toUInt64(?) AS place, count() AS expired\n"
                                       "FROM (SELECT 1 FROM ? WHERE ?)",
-                                      NUMBER(i), copy_table(plan, i), test)));
+                                      NUMBER(i), flow_copy(copies, i), test)));
     }
     return list;
-}
-
-static void add_creation(Workflow *workflow, const Catalog *catalog, const WorkObject *object)
-{
-    /* A copy has its table's columns, whatever it took to create those. */
-    static Setting any_type[] = {{"allow_suspicious_low_cardinality_types", "1"},
-                                 {"allow_suspicious_fixed_string_types", "1"}};
-    Arena *arena = workflow->arena;
-    Statement creation =
-        statement_new(workflow, PHASE_PREPARATION, "prepare", object->subject,
-                      SQL_FORMAT(arena, "CREATE ? ? ?",
-                                 object->engine ? LITERAL("TABLE") : LITERAL("MATERIALIZED VIEW"),
-                                 target_table(catalog, object->name), object->definition));
-    creation.step.doing = text_format(arena, "create the work object for '%s'", object->subject);
-    creation.settings = (Settings){any_type, COUNT(any_type), COUNT(any_type)};
-    creation.grants =
-        (Grants){object->engine ? MAY_USE_TABLE | MAY_DROP_TABLE : MAY_CREATE_VIEW | MAY_DROP_VIEW,
-                 object->name, object->engine};
-    workflow_add(workflow, creation);
 }
 
 /* The shards take the files in turn, by their numbers, so that single files spread too. */
@@ -275,8 +136,7 @@ static void add_load(Workflow *workflow, const BackfillPlan *plan, const History
 void add_copies(Workflow *workflow, const BackfillPlan *plan)
 {
     WorkObjects objects = work_objects(plan);
-    EACH(i, objects)
-        add_creation(workflow, plan->catalog, &objects.items[i]);
+    add_work_objects(workflow, plan->catalog, &objects);
 }
 
 void add_loads(Workflow *workflow, const BackfillPlan *plan)
@@ -287,34 +147,10 @@ void add_loads(Workflow *workflow, const BackfillPlan *plan)
     }
 }
 
-static void add_work_drop(Workflow *workflow, const Catalog *catalog, const char *name,
-                          const char *subject)
-{
-    Statement drop = statement_new(workflow, PHASE_FINALIZATION, "drop_work_for", subject,
-                                   drop_sql(workflow->arena, target_table(catalog, name), false));
-    drop.settings = work_drop_settings;
-    drop.is_bookkeeping = true;
-    workflow_add(workflow, drop);
-}
-
 void add_copy_drops(Workflow *workflow, const BackfillPlan *plan)
 {
     WorkObjects objects = work_objects(plan);
-    for (size_t i = objects.count; i-- > 0;)
-        add_work_drop(workflow, plan->catalog, objects.items[i].name, objects.items[i].subject);
-}
-
-void add_leftover_drops(Workflow *workflow, const Catalog *catalog)
-{
-    for (int are_views = 1; are_views >= 0; are_views--) {
-        EACH(i, catalog->relations.entries) {
-            const Relation *relation = catalog->relations.entries.items[i].value;
-            if (relation->engine && (relation->query != NULL) == are_views &&
-                (text_starts_with(relation->name, COPY_PREFIX) ||
-                 text_equal(relation->name, SWAP_RECORD)))
-                add_work_drop(workflow, catalog, relation->name, "leftover");
-        }
-    }
+    add_work_object_drops(workflow, plan->catalog, &objects);
 }
 
 const HistoryFile *copies_file_of(const BackfillPlan *plan, const Step *step)
@@ -344,14 +180,4 @@ Sql copies_expired_sql(const BackfillPlan *plan)
 {
     return SQL_FORMAT(plan->catalog->arena, "SELECT place, sum(expired) FROM ? GROUP BY place",
                       copies_tally_table(plan));
-}
-
-Sql copies_partitions_sql(const BackfillPlan *plan, size_t place)
-{
-    return relation_is(plan->flow.tables.items[place], "Null")
-               ? NULL
-               : SQL_FORMAT(
-                     plan->catalog->arena,
-                     "SELECT _partition_id FROM ? GROUP BY _partition_id ORDER BY _partition_id",
-                     copy_table(plan, place));
 }

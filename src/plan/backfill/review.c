@@ -8,7 +8,6 @@
 #include "plan/backfill/messages.h"
 #include "plan/changes/source_state.h"
 #include "sql/parser.h"
-#include "sql/table_engine.h"
 #include "sql/type_facts.h"
 
 #include <inttypes.h>
@@ -31,72 +30,15 @@ bool review_source(Diags *diags, const Catalog *catalog, const Source *source)
     return false;
 }
 
-static bool check_agreement(Diags *diags, const Relation *relation)
-{
-    const Strings *nodes = relation->absent_on.count ? &relation->absent_on : &relation->differs_on;
-    if (nodes->count > 0)
-        diag_hint(diag_error(diags, CODE_CANNOT_BACKFILL, NOWHERE,
-                             "'%s' is missing or different on %s", relation->name,
-                             text_name_list(diags->arena, nodes)),
-                  "'stb plan' says how to make the nodes agree");
-    return nodes->count == 0;
-}
-
-bool review_flow(Diags *diags, const BackfillPlan *plan)
-{
-    bool agrees = true;
-    EACH(i, plan->flow.tables)
-        agrees &= check_agreement(diags, plan->flow.tables.items[i]);
-    EACH(i, plan->flow.feeds)
-        agrees &= check_agreement(diags, plan->flow.feeds.items[i].view);
-    return agrees;
-}
-
-/* The table of the flow that `read` is, or shows. */
-static const Relation *loaded_behind(const BackfillPlan *plan, const Relation *read, Map *seen)
-{
-    if (flow_place(&plan->flow, read) < plan->flow.tables.count)
-        return metadata_is(read->name, DEAD_LETTERS_TABLE) ? NULL : read;
-    if (!text_equal(read->database, plan->catalog->database) || map_get(seen, read->name))
-        return NULL;
-    map_put(seen, read->name, read);
-    const Relation *local = catalog_relation(plan->catalog, read->spread.table);
-    const Relation *found = local ? loaded_behind(plan, local, seen) : NULL;
-    for (size_t i = 0; !found && i < read->reads.count; i++)
-        found = loaded_behind(plan, read->reads.items[i], seen);
-    return found;
-}
-
 static void warn_of_joins(Diags *diags, const BackfillPlan *plan, Feed feed)
 {
-    Map seen = {.arena = diags->arena};
-    const Relation *joined = NULL, *target = feed.view->target;
-    for (size_t i = 0; !joined && i < feed.view->reads.count; i++) {
-        if (feed.view->reads.items[i] != feed.input)
-            joined = loaded_behind(plan, feed.view->reads.items[i], &seen);
-    }
-    if (joined && !metadata_is(target->name, DEAD_LETTERS_TABLE))
+    const Relation *joined = flow_joined_table(plan->catalog, &plan->flow, feed);
+    if (joined)
         diag_hint(diag_warning(diags, CODE_JOINS_LOADED_TABLE, NOWHERE,
                                "'%s' reads '%s' as it is before this load, so its new rows find no "
                                "matches among the loaded ones",
-                               target->name, joined->name),
+                               feed.view->target->name, joined->name),
                   "rebuild its model afterwards, with 'stb build --select'");
-}
-
-/* Whether a merge prefers the row that was written last, or the one with the higher offset. */
-static bool prefers_latest(Arena *arena, const Relation *table)
-{
-    const char *family = engine_family(arena, table->engine);
-    if (!text_equal(family, "ReplacingMergeTree") && !text_equal(family, "CollapsingMergeTree") &&
-        !text_equal(family, "CoalescingMergeTree"))
-        return false;
-    const SqlNode *key =
-        table->order_by ? sql_try_parse(arena, sql_parse_key, table->order_by) : NULL;
-    if (key && sql_mentions(key, role_columns[ROLE_OFFSET]))
-        return false;
-    const SqlNode *version = sql_local_engine(arena, table->engine_sql)->first;
-    return !text_equal(family, "ReplacingMergeTree") || !version ||
-           text_ends_with(version->text, "_offset") || text_ends_with(version->text, "landed_at");
 }
 
 static bool holds_position(Arena *arena, const Relation *table, Role role)
@@ -110,7 +52,7 @@ static bool holds_position(Arena *arena, const Relation *table, Role role)
 static void warn_of_table(Diags *diags, const Relation *table)
 {
     Arena *arena = diags->arena;
-    if (prefers_latest(arena, table))
+    if (flow_prefers_latest(arena, table, true))
         diag_hint(diag_warning(diags, CODE_HISTORY_WINS, NOWHERE,
                                "in '%s' the row that came last counts, so loaded rows take the "
                                "place of newer ones with the same key",

@@ -6,9 +6,6 @@
 /* Reports and returns false unless the source is built as the project declares it, and is its. */
 bool review_source(Diags *diags, const Catalog *catalog, const Source *source);
 
-/* Reports and returns false if the nodes disagree about a table or a view of the flow. */
-bool review_flow(Diags *diags, const BackfillPlan *plan);
-
 /* Warns of where the tables will not be as a rebuild would leave them, or as a user may expect. */
 void review_consequences(Diags *diags, const BackfillPlan *plan);
 

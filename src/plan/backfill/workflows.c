@@ -15,10 +15,10 @@ Workflow backfill_reading(const BackfillPlan *plan)
     Workflow workflow = {plan->catalog->arena, .aftermath = UNCHANGED};
     if (!has_files(plan, FILE_NEW))
         return workflow;
-    add_leftover_drops(&workflow, plan->catalog);
+    add_leftover_drops(&workflow, backfill_copies(plan));
     add_records_table(&workflow, plan->catalog);
     add_copies(&workflow, plan);
-    add_move_trials(&workflow, plan);
+    add_move_trials(&workflow, backfill_copies(plan));
     add_loads(&workflow, plan);
     return workflow;
 }

@@ -1,0 +1,60 @@
+#include "operation/inquiry.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+Rows inquiry_ask(Inquiry *inquiry, Asked asked, Sql sql, size_t width)
+{
+    Arena *arena = inquiry->diags->arena;
+    Request request = {sql, .must_be_whole = true};
+    if (inquiry->topology->kind == DATABASE_CLOUD)
+        PUSH(arena, request.settings, (Setting){"select_sequential_consistency", "1"});
+    size_t count = asked == ASK_HOME ? 1 : client_node_count(inquiry->client);
+    Rows all = {0};
+    for (size_t i = 0; sql && !inquiry->has_failed && i < count; i++) {
+        if (!client_leads_shard(inquiry->client, i))
+            continue;
+        Client *node = client_node(inquiry->client, i);
+        Reply reply = client_read_patiently(node, arena, request);
+        Rows rows = reply_checked_rows(arena, &reply, width);
+        EACH(j, rows)
+            PUSH(arena, all, rows.items[j]);
+        if (reply.failure)
+            client_report(node, inquiry->diags, &reply, client_doing(node, arena, inquiry->doing));
+        inquiry->has_failed = reply.failure;
+    }
+    return all;
+}
+
+Triggers inquiry_triggers(Inquiry *inquiry, const Catalog *catalog)
+{
+    Rows rows = inquiry_ask(inquiry, ASK_HOME, flow_triggers_sql(catalog), 3);
+    Triggers triggers = {0};
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        PUSH(inquiry->diags->arena, triggers, (Trigger){cells[0], cells[1], cells[2]});
+    }
+    return triggers;
+}
+
+Strings inquiry_partitions(Inquiry *inquiry, FlowCopies copies, size_t place)
+{
+    Rows rows = inquiry_ask(inquiry, ASK_EACH_SHARD, flow_copy_partitions_sql(copies, place), 1);
+    Strings ids = {0};
+    EACH(i, rows)
+        strings_add_once(inquiry->diags->arena, &ids, rows.items[i].items[0]);
+    return ids;
+}
+
+const char *inquiry_bare_reason(Arena *arena, const char *message)
+{
+    static const char *const endings[] = {": while pushing to view", ": While executing ", "\n:"};
+    char *reason = text_copy(arena, message_without_echo(arena, message));
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        char *ending = strstr(reason, endings[i]);
+        if (ending)
+            *ending = '\0';
+    }
+    return reason;
+}

@@ -1,8 +1,10 @@
-/* retry.h: `stb dead-letters retry`, for the messages that sources could not decode. */
+/* retry.h: `stb dead-letters retry`, for the messages that sources could not decode and the rows
+ * that models have quarantined. */
 #pragma once
 
-#include "compile/manifest.h"
 #include "operation/operation.h"
+#include "plan/letters/choice.h"
+#include "plan/letters/row_retry.h"
 #include "plan/retry.h"
 
 typedef struct Retry Retry;
@@ -11,14 +13,15 @@ struct Retry {
     /* Set by the caller. */
     Operation operation;
     const Manifest *manifest;
-    LIST(const Source *) sources; /* managed ones */
-    /* Called only if something can land. Reports and returns false to stop. */
+    LetterChoice choice;
+    /* Called only if there is something to do. Reports and returns false to stop. */
     bool (*approve)(void *context, const Retry *retry);
     void *context;
 
     /* Set by retry_run. */
     SortedLetterSets sets; /* those with letters */
-    Workflow workflow;
+    RowRetry rows;
+    Workflow workflow, landing;
 };
 
 /* Returns the exit code. */

@@ -137,26 +137,25 @@ static void add_removal(Workflow *workflow, const SortedLetters *sorted)
 }
 
 /* One shard after the other, since two may have a letter of the same message. */
-Workflow retry_workflow(const Catalog *catalog, const SortedLetterSets *sets)
+void add_source_retries(Workflow *workflow, const Catalog *catalog, const SortedLetterSets *sets)
 {
-    Workflow workflow = {catalog->arena,
-                         .aftermath = "no message is lost, and none would land a second time"};
+    bool has_leftover = catalog_relation(catalog, RETRY_TABLE) != NULL;
     EACH(i, *sets) {
         const SortedLetters *sorted = &sets->items[i];
         if (sorted->decodable.count == 0)
             continue;
         /* Somebody may have dropped the lock of a retry that is still inserting. */
-        if (workflow.steps.count == 0 && catalog_relation(catalog, RETRY_TABLE)) {
-            add_drain(&workflow, catalog, (Strings){0});
-            add_work_table_drop(&workflow, catalog, PHASE_PREPARATION);
+        if (has_leftover) {
+            add_drain(workflow, catalog, (Strings){0});
+            add_work_table_drop(workflow, catalog, PHASE_PREPARATION);
+            has_leftover = false;
         }
-        add_work_table(&workflow, sorted->set);
-        add_decoding(&workflow, sorted);
-        add_view_trials(&workflow, sorted->set);
-        add_catching_up(&workflow, sorted->set);
-        add_landing(&workflow, sorted);
-        add_removal(&workflow, sorted);
-        add_work_table_drop(&workflow, catalog, PHASE_FINALIZATION);
+        add_work_table(workflow, sorted->set);
+        add_decoding(workflow, sorted);
+        add_view_trials(workflow, sorted->set);
+        add_catching_up(workflow, sorted->set);
+        add_landing(workflow, sorted);
+        add_removal(workflow, sorted);
+        add_work_table_drop(workflow, catalog, PHASE_FINALIZATION);
     }
-    return workflow;
 }

@@ -1,4 +1,4 @@
-/* retry.h: the workflow that lands the dead letters of sources which can now be decoded.
+/* retry.h: the steps that land the dead letters of sources which can now be decoded.
  *
  * Each batch is decoded into a work table, and goes from there into the landing table, whose views
  * carry it on. Then its letters are deleted. A message that the landing table has is not inserted
@@ -21,4 +21,4 @@ typedef LIST(SortedLetters) SortedLetterSets;
 /* Reports and returns false unless the source is live as the project declares it. */
 bool retry_check_source(Diags *diags, const Catalog *catalog, const Source *source);
 
-Workflow retry_workflow(const Catalog *catalog, const SortedLetterSets *sets);
+void add_source_retries(Workflow *workflow, const Catalog *catalog, const SortedLetterSets *sets);

@@ -53,7 +53,7 @@ def test_only_what_decodes_lands_and_a_view_that_throws_stops_it_in_time(
 ):
     site.kafka_project(dead_topic)
     assert "No source has messages" in site.run(*RETRY).stdout
-    assert "corrected and built" in site.run(*RETRY, "--select", "events", code=1).stderr
+    assert "no model has" in site.run(*RETRY, "--select", "events").stdout
     build(site, dead_topic, registry)
     broken = {3: avro(3)[:-1], 9001: avro(1) + avro(2), 9002: b"", 9003: b"\0\0\0\0\7abc"}
     messages = {n + (n >= 3): avro(n) for n in range(8300)} | broken

@@ -1,0 +1,20 @@
+/* row_retry_reads.h: what a retry of quarantined rows is told by the servers, besides the catalog.
+ */
+#pragma once
+
+#include "operation/inquiry.h"
+#include "plan/letters/choice.h"
+#include "plan/letters/row_retry.h"
+
+/* Fills in `retry`, which has its catalog and its time, for those of `models` that have letters.
+ * The tallies are a forecast. It only reads. */
+void row_retry_foresee(Inquiry *inquiry, RowRetry *retry, const Manifest *manifest,
+                       const Models *models);
+
+/* The same for the active models of `approved`, without a forecast. */
+void row_retry_inspect_again(Inquiry *inquiry, RowRetry *retry, const Manifest *manifest,
+                             const RowRetry *approved);
+
+/* Once the copies are filled: sets the active models' tallies, and returns what row_retry_landing
+ * takes. */
+const Strings *row_retry_read_outcome(Inquiry *inquiry, RowRetry *retry);

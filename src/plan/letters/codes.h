@@ -1,0 +1,10 @@
+/* codes.h: findings about a retry of the rows that models have quarantined. */
+#pragma once
+
+#define CODE_CANNOT_RETRY "STB-REALIZATION-350"
+#define CODE_RETRY_IS_NOT_OF_FILE "STB-REALIZATION-351"
+#define CODE_RETRY_PASSES_VIEW_BY "STB-REALIZATION-352"
+#define CODE_JOINS_RETRIED_TABLE "STB-REALIZATION-353"
+#define CODE_RETRIED_ROW_WINS "STB-REALIZATION-354"
+
+#define CODE_RETRIED_ROW_REFUSED "STB-RUNTIME-350"

@@ -154,7 +154,7 @@ class Topic:
         messages = self.encode([{"id": n, "k": n % 5, "v": n % 100} for n in numbers])
         for n, message in zip(numbers, messages):
             self.broker.producer.produce(self.name, message, partition=n % PARTITIONS)
-        assert self.broker.producer.flush(60) == 0
+        assert self.broker.producer.flush(280) == 0  # long enough for a broker to be restarted
         self.sent += count
 
     def start(self):

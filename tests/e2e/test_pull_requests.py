@@ -58,6 +58,7 @@ def test_the_exit_code_foretells_a_direct_build(site):
     site.run("plan", "--changed", "--detailed-exitcode", code=1)
 
 
+@pytest.mark.slow
 def test_the_exit_code_foretells_virtual_and_mixed_builds(site):
     site.adopted_project()
     site.write("pipelines/pl__main/pipeline.toml", 'mode = "virtual"')

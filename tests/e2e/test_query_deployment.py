@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from rig.virtual import EVENTS, TOTALS
 from rig.writers import Writers, busy
 from test_shards_upkeep import rides_project
@@ -28,6 +29,7 @@ def three_versions(site):
     return first, second, site.stage()
 
 
+@pytest.mark.slow
 def test_refs_and_names_read_the_deployment_and_the_rest_as_it_is_published(virtual):
     first, second, third = three_versions(virtual)
     virtual.db.run("CREATE VIEW mine AS SELECT * FROM view__report")
@@ -108,6 +110,7 @@ def test_a_comparison_marks_what_differs(virtual):
         assert value(virtual, "SELECT sum(n) FROM sums", "--latest") > 10
 
 
+@pytest.mark.slow
 def test_a_deployment_is_read_on_all_shards(sharded_virtual):
     site = sharded_virtual
     rides_project(site)  # `v` adds up to 45 on the first shard, and to 15 on the second

@@ -8,6 +8,7 @@ import re
 import pytest
 from rig.backfills import lines, numbered_parquet, timed
 from rig.cluster import ClusterDatabase, start_nodes
+from rig.monitors import problems, status_of
 from rig.postgres import PASSWORD, Postgres
 from rig.project import REPOSITORY, Project
 from rig.proxy import Step
@@ -215,6 +216,15 @@ def test_a_viewer_gets_whole_pages(site, serve):
     assert snapshot["models"]["events"]["activity"]["state"] == "moving"
     assert snapshot["health"]["disks"]
     assert "privileges" not in str(snapshot)
+
+
+def test_status_says_what_a_user_may_not_see(site, dead_topic):
+    site.kafka_project(dead_topic)
+    site.build()
+    away = ("broker_unreachable", "error", "feed")
+    assert problems(status_of(site, *as_user("viewer"))) == {away}
+    unreadable = ("consumer_unreadable", "unknown", "feed")
+    assert problems(status_of(site, *as_user("reader"))) == {away, unreadable}
 
 
 def test_a_postgres_source_needs_its_own_grants(site, monkeypatch, request):

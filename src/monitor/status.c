@@ -47,7 +47,7 @@ json_t *judge_dead_letters(Judging *judging, const char *name, bool is_source)
                                    is_source ? "source" : "model", name,
                                    text_counted(judging->arena, (uint64_t)count, "dead letter"));
     problem->hint =
-        text_format(judging->arena, "'stb dead-letters list --select %s' shows them", name);
+        text_format(judging->arena, "'stb dead-letters list --select %s' says why", name);
     if (is_source)
         problem->source = name;
     else

@@ -286,7 +286,7 @@ const char *letter_count_text(Arena *arena, const LetterCount *count)
                            ? "from before this build"
                            : text_format(arena, "%s of them from this build",
                                          text_grouped(arena, (uint64_t)count->new_rows));
-    return text_format(arena, "Quarantined: %s of %s, %s. See the table %s.",
-                       text_counted(arena, (uint64_t)count->rows, "row"), count->model, news,
-                       count->table);
+    return text_format(
+        arena, "Quarantined: %s of %s, %s. See the table %s. 'stb dead-letters list' says why.",
+        text_counted(arena, (uint64_t)count->rows, "row"), count->model, news, count->table);
 }

@@ -9,23 +9,27 @@
 #define GONE "2"
 #define UNCLEAR "3"
 
-/* Each fact, with two more things. It `is_known` if the query now gives each of its cells at that
- * place. A row's `key` is made of the columns in which the table has nothing else than the query
- * gives, so that a row of an earlier query still finds its twin. A table that may have lost rows,
- * or has those of others, is only compared in full. */
+#define KEPT "p, o, kind, id, digest, flag, failed_columns, quarantined_at"
+
+/* Each fact, with a hash of its bad values as its `fault`. It `is_known` if the query now gives
+ * each of its cells at that place. A row's `key` is made of the columns in which the table has
+ * nothing else than the query gives, so that a row of an earlier query still finds its twin. A
+ * table that may have lost rows, or has those of others, is only compared in full. */
 static Sql keyed_facts(Arena *arena, const FedVersion *version, Sql facts)
 {
     return SQL_FORMAT(
         arena,
-        "SELECT p, o, kind, id, digest, flag, failed_columns, quarantined_at, sum(cell) AS whole,\n"
+        "SELECT " KEPT ", fault, sum(cell) AS whole,\n"
         "  sumIf(cell, ?) AS key, min(is_given) AS is_known\n"
         "FROM (\n"
         "SELECT *, min(is_given OR kind != 'held') OVER (PARTITION BY p, o, n) AS is_stable\n"
         "FROM (\n"
-        "SELECT p, o, kind, id, digest, flag, failed_columns, quarantined_at, n, cell,\n"
+        "SELECT " KEPT ", n, cell,\n"
+        "  cityHash64(arrayMap(name -> (name, JSONExtractRaw(payload, name)), failed_columns))"
+        " AS fault,\n"
         "  max(kind IN ('row', 'passes', 'fails')) OVER (PARTITION BY p, o, cell) AS is_given\n"
         "FROM (\n?\n) LEFT ARRAY JOIN cells AS cell, arrayEnumerate(cells) AS n))\n"
-        "GROUP BY p, o, kind, id, digest, flag, failed_columns, quarantined_at",
+        "GROUP BY " KEPT ", fault",
         version->proof == PROOF_TABLE ? LITERAL("is_stable") : LITERAL("1"), facts);
 }
 
@@ -46,6 +50,8 @@ static Sql place_figures(Arena *arena, const FedVersion *version, Sql facts)
         "  countIf(kind = 'letter') AS letters, countIf(kind = 'letter' AND flag) AS fresh,\n"
         "  arraySort(groupArrayIf(digest, kind = 'letter')) AS old_letters,\n"
         "  arraySort(groupArrayIf(digest, kind = 'fails')) AS new_letters,\n"
+        "  arraySort(groupUniqArrayIf(fault, kind = 'letter'))\n"
+        "    = arraySort(groupUniqArrayIf(fault, kind = 'fails')) AS has_same_faults,\n"
         "  minIf(quarantined_at, kind = 'letter') AS set_aside_at,\n"
         "  groupUniqArrayArrayIf(failed_columns, kind = 'fails') AS failing_columns\n"
         "FROM (\n"
@@ -64,13 +70,14 @@ static Sql is_in_doubt(Arena *arena, const FedVersion *version)
 {
     Sql lacks_letters = LITERAL("notEmpty(missing) AND fresh != length(missing) + failing");
     SqlBuf out = {.arena = arena};
-    SQL(&out, "passing != given");
+    SQL(&out, "passing != given OR length(missing) > letters");
     if (version->proof == PROOF_LETTERS)
         SQL(&out, "\n    OR (?)", lacks_letters);
     if (version->proof == PROOF_TABLE)
         SQL(&out,
             "\n    OR (has_expired AND ?)\n"
-            "    OR if(notEmpty(missing), is_torn OR has_orphan, has_changed AND NOT (?))",
+            "    OR if(notEmpty(missing), is_torn OR has_orphan, has_changed\n"
+            "      AND NOT (has_same_faults AND failing >= said) AND NOT (?))",
             lacks_letters,
             version->has_one_message_a_place ? LITERAL("inputs = 1 AND given + failing <= 1")
                                              : LITERAL("0"));

@@ -1,3 +1,5 @@
+import type { Whole } from "./common";
+
 export interface DeadLetters {
   models: { model_name: string; rows: number; last_quarantined_at: string }[];
   letters: {
@@ -5,6 +7,6 @@ export interface DeadLetters {
     failed_columns: string[];
     payload: string;
     kafka_partition: number | null;
-    kafka_offset: number | null;
+    kafka_offset: Whole | null;
   }[];
 }

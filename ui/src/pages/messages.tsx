@@ -62,6 +62,11 @@ const TOPIC: TableColumn<Message> = {
   cell: (message) => <Value of={message.topic} />,
 };
 
+const SENT: TableColumn<Message> = {
+  title: "Broker time",
+  cell: (message) => time(message.sent_at),
+};
+
 /** Those to choose among; none if the source has only one, and the address names no other. */
 function topicsOf(source: string): string[] {
   const declared = sources.value.get(source)?.topic?.split(",") ?? [];
@@ -84,6 +89,7 @@ function columnsFor(paths: string[], showsTopic: boolean): TableColumn<Message>[
       ),
     },
     { title: "Landed", cell: (message) => time(message.landed_at) },
+    ...(param("window") === "sent_at" ? [SENT] : []),
     { title: "Key", look: "code", cell: (message) => <Value of={message.key} /> },
     ...paths.map(
       (path, position): TableColumn<Message> => ({

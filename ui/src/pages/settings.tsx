@@ -25,7 +25,7 @@ export function StatusPage() {
                 </>
               ),
               "Type check": <TypeCheckFact />,
-              Warnings: count(outcome?.warning_count),
+              "Compile warnings": count(outcome?.warning_count),
               Sources: count(facts?.sources.length),
               Pipelines: count(facts?.pipelines.length),
               Models: count(facts?.models.length),

@@ -149,7 +149,9 @@ json_t *capacity_read(PageQueries *queries, json_t *consumers)
         if (json_is_true(json_object_get(json_array_get(consumers, i), "is_stuck")))
             worst = HEALTH_WARNING;
     }
-    JSON_SET(health, {"status", json_text(health_names[worst])},
+    const Cluster *cluster = client_connection(queries->client)->cluster;
+    JSON_SET(health, {"first_node", json_text(cluster ? cluster->nodes.items[0].address : NULL)},
+             {"status", json_text(health_names[worst])},
              {"consumers", json_or_null(json_incref(consumers))}, {"errors", errors});
     return health;
 }

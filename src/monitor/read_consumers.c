@@ -22,7 +22,7 @@ json_t *consumers_read(PageQueries *queries, const Catalog *catalog)
             "  arrayLast((text, time) -> time > last_commit_time\n"
             "    AND time > now() - " BROKER_ERROR_LASTS " AND NOT startsWith(text, 'Code: '),\n"
             "    exceptions.text, exceptions.time) AS of_broker\n"
-            "SELECT table, length(assignments.partition_id) AS partitions,\n"
+            "SELECT table, hostName() AS node, length(assignments.partition_id) AS partitions,\n"
             "  num_messages_read AS messages, errors[-1] AS error,\n"
             "  toInt64OrZero(extract(error, '[0-9]+')) AS error_code,\n"
             "  replaceRegexpOne(of_broker, ?, '') AS broker_error,\n"
@@ -31,7 +31,7 @@ json_t *consumers_read(PageQueries *queries, const Catalog *catalog)
             "  1000 * greatest(toInt64(last_rebalance_time), toInt64(last_commit_time),\n"
             "    toInt64(now()) - uptime()) AS stirred_at,\n"
             "  toBool(last_commit_time < now() - 300 AND length(errors) >= 3) AS is_stuck\n"
-            "FROM ? WHERE database = ? ORDER BY table, consumer_id",
+            "FROM ? WHERE database = ? ORDER BY table, node, consumer_id",
             TEXT("^\\[thrd:\\S*\\]: "),
             topology_system_table(arena, topology_everyone(&catalog->topology),
                                   LITERAL("kafka_consumers")),

@@ -53,7 +53,9 @@ static void add_flow(json_t *state, const Survey *survey, const Model *model, co
     json_t *activity = activity_json(survey, table);
     const char *error = stalling_error(survey, model, table);
     if (error)
-        JSON_SET(activity, {"state", json_text("stalled")}, {"error", json_text(error)});
+        JSON_SET(
+            activity, {"state", json_text("stalled")}, {"error", json_text(error)},
+            {"origin", json_text(model_is_pulled(model) ? "view_refreshes" : "kafka_consumers")});
     int64_t newest = table->rows > 0 ? newest_write(survey, model, activity) : 0;
     bool is_known = relation_has_size(table) && (table->rows == 0 || newest > 0);
     const char *freshness =

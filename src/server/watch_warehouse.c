@@ -22,13 +22,22 @@ static json_t *read_warehouse(Server *server, PageQueries *queries, const Manife
     return warehouse_read(queries, manifest, &server->repeats);
 }
 
+/* On a cluster, that of every node, since any one of them may be the one that is away. */
+static const char *address_of(Arena *arena, const Connection *connection)
+{
+    if (connection->embedded)
+        return "embedded";
+    if (!connection->cluster)
+        return connection->host ? address_text(arena, connection->host, connection->port) : NULL;
+    Strings addresses = {0};
+    EACH(i, connection->cluster->nodes)
+        PUSH(arena, addresses, connection->cluster->nodes.items[i].address);
+    return strings_join(arena, &addresses, ", ");
+}
+
 static json_t *connection_json(const Revision *revision, Diags *diags, bool is_up)
 {
-    const Connection *connection = &revision->connection;
-    const char *address = connection->embedded ? "embedded"
-                          : connection->host
-                              ? address_text(diags->arena, connection->host, connection->port)
-                              : NULL;
+    const char *address = address_of(diags->arena, &revision->connection);
     return JSON_OBJECT({"is_up", json_boolean(is_up)}, {"address", json_text(address)},
                        {"findings", is_up ? json_array() : findings_json(diags)});
 }

@@ -1,6 +1,6 @@
 // What several pages work out from the documents.
 import { computed } from "@preact/signals";
-import { brokers, models, project, sources, status, warehouse } from "./api/store";
+import { brokers, isWarehouseUp, models, project, sources, status, warehouse } from "./api/store";
 import type { Check, CheckHistory, ModelState, SourceState } from "./api/types";
 import { link } from "./router";
 
@@ -48,7 +48,7 @@ const SHORTEST_WINDOW_MS = 10_000;
 /** Rows a second over the last two buckets of a minute, of which one is still filling. */
 export function ingestRate(name: string | null): number | null {
   const throughput = name ? sourceState(name)?.throughput : undefined;
-  if (!throughput || !warehouse.value) return null;
+  if (!throughput || !warehouse.value || !isWarehouseUp.value) return null;
   // What landed before a source stopped, or lands again and again, is no rate.
   const hasStopped = sourceVerdicts.value.get(name ?? "")?.flowing === false;
   if (hasStopped || throughput.bucket_seconds !== 60) return 0;

@@ -100,6 +100,7 @@ function Work({ of, relations }: { of: Health; relations: Relation[] }) {
         none="This database has none."
         columns={[
           { title: "Table", look: "code", cell: (consumer) => consumer.table },
+          { title: "Host", cell: (consumer) => <span class="dim">{consumer.node}</span> },
           { title: "Partitions", look: "number", cell: (consumer) => consumer.partitions },
           { title: "Messages", look: "number", cell: (consumer) => count(consumer.messages) },
           {
@@ -211,6 +212,10 @@ export function HealthPage() {
   return (
     <Page
       title="Warehouse health"
+      about={
+        health?.first_node &&
+        `Disks, tables and consumers are those of all nodes. The rest is of ${health.first_node} alone.`
+      }
       tags={
         <>
           <Status of={healthWord()} />

@@ -25,6 +25,7 @@ export function NodeName({ of }: { of: string }) {
 }
 
 export function activityOrigin(model: string): string | undefined {
+  if (modelStatus(model) === "not_fed") return "something above it has stopped";
   const origin = modelState(model)?.activity?.origin;
   return origin === "parts"
     ? "approximate, by the times of parts"

@@ -55,6 +55,8 @@ export interface Relation {
 
 export interface Health {
   status: string;
+  /** On a cluster: the node that all but the disks and the consumers are of. */
+  first_node: string | null;
   errors: Record<string, string>;
   server: { version: string; uptime_seconds: number; time_zone: string }[] | null;
   disks: { name: string; total: number; free: number; unreserved: number; status: string }[] | null;
@@ -79,6 +81,7 @@ export interface Health {
   consumers:
     | {
         table: string;
+        node: string;
         partitions: number;
         messages: number;
         committed_at: number | null;

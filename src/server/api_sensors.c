@@ -146,7 +146,14 @@ static json_t *api_skip(Call *call)
     return with_sensors(call, skip_letter);
 }
 
+static json_t *api_pass(Call *call)
+{
+    worker_wake(&call->server->workers[WORKER_SENSORS]);
+    return json_object();
+}
+
 const Route sensor_routes[] = {
+    {"sensors/pass", api_pass, NEEDS_NOTHING, ""},
     {"sensors/states", api_states, NEEDS_WAREHOUSE, NULL},
     {"sensors/history", api_history, NEEDS_WAREHOUSE, "name before"},
     {"sensors/switch", api_switch, NEEDS_WAREHOUSE, "name status"},

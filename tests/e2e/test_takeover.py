@@ -1,7 +1,14 @@
 """Databases that the Python StreamBuild built, taken over."""
 
+import json
+import signal
+import urllib.request
+from pathlib import Path
+
 import pytest
+from rig import sensors
 from rig.original import PROGRAM, Original
+from rig.ports import free_port
 from rig.postgres import Postgres
 from rig.readers import Reader
 from rig.site import LINEAGE, PARSED, QUICK
@@ -204,3 +211,89 @@ def test_what_it_built_for_another_project_is_left_alone(virtual):
     assert virtual.states() == {}
     for model in ("events", "sibling"):
         assert f"'tbl__{model}' belongs to project 'test'" in virtual.refused("--select", model)
+
+
+SENSORS = """
+from providers.chat import Chat
+
+@event_sensor(on=AuditCompleted, default_status="running")
+def listener(ctx: EventSensorContext[AuditCompleted], chat: Chat):
+    note("heard", ctx.event.transition)
+    return SkipReason(f"{chat.token.get_secret_value()} {chat.rooms} {chat._target}")
+
+@polling_sensor(minimum_interval_seconds=0.001, default_status="running")
+def poller(ctx):
+    return PollingSensorResult((ctx.cursor or "") + os.environ["TOOL"])
+
+@event_sensor(on=RunCompleted, default_status="running")
+def silenced():
+    note("heard", "silenced")
+"""
+
+CHAT = """
+from pydantic import SecretStr
+from pydantic_settings import SettingsConfigDict
+from streambuild.providers import Provider
+
+type Rooms = list[int]
+
+class Chat(Provider):
+    model_config = SettingsConfigDict(env_prefix="CHAT_")
+    provider_name = "chat"
+    token: SecretStr
+    rooms: Rooms = [1]
+
+    def setup(self, ctx):
+        self._target = ctx.target
+"""
+
+
+@with_original
+def test_sensors_go_on_from_where_it_left_them(site, serve, monkeypatch):
+    """Its interpreter also has the real base class of providers."""
+    monkeypatch.setenv("STB_PYTHON", str(Path(PROGRAM).with_name("python")))
+    site.configure(sensors.ENABLED)
+    site.adopted_project()
+    site.write("audits/small.sql", 'AUDIT (); SELECT id FROM __ref("events") WHERE id > 100')
+    site.write("providers/chat.py", CHAT)
+    sensors.write_sensors(site, SENSORS)
+    complaint = site.run("check", code=1, env={"CHAT_ROOMS": '["sesame"]'}).stderr
+    assert "CHAT_TOKEN is not set, CHAT_ROOMS is not valid" in complaint
+    assert "sesame" not in complaint
+
+    monkeypatch.setenv("CHAT_TOKEN", "sesame")
+    monkeypatch.setenv("TOOL", "p")
+    original, port = Original(site), free_port()
+    original.build()
+    server = original.start("dev", "--ui-port", str(port))
+    try:
+        done = f"SELECT count() FROM {sensors.TICKS} WHERE status = 'succeeded'"
+        wait_until(lambda: sensors.TICKS in site.db.tables() and site.db.value(done), "it polls")
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{port}/api/sensors/silenced/status",
+            json.dumps({"status": "stopped"}).encode(),
+            {"Content-Type": "application/json"},
+        )
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).close()
+    finally:
+        server.send_signal(signal.SIGINT)
+        server.communicate()
+    sensors.break_audit(site)
+
+    dev = serve(site, env={"TOOL": "c"})
+    dev.document("sensors", lambda document: document["state"] == "standing_by")
+    sensors.expire_leases(site)
+    assert sensors.ended_ticks(dev, "listener", 1)[0]["skip_reason"] == "*** [1] dev"
+    assert "pc" in sensors.ended_ticks(dev, "poller", 3)[-1]["cursor"]
+    assert sensors.notes(site, "heard") == ["new_failure"]
+    assert not dev.get("sensors/states")["silenced"]["is_running"]
+
+    # The tables that stb creates have the same layouts.
+    layouts = """SELECT name, replace(create_table_query, database, '') FROM system.tables
+                 WHERE database = currentDatabase() AND name LIKE '%sensor%' ORDER BY name"""
+    theirs = site.db.rows(layouts)
+    dev.stop()
+    for name, _ in theirs:
+        site.db.run(f"DROP TABLE {name} SYNC")
+    sensors.dispatching(serve(site))
+    assert site.db.rows(layouts) == theirs and len(theirs) == 5

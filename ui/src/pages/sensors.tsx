@@ -184,8 +184,14 @@ function SensorTable({ of }: { of: Sensors }) {
 
 export function SensorsPage() {
   const sensors = useSensors();
+  const pass = useAction();
+  const hurry = sensors && sensors.state !== "off" && (
+    <button type="button" onClick={() => pass.run("sensors/pass")}>
+      Look for events now
+    </button>
+  );
   return (
-    <Page title="Sensors" about="Python handlers that act on audits and runs, or poll.">
+    <Page title="Sensors" about="Python handlers that act on audits and runs, or poll." actions={hurry}>
       {!sensors && <Loading />}
       {sensors && <Dispatcher of={sensors} />}
       <Findings of={sensors?.findings} />

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "sensors/events.h"
+#include "sensors/switches.h"
 
 /* What the ticks say of one event. One that started and never ended is no failure. */
 typedef struct {
@@ -81,7 +82,7 @@ static bool settle(SensorRunner *runner, SensorStore *store, const SensorEvent *
                        (Tick){event->id, past.last_number, .error = past.last_error});
     Tick tick;
     if ((past.failures > 0 && now_ms < past.last_failure_ms + sensor->backoff_ms) ||
-        !attempt(runner, store, event, &past, &tick))
+        !sensor_switch_is_on(store, sensor) || !attempt(runner, store, event, &past, &tick))
         return false;
     return !tick.error ||
            (past.failures + 1 >= sensor->max_attempts && give_up(runner, store, tick));
@@ -128,7 +129,8 @@ static void poll_if_due(SensorRunner *runner, SensorStore *store)
 {
     const Sensor *sensor = runner->sensor;
     const char **last = last_poll(store, sensor, LITERAL("1"));
-    if (last && sensor_store_now(store) < text_integer(last[0]) + sensor->interval_ms)
+    if ((last && sensor_store_now(store) < text_integer(last[0]) + sensor->interval_ms) ||
+        !sensor_switch_is_on(store, sensor))
         return;
     const char **success = last_poll(store, sensor, LITERAL("status = 'succeeded'"));
     tick_run(runner, store, &(Tick){.attempt = 1},

@@ -7,7 +7,8 @@
 #include <stdatomic.h>
 
 /* One sensor's turn: a poll if one is due, or else its pending events in order, up to one that has
- * to wait for another attempt. Once `is_called_off`, it starts no further tick. */
+ * to wait for another attempt. It starts no further tick once `is_called_off`, or once somebody has
+ * switched the sensor off. */
 void sensor_take_turn(SensorRunner *runner, SensorStore *store, const atomic_bool *is_called_off);
 
 /* Calls the handler once more for a dead letter, with its stored steps, and fills `tick`. */

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "state/other_tools.h"
 
 enum {
     LATEST_RECORD_MS = 60 * 60 * 1000,
@@ -171,19 +172,29 @@ SensorEvents sensor_events_with_id(SensorStore *store, const Sensor *sensor, con
     return read_events(store, stream, SQL_FORMAT(store->arena, "? = ?", stream->id, TEXT(id)));
 }
 
-/* NULL if it is the audit's first. The binding key covers the name, which the table is sorted by.
- */
-static const char *previous_status(SensorStore *store, const char **cells)
+/* The status and id of the newest earlier result of that audit of which `condition` holds. */
+static Rows earlier_result(SensorStore *store, const char **cells, Sql condition)
 {
-    Rows rows = sensor_store_rows(
-        store, RESULTS_TABLE, 1, LITERAL("status"),
+    return sensor_store_rows(
+        store, RESULTS_TABLE, 2, LITERAL("status, result_id"),
         SQL_FORMAT(store->arena,
-                   "WHERE " IS_AUDIT_EVENT " AND node_name = ? AND binding_key = ?\n"
+                   "WHERE " IS_AUDIT_EVENT " AND node_name = ? AND ?\n"
                    "  AND (toUnixTimestamp64Milli(completed_at), result_id) < (?, ?)\n"
                    "ORDER BY completed_at DESC, result_id DESC LIMIT 1",
-                   TEXT(cells[AT_NAME]), TEXT(cells[AT_BINDING]),
-                   NUMBER(text_integer(cells[AT_TIME])), TEXT(cells[AT_ID])));
-    return rows.count > 0 ? rows.items[0].items[0] : NULL;
+                   TEXT(cells[AT_NAME]), condition, NUMBER(text_integer(cells[AT_TIME])),
+                   TEXT(cells[AT_ID])));
+}
+
+/* NULL if it is the audit's first. The Python tools make their binding keys in another way, so our
+ * first result follows their last by name. */
+static const char *previous_status(SensorStore *store, const char **cells)
+{
+    Rows rows = earlier_result(
+        store, cells, SQL_FORMAT(store->arena, "binding_key = ?", TEXT(cells[AT_BINDING])));
+    if (rows.count > 0 || inherited_id(cells[AT_ID]))
+        return rows.count > 0 ? rows.items[0].items[0] : NULL;
+    rows = earlier_result(store, cells, LITERAL("1"));
+    return rows.count > 0 && inherited_id(rows.items[0].items[1]) ? rows.items[0].items[0] : NULL;
 }
 
 static const char *transition_name(const char *previous, const char *status)

@@ -175,8 +175,11 @@ class Host:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if frame.filename == path]
             missing = (error.name or "") if isinstance(error, ImportError) else ""
+            # A file may construct a provider itself, and pydantic's errors quote the values.
+            is_invalid = type(error).__name__ == "ValidationError" and hasattr(error, "errors")
+            text = stb_providers.explain(object, error) if is_invalid else describe(error)
             return {
-                "error": describe(error)[:LONGEST_TEXT],
+                "error": text[:LONGEST_TEXT],
                 "line": lines[-1] if lines else getattr(error, "lineno", None),
                 "hint": stb_providers.PYDANTIC_HINT if missing.startswith("pydantic") else None,
             }

@@ -4,24 +4,39 @@
 #include "base/random.h"
 #include "base/text.h"
 
-SensorSwitch *sensor_switches_read(SensorStore *store, const Sensors *sensors)
+static Rows read_overrides(SensorStore *store)
 {
-    Rows rows = sensor_store_rows(
+    return sensor_store_rows(
         store, SENSOR_OVERRIDES_TABLE, 3,
         LITERAL("sensor_name, argMax(status, changed_at), toUnixTimestamp64Milli(max(changed_at))"),
         LITERAL("GROUP BY sensor_name"));
-    Map newest = {.arena = store->arena};
-    EACH(i, rows)
-        map_put(&newest, rows.items[i].items[0], rows.items[i].items);
-    SensorSwitch *switches = NEW_ARRAY(store->arena, SensorSwitch, sensors->list.count);
-    EACH(i, sensors->list) {
-        const char **cells = map_get(&newest, sensors->list.items[i]->name);
-        bool is_overridden = cells && !text_equal(cells[1], "declared_in_code");
-        switches[i] = (SensorSwitch){is_overridden ? text_equal(cells[1], "running")
-                                                   : sensors->list.items[i]->runs_by_default,
-                                     is_overridden, cells ? text_integer(cells[2]) : 0};
+}
+
+static SensorSwitch switch_of(const Sensor *sensor, Rows overrides)
+{
+    EACH(i, overrides) {
+        const char **cells = overrides.items[i].items;
+        bool is_overridden = !text_equal(cells[1], "declared_in_code");
+        if (text_equal(cells[0], sensor->name))
+            return (SensorSwitch){is_overridden ? text_equal(cells[1], "running")
+                                                : sensor->runs_by_default,
+                                  is_overridden, text_integer(cells[2])};
     }
+    return (SensorSwitch){.is_running = sensor->runs_by_default};
+}
+
+SensorSwitch *sensor_switches_read(SensorStore *store, const Sensors *sensors)
+{
+    Rows overrides = read_overrides(store);
+    SensorSwitch *switches = NEW_ARRAY(store->arena, SensorSwitch, sensors->list.count);
+    EACH(i, sensors->list)
+        switches[i] = switch_of(sensors->list.items[i], overrides);
     return switches;
+}
+
+bool sensor_switch_is_on(SensorStore *store, const Sensor *sensor)
+{
+    return switch_of(sensor, read_overrides(store)).is_running && !store->has_failed;
 }
 
 bool sensor_switch_is_known(const char *status)

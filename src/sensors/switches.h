@@ -13,6 +13,9 @@ typedef struct {
 /* One for each of `sensors->list`. */
 SensorSwitch *sensor_switches_read(SensorStore *store, const Sensors *sensors);
 
+/* Whether that one runs. False too if the store has failed. */
+bool sensor_switch_is_on(SensorStore *store, const Sensor *sensor);
+
 /* "running", "stopped" and "declared_in_code". */
 bool sensor_switch_is_known(const char *status);
 

@@ -2,31 +2,6 @@
 #include "server/documents.h"
 #include "server/sensor_watch.h"
 
-LoadedSensors *loaded_sensors_new(Revision *revision, SensorPrinter *print)
-{
-    Arena first = {0};
-    LoadedSensors *loaded = NEW(&first, LoadedSensors);
-    *loaded = (LoadedSensors){first, 1, revision_hold(revision), .findings.arena = &loaded->arena};
-    loaded->sensors =
-        sensors_load(&loaded->findings, revision->manifest, &revision->secrets, print);
-    return loaded;
-}
-
-LoadedSensors *loaded_sensors_hold(LoadedSensors *loaded)
-{
-    loaded->holders++;
-    return loaded;
-}
-
-void loaded_sensors_release(LoadedSensors *loaded)
-{
-    if (!loaded || --loaded->holders > 0)
-        return;
-    revision_release(loaded->revision);
-    Arena arena = loaded->arena;
-    arena_free(&arena);
-}
-
 static json_t *filter_json(const Strings *names)
 {
     return names ? json_strings(names) : json_null();
@@ -49,7 +24,7 @@ static json_t *sensor_json(const Sensor *sensor)
         {"providers", json_strings(&sensor->providers)}, {"obstacle", json_text(sensor->obstacle)});
 }
 
-json_t *loaded_sensors_json(LoadedSensors *loaded)
+static json_t *loaded_json(LoadedSensors *loaded)
 {
     const Sensors *sensors = loaded->sensors;
     json_t *list = json_array();
@@ -58,4 +33,31 @@ json_t *loaded_sensors_json(LoadedSensors *loaded)
     return JSON_OBJECT({"is_enabled", json_boolean(sensors->is_enabled)},
                        {"target", json_text(sensors->config->target)}, {"sensors", list},
                        {"findings", findings_json(&loaded->findings)});
+}
+
+LoadedSensors *loaded_sensors_new(Revision *revision, SensorPrinter *print)
+{
+    Arena first = {0};
+    LoadedSensors *loaded = NEW(&first, LoadedSensors);
+    *loaded = (LoadedSensors){first, 1, revision_hold(revision), .findings.arena = &loaded->arena};
+    loaded->sensors =
+        sensors_load(&loaded->findings, revision->manifest, &revision->secrets, print);
+    loaded->document = loaded_json(loaded);
+    return loaded;
+}
+
+LoadedSensors *loaded_sensors_hold(LoadedSensors *loaded)
+{
+    loaded->holders++;
+    return loaded;
+}
+
+void loaded_sensors_release(LoadedSensors *loaded)
+{
+    if (!loaded || --loaded->holders > 0)
+        return;
+    json_decref(loaded->document);
+    revision_release(loaded->revision);
+    Arena arena = loaded->arena;
+    arena_free(&arena);
 }

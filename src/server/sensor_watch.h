@@ -11,15 +11,13 @@ typedef struct {
     Revision *revision;
     Diags findings;
     const Sensors *sensors;
+    json_t *document; /* the declarations and the findings, for the pages */
 } LoadedSensors;
 
 /* sensor_loading.c. The result holds the revision, and is held once. */
 LoadedSensors *loaded_sensors_new(Revision *revision, SensorPrinter *print);
 LoadedSensors *loaded_sensors_hold(LoadedSensors *loaded);
 void loaded_sensors_release(LoadedSensors *loaded); /* accepts NULL */
-
-/* The declarations and the findings, for the pages. */
-json_t *loaded_sensors_json(LoadedSensors *loaded);
 
 /* Each turn of a sensor has a thread, so that a handler that hangs holds up no other. Only the
  * worker calls these functions, which are in sensor_thread.c. */

@@ -85,7 +85,7 @@ static void post(Server *server, json_t *troubles)
     }
     json_array_extend(troubles, watch->deletion_findings);
     document_cache_put(&server->cache, CACHED_SENSORS,
-                       JSON_SET(loaded_sensors_json(watch->loaded),
+                       JSON_SET(json_deep_copy(watch->loaded->document),
                                 {"state", json_text(outcome_words[watch->outcome])},
                                 {"troubles", troubles}, {"held_up", held_up}));
 }
@@ -99,12 +99,14 @@ static void load(Server *server, Revision *revision)
     watch->loaded = loaded;
     pthread_mutex_unlock(&watch->mutex);
     loaded_sensors_release(old);
-    const Diag *error = diags_first_error(&loaded->findings);
-    if (error && error->span.document)
-        server_log(server, "%s:%zu: %s", error->span.document->path,
-                   span_position(error->span).line, error->message);
-    else if (error)
-        server_log(server, "%s: %s", error->path, error->message);
+    EACH(i, loaded->findings.list) {
+        const Diag *diag = loaded->findings.list.items[i];
+        if (diag->severity == SEVERITY_ERROR && diag->span.document)
+            server_log(server, "%s:%zu: %s", diag->span.document->path,
+                       span_position(diag->span).line, diag->message);
+        else if (diag->severity == SEVERITY_ERROR)
+            server_log(server, "%s: %s", diag->path, diag->message);
+    }
 }
 
 static SensorThread *thread_of(SensorWatch *watch, const Sensor *sensor)

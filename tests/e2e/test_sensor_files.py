@@ -29,8 +29,8 @@ MISTAKES = [
     ("providers/twin.py", PROVIDER + "¦class Twin(Provider):\n  provider_name = 'h_t_t_p_api'", 16,
      "two providers"),
     ("providers/ctx.py", PROVIDER + "¦class Ctx(Provider): pass", 17, "stands for the context"),
-    ("providers/unset.py", PROVIDER + "¦class Unset(Provider):\n  model_config = {'env_prefix': 'U_'}"
-     "\n  token: str\n  port: int", 312, "U_TOKEN is not set, U_PORT is not valid"),
+    ("providers/unset.py", PROVIDER + "¦class Unset(Provider):\n  token: str\n  port: int\n"
+     "  model_config = {'env_prefix': 'U_'}", 312, "U_TOKEN is not set, U_PORT is not valid"),
     ("providers/dotenv.py", PROVIDER + "¦class E(Provider):\n  model_config = {'env_file': '.env'}",
      310, "STB_PYTHON"),
 ]
@@ -44,7 +44,8 @@ from streambuild.executor.auditing.types import QualityResultStatus
 from providers.chat import HTTPApi
 from helpers.words import GREETING
 
-assert sqltide.events.models.AuditCompleted is AuditCompleted and issubclass(SensorError, ValueError)
+assert sqltide.events.models.AuditCompleted is AuditCompleted
+assert issubclass(SensorError, ValueError)
 assert f"{{ObservedCommand.RESET_TARGET}} {{QualityResultStatus.ERROR!s}}" == "reset target error"
 api = HTTPApi()
 assert (api.rooms, api.loud, api.delay, api.extra) == (["a"], True, 0.5, None)

@@ -68,8 +68,9 @@ def webhook():
 def copy_result(site, result_id, completed_at, count=1):
     """Records the oldest result again, under ids that start with `result_id`."""
     site.db.run(f"""INSERT INTO {RESULTS} SELECT r.* REPLACE (
-                      concat('{result_id}', toString(number)) AS result_id, {completed_at} AS completed_at)
-                    FROM (SELECT * FROM {RESULTS} ORDER BY completed_at LIMIT 1) AS r, numbers({count}) AS n""")
+                      concat('{result_id}', number) AS result_id, {completed_at} AS completed_at)
+                    FROM (SELECT * FROM {RESULTS} ORDER BY completed_at LIMIT 1) AS r,
+                      numbers({count}) AS n""")
 
 
 def is_alive(pid):
@@ -112,23 +113,26 @@ def test_the_shops_sensor_posts_once_for_a_failure_and_once_for_its_recovery(sit
     ]
 
 
+@pytest.mark.slow
 def test_a_retry_does_not_repeat_a_finished_step(site, serve):
     watched_project(site)
     write_sensors(
         site,
         """
+        TWICE = SensorRetryPolicy(2)
+
         def work(name, fails=False):
             note("steps", name)
             if fails and not (ROOT / "mended").exists():
                 raise OSError("no answer")
             return (name, None)
 
-        @event_sensor(on=AuditCompleted, default_status="running", retry_policy=SensorRetryPolicy(2))
+        @event_sensor(on=AuditCompleted, default_status="running", retry_policy=TWICE)
         def pager(ctx):
             note("results", repr(ctx.step("ticket", lambda: work("ticket"))))
             ctx.step("call", lambda: work("call", fails=True))
 
-        @event_sensor(on=AuditCompleted, default_status="running", retry_policy=SensorRetryPolicy(2))
+        @event_sensor(on=AuditCompleted, default_status="running", retry_policy=TWICE)
         def once(ctx):
             ctx.step("pay", lambda: (note("payments", 1), os._exit(9)), "at_most_once")
 
@@ -247,6 +251,7 @@ def test_a_handler_that_hangs_crashes_or_prints_without_end_harms_no_other(site,
     assert notes(site, "heard") == [["small", "new_failure"]]
 
 
+@pytest.mark.slow
 def test_events_have_their_fields_and_none_is_missed(site, serve):
     site.configure(ENABLED + 'maximum_event_age = "1d"')
     write_sensors(
@@ -270,7 +275,7 @@ def test_events_have_their_fields_and_none_is_missed(site, serve):
         elsewhere = on(AuditCompleted, name="elsewhere", targets="prod")(lambda: 1)
         never = on(RunCompleted, name="never", triggers=["manual"])(lambda: 1)
         by_hand = on(AuditCompleted, name="by_hand", triggers="manual")(lambda: 1)
-        asleep = event_sensor(on=AuditCompleted, name="asleep")(lambda: 1)
+        asleep = event_sensor(on=AuditCompleted, name="asleep")(lambda: note("asleep", 1))
         """,
     )
     site.adopted_project()
@@ -279,7 +284,9 @@ def test_events_have_their_fields_and_none_is_missed(site, serve):
     dev.document("sensors", lambda sensors: sensors["state"] == "no_database")
     assert "first build" in dev.refusal("sensors/switch", 409, name="asleep", status="running")
     site.adopted_project()
-    site.write("audits/small.sql", 'AUDIT (name "small");\nSELECT id FROM __ref("events") WHERE id > 100')
+    site.write(
+        "audits/small.sql", 'AUDIT (name "small");\nSELECT id FROM __ref("events") WHERE id > 100'
+    )
     site.build()
     break_audit(site)
     ended_ticks(dev, "audits", 2)
@@ -289,8 +296,10 @@ def test_events_have_their_fields_and_none_is_missed(site, serve):
         None,
         "still_passing",
     )
-    (stored,) = site.db.rows(f"""SELECT result_id, toString(completed_at), binding_key, invocation_id
+    (stored,) = (
+        site.db.rows(f"""SELECT result_id, toString(completed_at), binding_key, invocation_id
                                  FROM {RESULTS} WHERE status = 'failed'""")
+    )
     assert second == dict(
         zip(("id", "completed_at", "binding_key", "invocation_id"), stored),
         audit_name="small",
@@ -316,16 +325,17 @@ def test_events_have_their_fields_and_none_is_missed(site, serve):
     dev.post("sensors/switch", name="audits", status="stopped")
     copy_result(site, "late", f"toDateTime64('{stored[1]}', 3, 'UTC') - INTERVAL 1 MILLISECOND")
     copy_result(site, "new", "now64(3)", count=51)
-    ended_ticks(dev, "asleep", 51)
+    after_passes(dev, lambda: len(notes(site, "asleep")) == 51, "it has them all")
     assert len(notes(site, "audits")) == 2
     dev.post("sensors/switch", name="audits", status="declared_in_code")
-    ended_ticks(dev, "audits", 54)
+    after_passes(dev, lambda: len(notes(site, "audits")) == 54, "it catches up")
     assert [each["id"] for each in notes(site, "audits")[2:4]] == ["late0", "new0"]
     dev.stop()
     counts = site.db.rows(f"SELECT sensor_name, uniqExact(tick_id) FROM {TICKS} GROUP BY 1")
     assert dict(counts) == {"audits": 54, "asleep": 51, "by_hand": 1, "runs/all é'": 2}
 
 
+@pytest.mark.slow
 def test_a_poll_keeps_its_cursor_and_providers_keep_their_secrets(site, serve):
     watched_project(site)
     site.write(
@@ -404,6 +414,7 @@ def test_a_poll_keeps_its_cursor_and_providers_keep_their_secrets(site, serve):
     assert statuses(ended_ticks(dev, "held", 1)) == ["succeeded"]
 
 
+@pytest.mark.slow
 def test_a_tick_whose_end_cannot_be_recorded_is_not_run_again(site, proxy, serve):
     watched_project(site)
     site.configure(ENABLED, port=proxy.port)
@@ -422,6 +433,7 @@ def test_a_tick_whose_end_cannot_be_recorded_is_not_run_again(site, proxy, serve
     dev.stop()
 
 
+@pytest.mark.slow
 def test_old_ticks_go_but_not_a_dead_letter_or_a_cursor(site, serve):
     watched_project(site)
     write_sensors(
@@ -450,10 +462,10 @@ def test_old_ticks_go_but_not_a_dead_letter_or_a_cursor(site, serve):
         "sensor_checkpoints": "position_completed_at",
         "node_results": "completed_at",
     }.items():
-        site.db.run(f"""CREATE TABLE older_{stem} CLONE AS {OWN}{stem}""")
+        site.db.run(f"CREATE TABLE older_{stem} CLONE AS {OWN}{stem}")
         site.db.run(f"TRUNCATE TABLE {OWN}{stem}")
-        site.db.run(f"""INSERT INTO {OWN}{stem} SELECT * REPLACE ({column} - INTERVAL 3 DAY AS {column})
-                        FROM older_{stem}""")
+        site.db.run(f"""INSERT INTO {OWN}{stem}
+            SELECT * REPLACE ({column} - INTERVAL 3 DAY AS {column}) FROM older_{stem}""")
 
     site.configure(ENABLED + "tick_retention_days = 2")
     dev = serve(site)
@@ -471,6 +483,7 @@ def test_old_ticks_go_but_not_a_dead_letter_or_a_cursor(site, serve):
     assert "janitor" in dev.refusal("sensors/retry", 409, name="picky", event=letter["event_id"])
 
 
+@pytest.mark.slow
 def test_sqltides_prefix_a_neighbour_and_a_new_name(site, serve, tmp_path):
     watched_project(site)
     rename_records(site.db)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from rig import sensors
 from rig.original import PROGRAM, Original
-from rig.ports import free_port
+from rig.ports import reserve_port
 from rig.postgres import Postgres
 from rig.readers import Reader
 from rig.site import LINEAGE, PARSED, QUICK
@@ -257,14 +257,17 @@ def test_sensors_go_on_from_where_it_left_them(site, serve, monkeypatch):
     site.write("audits/small.sql", 'AUDIT (); SELECT id FROM __ref("events") WHERE id > 100')
     site.write("providers/chat.py", CHAT)
     sensors.write_sensors(site, SENSORS)
+    site.write("sensors/eager.py", "from providers.chat import Chat\nChat()")
     complaint = site.run("check", code=1, env={"CHAT_ROOMS": '["sesame"]'}).stderr
     assert "CHAT_TOKEN is not set, CHAT_ROOMS is not valid" in complaint
     assert "sesame" not in complaint
+    site.write("sensors/eager.py", "")
 
     monkeypatch.setenv("CHAT_TOKEN", "sesame")
     monkeypatch.setenv("TOOL", "p")
-    original, port = Original(site), free_port()
-    original.build()
+    original, port = Original(site), reserve_port()
+    site.add_rides(200, 1)
+    original.run("build", "--auto-approve", code=1)
     server = original.start("dev", "--ui-port", str(port))
     try:
         done = f"SELECT count() FROM {sensors.TICKS} WHERE status = 'succeeded'"
@@ -278,14 +281,14 @@ def test_sensors_go_on_from_where_it_left_them(site, serve, monkeypatch):
     finally:
         server.send_signal(signal.SIGINT)
         server.communicate()
-    sensors.break_audit(site)
+    sensors.mend_audit(site)
 
     dev = serve(site, env={"TOOL": "c"})
     dev.document("sensors", lambda document: document["state"] == "standing_by")
     sensors.expire_leases(site)
     assert sensors.ended_ticks(dev, "listener", 1)[0]["skip_reason"] == "*** [1] dev"
     assert "pc" in sensors.ended_ticks(dev, "poller", 3)[-1]["cursor"]
-    assert sensors.notes(site, "heard") == ["new_failure"]
+    assert sensors.notes(site, "heard") == ["recovered"]
     assert not dev.get("sensors/states")["silenced"]["is_running"]
 
     # The tables that stb creates have the same layouts.

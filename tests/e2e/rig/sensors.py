@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 import textwrap
+import time
 
 from rig.waiting import wait_until
 
@@ -45,7 +46,9 @@ def watched_project(site, settings=""):
     site.configure(ENABLED + settings)
     site.adopted_project()
     site.build()
-    site.write("audits/small.sql", 'AUDIT (name "small");\nSELECT id FROM __ref("events") WHERE id > 100')
+    site.write(
+        "audits/small.sql", 'AUDIT (name "small");\nSELECT id FROM __ref("events") WHERE id > 100'
+    )
 
 
 def break_audit(site, *arguments):
@@ -63,11 +66,16 @@ def dispatching(dev):
 
 
 def after_passes(dev, condition, what):
-    """Waits for the first true value, and has the dispatcher not rest meanwhile."""
+    """Waits for the first true value, and has the dispatcher rest less meanwhile."""
+    next_pass = 0
 
     def hurry():
-        dev.post("sensors/pass")
-        return condition()
+        nonlocal next_pass
+        value = condition()
+        if not value and time.monotonic() > next_pass:
+            dev.post("sensors/pass")
+            next_pass = time.monotonic() + 1
+        return value
 
     return wait_until(hurry, what)
 

@@ -1,6 +1,7 @@
 // One sensor: its dead letters, its ticks and its settings.
 import { useState } from "preact/hooks";
 import { useAction, useApi } from "../api/hooks";
+import { sensors as loadedSensors } from "../api/store";
 import type { Sensor, SensorHistory, SensorLetter, Sensors, Tick } from "../api/types";
 import { Ago, Card, Facts, Page, Status, Tag } from "../components/basics";
 import { Text } from "../components/code";
@@ -13,10 +14,10 @@ import {
   Dispatcher,
   lookOf,
   Outcome,
+  period,
   RENEW_EVERY_MS,
   SensorSwitch,
   triggerOf,
-  useSensors,
   useStates,
 } from "./sensors";
 
@@ -47,12 +48,16 @@ function SkipDialog(props: Shown & { letter: SensorLetter; onClose: () => void }
   return (
     <Dialog label="Skip this event?" onClose={props.onClose}>
       <h2>Skip this event?</h2>
+      <EventLink id={props.letter.event_id} in={props.history} />
       <form class="stack" onSubmit={skip}>
         <label class="stack tight">
           The handler will never be called for it again. Why?
-          <input value={reason} onInput={(input) => setReason(input.currentTarget.value)} />
+          <input
+            autofocus
+            value={reason}
+            onInput={(input) => setReason(input.currentTarget.value)}
+          />
         </label>
-        <EventLink id={props.letter.event_id} in={props.history} />
         <Findings of={action.failure?.findings} />
         <footer class="row">
           <button type="button" onClick={props.onClose}>
@@ -217,12 +222,12 @@ function Paging({ of }: { of: SensorHistory }) {
 
 function Settings({ of }: { of: Sensor }) {
   const listed = (names: string[] | null) => names && (names.join(", ") || "none");
-  const pause = of.backoff_ms > 0 ? `, at least ${duration(of.backoff_ms)} apart` : "";
+  const pause = of.backoff_ms > 0 ? `, at least ${period(of.backoff_ms)} apart` : "";
   const ofEvents = of.on && {
     Targets: listed(of.targets) ?? "all",
     Triggers: listed(of.triggers),
     Attempts: `${of.max_attempts}${of.max_attempts > 1 ? pause : ""}`,
-    "Oldest event": of.maximum_age_ms > 0 && duration(of.maximum_age_ms),
+    "Oldest event": of.maximum_age_ms > 0 && period(of.maximum_age_ms),
   };
   return (
     <Card title="Settings">
@@ -231,7 +236,7 @@ function Settings({ of }: { of: Sensor }) {
           File: <code>{`${of.file}:${of.line}`}</code>,
           Trigger: triggerOf(of),
           ...ofEvents,
-          Timeout: duration(of.timeout_ms),
+          Timeout: period(of.timeout_ms),
           Providers: listed(of.providers),
           "By default": of.runs_by_default ? "running" : "stopped",
         }}
@@ -259,7 +264,7 @@ function Found({ sensor, sensors }: { sensor: Sensor; sensors: Sensors }) {
       <Dispatcher of={sensors} />
       {sensor.obstacle && (
         <Notice tone="bad">
-          {sentence(sensor.obstacle)}. It is not called until that is put right.
+          {sentence(sensor.obstacle)}. The sensor is not called until that is put right.
         </Notice>
       )}
       <Findings of={sensors.held_up[sensor.name]} />
@@ -282,16 +287,16 @@ function Found({ sensor, sensors }: { sensor: Sensor; sensors: Sensors }) {
           </ul>
         </Card>
       )}
-      <Settings of={sensor} />
       <Card title="Ticks" actions={history && <Paging of={history} />}>
         <Loaded from={answer}>{(shown) => <Ticks sensor={sensor} history={shown} />}</Loaded>
       </Card>
+      <Settings of={sensor} />
     </Page>
   );
 }
 
 export function SensorPage({ name }: { name: string }) {
-  const sensors = useSensors();
+  const sensors = loadedSensors.value;
   const sensor = sensors?.sensors.find((each) => each.name === name);
   if (!sensors) return <Loading />;
   return sensor ? (

@@ -2,23 +2,16 @@
 import { Radar } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { type Answer, useAction, useApi } from "../api/hooks";
-import { now, pulse } from "../api/store";
+import { sensors as loadedSensors, now } from "../api/store";
 import type { Sensor, SensorState, Sensors, Tick } from "../api/types";
 import { Ago, Card, Page, Tag, type Tone } from "../components/basics";
 import { Empty, Findings, Loaded, Loading, Notice } from "../components/states";
 import { Table } from "../components/table";
-import { count, counted, duration, UNKNOWN } from "../format";
+import { count, counted, UNKNOWN } from "../format";
 import { link } from "../router";
 import "../styles/sensors.css";
 
 export const RENEW_EVERY_MS = 2000;
-
-/** Undefined until they have loaded. */
-export function useSensors(): Sensors | undefined {
-  const news = pulse.value;
-  const renewOn = `${news?.token} ${news?.documents.sensors?.version}`;
-  return useApi<Sensors | null>("sensors", { renewOn }).data ?? undefined;
-}
 
 export interface States {
   answer: Answer<Record<string, SensorState>>;
@@ -36,8 +29,15 @@ export function useStates(sensors: Sensors): States {
   return { answer, actions, renew: () => setActions((before) => before + 1) };
 }
 
+/** A setting, in the largest unit that is exact. */
+export function period(milliseconds: number): string {
+  const units = { d: 86_400_000, h: 3_600_000, min: 60_000, s: 1000 };
+  const [unit, size] = Object.entries(units).find(([, ms]) => milliseconds % ms === 0) ?? ["ms", 1];
+  return `${milliseconds / size} ${unit}`;
+}
+
 export function triggerOf(sensor: Sensor): string {
-  return sensor.on ?? `every ${duration(sensor.interval_ms)}`;
+  return sensor.on ?? `every ${period(sensor.interval_ms)}`;
 }
 
 const LOOKS: Record<Tick["status"], [label: string, tone: Tone]> = {
@@ -89,12 +89,12 @@ export function SensorSwitch(props: { of: Sensor; states: States }) {
       {state.is_overridden && (
         <button
           type="button"
-          class="bare dim"
+          class="bare"
           title={`Its code says ${props.of.runs_by_default ? "running" : "stopped"}`}
           disabled={action.isBusy}
           onClick={() => set("declared_in_code")}
         >
-          (reset)
+          <span class="dim">(reset)</span>
         </button>
       )}
       {action.failure && <Outcome of={[action.failure.message, "bad"]} />}
@@ -183,7 +183,7 @@ function SensorTable({ of }: { of: Sensors }) {
 }
 
 export function SensorsPage() {
-  const sensors = useSensors();
+  const sensors = loadedSensors.value;
   const pass = useAction();
   const hurry = sensors && sensors.state !== "off" && (
     <button type="button" onClick={() => pass.run("sensors/pass")}>
@@ -191,7 +191,11 @@ export function SensorsPage() {
     </button>
   );
   return (
-    <Page title="Sensors" about="Python handlers that act on audits and runs, or poll." actions={hurry}>
+    <Page
+      title="Sensors"
+      about="Python handlers that act on audits and runs, or poll."
+      actions={hurry}
+    >
       {!sensors && <Loading />}
       {sensors && <Dispatcher of={sensors} />}
       <Findings of={sensors?.findings} />
@@ -210,7 +214,7 @@ export function SensorsPage() {
 
 /** For the other pages: a sensor that does not load is an alert that will not come. */
 export function SensorErrors() {
-  const sensors = useSensors();
+  const sensors = loadedSensors.value;
   const errors = sensors?.findings.filter((finding) => finding.severity === "error").length;
   if (!sensors?.is_enabled || !errors) return null;
   return (

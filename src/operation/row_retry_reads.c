@@ -7,26 +7,36 @@
 #include "plan/letters/versions.h"
 #include "state/letter_listing.h"
 
-/* Only a build with --no-replay is sure not to have filled the table anew. In virtual mode any
- * version may have written a letter, so none counts as its own. */
+/* Only a build with --no-replay is sure not to have filled the table anew. A first build had no
+ * earlier views beside it, so the letters from its time are its own. */
+static Sql replay_time_sql(const Catalog *catalog, const Model *model)
+{
+    Arena *arena = catalog->arena;
+    Sql records = SQL_FORMAT(
+        arena,
+        "? WHERE logical_model_identity = ? AND NOT JSONHas(identity_metadata, 'query_since')",
+        metadata_table(catalog, FINGERPRINTS_TABLE),
+        TEXT(text_format(arena, "%s.%s", catalog->database, model->name)));
+    Sql duration = catalog_metadata(catalog, INVOCATIONS_TABLE)
+                       ? SQL_FORMAT(arena,
+                                    "(SELECT max(duration_ms) FROM ? WHERE command = 'build'\n"
+                                    "  AND invocation_id IN (SELECT workflow_id FROM ?))",
+                                    metadata_table(catalog, INVOCATIONS_TABLE), records)
+                       : LITERAL("0");
+    return SQL_FORMAT(arena,
+                      "SELECT toUnixTimestamp64Milli(max(applied_at))\n"
+                      "  - if(uniqExact(workflow_id) = 1, ?, 0)\nFROM ? HAVING count() > 0",
+                      duration, records);
+}
+
+/* In virtual mode any version may have written a letter, so none counts as its own. */
 static int64_t read_replay_time(Inquiry *inquiry, const Catalog *catalog, const ModelRetry *model)
 {
-    enum { DAY_MS = 24 * 60 * 60 * 1000 };
-    int64_t never = (catalog->now / DAY_MS + 365) * DAY_MS;
     if (model->versions.count != 1 || model->versions.items[0].state ||
         !map_get(&catalog->fingerprints, model->model->name))
-        return never;
-    Arena *arena = catalog->arena;
-    Rows rows = inquiry_ask(
-        inquiry, ASK_HOME,
-        SQL_FORMAT(arena,
-                   "SELECT toUnixTimestamp64Milli(applied_at) FROM ?\n"
-                   "WHERE logical_model_identity = ? AND NOT JSONHas(identity_metadata, "
-                   "'query_since')\nORDER BY applied_at DESC LIMIT 1",
-                   metadata_table(catalog, FINGERPRINTS_TABLE),
-                   TEXT(text_format(arena, "%s.%s", catalog->database, model->model->name))),
-        1);
-    return rows.count > 0 ? text_integer(rows.items[0].items[0]) : never;
+        return INT64_MAX;
+    Rows rows = inquiry_ask(inquiry, ASK_HOME, replay_time_sql(catalog, model->model), 1);
+    return rows.count > 0 ? text_integer(rows.items[0].items[0]) : INT64_MAX;
 }
 
 static Triggers inspect(Inquiry *inquiry, RowRetry *retry, const Manifest *manifest)

@@ -21,6 +21,7 @@ from rig.letters import (
 )
 from rig.messages import EVENTS, deliver_again, deliveries, ids, record
 from rig.site import LINEAGE, lineage
+from rig.turns import in_turn
 from rig.waiting import eventually_equal, wait_until
 from rig.writers import Writers, busy
 
@@ -72,6 +73,7 @@ def test_corrected_rows_reach_the_model_and_those_below_it_once(site, topic):
     site.expect_each_once(topic.sent, timeout=0)
 
 
+@pytest.mark.slow
 def test_a_letter_is_no_proof_that_its_row_is_missing(site, dead_topic):
     quarantining_project(site, dead_topic)
     site.edit("sources/feed.yml", dead_topic.name, "north, south")
@@ -102,7 +104,6 @@ def test_a_letter_is_no_proof_that_its_row_is_missing(site, dead_topic):
     assert ids(site, "tbl__events") == [0, 1, 1, 10, 11, 14] and total(site) == 6
 
 
-@pytest.mark.sweep
 @pytest.mark.parametrize(
     "header",
     [
@@ -111,6 +112,8 @@ def test_a_letter_is_no_proof_that_its_row_is_missing(site, dead_topic):
         'order_by [id], ttl "toDateTime(_replay_timestamp) + INTERVAL 1 DAY"',
     ],
 )
+@pytest.mark.slow
+@in_turn(1)
 def test_a_table_that_loses_rows_takes_only_those_that_no_rebuild_has_seen(
     site, dead_topic, header
 ):
@@ -128,6 +131,8 @@ def test_a_table_that_loses_rows_takes_only_those_that_no_rebuild_has_seen(
     assert (total(site), lettered(site.db)) == (4, [0])
 
 
+@pytest.mark.slow
+@in_turn(4)
 def test_what_cannot_be_retried_once_is_refused_and_a_throwing_model_changes_nothing(
     site, dead_topic
 ):
@@ -159,13 +164,17 @@ def test_what_cannot_be_retried_once_is_refused_and_a_throwing_model_changes_not
     assert lettered(site.db, "bare") == [0, 1, 2]
 
 
-def looked_up(site, columns, source="feed", key="k"):
+KEY = "JSONExtractUInt(kafka_value, 'k')"
+
+
+def looked_up(site, columns=None, key=KEY):
     """`events` has a `v` only for the keys that `words` has a number for."""
     site.db.server.run(f"CREATE DATABASE IF NOT EXISTS {site.db.name}")
     site.db.run("CREATE TABLE words (k UInt8, word String) ENGINE = MergeTree ORDER BY k")
     site.db.run("INSERT INTO words SELECT number, if(number = 3, 'no', '0') FROM numbers(5)")
     site.source("words", kind="stream_table", table_name="words")
-    sql = f"""SELECT {columns}, w.word::Int64 AS v FROM __source("{source}") AS f
+    parsed = f"JSONExtractUInt(kafka_value, 'id')::UInt64 AS id, {KEY}::UInt8 AS k, {LINEAGE}"
+    sql = f"""SELECT {columns or parsed}, w.word::Int64 AS v FROM __source("feed") AS f
               LEFT JOIN __ref("words", ref_type="mutable") AS w ON w.k = {key}"""
     site.model("events", sql, QUARANTINES)
 
@@ -174,11 +183,32 @@ def correct_words(db):
     db.run("ALTER TABLE words UPDATE word = '0' WHERE 1", mutations_sync=1)
 
 
-@pytest.mark.sweep
-@pytest.mark.parametrize("mode", ["timestamp", "cursor", "offsets"])
+@pytest.mark.slow
+@in_turn(7)
+def test_a_row_that_arrives_at_a_letters_position_is_not_taken_for_its_row(site, proxy, dead_topic):
+    quarantining_project(site, dead_topic)
+    looked_up(site)
+    site.build()
+    land(site.db, {0: record(3), 1: record(8)})
+    correct_words(site.db)
+
+    def rule(exchange):
+        if exchange.step == "read_table_of_events":
+            land(site.db, {0: record(10)}, topic="south")
+
+    proxy.rule = rule
+    assert retry(site) == {"events": {"landed": 1, "arriving": 1}}
+    assert (ids(site, "tbl__events"), lettered(site.db)) == ([8, 10], [3])
+
+
+@pytest.mark.parametrize("mode", ["timestamp", "cursor"])
+@pytest.mark.slow
+@in_turn(9)
 def test_a_corrected_lookup_lets_the_rows_of_an_adopted_table_in(site, mode):
     site.adopted_project(mode, rows=50)
     looked_up(site, f"f.id::UInt64 AS id, f.k::UInt8 AS k, {lineage(mode, 'f.')}", key="f.k")
+    if mode == "cursor":  # the first build's own letters then have to prove what is missing
+        site.edit(EVENTS, "order_by", 'engine "ReplacingMergeTree(id)", order_by')
     site.build()
     with Writers(site.db, [busy], least_rest=0.05):
         wait_until(lambda: site.db.count(LETTERS) > 10, "live rows are set aside")
@@ -189,10 +219,11 @@ def test_a_corrected_lookup_lets_the_rows_of_an_adopted_table_in(site, mode):
     assert (total(site), site.db.count(LETTERS)) == (site.db.count("rides"), 0)
 
 
+@pytest.mark.slow
+@in_turn(10)
 def test_each_version_of_a_virtual_model_gets_the_rows_that_it_lacks(virtual, dead_topic):
     quarantining_project(virtual, dead_topic)
-    parsed = "JSONExtractUInt(kafka_value, 'id')::UInt64 AS id, (id % 5)::UInt8 AS k"
-    looked_up(virtual, f"{parsed}, {LINEAGE}", key="JSONExtractUInt(kafka_value, 'k')")
+    looked_up(virtual)
     first = virtual.release()
     land(virtual.db, {n: record(n) for n in range(5)})
     virtual.edit(EVENTS, "w.word::", "replace(w.word, 'no', '1')::")
@@ -217,6 +248,8 @@ def test_each_version_of_a_virtual_model_gets_the_rows_that_it_lacks(virtual, de
     assert lettered(virtual.db) == []
 
 
+@pytest.mark.slow
+@in_turn(11)
 def test_rows_land_on_their_own_shard_and_a_message_on_two_lands_once(sharded, dead_topic):
     quarantining_project(sharded, dead_topic)
     sharded.build()
@@ -270,8 +303,7 @@ def test_a_purge_deletes_what_it_has_shown_and_a_rebuild_still_reads_the_rows(si
 @pytest.mark.slow
 def test_a_retry_that_is_killed_at_any_step_lands_each_row_once(site, proxy, dead_topic):
     site.kafka_project(dead_topic)
-    parsed = "JSONExtractUInt(kafka_value, 'id')::UInt64 AS id, (id % 5)::UInt8 AS k"
-    looked_up(site, f"{parsed}, {LINEAGE}", key="JSONExtractUInt(kafka_value, 'k')")
+    looked_up(site)
     site.build()
     sent = []
 

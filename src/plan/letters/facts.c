@@ -101,19 +101,25 @@ Sql facts_places(FactScope scope)
                       NUMBER(scope.retry->until_ms));
 }
 
-/* A letter's cells are its sound values, which its row would still have. */
+/* Its sound values, which its row would still have. They only serve to tell messages apart. */
+static Sql letter_cells(FactScope scope)
+{
+    return scope.version->has_one_message_a_place
+               ? LITERAL("emptyArrayUInt64()")
+               : LITERAL("arrayMap(pair -> cityHash64(pair), arrayFilter(pair -> pair.2 != 'null'\n"
+                         "    AND NOT has(failed_columns, pair.1), " PAIRS "))");
+}
+
 Sql facts_of_letters(FactScope scope)
 {
     Arena *arena = arena_of(scope);
     return SQL_FORMAT(arena,
-                      "SELECT 'letter' AS kind, ?, generateUUIDv4() AS id,\n"
-                      "  arrayMap(pair -> cityHash64(pair), arrayFilter(pair -> pair.2 != 'null'\n"
-                      "    AND NOT has(failed_columns, pair.1), " PAIRS ")) AS cells,\n"
+                      "SELECT 'letter' AS kind, ?, generateUUIDv4() AS id,\n  ? AS cells,\n"
                       "  cityHash64(failed_columns, " PAIRS ") AS digest,\n"
-                      "  quarantined_at > fromUnixTimestamp64Milli(?) AS flag,\n"
+                      "  toUnixTimestamp64Milli(quarantined_at) > ? AS flag,\n"
                       "  failed_columns, payload, kafka_partition, kafka_offset, quarantined_at\n"
                       "FROM ? AND (p, o) GLOBAL IN (?)",
-                      place_values(arena, place_in_letter(scope), true),
+                      place_values(arena, place_in_letter(scope), true), letter_cells(scope),
                       NUMBER(scope.model->replayed_at), own_letters(scope), scope.places);
 }
 
@@ -162,10 +168,10 @@ Sql facts_of_outcomes(FactScope scope)
     return SQL_FORMAT(
         arena,
         "SELECT if(empty(failed_columns), 'passes', 'fails'), ?, generateUUIDv4(),\n"
-        "  arrayMap(pair -> cityHash64(pair), " PAIRS "),\n"
+        "  ?,\n"
         "  cityHash64(failed_columns, " PAIRS "), 0,\n"
         "  failed_columns, payload, kafka_partition, kafka_offset, quarantined_at\nFROM (\n?\n)",
-        place_values(arena, place_in_letter(scope), false),
+        place_values(arena, place_in_letter(scope), false), letter_cells(scope),
         over_input(scope, &scope.version->outcomes));
 }
 

@@ -11,6 +11,7 @@ from rig.letters import (
     QUARANTINES,
     RETRY,
     correct,
+    is_routine,
     land,
     lettered,
     quarantining_project,
@@ -323,5 +324,5 @@ def test_a_retry_that_is_killed_at_any_step_lands_each_row_once(site, proxy, dea
         assert total(site) == site.db.count("tbl__events")
         assert (lettered(site.db), ids(site, "tbl__sibling")) == (sent[4::5], sent)
 
-    assert disturb_each_step(site, proxy, "killed", command, check, victims=some_steps()) >= 30
+    assert disturb_each_step(site, proxy, "killed", command, check, is_routine, some_steps()) >= 20
     check()

@@ -49,8 +49,11 @@ class Book:
     def correct(self):
         unknown = sorted(set(UNITS) - self.known)
         for unit in self.chance.sample(unknown, min(self.chance.randint(1, 2), len(unknown))):
-            self.site.db.run(f"INSERT INTO units VALUES ('{unit}')", async_insert=0)
-            self.known.add(unit)
+            self.learn(unit)
+
+    def learn(self, unit):
+        self.site.db.run(f"INSERT INTO units VALUES ('{unit}')", async_insert=0)
+        self.known.add(unit)
 
     def passing(self, numbers):
         return {n for n in numbers if self.units[n] in self.known}
@@ -98,10 +101,16 @@ def test_each_record_is_where_the_book_says_and_nowhere_twice(site, topic, proxy
     book = Book(site, topic, chance)
     topic.start()
 
+    def is_outside_swap(exchange):
+        return not (exchange.step or "").startswith(("record_swap", "land_in", "delete_letters"))
+
     def kill_and_retry():
-        disturb_step(site, proxy, "killed", RETRY, victim=chance.randrange(12, 42))
+        book.send(["y"])
+        book.await_messages()
+        book.learn("y")
+        assert disturb_step(site, proxy, "killed", RETRY, chance.randrange(4), is_outside_swap)
         book.retry()
-        # Where the clock is read, a row of a rebuild cannot always be told from its message's others.
+        # With the clock in them, the rows of one message cannot always be told apart.
         assert reads_clock or not book.stale
 
     for action in [*chance.sample([book.retry, book.purge, book.rebuild], 3), kill_and_retry]:

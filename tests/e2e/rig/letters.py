@@ -70,3 +70,8 @@ def retry(site, *arguments):
         return {key: count for key, count in counts.items() if count}
 
     return {model["name"]: figures(model) for model in site.json(*RETRY, *arguments)["models"]}
+
+
+def is_routine(exchange):
+    """For disturb_step: work objects come and go as a backfill's do."""
+    return (exchange.step or "").startswith(("prepare_", "try_", "drop_work_"))

@@ -6,8 +6,10 @@ import gzip
 import re
 
 import pytest
+from rig import sensors
 from rig.backfills import lines, numbered_parquet, timed
 from rig.cluster import ClusterDatabase, start_nodes
+from rig.letters import PURGE, RETRY, correct, land, lettered, quarantining_project, with_unit
 from rig.monitors import problems, status_of
 from rig.postgres import PASSWORD, Postgres
 from rig.project import REPOSITORY, Project
@@ -351,3 +353,40 @@ def test_a_builder_adopts_and_renames_under_a_writer_who_may_read_only_its_table
         site.edit(events, "relation_name events", "relation_name trips")
         assert "Renamed" in run_cleanly(site, "builder", "build", "--changed", "--auto-approve")
     assert db.count("trips") == db.count("rides")
+
+
+@pytest.mark.slow
+@in_turn(5)
+def test_a_builder_can_retry_and_purge_and_a_missing_grant_stops_it_first(site, dead_topic):
+    quarantining_project(site, dead_topic)
+    site.build()
+    land(site.db, {0: with_unit(0), 1: with_unit(1, "m")})
+    correct(site, "s")
+    assert "2 letters" in run_cleanly(site, "reader", "dead-letters", "list")
+    for user, command, grant in (
+        ("reader", RETRY, "SELECT ON system.processes"),
+        ("loader", RETRY, "INSERT ON analytics.*"),
+        ("mover", RETRY, "ALTER DELETE, TRUNCATE ON analytics._streambuild_*"),
+        ("mover", PURGE, "ALTER DELETE ON analytics."),
+    ):
+        assert f"GRANT {grant}" in site.run(*command, *as_user(user), code=1).stderr
+        assert (site.db.count("tbl__events"), lettered(site.db)) == (0, [0, 1])
+    assert "1 row landed" in run_cleanly(site, "kafka_builder", *RETRY)
+    assert "Deleted 1 dead letter" in run_cleanly(site, "kafka_builder", *PURGE)
+
+
+@pytest.mark.slow
+def test_sensors_need_an_auditor_and_say_what_they_lack(site, serve):
+    sensors.watched_project(site, "tick_retention_days = 1")
+    handler = '@event_sensor(on=AuditCompleted, default_status="running")\ndef audits(): pass'
+    sensors.write_sensors(site, handler)
+    refused = serve(site, *as_user("reader")).document("sensors")
+    assert refused["state"] == "backing_off"
+    assert "CREATE TABLE, INSERT ON analytics._streambuild_*" in refused["troubles"][0]["hint"]
+
+    dev = serve(site, *as_user("auditor"))
+    assert "ALTER DELETE" in sensors.dispatching(dev)["troubles"][0]["hint"]
+    sensors.break_audit(site)
+    assert sensors.statuses(sensors.ended_ticks(dev, "audits", 1)) == ["succeeded"]
+    dev.stop()
+    assert sensors.dispatching(serve(site, *as_user("builder")))["troubles"] == []

@@ -75,6 +75,7 @@ def test_corrected_rows_reach_the_model_and_those_below_it_once(site, topic):
 
 
 @pytest.mark.slow
+@in_turn(2)
 def test_a_letter_is_no_proof_that_its_row_is_missing(site, dead_topic):
     quarantining_project(site, dead_topic)
     site.edit("sources/feed.yml", dead_topic.name, "north, south")

@@ -45,7 +45,7 @@ static const Relation *input_of(const Search *search, const Model *model, const 
     }
     const char *name = model->driving ? input_relation(model->driving) : NULL;
     const Relation *input = name ? catalog_relation(search->catalog, name) : NULL;
-    return relation_reads(view, input) && input->adopted_as ? input : NULL;
+    return input && input->adopted_as && relation_reads(view, input) ? input : NULL;
 }
 
 static const Source *source_behind(const Manifest *manifest, const Relation *table)

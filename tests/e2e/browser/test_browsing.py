@@ -11,7 +11,7 @@ from test_pages import heading, press, row
 BIG = "1234567890123456789"
 
 
-def test_no_wide_value_is_rounded(virtual, dead_topic, serve, page):
+def test_no_wide_value_is_rounded(virtual, topic, serve, page):
     site, decimal = virtual, f"{BIG}.123456789"
     wide = {
         "Int64": f"-{BIG}",
@@ -19,7 +19,7 @@ def test_no_wide_value_is_rounded(virtual, dead_topic, serve, page):
         "Int128": "170141183460469231731687303715884105727",
         "Decimal(38, 9)": decimal,
     }
-    site.kafka_project(dead_topic)
+    site.kafka_project(topic)
     site.edit(EVENTS, "JSONExtractInt(kafka_value, 'v')", "JSONExtractString(kafka_value, 'v')")
     site.edit(EVENTS, "order_by [id]", "order_by [id], on_row_error quarantine")
     columns = ", ".join(f"'{value}'::{kind}" for kind, value in wide.items())
@@ -153,9 +153,9 @@ def test_each_record_of_each_topic_opens_as_itself(site, broker, serve, page):
     expect(page.get_by_label("Selected node")).to_contain_text("kafka__feed")
 
 
-def test_messages_are_filtered_by_the_times_that_are_shown(site, dead_topic, serve, page):
+def test_messages_are_filtered_by_the_times_that_are_shown(site, topic, serve, page):
     site.configure('[ui]\ntimezone = "Europe/Berlin"')
-    site.kafka_project(dead_topic)
+    site.kafka_project(topic)
     site.build()
     site.db.run("""INSERT INTO raw__feed (kafka_value, _replay_offset, _replay_landed_at)
         SELECT concat('{"app name.x": ', number, '}'), number,

@@ -101,11 +101,16 @@ def test_the_files_of_the_other_pages_make_one_sound_project(bikes):
     assert bikes.json("test", "--embedded")["passed_count"] == 2
 
 
+def is_source(example):
+    """The only other YAML is that of Prometheus's rules."""
+    return example.language == "yaml" and not example.text.startswith("groups:")
+
+
 def test_each_example_of_a_model_or_a_source_names_its_file():
     assert [
         example
         for example in EXAMPLES
-        if not example.path and (example.language == "yaml" or "MODEL (" in example.text)
+        if not example.path and (is_source(example) or "MODEL (" in example.text)
     ] == []
 
 

@@ -17,11 +17,11 @@ static json_t *read_status(Arena *arena, const Revision *revision, const Map *na
                            RepeatsMemo *memo)
 {
     Diags diags = {.arena = arena};
-    PageQueries queries = {revision_connect(revision, &diags, false), .diags = &diags};
+    JsonQueries queries = {revision_connect(revision, &diags, false), .diags = &diags};
     json_t *warehouse = queries.client && warehouse_answers(&queries)
                             ? warehouse_read(&queries, revision->manifest, memo)
                             : NULL;
-    page_queries_close(&queries);
+    json_queries_close(&queries);
     json_t *brokers = brokers_read(arena, revision->manifest, names);
     json_t *status = status_json(
         arena, &(StatusFacts){revision->manifest, names, warehouse, brokers,

@@ -102,7 +102,7 @@ static int64_t bisect(const Search *search, const json_t *batch)
 static json_t *last_batches(const Search *search)
 {
     const Survey *survey = search->survey;
-    return page_queries_rows(
+    return json_queries_rows(
         survey->queries,
         SQL_FORMAT(survey->arena,
                    "SELECT kafka_topic AS topic, _replay_partition AS partition,\n"
@@ -127,7 +127,7 @@ json_t *blocking_message_find(const Survey *survey, const Source *source, const 
         int64_t offset = bisect(&search, batch);
         if (offset < 0)
             continue;
-        const json_t *row = page_queries_row(
+        const json_t *row = json_queries_row(
             survey->queries,
             SQL_FORMAT(survey->arena,
                        "SELECT leftUTF8(toValidUTF8(kafka_value), 200) AS preview FROM ? LIMIT 1",

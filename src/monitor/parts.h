@@ -6,7 +6,7 @@
 
 typedef struct {
     Arena *arena;
-    PageQueries *queries;
+    JsonQueries *queries;
     const Manifest *manifest; /* under the names that the database has */
     const Catalog *catalog;
     int64_t changed_at; /* when a definition in the database last changed */
@@ -20,10 +20,10 @@ typedef struct {
 const char *survey_name(const Survey *survey, const char *name);
 
 /* By table, its `state` and when it was last written. */
-json_t *activity_read(PageQueries *queries, const Catalog *catalog);
+json_t *activity_read(JsonQueries *queries, const Catalog *catalog);
 
 /* A row for each consumer of the database's Kafka tables; and the state of one table's. */
-json_t *consumers_read(PageQueries *queries, const Catalog *catalog);
+json_t *consumers_read(JsonQueries *queries, const Catalog *catalog);
 json_t *consumer_read(const Survey *survey, const Source *source, const Relation *table);
 
 /* The landed message on which `view` throws the error `code`, or NULL if none is found soon. */
@@ -31,7 +31,7 @@ json_t *blocking_message_find(const Survey *survey, const Source *source, const 
                               int64_t code);
 
 /* By view, its last and next refresh. */
-json_t *refreshes_read(PageQueries *queries, const Catalog *catalog);
+json_t *refreshes_read(JsonQueries *queries, const Catalog *catalog);
 
 /* By model, whether it holds repeated rows. One of which that is unknown is left out. */
 json_t *repeats_read(const Survey *survey, RepeatsMemo *memo);
@@ -46,4 +46,4 @@ const char *freshness_name(Freshness policy, int64_t newest_ms, int64_t now_ms);
 bool relation_has_size(const Relation *relation);
 
 /* Disks, memory and running work. */
-json_t *capacity_read(PageQueries *queries, json_t *consumers);
+json_t *capacity_read(JsonQueries *queries, json_t *consumers);

@@ -40,7 +40,7 @@ static Sql views_log_sql(Arena *arena, Sql log, const char *database)
         TEXT(database), log, TEXT(database));
 }
 
-static void add_evidence(PageQueries *queries, json_t *tables, const json_t *rows,
+static void add_evidence(JsonQueries *queries, json_t *tables, const json_t *rows,
                          const char *origin)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -59,7 +59,7 @@ static void add_evidence(PageQueries *queries, json_t *tables, const json_t *row
     }
 }
 
-json_t *activity_read(PageQueries *queries, const Catalog *catalog)
+json_t *activity_read(JsonQueries *queries, const Catalog *catalog)
 {
     static const struct {
         Sql origin; /* a system table */
@@ -68,13 +68,13 @@ json_t *activity_read(PageQueries *queries, const Catalog *catalog)
                          {LITERAL("part_log"), part_log_sql},
                          {LITERAL("query_views_log"), views_log_sql}};
     Arena *arena = queries->diags->arena;
-    json_t *tables = page_queries_keep(queries, json_object());
+    json_t *tables = json_queries_keep(queries, json_object());
     bool is_known = false;
     for (size_t i = 0; i < COUNT(weakest_first); i++) {
         Sql log = topology_system_table(arena, topology_everyone(&catalog->topology),
                                         weakest_first[i].origin);
         json_t *rows =
-            page_queries_rows(queries, weakest_first[i].sql(arena, log, catalog->database));
+            json_queries_rows(queries, weakest_first[i].sql(arena, log, catalog->database));
         add_evidence(queries, tables, rows, sql_text(weakest_first[i].origin));
         is_known |= rows != NULL;
     }

@@ -56,13 +56,13 @@ static json_t *known(const json_t *metrics, const char *name)
 }
 
 /* By name. */
-static json_t *read_metrics(PageQueries *queries, json_t *errors)
+static json_t *read_metrics(JsonQueries *queries, json_t *errors)
 {
-    json_t *metrics = page_queries_keep(queries, json_object());
+    json_t *metrics = json_queries_keep(queries, json_object());
     for (size_t i = 0; i < COUNT(metric_queries); i++) {
-        json_t *rows = page_queries_rows_if_any(queries, metric_queries[i]);
+        json_t *rows = json_queries_rows_if_any(queries, metric_queries[i]);
         if (!rows)
-            json_object_set_new(errors, "metrics", json_text(page_queries_error(queries)));
+            json_object_set_new(errors, "metrics", json_text(json_queries_error(queries)));
         for (size_t j = 0; j < json_array_size(rows); j++)
             json_object_set(metrics, row_text(json_array_get(rows, j), "metric"),
                             json_object_get(json_array_get(rows, j), "amount"));
@@ -95,14 +95,14 @@ static void add_capacity(json_t *health, const json_t *metrics, Health *worst)
 }
 
 /* Of every node, since one that is full stalls its share of each source. */
-static json_t *read_disks(PageQueries *queries)
+static json_t *read_disks(JsonQueries *queries)
 {
     Client *home = queries->client;
-    json_t *disks = page_queries_keep(queries, json_array());
+    json_t *disks = json_queries_keep(queries, json_array());
     for (size_t node = 0; disks && node < client_node_count(home); node++) {
         queries->client = client_node(home, node);
         const char *place = client_doing(queries->client, queries->diags->arena, "");
-        json_t *rows = page_queries_rows(
+        json_t *rows = json_queries_rows(
             queries,
             SQL_FORMAT(
                 queries->diags->arena,
@@ -120,19 +120,19 @@ static json_t *read_disks(PageQueries *queries)
 }
 
 /* `rows` is NULL if the reading's last query failed. */
-static void add_rows(json_t *health, json_t *errors, const PageQueries *queries, const char *name,
+static void add_rows(json_t *health, json_t *errors, const JsonQueries *queries, const char *name,
                      json_t *rows)
 {
     json_object_set(health, name, rows ? rows : json_null());
     if (!rows)
-        json_object_set_new(errors, name, json_text(page_queries_error(queries)));
+        json_object_set_new(errors, name, json_text(json_queries_error(queries)));
 }
 
-json_t *capacity_read(PageQueries *queries, json_t *consumers)
+json_t *capacity_read(JsonQueries *queries, json_t *consumers)
 {
     json_t *health = json_object(), *errors = json_object();
     for (size_t i = 0; i < COUNT(parts); i++)
-        add_rows(health, errors, queries, parts[i].name, page_queries_rows(queries, parts[i].sql));
+        add_rows(health, errors, queries, parts[i].name, json_queries_rows(queries, parts[i].sql));
     add_rows(health, errors, queries, "disks", read_disks(queries));
     Health worst = HEALTH_UNKNOWN;
     add_capacity(health, read_metrics(queries, errors), &worst);

@@ -10,10 +10,10 @@
 /* While librdkafka has no broker, it says so about every 10 s. */
 #define BROKER_ERROR_LASTS "30"
 
-json_t *consumers_read(PageQueries *queries, const Catalog *catalog)
+json_t *consumers_read(JsonQueries *queries, const Catalog *catalog)
 {
     Arena *arena = queries->diags->arena;
-    json_t *rows = page_queries_rows(
+    json_t *rows = json_queries_rows(
         queries,
         SQL_FORMAT(
             arena,

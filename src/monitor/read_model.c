@@ -64,10 +64,10 @@ static void add_flow(json_t *state, const Survey *survey, const Model *model, co
              {"freshness", json_text(freshness)});
 }
 
-json_t *refreshes_read(PageQueries *queries, const Catalog *catalog)
+json_t *refreshes_read(JsonQueries *queries, const Catalog *catalog)
 {
     Arena *arena = queries->diags->arena;
-    json_t *rows = page_queries_rows(
+    json_t *rows = json_queries_rows(
         queries, SQL_FORMAT(arena,
                             "SELECT view, 1000 * toInt64(min(last_success_time)) AS succeeded_at,\n"
                             "  1000 * toInt64(min(next_refresh_time)) AS due_at,\n"
@@ -76,7 +76,7 @@ json_t *refreshes_read(PageQueries *queries, const Catalog *catalog)
                             topology_system_table(arena, topology_everyone(&catalog->topology),
                                                   LITERAL("view_refreshes")),
                             TEXT(catalog->database)));
-    json_t *by_view = rows ? page_queries_keep(queries, json_object()) : NULL;
+    json_t *by_view = rows ? json_queries_keep(queries, json_object()) : NULL;
     for (size_t i = 0; i < json_array_size(rows); i++)
         json_object_set(by_view, row_text(json_array_get(rows, i), "view"),
                         json_array_get(rows, i));

@@ -76,13 +76,13 @@ static json_t *throughput_json(Arena *arena, const json_t *arrivals, int64_t now
                        {"bucket_seconds", json_integer((json_int_t)width)}, {"counts", counts});
 }
 
-static void add_arrivals(json_t *state, PageQueries *queries, const Catalog *catalog,
+static void add_arrivals(json_t *state, JsonQueries *queries, const Catalog *catalog,
                          const Source *source)
 {
     Arena *arena = queries->diags->arena;
-    json_t *arrivals = page_queries_row(queries, arrivals_sql(arena, catalog, source));
+    json_t *arrivals = json_queries_row(queries, arrivals_sql(arena, catalog, source));
     if (!arrivals) {
-        json_object_set_new(state, "error", json_text(page_queries_error(queries)));
+        json_object_set_new(state, "error", json_text(json_queries_error(queries)));
         return;
     }
     const char *freshness =

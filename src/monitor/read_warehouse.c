@@ -123,7 +123,7 @@ static void add_part(json_t *document, const char *name, json_t *part, Diags *di
     *diags = (Diags){.arena = diags->arena};
 }
 
-static Survey survey_begin(PageQueries *queries, const Manifest *manifest, const Catalog *catalog)
+static Survey survey_begin(JsonQueries *queries, const Manifest *manifest, const Catalog *catalog)
 {
     Survey survey = {queries->diags->arena, queries, manifest, catalog, .sources = json_object()};
     bool has_refreshes = false;
@@ -159,12 +159,12 @@ static json_t *survey_json(Survey *survey, RepeatsMemo *memo)
         {"health", capacity_read(survey->queries, survey->consumers)}, {"errors", json_object()});
 }
 
-static void report_loss(PageQueries *queries)
+static void report_loss(JsonQueries *queries)
 {
     client_report(queries->client, queries->diags, &queries->reply, "read the warehouse");
 }
 
-bool warehouse_answers(PageQueries *queries)
+bool warehouse_answers(JsonQueries *queries)
 {
     enum { GREETING_TIMEOUT_MS = 5000 };
     Request request = {LITERAL("SELECT 1"), .timeout_ms = GREETING_TIMEOUT_MS, .is_read = true,
@@ -175,7 +175,7 @@ bool warehouse_answers(PageQueries *queries)
     return !queries->reply.failure;
 }
 
-json_t *warehouse_read(PageQueries *queries, const Manifest *manifest, RepeatsMemo *memo)
+json_t *warehouse_read(JsonQueries *queries, const Manifest *manifest, RepeatsMemo *memo)
 {
     /* A renaming that cannot be done is for a plan to explain. */
     Diags diags = {.arena = queries->diags->arena};
@@ -185,8 +185,8 @@ json_t *warehouse_read(PageQueries *queries, const Manifest *manifest, RepeatsMe
     if (!catalog)
         return NULL;
     Survey survey = survey_begin(queries, live, catalog);
-    json_t *document = page_queries_keep(queries, survey_json(&survey, memo));
-    if (page_queries_is_lost(queries)) {
+    json_t *document = json_queries_keep(queries, survey_json(&survey, memo));
+    if (json_queries_is_lost(queries)) {
         report_loss(queries);
         return NULL;
     }

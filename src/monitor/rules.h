@@ -2,8 +2,8 @@
  * folder. */
 #pragma once
 
+#include "clickhouse/json_queries.h"
 #include "monitor/status.h"
-#include "server/page_queries.h"
 
 /* In the order in which they are listed. The first makes a project unhealthy, and the second keeps
  * it from being called healthy. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "catalog/metadata.h"
+#include "clickhouse/json_queries.h"
 #include "server/child.h"
-#include "server/page_queries.h"
 
 enum {
     HTTP_OK = 200,
@@ -28,7 +28,7 @@ typedef struct {
     const Revision *revision;
     const Manifest *manifest;
     const char *database;
-    PageQueries queries;
+    JsonQueries queries;
     Prefixes prefixes; /* once a handler has asked for them */
 } Call;
 

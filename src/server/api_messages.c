@@ -226,7 +226,7 @@ static json_t *ask(Call *call, Sql sql)
 {
     if (call->diags->errors)
         return NULL;
-    json_t *rows = page_queries_rows_if_any(&call->queries, sql);
+    json_t *rows = json_queries_rows_if_any(&call->queries, sql);
     return rows ? rows : call_failed_to(call, "read the messages");
 }
 

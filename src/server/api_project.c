@@ -80,7 +80,7 @@ static json_t *api_model_rows(Call *call)
     const Model *model = named_model(call);
     if (!model)
         return NULL;
-    json_t *columns = page_queries_rows(
+    json_t *columns = json_queries_rows(
         &call->queries, SQL_FORMAT(call->arena,
                                    "SELECT name, type FROM system.columns"
                                    " WHERE database = ? AND table = ? ORDER BY position",
@@ -91,7 +91,7 @@ static json_t *api_model_rows(Call *call)
                     ? call_whole_table(call, model->relation)
                     : SQL_FORMAT(call->arena, "?.?", NAME(call->database), NAME(model->relation));
     json_t *found =
-        columns ? page_queries_rows(&call->queries, sample_sql(call->arena, table, columns)) : NULL;
+        columns ? json_queries_rows(&call->queries, sample_sql(call->arena, table, columns)) : NULL;
     if (!found)
         return call_failed_to(call, text_format(call->arena, "read '%s'", model->relation));
     json_t *rows = json_array();

@@ -17,7 +17,7 @@ enum { RUNS_PER_PAGE = 50, MOST_RUNS_PER_PAGE = 500, NEWEST_RUNS = 100 };
 static json_t *api_runs(Call *call)
 {
     static const char *const groups[] = {"changes", "checks"};
-    json_t *runs = page_queries_keep(&call->queries, json_object());
+    json_t *runs = json_queries_keep(&call->queries, json_object());
     for (size_t i = 0; i < COUNT(groups); i++) {
         RunPage page;
         if (!run_history_page(call, &(RunFilter){groups[i], .limit = NEWEST_RUNS}, &page))
@@ -81,7 +81,7 @@ static json_t *api_history(Call *call)
 /* The statement that it is waiting for, if the server lets us see that. */
 static json_t *read_progress(Call *call)
 {
-    return page_queries_row(
+    return json_queries_row(
         &call->queries, SQL_FORMAT(call->arena,
                                    "SELECT query_id, elapsed AS seconds, read_rows, written_rows,\n"
                                    "  total_rows_approx AS total_rows, memory_usage AS memory\n"

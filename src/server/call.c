@@ -18,7 +18,7 @@ json_t *call_refuse(Call *call, unsigned status, const char *form, ...)
 json_t *call_failed_to(Call *call, const char *doing)
 {
     client_report(call->queries.client, call->diags, &call->queries.reply, doing);
-    if (page_queries_is_lost(&call->queries)) {
+    if (json_queries_is_lost(&call->queries)) {
         call->status = HTTP_UNAVAILABLE;
         worker_wake(&call->server->workers[WORKER_WAREHOUSE]);
     }

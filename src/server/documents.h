@@ -3,7 +3,6 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "server/page_queries.h"
 #include "server/revision.h"
 
 /* project_json.c: from the project alone. */

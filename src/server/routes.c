@@ -70,7 +70,7 @@ static Response follow_route(Call *call, const Route *route, const Buf *bytes)
     json_t *document = call->diags->errors ? NULL : provide_and_handle(call, route);
     Response response =
         document ? (Response){HTTP_OK, json_to_line(call->arena, document)} : failure(call);
-    page_queries_close(&call->queries);
+    json_queries_close(&call->queries);
     json_decref(body);
     revision_release(revision);
     return response;

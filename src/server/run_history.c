@@ -115,7 +115,7 @@ static void judge(const Call *call, json_t *run, const LockStates *locks)
  * after this, or one that has just ended would pass for killed. */
 static bool read_signs(Call *call, json_t *runs, Sql condition)
 {
-    json_t *signs = page_queries_rows_if_any(&call->queries, signs_sql(call, condition));
+    json_t *signs = json_queries_rows_if_any(&call->queries, signs_sql(call, condition));
     LockStates locks = {0};
     if (json_array_size(signs) > 0)
         call->queries.reply =
@@ -146,10 +146,10 @@ static void take_records(json_t *runs, const json_t *ended)
 json_t *run_history_find(Call *call, const char *id)
 {
     Sql is_it = SQL_FORMAT(call->arena, "invocation_id = ?", TEXT(id));
-    json_t *runs = page_queries_keep(&call->queries, json_object());
+    json_t *runs = json_queries_keep(&call->queries, json_object());
     if (!read_prefixes(call) || !read_signs(call, runs, is_it))
         return NULL;
-    json_t *ended = page_queries_rows_if_any(
+    json_t *ended = json_queries_rows_if_any(
         &call->queries, ended_sql(call, SQL_FORMAT(call->arena, "WHERE ?", is_it)));
     take_records(runs, ended);
     return ended ? json_object_get(runs, id) : NULL;
@@ -208,7 +208,7 @@ static bool passes(const json_t *run, const RunFilter *filter)
 
 static bool read_kinds(Call *call, Strings *kinds)
 {
-    json_t *rows = page_queries_rows_if_any(
+    json_t *rows = json_queries_rows_if_any(
         &call->queries, SQL_FORMAT(call->arena, "SELECT DISTINCT " KIND_SQL " AS kind FROM ?",
                                    table(call, INVOCATIONS_TABLE)));
     for (size_t i = 0; i < json_array_size(rows); i++)
@@ -237,7 +237,7 @@ static bool read_ended_runs(Call *call, json_t *runs, const RunFilter *filter)
 {
     Arena *arena = call->arena;
     json_t *ended =
-        page_queries_rows_if_any(&call->queries, ended_sql(call, filter_sql(arena, filter)));
+        json_queries_rows_if_any(&call->queries, ended_sql(call, filter_sql(arena, filter)));
     Strings ids = {0};
     for (size_t i = 0; i < json_array_size(ended); i++)
         PUSH(arena, ids, row_text(json_array_get(ended, i), "id"));
@@ -250,7 +250,7 @@ static bool read_ended_runs(Call *call, json_t *runs, const RunFilter *filter)
 bool run_history_page(Call *call, const RunFilter *filter, RunPage *page)
 {
     *page = (RunPage){0};
-    json_t *runs = page_queries_keep(&call->queries, json_object()), *run;
+    json_t *runs = json_queries_keep(&call->queries, json_object()), *run;
     if (!read_prefixes(call) || !read_kinds(call, &page->kinds) ||
         !read_open_runs(call, runs, page->kinds.count > 0) || !read_ended_runs(call, runs, filter))
         return false;
@@ -270,7 +270,7 @@ bool run_history_page(Call *call, const RunFilter *filter, RunPage *page)
 
 json_t *run_history_events(Call *call, const char *id, int64_t after)
 {
-    json_t *rows = page_queries_rows_if_any(
+    json_t *rows = json_queries_rows_if_any(
         &call->queries,
         SQL_FORMAT(call->arena,
                    "SELECT sequence, event_kind AS event, step_id AS stepId, phase, payload_json,\n"
@@ -291,7 +291,7 @@ json_t *run_history_statement(Call *call, const char *id, int64_t sequence)
 {
     if (!read_prefixes(call))
         return NULL;
-    return page_queries_rows_if_any(
+    return json_queries_rows_if_any(
         &call->queries,
         SQL_FORMAT(call->arena,
                    "SELECT sql FROM ? WHERE invocation_id = ? AND statement_sequence = ? LIMIT 1",

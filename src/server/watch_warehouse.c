@@ -14,7 +14,7 @@ enum {
 };
 
 /* Requests need not wait for the whole reading to learn that the warehouse is back. */
-static json_t *read_warehouse(Server *server, PageQueries *queries, const Manifest *manifest)
+static json_t *read_warehouse(Server *server, JsonQueries *queries, const Manifest *manifest)
 {
     if (!warehouse_answers(queries))
         return NULL;
@@ -74,9 +74,9 @@ int64_t watch_warehouse(void *context)
     Diags diags = {.arena = &arena};
     int64_t started_ms = clock_ms();
     bool starts_engine = atomic_exchange(&server->wants_engine, false);
-    PageQueries queries = {revision_connect(revision, &diags, starts_engine), .diags = &diags};
+    JsonQueries queries = {revision_connect(revision, &diags, starts_engine), .diags = &diags};
     json_t *reading = queries.client ? read_warehouse(server, &queries, revision->manifest) : NULL;
-    page_queries_close(&queries);
+    json_queries_close(&queries);
     bool is_up = reading;
     server->is_warehouse_down = !is_up;
     latest_status_put_warehouse(server, reading, is_up ? NULL : diags_first_error(&diags));

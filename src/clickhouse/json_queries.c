@@ -1,8 +1,8 @@
-#include "server/page_queries.h"
+#include "clickhouse/json_queries.h"
 
 #include "base/json.h"
 
-json_t *page_queries_keep(PageQueries *queries, json_t *value)
+json_t *json_queries_keep(JsonQueries *queries, json_t *value)
 {
     if (!queries->held)
         queries->held = json_array();
@@ -10,42 +10,42 @@ json_t *page_queries_keep(PageQueries *queries, json_t *value)
     return value;
 }
 
-bool page_queries_is_lost(const PageQueries *queries)
+bool json_queries_is_lost(const JsonQueries *queries)
 {
     return queries->reply.failure && queries->reply.failure != FAILURE_SERVER;
 }
 
-json_t *page_queries_rows(PageQueries *queries, Sql sql)
+json_t *json_queries_rows(JsonQueries *queries, Sql sql)
 {
-    if (page_queries_is_lost(queries))
+    if (json_queries_is_lost(queries))
         return NULL;
-    return page_queries_keep(
+    return json_queries_keep(
         queries, client_read_objects(queries->client, queries->diags->arena, sql, &queries->reply));
 }
 
-json_t *page_queries_rows_if_any(PageQueries *queries, Sql sql)
+json_t *json_queries_rows_if_any(JsonQueries *queries, Sql sql)
 {
-    json_t *rows = page_queries_rows(queries, sql);
+    json_t *rows = json_queries_rows(queries, sql);
     if (queries->reply.code != SERVER_UNKNOWN_TABLE &&
         queries->reply.code != SERVER_UNKNOWN_DATABASE)
         return rows;
     queries->reply = (Reply){.body = ""};
-    return page_queries_keep(queries, json_array());
+    return json_queries_keep(queries, json_array());
 }
 
-json_t *page_queries_row(PageQueries *queries, Sql sql)
+json_t *json_queries_row(JsonQueries *queries, Sql sql)
 {
-    return json_array_get(page_queries_rows(queries, sql), 0);
+    return json_array_get(json_queries_rows(queries, sql), 0);
 }
 
-const char *page_queries_error(const PageQueries *queries)
+const char *json_queries_error(const JsonQueries *queries)
 {
     return queries->reply.failure
                ? message_without_echo(queries->diags->arena, queries->reply.message)
                : NULL;
 }
 
-void page_queries_close(PageQueries *queries)
+void json_queries_close(JsonQueries *queries)
 {
     client_close(queries->client);
     json_decref(queries->held);

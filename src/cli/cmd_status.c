@@ -63,22 +63,38 @@ static bool rest(int64_t worked_ms)
     return !interrupt_requested();
 }
 
-static int report(const Options *options, const Revision *revision, const Map *names)
+/* Reports and returns NULL if the selection is wrong. */
+static json_t *look(Arena *arena, Invocation *call, const Revision *revision, RepeatsMemo *memo)
+{
+    if (!revision->manifest)
+        return status_json(arena, &(StatusFacts){.is_broken = true});
+    const Map *names = status_select(call->diags, revision->manifest, &call->options.select);
+    return call->diags->errors == 0 ? read_status(arena, revision, names, memo) : NULL;
+}
+
+/* A watch compiles the project for each look, so that it follows the edits that put a problem
+ * right. */
+static int report(Invocation *call, Revision **revision)
 {
     RepeatsMemo memo = {0};
     int code = EXIT_INTERRUPTED;
-    int64_t started_ms;
     interrupt_catch();
-    do {
+    for (int64_t started_ms = clock_ms();;) {
         Arena arena = {0};
-        started_ms = clock_ms();
-        json_t *status = read_status(&arena, revision, names, &memo);
-        if (interrupt_requested())
+        json_t *status = look(&arena, call, *revision, &memo);
+        if (!status)
+            code = EXIT_FAILURE;
+        else if (interrupt_requested())
             json_decref(status);
         else
-            code = print_status(&arena, options, status);
+            code = print_status(&arena, &call->options, status);
         arena_free(&arena);
-    } while (options->watch && rest(clock_ms() - started_ms));
+        if (call->diags->errors > 0 || !call->options.watch || !rest(clock_ms() - started_ms))
+            break;
+        started_ms = clock_ms();
+        revision_release(*revision);
+        *revision = revision_compile(&call->options.overrides);
+    }
     json_decref(memo.by_model);
     return code;
 }
@@ -88,14 +104,11 @@ static int run(Invocation *call)
     Revision *revision = revision_compile(&call->options.overrides);
     int code = EXIT_FAILURE;
     if (revision->manifest) {
-        const Map *names = status_select(call->diags, revision->manifest, &call->options.select);
-        if (call->diags->errors == 0)
-            code = report(&call->options, revision, names);
+        code = report(call, &revision);
     } else {
         diags_flush(&revision->findings);
         if (call->options.json)
-            print_status(call->arena, &call->options,
-                         status_json(call->arena, &(StatusFacts){.is_broken = true}));
+            print_status(call->arena, &call->options, look(call->arena, call, revision, NULL));
     }
     revision_release(revision);
     return code;

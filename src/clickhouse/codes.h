@@ -37,6 +37,7 @@
 #define CODE_MISSING_GRANT "STB-RUNTIME-072"
 #define CODE_SETTING_FORBIDDEN "STB-RUNTIME-073"
 #define CODE_NOT_AS_APPROVED "STB-RUNTIME-330"
+#define CODE_TOPIC_MISSING "STB-RUNTIME-370"
 
 /* What ClickHouse's analyzer has against a query, and against a model's table. */
 #define CODE_QUERY_REFUSED "STB-CHECK-001"

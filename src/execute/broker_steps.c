@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "clickhouse/codes.h"
 #include "execute/runner.h"
 #include "kafka/broker.h"
 #include "sql/quote.h"
@@ -85,10 +86,27 @@ static const char *await_backlog(Runner *runner, Broker *broker)
     return failure;
 }
 
+/* It may be yet to be created, so the build goes on. */
+static void warn_of_missing_topics(Runner *runner, const BrokerStep *step, const Broker *broker)
+{
+    Strings missing = broker_missing_topics(broker);
+    if (missing.count > 0)
+        diag_warning(runner->diags, CODE_TOPIC_MISSING, NOWHERE,
+                     "the brokers of source '%s' have no %s %s", step->source,
+                     missing.count == 1 ? "topic" : "topics",
+                     text_name_list(runner->arena, &missing))
+            ->hint = text_format(
+            runner->arena,
+            "create the topic, or correct the source's file and run 'stb source apply %s'",
+            step->source);
+}
+
 const char *runner_ask_broker(Runner *runner, const BrokerStep *step)
 {
     Broker *broker;
     const char *failure = broker_open(runner->arena, &step->subscription, &broker);
+    if (!failure && step->task == BROKER_REWIND)
+        warn_of_missing_topics(runner, step, broker);
     if (!failure)
         failure = step->task == BROKER_REWIND          ? broker_rewind(broker)
                   : step->task == BROKER_AWAIT_BACKLOG ? await_backlog(runner, broker)

@@ -8,6 +8,7 @@
 enum {
     MOVING_FOR_MS = 2 * 60 * 1000,
     POLL_PATIENCE_MS = 30 * 1000,
+    JOINING_MS = 10 * 1000,
     /* Longer than a group takes to give up on a member and hand its partitions to another. */
     WAIT_PATIENCE_MS = 2 * 60 * 1000,
 };
@@ -50,6 +51,26 @@ static bool is_in_touch(const SourceCase *c)
            unpolled_ms(c) < POLL_PATIENCE_MS;
 }
 
+static const char *apply_hint(const SourceCase *c)
+{
+    return text_format(c->arena, "run 'stb source apply %s'", c->source->name);
+}
+
+static const char *unreachable_hint(const SourceCase *c)
+{
+    if (row_flag(c->topic, "is_refused"))
+        return text_format(c->arena,
+                           "correct the credentials in the source's settings or lookup_settings, "
+                           "and %s",
+                           apply_hint(c));
+    return text_format(c->arena,
+                       "%scheck that they are running, and the source's broker_list; the consumer "
+                       "goes on by itself once they answer",
+                       c->source->kafka.samples.count > 0
+                           ? "its sample messages need no broker; for new ones, "
+                           : "");
+}
+
 /* Each check adds a problem and returns the source's state, or returns NULL. */
 
 static const char *check_broker(const SourceCase *c)
@@ -66,8 +87,7 @@ static const char *check_broker(const SourceCase *c)
     problem->cause =
         text_format(c->arena, "%s: %s", row_text(c->topic, "address"), row_text(c->topic, "error"));
     problem->hint = is_only_us ? "to see its lag and topics, run stb where it can reach them"
-                               : "check that they are running, and the source's broker_list; the "
-                                 "consumer goes on by itself once they answer";
+                               : unreachable_hint(c);
     return is_only_us ? NULL : "unreachable";
 }
 
@@ -109,7 +129,7 @@ static const char *check_objects(const SourceCase *c)
     Problem *problem = ADD(c, LEVEL_ERROR, "source_incomplete",
                            "source '%s' lacks a part, so messages do not land", c->source->name);
     problem->cause = row_text(c->table, "flaw");
-    problem->hint = "a build of one of its models restores it";
+    problem->hint = "'stb build --changed' restores it, and so does any build of one of its models";
     return "incomplete";
 }
 
@@ -120,8 +140,9 @@ static const char *check_pause(const SourceCase *c)
     if (!judging_sees_run(c->judging))
         ADD(c, LEVEL_ERROR, "source_paused", "source '%s' is paused, and no build is running",
             c->source->name)
-            ->hint =
-            "a build of its models resumes it, and so does 'stb unlock' if a lost run paused it";
+            ->hint = json_is_object(json_object_get(c->judging->facts->warehouse, "lock"))
+                         ? "'stb unlock' resumes what the lost run paused"
+                         : text_format(c->arena, "to resume it, %s", apply_hint(c));
     return "paused";
 }
 
@@ -166,16 +187,25 @@ static const char *check_connection(const SourceCase *c)
         ADD(c, LEVEL_ERROR, "consumer_disconnected",
             "ClickHouse is not connected to the brokers of source '%s'", c->source->name);
     problem->cause = row_text(c->consumer, "broker_error");
-    problem->hint = "if they have just come back, it reconnects by itself; otherwise check that "
-                    "the server can reach the addresses that they advertise";
+    problem->hint =
+        json_array_size(json_object_get(c->table, "drift")) > 0
+            ? text_format(c->arena, "its consumer still has earlier settings; %s", apply_hint(c))
+            : "if they have just come back, it reconnects by itself; otherwise check that "
+              "the server can reach the addresses that they advertise";
     return "disconnected";
+}
+
+/* A build restarts the consumer, which then has to join its group again. */
+static bool may_be_joining(const SourceCase *c)
+{
+    return c->now - row_integer(c->consumer, "changed_at") < JOINING_MS;
 }
 
 static const char *check_progress(const SourceCase *c)
 {
     bool holds_none = row_integer(c->consumer, "partitions") == 0;
     if (!json_object_get(c->consumer, "partitions") || has_no_lag(c) ||
-        (!holds_none && unpolled_ms(c) < POLL_PATIENCE_MS))
+        (holds_none ? may_be_joining(c) : unpolled_ms(c) < POLL_PATIENCE_MS))
         return NULL;
     int64_t waited_ms =
         holds_none ? c->now - row_integer(c->consumer, "stirred_at") : unpolled_ms(c);
@@ -233,7 +263,7 @@ static void check_drift(const SourceCase *c)
     Problem *problem = ADD(c, LEVEL_WARNING, "source_changed",
                            "the consumer of source '%s' differs from its file", c->source->name);
     problem->cause = text_format(c->arena, "it differs in %s", text_name_list(c->arena, &drift));
-    problem->hint = text_format(c->arena, "run 'stb source apply %s'", c->source->name);
+    problem->hint = apply_hint(c);
 }
 
 static void check_freshness(const SourceCase *c, bool is_explained)

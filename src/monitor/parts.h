@@ -12,7 +12,7 @@ typedef struct {
     int64_t changed_at; /* when a definition in the database last changed */
 
     /* Each is NULL if it could not be read. */
-    json_t *activity, *consumers, *refreshes, *repeats;
+    json_t *activity, *consumers, *refreshes, *reloads, *repeats;
     json_t *sources; /* by name, once they have been read */
 } Survey;
 
@@ -32,6 +32,9 @@ json_t *blocking_message_find(const Survey *survey, const Source *source, const 
 
 /* By view, its last and next refresh. */
 json_t *refreshes_read(JsonQueries *queries, const Catalog *catalog);
+
+/* By dictionary, the error of its last load if that failed. */
+json_t *reloads_read(JsonQueries *queries, const Catalog *catalog);
 
 /* By model, whether it holds repeated rows. One of which that is unknown is left out. */
 json_t *repeats_read(const Survey *survey, RepeatsMemo *memo);

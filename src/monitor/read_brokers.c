@@ -77,6 +77,7 @@ static json_t *ask_about(Round *round, const Source *source)
     }
     return JSON_SET(
         offsets_json(&offsets), {"is_reachable", json_boolean(contact == CONTACT_MADE)},
+        {"is_refused", json_boolean(contact == CONTACT_REFUSED)},
         {"address", json_text(secrets_masked(round->arena, &round->secrets, broker_list))},
         {"missing_topics", json_strings(&missing)},
         {"error",

@@ -112,6 +112,7 @@ json_t *consumer_read(const Survey *survey, const Source *source, const Relation
         JSON_SET(consumer, {"partitions", json_integer(all.partitions)},
                  {"polled_at", json_integer(all.polled_at)},
                  {"stirred_at", json_integer(all.stirred_at)},
+                 {"changed_at", json_integer(survey->changed_at)},
                  {"broker_error", json_text(all.broker_error)});
     return consumer;
 }

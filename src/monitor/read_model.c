@@ -83,12 +83,33 @@ json_t *refreshes_read(JsonQueries *queries, const Catalog *catalog)
     return by_view;
 }
 
+json_t *reloads_read(JsonQueries *queries, const Catalog *catalog)
+{
+    Arena *arena = queries->diags->arena;
+    json_t *rows = json_queries_rows(
+        queries, SQL_FORMAT(arena,
+                            "SELECT name, last_exception FROM ?\n"
+                            "WHERE database = ? AND last_exception != ''",
+                            topology_system_table(arena, topology_everyone(&catalog->topology),
+                                                  LITERAL("dictionaries")),
+                            TEXT(catalog->database)));
+    json_t *by_name = rows ? json_queries_keep(queries, json_object()) : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        json_object_set_new(
+            by_name, row_text(row, "name"),
+            json_text(client_reason(queries->client, arena, row_text(row, "last_exception"))));
+    }
+    return by_name;
+}
+
 static json_t *refresh_json(const Survey *survey, const Relation *view)
 {
     const json_t *row = json_object_get(survey->refreshes, view->name);
     return JSON_OBJECT(
-        {"succeeded_at", row_copy(row, "succeeded_at")}, {"due_at", row_copy(row, "due_at")},
-        {"is_stopped", row_copy(row, "is_stopped")}, {"error", json_text(view->refresh_error)});
+        {"view", json_text(view->name)}, {"succeeded_at", row_copy(row, "succeeded_at")},
+        {"due_at", row_copy(row, "due_at")}, {"is_stopped", row_copy(row, "is_stopped")},
+        {"error", json_text(view->refresh_error)});
 }
 
 /* What keeps rows from it, and what else only a rebuild puts right. */
@@ -132,6 +153,8 @@ json_t *model_read(const Survey *survey, const Model *model)
                  {"bytes", json_integer((json_int_t)relation->bytes)});
     if (relation)
         add_faults(state, survey, &change);
+    if (relation && model->kind->is_looked_up)
+        JSON_SET(state, {"reload_error", row_copy(survey->reloads, relation->name)});
     if (relation && model->kind->is_streamed)
         add_flow(state, survey, model, relation);
     arena_free(&scratch);

@@ -126,10 +126,11 @@ static void add_part(json_t *document, const char *name, json_t *part, Diags *di
 static Survey survey_begin(JsonQueries *queries, const Manifest *manifest, const Catalog *catalog)
 {
     Survey survey = {queries->diags->arena, queries, manifest, catalog, .sources = json_object()};
-    bool has_refreshes = false;
+    bool has_refreshes = false, has_dictionaries = false;
     EACH(i, catalog->relations.entries) {
         const Relation *relation = catalog->relations.entries.items[i].value;
         has_refreshes |= relation->is_refreshable;
+        has_dictionaries |= relation_is(relation, "Dictionary");
         int64_t modified_at = relation_modified_at(catalog, relation);
         if (modified_at > survey.changed_at)
             survey.changed_at = modified_at;
@@ -137,6 +138,7 @@ static Survey survey_begin(JsonQueries *queries, const Manifest *manifest, const
     survey.activity = activity_read(queries, catalog);
     survey.consumers = consumers_read(queries, catalog);
     survey.refreshes = has_refreshes ? refreshes_read(queries, catalog) : NULL;
+    survey.reloads = has_dictionaries ? reloads_read(queries, catalog) : NULL;
     return survey;
 }
 

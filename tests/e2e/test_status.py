@@ -94,16 +94,20 @@ def test_staged_and_published_models(virtual):
     staged = virtual.build()["deployment_id"]
     status = status_of(virtual)
     assert (status["staged_deployments"], status["healthy"]) == ([staged], False)
+    assert problem(status, "not_built")["hint"] == f"run 'stb deployment promote {staged}'"
     virtual.run("deployment", "promote", staged)
     assert wait_for_problems(virtual, timeout=0)["staged_deployments"] == []
     virtual.db.run(f"DROP VIEW mv__sibling__{staged}")
-    wait_for_problems(virtual, ("not_fed", "error", "sibling"), timeout=0)
+    status = wait_for_problems(virtual, ("not_fed", "error", "sibling"), timeout=0)
+    assert "'stb build --select pl__other'" in problem(status, "not_fed")["hint"]
 
 
-def test_a_refresh_that_fails_or_is_stopped(site):
+def test_a_refresh_or_reload_that_fails_or_is_stopped(site):
     site.adopted_project()
     sql = 'SELECT sum(intDiv(1, v + 1))::Int64 AS id FROM __ref("events")'
     site.model("report", sql, 'order_by [id], refresh "1 HOUR"')
+    sql = 'SELECT id::UInt64 AS id, intDiv(1, v + 2)::Int64 AS share FROM __ref("events")'
+    site.model("shares", sql, "kind dictionary, primary_key [id]")
     site.build()
     site.db.run("SYSTEM REFRESH VIEW mv__report")
     site.db.run("SYSTEM WAIT VIEW mv__report")
@@ -114,7 +118,15 @@ def test_a_refresh_that_fails_or_is_stopped(site):
     status = wait_for_problems(site, ("refresh_failing", "error", "report"))
     assert "Division by zero" in problem(status, "refresh_failing")["cause"]
     site.db.run("SYSTEM STOP VIEW mv__report")
-    wait_for_problems(site, ("refresh_stopped", "error", "report"))
+    stopped = ("refresh_stopped", "error", "report")
+    hint = problem(wait_for_problems(site, stopped), "refresh_stopped")["hint"]
+    assert "SYSTEM START VIEW mv__report" in hint
+
+    site.db.run("INSERT INTO rides (id, v, at) VALUES (100, -2, now())")
+    with pytest.raises(Exception, match="Division by zero"):
+        site.db.run("SYSTEM RELOAD DICTIONARY dict__shares")
+    status = wait_for_problems(site, stopped, ("refresh_failing", "error", "shares"), timeout=0)
+    assert "Division by zero" in problem(status, "refresh_failing")["cause"]
 
 
 def test_what_cannot_be_seen_is_never_healthy(site, closed_port):
@@ -133,12 +145,15 @@ def test_what_cannot_be_seen_is_never_healthy(site, closed_port):
 
 
 @pytest.mark.slow
-def test_watch_prints_a_line_each_time_until_ctrl_c(site):
+def test_watch_follows_the_files_and_prints_a_line_each_time_until_ctrl_c(site):
     site.adopted_project()
     with site.start("status", "--watch", "--json") as watch:
         assert json.loads(watch.stdout.readline())["healthy"] is False
+        site.edit("pipelines/pl__main/totals.sql", "count()", "(count() + 0)")
         site.build()
-        assert any(json.loads(line)["healthy"] for line in watch.stdout)
+        looks = map(json.loads, watch.stdout)
+        status = next(look for look in looks if look["healthy"] and not look["lock"])
+        assert problems(status) == set()
         watch.send_signal(signal.SIGINT)
         assert watch.wait() == 0
 
@@ -153,7 +168,8 @@ def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, 
     wait_for_problems(site)
 
     site.db.run("DETACH TABLE kafka__feed")
-    wait_for_problems(site, ("source_paused", "error", "feed"), timeout=0)
+    status = wait_for_problems(site, ("source_paused", "error", "feed"), timeout=0)
+    assert "'stb source apply feed'" in problem(status, "source_paused")["hint"]
     topic.send(40)
     topic.send_raw({"id": 1000, "k": 0, "v": -1}, partition=2)
     topic.send(40)
@@ -241,6 +257,23 @@ def test_a_consumer_whose_partitions_others_have_taken_is_waiting(site, topic):
         assert by_name(status, "sources", "flowing") == {"feed": False}
     site.expect_each_once(4)
     wait_for_problems(site)
+
+
+@pytest.mark.apache_kafka
+def test_a_misspelt_topic_is_named_by_the_build_and_the_hints_lead_out_of_it(site, topic):
+    site.kafka_project(topic)
+    topic.send(4)
+    (file,) = [path for path in (site.root / "sources").iterdir() if topic.name in path.read_text()]
+    right = file.read_text()
+    file.write_text(right.replace(topic.name, f"{topic.name}x"))
+    assert f"have no topic '{topic.name}x'" in site.run("build", "--auto-approve").stderr
+    file.write_text(right)
+    status = wait_for_problems(
+        site, ("consumer_disconnected", "error", "feed"), ("source_changed", "warning", "feed")
+    )
+    assert "'stb source apply feed'" in problem(status, "consumer_disconnected")["hint"]
+    site.run("source", "apply", "feed", "--auto-approve")
+    site.expect_each_once(4)
 
 
 def test_a_lock_explains_a_gap_only_while_its_run_lives(site):

@@ -34,7 +34,7 @@ static const char *fault_in_place(Arena *arena, const Catalog *catalog, const Mo
                    ? "it still has a view of dead letters"
                    : NULL;
     if (!catalog_relation(catalog, model->dead_letter_view))
-        return "its view is missing";
+        return "its view of dead letters is missing";
     return catalog_metadata(catalog, DEAD_LETTERS_TABLE)
                ? NULL
                : "the table of its dead letters is missing";

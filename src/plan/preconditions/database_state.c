@@ -13,8 +13,10 @@ static void warn_of_paused_sources(Plan *plan)
             plan_warn(plan, NULL, CODE_SOURCE_PAUSED, table->name,
                       "source '%s' is paused: '%s' is %s, so no messages land", source->name,
                       table->name, table->is_detached ? "detached" : "stopped")
-                ->hint = "a build of its models resumes it, and so does 'stb unlock' if a lost run "
-                         "paused it";
+                ->hint = text_format(plan->arena,
+                                     "'stb source apply %s' resumes it, and so does 'stb unlock' "
+                                     "if a lost run paused it",
+                                     source->name);
     }
 }
 

@@ -166,6 +166,64 @@ def test_what_cannot_be_retried_once_is_refused_and_a_throwing_model_changes_not
     assert lettered(site.db, "bare") == [0, 1, 2]
 
 
+@pytest.mark.slow
+@in_turn(5)
+def test_no_letter_vouches_for_another_row_than_its_own(site, dead_topic):
+    """Each model has a letter that would double or lose a row if it were taken at its word."""
+    site.kafka_project(dead_topic)
+    feed, bad = '__source("feed")', "JSONExtractString(kafka_value, 'v') LIKE '%x'"
+
+    def write(is_corrected):
+        def model(name, text, rest, header="order_by [v]", more=LINEAGE):
+            value = f"replace({text}, 's', '')" if is_corrected else text
+            sql = f"SELECT {value}::Int64 AS v, {more} FROM {rest}"
+            site.model(name, sql, f"{header}, on_row_error quarantine")
+
+        def where(condition):
+            return f"WHERE {condition}" if is_corrected else ""
+
+        model("passed_on", reading(""), f"{feed} {where(f'NOT {bad}')}", 'engine "Null"')
+        model(
+            "unnested", "item", f"{feed} ARRAY JOIN ['1', '2s'] AS item {where('length(item) > 1')}"
+        )
+        model("of_sums", "concat(toString(n), 's')", '__ref("sums")')
+        counted = f"(SELECT count() AS n, max(_replay_offset) AS last FROM {feed})"
+        last = "0::Int32 AS _replay_partition, last::Int64 AS _replay_offset"
+        model("of_blocks", "concat(toString(n), 's')", counted, more=last)
+
+    def write_clocked(text):
+        sql = f"SELECT {text}::Int64 AS v, now()::DateTime AS seen, {LINEAGE} FROM {feed}"
+        header = 'order_by [v], ttl "seen + INTERVAL 1 DAY", on_row_error quarantine'
+        site.model("clocked", f"{sql} WHERE _replay_offset = 2", header)
+
+    site.model(
+        "events", f"SELECT 0::UInt8 AS k, 0::Int64 AS v, {LINEAGE} FROM {feed}", "order_by [k]"
+    )
+    site.model("sums", f"SELECT 1::UInt64 AS n, 0::UInt8 AS k, {LINEAGE} FROM {feed}",
+               'engine "SummingMergeTree(n)", order_by [k]')  # fmt: skip
+    site.model("below", 'SELECT v::Int64 AS v FROM __ref("clocked")', "order_by [v]")
+    write(False)
+    write_clocked(reading(""))
+    site.build()
+    land(site.db, {2: with_unit(4)})
+    write_clocked(reading("s"))
+    site.build("--changed")
+    site.db.run("TRUNCATE TABLE tbl__clocked")  # as its TTL would
+    land(site.db, {0: [record(0), with_unit(1, "x")], 1: [record(2), with_unit(3)]})
+    deliver_again(site.db, "_replay_offset = 1")
+    write(True)
+    site.build("--changed", "--no-replay")
+
+    result = site.run(*RETRY, "--json")
+    assert "'tbl__sums' merges the values" in result.stderr
+    assert "'of_blocks' cannot be retried: its query makes a row from several" in result.stderr
+    models = {model["name"]: model for model in json.loads(result.stdout)["models"]}
+    assert models["passed_on"]["unclear"]["positions"] == ["0:0", "0:1"]
+    assert "0:2" in models["unnested"]["unclear"]["positions"]
+    assert (models["passed_on"]["landed"], site.db.count("tbl__below")) == (1, 1)
+    assert models["clocked"]["unclear"]["letters"] == 1
+
+
 KEY = "JSONExtractUInt(kafka_value, 'k')"
 
 

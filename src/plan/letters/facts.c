@@ -101,10 +101,11 @@ Sql facts_places(FactScope scope)
                       NUMBER(scope.retry->until_ms));
 }
 
-/* Its sound values, which its row would still have. They only serve to tell messages apart. */
+/* Its sound values, which its row would still have. They only serve to tell messages apart, or
+ * the matches of a join. */
 static Sql letter_cells(FactScope scope)
 {
-    return scope.version->has_one_message_a_place
+    return scope.version->has_one_message_a_place && !scope.version->shape.joins
                ? LITERAL("emptyArrayUInt64()")
                : LITERAL("arrayMap(pair -> cityHash64(pair), arrayFilter(pair -> pair.2 != 'null'\n"
                          "    AND NOT has(failed_columns, pair.1), " PAIRS "))");
@@ -124,26 +125,31 @@ Sql facts_of_letters(FactScope scope)
 }
 
 /* As a replay reads them: of a message that has landed again, only the first delivery on the first
- * shard that has it. */
-static Sql input_rows(FactScope scope)
+ * shard that has it. If they `are_flagged`, `_stb_is_repeated` says which have. */
+static Sql input_rows(FactScope scope, bool are_flagged)
 {
     Arena *arena = arena_of(scope);
     const Relation *input = scope.version->input;
     Strings names = columns_names(arena, &input->columns);
     Sql columns = sql_names(arena, &names), marked = is_marked(scope, place_in_input(scope));
     if (!source_is_managed(scope.version->source))
-        return SQL_FORMAT(arena, "(SELECT ? FROM ? WHERE ?)", columns,
+        return SQL_FORMAT(arena, "(SELECT ?? FROM ? WHERE ?)", columns,
+                          LITERAL_IF(are_flagged, ", 0 AS _stb_is_repeated"),
                           rows_of(scope, input, scope.is_global), marked);
     bool is_sharded = input->everywhere != NULL;
     return SQL_FORMAT(
         arena,
-        "(SELECT ? FROM (\n"
+        "(SELECT ?? FROM (\n"
         "  SELECT *, (_stb_shard, _replay_landed_at) = min((_stb_shard, _replay_landed_at))\n"
-        "    OVER (PARTITION BY " MESSAGE_HASH ") AS _stb_is_first\n"
+        "    OVER (PARTITION BY " MESSAGE_HASH ") AS _stb_is_first?\n"
         "  FROM (SELECT ?, ? AS _stb_shard FROM ? WHERE ?))\n"
         "WHERE (_stb_is_first OR NOT " IS_DELIVERED ")?)",
-        columns, columns, is_sharded ? LITERAL("_shard_num") : LITERAL("1"),
-        rows_of(scope, input, true), marked,
+        columns, LITERAL_IF(are_flagged, ", _stb_is_repeated"),
+        LITERAL_IF(are_flagged,
+                   ",\n    (" IS_DELIVERED ") AND uniqExact(_stb_shard, _replay_landed_at)\n"
+                   "    OVER (PARTITION BY " MESSAGE_HASH ") > 1 AS _stb_is_repeated"),
+        columns, is_sharded ? LITERAL("_shard_num") : LITERAL("1"), rows_of(scope, input, true),
+        marked,
         LITERAL_IF(is_sharded && !scope.is_global,
                    " AND _stb_shard = {" PARAMETER_SHARD ":UInt32}"));
 }
@@ -151,15 +157,16 @@ static Sql input_rows(FactScope scope)
 Sql facts_of_input(FactScope scope, const char *kind)
 {
     Arena *arena = arena_of(scope);
-    return SQL_FORMAT(arena, "SELECT ?, ?, generateUUIDv4(), [], 0, 0, " NO_LETTER "\nFROM ?",
-                      TEXT(kind), place_values(arena, place_in_input(scope), false),
-                      input_rows(scope));
+    return SQL_FORMAT(
+        arena,
+        "SELECT ?, ?, generateUUIDv4(), [], 0, ifNull(_stb_is_repeated, 0), " NO_LETTER "\nFROM ?",
+        TEXT(kind), place_values(arena, place_in_input(scope), false), input_rows(scope, true));
 }
 
 static Sql over_input(FactScope scope, const Relation *view)
 {
     return view_query_over_rows(scope.retry->catalog, view, scope.version->input,
-                                input_rows(scope));
+                                input_rows(scope, false));
 }
 
 Sql facts_of_outcomes(FactScope scope)

@@ -7,7 +7,8 @@
 #include "plan/letters/row_retry.h"
 
 /* `p` and `o` are the place. `digest` is equal for letters that say the same. The `flag` of a
- * letter says that it has not been through a rebuild, and that of a row that it has expired. */
+ * letter says that it has not been through a rebuild, that of a row that it may have expired, and
+ * that of the input that its message was delivered more than once. */
 #define FACT_COLUMNS                                                                               \
     "kind String, p Int64, o Int64, id UUID, cells Array(UInt64), digest UInt64, flag UInt8,\n"    \
     "  failed_columns Array(String), payload String, kafka_partition Nullable(Int32),\n"           \

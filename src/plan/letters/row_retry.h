@@ -12,6 +12,7 @@
 #pragma once
 
 #include "plan/flow/flow.h"
+#include "plan/letters/query_shape.h"
 
 /* What shows that a row which the table lacks has never been in it. */
 typedef enum {
@@ -26,6 +27,7 @@ typedef struct {
     const Relation *table, *view, *input;
     Relation outcomes; /* the view of its bad rows, made to give a letter for the good ones too */
     Strings columns;   /* that the query selects */
+    QueryShape shape;
     const char *state; /* "published", "staged" or "superseded"; NULL in direct mode */
     bool decides;      /* a letter stays while this version cannot take its row */
 

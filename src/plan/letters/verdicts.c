@@ -40,7 +40,7 @@ static Sql place_figures(Arena *arena, const FedVersion *version, Sql facts)
         arena,
         "SELECT p, o, countIf(kind = 'input') AS inputs, countIf(kind = 'recount') AS recounted,\n"
         "  countIf(kind = 'passes') AS passing, countIf(kind = 'fails') AS failing,\n"
-        "  countIf(kind = 'row') AS given,\n"
+        "  countIf(kind = 'row') AS given, max(kind = 'input' AND flag) AS has_repeats,\n"
         "  groupArrayIf(id, kind = 'row' AND rank > twins_held) AS missing,\n"
         "  max(kind = 'row' AND rank > twins_held AND flag) AS has_expired,\n"
         "  max(kind = 'row' AND rank > twins_held AND twins_held > 0 AND differ) AS is_torn,\n"
@@ -65,22 +65,37 @@ static Sql place_figures(Arena *arena, const FedVersion *version, Sql facts)
         keyed_facts(arena, version, facts));
 }
 
+/* A condition: the letters do not vouch for the missing rows, which may have been in the table and
+ * left it. Equal numbers prove nothing if a letter may be a repeat, or of a row that the query now
+ * leaves out: it would then stand in for a good row beside it. */
+static Sql lacks_letters(Arena *arena, const FedVersion *version)
+{
+    if (version->shape.multiplies)
+        return LITERAL("notEmpty(missing)");
+    return SQL_FORMAT(arena,
+                      "notEmpty(missing) AND (fresh != length(missing) + failing OR has_repeats\n"
+                      "      OR inputs > passing + failing?)",
+                      LITERAL_IF(version->shape.joins, " OR has_stranger"));
+}
+
 /* A condition: the missing rows may not be those that were set aside. */
 static Sql is_in_doubt(Arena *arena, const FedVersion *version)
 {
-    Sql lacks_letters = LITERAL("notEmpty(missing) AND fresh != length(missing) + failing");
+    bool has_one_row_a_place = version->has_one_message_a_place && !version->shape.multiplies;
     SqlBuf out = {.arena = arena};
     SQL(&out, "passing != given OR length(missing) > letters");
+    /* A row that has come to fail since it was taken in must not get a letter to vouch for it. */
+    if (version->proof == PROOF_LETTERS || version->is_expired)
+        SQL(&out, " OR failing > letters");
     if (version->proof == PROOF_LETTERS)
-        SQL(&out, "\n    OR (?)", lacks_letters);
+        SQL(&out, "\n    OR (?)", lacks_letters(arena, version));
     if (version->proof == PROOF_TABLE)
         SQL(&out,
             "\n    OR (has_expired AND ?)\n"
             "    OR if(notEmpty(missing), is_torn OR has_orphan, has_changed\n"
             "      AND NOT (has_same_faults AND failing >= said) AND NOT (?))",
-            lacks_letters,
-            version->has_one_message_a_place ? LITERAL("inputs = 1 AND given + failing <= 1")
-                                             : LITERAL("0"));
+            lacks_letters(arena, version),
+            has_one_row_a_place ? LITERAL("inputs = 1 AND given + failing <= 1") : LITERAL("0"));
     /* The input may have lost the letter's message, and kept another at the same place. */
     if (!version->has_one_message_a_place)
         SQL(&out, "\n    OR (has_stranger AND said > length(missing) + failing\n"

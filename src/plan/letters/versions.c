@@ -34,6 +34,15 @@ static bool keeps_rows(Arena *arena, const Relation *table)
            !family_merges_rows(engine_family(arena, table->engine));
 }
 
+/* Whether a merge makes one row out of the values of several. */
+static bool blends_rows(Arena *arena, const Relation *table)
+{
+    const char *family = engine_family(arena, table->engine);
+    bool picks_rows =
+        text_equal(family, "ReplacingMergeTree") || text_ends_with(family, "CollapsingMergeTree");
+    return (family_merges_rows(family) && !picks_rows) || expiry_rolls_up(arena, table);
+}
+
 /* No trigger is known of a table in another database. */
 static const Relation *input_of(const Search *search, const Model *model, const Relation *view)
 {
@@ -71,6 +80,7 @@ static bool read_queries(Arena *arena, FedVersion *version)
             return false;
         PUSH(arena, version->columns, column->text);
     }
+    version->shape = query_shape(good);
     version->outcomes.query =
         text_format(arena, "%.*s%s", (int)filter->span.start, text, text + filter->span.end);
     return true;
@@ -112,6 +122,9 @@ static void choose_proof(const Search *search, const Model *model, FedVersion *v
                          : PROOF_LETTERS;
     if (version->proof == PROOF_TABLE && !is_last)
         version->is_expired = expiry_test(arena, table);
+    /* The TTL may go by when a row was made, and one that is made again looks new. */
+    if (version->is_expired && version->shape.reads_clock)
+        version->is_expired = LITERAL("1");
 }
 
 static void place_in_deployment(const Search *search, const char *id, FedVersion *version)
@@ -208,6 +221,15 @@ static bool check_version(const Search *search, ModelRetry *retry, const FedVers
                       text_format(arena, "its input '%s' is a %s table, which cannot be read again",
                                   version->input->name, version->input->engine),
                       "a rebuild takes in the rows that its source still has");
+    if (blends_rows(arena, version->input))
+        return refuse(retry,
+                      text_format(arena,
+                                  "its input '%s' merges the values of several rows into one",
+                                  version->input->name),
+                      REBUILD);
+    if (version->shape.combines)
+        return refuse(retry, "its query makes a row from several messages, and a letter names one",
+                      REBUILD);
     return check_source(arena, retry, version->input);
 }
 

@@ -204,8 +204,8 @@ static bool may_be_joining(const SourceCase *c)
 static const char *check_progress(const SourceCase *c)
 {
     bool holds_none = row_integer(c->consumer, "partitions") == 0;
-    if (!json_object_get(c->consumer, "partitions") || has_no_lag(c) ||
-        (holds_none ? may_be_joining(c) : unpolled_ms(c) < POLL_PATIENCE_MS))
+    if (!json_object_get(c->consumer, "partitions") || has_no_lag(c) || may_be_joining(c) ||
+        (!holds_none && unpolled_ms(c) < POLL_PATIENCE_MS))
         return NULL;
     int64_t waited_ms =
         holds_none ? c->now - row_integer(c->consumer, "stirred_at") : unpolled_ms(c);

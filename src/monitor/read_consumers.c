@@ -10,6 +10,7 @@
 /* While librdkafka has no broker, it says so about every 10 s. */
 #define BROKER_ERROR_LASTS "30"
 
+/* A new consumer holds its partitions before its first poll is on record. */
 json_t *consumers_read(JsonQueries *queries, const Catalog *catalog)
 {
     Arena *arena = queries->diags->arena;
@@ -27,7 +28,7 @@ json_t *consumers_read(JsonQueries *queries, const Catalog *catalog)
             "  toInt64OrZero(extract(error, '[0-9]+')) AS error_code,\n"
             "  replaceRegexpOne(of_broker, ?, '') AS broker_error,\n"
             "  nullIf(1000 * toInt64(last_commit_time), 0) AS committed_at,\n"
-            "  1000 * toInt64(last_poll_time) AS polled_at,\n"
+            "  if(last_poll_time = 0, stirred_at, 1000 * toInt64(last_poll_time)) AS polled_at,\n"
             "  1000 * greatest(toInt64(last_rebalance_time), toInt64(last_commit_time),\n"
             "    toInt64(now()) - uptime()) AS stirred_at,\n"
             "  toBool(last_commit_time < now() - 300 AND length(errors) >= 3) AS is_stuck\n"

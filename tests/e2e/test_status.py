@@ -162,8 +162,9 @@ def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, 
     site.kafka_project(topic, settings=UNHURRIED)
     sql = 'SELECT id::UInt64 AS id, intDiv(100, v + 1)::Int64 AS share FROM __ref("events")'
     site.model("shares", sql)
-    site.build()
     topic.send(40)
+    site.build()
+    assert status_of(site)["healthy"], "a consumer that has only just begun is no error"
     site.expect_each_once(40)
     wait_for_problems(site)
 

@@ -186,6 +186,14 @@ def test_no_letter_vouches_for_another_row_than_its_own(site, dead_topic):
         model(
             "unnested", "item", f"{feed} ARRAY JOIN ['1', '2s'] AS item {where('length(item) > 1')}"
         )
+        count = 1 if is_corrected else 2
+        matches = f"(SELECT 0 AS k, ['1', 'no'][number + 1] AS item FROM numbers({count}))"
+        model(
+            "joined",
+            "w.item",
+            f"{feed} AS f LEFT JOIN {matches} AS w ON w.k = {KEY} * 0",
+            'engine "Null"',
+        )
         model("of_sums", "concat(toString(n), 's')", '__ref("sums")')
         counted = f"(SELECT count() AS n, max(_replay_offset) AS last FROM {feed})"
         last = "0::Int32 AS _replay_partition, last::Int64 AS _replay_offset"
@@ -221,6 +229,7 @@ def test_no_letter_vouches_for_another_row_than_its_own(site, dead_topic):
     assert models["passed_on"]["unclear"]["positions"] == ["0:0", "0:1"]
     assert "0:2" in models["unnested"]["unclear"]["positions"]
     assert (models["passed_on"]["landed"], site.db.count("tbl__below")) == (1, 1)
+    assert models["joined"]["landed"] == 0
     assert models["clocked"]["unclear"]["letters"] == 1
 
 
@@ -269,6 +278,7 @@ def test_a_corrected_lookup_lets_the_rows_of_an_adopted_table_in(site, mode):
     looked_up(site, f"f.id::UInt64 AS id, f.k::UInt8 AS k, {lineage(mode, 'f.')}", key="f.k")
     if mode == "cursor":  # the first build's own letters then have to prove what is missing
         site.edit(EVENTS, "order_by", 'engine "ReplacingMergeTree(id)", order_by')
+        site.edit(EVENTS, "LEFT JOIN", "LEFT ANY JOIN")
     site.build()
     with Writers(site.db, [busy], least_rest=0.05):
         wait_until(lambda: site.db.count(LETTERS) > 10, "live rows are set aside")

@@ -101,11 +101,10 @@ Sql facts_places(FactScope scope)
                       NUMBER(scope.retry->until_ms));
 }
 
-/* Its sound values, which its row would still have. They only serve to tell messages apart, or
- * the matches of a join. */
+/* Its sound values, which its row would still have. They only serve to tell messages apart. */
 static Sql letter_cells(FactScope scope)
 {
-    return scope.version->has_one_message_a_place && !scope.version->shape.joins
+    return scope.version->has_one_message_a_place
                ? LITERAL("emptyArrayUInt64()")
                : LITERAL("arrayMap(pair -> cityHash64(pair), arrayFilter(pair -> pair.2 != 'null'\n"
                          "    AND NOT has(failed_columns, pair.1), " PAIRS "))");

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "sql/functions.h"
 
+#include <string.h>
+
 /* Apart from its subqueries. */
 static bool combines_rows(const SqlNode *select)
 {
@@ -41,13 +43,19 @@ static bool unnests(const SqlNode *node)
                                       text_equal_any_case(node->text, "unnest"));
 }
 
+static bool takes_every_match(const char *join)
+{
+    return strstr(join, "RIGHT") || !(strstr(join, "ANY") || strstr(join, "ASOF") ||
+                                      strstr(join, "SEMI") || strstr(join, "ANTI"));
+}
+
 QueryShape query_shape(const SqlNode *query)
 {
     QueryShape shape = {.combines = combines_input(query, 0)};
     SQL_WALK(node, query) {
         shape.multiplies |=
             node->kind == AST_ARRAY_JOIN || node->kind == AST_SET_OPERATOR || unnests(node);
-        shape.joins |= node->kind == AST_JOIN;
+        shape.joins_all |= node->kind == AST_JOIN && takes_every_match(node->text);
         shape.reads_clock |= sql_reads_clock(node);
     }
     return shape;

@@ -6,7 +6,7 @@
 typedef struct {
     bool combines;   /* a row is made from several of the input's, wherever those are */
     bool multiplies; /* one of the input's may give several, by an array or a UNION */
-    bool joins;
+    bool joins_all;  /* or by a join that takes every match */
     bool reads_clock;
 } QueryShape;
 

@@ -68,14 +68,12 @@ static Sql place_figures(Arena *arena, const FedVersion *version, Sql facts)
 /* A condition: the letters do not vouch for the missing rows, which may have been in the table and
  * left it. Equal numbers prove nothing if a letter may be a repeat, or of a row that the query now
  * leaves out: it would then stand in for a good row beside it. */
-static Sql lacks_letters(Arena *arena, const FedVersion *version)
+static Sql lacks_letters(const FedVersion *version)
 {
-    if (version->shape.multiplies)
+    if (version->shape.multiplies || version->shape.joins_all)
         return LITERAL("notEmpty(missing)");
-    return SQL_FORMAT(arena,
-                      "notEmpty(missing) AND (fresh != length(missing) + failing OR has_repeats\n"
-                      "      OR inputs > passing + failing?)",
-                      LITERAL_IF(version->shape.joins, " OR has_stranger"));
+    return LITERAL("notEmpty(missing) AND (fresh != length(missing) + failing OR has_repeats\n"
+                   "      OR inputs > passing + failing)");
 }
 
 /* A condition: the missing rows may not be those that were set aside. */
@@ -88,13 +86,13 @@ static Sql is_in_doubt(Arena *arena, const FedVersion *version)
     if (version->proof == PROOF_LETTERS || version->is_expired)
         SQL(&out, " OR failing > letters");
     if (version->proof == PROOF_LETTERS)
-        SQL(&out, "\n    OR (?)", lacks_letters(arena, version));
+        SQL(&out, "\n    OR (?)", lacks_letters(version));
     if (version->proof == PROOF_TABLE)
         SQL(&out,
             "\n    OR (has_expired AND ?)\n"
             "    OR if(notEmpty(missing), is_torn OR has_orphan, has_changed\n"
             "      AND NOT (has_same_faults AND failing >= said) AND NOT (?))",
-            lacks_letters(arena, version),
+            lacks_letters(version),
             has_one_row_a_place ? LITERAL("inputs = 1 AND given + failing <= 1") : LITERAL("0"));
     /* The input may have lost the letter's message, and kept another at the same place. */
     if (!version->has_one_message_a_place)

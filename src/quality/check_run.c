@@ -20,7 +20,7 @@ static bool has_database(Client *client, Arena *arena, const Config *config)
 }
 
 CheckRun check_run_open(Client *client, Diags *diags, const Config *config, const char *command,
-                        const char *mode, size_t check_count)
+                        const char *mode, size_t check_count, const char *first_name)
 {
     CheckRun run = {run_log_open(diags, config, command),
                     has_database(client, diags->arena, config) ? client : NULL, .mode = mode,
@@ -30,6 +30,7 @@ CheckRun check_run_open(Client *client, Diags *diags, const Config *config, cons
         JSON_OBJECT({"command", json_text(command)},
                     {"displayCommand", json_text(text_format(diags->arena, "stb %s", command))},
                     {"mode", json_text(mode)}, {"toolVersion", json_text(STB_VERSION)},
+                    {"checkName", check_count == 1 ? json_text(first_name) : NULL},
                     {"selectedNodeCount", json_integer((json_int_t)check_count)},
                     {"database", json_text(config->database)},
                     {"projectIdentity", json_text(config->name)}));
@@ -69,7 +70,8 @@ int check_run_audits(AuditRun *audits)
     Diags *diags = audits->diags;
     const char *mode = audits->slots_ms ? "scheduled" : NULL;
     CheckRun run = check_run_open(audits->client, diags, audits->manifest->config, "audit", mode,
-                                  audits->audits.count);
+                                  audits->audits.count,
+                                  audits->audits.count > 0 ? audits->audits.items[0]->name : NULL);
     audits->past = (Map){.arena = diags->arena};
     if (run.client)
         last_results_read(run.client, audits->manifest->config->database, "audit", &audits->past);

@@ -13,9 +13,10 @@ typedef struct {
     int64_t beat_ms;
 } CheckRun;
 
-/* `mode` is "scheduled" or NULL; `client` may be NULL. Must be followed by check_run_close. */
+/* `mode` is "scheduled" or NULL; `client` may be NULL. `first_name` is that of the first check, if
+ * any. Must be followed by check_run_close. */
 CheckRun check_run_open(Client *client, Diags *diags, const Config *config, const char *command,
-                        const char *mode, size_t check_count);
+                        const char *mode, size_t check_count, const char *first_name);
 
 /* Keeps the heartbeat going; an `on_wait` whose context is the CheckRun. */
 void check_run_tick(void *context);

@@ -141,7 +141,8 @@ int tests_run(TestRun *run)
     const Config *config = run->manifest->config;
     Tester tester = {run, run->diags->arena,
                      check_run_open(run->is_throwaway ? NULL : run->client, run->diags, config,
-                                    "test", NULL, run->tests.count),
+                                    "test", NULL, run->tests.count,
+                                    run->tests.count > 0 ? run->tests.items[0]->name : NULL),
                      .past.arena = run->diags->arena};
     if (run->is_throwaway)
         tester.settings = analysis_settings_of(run->client, tester.arena, config);

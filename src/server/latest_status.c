@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "monitor/status.h"
 #include "server/state.h"
@@ -72,13 +73,28 @@ void latest_status_put_warehouse(Server *server, json_t *warehouse, const Diag *
     pthread_mutex_unlock(&latest->mutex);
 }
 
+static size_t count_unreachable(const json_t *brokers)
+{
+    size_t count = 0;
+    const char *name;
+    json_t *source;
+    json_object_foreach(json_object_get(brokers, "sources"), name, source)
+        count += !row_flag(source, "is_reachable");
+    return count;
+}
+
 void latest_status_put_brokers(Server *server, json_t *brokers)
 {
     LatestStatus *latest = &server->latest;
     pthread_mutex_lock(&latest->mutex);
+    bool has_turned =
+        latest->brokers && count_unreachable(latest->brokers) != count_unreachable(brokers);
     replace(server, &latest->brokers, brokers, CACHED_BROKERS);
     latest->brokers_ms = clock_ms();
     pthread_mutex_unlock(&latest->mutex);
+    /* What ClickHouse said of its consumers before a broker went or came no longer holds. */
+    if (has_turned)
+        worker_wake(&server->workers[WORKER_WAREHOUSE]);
 }
 
 static json_t *copy_if_current(Server *server)

@@ -64,6 +64,7 @@ static Sql signs_sql(const Call *call, Sql condition)
         "  JSONExtractString(start, 'displayCommand') AS display_command,\n"
         "  JSONExtractString(start, 'mode') AS mode, JSONExtractString(end, 'outcome') AS status,\n"
         "  JSONExtract(start, 'deploymentId', 'Nullable(String)') AS deployment_id,\n"
+        "  JSONExtract(start, 'checkName', 'Nullable(String)') AS check_name,\n"
         "  JSONExtract(end, 'errorMessage', 'Nullable(String)') AS error,\n"
         "  JSONExtractInt(start, 'processId') AS pid, JSONExtractString(start, 'machine') AS "
         "machine,\n"

@@ -11,6 +11,8 @@
 #include "resource/inbox.h"
 #include "resource/source_kind.h"
 
+#include <string.h>
+
 /* Whether the view is this project's, and no build in the plan's mode could replace it. */
 static bool is_out_of_reach(const Plan *plan, const Relation *view)
 {
@@ -69,6 +71,10 @@ const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_pl
                      "letter"
                    : "remove " ERROR_MODE_SETTING " from the source's settings and build, so that "
                      "such a message becomes a dead letter";
+    const char *error = source_plan->kafka_table->consumer_error;
+    if (!view && error && strstr(error, "All commit attempts failed"))
+        return "no model is at fault; check the brokers. It goes on by itself once they take its "
+               "commits, and its last batch may then land again";
     if (inbox_is_urgent(plan->catalog, source_plan->source))
         return "a build of one of its models restores what it has lost";
     if (view && source_plan_meets_partition_limit(source_plan))

@@ -31,6 +31,9 @@ def test_an_action_that_is_no_longer_what_was_shown_is_refused(virtual, serve, p
     press(page, "Close")
 
     press(page, "Clean up…")
+    page.get_by_label("Days to keep").fill("")
+    expect(dialog.get_by_role("alert")).to_contain_text("must be a whole number")
+    expect(dialog.get_by_role("button", name="Drop")).to_be_disabled()
     page.get_by_label("Days to keep").fill("0")
     page.get_by_label("Rollback points to keep").fill("0")
     expect(row(dialog, new)).to_contain_text("drop")
@@ -74,8 +77,13 @@ def test_a_refused_build_or_command_never_leaves_the_earlier_plan(site, serve, p
         expect(build).to_be_disabled()
         expect(page.get_by_text("To replay")).to_be_hidden()
 
-    enter("stb build --select events")
+    enter("$ stb build --select events")
     build.click()
+    site.edit(EVENTS, "v::Int64", "(v + 0)::Int64")
+    expect(page.get_by_text("Nothing was built")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    build.click()
+    expect(page.get_by_text("Nothing was built")).to_be_hidden()
     site.db.run("DELETE FROM rides WHERE id < 9")
     press(page, "Start build")
     expect(page.get_by_text("Nothing was built")).to_be_visible()
@@ -95,6 +103,7 @@ def test_a_staged_deployment_shows_its_readiness(virtual, serve, page):
     page.goto(f"{dev.url}/deployments/{first}")
     expect(main).to_contain_text("It is ready to promote. 1 of 1 audit passed.")
     expect(main).to_contain_text("Nothing is published yet")
+    expect(page.locator(".node", has_text="events")).to_contain_text("310 rows")
     expect(page.get_by_role("alert")).to_have_count(0)
 
     virtual.promote(first)

@@ -47,6 +47,8 @@ def test_no_wide_value_is_rounded(virtual, topic, serve, page):
     expect(row(page, "near")).to_contain_text("failed")
     press(page, "near")
     see(BIG, str(int(BIG) - 1))
+    page.goto(f"{url}/runs?show=checks")
+    see("stb test near", "stb audit wide")
     page.goto(f"{url}/quality?audit=wide")  # now from the record
     see(BIG, *wide.values())
     page.goto(f"{url}/catalog/events?tab=rows")
@@ -141,13 +143,15 @@ def test_each_record_of_each_topic_opens_as_itself(site, broker, serve, page):
     found = {
         south.name: "Topics",
         "mv__events": "events",
-        "tbl__totals": "totals",
+        f"{site.db.name}.tbl__totals": "totals",
         "kafka__feed": "Lineage",
     }
     for name, title in found.items():
         page.keyboard.press("/")
         page.get_by_role("textbox", name="Search").fill(name)
-        expect(page.get_by_role("dialog").get_by_role("link").first).to_contain_text(name)
+        expect(page.get_by_role("dialog").get_by_role("link").first).to_contain_text(
+            name.split(".")[-1]
+        )
         page.keyboard.press("Enter")
         expect(heading(page)).to_contain_text(title)
     expect(page.get_by_label("Selected node")).to_contain_text("kafka__feed")

@@ -103,6 +103,7 @@ def test_every_page_that_shows_a_source_says_that_its_broker_is_away(site, dead_
         "/sources/feed",
         "/sources/feed/messages",
         "/topics",
+        "/plan",
         "/pipelines",
         "/pipelines/pl__main",
         "/catalog/totals",
@@ -111,6 +112,7 @@ def test_every_page_that_shows_a_source_says_that_its_broker_is_away(site, dead_
         page.goto(dev.url + path)
         expect(page.get_by_role("alert").filter(has_text=UNREACHABLE)).to_be_visible()
     expect(page.locator(".verdict")).to_have_text("1 problem")
+    expect(page.locator(".node", has_text="feed").locator(".tag")).to_have_text("unreachable")
 
 
 def test_a_blocked_source_leads_to_the_model_and_the_message(site, topic, serve, page):
@@ -142,3 +144,6 @@ def test_a_blocked_source_leads_to_the_model_and_the_message(site, topic, serve,
     expect(banner.get_by_role("link", name="shares")).to_have_attribute("href", "/catalog/shares")
     banner.get_by_role("link", name="Open the message").click()
     expect(page.locator(".card").filter(has_text="Message 1:2 of")).to_contain_text("4711")
+    page.goto(f"{dev.url}/plan")
+    expect(page.get_by_text("Nothing to build")).to_be_visible()
+    expect(page.locator("main")).to_contain_text("is stuck on model 'shares'")

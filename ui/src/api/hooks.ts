@@ -91,6 +91,14 @@ export function useAction<T>(): Action<T> {
   return { ...state, run };
 }
 
+/** For a page that has learnt something which the snapshot does not show yet. */
+export function useNewSnapshotIf(isBehind: boolean): void {
+  const refresh = useAction();
+  useEffect(() => {
+    if (isBehind) refresh.run("refresh");
+  }, [isBehind]);
+}
+
 /** The server's latest command, and the few before it. */
 export function ownCommands(): Child[] {
   return child.value ? [child.value, ...(child.value.earlier ?? [])] : [];

@@ -13,6 +13,7 @@ import {
 } from "lucide-preact";
 import { models, project, sources, warehouse } from "../api/store";
 import type { ColumnKey, Model, Relation, Source } from "../api/types";
+import { toneOf } from "../components/basics";
 import {
   driftOf,
   ingestRate,
@@ -60,7 +61,7 @@ function sourceNode(source: Source): GraphNode {
     icon: iconOf(source.name),
     href: nodeLink(source.name),
     status,
-    flag: ["stuck", "failing", "paused"].includes(status) ? status : unlessFresh(state?.freshness),
+    flag: ["bad", "warn"].includes(toneOf(status)) ? status : unlessFresh(state?.freshness),
   };
 }
 
@@ -114,6 +115,24 @@ export function scopeDrawing(names: string[]): Drawing {
       isFaint: !scope.has(node.id) && !sources.value.has(node.id),
     })),
     edges: edges.filter((edge) => scope.has(edge.to)),
+  };
+}
+
+/** A deployment's own tables. A model's usual figures would be those of what is published. */
+export function deploymentDrawing(id: string, names: string[]): Drawing {
+  const { nodes, edges } = scopeDrawing(names);
+  const rows = new Map(
+    warehouse.value?.relations
+      .filter((relation) => relation.deployment === id && relation.rows !== null)
+      .map((relation) => [relation.owner, `${compact(relation.rows)} rows`]),
+  );
+  return {
+    nodes: nodes.map((node) =>
+      names.includes(node.id)
+        ? { ...node, note: rows.get(node.id) ?? "", status: undefined, flag: undefined }
+        : node,
+    ),
+    edges: edges.map((edge) => ({ ...edge, isMoving: false })),
   };
 }
 

@@ -1,11 +1,11 @@
 import { useState } from "preact/hooks";
-import { useApi } from "../api/hooks";
+import { useApi, useNewSnapshotIf } from "../api/hooks";
 import { child, warehouse } from "../api/store";
 import type { DeploymentDetail } from "../api/types";
 import { Ago, Card, Page, Stat, Status } from "../components/basics";
 import { Loaded, NotFound, Notice } from "../components/states";
 import { bytes, fromUtc, time } from "../format";
-import { scopeDrawing } from "../graph/drawings";
+import { deploymentDrawing } from "../graph/drawings";
 import { Graph } from "../graph/graph";
 import { canPromote, Discard, isPartial, Promote, RollBack, Switches } from "./deployment_dialogs";
 import { Comparison } from "./deployment_diff";
@@ -16,7 +16,7 @@ function Body({ of, readiness }: { of: DeploymentDetail; readiness: Readiness | 
   const { deployment, models, promotion } = of;
   const isPromotable = promotion.deployment_id !== null;
   const isDropped = deployment.physical_relation_names.length === 0;
-  const scope = scopeDrawing(models);
+  const scope = deploymentDrawing(deployment.deployment_id, models);
   const [created, published] = [
     fromUtc(deployment.created_at),
     fromUtc(deployment.latest_published_at),
@@ -81,6 +81,8 @@ function Detail({ name }: { name: string }) {
   );
   const isStaged = isUnpublished && Boolean(detail && canPromote(detail));
   const readiness = useReadiness(name, isStaged);
+  const listed = warehouse.value?.inventory.deployments.find((it) => it.deployment_id === name);
+  useNewSnapshotIf(Boolean(deployment && warehouse.value) && listed?.state !== deployment?.state);
   if (answer.failure?.status === 404) return <NotFound what="deployment" name={name} />;
   const close = () => setDialog(undefined);
   const promote = () => {

@@ -1,14 +1,14 @@
 // Promotion, rollback, discarding and clean-up: each is previewed, confirmed, and followed to its end.
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { type Answer, type Command, useApi, useCommand } from "../api/hooks";
+import { type Answer, type Command, useApi, useCommand, useNewSnapshotIf } from "../api/hooks";
 import type { CleanUpPreview, DeploymentDetail, Previewed, Rebinding } from "../api/types";
 import { Facts, Tag } from "../components/basics";
 import { Text } from "../components/code";
 import { Dialog } from "../components/dialog";
 import { Empty, Findings, Loaded, Notice } from "../components/states";
 import { Table } from "../components/table";
-import { counted, UNKNOWN } from "../format";
+import { count, counted, UNKNOWN } from "../format";
 import { type Readiness, Verdict } from "./deployment_readiness";
 
 interface Proposal<T> {
@@ -17,13 +17,14 @@ interface Proposal<T> {
 }
 
 /** A preview stays as it was shown. It is made again only after its command has not succeeded. */
-function useProposal<T>(path: string, body?: object): Proposal<T> {
+function useProposal<T>(path: string | null, body?: object): Proposal<T> {
   const command = useCommand();
   const [setbacks, setSetbacks] = useState(0);
   const hasFailed = Boolean(command.failure || command.ended?.exit_code || command.isForgotten);
   useEffect(() => {
     if (hasFailed) setSetbacks((before) => before + 1);
   }, [hasFailed]);
+  useNewSnapshotIf(hasFailed);
   return { command, preview: useApi<T>(path, { body, resetOn: setbacks }) };
 }
 
@@ -133,6 +134,7 @@ export function Promote(props: { id: string; readiness: Readiness; onClose: () =
   const proposal = useProposal<DeploymentDetail>(`deployments/${props.id}`);
   const detail = proposal.preview.data;
   const isReady = props.readiness.data?.assessment === "ready";
+  const isPublished = Boolean(detail?.promotion.digest && !canPromote(detail));
   return (
     <Confirm
       title={`Promote ${props.id}?`}
@@ -143,14 +145,18 @@ export function Promote(props: { id: string; readiness: Readiness; onClose: () =
       isDestructive={!isReady}
       onClose={props.onClose}
     >
-      <Verdict of={props.readiness} />
-      <p class="dim">
-        Readers move to the new tables, one view after another. The old ones stay fed, so you can
-        roll back.
-      </p>
+      {!isPublished && (
+        <>
+          <Verdict of={props.readiness} />
+          <p class="dim">
+            Readers move to the new tables, one view after another. The old ones stay fed, so you
+            can roll back.
+          </p>
+        </>
+      )}
       <Loaded from={proposal.preview}>
         {(data) =>
-          data.promotion.digest && !canPromote(data) ? (
+          isPublished ? (
             <Empty title="All of it is published already" />
           ) : (
             <Switches of={data.promotion} />
@@ -176,10 +182,12 @@ export function RollBack(props: { id?: string; onClose: () => void }) {
       digest={proposal.preview.data?.digest}
       onClose={props.onClose}
     >
-      <p class="dim">
-        The stable views return to how they were then. No rows are lost, since the old tables have
-        kept ingesting.
-      </p>
+      {proposal.preview.data?.digest && (
+        <p class="dim">
+          The stable views return to how they were then. No rows are lost, since the old tables have
+          kept ingesting.
+        </p>
+      )}
       <Loaded from={proposal.preview}>{(data) => <Switches of={data} />}</Loaded>
     </Confirm>
   );
@@ -216,9 +224,20 @@ export function Discard(props: { id: string; onClose: () => void }) {
 
 const nameList = (names: string[]) => names.length > 0 && <code>{names.join(", ")}</code>;
 
+const LARGEST_LIMIT = 99_999;
+
+function dropLabel(deployments: number, others: number): string {
+  const parts = [
+    deployments > 0 && counted(deployments, "deployment"),
+    others > 0 && counted(others, deployments > 0 ? "other relation" : "relation"),
+  ].filter(Boolean);
+  return parts.length > 0 ? `Drop ${parts.join(" and ")}` : "Nothing to drop";
+}
+
 export function CleanUp({ onClose }: { onClose: () => void }) {
   const [limits, setLimits] = useState({ retention_days: 7, rollback_deployments: 2 });
-  const proposal = useProposal<CleanUpPreview>("janitor", limits);
+  const areValid = !Object.values(limits).some(Number.isNaN);
+  const proposal = useProposal<CleanUpPreview>(areValid ? "janitor" : null, limits);
   const shown = proposal.preview.data;
   const doomed = shown?.candidates.filter((candidate) => candidate.deletable).length ?? 0;
   const others = shown ? shown.leftover_views.length + shown.expired_kept_tables.length : 0;
@@ -228,10 +247,11 @@ export function CleanUp({ onClose }: { onClose: () => void }) {
       <input
         type="number"
         min={0}
+        max={LARGEST_LIMIT}
+        required
         defaultValue={limits[key]}
-        onInput={(event) =>
-          event.currentTarget.value &&
-          setLimits({ ...limits, [key]: Number(event.currentTarget.value) })
+        onInput={({ currentTarget: field }) =>
+          setLimits({ ...limits, [key]: field.validity.valid ? field.valueAsNumber : Number.NaN })
         }
       />
     </label>
@@ -239,7 +259,7 @@ export function CleanUp({ onClose }: { onClose: () => void }) {
   return (
     <Confirm
       title="Clean up deployments"
-      verb={`Drop ${counted(doomed, "deployment")}${others ? ` and ${counted(others, "other relation")}` : ""}`}
+      verb={shown ? dropLabel(doomed, others) : "Drop"}
       proposal={proposal}
       path="janitor"
       body={{ ...limits, apply: true }}
@@ -247,35 +267,45 @@ export function CleanUp({ onClose }: { onClose: () => void }) {
       isDestructive
       onClose={onClose}
     >
+      <p class="dim">
+        A deployment that is dropped loses its tables for good, so there is no rollback to it.
+      </p>
       <div class="row">
         {limit("retention_days", "Days to keep")}
         {limit("rollback_deployments", "Rollback points to keep")}
       </div>
       <Findings of={shown?.findings} />
-      <Loaded from={proposal.preview}>
-        {({ candidates }) => (
-          <Table
-            rows={candidates}
-            empty={<Empty title="There are no deployments" />}
-            columns={[
-              { title: "Deployment", look: "code", cell: (candidate) => candidate.deployment_id },
-              {
-                title: "",
-                cell: (candidate) => (
-                  <Tag tone={candidate.deletable ? "bad" : "plain"}>
-                    {candidate.deletable ? "drop" : "keep"}
-                  </Tag>
-                ),
-              },
-              {
-                title: "Because",
-                look: "wide",
-                cell: (candidate) => <span title={candidate.reason}>{candidate.reason}</span>,
-              },
-            ]}
-          />
-        )}
-      </Loaded>
+      {!areValid && (
+        <Notice tone="bad">
+          Each limit must be a whole number from 0 to {count(LARGEST_LIMIT)}.
+        </Notice>
+      )}
+      {areValid && (
+        <Loaded from={proposal.preview}>
+          {({ candidates }) => (
+            <Table
+              rows={candidates}
+              empty={<Empty title="There are no deployments" />}
+              columns={[
+                { title: "Deployment", look: "code", cell: (candidate) => candidate.deployment_id },
+                {
+                  title: "",
+                  cell: (candidate) => (
+                    <Tag tone={candidate.deletable ? "bad" : "plain"}>
+                      {candidate.deletable ? "drop" : "keep"}
+                    </Tag>
+                  ),
+                },
+                {
+                  title: "Because",
+                  look: "wide",
+                  cell: (candidate) => <span title={candidate.reason}>{candidate.reason}</span>,
+                },
+              ]}
+            />
+          )}
+        </Loaded>
+      )}
       {shown && others > 0 && (
         <Facts
           of={{

@@ -41,7 +41,8 @@ function OneSided({ of, side }: { of: DataDiff; side: "from" | "to" }) {
     <>
       <p>
         <strong>
-          {counted(total, "row")} only in the {side === "from" ? "published" : "staged"} version
+          {counted(total, "row")} only in{" "}
+          {side === "from" ? "what is published" : "this deployment"}
         </strong>
       </p>
       {rows.length > 0 && <Rows names={names} rows={rows} />}
@@ -81,7 +82,7 @@ function Values({ of }: { of: DataDiff }) {
         </div>
       )}
       {changes.length > 0 && (
-        <Rows names={["Key", "Column", "Published", "Staged"]} rows={changes} />
+        <Rows names={["Key", "Column", "Published", "This deployment"]} rows={changes} />
       )}
       <OneSided of={of} side="from" />
       <OneSided of={of} side="to" />
@@ -189,7 +190,7 @@ export function Comparison({ id, published }: { id: string; published: string[] 
                 cell: (relation) => count(relation.from_row_count),
               },
               {
-                title: "Staged rows",
+                title: "Its rows",
                 look: "number",
                 cell: (relation) => count(relation.to_row_count),
               },

@@ -1,5 +1,5 @@
 import { CircleCheck, MousePointerClick } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { finding } from "../api/client";
 import { useAction, useApi } from "../api/hooks";
 import { child, compile, project, revision } from "../api/store";
@@ -12,6 +12,7 @@ import { Table } from "../components/table";
 import { compact, count, counted, sentence, words } from "../format";
 import { go, link, param, setParams } from "../router";
 import { PlanForm, planRequest, useDraft } from "./plan_request";
+import { Problems, problemsWhere } from "./problems";
 import { NodeName } from "./signals";
 
 interface Preview {
@@ -208,6 +209,16 @@ function Warnings({ of, only }: { of: Phase[]; only?: string[] }) {
   );
 }
 
+/** A plan is of one moment, and does not ask the brokers. This adds what it has not warned of. */
+function StoppedSources({ of }: { of?: Preview }) {
+  const hasWarned = of?.phases.some(({ plan }) =>
+    plan.warnings.some((warning) => warning.warning_code === "consumer_stuck"),
+  );
+  const kinds = ["broker_unreachable", "topic_missing", "consumer_disconnected"];
+  if (!hasWarned) kinds.push("source_blocked");
+  return <Problems of={problemsWhere(({ kind }) => kinds.includes(kind))} />;
+}
+
 function Details({ of }: { of: Preview }) {
   const busy = of.phases.filter((phase) => phase.has_work);
   return (
@@ -310,6 +321,12 @@ export function PlanPage() {
   const answer = useApi<Preview>(request && "plan", { body: request ?? {}, resetOn: state });
   const [asked, setAsked] = useState<Preview>();
   const preview = request && !answer.failure ? answer.data : undefined;
+  // A saved file, or a run that starts or ends, takes the plan away from under its dialog.
+  useEffect(() => {
+    if (!asked || asked === preview) return;
+    setAsked(undefined);
+    setParams({ outdated: true });
+  }, [asked, preview]);
   return (
     <Page
       title="Plan"
@@ -338,8 +355,8 @@ export function PlanPage() {
     >
       {param("outdated") && (
         <Notice tone="warn">
-          Nothing was built, since the build would no longer have done what was shown. This is what
-          it would do now.
+          Nothing was built, since something changed after the plan was shown. This is what the
+          build would do now.
         </Notice>
       )}
       <Card>
@@ -349,6 +366,7 @@ export function PlanPage() {
           onCommand={takeCommand}
         />
       </Card>
+      <StoppedSources of={preview} />
       {request && (
         <Loaded from={{ ...answer, data: preview }}>{(data) => <Details of={data} />}</Loaded>
       )}

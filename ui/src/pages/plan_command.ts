@@ -70,7 +70,7 @@ export function readCommand(text: string, hasDirectModels: boolean): Found {
     [...TAKERS.values(), ...SWITCHES.values()].map((name) => [name, ""]),
   );
   for (const [name, ...values] of optionsOf(
-    wordsOf(text.replace(/^\s*stb\s+(build|plan)(?!\S)/, "")),
+    wordsOf(text.replace(/^\s*(\$\s+)?stb\s+(build|plan)(?!\S)/, "")),
   ))
     take(found, name, values);
   const { changed, ...rest } = found;

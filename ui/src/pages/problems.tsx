@@ -1,6 +1,6 @@
 // What `stb status` would list, wherever a page shows what it is about.
 import { useState } from "preact/hooks";
-import { isServerUp, status } from "../api/store";
+import { compile, isServerUp, status } from "../api/store";
 import type { Problem } from "../api/types";
 import { Links, Status } from "../components/basics";
 import { Notice } from "../components/states";
@@ -96,7 +96,9 @@ export function SourceProblems({ of }: { of?: (string | null)[] }) {
 /** The verdict in a word or two, which leads to the problems. */
 export function HealthLink() {
   if (!status.value || !isServerUp.value) return null;
-  const { healthy, problems } = status.value;
+  const { problems } = status.value;
+  // The status learns only at its next reading that the project has stopped compiling.
+  const healthy = status.value.healthy && compile.value?.ok === false ? null : status.value.healthy;
   const errors = problems.filter((problem) => problem.severity === "error").length;
   const [word, label] =
     healthy === null

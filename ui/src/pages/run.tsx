@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { finding } from "../api/client";
-import { type Answer, ownCommands, useAction, useApi } from "../api/hooks";
+import { type Answer, ownCommands, useAction, useApi, useNewSnapshotIf } from "../api/hooks";
 import { child, warehouse } from "../api/store";
 import type { Child, Progress, Run, RunDetail, RunEvent } from "../api/types";
 import { Ago, Card, Meter, Page, Stat, Status } from "../components/basics";
@@ -285,13 +285,21 @@ function Recorded({ id }: { id: string }) {
   useWayBackToPlan(own);
   const answer = useRun(id, own);
   const run = answer.data?.run;
+  useNewSnapshotIf(run?.holds_lock === false && warehouse.value?.lock?.run_id === id);
   if (!run && own) return <Unrecorded of={own} />;
   if (!run && answer.failure?.status === 404) return <NotFound what="run" name={id} />;
   return (
     <Page
       title={run ? commandOf(run) : "Run"}
       parent={PARENT}
-      tags={run && <RunStatus of={run} />}
+      tags={
+        run && (
+          <>
+            {run.check_name && <code>{run.check_name}</code>}
+            <RunStatus of={run} />
+          </>
+        )
+      }
       actions={own && <StopButtons of={own} />}
     >
       <Loaded from={answer}>{(detail) => <Body of={detail} own={own} />}</Loaded>

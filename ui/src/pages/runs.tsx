@@ -70,7 +70,7 @@ export function RunTable({ of, isFiltered }: { of: Run[]; isFiltered?: boolean }
           look: "code wide",
           cell: (run) => (
             <>
-              <a href={link(["runs", run.id])}>{commandOf(run)}</a>{" "}
+              <a href={link(["runs", run.id])}>{commandOf(run)}</a> {run.check_name}{" "}
               {run.mode === "scheduled" && <Tag>scheduled</Tag>}
             </>
           ),

@@ -93,7 +93,10 @@ function everything(): Hit[] {
 }
 
 function search(query: string): Hit[] {
-  const wanted = query.trim().toLowerCase();
+  const typed = query.trim().toLowerCase();
+  // ClickHouse's errors and logs put the database before a table's name.
+  const database = `${project.value?.database}.`.toLowerCase();
+  const wanted = (typed.startsWith(database) && typed.slice(database.length)) || typed;
   const rank = (hit: Hit) => {
     const name = hit.name.toLowerCase();
     return name === wanted ? 0 : name.startsWith(wanted) ? 1 : name.includes(wanted) ? 2 : 3;

@@ -71,6 +71,8 @@ export interface Phase {
 export interface Run {
   id: string;
   command: string;
+  /** Of a run of one test or audit. */
+  check_name?: string | null;
   display_command?: string;
   mode: string | null;
   status: string;

@@ -102,7 +102,7 @@ def test_staged_and_published_models(virtual):
     assert "'stb build --select pl__other'" in problem(status, "not_fed")["hint"]
 
 
-def test_a_refresh_or_reload_that_fails_or_is_stopped(site):
+def test_a_refresh_that_fails_or_is_stopped(site):
     site.adopted_project()
     sql = 'SELECT sum(intDiv(1, v + 1))::Int64 AS id FROM __ref("events")'
     site.model("report", sql, 'order_by [id], refresh "1 HOUR"')

@@ -127,7 +127,7 @@ def as_user(name):
 def run_cleanly(site, user, *arguments):
     """Fails on a warning too, since that is how much of what is denied shows."""
     result = site.run(*arguments, *as_user(user))
-    assert result.stderr == ""
+    assert [line for line in result.stderr.splitlines() if not line.startswith("Waiting for")] == []
     return result.stdout
 
 

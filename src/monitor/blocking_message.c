@@ -12,7 +12,7 @@
 #include "plan/view_query.h"
 #include "sql/quote.h"
 
-enum { SEARCH_MS = 5000, LOOK_BACK_MS = 5 * 60 * 1000, DEEPEST = 64 };
+enum { SEARCH_MS = 5000, LOOK_BACK_MS = 5 * 60 * 1000, DEEPEST = 64, MOST_RECORDS = 1000 };
 
 typedef struct {
     const Survey *survey;
@@ -70,16 +70,40 @@ static Sql part_of_batch(const Search *search, const json_t *batch, int64_t firs
 }
 
 /* Any other failure, such as a missing grant, blames no message. */
-static bool throws(const Search *search, const json_t *batch, int64_t first, int64_t last)
+static bool throws_on(const Search *search, Sql rows)
 {
     const Survey *survey = search->survey;
     int64_t left_ms = search->deadline_ms - clock_ms();
     if (left_ms <= 0)
         return false;
-    Sql sql = SQL_FORMAT(survey->arena, "SELECT sum(ignore(*)) FROM ?",
-                         rows_through(search, part_of_batch(search, batch, first, last)));
+    Sql sql = SQL_FORMAT(survey->arena, "SELECT sum(ignore(*)) FROM ?", rows_through(search, rows));
     Reply reply = probe_send(survey->queries->client, survey->arena, sql, left_ms);
     return reply.failure == FAILURE_SERVER && reply.code == search->code;
+}
+
+static bool throws(const Search *search, const json_t *batch, int64_t first, int64_t last)
+{
+    return throws_on(search, part_of_batch(search, batch, first, last));
+}
+
+/* A message may hold several records. Returns the one that throws, or else the first. */
+static const json_t *record_to_blame(const Search *search, Sql message)
+{
+    Arena *arena = search->survey->arena;
+    const json_t *records = json_queries_rows(
+        search->survey->queries,
+        SQL_FORMAT(arena,
+                   "SELECT DISTINCT hex(sipHash128(kafka_value)) AS hash,\n"
+                   "  leftUTF8(toValidUTF8(kafka_value), 200) AS preview FROM ? LIMIT ?",
+                   message, NUMBER(MOST_RECORDS)));
+    for (size_t i = 0; json_array_size(records) > 1 && i < json_array_size(records); i++) {
+        const json_t *record = json_array_get(records, i);
+        if (throws_on(search,
+                      SQL_FORMAT(arena, "(SELECT * FROM ? WHERE hex(sipHash128(kafka_value)) = ?)",
+                                 message, TEXT(row_text(record, "hash")))))
+            return record;
+    }
+    return json_array_get(records, 0);
 }
 
 /* The first offset that throws by itself, or -1. An error that needs no row has none. */
@@ -127,11 +151,7 @@ json_t *blocking_message_find(const Survey *survey, const Source *source, const 
         int64_t offset = bisect(&search, batch);
         if (offset < 0)
             continue;
-        const json_t *row = json_queries_row(
-            survey->queries,
-            SQL_FORMAT(survey->arena,
-                       "SELECT leftUTF8(toValidUTF8(kafka_value), 200) AS preview FROM ? LIMIT 1",
-                       part_of_batch(&search, batch, offset, offset)));
+        const json_t *row = record_to_blame(&search, part_of_batch(&search, batch, offset, offset));
         return JSON_OBJECT({"topic", row_copy(batch, "topic")},
                            {"partition", row_copy(batch, "partition")},
                            {"offset", json_integer(offset)}, {"preview", row_copy(row, "preview")});

@@ -237,28 +237,39 @@ json_t *status_summary_json(const json_t *status)
                        {"checked_at", row_copy(status, "checked_at")}, {"problems", list});
 }
 
+static void select_one(Diags *diags, const Manifest *manifest, const char *selector, Map *names)
+{
+    if (manifest_source(manifest, selector)) {
+        map_put(names, selector, manifest);
+        return;
+    }
+    size_t errors = diags->errors;
+    const bool *chosen =
+        selection_resolve_graph(diags, manifest, &(Strings){&selector, 1, 1}, true);
+    Diag *refusal = diags->errors > errors ? diags->list.items[diags->list.count - 1] : NULL;
+    if (refusal && !refusal->hint)
+        diag_suggest_key(diags, refusal, selector, &manifest->sources_by_name);
+    EACH(i, manifest->models) {
+        if (chosen[i])
+            map_put(names, manifest->models.items[i]->name, manifest);
+    }
+}
+
 const Map *status_select(Diags *diags, const Manifest *manifest, const Strings *selectors)
 {
     if (selectors->count == 0)
         return NULL;
     Map *names = NEW(diags->arena, Map);
     names->arena = diags->arena;
-    Strings of_models = {0};
-    EACH(i, *selectors) {
-        if (manifest_source(manifest, selectors->items[i]))
-            map_put(names, selectors->items[i], manifest);
-        else
-            PUSH(diags->arena, of_models, selectors->items[i]);
-    }
-    const bool *chosen = selection_resolve_graph(diags, manifest, &of_models, true);
-    for (size_t i = manifest->models.count; i-- > 0;) {
-        const Model *model = manifest->models.items[i];
-        if (!chosen[i] && !map_get(names, model->name) &&
-            !(model->into && (chosen[model->into->index] || map_get(names, model->into->name))))
-            continue;
-        map_put(names, model->name, manifest);
-        EACH(j, model->inputs)
+    EACH(i, *selectors)
+        select_one(diags, manifest, selectors->items[i], names);
+    /* The map grows meanwhile, so this reaches all that is above them. */
+    EACH(i, names->entries) {
+        const Model *model = manifest_model(manifest, names->entries.items[i].key);
+        for (size_t j = 0; model && j < model->inputs.count; j++)
             map_put(names, model->inputs.items[j].name, manifest);
+        for (size_t j = 0; model && j < model->feeders.count; j++)
+            map_put(names, model->feeders.items[j]->name, manifest);
     }
     return names;
 }

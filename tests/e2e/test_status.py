@@ -72,6 +72,7 @@ def test_each_fault_of_a_model_is_named_and_looking_changes_nothing(site):
     assert list(by_name(status_of(site, "-s", "totals"), "models", "fed")) == ["events", "totals"]
     assert status_of(site, "-s", "feed")["healthy"] is True
     assert "did you mean 'totals'" in site.run("status", "-s", "total", code=1).stderr
+    assert "did you mean 'feed'" in site.run("status", "-s", "feeed", code=1).stderr
 
     site.db.run("RENAME TABLE rides TO gone")
     assert ("source_missing", "error", "feed") in problems(status_of(site))

@@ -136,11 +136,12 @@ def test_a_blocked_source_leads_to_the_model_and_the_message(site, topic, serve,
             page.get_by_role("row").filter(has_text=name).get_by_role("cell").nth(7)
         ).to_have_text(rows)
 
-    other.send_raw({"id": 4711, "k": 0, "v": -1}, partition=1)
+    other.send_raw([{"id": 20}, {"id": 4711, "v": -1}, {"id": 21}], partition=1)
     dev.snapshot(lambda new: new["sources"]["feed"]["consumer"].get("blockage", {}).get("message"))
     page.goto(dev.url)
     banner = page.get_by_role("alert").filter(has_text="is blocked by model 'shares'")
     expect(banner).to_contain_text("Division by zero")
+    expect(banner).to_contain_text('"id": 4711')
     expect(banner.get_by_role("link", name="shares")).to_have_attribute("href", "/catalog/shares")
     banner.get_by_role("link", name="Open the message").click()
     expect(page.locator(".card").filter(has_text="Message 1:2 of")).to_contain_text("4711")

@@ -165,8 +165,13 @@ static const char *check_blockage(const SourceCase *c)
     bool is_cut_off = c->topic && !row_flag(c->topic, "is_reachable") && !is_in_touch(c);
     if (!blockage || has_no_lag(c) || (is_cut_off && !*culprit_text(c, blockage)))
         return NULL;
-    Problem *problem = ADD(c, LEVEL_ERROR, "source_blocked", "source '%s' is blocked%s",
-                           c->source->name, culprit_text(c, blockage));
+    bool is_of_commit = row_flag(blockage, "is_of_commit");
+    Problem *problem =
+        is_of_commit
+            ? ADD(c, LEVEL_ERROR, "commit_failing",
+                  "the brokers of source '%s' have not taken its last commit", c->source->name)
+            : ADD(c, LEVEL_ERROR, "source_blocked", "source '%s' is blocked%s", c->source->name,
+                  culprit_text(c, blockage));
     problem->cause = row_text(c->consumer, "error");
     problem->hint = row_text(blockage, "hint");
     problem->kafka_message = json_object_get(blockage, "message");
@@ -176,7 +181,7 @@ static const char *check_blockage(const SourceCase *c)
         PUSH(c->arena, problem->models, model->name);
         problem->file = model->path;
     }
-    return "blocked";
+    return is_of_commit ? "disconnected" : "blocked";
 }
 
 static const char *check_connection(const SourceCase *c)

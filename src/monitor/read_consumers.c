@@ -89,6 +89,7 @@ static json_t *blockage_json(const Survey *survey, const Source *source, const R
         {"view", json_text(view ? view->name : NULL)},
         {"model", json_text(model ? survey_name(survey, model->name) : NULL)},
         {"deployment", json_text(view ? deployment_of(view->name) : NULL)},
+        {"is_of_commit", json_boolean(consumer_cannot_commit(table))},
         {"is_unreadable", json_boolean(table->cannot_parse)},
         {"message", json_or_null(view ? blocking_message_find(survey, source, view, code) : NULL)},
         {"hint", json_text(source_stuck_hint(survey->manifest, survey->catalog, source))});

@@ -74,6 +74,7 @@ struct SourcePlan {
 
     /* What the run finds out about a managed source. */
     const Condition *stuck, *offsets_unknown, *broker_silent;
+    const Condition *failed_lately; /* a batch threw, even if a later one was committed */
     const Parameter *uncommitted;
 
     SourcePlan

@@ -179,9 +179,11 @@ static SourcePlan *new_source_plan(Plan *plan, const Source *source)
 {
     SourcePlan *source_plan = NEW(plan->arena, SourcePlan);
     *source_plan = (SourcePlan){
-        source, .stuck = condition_new(&plan->workflow, "stuck", source->name),
+        source,
+        .stuck = condition_new(&plan->workflow, "stuck", source->name),
         .offsets_unknown = condition_new(&plan->workflow, "offsets_unknown", source->name),
         .broker_silent = condition_new(&plan->workflow, "broker_silent", source->name),
+        .failed_lately = condition_new(&plan->workflow, "failed_lately", source->name),
         .uncommitted = parameter_new(&plan->workflow, "uncommitted", source->name)};
     PUSH(plan->arena, plan->sources, source_plan);
     return source_plan;

@@ -226,3 +226,33 @@ def test_repeats_of_a_topic_that_is_no_longer_read_are_not_called_exact(site, to
         "sibling": "exact",
     }
     assert site.db.count("tbl__sibling") == 150
+
+
+@pytest.mark.slow
+def test_a_commit_after_an_error_does_not_vouch_for_all_that_has_landed(site, topic):
+    """After a batch has thrown, the next may be a part of it, which passes and is committed. The
+    rest has landed, and is still to come again. Here that rest is landed by hand."""
+    site.kafka_project(topic)
+    site.build()
+    site.db.run("ALTER TABLE tbl__sibling ADD CONSTRAINT never CHECK id > 1000")
+    topic.send(4)
+    wait_until(lambda: "consumer_stuck" in site.warnings(), "a batch has thrown")
+    site.db.run("ALTER TABLE tbl__sibling DROP CONSTRAINT never")
+    wait_until(lambda: topic.send(4) or "consumer_stuck" not in site.warnings(), "one has passed")
+    wait_until(lambda: topic.committed(site.group()) == topic.sent, "all is committed")
+
+    site.db.run("SYSTEM STOP kafka__feed")
+    used = """SELECT max(is_currently_used) FROM system.kafka_consumers
+              WHERE database = currentDatabase()"""
+    wait_until(lambda: not site.db.value(used), "the consumer rests")
+    first = topic.sent
+    topic.send(8)
+    rows = (
+        f"('{topic.name}', {n % 4}, {n // 4}, '{record(n)}', now64(3), now64(3))"
+        for n in range(first, topic.sent)
+    )
+    site.db.run(f"""INSERT INTO raw__feed (kafka_topic, _replay_partition, _replay_offset,
+        kafka_value, _replay_timestamp, _replay_landed_at) VALUES {", ".join(rows)}""")
+    assert deliveries(site.build()) == {"exact"}
+    wait_until(lambda: topic.committed(site.group()) == topic.sent, "the rest has come again")
+    site.expect_each_once(topic.sent, timeout=0)

@@ -172,9 +172,9 @@ def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, 
     site.db.run("DETACH TABLE kafka__feed")
     status = wait_for_problems(site, ("source_paused", "error", "feed"), timeout=0)
     assert "'stb source apply feed'" in problem(status, "source_paused")["hint"]
-    topic.send(40)
-    topic.send_raw({"id": 1000, "k": 0, "v": -1}, partition=2)
-    topic.send(40)
+    # All in one partition, so that no batch can pass without the bad one.
+    for n in range(40, 61):
+        topic.send_raw({"id": n, "k": 0, "v": -1 if n == 50 else 0}, partition=2)
     site.db.run("ATTACH TABLE kafka__feed")
     dev = serve(site)
 
@@ -191,7 +191,7 @@ def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, 
         "topic": topic.name,
         "partition": 2,
         "offset": 20,
-        "preview": '{"id": 1000, "k": 0, "v": -1}',
+        "preview": '{"id": 50, "k": 0, "v": -1}',
         "page": f"/sources/feed/messages?topic={topic.name}&partition=2&offset=20",
     }
     assert set(by_name(status, "models", "fed").values()) == {False}
@@ -207,9 +207,9 @@ def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, 
 
     site.edit("pipelines/pl__main/shares.sql", "intDiv(", "intDivOrZero(")
     site.build("--changed")
-    wait_until(lambda: topic.committed(site.group()) == 121, "the source is free")
+    wait_until(lambda: topic.committed(site.group()) == 61, "the source is free")
     wait_for_problems(site)
-    assert site.db.count("tbl__sibling") == site.db.count("tbl__shares") == 121
+    assert site.db.count("tbl__sibling") == site.db.count("tbl__shares") == 61
 
 
 def test_a_broker_that_only_one_side_reaches(site, topic):

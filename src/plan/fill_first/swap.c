@@ -31,6 +31,7 @@ static const Condition *add_second_pause(Plan *plan, SourcePlan *source_plan)
     UNLESS(workflow, source_plan->stuck) {
         if (!topology_has_peers(&plan->catalog->topology))
             add_consumer_error_test(plan, &again);
+        add_recent_failure_test(plan, &again);
         is_stopped = add_pause(plan, &again, 1);
         add_commit_test(plan, &again);
         Statement refusal =

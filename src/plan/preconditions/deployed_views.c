@@ -60,6 +60,12 @@ static const char *partition_limit_hint(const Plan *plan, const Source *source,
     return text_format(plan->arena, "%s; if new messages span that many too, %s", first, lasting);
 }
 
+bool consumer_cannot_commit(const Relation *table)
+{
+    return !table->failing_view && table->consumer_error &&
+           strstr(table->consumer_error, "All commit attempts failed");
+}
+
 const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_plan)
 {
     const Relation *view = source_plan->kafka_table->failing_view;
@@ -71,8 +77,7 @@ const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_pl
                      "letter"
                    : "remove " ERROR_MODE_SETTING " from the source's settings and build, so that "
                      "such a message becomes a dead letter";
-    const char *error = source_plan->kafka_table->consumer_error;
-    if (!view && error && strstr(error, "All commit attempts failed"))
+    if (consumer_cannot_commit(source_plan->kafka_table))
         return "no model is at fault; check the brokers. It goes on by itself once they take its "
                "commits, and its last batch may then land again";
     if (inbox_is_urgent(plan->catalog, source_plan->source))

@@ -5,6 +5,9 @@
 
 void deployed_views_check(const Plan *plan, Diags *diags);
 
+/* Whether a Kafka table's error is that the brokers did not take a commit. */
+bool consumer_cannot_commit(const Relation *table);
+
 /* How to free a source whose consumer is stuck, or NULL. */
 const char *source_plan_stuck_hint(const Plan *plan, const SourcePlan *source_plan);
 

@@ -70,6 +70,7 @@ static Sql stuck_query(const Plan *plan, const SourcePlan *source_plan)
 
 void add_stuck_test(Plan *plan, const SourcePlan *source_plan)
 {
+    add_recent_failure_test(plan, source_plan);
     /* With peers the offsets decide, in the pause. That should not wait for a silent broker. */
     if (topology_has_peers(&plan->catalog->topology)) {
         add_offset_reading(plan, source_plan, PHASE_PREFLIGHT, BROKER_READ_UNCOMMITTED);
@@ -81,17 +82,15 @@ void add_stuck_test(Plan *plan, const SourcePlan *source_plan)
     workflow_add_test(&plan->workflow, test, source_plan->stuck);
 }
 
-/* A node that was killed, or whose commit met a rebalance, has landed messages that will come
- * again, and no error shows it. The sign is that the last message to land around a partition's
- * committed offset is not below it; one that is only left from before offsets restarted landed
- * earlier. */
-static void add_redelivery_test(Plan *plan, const SourcePlan *source_plan)
+/* Sets `stuck` if, among the landed offsets around a partition's committed one, the one that the
+ * aggregate `offset` picks is not below it. */
+static void add_redelivery_test(Plan *plan, const SourcePlan *source_plan, const char *verb,
+                                Sql offset)
 {
     Arena *arena = plan->arena;
     const char *landing = source_plan->source->relation;
-    add_catching_up(plan, PHASE_BOUNDARY, landing);
     Statement test = plan_statement(
-        plan, PHASE_BOUNDARY, "check_commits_of", source_plan->source->name,
+        plan, PHASE_BOUNDARY, verb, source_plan->source->name,
         SQL_FORMAT(
             arena,
             "WITH {?:" UNCOMMITTED_TYPE "} AS due\n"
@@ -99,11 +98,12 @@ static void add_redelivery_test(Plan *plan, const SourcePlan *source_plan)
             "  WHERE (kafka_topic, " POSITION ") IN (SELECT r.1, r.2, r.3 + step\n"
             "    FROM system.one ARRAY JOIN due AS r ARRAY JOIN range(-1000, 1000) AS step)\n"
             "  GROUP BY kafka_topic, _replay_partition\n"
-            "  HAVING argMax(_replay_offset, (_replay_landed_at, _replay_offset))\n"
+            "  HAVING ?\n"
             "    >= arrayFirst(x -> x.1 = kafka_topic AND x.2 = _replay_partition, due).3)",
             NAME(source_plan->uncommitted->name),
-            plan_table(plan, plan->catalog->topology.cluster ? shards_all_name(arena, landing)
-                                                             : landing)));
+            plan_table(plan,
+                       plan->catalog->topology.cluster ? shards_all_name(arena, landing) : landing),
+            offset));
     test.nodes = NODES_HOME;
     test.parameter = source_plan->uncommitted;
     UNLESS(&plan->workflow, source_plan->offsets_unknown)
@@ -112,17 +112,21 @@ static void add_redelivery_test(Plan *plan, const SourcePlan *source_plan)
 
 void add_uncommitted_look_up(Plan *plan, const SourcePlan *source_plan, size_t wave)
 {
-    bool has_peers = topology_has_peers(&plan->catalog->topology), is_needed = false;
+    bool is_replayed = false, sets_aside = topology_has_peers(&plan->catalog->topology);
     EACH(i, plan->handovers) {
         const Handover *handover = plan->handovers.items[i];
-        is_needed |= handover->source_plan == source_plan && handover->wave == wave &&
-                     (has_peers ? !handover->anchor.is_rebuilt : history_sets_aside(handover));
+        if (handover->source_plan != source_plan || handover->wave != wave)
+            continue;
+        is_replayed |= !handover->anchor.is_rebuilt;
+        sets_aside |= history_sets_aside(handover);
     }
-    if (!is_needed || !source_plan_has_history(source_plan))
+    if (!is_replayed || !source_plan_has_history(source_plan))
         return;
     add_commit_test(plan, source_plan);
-    WHEN(&plan->workflow, source_plan->stuck)
-        add_offset_reading(plan, source_plan, PHASE_BOUNDARY, BROKER_READ_REDELIVERIES);
+    if (sets_aside) {
+        WHEN(&plan->workflow, source_plan->stuck)
+            add_offset_reading(plan, source_plan, PHASE_BOUNDARY, BROKER_READ_REDELIVERIES);
+    }
 }
 
 /* A WITH clause that defines `is_due` for the rows of `landing`: Kafka will deliver it again.
@@ -268,15 +272,14 @@ static void add_risks(Plan *plan, Handover *handover)
 {
     const SourcePlan *source_plan = handover->source_plan;
     bool has_peers = topology_has_peers(&plan->catalog->topology);
-    if (history_sets_aside(handover) || has_peers)
-        handover_add_risk(
-            plan, handover, source_plan->offsets_unknown,
-            text_format(plan->arena,
-                        has_peers
-                            ? "the committed offsets of source '%s' could not be read, so what a "
-                              "node had landed and not committed is unknown"
-                            : "source '%s' was stuck, and its committed offsets could not be read",
-                        source_plan->source->name));
+    handover_add_risk(
+        plan, handover, source_plan->offsets_unknown,
+        text_format(plan->arena,
+                    has_peers
+                        ? "the committed offsets of source '%s' could not be read, so what a "
+                          "node had landed and not committed is unknown"
+                        : "source '%s' was stuck, and its committed offsets could not be read",
+                    source_plan->source->name));
     /* Whatever was copied from the published table is not left out. */
     if (handover->copied && has_peers)
         handover_add_risk(plan, handover, source_plan->stuck,
@@ -326,10 +329,27 @@ void add_setting_aside_drops(Plan *plan, const Handover *handover)
         add_work_drop(plan, handover, "elsewhere");
 }
 
+/* A node that was killed, or whose commit met a rebalance, has landed messages that will come
+ * again, and no error shows it. The sign is that the last message to land is not committed; one
+ * that is only left from before offsets restarted landed earlier.
+ *
+ * After a batch has thrown, the next may be a part of it that passes. Its commit hides the error
+ * while the rest has yet to come again, and that rest was not the last to land. */
 void add_commit_test(Plan *plan, const SourcePlan *source_plan)
 {
-    if (!topology_has_peers(&plan->catalog->topology))
+    bool has_peers = topology_has_peers(&plan->catalog->topology);
+    if (has_peers) {
+        add_offset_reading(plan, source_plan, PHASE_BOUNDARY, BROKER_READ_UNCOMMITTED);
+        add_catching_up(plan, PHASE_BOUNDARY, source_plan->source->relation);
+        add_redelivery_test(plan, source_plan, "check_commits_of",
+                            LITERAL("argMax(_replay_offset, (_replay_landed_at, _replay_offset))"));
+    }
+    if (!plan->catalog->sees_consumers)
         return;
-    add_offset_reading(plan, source_plan, PHASE_BOUNDARY, BROKER_READ_UNCOMMITTED);
-    add_redelivery_test(plan, source_plan);
+    WHEN(&plan->workflow, source_plan->failed_lately) {
+        if (!has_peers)
+            add_offset_reading(plan, source_plan, PHASE_BOUNDARY, BROKER_READ_UNCOMMITTED);
+        add_redelivery_test(plan, source_plan, "check_failed_batch_of",
+                            LITERAL("max(_replay_offset)"));
+    }
 }

@@ -14,7 +14,8 @@ void add_uncommitted_look_up(Plan *plan, const SourcePlan *source_plan, size_t w
 void add_setting_aside(Plan *plan, Handover *handover);
 void add_setting_aside_drops(Plan *plan, const Handover *handover);
 
-/* In a pause: sets `stuck` if one of several nodes has landed what it has not committed. */
+/* In a pause: sets `stuck` if the source has landed what it has not committed, where its
+ * errors do not show that. add_recent_failure_test must have come before the pause. */
 void add_commit_test(Plan *plan, const SourcePlan *source_plan);
 
 /* For a stuck source, once the handover's tables are live: notes that they await its batch. */

@@ -73,6 +73,18 @@ void add_consumer_error_test(Plan *plan, const SourcePlan *source_plan)
                       LITERAL(CONSUMER_ERROR_SQL " != ''"), source_plan->stuck);
 }
 
+/* Ten minutes of commits are ample for every partition to have had its turn again. */
+void add_recent_failure_test(Plan *plan, const SourcePlan *source_plan)
+{
+    if (plan->catalog->sees_consumers)
+        add_consumer_test(
+            plan, source_plan->source, "check_errors_of",
+            LITERAL("arrayExists((text, time) -> time + 600 >= last_commit_time"
+                    " AND startsWith(text, 'Code: '), exceptions.text, exceptions.time)"
+                    " AND num_commits > 0"),
+            source_plan->failed_lately);
+}
+
 static void add_stop(Plan *plan, const SourcePlan *source_plan)
 {
     const Source *source = source_plan->source;

@@ -8,6 +8,9 @@
 const Condition *add_pause(Plan *plan, SourcePlan *source_plan, size_t wave);
 void add_resume(Plan *plan, const SourcePlan *source_plan, const Condition *is_stopped);
 
+/* Sets `failed_lately`. It must come before a pause, since a detached consumer has no errors. */
+void add_recent_failure_test(Plan *plan, const SourcePlan *source_plan);
+
 /* Sets `stuck` if its last batch threw. */
 void add_consumer_error_test(Plan *plan, const SourcePlan *source_plan);
 

@@ -5,7 +5,7 @@ import types
 import pytest
 from playwright.sync_api import expect
 from rig.brokers import ApacheKafka, kafka_process
-from rig.monitors import by_name, expect_agreement, problem, problems
+from rig.monitors import by_name, expect_agreement, problem, problems, status_of
 from rig.project import REPOSITORY
 from rig.site import UNHURRIED
 from rig.waiting import wait_until
@@ -63,6 +63,7 @@ def test_all_views_tell_the_truth_while_kafka_is_killed_and_comes_back(
         expect_overview(page, "2 problems", feed="unreachable", quiet="unreachable")
         kafka.start()
         wait_until(broker.answers, "Kafka is back")
+        assert values(status_of(site), "blocked") == {False}
         site.wait_for_new_rows()
     finally:
         if kafka.process.poll() is not None:

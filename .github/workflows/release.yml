@@ -25,7 +25,7 @@ jobs:
       - run: make
       - name: Check that the tag is the version
         run: test "$(build/stb --version)" = "stb ${GITHUB_REF_NAME#v}"
-      - run: STB_HALF= .ci/run
+      - run: STB_QUARTER= .ci/run
       - run: make test-oldest
       - uses: actions/upload-artifact@v4
         with:

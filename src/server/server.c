@@ -99,6 +99,7 @@ Server *server_start(Diags *diags, const ServerOptions *options)
         worker_prepare(&server->workers[i], rounds[i], server);
     if (!http_metrics_start(server, diags) || !http_start(server, diags)) {
         http_metrics_stop(server);
+        child_close(&server->child);
         release(server);
         return NULL;
     }

@@ -11,7 +11,7 @@ from rig import sanitizers
 from rig.brokers import ApacheKafka, MockBroker, kafka_process
 from rig.cluster import ClusterDatabase, ClusterSite, VirtualClusterSite, start_nodes
 from rig.dev import Dev
-from rig.project import Project
+from rig.project import BUILD, Project
 from rig.proxy import Proxy
 from rig.registry import PASSWORD, Registry
 from rig.serializers import Serializers
@@ -51,22 +51,28 @@ def runs_threads(item):
     return "serve" in uses or ("nodes" in uses and "broker" not in uses)
 
 
-def let_slow_tests_alternate(items):
-    """With STB_HALF as 0 or 1, only that half of the slow tests runs. Those that take turns by
-    STB_OFFSET are rare enough already."""
-    if not os.environ.get("STB_HALF"):
+def let_costly_tests_alternate(items):
+    """With STB_QUARTER from 0 to 3, only that quarter of the slow tests runs, and of those that
+    run again under ThreadSanitizer. Those that take turns by STB_OFFSET are rare enough already."""
+    if not os.environ.get("STB_QUARTER"):
         return
-    slow = [item for item in items if item.get_closest_marker("slow")]
-    others = [item for item in slow if not item.get_closest_marker("skipif")]
-    for item in others[1 - int(os.environ["STB_HALF"]) :: 2]:
-        item.add_marker(pytest.mark.skip(reason="the other STB_HALF runs it"))
+    is_second_run = BUILD.name == "threads"
+    costly = [
+        item
+        for item in items
+        if (runs_threads(item) if is_second_run else item.get_closest_marker("slow"))
+        and not item.get_closest_marker("skipif")
+    ]
+    for place, item in enumerate(costly):
+        if place % 4 != int(os.environ["STB_QUARTER"]):
+            item.add_marker(pytest.mark.skip(reason="another STB_QUARTER runs it"))
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("sweep") and any(item.callspec.indices.values()):
             item.add_marker(pytest.mark.slow)
-    let_slow_tests_alternate(items)
+    let_costly_tests_alternate(items)
     # The long ones go first, so that no worker is left with one when the others are done.
     items.sort(key=brevity)
     for item in items:

@@ -21,6 +21,7 @@ def expect_success(dev, route, **body):
     assert child["exit_code"] == 0, child["errors"]
 
 
+@pytest.mark.slow
 def test_a_builds_digest_follows_its_work_and_not_the_rows(site, serve):
     site.adopted_project()
     site.write("seeds/keys.csv", "k\n1\n")

@@ -87,6 +87,7 @@ def test_nothing_goes_without_a_person_a_fresh_plan_and_exact_answers(site, prox
     assert "locked" in refused(site, *other, meanwhile=lambda: take_lock_from_afar(site.db))
 
 
+@pytest.mark.slow
 def test_pipelines_go_under_writers_with_what_depends_on_them_and_can_be_built_again(site, server):
     every_kind(site)
     site.totals_model("below", "sibling", pipeline="below")

@@ -155,6 +155,7 @@ def test_a_mixed_project_is_planned_in_two_phases(site, serve, pipeline):
     )
 
 
+@pytest.mark.slow
 def test_deployments_are_compared_promoted_rolled_back_and_cleaned_up(virtual, serve):
     virtual.adopted_project()
     old = virtual.release()

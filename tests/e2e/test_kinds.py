@@ -329,6 +329,7 @@ def test_a_deployment_is_judged_below_its_null_step_and_for_a_new_schedule(virtu
     assert "sibling" in virtual.staged_models()
 
 
+@pytest.mark.slow
 def test_every_kind_is_staged_promoted_rolled_back_and_cleaned_up(virtual):
     virtual.adopted_project()
     virtual.model("more", WEIGHED.replace("id::", "(id + 500)::"), 'into "weighed"')

@@ -48,6 +48,7 @@ def retried(site):
     return [(each["landed"], each["left"]) for each in site.json(*RETRY)["sources"]]
 
 
+@pytest.mark.slow
 def test_only_what_decodes_lands_and_a_view_that_throws_stops_it_in_time(
     site, dead_topic, registry
 ):

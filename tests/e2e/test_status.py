@@ -172,9 +172,9 @@ def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, 
     site.db.run("DETACH TABLE kafka__feed")
     status = wait_for_problems(site, ("source_paused", "error", "feed"), timeout=0)
     assert "'stb source apply feed'" in problem(status, "source_paused")["hint"]
-    # All in one partition, so that no batch can pass without the bad one.
+    # All in one partition, and a bad one first, so that no part of the batch can pass.
     for n in range(40, 61):
-        topic.send_raw({"id": n, "k": 0, "v": -1 if n == 50 else 0}, partition=2)
+        topic.send_raw({"id": n, "k": 0, "v": -1 if n in (40, 50) else 0}, partition=2)
     site.db.run("ATTACH TABLE kafka__feed")
     dev = serve(site)
 
@@ -190,9 +190,9 @@ def test_a_blocked_source_names_its_model_and_message_and_a_build_says_so(site, 
     assert blocked["kafka_message"] == {
         "topic": topic.name,
         "partition": 2,
-        "offset": 20,
-        "preview": '{"id": 50, "k": 0, "v": -1}',
-        "page": f"/sources/feed/messages?topic={topic.name}&partition=2&offset=20",
+        "offset": 10,
+        "preview": '{"id": 40, "k": 0, "v": -1}',
+        "page": f"/sources/feed/messages?topic={topic.name}&partition=2&offset=10",
     }
     assert set(by_name(status, "models", "fed").values()) == {False}
     for path in ("/metrics", "/healthz"):

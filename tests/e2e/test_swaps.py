@@ -318,6 +318,7 @@ def test_tables_and_views_change_places_without_a_missing_name(site):
     assert site.scope("--changed") == {}
 
 
+@pytest.mark.slow
 def test_shards_are_swapped_under_their_writers_and_a_reader(sharded):
     sharded.db.create()
     sharded.db.everywhere(RIDES_TABLE.format(engine="MergeTree"))

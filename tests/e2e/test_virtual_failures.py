@@ -113,6 +113,7 @@ def test_promotion_and_rollback_killed_at_any_step_are_completed_by_running_them
     }
 
 
+@pytest.mark.slow
 def test_a_janitor_killed_at_any_step_breaks_no_insert_and_the_next_one_finishes(virtual, proxy):
     virtual.adopted_project()
     virtual.release()

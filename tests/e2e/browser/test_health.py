@@ -137,6 +137,8 @@ def test_a_blocked_source_leads_to_the_model_and_the_message(site, topic, serve,
             page.get_by_role("row").filter(has_text=name).get_by_role("cell").nth(7)
         ).to_have_text(rows)
 
+    for _ in range(3):
+        other.broker.producer.produce(other.name, '{"id": 19}', partition=1)
     other.send_raw([{"id": 20}, {"id": 4711, "v": -1}, {"id": 21}], partition=1)
     dev.snapshot(lambda new: new["sources"]["feed"]["consumer"].get("blockage", {}).get("message"))
     page.goto(dev.url)
@@ -145,7 +147,7 @@ def test_a_blocked_source_leads_to_the_model_and_the_message(site, topic, serve,
     expect(banner).to_contain_text('"id": 4711')
     expect(banner.get_by_role("link", name="shares")).to_have_attribute("href", "/catalog/shares")
     banner.get_by_role("link", name="Open the message").click()
-    expect(page.locator(".card").filter(has_text="Message 1:2 of")).to_contain_text("4711")
+    expect(page.locator(".card").filter(has_text="Message 1:5 of")).to_contain_text("4711")
     page.goto(f"{dev.url}/plan")
     expect(page.get_by_text("Nothing to build")).to_be_visible()
     expect(page.locator("main")).to_contain_text("is stuck on model 'shares'")

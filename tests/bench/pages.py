@@ -78,6 +78,7 @@ def measure(site):
     try:
         model = dev.get("project")["models"][-1]["name"]
         dev.snapshot()
+        dev.document("types", lambda check: check["state"] != "checking")
         print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
         print(f"{'':<44}{'median':>9}{'most':>9}")
         time_answers(dev, model)

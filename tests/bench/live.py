@@ -1,4 +1,4 @@
-"""The parts with a live producer on Apache Kafka: the pause, and rows lost or doubled."""
+"""The parts with live traffic: the pause on Apache Kafka, and rows lost or doubled."""
 
 import json
 import os
@@ -16,6 +16,9 @@ from rig.proxy import Proxy
 from rig.site import Site
 from rig.waiting import poll, wait_until
 from rig.warehouse import Database
+from rig.writers import Writers, busy
+
+ROUNDS = scaled(20)
 
 # Those of librdkafka, and so of a ClickHouse server that nobody has tuned.
 DEFAULT_TIMEOUTS = """<clickhouse><kafka><session_timeout_ms>45000</session_timeout_ms>
@@ -79,32 +82,59 @@ def pause(folder: Path) -> None:
             proxy.stop()
 
 
-def rebuild_live(tool: Tool, site: Site, topic: Topic) -> tuple[int, int]:
-    """How many rows one rebuild has lost, and how many it has doubled."""
-    with producing(topic):
-        site.wait_for_new_rows()
-        tool.run(site, *BUILD, "--select", "events")
-    wait_until(lambda: site.db.count("raw__feed") >= topic.sent, "all has landed")
+def mistakes(site: Site, sent: int) -> tuple[int, int]:
+    """How many of the rows that were sent the model lacks, and how many it has twice."""
     # The last batch reaches the model a moment after the landing table.
     sql = "SELECT count(), uniqExact(id) FROM tbl__events"
-    rows, distinct = poll(lambda: site.db.rows(sql)[0], lambda found: found[1] == topic.sent, 2)
-    return topic.sent - distinct, rows - distinct
+    rows, distinct = poll(lambda: site.db.rows(sql)[0], lambda found: found[1] == sent, 2)
+    return sent - distinct, rows - distinct
 
 
-def count_mistakes(tool: Tool, site: Site, topic: Topic) -> str:
+def rebuilds_on_kafka(broker: ApacheKafka, tool: Tool, site: Site) -> Iterator[tuple[int, int]]:
+    topic = broker.topic()
     site.kafka_project(topic, settings={})
     tool.run(site, *BUILD)
-    results = [rebuild_live(tool, site, topic) for _ in range(scaled(20))]
+    for _ in range(ROUNDS):
+        with producing(topic):
+            site.wait_for_new_rows()
+            tool.run(site, *BUILD, "--select", "events")
+        wait_until(lambda: site.db.count("raw__feed") >= topic.sent, "all has landed")
+        yield mistakes(site, topic.sent)
+
+
+def rebuilds_on_adopted(tool: Tool, site: Site) -> Iterator[tuple[int, int]]:
+    """The easiest case for a handover by position: one writer, whose inserts are synchronous and
+    short, and whose offsets and timestamps only rise."""
+    site.adopted_project("offsets")
+    tool.run(site, *BUILD)
+    for _ in range(ROUNDS):
+        with Writers(site.db, [busy], least_rest=0.05):
+            tool.run(site, *BUILD, "--select", "events")
+        yield mistakes(site, site.db.count("rides"))
+
+
+def print_mistakes(tool: Tool, rebuilds: Iterator[tuple[int, int]]) -> None:
+    results = list(rebuilds)
     lost, doubled = map(sum, zip(*results))
     wrong = sum(map(any, results))
-    return f"  {tool.name}: {wrong} of {len(results)} wrong; {lost} rows lost, {doubled} doubled"
+    print(f"  {tool.name}: {wrong} of {len(results)} wrong; {lost} rows lost, {doubled} doubled")
 
 
-def exactness(folder: Path) -> None:
-    """Nothing is timed, so the tools run at the same time, each on a topic of its own."""
-    print("\nRebuilds under a live producer")
+def exact_on_kafka(folder: Path) -> None:
+    """Most of the time is spent waiting for batches, so the tools run at once, on a topic each."""
+    print("\nRebuilds under a live producer on Kafka")
     with apache_kafka(folder) as broker, fresh_server(folder) as server:
-        sites = [Site(folder / tool.name, Database(server, tool.name)) for tool in TOOLS]
+        runs = [
+            rebuilds_on_kafka(broker, tool, Site(folder / tool.name, Database(server, tool.name)))
+            for tool in TOOLS
+        ]
         with ThreadPoolExecutor() as pool:
-            for line in pool.map(count_mistakes, TOOLS, sites, [broker.topic() for _ in TOOLS]):
-                print(line, flush=True)
+            list(pool.map(print_mistakes, TOOLS, runs))
+
+
+def exact_on_adopted(folder: Path) -> None:
+    print("\nRebuilds under a live writer to an adopted table")
+    with fresh_server(folder) as server:
+        for tool in TOOLS:
+            site = Site(folder / tool.name, Database(server, tool.name))
+            print_mistakes(tool, rebuilds_on_adopted(tool, site))

@@ -16,6 +16,8 @@ from rig.warehouse import Server
 
 # Scales the sizes and the numbers of runs, for a quick try of the benchmark itself.
 FRACTION = float(os.environ.get("STB_BENCH_FRACTION", "1"))
+# Leaves out the Python tool, whose runs take most of the time.
+ALONE = bool(os.environ.get("STB_BENCH_ALONE"))
 
 
 class Sample(NamedTuple):
@@ -50,7 +52,7 @@ class Tool(NamedTuple):
 
 
 OURS = Tool("stb", str(STB))
-TOOLS = [OURS, Tool("python", PROGRAM)] if PROGRAM else [OURS]
+TOOLS = [OURS, Tool("python", PROGRAM)] if PROGRAM and not ALONE else [OURS]
 
 
 def query_count(server: Server) -> int:

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import backfilling
@@ -26,7 +27,8 @@ PARTS = {
     "memory": scaling.memory,
     "pause": live.pause,
     "ingest": ingesting.ingest,
-    "exact": live.exactness,
+    "exact": live.exact_on_kafka,
+    "exact-adopted": live.exact_on_adopted,
 }
 
 
@@ -39,8 +41,10 @@ def main(names: list[str]) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
     for name in names or PARTS:
+        started = time.monotonic()
         with tempfile.TemporaryDirectory() as folder:
             PARTS[name](Path(folder))
+        print(f"  (the part {name} took {time.monotonic() - started:.0f} s)", flush=True)
 
 
 if __name__ == "__main__":

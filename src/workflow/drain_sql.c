@@ -27,7 +27,7 @@ Sql drain_sql(Arena *arena, const Strings *consumers, const char *unlisted)
     if (consumers->count > 0)
         SQL(&sql,
             "  UNION ALL\n"
-            "  SELECT concat('the Kafka consumer of ', database, '.', table)\n"
+            "  SELECT concat('the current batch of ', database, '.', table)\n"
             "  FROM ?\n"
             "  WHERE concat(database, '.', table) IN (?)\n"
             "    AND toUnixTimestamp64Micro(last_used) <= start?\n"
@@ -45,7 +45,7 @@ Sql drain_stopped_sql(Arena *arena, const char *database, const char *table)
     Sql is_ours = SQL_FORMAT(arena, "database = ? AND table = ?", TEXT(database), TEXT(table));
     return SQL_FORMAT(
         arena,
-        "SELECT 0, min(concat('the Kafka consumer of ', database, '.', table)) FROM (\n"
+        "SELECT 0, min(concat('the current batch of ', database, '.', table)) FROM (\n"
         "  SELECT database, table FROM system.background_schedule_pool\n"
         "  WHERE ? AND executing\n"
         "  UNION ALL\n"

@@ -1,21 +1,22 @@
 """The manual's links and examples."""
 
 import re
-import shlex
-import subprocess
 
 import pytest
 import tomllib
 from rig.accepted_keys import as_toml_file
+from rig.checkers import run_checker
 from rig.manual import DOCS, PAGES, examples_of
-from rig.project import COMMAND_TIMEOUT, REPOSITORY, STB, environment
+from rig.project import REPOSITORY
+from rig.walkthrough import Walkthrough
 
 TUTORIAL = DOCS / "getting-started.md"
+RECIPES = DOCS / "recipes.md"
 PROJECT_FILE = "streambuild_project.toml"
 EXAMPLES = [
     example
     for page in sorted(DOCS.glob("*.md"))
-    if page != TUTORIAL
+    if page not in (TUTORIAL, RECIPES)
     for example in examples_of(page)
 ]
 
@@ -40,44 +41,30 @@ def test_the_readme_leads_to_every_page():
     assert set(linked) == {page.name for page in DOCS.glob("*.md")}
 
 
-def apply_diff(project, example):
-    lines = example.text.splitlines(keepends=True)[1:]
-    old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
-    project.edit(example.path, old, new)
-
-
-def run_transcript(project, transcript):
-    """Each command must print what is shown, where ... stands for any text. It must fail if an
-    error is shown, and only then."""
-    for step in re.split(r"^\$ stb ", transcript, flags=re.MULTILINE)[1:]:
-        line, shown = step.split("\n", 1)
-        result = subprocess.run(
-            [STB, *shlex.split(line)],
-            cwd=project.root,
-            env=environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=COMMAND_TIMEOUT,
-            check=False,
-        )
-        pattern = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
-        assert re.fullmatch(pattern, result.stdout, re.DOTALL), f"stb {line}\n{result.stdout}"
-        assert result.returncode == ("error: " in shown), f"stb {line}\n{result.stdout}"
+@pytest.fixture
+def walkthrough(project, closed_port):
+    walkthrough = Walkthrough(project, closed_port)
+    yield walkthrough
+    walkthrough.finish()
 
 
 @pytest.mark.slow
-def test_getting_started_works_as_written(project, closed_port, request):
-    request.addfinalizer(lambda: project.run("engine", "stop"))
-    for example in examples_of(TUTORIAL):
-        if example.language == "console":
-            run_transcript(project, example.text)
-        elif example.language == "diff":
-            apply_diff(project, example)
-        else:
-            ours = example.text.replace("localhost:9092", f"127.0.0.1:{closed_port}")
-            project.write(example.path, ours)
+def test_getting_started_works_as_written(walkthrough):
+    walkthrough.follow(TUTORIAL)
+
+
+def test_the_recipes_work_as_written(walkthrough, project):
+    """Not marked slow, so that CI runs it for every commit."""
+    walkthrough.follow(RECIPES)
+
+    ttls = """SELECT name, extract(engine_full, 'TTL (.*) SETTINGS') FROM system.tables
+        WHERE database = currentDatabase() AND match(name, '^(raw|tbl)__') ORDER BY name"""
+    assert project.run("query", "--format", "TSV", ttls).stdout.splitlines() == [
+        "raw__web_events\tifNull(_replay_timestamp, _replay_landed_at) + toIntervalDay(30)",
+        "tbl__hourly_traffic\t",
+        "tbl__page_views\tviewed_at + toIntervalYear(10)",
+    ]
+    run_checker("promtool", "check", "rules", project.root / "stb.rules.yml")
 
 
 @pytest.fixture

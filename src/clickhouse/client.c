@@ -337,17 +337,32 @@ static void describe_transport(const Client *client, const Transfer *transfer, C
 }
 
 /* A secret may appear as it is, or escaped inside an echoed SQL literal. */
+static void mark_occurrences(bool *is_secret, const char *message, const char *secret)
+{
+    for (const char *at = message; *secret && (at = strstr(at, secret)); at++)
+        memset(is_secret + (at - message), true, strlen(secret));
+}
+
+/* All are found before any is replaced, since one secret may be a part of another. */
 const char *secrets_masked(Arena *arena, const Strings *secrets, const char *message)
 {
+    if (secrets->count == 0)
+        return message;
+    bool *is_secret = NEW_ARRAY(arena, bool, strlen(message));
     EACH(i, *secrets) {
-        const char *secret = secrets->items[i];
-        if (!*secret)
-            continue;
-        const char *literal = sql_text(SQL_FORMAT(arena, "?", TEXT(secret)));
-        const char *escaped = text_copy_bytes(arena, literal + 1, strlen(literal) - 2);
-        message = text_replace(arena, text_replace(arena, message, escaped, "***"), secret, "***");
+        const char *literal = sql_text(SQL_FORMAT(arena, "?", TEXT(secrets->items[i])));
+        mark_occurrences(is_secret, message, secrets->items[i]);
+        mark_occurrences(is_secret, message,
+                         text_copy_bytes(arena, literal + 1, strlen(literal) - 2));
     }
-    return message;
+    Buf masked = {.arena = arena};
+    for (size_t i = 0; message[i]; i++) {
+        if (!is_secret[i])
+            buf_byte(&masked, message[i]);
+        else if (i == 0 || !is_secret[i - 1])
+            buf_add(&masked, "***");
+    }
+    return buf_text(&masked);
 }
 
 const char *client_reason(const Client *client, Arena *arena, const char *exception)

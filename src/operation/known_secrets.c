@@ -4,7 +4,6 @@
 #include "compile/statements.h"
 #include "project/formats.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,12 +30,6 @@ static void add_environment(Arena *arena, Strings *secrets, const char *host)
     }
 }
 
-static int compare_lengths(const void *a, const void *b)
-{
-    size_t left = strlen(*(const char *const *)a), right = strlen(*(const char *const *)b);
-    return (left < right) - (left > right);
-}
-
 Strings known_secrets(Arena *arena, const Manifest *manifest, const Connection *connection)
 {
     Strings all = manifest ? render_secret_values(arena, manifest) : (Strings){0}, secrets = {0};
@@ -53,7 +46,5 @@ Strings known_secrets(Arena *arena, const Manifest *manifest, const Connection *
                 PUSH(arena, secrets, lines.items[j]);
         }
     }
-    if (secrets.count > 1)
-        qsort((void *)secrets.items, secrets.count, sizeof *secrets.items, compare_lengths);
     return secrets;
 }

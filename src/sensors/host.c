@@ -12,7 +12,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -26,21 +25,12 @@ enum {
     LARGEST_REPLY = 16 << 20,
 };
 
-static int longest_first(const void *a, const void *b)
-{
-    size_t first = strlen(*(const char *const *)a), second = strlen(*(const char *const *)b);
-    return (first < second) - (first > second);
-}
-
-/* One secret may be a part of another, which would no longer be found once that part is masked. */
 static void add_secrets(SensorHost *host, Strings secrets)
 {
     EACH(i, secrets) {
         if (!strings_contain(&host->secrets, secrets.items[i]))
             PUSH(&host->arena, host->secrets, text_copy(&host->arena, secrets.items[i]));
     }
-    if (host->secrets.count > 0)
-        qsort(host->secrets.items, host->secrets.count, sizeof(char *), longest_first);
 }
 
 static const char *shown(const SensorHost *host, Arena *arena, const char *text)

@@ -13,7 +13,7 @@ typedef struct {
     Arena arena;
     SensorPrinter *print;
     const char *label; /* stands before each line that it prints */
-    Strings secrets;   /* longest first; grows as providers are constructed */
+    Strings secrets;   /* grows as providers are constructed */
     Buf unsent, replies, output;
     size_t printed_lines; /* since the last request */
     bool skips_line;      /* the start of this one has been printed */

@@ -24,3 +24,19 @@ TEST(a_server_that_never_answers_times_out)
     close(silent);
     EXPECT_CONTAINS(test_findings(t), "timed out after 200 ms [STB-RUNTIME-003]");
 }
+
+TEST(no_part_of_a_secret_is_left_whatever_the_others_are)
+{
+    static const struct {
+        const char *secrets[2], *message, *want;
+    } cases[] = {
+        {{"orders", "orders-7Qx"}, "as orders-7Qx in orders", "as *** in ***"},
+        {{"orders-7Qx", "orders"}, "as orders-7Qx in orders", "as *** in ***"},
+        {{"abcd", "cdef"}, "(abcdef)", "(***)"},
+        {{"", "it's"}, "it's, or 'it\\'s'", "***, or '***'"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Strings secrets = {(const char **)cases[i].secrets, .count = 2};
+        assert_string_equal(secrets_masked(t->arena, &secrets, cases[i].message), cases[i].want);
+    }
+}

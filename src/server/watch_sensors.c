@@ -90,6 +90,11 @@ static void post(Server *server, json_t *troubles)
                                 {"troubles", troubles}, {"held_up", held_up}));
 }
 
+static bool are_all_disabled(const LoadedSensors *loaded)
+{
+    return loaded && !loaded->sensors->is_enabled && loaded->sensors->list.count > 0;
+}
+
 static void load(Server *server, Revision *revision)
 {
     SensorWatch *watch = server->sensors;
@@ -98,6 +103,11 @@ static void load(Server *server, Revision *revision)
     pthread_mutex_lock(&watch->mutex);
     watch->loaded = loaded;
     pthread_mutex_unlock(&watch->mutex);
+    if (are_all_disabled(loaded) && !are_all_disabled(old))
+        server_log(
+            server,
+            "The sensors do not run, since target '%s' lacks 'enabled = true' under [sensors]",
+            revision->manifest->config->target);
     loaded_sensors_release(old);
     EACH(i, loaded->findings.list) {
         const Diag *diag = loaded->findings.list.items[i];

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from rig.sensors import ENABLED, use_bare_python
+from rig.waiting import wait_until
 
 IMPORTS = "from streambuild.events import *\nfrom streambuild.sensors import *\n"
 PROVIDER = "from sqltide.providers import Provider\n"
@@ -107,3 +108,10 @@ def test_only_check_and_dev_need_python_and_only_an_enabled_target_the_variables
     assert "error: provider 'h_t_t_p_api'" in written.run("check", code=1).stderr
     written.configure()
     assert "TOKEN is not set" in written.run("check").stderr
+
+
+def test_dev_says_that_sensors_which_are_not_enabled_do_not_run(site, serve):
+    site.adopted_project()
+    site.write("sensors/good.py", f"{IMPORTS}{POLL}def good(): pass")
+    dev = serve(site)
+    wait_until(lambda: "The sensors do not run" in "".join(dev.log), "it says so")

@@ -5,10 +5,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/backfills.h"
-#include "catalog/deployment_names.h"
 #include "monitor/parts.h"
 #include "operation/send_probes.h"
-#include "plan/preconditions/deployed_views.h"
+#include "plan/rewire/streams.h"
 #include "plan/view_query.h"
 #include "sql/quote.h"
 
@@ -21,22 +20,10 @@ typedef struct {
     int64_t code, deadline_ms;
 } Search;
 
-/* The table whose inserts run the view. */
-static const Relation *driving_table(const Survey *survey, const Relation *view)
-{
-    const Model *model = model_of_view(survey->arena, survey->manifest, view);
-    const char *declared = model && model->driving ? input_relation(model->driving) : NULL;
-    EACH(i, view->reads) {
-        if (text_equal(ordinary_name(survey->arena, view->reads.items[i]->name), declared))
-            return view->reads.items[i];
-    }
-    return view->reads.count > 0 ? view->reads.items[0] : NULL;
-}
-
 static bool find_path(Search *search, const Relation *view, size_t depth)
 {
     const Relation *table =
-        view->query && depth < DEEPEST ? driving_table(search->survey, view) : NULL;
+        view->query && depth < DEEPEST ? view_driver(search->survey->arena, view) : NULL;
     bool is_found = table && table == search->landing;
     for (size_t i = 0; table && !is_found && i < table->writers.count; i++)
         is_found = find_path(search, table->writers.items[i], depth + 1);

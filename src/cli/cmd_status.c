@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-enum { WATCH_EVERY_MS = 5000, REST_PER_WORK = 4 };
+enum { WATCH_EVERY_MS = 5000 };
 
 static json_t *read_status(Arena *arena, const Revision *revision, const Map *names,
                            RepeatsMemo *memo)
@@ -56,8 +56,7 @@ static bool rest(int64_t worked_ms)
 {
     if (fflush(stdout) != 0 || ferror(stdout))
         return false;
-    Poll poll = poll_start(worked_ms * REST_PER_WORK > WATCH_EVERY_MS ? worked_ms * REST_PER_WORK
-                                                                      : WATCH_EVERY_MS);
+    Poll poll = poll_start(status_rest_ms(worked_ms, WATCH_EVERY_MS));
     while (!interrupt_requested() && poll_again(&poll))
         continue;
     return !interrupt_requested();

@@ -273,3 +273,9 @@ const Map *status_select(Diags *diags, const Manifest *manifest, const Strings *
     }
     return names;
 }
+
+int64_t status_rest_ms(int64_t worked_ms, int64_t usual_ms)
+{
+    enum { REST_PER_WORK = 4 };
+    return worked_ms * REST_PER_WORK > usual_ms ? worked_ms * REST_PER_WORK : usual_ms;
+}

@@ -21,6 +21,10 @@ json_t *status_json(Arena *arena, const StatusFacts *facts);
  * selector. Reports those that name nothing. */
 const Map *status_select(Diags *diags, const Manifest *manifest, const Strings *selectors);
 
+/* How long to wait before the next reading, if the last took `worked_ms`. That is `usual_ms`, or
+ * more if a large warehouse would otherwise be kept busy by being looked at. */
+int64_t status_rest_ms(int64_t worked_ms, int64_t usual_ms);
+
 /* For a terminal. */
 const char *status_text(Arena *arena, const json_t *status, bool colour);
 

@@ -3,24 +3,16 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/json.h"
+#include "monitor/status.h"
 #include "server/documents.h"
 #include "server/state.h"
 
 enum {
     RENEW_EVERY_MS = 15 * 1000,
-    REST_PER_WORK = 4, /* so that a large warehouse is not kept busy by being looked at */
+    PING_EVERY_MS = 5 * 1000,
     FIRST_RETRY_MS = 1000,
     LONGEST_RETRY_MS = 30 * 1000,
 };
-
-/* Requests need not wait for the whole reading to learn that the warehouse is back. */
-static json_t *read_warehouse(Server *server, JsonQueries *queries, const Manifest *manifest)
-{
-    if (!warehouse_answers(queries))
-        return NULL;
-    server->is_warehouse_down = false;
-    return warehouse_read(queries, manifest, &server->repeats);
-}
 
 /* On a cluster, that of every node, since any one of them may be the one that is away. */
 static const char *address_of(Arena *arena, const Connection *connection)
@@ -42,6 +34,53 @@ static json_t *connection_json(const Revision *revision, Diags *diags, bool is_u
                        {"findings", is_up ? json_array() : findings_json(diags)});
 }
 
+/* Takes over `reading`, which is NULL after an error in `diags`. */
+static void publish(Server *server, const Revision *revision, json_t *reading, Diags *diags)
+{
+    bool is_up = reading;
+    server->is_warehouse_down = !is_up;
+    latest_status_put_warehouse(server, reading, is_up ? NULL : diags_first_error(diags));
+    document_cache_put(&server->cache, CACHED_CONNECTION, connection_json(revision, diags, is_up));
+}
+
+typedef struct {
+    Server *server;
+    const Revision *revision;
+    int64_t started_ms;
+} Watchdog;
+
+/* A query of a reading may take minutes to time out. A ping beside it tells a server that is only
+ * slow from one that hangs, so that the last status does not stand for all that time. */
+static int64_t ping_during_reading(void *context)
+{
+    const Watchdog *watchdog = context;
+    if (clock_ms() - watchdog->started_ms < PING_EVERY_MS)
+        return PING_EVERY_MS;
+    Arena arena = {0};
+    Diags diags = {.arena = &arena};
+    JsonQueries queries = {revision_connect(watchdog->revision, &diags, false), .diags = &diags};
+    if (!queries.client || !warehouse_answers(&queries))
+        publish(watchdog->server, watchdog->revision, NULL, &diags);
+    json_queries_close(&queries);
+    arena_free(&arena);
+    return PING_EVERY_MS;
+}
+
+static json_t *read_warehouse(Server *server, const Revision *revision, JsonQueries *queries)
+{
+    if (!queries->client || !warehouse_answers(queries))
+        return NULL;
+    /* Requests need not wait for the whole reading to learn that the warehouse is back. */
+    server->is_warehouse_down = false;
+    Watchdog watchdog = {server, revision, clock_ms()};
+    Worker pinger;
+    worker_prepare(&pinger, ping_during_reading, &watchdog);
+    worker_start(&pinger);
+    json_t *reading = warehouse_read(queries, revision->manifest, &server->repeats);
+    worker_stop(&pinger);
+    return reading;
+}
+
 static int64_t next_retry(Server *server, const Diags *diags)
 {
     const Diag *error = diags_first_error(diags);
@@ -56,8 +95,7 @@ static int64_t next_renewal(Server *server, int64_t elapsed_ms)
     if (server->reconnect_ms > 0)
         server_log(server, "The warehouse is back");
     server->reconnect_ms = 0;
-    return elapsed_ms * REST_PER_WORK > RENEW_EVERY_MS ? elapsed_ms * REST_PER_WORK
-                                                       : RENEW_EVERY_MS;
+    return status_rest_ms(elapsed_ms, RENEW_EVERY_MS);
 }
 
 int64_t watch_warehouse(void *context)
@@ -75,12 +113,10 @@ int64_t watch_warehouse(void *context)
     int64_t started_ms = clock_ms();
     bool starts_engine = atomic_exchange(&server->wants_engine, false);
     JsonQueries queries = {revision_connect(revision, &diags, starts_engine), .diags = &diags};
-    json_t *reading = queries.client ? read_warehouse(server, &queries, revision->manifest) : NULL;
+    json_t *reading = read_warehouse(server, revision, &queries);
     json_queries_close(&queries);
     bool is_up = reading;
-    server->is_warehouse_down = !is_up;
-    latest_status_put_warehouse(server, reading, is_up ? NULL : diags_first_error(&diags));
-    document_cache_put(&server->cache, CACHED_CONNECTION, connection_json(revision, &diags, is_up));
+    publish(server, revision, reading, &diags);
     int64_t rest_ms =
         is_up ? next_renewal(server, clock_ms() - started_ms) : next_retry(server, &diags);
     arena_free(&arena);

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import threading
 import urllib.error
 import urllib.request
 from contextlib import ExitStack, closing
@@ -23,9 +24,10 @@ from rig.monitors import (
     status_of,
     wait_for_problems,
 )
-from rig.project import REPOSITORY
-from rig.site import UNHURRIED
+from rig.project import REPOSITORY, Project
+from rig.site import UNHURRIED, Site
 from rig.waiting import wait_until
+from rig.warehouse import Database, Server, ServerError
 from test_shards_upkeep import rides_project
 
 EVENTS = "pipelines/pl__main/events.sql"
@@ -128,6 +130,32 @@ def test_a_refresh_that_fails_or_is_stopped(site):
         site.db.run("SYSTEM RELOAD DICTIONARY dict__shares")
     status = wait_for_problems(site, stopped, ("refresh_failing", "error", "shares"), timeout=0)
     assert "Division by zero" in problem(status, "refresh_failing")["cause"]
+
+
+@pytest.mark.slow
+def test_a_view_that_throws_under_an_adopted_table_is_named_until_rows_pass(tmp_path, request):
+    log = "<query_views_log><table>query_views_log</table></query_views_log>"
+    Project(tmp_path).write(
+        ".streambuild/engine/server.d/logs.xml", f"<clickhouse>{log}</clickhouse>"
+    )
+    server = Server(tmp_path)
+    request.addfinalizer(server.stop)
+    site = Site(tmp_path / "site", Database(server, "logged"))
+    site.adopted_project()
+    site.edit("pipelines/pl__other/sibling.sql", "v::Int64", "intDiv(1, id - 50)::Int64")
+    site.build("--select", "sibling")
+
+    with pytest.raises(ServerError, match="Division by zero"):
+        site.add_rides(50, 1)
+    site.db.run("SYSTEM FLUSH LOGS")
+    status = status_of(site, "--select", "sibling")
+    assert problems(status) == {("view_failing", "error", "sibling")}
+    assert "Division by zero" in problem(status, "view_failing")["cause"]
+    assert by_name(status, "models", "fed") == {"sibling": False}
+
+    site.add_rides(51, 1)
+    site.db.run("SYSTEM FLUSH LOGS")
+    assert problems(status_of(site, "--select", "sibling")) == set()
 
 
 def test_what_cannot_be_seen_is_never_healthy(site, closed_port):
@@ -349,6 +377,31 @@ def test_the_metrics_listener_serves_two_paths_that_the_manual_and_promtool_agre
     (tmp_path / "rules.yml").write_text(rules)
     run_checker("promtool", "check", "rules", tmp_path / "rules.yml")
     run_checker("promtool", "check", "metrics", stdin=text)
+
+
+@pytest.mark.slow
+def test_healthz_does_not_stay_healthy_while_the_server_hangs_in_a_reading(site, proxy, serve):
+    site.adopted_project()
+    site.build()
+    dev = serve(site)
+    wait_until(lambda: dev.request("GET", "/healthz").status == 200, "it is healthy")
+    frozen, thawed = threading.Event(), threading.Event()
+
+    def freeze(exchange):
+        if exchange.has_text("system.kafka_consumers"):
+            frozen.set()
+        if frozen.is_set():
+            thawed.wait(120)
+
+    proxy.rule = freeze
+    dev.post("refresh")
+    try:
+        wait_until(lambda: dev.request("GET", "/healthz").status == 503, "it is not healthy")
+        cause = problem(dev.get("status"), "warehouse_unreadable")["cause"]
+        assert "timed out after 5" in cause, "the ping has found it, and not the reading"
+    finally:
+        thawed.set()
+    wait_until(lambda: dev.request("GET", "/healthz").status == 200, "it is healthy again")
 
 
 def test_the_manual_lists_every_kind_of_problem():

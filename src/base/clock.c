@@ -1,5 +1,7 @@
 #include "base/clock.h"
 
+#include "base/platform.h"
+
 #include <inttypes.h>
 #include <time.h>
 
@@ -7,8 +9,7 @@ enum { FIRST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 50 };
 
 int64_t clock_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
+    struct timespec now = platform_uptime();
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 

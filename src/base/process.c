@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include "base/file.h"
+#include "base/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +30,7 @@ static int plan_stream(posix_spawn_file_actions_t *actions, int number, StreamUs
         return posix_spawn_file_actions_addopen(actions, number, log_path,
                                                 O_WRONLY | O_CREAT | O_APPEND, 0600);
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (!platform_pipe(ends))
         return errno;
     *ours = ends[number == STDIN_FILENO];
     *theirs = ends[number != STDIN_FILENO];
@@ -106,11 +107,4 @@ int process_finish(Process *process)
             return -1;
     }
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-const char *process_own_path(Arena *arena)
-{
-    /* The link itself still works after the file was replaced by an upgrade. */
-    const char *link = "/proc/self/exe", *resolved = path_resolve(arena, link);
-    return resolved ? resolved : link;
 }

@@ -32,6 +32,3 @@ bool process_start(Process *process, const ProcessSpec *spec);
 
 /* Closes our ends of the pipes and waits. Returns the exit code, or 128 plus the signal. */
 int process_finish(Process *process);
-
-/* The path under which this very program can be started again. */
-const char *process_own_path(Arena *arena);

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/json.h"
+#include "base/platform.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "clickhouse/client.h"
@@ -72,7 +73,7 @@ static int reserve_port(int *port)
                                   .sin_port = htons((uint16_t)*port),
                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
-    int holder = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int holder = platform_socket(AF_INET);
     if (holder < 0)
         return -1;
     setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
@@ -112,6 +113,7 @@ static bool write_configuration(Engine *engine, Arena *arena)
 
     const char *server = text_replace(arena, asset_text("src/engine/server.xml"), "@CREDENTIALS@",
                                       basic_credentials(arena, connection));
+    server = text_replace(arena, server, "@PORT@", text_format(arena, "%d", connection->port));
     const char *users = text_replace(arena, asset_text("src/engine/users.xml"), "@PASSWORD_SHA256@",
                                      hash_text(arena, connection->password));
     const char *access =
@@ -171,7 +173,7 @@ static const char *host_program(Arena *arena)
 #ifdef STB_ENGINE_HOST /* see tests/engine_host.c */
     return text_copy(arena, STB_ENGINE_HOST);
 #else
-    return process_own_path(arena);
+    return platform_own_path(arena);
 #endif
 }
 
@@ -181,11 +183,12 @@ static bool start_process(Engine *engine, Diags *diags, const char *library, Pro
     Arena *arena = diags->arena;
     if (!write_configuration(engine, arena))
         return report_system_error(diags, "set up", engine->folder);
+    const char *python = library_interpreter(arena, library);
     const char *argv[] = {host_program(arena),
                           SERVE_COMMAND,
                           engine->folder,
                           library,
-                          text_format(arena, "%d", engine->connection.port),
+                          python ? python : "",
                           is_throwaway ? "throwaway" : "lasting",
                           NULL};
     ProcessSpec spec = {.argv = argv,

@@ -1,8 +1,11 @@
 <!-- Written anew at each start. Settings of your own go in server.d/*.xml beside this file. -->
 <clickhouse>
+    <listen_host>127.0.0.1</listen_host>
+    <http_port>@PORT@</http_port>
     <users_config>users.xml</users_config>
     <logger>
         <log>server.log</log>
+        <level>warning</level>
         <size>10M</size>
         <count>1</count>
     </logger>

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "execute/recover.h"
@@ -99,7 +100,7 @@ static Completions read_completions(Arena *arena, const json_t *list)
 bool guardian_start(Process *guardian, Diags *diags, const Connection *connection,
                     const char *database, const LockOwner *owner)
 {
-    const char *argv[] = {process_own_path(diags->arena), GUARDIAN_COMMAND, NULL};
+    const char *argv[] = {platform_own_path(diags->arena), GUARDIAN_COMMAND, NULL};
     ProcessSpec spec = {argv, "/", STREAM_PIPE, STREAM_NULL, STREAM_NULL, .own_session = true};
     const char *orders = write_orders(diags->arena, connection, database, owner);
     if (process_start(guardian, &spec) && descriptor_write(guardian->input, orders, strlen(orders)))

@@ -1,6 +1,7 @@
 #include "kafka/broker.h"
 
 #include "base/address.h"
+#include "base/certificates.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -67,6 +68,7 @@ static rd_kafka_conf_t *configure(Broker *broker, const Subscription *subscripti
     rd_kafka_conf_set(conf, "enable.partition.eof", "true", NULL, 0);
     rd_kafka_conf_set(conf, "allow.auto.create.topics", "false", NULL, 0);
     rd_kafka_conf_set(conf, "reconnect.backoff.ms", "10", NULL, 0);
+    rd_kafka_conf_set(conf, "ssl.ca.location", certificates_file_for_openssl(), NULL, 0);
     EACH(i, subscription->settings) {
         const Setting *setting = &subscription->settings.items[i];
         for (size_t j = 0; j < COUNT(passed_on); j++) {

@@ -1,6 +1,7 @@
 #include "kafka/registry.h"
 
 #include "base/address.h"
+#include "base/certificates.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -38,6 +39,7 @@ static Response get_newest(Arena *arena, const SchemaRegistry *registry, const c
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)PATIENCE_MS);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &response.body);
+    certificates_trust_system(handle);
     if (address_is_loopback(
             address_host(arena, text_copy_bytes(arena, address, strcspn(address, "/")))))
         curl_easy_setopt(handle, CURLOPT_NOPROXY, "*");

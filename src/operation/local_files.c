@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "operation/frames.h"
@@ -40,11 +41,6 @@ static bool read_range(Diags *diags, const HistoryFile *file, int64_t from, size
     return got >= 0;
 }
 
-static int64_t modified_ns(const struct stat *status)
-{
-    return (int64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
-}
-
 static bool examine(Diags *diags, const BackfillRequest *request, HistoryFile *file)
 {
     const char *path = file->upload.path;
@@ -57,7 +53,7 @@ static bool examine(Diags *diags, const BackfillRequest *request, HistoryFile *f
                                      ? "it is a folder; name its files with a glob in quotes"
                                      : "it is not a regular file, and stb has to read it twice");
     file->upload.size = status.st_size;
-    file->modified_ns = modified_ns(&status);
+    file->modified_ns = platform_modified_ns(&status);
     if (status.st_size == 0) {
         file->state = FILE_HAS_NONE;
         return true;
@@ -172,7 +168,7 @@ bool local_file_is_unchanged(Diags *diags, const HistoryFile *file)
 {
     struct stat status;
     if (stat(file->upload.path, &status) == 0 && status.st_size == file->upload.size &&
-        modified_ns(&status) == file->modified_ns)
+        platform_modified_ns(&status) == file->modified_ns)
         return true;
     diag_hint(diag_error(diags, CODE_FILE_CHANGED, NOWHERE, "'%s' has changed since it was found",
                          file->name),

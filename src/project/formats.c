@@ -45,9 +45,9 @@ static char *value_end(char *value, size_t indent, bool is_yaml)
         char *close = strstr(value + 3, *value == '"' ? "\"\"\"" : "'''");
         return close ? close : value + strlen(value);
     }
-    char *end = strchrnul(value, '\n');
+    char *end = value + strcspn(value, "\n");
     while (is_yaml && *end && strspn(end + 1, " ") > indent)
-        end = strchrnul(end + 1, '\n');
+        end += 1 + strcspn(end + 1, "\n");
     return end;
 }
 

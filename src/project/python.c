@@ -2,6 +2,7 @@
 
 #include "base/assets.h"
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -20,10 +21,24 @@ static const char bootstrap[] = "import sys\n"
                                 "    module = sys.modules.setdefault(name, type(sys)(name))\n"
                                 "    exec(compile(source, '<stb>', 'exec'), vars(module))";
 
+static Arena lasting;
+static const char *default_program = "python3";
+
+/* A wheel puts stb into the bin/ of a virtual environment, which need not be on the PATH. */
+static void find_own_environment(void)
+{
+    const char *bin = path_parent(&lasting, platform_own_path(&lasting));
+    const char *python = path_join(&lasting, bin, "python3");
+    if (path_exists(path_join(&lasting, bin, "../pyvenv.cfg")) && path_exists(python))
+        default_program = python;
+}
+
 const char *python_program(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_own_environment);
     const char *chosen = getenv("STB_PYTHON");
-    return chosen && *chosen ? chosen : "python3";
+    return chosen && *chosen ? chosen : default_program;
 }
 
 static void add_module(Arena *arena, Strings *argv, const char *asset, bool is_main)

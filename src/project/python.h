@@ -7,7 +7,7 @@
 #define PYTHON_CHOICE_HINT "STB_PYTHON names the interpreter to use"
 #define PYTHON_INSTALL_HINT "install Python 3.9 or later, or name an interpreter in STB_PYTHON"
 
-/* The interpreter: STB_PYTHON, or python3. */
+/* The interpreter: STB_PYTHON, or that of the virtual environment that holds stb, or python3. */
 const char *python_program(void);
 
 /* Runs the assets `modules`, which end in NULL, after stb_shim.py. Each can import those before it

@@ -50,7 +50,7 @@ static bool is_safe_to_parse(Diags *diags, const Document *document, const Locat
             report_too_deep(diags, (Span){locator->shown, offset, offset + 1});
             return false;
         }
-        p = *p == '#' ? strchrnul(p, '\n') : *p == '"' || *p == '\'' ? skip_string(p) : p + 1;
+        p = *p == '#' ? p + strcspn(p, "\n") : *p == '"' || *p == '\'' ? skip_string(p) : p + 1;
     }
     return true;
 }

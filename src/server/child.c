@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "server/state.h"
@@ -175,7 +176,7 @@ static bool spawn(Child *child, const Config *config, const Strings *words, cons
 {
     Arena scratch = {0};
     Strings argv = {0};
-    PUSH(&scratch, argv, process_own_path(&scratch));
+    PUSH(&scratch, argv, platform_own_path(&scratch));
     EACH(i, *words)
         PUSH(&scratch, argv, words->items[i]);
     EACH(i, *unshown)

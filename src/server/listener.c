@@ -1,5 +1,6 @@
 #include "server/listener.h"
 
+#include "base/platform.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -43,7 +44,7 @@ static int listen_on(const char *host, const char **port, Arena *arena)
     errno = EINVAL;
     if (getaddrinfo(host, *port, &hints, &found) != 0)
         return -1;
-    int listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0), yes = 1;
+    int listener = platform_socket(found->ai_family), yes = 1;
     char *bound = arena_alloc(arena, NI_MAXSERV);
     bool is_ready =
         listener >= 0 && !setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) &&

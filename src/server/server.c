@@ -1,11 +1,11 @@
 #include "server/server.h"
 
 #include "base/clock.h"
+#include "base/platform.h"
 #include "base/random.h"
 #include "server/state.h"
 
 #include <curl/curl.h>
-#include <malloc.h>
 
 enum { WATCHED_FOR_MS = 2 * 60 * 1000 };
 
@@ -59,10 +59,8 @@ const char *server_url(const Server *server)
 static void prepare_process(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
-#ifdef M_ARENA_MAX
     /* With a heap for each thread, every one would keep the peak of its largest request. */
-    mallopt(M_ARENA_MAX, 1);
-#endif
+    platform_share_heap();
 }
 
 static void release(Server *server)

@@ -9,6 +9,8 @@
 #include "server/documents.h"
 #include "server/state.h"
 
+#include "base/platform.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -26,8 +28,7 @@ static void mix_file(uint64_t *hash, Arena *arena, const char *root, const char 
     struct stat status;
     if (strstr(path, "__pycache__") || stat(path_join(arena, root, path), &status) != 0)
         return;
-    int64_t facts[] = {status.st_size, (int64_t)status.st_ino, status.st_ctim.tv_sec,
-                       status.st_ctim.tv_nsec};
+    int64_t facts[] = {status.st_size, (int64_t)status.st_ino, platform_changed_ns(&status)};
     mix(hash, path, strlen(path) + 1);
     mix(hash, facts, sizeof facts);
 }

@@ -1,6 +1,7 @@
 #include "server/worker.h"
 
 #include "base/arena.h"
+#include "base/platform.h"
 
 #include <time.h>
 
@@ -34,11 +35,7 @@ static void *work(void *context)
 void worker_prepare(Worker *worker, int64_t (*round)(void *), void *context)
 {
     *worker = (Worker){round, .context = context};
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&worker->bell, &attributes);
-    pthread_condattr_destroy(&attributes);
+    platform_condition_init(&worker->bell);
     pthread_mutex_init(&worker->mutex, NULL);
 }
 

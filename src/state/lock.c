@@ -1,8 +1,8 @@
 #include "state/lock.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/interrupt.h"
+#include "base/platform.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
@@ -12,25 +12,15 @@
 #include <inttypes.h>
 #include <pwd.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { CLAIM_PATIENCE_MS = 5000, PROBE_TIMEOUT_MS = 5000, CONFIRM_TIMEOUT_MS = 30 * 1000 };
 
 #define DEFINITION "(alive_at DateTime) ENGINE = Memory COMMENT ?"
 
-static const char *read_proc(Arena *arena, const char *path)
-{
-    Buf text = {.arena = arena};
-    return file_read(&text, path, 4096) ? text_trim(arena, buf_text(&text)) : "";
-}
-
 const char *lock_machine_here(Arena *arena)
 {
-    struct stat pid_space = {0};
-    stat("/proc/self/ns/pid", &pid_space);
-    return text_format(arena, "%s/%ju", read_proc(arena, "/proc/sys/kernel/random/boot_id"),
-                       (uintmax_t)pid_space.st_ino);
+    return platform_machine_id(arena);
 }
 
 LockOwner lock_owner_here(Arena *arena, const char *run_id, const char *command)
@@ -51,12 +41,9 @@ bool lock_owner_is_here(Arena *arena, const LockOwner *owner)
     return text_equal(owner->machine, lock_machine_here(arena));
 }
 
-/* The state follows the program's name in parentheses; Z is a process that has ended. */
 bool lock_owner_is_running(Arena *arena, const LockOwner *owner)
 {
-    const char *status = read_proc(arena, text_format(arena, "/proc/%" PRId64 "/stat", owner->pid));
-    const char *name_end = strrchr(status, ')');
-    return name_end && !text_starts_with(name_end, ") Z");
+    return platform_process_is_running(arena, owner->pid);
 }
 
 const char *lock_query_prefix(Arena *arena, const char *run_id)

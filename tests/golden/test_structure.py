@@ -91,6 +91,26 @@ def test_the_planners_files_do_not_call_each_other_in_a_ring(files):
     graphlib.TopologicalSorter(calls).prepare()
 
 
+LINUX_ONLY = re.compile(
+    r"""["]/(proc|sys)/|<(linux/\w+|malloc|sys/(prctl|inotify|epoll|\w+fd|random|sendfile))\.h>
+    |\b(__linux__|prctl|syscall|pipe2|dup3|accept4|ppoll|getrandom|close_range|renameat2|execvpe
+    |(inotify|epoll|memfd|pidfd|timerfd|sched)_(?!yield)\w+|eventfd|signalfd|sigtimedwait|mremap
+    |mallopt|malloc_trim|strchrnul|memrchr|secure_getenv|pthread_condattr_setclock|st_[acm]tim
+    |SOCK_(CLOEXEC|NONBLOCK)|CLOCK_BOOTTIME|O_(TMPFILE|PATH)|F_OFD_\w+|F_SETPIPE_SZ|POLLRDHUP)\b""",
+    re.VERBOSE,
+)
+
+
+def test_one_file_has_all_that_only_linux_offers():
+    sources = REPOSITORY / "src"
+    using = {
+        str(path.relative_to(sources))
+        for path in sources.rglob("*.[ch]*")
+        if LINUX_ONLY.search(path.read_text())
+    }
+    assert using == {"base/platform.c"}
+
+
 def compiles(statement, folder):
     """Whether a statement compiles with the compiler and the flags of sql/quote.c."""
     commands = json.loads((BUILD / "compile_commands.json").read_text())

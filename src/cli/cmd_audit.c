@@ -96,9 +96,9 @@ static const Option audit_options[] = {
     {"--select", OPTION_WORDS, FIELD(select), "NAME...",
      "the audits that read these models or pipelines; +NAME adds those above", "-s"},
     {"--force", OPTION_SWITCH, FIELD(force),
-     .help = "defer none, even while warming up or not built"},
+     .help = "run audits even during their warm-up, or if a model is not built"},
     {"--due", OPTION_SWITCH, FIELD(due),
-     .help = "only those whose 'every' has come round; for cron"},
+     .help = "run only the scheduled audits that are due, as from cron"},
     {"--json", OPTION_SWITCH, FIELD(json), .help = "print one JSON document"},
     {0},
 };

@@ -119,10 +119,9 @@ static const Option options[] = {
 const Command check_command = {
     .name = "check",
     .summary = "Check names and types with ClickHouse's analyzer, without a server",
-    .details =
-        "Compiles the project, then has a throw-away embedded ClickHouse analyse every model,\n"
-        "test and audit against empty stand-ins. Contacts no server and writes nothing.\n"
-        "It also imports the files of sensors/ and providers/.",
+    .details = "It compiles the project, and has a temporary embedded ClickHouse analyse every\n"
+               "model, test and audit against empty tables. It also imports the files in\n"
+               "sensors/ and providers/. It contacts no server and writes nothing.",
     .options = {options, fail_on_warning_option, project_options},
     .run = run,
 };

@@ -60,15 +60,16 @@ static int run(Invocation *call)
 static const Option options[] = {
     {"--target-dir", OPTION_TEXT, FIELD(target_dir), "PATH",
      .help = "where to write (default: target/ in the project)"},
-    {"--json", OPTION_SWITCH, FIELD(json), .help = "print one document, with the findings in it"},
+    {"--json", OPTION_SWITCH, FIELD(json),
+     .help = "print one JSON document, including errors and warnings"},
     {0},
 };
 
 const Command compile_command = {
     .name = "compile",
     .summary = "Check the project and write its SQL under target/",
-    .details = "Needs no server. It reports every mistake in one run, and writes nothing unless\n"
-               "there is none.",
+    .details = "It needs no server. It reports every mistake in one run, and writes files only\n"
+               "if there is no error.",
     .options = {project_options, options, fail_on_warning_option},
     .run = run,
 };

@@ -199,17 +199,16 @@ static const Option demo_options[] = {
      .help = "how long to watch the flow before the rebuild (default: 3)"},
     {"--ui", OPTION_SWITCH, FIELD(ui), .help = "keep the shop open, and show it in a browser"},
     {"--ui-port", OPTION_INTEGER, FIELD(ui_port), "PORT",
-     .help = "the port for that (default: any that is free)"},
+     .help = "the port for --ui (default: any that is free)"},
     {0},
 };
 
 const Command demo_command = {
     .name = "demo",
     .summary = "Watch a rebuild under live traffic, with nothing to set up",
-    .details =
-        "It runs an example shop on a throw-away ClickHouse and Kafka broker, and changes a model\n"
-        "while orders arrive and a reader polls: first with a slip, then properly. At the end it\n"
-        "compares the models with what was sent.",
+    .details = "It runs an example shop on a temporary ClickHouse and Kafka broker. It changes a\n"
+               "model while orders arrive and a reader polls, first with a mistake and then\n"
+               "correctly. At the end it compares the models with what was sent.",
     .options = {demo_options},
     .run = run,
 };

@@ -108,7 +108,7 @@ const Command deployment_list_command = {
 
 const Command deployment_show_command = {
     .name = "deployment show",
-    .summary = "Show one deployment and its relations",
+    .summary = "Show one deployment, with its tables and views",
     .argument_names = "[ID]",
     .max_arguments = 1,
     .options = {latest_option, json_option, project_options, connection_options},
@@ -123,7 +123,8 @@ static const Option diff_options[] = {
 const Command deployment_diff_command = {
     .name = "deployment diff",
     .summary = "Compare a deployment with what is published, or with another",
-    .details = "ID is short for active:ID. Either side of FROM:TO may be 'active'.",
+    .details = "ID compares the published version with that deployment, and FROM:TO compares two\n"
+               "deployments. On either side, 'active' stands for the published version.",
     .argument_names = "[ID | FROM:TO]",
     .max_arguments = 1,
     .options = {diff_options, latest_option, json_option, project_options, connection_options},
@@ -145,6 +146,8 @@ const Command deployment_audit_command = {
 const Command doctor_command = {
     .name = "doctor",
     .summary = "Report the state of every stable view, as JSON",
+    .details = "A stable view is the view that readers of a virtual model query. It points at\n"
+               "the table of one deployment.",
     .options = {project_options, connection_options},
     .run = run_doctor,
 };

@@ -89,13 +89,13 @@ static int run_reset(Invocation *call)
 static const Option destroy_options[] = {
     {"--select", OPTION_WORDS, FIELD(select), "pipeline:NAME...", "the pipelines to destroy", "-s"},
     {"--include-orphans", OPTION_SWITCH, FIELD(include_orphans),
-     .help = "also what those pipelines once had, and the project no longer declares"},
+     .help = "also drop what those pipelines built and no longer declare"},
     {0},
 };
 
 #define CEREMONY                                                                                   \
-    "It needs --target and a terminal, shows its plan, and has it accepted and some names\n"       \
-    "typed. No option skips that."
+    "It needs --target and a terminal. It shows its plan, and asks you to accept it\n"             \
+    "and to type some names as confirmation. No option skips that."
 
 const Command destroy_command = {
     .name = "destroy",
@@ -107,7 +107,7 @@ const Command destroy_command = {
 
 const Command reset_target_command = {
     .name = "reset-target",
-    .summary = "Drop all that the project has built in a target, sources too",
+    .summary = "Drop all that the project has built in a target, including sources",
     .details = CEREMONY,
     .options = {project_options, connection_options},
     .run = run_reset,

@@ -57,9 +57,9 @@ static const Option detach_options[] = {
 
 const Command deployment_detach_command = {
     .name = "deployment detach",
-    .summary = "Stop feeding a deployment's tables, and leave them readable",
-    .details = "For a version that throws on a row. It drops the materialized views, which cannot "
-               "be undone.",
+    .summary = "Stop new rows from reaching a deployment's tables",
+    .details = "Use it for a version that throws on a row. It drops the materialized views,\n"
+               "which cannot be undone. The tables stay readable.",
     .argument_names = "[ID]",
     .max_arguments = 1,
     .options = {detach_options, latest_option, changing_options, project_options,

@@ -19,7 +19,8 @@ static int run(Invocation *call)
 }
 
 static const Option options[] = {
-    {"--json", OPTION_SWITCH, FIELD(json), .help = "print one document, with the findings in it"},
+    {"--json", OPTION_SWITCH, FIELD(json),
+     .help = "print one JSON document, including errors and warnings"},
     {0},
 };
 

@@ -121,8 +121,9 @@ static const Option options[] = {
 const Command import_command = {
     .name = "import",
     .summary = "Write a project for a database that was built by hand",
-    .details = "It goes into DIR, or else this folder. Inside a project, it adds what that lacks.\n"
-               "It changes nothing on the server and overwrites no file; 'stb adopt' comes next.",
+    .details = "It writes the project into DIR, or else into this folder. Inside a project, it\n"
+               "adds what the project lacks. It changes nothing on the server and overwrites no\n"
+               "file. Run 'stb adopt' next.",
     .argument_names = "[DIR]",
     .max_arguments = 1,
     .options = {options, connection_options, project_options},

@@ -185,7 +185,7 @@ static const Option init_options[] = {
     {"--template", OPTION_TEXT, FIELD(template_name), "NAME",
      .help = "starter (the default), analytics or cdc"},
     {"--ci", OPTION_TEXT, FIELD(ci), "github",
-     .help = "also a workflow for pull requests; in a project that exists, only that"},
+     .help = "write a workflow for pull requests; in an existing project, nothing else"},
     {"--target", OPTION_TEXT, FIELD(overrides.target), "NAME",
      .help = "the target that the workflow plans against (default: the production one)"},
     {0},
@@ -193,8 +193,9 @@ static const Option init_options[] = {
 
 const Command init_command = {
     .name = "init",
-    .summary = "Write a small project that builds at once",
-    .details = "It goes into DIR, or else this folder, and uses the embedded ClickHouse.",
+    .summary = "Write a small project that is ready to build",
+    .details = "It writes the project into DIR, or else into this folder. The project uses the\n"
+               "embedded ClickHouse, so it needs no server.",
     .argument_names = "[DIR]",
     .max_arguments = 1,
     .options = {init_options},

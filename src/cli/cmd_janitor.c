@@ -87,14 +87,14 @@ static int run(Invocation *call)
 
 static const Option janitor_options[] = {
     {"--retention-days", OPTION_INTEGER, FIELD(retention_days), "N",
-     .help = "keep what was published or staged this recently (default: 7)"},
+     .help = "keep what was published or staged in the last N days (default: 7)"},
     {"--minimum-rollback-deployments", OPTION_INTEGER, FIELD(rollback_deployments), "N",
-     .help = "keep this many superseded ones, however old (default: 2)"},
+     .help = "keep N earlier versions for a rollback, however old (default: 2)"},
     {"--history-days", OPTION_INTEGER, FIELD(history_days), "N",
      .help = "also delete the history of runs and audits that is older than this"},
     {"--dead-letter-days", OPTION_INTEGER, FIELD(dead_letter_days), "N",
      .help = "also delete the dead letters that are older than this"},
-    {"--apply", OPTION_SWITCH, FIELD(apply), .help = "drop the rest, without asking"},
+    {"--apply", OPTION_SWITCH, FIELD(apply), .help = "drop what is not kept, without asking"},
     {0},
 };
 

@@ -48,7 +48,7 @@ static int print_script(Invocation *call)
 const Command completion_command = {
     .name = "completion",
     .summary = "Print the script that lets a shell complete these commands",
-    .details = "The .deb and 'make install' have put it in place already. Otherwise, for bash:\n"
+    .details = "The .deb and 'make install' already install it. Otherwise, for bash, run:\n"
                "source <(stb completion bash)",
     .argument_names = "bash|zsh|fish",
     .min_arguments = 1,

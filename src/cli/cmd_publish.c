@@ -88,7 +88,8 @@ static int run_repair(Invocation *call)
 const Command deployment_promote_command = {
     .name = "deployment promote",
     .summary = "Publish a staged deployment",
-    .details = "It points the stable views at the deployment's relations, without asking.",
+    .details = "It points the views that readers query at the deployment's tables. It does not\n"
+               "ask first.",
     .argument_names = "[ID]",
     .max_arguments = 1,
     .options = {latest_option, json_option, supervised_options, project_options,
@@ -98,15 +99,14 @@ const Command deployment_promote_command = {
 
 static const Option rollback_options[] = {
     {"--previous", OPTION_SWITCH, FIELD(previous),
-     .help = "what was published before, in place of an id"},
-    {"--auto-approve", OPTION_SWITCH, FIELD(auto_approve),
-     .help = "answer the yes/no question with yes"},
+     .help = "the version that was published before the current one"},
+    {"--auto-approve", OPTION_SWITCH, FIELD(auto_approve), .help = "do not ask first"},
     {0},
 };
 
 const Command deployment_rollback_command = {
     .name = "deployment rollback",
-    .summary = "Restore the stable views of an earlier publication",
+    .summary = "Restore a version that was published earlier",
     .argument_names = "[ID]",
     .max_arguments = 1,
     .options = {rollback_options, json_option, supervised_options, project_options,
@@ -124,8 +124,8 @@ static const Option repair_options[] = {
 const Command repair_active_view_command = {
     .name = "repair active-view",
     .summary = "Point one stable view at one deployment's table",
-    .details =
-        "It checks only that the table exists and is the project's, and records no publication.",
+    .details = "It checks only that the table exists and belongs to the project. It does not\n"
+               "record the change as a promotion.",
     .options = {repair_options, project_options, connection_options},
     .run = run_repair,
 };

@@ -242,15 +242,16 @@ static const Option query_options[] = {
      .help = "a ClickHouse output format, such as CSV, TSV or JSONEachRow"},
     {"--deployment", OPTION_TEXT, FIELD(deployment_id), "ID",
      .help = "read the virtual models as they would be with this deployment published"},
-    {"--latest", OPTION_SWITCH, FIELD(latest), .help = "the same for the one that was built last"},
+    {"--latest", OPTION_SWITCH, FIELD(latest),
+     .help = "like --deployment, for the deployment that was built last"},
     {"--compare", OPTION_SWITCH, FIELD(compare),
-     .help = "show that answer beside the one from what is published"},
+     .help = "show the deployment's result beside the published one"},
     {0},
 };
 
 const Command query_command = {
     .name = "query",
-    .summary = "Run one SQL statement, with refs resolved",
+    .summary = "Run one SQL statement, which may name models with __ref",
     .details =
         "For example: stb query \"SELECT count() FROM __ref('orders')\"\n"
         "With - in place of the SQL, it is read from standard input. The default format is a\n"

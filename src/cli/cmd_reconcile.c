@@ -71,14 +71,13 @@ static int run(Invocation *call)
 
 static const Option reconcile_options[] = {
     {"--select", OPTION_WORDS, FIELD(select), "NAME...", "only these models or pipelines", "-s"},
-    {"--apply", OPTION_SWITCH, FIELD(apply),
-     .help = "write the records, after a question that no option skips"},
+    {"--apply", OPTION_SWITCH, FIELD(apply), .help = "write the records; it always asks first"},
     {0},
 };
 
 const Command reconcile_command = {
     .name = "reconcile",
-    .summary = "Declare that live tables already hold the project's SQL",
+    .summary = "Record that the live tables already match the project",
     .details = "The next plan then leaves them alone. It writes records only, and does not check "
                "the rows.",
     .options = {reconcile_options, json_option, project_options, connection_options},

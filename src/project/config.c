@@ -6,6 +6,7 @@
 #include "project/config_keys.h"
 #include "project/files.h"
 #include "project/formats.h"
+#include "project/landing.h"
 
 #include <string.h>
 
@@ -233,6 +234,7 @@ static void read_settings(Diags *diags, Config *config)
     config->freshness = freshness_read(diags, value_at(file, "defaults.freshness"));
     config->landing_expiry = default_expiry(diags, file, "defaults.managed_source_ttl",
                                             "defaults.sources.kafka.retention");
+    landing_check_ttl(diags, config->landing_expiry);
     config->model_expiry =
         default_expiry(diags, file, "defaults.model_ttl", "defaults.models.retention");
 }

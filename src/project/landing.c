@@ -46,6 +46,15 @@ static void check_columns(Diags *diags, const SqlNode *key)
     }
 }
 
+void landing_check_ttl(Diags *diags, const Value *expiry)
+{
+    if (!value_is(expiry, VALUE_STRING))
+        return;
+    const SqlNode *ttl = sql_parse_ttl(diags, value_source(diags->arena, expiry));
+    if (ttl)
+        check_columns(diags, ttl);
+}
+
 /* By when rows landed, not by the broker's time: a batch of old messages could span more partitions
  * than an insert may write, and would stop the source. */
 const char *landing_partition_key(Diags *diags, const Value *storage, const Value *expiry)

@@ -17,6 +17,9 @@ extern const LandingColumn landing_columns[];
 
 extern const Key landing_storage_keys[];
 
+/* Reports bad syntax and unknown columns, if `expiry` is a TTL clause. */
+void landing_check_ttl(Diags *diags, const Value *expiry);
+
 /* Each takes the source's checked `storage` and what its TTL is made from; both may be NULL. A
  * typed retention gives partitions that expire whole. */
 const char *landing_partition_key(Diags *diags, const Value *storage, const Value *expiry);

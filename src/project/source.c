@@ -236,6 +236,7 @@ static void read_kafka(Diags *diags, const Config *config, Source *source, bool 
     source->kafka.lookup_settings = read_lookup_settings(arena, config, map);
 
     const Value *own = expiry_read(diags, map);
+    landing_check_ttl(diags, own);
     source->expiry = own ? own : config->landing_expiry;
     if (value_is(source->expiry, VALUE_MAP))
         source->kafka.ttl = retention_landing_ttl(arena, source->expiry);

@@ -111,7 +111,9 @@ FINDINGS = [
     (model("retention (duration 1d, timestamp_column ¦t, when_missing skip)",
            f"SELECT lent_at::Nullable(DateTime) AS t {FROM}"), "COMPILE-011", "Nullable"),
     (project_file("[defaults]\nmodel_ttl = ¦'x'\n" + KEEP), "DISCOVERY-104", "no effect"),
-    (sources(desk=f"{OFFSETS}, ttl: x, ¦retention: false"), "DISCOVERY-011", "both given"),
+    (sources(desk=f"{OFFSETS}, ttl: now(), ¦retention: false"), "DISCOVERY-011", "both given"),
+    (sources(desk=f"{OFFSETS}, ttl: '¦landed + 1'"), "DISCOVERY-010", "no column 'landed'"),
+    (project_file("[defaults]\nmanaged_source_ttl = '¦at + 1'"), "DISCOVERY-010", "no column 'at'"),
     (sources(desk=f"{OFFSETS}, retention: {{duration: 1d, cap_at: ¦broker}}"),
      "DISCOVERY-010", "landed"),
 ]
@@ -195,14 +197,14 @@ LANDED = "ifNull(_replay_timestamp, _replay_landed_at)"
     [
         ("", "retention: {duration: 48h}", f"{LANDED} + INTERVAL 2 DAY"),
         (
-            "managed_source_ttl = 'unused'",
+            "managed_source_ttl = 'now()'",
             "retention: {duration: 90m, timestamp: broker, fallback: landed, cap_at: landed}",
             f"least({LANDED}, _replay_landed_at) + INTERVAL 90 MINUTE",
         ),
         ("sources.kafka.retention.duration = '${age}'", "", f"{LANDED} + INTERVAL 2 MINUTE"),
-        ("sources.kafka.retention.duration = '1d'", "ttl: x + 1", "x + 1"),
-        ("managed_source_ttl = 'y + 1'", "", "y + 1"),
-        ("managed_source_ttl = 'y + 1'", "retention: false", ""),
+        ("sources.kafka.retention.duration = '1d'", "ttl: kafka_landed_at", "kafka_landed_at"),
+        ("managed_source_ttl = 'kafka_landed_at + 1'", "", "kafka_landed_at + 1"),
+        ("managed_source_ttl = 'kafka_landed_at + 1'", "retention: false", ""),
     ],
 )
 def test_the_retention_of_a_landing_table(project, defaults, keys, ttl):

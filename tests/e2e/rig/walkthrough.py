@@ -51,6 +51,8 @@ class Walkthrough:
         if command.startswith("stb dev "):
             self.dev = Dev(self.project, *shlex.split(command.removesuffix("&"))[2:])
             wait_until(lambda: "/metrics" in "".join(self.dev.log), "it serves its metrics")
+            self.dev.document("warehouse")
+            self.dev.document("brokers")
             return
         result = subprocess.run(
             ["sh", "-ec", command],

@@ -1,6 +1,7 @@
 #include "clickhouse/client.h"
 
 #include "base/address.h"
+#include "base/certificates.h"
 #include "base/clock.h"
 #include "base/dates.h"
 #include "base/interrupt.h"
@@ -115,6 +116,7 @@ static void configure(Client *client)
     curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, allow_attempt);
+    certificates_trust_system(handle);
     if (connection->ca_file)
         curl_easy_setopt(handle, CURLOPT_CAINFO, connection->ca_file);
     if (address_is_loopback(connection->host))

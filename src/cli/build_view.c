@@ -5,6 +5,7 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "catalog/kept_tables.h"
+#include "plan/alter/alter_steps.h"
 #include "plan/cutover/staging.h"
 #include "report/audit_report.h"
 #include "report/build_result.h"
@@ -194,9 +195,7 @@ static void print_history(const Build *build)
 static const char *describe_work(const Plan *plan)
 {
     Arena *arena = plan->arena;
-    size_t altered = plan->altered.count;
-    EACH(i, plan->sources)
-        altered += plan->sources.items[i]->ttl_change != NULL;
+    size_t altered = altered_table_count(plan);
     if (plan->entries.count == 0)
         return altered ? text_format(arena, "Altered %s", text_counted(arena, altered, "table"))
                        : NULL;

@@ -5,6 +5,7 @@
 #include "cli/build_view.h"
 #include "cli/connect.h"
 #include "cli/gates.h"
+#include "cli/supervised.h"
 #include "plan/codes.h"
 
 #include <stdlib.h>
@@ -47,11 +48,8 @@ int changing_run(Changing *changing)
 {
     Invocation *call = changing->call;
     Operation *operation = &changing->change.operation;
-    if (call->options.json && call->options.events) {
-        diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
-                   "--json and --events exclude each other");
+    if (!supervised_check_output(call))
         return EXIT_FAILURE;
-    }
     operation->client = connect_to_target(call, operation->config);
     if (!operation->client)
         return EXIT_FAILURE;

@@ -1,8 +1,8 @@
 #include "cli/changing.h"
 #include "cli/commands.h"
 #include "cli/load.h"
-#include "clickhouse/analyzer/analysis.h"
-#include "clickhouse/read_views.h"
+#include "cli/supervised.h"
+#include "operation/adoption_preview.h"
 #include "plan/selection.h"
 #include "report/adoption.h"
 
@@ -14,35 +14,13 @@ typedef struct {
     const Adoption *adoption; /* the one that is shown */
 } Adopt;
 
-static bool is_live_source(const Input *input, void *catalog)
-{
-    return input->source && catalog_relation(catalog, input_relation(input));
-}
-
-/* A view that the server refused would leave its table without one. */
-static bool analyse(const Adoption *adoption, Client *client, Diags *diags)
-{
-    const Catalog *catalog = adoption->plan->catalog;
-    Models models = {0};
-    EACH(i, adoption->adopted)
-        PUSH(diags->arena, models, adoption->adopted.items[i]->model);
-    Analysis analysis = {client,
-                         adoption->plan->manifest,
-                         diags,
-                         .exists = is_live_source,
-                         .context = (void *)catalog,
-                         .database = catalog->database};
-    return analysis_check_models(&analysis, &models);
-}
-
 static const Workflow *plan(CatalogChange *change, Diags *diags, const Catalog *catalog)
 {
     Adopt *adopt = (Adopt *)change;
-    Client *client = change->operation.client;
-    if (!catalog_read_views(client, diags, (Catalog *)catalog))
-        return NULL;
-    const Adoption *adoption = plan_adoption(diags, change->manifest, catalog, &adopt->request);
-    if (!adoption || (!adopt->adoption && !analyse(adoption, client, diags)))
+    const Adoption *adoption = adoption_preview(change->operation.client, diags, change->manifest,
+                                                catalog, &adopt->request);
+    if (!adoption ||
+        (!adopt->adoption && !adoption_analyse(change->operation.client, diags, adoption)))
         return NULL;
     if (!adopt->adoption)
         adopt->adoption = adoption;
@@ -87,7 +65,7 @@ static const Option adopt_options[] = {
      "only these models or pipelines, and what they read", "-s"},
     {"--force", OPTION_SWITCH, FIELD(force),
      .help = "also what differs from its model; the next build replaces that"},
-    {"--events", OPTION_SWITCH, FIELD(events), .help = "print progress as one JSON object a line"},
+    EVENTS_OPTION,
     {0},
 };
 

@@ -7,6 +7,7 @@
 #include "cli/deploying.h"
 #include "cli/gates.h"
 #include "cli/load.h"
+#include "cli/supervised.h"
 #include "operation/backfill.h"
 #include "plan/backfill/codes.h"
 #include "plan/codes.h"
@@ -22,9 +23,7 @@ static bool check_options(Invocation *call)
     if (!options->from || !*options->from)
         diag_hint(diag_error(call->diags, CODE_BAD_LOCATION, NOWHERE, "--from is missing"),
                   "give a file, or a URL that starts with s3:// or https://");
-    if (options->json && options->events)
-        diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
-                   "--json and --events exclude each other");
+    supervised_check_output(call);
     return call->diags->errors == 0;
 }
 
@@ -138,14 +137,13 @@ static int run(Invocation *call)
     Backfill backfill = {{.diags = call->diags,
                           .observer = build_view_observer(&display.view, call->arena),
                           .on_event = options->events ? build_view_print_event : NULL},
-                         check_options(call) ? load_manifest(call) : NULL,
+                         check_options(call) ? load_manifest_quietly(call) : NULL,
                          .approve = approve,
                          .confirm = confirm,
                          .context = &display};
     backfill.operation.observer.finished = show_finished;
     if (!backfill.manifest)
         return EXIT_FAILURE;
-    call->diags->list.count = 0; /* warnings about the project are for compile to show */
     if (read_request(call, &backfill))
         backfill.operation.client = connect_to_target(call, backfill.manifest->config);
     if (!backfill.operation.client)
@@ -173,7 +171,7 @@ static const Option backfill_options[] = {
     {"--force", OPTION_SWITCH, FIELD(force),
      .help = "load a file even if it begins with the same row as another"},
     {"--auto-approve", OPTION_SWITCH, FIELD(auto_approve), .help = "do not ask first"},
-    {"--events", OPTION_SWITCH, FIELD(events), .help = "print progress as one JSON object a line"},
+    EVENTS_OPTION,
     {0},
 };
 

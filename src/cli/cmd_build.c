@@ -11,10 +11,8 @@
 static bool check_output_options(Invocation *call)
 {
     const Options *options = &call->options;
-    if (options->json && options->events)
-        diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
-                   "--json and --events exclude each other");
-    else if ((options->json || options->events) && !options->auto_approve)
+    if (supervised_check_output(call) && (options->json || options->events) &&
+        !options->auto_approve)
         diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
                    "%s needs --auto-approve, since it shows no plan to approve",
                    options->json ? "--json" : "--events");

@@ -1,8 +1,7 @@
-#include "base/dates.h"
-#include "base/random.h"
-#include "base/text.h"
 #include "cli/changing.h"
 #include "cli/load.h"
+#include "cli/supervised.h"
+#include "operation/preview.h"
 #include "plan/convert/convert.h"
 #include "report/conversion_report.h"
 
@@ -17,10 +16,8 @@ typedef struct {
 static const Workflow *plan(CatalogChange *change, Diags *diags, const Catalog *catalog)
 {
     Converting *converting = (Converting *)change;
-    Arena *arena = diags->arena;
     if (!converting->id)
-        converting->id =
-            text_format(arena, "%s_%s", utc_stamp(arena, catalog->now), random_hex(arena, 3));
+        converting->id = deployment_id_new(diags->arena, catalog->now);
     const Conversion *conversion = converting->conversion =
         plan_conversion(diags, change->manifest, catalog,
                         &converting->changing.call->options.select, converting->id);
@@ -49,10 +46,9 @@ static const char *result(const Changing *changing)
 
 static int run(Invocation *call)
 {
-    const Manifest *manifest = load_manifest(call);
+    const Manifest *manifest = load_manifest_quietly(call);
     if (!manifest)
         return EXIT_FAILURE;
-    call->diags->list.count = 0; /* warnings about the project are for compile to show */
     CatalogChange change = {
         {.config = manifest->config}, "convert", manifest, plan, .summary = summary};
     Converting converting = {
@@ -63,7 +59,7 @@ static int run(Invocation *call)
 static const Option convert_options[] = {
     {"--select", OPTION_WORDS, FIELD(select), "NAME...",
      "only these pipelines, and those that they share a ref with", "-s"},
-    {"--events", OPTION_SWITCH, FIELD(events), .help = "print progress as one JSON object a line"},
+    EVENTS_OPTION,
     {0},
 };
 

@@ -17,14 +17,6 @@
 
 enum { DEFAULT_LIMIT = 10 };
 
-static const Manifest *load_quietly(Invocation *call)
-{
-    const Manifest *manifest = load_manifest(call);
-    if (manifest)
-        call->diags->list.count = 0; /* warnings about the project are for compile to show */
-    return manifest;
-}
-
 static size_t line_width(FILE *stream)
 {
     return term_is_interactive(stream) ? term_width(stream) : 0;
@@ -68,7 +60,7 @@ static int run_list(Invocation *call)
         diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE, "--limit cannot be negative");
         return EXIT_FAILURE;
     }
-    const Manifest *manifest = load_quietly(call);
+    const Manifest *manifest = load_manifest_quietly(call);
     Client *client = manifest ? connect_to_target(call, manifest->config) : NULL;
     if (!client)
         return EXIT_FAILURE;
@@ -91,7 +83,7 @@ static int run_retry(Invocation *call)
 {
     BuildView view = {.is_quiet = true};
     Retry retry = {{.diags = call->diags, .observer = build_view_observer(&view, call->arena)},
-                   load_quietly(call),
+                   load_manifest_quietly(call),
                    .approve = approve_retry,
                    .context = call};
     if (retry.manifest && letters_choose(call->diags, retry.manifest, &call->options.select,
@@ -123,7 +115,7 @@ static int run_purge(Invocation *call)
 {
     BuildView view = {.is_quiet = true};
     Purge purge = {{.diags = call->diags, .observer = build_view_observer(&view, call->arena)},
-                   load_quietly(call),
+                   load_manifest_quietly(call),
                    &call->options.select,
                    approve_purge,
                    .context = call};

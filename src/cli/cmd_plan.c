@@ -5,10 +5,9 @@
 #include "cli/connect.h"
 #include "cli/gates.h"
 #include "cli/load.h"
+#include "operation/build_preview.h"
 #include "operation/build_request.h"
 #include "operation/known_secrets.h"
-#include "operation/preview.h"
-#include "operation/prune.h"
 #include "operation/renames.h"
 #include "report/plan_json.h"
 #include "report/plan_markdown.h"
@@ -19,36 +18,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct {
-    const Plan *first, *second; /* the second is the direct one of a mixed build */
-    const Removal *prune;
-} Preview;
-
-/* All is NULL if any of it is refused. */
-static Preview make_preview(Invocation *call, Client *client, const Manifest *manifest,
-                            PlanRequest request)
-{
-    request.is_embedded = client_connection(client)->embedded;
-    const Plan *first = preview_plan(client, call->diags, manifest, &request, NULL), *second = NULL;
-    if (!first)
-        return (Preview){0};
-    if (build_is_mixed(call->arena, manifest, &request)) {
-        build_request_for_mode(&request, MODE_DIRECT);
-        if (!(second = preview_plan(client, call->diags, manifest, &request, NULL)))
-            return (Preview){0};
-    }
-    const Removal *prune =
-        request.prunes ? prune_preview(client, call->diags, second ? second : first) : NULL;
-    return request.prunes && !prune ? (Preview){0} : (Preview){first, second, prune};
-}
-
 /* By the test with which a build decides whether to ask. */
-static bool has_work(const Preview *preview)
+static bool has_work(const BuildPreview *preview)
 {
     return preview->first && gates_have_question(preview->first, preview->second, preview->prune);
 }
 
-static size_t count_warnings(Arena *arena, const Preview *preview)
+static size_t count_warnings(Arena *arena, const BuildPreview *preview)
 {
     Diags warnings = {.arena = arena};
     plan_warnings_to_diags(preview->first, &warnings);
@@ -58,7 +34,7 @@ static size_t count_warnings(Arena *arena, const Preview *preview)
 }
 
 /* Returns the JSON document. The files are those of a build of one mode. */
-static const char *write_files(Invocation *call, const Preview *preview)
+static const char *write_files(Invocation *call, const BuildPreview *preview)
 {
     const Plan *first = preview->first, *second = preview->second;
     json_t *json = second ? mixed_json(plan_json(first), plan_json(second)) : plan_json(first);
@@ -70,7 +46,7 @@ static const char *write_files(Invocation *call, const Preview *preview)
     return document;
 }
 
-static void print_text(Invocation *call, const Preview *preview)
+static void print_text(Invocation *call, const BuildPreview *preview)
 {
     if (preview->second)
         plan_print_mixed(preview->first, preview->second, call->options.verbose);
@@ -81,7 +57,7 @@ static void print_text(Invocation *call, const Preview *preview)
 }
 
 /* Also of a failure, so that the comment on an earlier commit does not stay up. */
-static void print_comment(Invocation *call, const Preview *preview, const Manifest *manifest,
+static void print_comment(Invocation *call, const BuildPreview *preview, const Manifest *manifest,
                           const Client *client)
 {
     diags_sort(call->diags);
@@ -106,7 +82,8 @@ static int run(Invocation *call)
                          ? connect_to_target(call, manifest->config)
                          : NULL;
     const Manifest *to_plan = client ? renames_prepare(client, call->diags, manifest) : NULL;
-    Preview preview = to_plan ? make_preview(call, client, to_plan, request) : (Preview){0};
+    BuildPreview preview =
+        to_plan ? build_preview(client, call->diags, to_plan, request) : (BuildPreview){0};
     const char *document = preview.first ? write_files(call, &preview) : NULL;
     if (manifest)
         manifest_silence_warnings(manifest, call->diags);

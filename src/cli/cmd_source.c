@@ -140,10 +140,9 @@ static const char *result(const Changing *changing)
 
 static int run_apply(Invocation *call)
 {
-    const Manifest *manifest = load_manifest(call);
+    const Manifest *manifest = load_manifest_quietly(call);
     if (!manifest)
         return EXIT_FAILURE;
-    call->diags->list.count = 0; /* warnings about the project are for compile to show */
     CatalogChange change = {
         {.config = manifest->config}, "source apply", manifest, plan, .summary = summary};
     Applying applying = {{change, call, "Recreate this consumer?", "change", preview, result},

@@ -7,7 +7,7 @@
 #include "cli/deploying.h"
 #include "monitor/readings.h"
 #include "monitor/status.h"
-#include "server/revision.h"
+#include "operation/revision.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,6 @@
 #include "clickhouse/codes.h"
 #include "execute/recover.h"
 #include "state/heartbeat.h"
-#include "workflow/swap_record.h"
 
 #include <stdlib.h>
 
@@ -28,15 +27,11 @@ static bool is_abandoned(Invocation *call, Client *client, const char *database,
     return false;
 }
 
-/* The first node's record stands for them all, so it goes last. */
 static Reply abandon_swap(Arena *arena, Client *client, const char *database, const LockState *lock)
 {
     bool has_begun;
     recover_statements(client, arena, &lock->owner);
-    Reply reply = swap_is_recorded(client, arena, database, &has_begun);
-    Sql sql = SQL_FORMAT(arena, "DROP VIEW IF EXISTS ?.? SYNC", NAME(database), NAME(SWAP_RECORD));
-    for (size_t node = client_node_count(client); has_begun && !reply.failure && node-- > 0;)
-        reply = client_execute(client_node(client, node), arena, sql);
+    Reply reply = swap_abandon(client, arena, database, &has_begun);
     if (has_begun && !reply.failure)
         puts("Abandoned its swap. Those models may be unfed and lack rows until they are rebuilt.");
     return reply;

@@ -5,6 +5,7 @@
 #include "cli/build_view.h"
 #include "cli/connect.h"
 #include "cli/load.h"
+#include "cli/supervised.h"
 #include "plan/codes.h"
 
 #include <stdio.h>
@@ -43,21 +44,15 @@ static bool load(Invocation *call, Needs needs, Maintenance *maintenance)
         (needs != NEEDS_MODELS && maintenance->operation.config->default_mode == MODE_VIRTUAL))
         return maintenance->operation.config != NULL;
     call->diags->list.count = 0;
-    maintenance->manifest = load_manifest(call);
-    if (!maintenance->manifest)
-        return false;
-    call->diags->list.count = 0; /* warnings about the project are for compile to show */
-    return is_virtual(call, maintenance->manifest);
+    maintenance->manifest = load_manifest_quietly(call);
+    return maintenance->manifest && is_virtual(call, maintenance->manifest);
 }
 
 int deploying_run(Invocation *call, Needs needs,
                   int (*body)(Invocation *call, Maintenance *maintenance))
 {
-    if (call->options.json && call->options.events) {
-        diag_error(call->diags, CODE_BAD_REQUEST, NOWHERE,
-                   "--json and --events exclude each other");
+    if (!supervised_check_output(call))
         return EXIT_FAILURE;
-    }
     BuildView view = {.is_quiet = true};
     Maintenance maintenance = {{.diags = call->diags,
                                 .observer = build_view_observer(&view, call->arena),

@@ -4,6 +4,7 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
+#include "plan/alter/alter_steps.h"
 
 #include <unistd.h>
 
@@ -60,23 +61,14 @@ bool gates_challenge(Invocation *call, const char *word)
     return false;
 }
 
-static bool alters_any(const Plan *plan)
-{
-    EACH(i, plan->sources) {
-        if (plan->sources.items[i]->ttl_change)
-            return true;
-    }
-    return plan->altered.count > 0;
-}
-
 static const char *build_question(const Plan *virtual, const Plan *direct)
 {
     if (!plan_has_work(direct))
         return virtual->entries.count > 0 ? "Stage this deployment? Readers see nothing of it yet."
-               : alters_any(virtual)      ? "Alter these tables?"
-                                          : "Create these sources?";
+               : altered_table_count(virtual) > 0 ? "Alter these tables?"
+                                                  : "Create these sources?";
     if (direct->entries.count == 0)
-        return alters_any(direct) ? "Alter these tables?" : "Create these sources?";
+        return altered_table_count(direct) > 0 ? "Alter these tables?" : "Create these sources?";
     if (direct->teardown.count == 0)
         return "Build these models?";
     if (direct->fills_first)

@@ -11,6 +11,14 @@ const Manifest *load_manifest(Invocation *call)
     return workspace_compile(call->diags, &call->options.overrides);
 }
 
+const Manifest *load_manifest_quietly(Invocation *call)
+{
+    const Manifest *manifest = load_manifest(call);
+    if (manifest)
+        call->diags->list.count = 0;
+    return manifest;
+}
+
 const Config *load_config(Invocation *call)
 {
     return workspace_config(call->diags, &call->options.overrides);

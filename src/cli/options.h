@@ -72,7 +72,7 @@ typedef struct {
 
 extern const Option project_options[], connection_options[];
 
-/* What a command runs with. DataFindings left in `diags` are printed when it returns. */
+/* What a command runs with. Findings left in `diags` are printed when it returns. */
 typedef struct {
     Arena *arena;
     Diags *diags;

@@ -140,3 +140,13 @@ Reply swap_finish(const SwapFinishing *finishing)
     *outcome = (FinishedSwap){swap->models, control_holds(&run.control, swap->spoiled)};
     return run.failure;
 }
+
+/* The first node's record stands for them all, so it goes last. */
+Reply swap_abandon(Client *client, Arena *arena, const char *database, bool *has_begun)
+{
+    Reply reply = swap_is_recorded(client, arena, database, has_begun);
+    Sql sql = SQL_FORMAT(arena, "DROP VIEW IF EXISTS ?.? SYNC", NAME(database), NAME(SWAP_RECORD));
+    for (size_t node = client_node_count(client); *has_begun && !reply.failure && node-- > 0;)
+        reply = client_execute(client_node(client, node), arena, sql);
+    return reply;
+}

@@ -29,3 +29,6 @@ Reply swap_is_recorded(Client *client, Arena *arena, const char *database, bool 
 
 /* Takes the steps that the node has on record, if any, and leaves the record there. */
 Reply swap_finish(const SwapFinishing *finishing);
+
+/* Drops the record on every node without taking its steps, if a swap `has_begun`. */
+Reply swap_abandon(Client *client, Arena *arena, const char *database, bool *has_begun);

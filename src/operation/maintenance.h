@@ -22,7 +22,7 @@ struct Maintenance {
     bool (*approve)(void *context, const Maintenance *maintenance);
     void *context;
 
-    /* Set by upkeep_run: the inventory, and the command's own plan. */
+    /* Set by maintenance_run: the inventory, and the command's own plan. */
     const Inventory *inventory;
     const Inventory *latest; /* as it was read again under the lock, or NULL */
     const Rebinding *rebinding;

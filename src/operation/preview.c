@@ -86,8 +86,7 @@ static bool has_backlog(void *client, Arena *arena, const SourcePlan *source_pla
     return false;
 }
 
-/* The time, and six random hex digits. */
-static const char *deployment_id_new(Arena *arena, int64_t time_ms)
+const char *deployment_id_new(Arena *arena, int64_t time_ms)
 {
     return text_format(arena, "%s_%s", utc_stamp(arena, time_ms), random_hex(arena, 3));
 }

@@ -9,3 +9,6 @@
  * catalog, even then. */
 Plan *preview_plan(Client *client, Diags *diags, const Manifest *manifest,
                    const PlanRequest *request, const Catalog **read);
+
+/* The time, and six random hex digits. */
+const char *deployment_id_new(Arena *arena, int64_t time_ms);

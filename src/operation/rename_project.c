@@ -7,7 +7,7 @@
 #include "state/read_catalog.h"
 #include "state/records.h"
 
-static bool count_manifests(const Renaming *renaming, const Catalog *catalog,
+static bool count_manifests(const ProjectRenameRun *renaming, const Catalog *catalog,
                             ManifestCounts *counts)
 {
     Client *client = renaming->operation.client;
@@ -33,7 +33,7 @@ static bool count_manifests(const Renaming *renaming, const Catalog *catalog,
 
 static const Workflow *plan(Operation *operation)
 {
-    Renaming *renaming = (Renaming *)operation;
+    ProjectRenameRun *renaming = (ProjectRenameRun *)operation;
     const Catalog *catalog =
         catalog_read(operation->client, operation->diags, renaming->manifest->config, MODE_DIRECT);
     ManifestCounts counts = {0};
@@ -45,7 +45,7 @@ static const Workflow *plan(Operation *operation)
     return renaming->rename ? &renaming->rename->workflow : NULL;
 }
 
-bool renaming_preview(Renaming *renaming)
+bool project_rename_preview(ProjectRenameRun *renaming)
 {
     Operation *operation = &renaming->operation;
     return lock_wait_until_free(operation->client, operation->diags,
@@ -62,19 +62,19 @@ static bool approve(Operation *operation)
 /* The copy takes whatever is there by then, so only a new reason to refuse matters. */
 static bool is_current(Operation *operation)
 {
-    Renaming again = *(const Renaming *)operation;
+    ProjectRenameRun again = *(const ProjectRenameRun *)operation;
     return plan(&again.operation) != NULL;
 }
 
 static json_t *summary(const Operation *operation)
 {
-    const ProjectRename *rename = ((const Renaming *)operation)->rename;
+    const ProjectRename *rename = ((const ProjectRenameRun *)operation)->rename;
     return JSON_OBJECT({"old_name", json_text(rename->request.old_name)},
                        {"new_name", json_text(rename->request.new_name)},
                        {"copied_manifests", json_count(rename->manifests.only_old)});
 }
 
-int renaming_run(Renaming *renaming)
+int project_rename_run(ProjectRenameRun *renaming)
 {
     static const OperationKind kind = {"rename-project",   plan,
                                        .approve = approve, .is_current = is_current,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "operation/operation.h"
-#include "plan/removal/project_rename.h"
+#include "plan/rename/project_rename.h"
 
 typedef struct {
     /* Set by the caller. */
@@ -11,10 +11,10 @@ typedef struct {
     RenameRequest request;
 
     const ProjectRename *rename; /* NULL if it was refused */
-} Renaming;
+} ProjectRenameRun;
 
 /* Sets `rename`, and changes and records nothing. Reports and returns false if it is refused. */
-bool renaming_preview(Renaming *renaming);
+bool project_rename_preview(ProjectRenameRun *renaming);
 
 /* Copies the records. Returns the exit code. */
-int renaming_run(Renaming *renaming);
+int project_rename_run(ProjectRenameRun *renaming);

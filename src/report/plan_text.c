@@ -4,8 +4,10 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "catalog/deployment_names.h"
+#include "plan/alter/alter_steps.h"
 #include "plan/cutover/staging.h"
 #include "report/impact.h"
+#include "report/plan_tree.h"
 #include "report/renames.h"
 #include "schema/table_alter.h"
 
@@ -13,7 +15,7 @@
 
 #define RESUMES_LATE "new rows resume after its Kafka session timeout, 45 s by default\n"
 
-enum { DIFF_LINES = 12, DEEPEST_INDENT = 12, WIDEST_COLUMN = 44 };
+enum { DIFF_LINES = 12, WIDEST_COLUMN = 44 };
 
 typedef struct {
     const Plan *plan;
@@ -119,143 +121,6 @@ static void put_sources(Page *page)
     }
 }
 
-/* One line of the tree of models: an input outside the scope, or an entry. */
-typedef struct {
-    const char *branch;
-    const char *input;
-    const PlanEntry *entry;
-} TreeLine;
-
-typedef struct {
-    Arena *arena;
-    PlanEntries *children; /* by Model.index */
-    LIST(TreeLine) lines;
-} Tree;
-
-typedef struct {
-    const PlanEntry *entry;
-    const char *indent;
-    size_t depth;
-    bool is_last;
-} Pending;
-
-/* With a stack of its own, since a chain of models may be thousands deep. */
-static void add_branches(Tree *tree, const PlanEntries *top)
-{
-    LIST(Pending) stack = {0};
-    for (size_t i = top->count; i-- > 0;)
-        PUSH(tree->arena, stack, (Pending){top->items[i], "", 0, i + 1 == top->count});
-    while (stack.count > 0) {
-        Pending next = stack.items[--stack.count];
-        const char *branch =
-            text_format(tree->arena, "%s%s ", next.indent, next.is_last ? "└─" : "├─");
-        PUSH(tree->arena, tree->lines, (TreeLine){branch, .entry = next.entry});
-        const char *indent =
-            next.depth >= DEEPEST_INDENT
-                ? next.indent
-                : text_format(tree->arena, "%s%s", next.indent, next.is_last ? "   " : "│  ");
-        const PlanEntries *below = &tree->children[next.entry->model->index];
-        for (size_t i = below->count; i-- > 0;)
-            PUSH(tree->arena, stack,
-                 (Pending){below->items[i], indent, next.depth + 1, i + 1 == below->count});
-    }
-}
-
-/* What a model is listed under if that is not in scope; NULL for a view. */
-static const char *top_label(Arena *arena, const Model *model)
-{
-    const Input *driving = model->driving;
-    if (model_is_scheduled(model))
-        return text_format(arena, "every %s%s", text_lower(arena, model->source->schedule.interval),
-                           text_starts_with(model->source->schedule.interval, "1 ") ? "" : "s");
-    if (!driving)
-        return model->seed ? "seeds" : model->kind->is_looked_up ? "dictionaries" : NULL;
-    const char *relation = input_relation(driving);
-    return text_format(arena, "%s %s (%s)", driving->model ? "model" : "source", driving->name,
-                       relation ? relation : "Postgres");
-}
-
-static Tree make_tree(Arena *arena, const Plan *plan)
-{
-    Tree tree = {arena, .children = NEW_ARRAY(arena, PlanEntries, plan->manifest->models.count)};
-    Map tops = {.arena = arena};
-    PlanEntries views = {0};
-    EACH(i, plan->entries) {
-        PlanEntry *entry = plan->entries.items[i];
-        const Input *driving = entry->model->driving;
-        const char *label = top_label(arena, entry->model);
-        PlanEntries *siblings = &views;
-        if (driving && plan_entry(plan, driving)) {
-            siblings = &tree.children[driving->model->index];
-        } else if (label) {
-            if (!(siblings = map_get(&tops, label)))
-                map_put(&tops, label, siblings = NEW(arena, PlanEntries));
-        }
-        PUSH(arena, *siblings, entry);
-    }
-    if (views.count > 0)
-        map_put(&tops, "views", &views);
-    EACH(i, tops.entries) {
-        PUSH(arena, tree.lines, (TreeLine){"", .input = tops.entries.items[i].key});
-        add_branches(&tree, tops.entries.items[i].value);
-    }
-    return tree;
-}
-
-static const char *describe_candidate(const Candidate *candidate)
-{
-    if (candidate->type == STAGE_NEW)
-        return "new";
-    if (change_is_of_table(&candidate->change))
-        return candidate->schema == SCHEMA_SAME ? "table changed" : "columns changed";
-    if (candidate->change.status == QUERY_CHANGED)
-        return candidate->model->seed ? "file changed" : "query changed";
-    if (candidate->fault)
-        return candidate->fault;
-    if (candidate->is_forced)
-        return "selected";
-    return candidate->is_passed_over ? "unchanged, but the replay must start above it"
-                                     : "downstream";
-}
-
-static const char *describe_reason(Arena *arena, const PlanEntry *entry)
-{
-    if (entry->candidate)
-        return describe_candidate(entry->candidate);
-    static const char *const reasons[] = {[REASON_SELECTED] = "selected",
-                                          [REASON_SOURCE_DRIFT] = "its source changed",
-                                          [REASON_REPEATS] = "repeated rows",
-                                          [REASON_MISSING_UPSTREAM] = "missing upstream",
-                                          [REASON_DOWNSTREAM] = "downstream",
-                                          [REASON_SAME_TABLE] = "fills the same table",
-                                          [REASON_STORES_NOTHING] =
-                                              "stores nothing, so the replay starts above it"};
-    const Change *change = &entry->change;
-    Strings parts = {0};
-    if (reasons[entry->reason])
-        PUSH(arena, parts, reasons[entry->reason]);
-    if (change->baseline.is_unfinished)
-        PUSH(arena, parts, "unfinished");
-    if (change->baseline.flaw)
-        PUSH(arena, parts, change->baseline.flaw);
-    if (entry->spares_readers && change->status == QUERY_CHANGED)
-        PUSH(arena, parts, "columns added");
-    else if (change->status == QUERY_CHANGED)
-        PUSH(arena, parts, entry->model->seed ? "file changed" : "query changed");
-    else if (change_is_of_table(change))
-        PUSH(arena, parts, "table changed");
-    else if (!entry->live && !(entry->model->into && entry->live_view))
-        PUSH(arena, parts, "new");
-    else if (!change->baseline.sql)
-        PUSH(arena, parts, "no earlier build on record");
-    else if (parts.count == 0)
-        PUSH(arena, parts,
-             entry->reason != REASON_CHANGED ? "unchanged"
-             : change->baseline.fault        ? change->baseline.fault
-                                             : "its view is missing");
-    return strings_join(arena, &parts, ", ");
-}
-
 static bool replaces_something(const PlanEntry *entry)
 {
     return entry->model->into ? entry->live_view : entry->live;
@@ -270,15 +135,15 @@ static size_t left_width(const TreeLine *line)
 
 static void put_models(Page *page)
 {
-    Tree tree = make_tree(page->arena, page->plan);
+    TreeLines lines = plan_tree_lines(page->arena, page->plan);
     size_t width = 0;
-    EACH(i, tree.lines) {
-        size_t own = tree.lines.items[i].entry ? left_width(&tree.lines.items[i]) : 0;
+    EACH(i, lines) {
+        size_t own = lines.items[i].entry ? left_width(&lines.items[i]) : 0;
         width = own > width && own <= WIDEST_COLUMN ? own : width;
     }
     bool is_open = false;
-    EACH(i, tree.lines) {
-        const TreeLine *line = &tree.lines.items[i];
+    EACH(i, lines) {
+        const TreeLine *line = &lines.items[i];
         put_heading(page, &is_open, "Models");
         PUTF(page, "  %s", line->branch);
         if (!line->entry) {
@@ -296,7 +161,7 @@ static void put_models(Page *page)
              model->view ? ", " : "", model->view ? model->view : "",
              model->dead_letter_view ? ", with quarantine" : "");
         put_styled(page, STYLE_DIM,
-                   text_format(page->arena, "(%s)", describe_reason(page->arena, line->entry)));
+                   text_format(page->arena, "(%s)", plan_entry_reason(page->arena, line->entry)));
         put(page, "\n");
     }
 }
@@ -333,7 +198,7 @@ static void put_altered(Page *page)
         put_styled(page, STYLE_YELLOW, "~");
         PUTF(page, " %s  %s  ", entry->model->name, entry->model->relation);
         put_styled(page, STYLE_DIM,
-                   text_format(page->arena, "(%s)", describe_reason(page->arena, entry)));
+                   text_format(page->arena, "(%s)", plan_entry_reason(page->arena, entry)));
         put(page, "\n");
         Strings costs = alteration_costs(page->arena, entry);
         EACH(j, costs)
@@ -531,11 +396,10 @@ static void put_totals(Page *page, size_t replays, size_t pauses)
 {
     const Plan *plan = page->plan;
     size_t drops = plan->teardown.count, creations = plan->creation.count + plan->rebound.count;
-    size_t alterations = plan->altered.count;
+    size_t alterations = altered_table_count(plan);
     drops += plan->expired.count;
     EACH(i, plan->sources) {
         const SourcePlan *source_plan = plan->sources.items[i];
-        alterations += source_plan->ttl_change != NULL;
         size_t upgraded = source_plan->is_upgraded ? 2 : 0;
         creations += source_plan->created.count + upgraded;
         drops += upgraded + source_plan->is_recreated +

@@ -2,9 +2,9 @@
 #include "base/dates.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "operation/build_preview.h"
 #include "operation/build_request.h"
 #include "operation/mixed.h"
-#include "operation/preview.h"
 #include "operation/renames.h"
 #include "report/impact.h"
 #include "report/plan_json.h"
@@ -129,13 +129,9 @@ static json_t *api_plan(Call *call)
     Client *client = call->queries.client;
     const char *command = build_command_text(call->arena, &request);
     const Manifest *manifest = renames_prepare(client, call->diags, call->manifest);
-    const Plan *first =
-        manifest ? preview_plan(client, call->diags, manifest, &request, NULL) : NULL;
-    const Plan *second = NULL;
-    if (first && build_is_mixed(call->arena, manifest, &request)) {
-        request.mode = MODE_DIRECT;
-        second = preview_plan(client, call->diags, manifest, &request, NULL);
-    }
+    BuildPreview preview =
+        manifest ? build_preview(client, call->diags, manifest, request) : (BuildPreview){0};
+    const Plan *first = preview.first, *second = preview.second;
     if (!first || call->diags->errors)
         return NULL;
     return JSON_OBJECT(

@@ -6,7 +6,7 @@
 #include "base/buf.h"
 #include "base/list.h"
 #include "base/process.h"
-#include "server/revision.h"
+#include "operation/revision.h"
 
 #include <pthread.h>
 

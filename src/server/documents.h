@@ -3,7 +3,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "server/revision.h"
+#include "operation/revision.h"
 
 /* project_json.c: from the project alone. */
 json_t *project_json(const Revision *revision);

@@ -3,11 +3,11 @@
 
 #include "base/map.h"
 #include "monitor/readings.h"
+#include "operation/revision.h"
 #include "quality/schedule.h"
 #include "server/child.h"
 #include "server/document_cache.h"
 #include "server/latest_status.h"
-#include "server/revision.h"
 #include "server/server.h"
 #include "server/worker.h"
 

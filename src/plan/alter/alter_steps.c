@@ -258,3 +258,11 @@ void add_query_alterations(Plan *plan)
         add_column_drops(plan, entries.items[i]);
     add_marker_drops(plan, PHASE_FINALIZATION, &entries);
 }
+
+size_t altered_table_count(const Plan *plan)
+{
+    size_t count = plan->altered.count;
+    EACH(i, plan->sources)
+        count += plan->sources.items[i]->ttl_change != NULL;
+    return count;
+}

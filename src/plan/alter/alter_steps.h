@@ -10,3 +10,6 @@ void add_query_alterations(Plan *plan);
 /* For the others, and for landing tables. These come last, so that a build which fails has not
  * shortened a TTL. */
 void add_storage_alterations(Plan *plan);
+
+/* How many tables of models and landing tables the plan alters. */
+size_t altered_table_count(const Plan *plan);

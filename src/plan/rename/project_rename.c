@@ -1,4 +1,4 @@
-#include "plan/removal/project_rename.h"
+#include "plan/rename/project_rename.h"
 
 #include "base/text.h"
 #include "catalog/claims.h"

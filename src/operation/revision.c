@@ -1,4 +1,4 @@
-#include "server/revision.h"
+#include "operation/revision.h"
 
 #include "clickhouse/codes.h"
 #include "clickhouse/target.h"

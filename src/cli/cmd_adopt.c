@@ -64,15 +64,16 @@ static const Option adopt_options[] = {
     {"--select", OPTION_WORDS, FIELD(select), "NAME...",
      "only these models or pipelines, and what they read", "-s"},
     {"--force", OPTION_SWITCH, FIELD(force),
-     .help = "also what differs from its model; the next build replaces that"},
+     .help = "adopt even what differs from its model; the next build replaces it"},
     EVENTS_OPTION,
     {0},
 };
 
 const Command adopt_command = {
     .name = "adopt",
-    .summary = "Take hand-made tables and views over where they stand",
-    .details = "It checks that each means what its model says, and asks first. No row is copied.",
+    .summary = "Take over existing tables and views, without copying rows",
+    .details = "It checks that each table and view matches its model, and asks before it changes\n"
+               "anything.",
     .options = {adopt_options, changing_options, project_options, connection_options},
     .run = run,
 };

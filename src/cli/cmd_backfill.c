@@ -161,7 +161,7 @@ static const Option backfill_options[] = {
     {"--from", OPTION_TEXT, FIELD(from), "FILE_OR_URL",
      .help = "a local file, or an s3:// or https:// URL; either may be a glob"},
     {"--format", OPTION_TEXT, FIELD(format), "FORMAT",
-     .help = "jsonl, csv, parquet or lines, if the names do not tell"},
+     .help = "jsonl, csv, parquet or lines (default: by the file's name)"},
     {"--timestamp-column", OPTION_TEXT, FIELD(timestamp_column), "NAME",
      .help = "the column that gives each message its broker time"},
     {"--key-column", OPTION_TEXT, FIELD(key_column), "NAME",
@@ -178,9 +178,10 @@ static const Option backfill_options[] = {
 const Command backfill_command = {
     .name = "backfill",
     .summary = "Load history from files into a Kafka source and its models",
-    .details = "The rows land as messages, whole or not at all, and survive rebuilds. A file that "
-               "has been\nloaded is left out. For S3, stb reads AWS_ACCESS_KEY_ID, "
-               "AWS_SECRET_ACCESS_KEY,\nAWS_SESSION_TOKEN, AWS_REGION and AWS_ENDPOINT_URL.",
+    .details = "The rows are stored as messages of the source, so they survive rebuilds. Either\n"
+               "all rows are loaded or none. A file that was loaded before is skipped.\n"
+               "For S3, stb reads AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN,\n"
+               "AWS_REGION and AWS_ENDPOINT_URL.",
     .argument_names = "SOURCE",
     .min_arguments = 1,
     .max_arguments = 1,

@@ -38,8 +38,7 @@ static int run(Invocation *call)
 }
 
 static const Option build_options[] = {
-    {"--auto-approve", OPTION_SWITCH, FIELD(auto_approve),
-     .help = "answer the yes/no question with yes"},
+    {"--auto-approve", OPTION_SWITCH, FIELD(auto_approve), .help = "do not ask first"},
     {"--confirm", OPTION_REPEAT, FIELD(confirm), "VALUE",
      .help = "the confirmation of a protected pipeline; repeatable"},
     {0},

@@ -58,16 +58,17 @@ static int run(Invocation *call)
 
 static const Option convert_options[] = {
     {"--select", OPTION_WORDS, FIELD(select), "NAME...",
-     "only these pipelines, and those that they share a ref with", "-s"},
+     "only these pipelines, and those that refs connect to them", "-s"},
     EVENTS_OPTION,
     {0},
 };
 
 const Command convert_command = {
     .name = "convert",
-    .summary = "Move what is built to its pipeline's new mode, without a replay",
-    .details = "Change 'mode' first. The tables are renamed under live traffic, readers keep their "
-               "names, and an\nedit that has not been built stays for the next build.",
+    .summary = "Move built models between direct and virtual mode, without a replay",
+    .details = "First change the pipeline's 'mode'. The tables are renamed while rows keep\n"
+               "arriving, and readers go on using the same names. An edit that is not built yet\n"
+               "waits for the next build.",
     .options = {convert_options, changing_options, project_options, connection_options},
     .run = run,
 };

@@ -46,7 +46,7 @@ static int run(Invocation *call)
 static const Option rename_options[] = {
     {"--apply", OPTION_SWITCH, FIELD(apply), .help = "do it, without asking"},
     {"--from", OPTION_TEXT, FIELD(from), "OLD",
-     .help = "for a further target: move its records from this earlier name"},
+     .help = "the old name, to update another target after the project was renamed"},
     {0},
 };
 

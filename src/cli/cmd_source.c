@@ -101,8 +101,8 @@ static int run_schema(Invocation *call)
 const Command source_schema_command = {
     .name = "source schema",
     .summary = "Print a Kafka source's schema, or a first model for its JSON",
-    .details = "For Avro it asks the registry, and for Protobuf it reads the .proto file. For JSON "
-               "it has ClickHouse infer the types from some messages.",
+    .details = "For Avro it asks the schema registry, and for Protobuf it reads the .proto file.\n"
+               "For JSON it has ClickHouse infer the types from some messages.",
     .argument_names = "NAME",
     .min_arguments = 1,
     .max_arguments = 1,
@@ -154,9 +154,9 @@ static int run_apply(Invocation *call)
 const Command source_apply_command = {
     .name = "source apply",
     .summary = "Recreate a Kafka source's consumer as the project declares it",
-    .details = "For what a plan cannot see, such as a new password or a removed setting. It also "
-               "alters the\nlanding table's settings. Rows and offsets stay, and no model is "
-               "rebuilt.",
+    .details = "Use it for a change that a plan cannot see, such as a new password or a removed\n"
+               "setting. It also updates the landing table's settings. The rows and offsets are\n"
+               "kept, and no model is rebuilt.",
     .argument_names = "NAME",
     .min_arguments = 1,
     .max_arguments = 1,

@@ -107,15 +107,15 @@ static const Option unlock_options[] = {
     {"--abandon-swap", OPTION_SWITCH, FIELD(abandon_swap),
      .help = "give up a swap that cannot be finished; its models then need a rebuild"},
     {"--force", OPTION_SWITCH, FIELD(force),
-     .help = "go on if the owner's heartbeats cannot be read"},
+     .help = "go on even if the run's heartbeats cannot be read"},
     {0},
 };
 
 const Command unlock_command = {
     .name = "unlock",
-    .summary = "Clean up after a run whose machine was lost",
-    .details =
-        "A run that is merely killed cleans up by itself. This refuses while the owner is alive.",
+    .summary = "Clean up and release the lock of a run whose machine was lost",
+    .details = "You do not need it after a run was killed, because that run cleans up by itself.\n"
+               "It refuses while the run that holds the lock is alive.",
     .options = {unlock_options, project_options, connection_options},
     .run = run,
 };

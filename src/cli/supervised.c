@@ -4,7 +4,7 @@
 
 const Option supervised_options[] = {
     {"--approved", OPTION_TEXT, FIELD(approved), "DIGEST",
-     .help = "refuse unless it would do what the web API's preview with this digest showed"},
+     .help = "run only if the plan still matches this preview from the web API"},
     EVENTS_OPTION,
     {0},
 };

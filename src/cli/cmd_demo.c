@@ -35,7 +35,7 @@ static bool build(Invocation *call, Stage *stage, bool only_changed)
 /* The broker takes a few seconds to let a consumer into its group. */
 static bool wait_for_new_rows(Invocation *call, Stage *stage)
 {
-    Flow first, now;
+    ShopCounts first, now;
     if (!stage_read_flow(stage, &first))
         return false;
     for (Poll poll = poll_start(FIRST_ROWS_TIMEOUT_MS);
@@ -62,7 +62,7 @@ static bool watch(Invocation *call, Stage *stage, int64_t seconds)
         for (Poll pace = poll_start(second ? 1000 : 0);
              !interrupt_requested() && poll_again(&pace);)
             continue;
-        Flow flow = {0};
+        ShopCounts flow = {0};
         ok = !interrupt_requested() && stage_read_flow(stage, &flow);
         if (ok)
             printf("  %12s %20s %10s %14s\n", text_grouped(arena, (uint64_t)flow.sent),

@@ -67,7 +67,8 @@ static int doctor(Invocation *call, Maintenance *maintenance)
     return inventory ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int run_on_one(Invocation *call, Needs needs, int (*body)(Invocation *, Maintenance *))
+static int run_on_one(Invocation *call, CommandNeeds needs,
+                      int (*body)(Invocation *, Maintenance *))
 {
     return deploying_check_id(call, "--latest", call->options.latest)
                ? deploying_run(call, needs, body)

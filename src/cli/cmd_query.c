@@ -72,9 +72,9 @@ typedef struct {
     Buf line; /* held back until it is complete, so that no character is split */
     bool is_terminal;
     size_t bytes;
-} QueryOutput;
+} RowPrinter;
 
-static void flush_line(QueryOutput *output)
+static void flush_line(RowPrinter *output)
 {
     Arena scratch = {0};
     fputs(term_printable(&scratch, buf_text(&output->line)), stdout);
@@ -86,7 +86,7 @@ static void flush_line(QueryOutput *output)
  */
 static bool print_data(const char *bytes, size_t length, void *context)
 {
-    QueryOutput *output = context;
+    RowPrinter *output = context;
     output->bytes += length;
     if (!output->is_terminal)
         return fwrite(bytes, 1, length, stdout) == length;
@@ -118,7 +118,7 @@ static Reply choose_settings(Invocation *call, Client *client, const char *datab
 
 static int execute(Invocation *call, Client *client, const UserStatement *statement)
 {
-    QueryOutput output = {.line.arena = call->arena, .is_terminal = isatty(STDOUT_FILENO)};
+    RowPrinter output = {.line.arena = call->arena, .is_terminal = isatty(STDOUT_FILENO)};
     Request request = {statement->sql,    .timeout_ms = NO_TIMEOUT, .interruptible = true,
                        .is_ad_hoc = true, .on_data = print_data,    .context = &output};
     Reply reply = choose_settings(call, client, statement->config->database, &request.settings);

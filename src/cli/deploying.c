@@ -37,7 +37,7 @@ static bool is_virtual(Invocation *call, const Manifest *manifest)
     return any;
 }
 
-static bool load(Invocation *call, Needs needs, Maintenance *maintenance)
+static bool load(Invocation *call, CommandNeeds needs, Maintenance *maintenance)
 {
     maintenance->operation.config = load_config(call);
     if (!maintenance->operation.config || needs == NEEDS_CONFIG ||
@@ -48,7 +48,7 @@ static bool load(Invocation *call, Needs needs, Maintenance *maintenance)
     return maintenance->manifest && is_virtual(call, maintenance->manifest);
 }
 
-int deploying_run(Invocation *call, Needs needs,
+int deploying_run(Invocation *call, CommandNeeds needs,
                   int (*body)(Invocation *call, Maintenance *maintenance))
 {
     if (!supervised_check_output(call))

@@ -8,11 +8,11 @@
 extern const Option json_option[], latest_option[];
 
 /* What a command needs of the project. Each includes those before it. */
-typedef enum { NEEDS_CONFIG, NEEDS_VIRTUAL_PIPELINE, NEEDS_MODELS } Needs;
+typedef enum { NEEDS_CONFIG, NEEDS_VIRTUAL_PIPELINE, NEEDS_MODELS } CommandNeeds;
 
 /* Refuses a project that lacks what the command needs, then connects. It compiles the project only
  * if it has to, so a broken model file does not stop a rollback. Returns `body`'s exit code. */
-int deploying_run(Invocation *call, Needs needs,
+int deploying_run(Invocation *call, CommandNeeds needs,
                   int (*body)(Invocation *call, Maintenance *maintenance));
 
 /* Checks that exactly one of an id and the option `alternative` was given, and reports otherwise.

@@ -92,7 +92,7 @@ static int64_t messages_sent(const Stage *stage)
 }
 
 /* From the last table to the first, so that no count is ahead of the one that feeds it. */
-bool stage_read_flow(Stage *stage, Flow *flow)
+bool stage_read_flow(Stage *stage, ShopCounts *flow)
 {
     bool ok =
         read_number(stage, LITERAL("SELECT count() FROM shop.tbl__order_lines"), &flow->lines) &&

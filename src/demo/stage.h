@@ -24,9 +24,9 @@ bool stage_change_model(Stage *stage, bool has_slip);
 
 typedef struct {
     int64_t sent, landed, orders, lines;
-} Flow;
+} ShopCounts;
 
-bool stage_read_flow(Stage *stage, Flow *flow);
+bool stage_read_flow(Stage *stage, ShopCounts *flow);
 
 /* One figure, from the shop's books and from a model. */
 typedef struct {

@@ -14,12 +14,12 @@ static bool suits(Arena *arena, const Column *column, Role role)
 
 /* Models read a table whose roles are renamed through `SELECT *`, which has no name, and hides the
  * columns that are not stored. */
-static bool bears_renaming(Survey *survey, const Draft *draft, const Holding *source)
+static bool bears_renaming(Importer *importer, const ModelDraft *draft, const ImportEntry *source)
 {
-    Uses uses = draft_uses(survey, draft);
+    RelationUses uses = draft_uses(importer, draft);
     bool reads_it = false, bears = !draft->built;
     EACH(i, uses) {
-        const Use *use = &uses.items[i];
+        const RelationUse *use = &uses.items[i];
         if (use->input != source)
             continue;
         reads_it = true;
@@ -37,13 +37,13 @@ static bool bears_renaming(Survey *survey, const Draft *draft, const Holding *so
     return bears || !reads_it;
 }
 
-static bool all_bear_renaming(Survey *survey, const Holding *source)
+static bool all_bear_renaming(Importer *importer, const ImportEntry *source)
 {
     bool bear = true;
-    EACH(i, survey->holdings) {
-        const Drafts *drafts = &survey->holdings.items[i]->drafts;
+    EACH(i, importer->entries) {
+        const ModelDrafts *drafts = &importer->entries.items[i]->drafts;
         for (size_t j = 0; bear && j < drafts->count; j++)
-            bear = !drafts->items[j]->view || bears_renaming(survey, drafts->items[j], source);
+            bear = !drafts->items[j]->view || bears_renaming(importer, drafts->items[j], source);
     }
     return bear;
 }
@@ -72,7 +72,7 @@ static const char *find_clock(Arena *arena, const Relation *table)
 }
 
 /* The column into which the one view from a Kafka table of one topic copies a virtual column. */
-static const char *find_position(Survey *survey, const Relation *table, const char *virtual,
+static const char *find_position(Importer *importer, const Relation *table, const char *virtual,
                                  Role role)
 {
     const Relation *view = table->writers.count == 1 ? table->writers.items[0] : NULL;
@@ -81,7 +81,7 @@ static const char *find_position(Survey *survey, const Relation *table, const ch
     const char *topics =
         relation_is(queue, "Kafka") ? settings_find(&queue->settings, "kafka_topic_list") : NULL;
     const SqlNode *tree = queue && topics && !strpbrk(topics, ",^")
-                              ? sql_try_parse(survey->arena, sql_parse_statement, view->query)
+                              ? sql_try_parse(importer->arena, sql_parse_statement, view->query)
                               : NULL;
     if (!tree)
         return NULL;
@@ -90,33 +90,33 @@ static const char *find_position(Survey *survey, const Relation *table, const ch
         const Column *column = value->kind == AST_NAME && text_equal(value->text, virtual)
                                    ? relation_column(table, output->text)
                                    : NULL;
-        if (column && suits(survey->arena, column, role))
+        if (column && suits(importer->arena, column, role))
             return column->name;
     }
     return NULL;
 }
 
-static void guess_roles(Survey *survey, Holding *source)
+static void guess_roles(Importer *importer, ImportEntry *source)
 {
     const Relation *table = source->relation;
-    source->roles[ROLE_TIMESTAMP] = find_clock(survey->arena, table);
-    source->roles[ROLE_PARTITION] = find_position(survey, table, "_partition", ROLE_PARTITION);
-    source->roles[ROLE_OFFSET] = find_position(survey, table, "_offset", ROLE_OFFSET);
+    source->roles[ROLE_TIMESTAMP] = find_clock(importer->arena, table);
+    source->roles[ROLE_PARTITION] = find_position(importer, table, "_partition", ROLE_PARTITION);
+    source->roles[ROLE_OFFSET] = find_position(importer, table, "_offset", ROLE_OFFSET);
 }
 
-BoundaryMode boundary_choose(Survey *survey, Holding *source)
+BoundaryMode boundary_choose(Importer *importer, ImportEntry *source)
 {
     const char **roles = source->roles;
     bool has_any = false;
     for (Role role = 0; role < ROLE_COUNT; role++) {
         if (!roles[role] && role != ROLE_LANDED_AT &&
-            relation_has_role(survey->arena, source->relation, role))
+            relation_has_role(importer->arena, source->relation, role))
             roles[role] = role_columns[role];
         has_any |= roles[role] != NULL;
     }
     if (!has_any && source->is_driving && text_ends_with(source->relation->engine, "MergeTree") &&
-        all_bear_renaming(survey, source))
-        guess_roles(survey, source);
+        all_bear_renaming(importer, source))
+        guess_roles(importer, source);
     if (!roles[ROLE_TIMESTAMP])
         return BOUNDARY_NONE;
     return roles[ROLE_PARTITION] && roles[ROLE_OFFSET] ? BOUNDARY_OFFSETS

@@ -44,157 +44,160 @@ bool built_is_pull(const SqlNode *node)
            (!*node->last->text || text_equal(node->last->text, "***"));
 }
 
-static void take_roles(Survey *survey, const SqlNode *tree)
+static void take_roles(Importer *importer, const SqlNode *tree)
 {
     SQL_WALK(node, tree) {
         const SqlNode *table = built_table_with_roles(node);
-        Holding *holding =
-            table ? holding_of(survey, table_named_by(survey->catalog, table->first).relation)
+        ImportEntry *entry =
+            table ? entry_of(importer, table_named_by(importer->catalog, table->first).relation)
                   : NULL;
-        for (const SqlNode *item = holding ? node->first->first->first->next : NULL; item;
+        for (const SqlNode *item = entry ? node->first->first->first->next : NULL; item;
              item = item->next)
-            holding->roles[role_named(item->text)] = item->first->text;
+            entry->roles[role_named(item->text)] = item->first->text;
     }
 }
 
-static void make_part(Holding *part, Holding *whole)
+static void make_part(ImportEntry *part, ImportEntry *whole)
 {
-    if (part && part != whole && part->fate == FATE_LEFT) {
-        part->fate = FATE_PART;
+    if (part && part != whole && part->outcome == IMPORT_LEFT) {
+        part->outcome = IMPORT_PART;
         part->whole = whole;
     }
 }
 
-static void make_part_named(Survey *survey, const char *start, const char *end, Holding *whole)
+static void make_part_named(Importer *importer, const char *start, const char *end,
+                            ImportEntry *whole)
 {
-    make_part(holding_named(survey, text_format(survey->arena, "%s%s", start, end)), whole);
+    make_part(entry_named(importer, text_format(importer->arena, "%s%s", start, end)), whole);
 }
 
-static void add_built(Survey *survey, const BuiltModel *built)
+static void add_built(Importer *importer, const BuiltModel *built)
 {
-    Holding *holding = holding_of(survey, built->relation);
-    const SqlNode *tree = sql_try_parse(survey->arena, sql_parse_statement, built->sql);
-    bool is_free = built->is_feeder ? holding->fate == FATE_MODEL || holding->model
-                                    : holding->fate == FATE_LEFT;
-    const Manifest *existing = survey->request->existing;
+    ImportEntry *entry = entry_of(importer, built->relation);
+    const SqlNode *tree = sql_try_parse(importer->arena, sql_parse_statement, built->sql);
+    bool is_free = built->is_feeder ? entry->outcome == IMPORT_MODEL || entry->model
+                                    : entry->outcome == IMPORT_LEFT;
+    const Manifest *existing = importer->request->existing;
     if (!tree || !is_free || (existing && manifest_model(existing, built->name)))
         return;
-    Draft *draft = NEW(survey->arena, Draft);
+    ModelDraft *draft = NEW(importer->arena, ModelDraft);
     const Relation *view = built->view || built->is_seed ? built->view : built->physical;
-    *draft = (Draft){built->name, built->pipeline, holding, view, built, built->sql, tree};
-    PUSH(survey->arena, holding->drafts, draft);
-    holding->fate = holding->model ? FATE_DECLARED : FATE_MODEL;
-    take_roles(survey, tree);
-    make_part_named(survey, built->relation->name, "_all", holding);
+    *draft = (ModelDraft){built->name, built->pipeline, entry, view, built, built->sql, tree};
+    PUSH(importer->arena, entry->drafts, draft);
+    entry->outcome = entry->model ? IMPORT_DECLARED : IMPORT_MODEL;
+    take_roles(importer, tree);
+    make_part_named(importer, built->relation->name, "_all", entry);
     if (!built->view)
         return;
-    make_part(holding_of(survey, built->view), holding);
-    holding_of(survey, built->view)->draft = draft;
-    make_part_named(survey, built->view->name, DEAD_LETTERS_SUFFIX, holding);
+    make_part(entry_of(importer, built->view), entry);
+    entry_of(importer, built->view)->draft = draft;
+    make_part_named(importer, built->view->name, DEAD_LETTERS_SUFFIX, entry);
 }
 
-static void add_managed_source(Survey *survey, Holding *landing)
+static void add_managed_source(Importer *importer, ImportEntry *landing)
 {
     const char *name = landing->relation->name + strlen("raw__");
-    Holding *consumer = holding_named(survey, text_format(survey->arena, "kafka__%s", name));
-    const char *project = stamp_project(survey->catalog, landing->relation);
+    ImportEntry *consumer = entry_named(importer, text_format(importer->arena, "kafka__%s", name));
+    const char *project = stamp_project(importer->catalog, landing->relation);
     if (!consumer || !relation_is(consumer->relation, "Kafka") || consumer->relation->is_detached ||
         !relation_column(landing->relation, "kafka_landed_at") ||
-        (project && !text_equal(project, survey->request->project)))
+        (project && !text_equal(project, importer->request->project)))
         return;
-    *landing = (Holding){landing->relation, FATE_SOURCE, .name = name, .is_landing = true};
+    *landing = (ImportEntry){landing->relation, IMPORT_SOURCE, .name = name, .is_landing = true};
     make_part(consumer, landing);
-    make_part_named(survey, "mv__", name, landing);
-    make_part_named(survey, landing->relation->name, "_all", landing);
+    make_part_named(importer, "mv__", name, landing);
+    make_part_named(importer, landing->relation->name, "_all", landing);
 }
 
-static void declare(Survey *survey, Objects objects, const char *name)
+static void declare(Importer *importer, Objects objects, const char *name)
 {
     EACH(i, objects) {
-        Holding *holding = holding_named(survey, objects.items[i].name);
-        if (holding)
-            *holding = (Holding){holding->relation, FATE_DECLARED, .name = name};
+        ImportEntry *entry = entry_named(importer, objects.items[i].name);
+        if (entry)
+            *entry = (ImportEntry){entry->relation, IMPORT_DECLARED, .name = name};
     }
 }
 
-static void declare_project(Survey *survey, const Manifest *manifest)
+static void declare_project(Importer *importer, const Manifest *manifest)
 {
-    Arena *arena = survey->arena;
+    Arena *arena = importer->arena;
     bool is_sharded = manifest->config->cluster != NULL;
     EACH(i, manifest->sources) {
         const Source *source = manifest->sources.items[i];
         if (source_is_managed(source))
-            declare(survey, source_objects(arena, source, is_sharded), source->name);
-        const Relation *named = catalog_relation(survey->catalog, source->relation);
+            declare(importer, source_objects(arena, source, is_sharded), source->name);
+        const Relation *named = catalog_relation(importer->catalog, source->relation);
         const Relation *both[] = {named,
                                   named && relation_behind(named)->holder ? named->target : NULL};
         for (size_t j = 0; j < COUNT(both) && both[j]; j++)
-            *holding_of(survey, both[j]) = (Holding){both[j], FATE_DECLARED, .name = source->name};
+            *entry_of(importer, both[j]) =
+                (ImportEntry){both[j], IMPORT_DECLARED, .name = source->name};
     }
     EACH(i, manifest->models) {
         const Model *model = manifest->models.items[i];
-        declare(survey, model_objects(arena, model, is_sharded), model->name);
+        declare(importer, model_objects(arena, model, is_sharded), model->name);
         const Relation *named =
-            model->into ? NULL : catalog_relation(survey->catalog, model->relation);
-        Holding *holding = holding_of(survey, relation_behind(named));
-        if (!holding)
+            model->into ? NULL : catalog_relation(importer->catalog, model->relation);
+        ImportEntry *entry = entry_of(importer, relation_behind(named));
+        if (!entry)
             continue;
-        *holding = (Holding){holding->relation, FATE_DECLARED, .name = model->name, .model = model};
+        *entry =
+            (ImportEntry){entry->relation, IMPORT_DECLARED, .name = model->name, .model = model};
         /* The hand-made views that its models are to replace. */
-        const Relations *views = &holding->relation->writers;
-        for (size_t j = 0; j < views->count && !stamp_project(survey->catalog, holding->relation);
+        const Relations *views = &entry->relation->writers;
+        for (size_t j = 0; j < views->count && !stamp_project(importer->catalog, entry->relation);
              j++)
-            *holding_of(survey, views->items[j]) =
-                (Holding){views->items[j], FATE_DECLARED, .name = model->name};
+            *entry_of(importer, views->items[j]) =
+                (ImportEntry){views->items[j], IMPORT_DECLARED, .name = model->name};
     }
 }
 
 /* An inbox goes with its source, and all that a deployment has with its model. */
-static Holding *whole_of(Survey *survey, const Relation *relation)
+static ImportEntry *whole_of(Importer *importer, const Relation *relation)
 {
     const char *source = inbox_source_of(relation->name);
     if (source)
-        return holding_named(survey, text_format(survey->arena, "raw__%s", source));
+        return entry_named(importer, text_format(importer->arena, "raw__%s", source));
     if (!deployment_of(relation->name))
         return NULL;
     const Relation *table = relation->target ? relation->target : relation;
     if (metadata_has_prefix(table->name) && relation->reads.count > 0) {
-        const char *twin = text_replace(survey->arena, relation->name, DEAD_LETTERS_SUFFIX, "");
-        const Relation *view = catalog_relation(survey->catalog, twin);
+        const char *twin = text_replace(importer->arena, relation->name, DEAD_LETTERS_SUFFIX, "");
+        const Relation *view = catalog_relation(importer->catalog, twin);
         table = view && view->target ? view->target : table;
     }
-    return holding_named(survey, ordinary_name(survey->arena, table->name));
+    return entry_named(importer, ordinary_name(importer->arena, table->name));
 }
 
-static void add_helper(Survey *survey, Holding *holding)
+static void add_helper(Importer *importer, ImportEntry *entry)
 {
-    Holding *whole = whole_of(survey, holding->relation);
-    if (whole && whole->fate != FATE_LEFT && whole->fate != FATE_RECORDS)
-        make_part(holding, whole);
-    else if (deployment_of(holding->relation->name))
-        holding->reason = "it is part of a deployment that this project has not published";
+    ImportEntry *whole = whole_of(importer, entry->relation);
+    if (whole && whole->outcome != IMPORT_LEFT && whole->outcome != IMPORT_RECORDS)
+        make_part(entry, whole);
+    else if (deployment_of(entry->relation->name))
+        entry->reason = "it is part of a deployment that this project has not published";
 }
 
-void built_survey(Survey *survey)
+void built_classify(Importer *importer)
 {
-    const BuiltModels *built = &survey->request->built;
-    if (survey->request->existing)
-        declare_project(survey, survey->request->existing);
-    EACH(i, survey->holdings) {
-        Holding *holding = survey->holdings.items[i];
-        if (metadata_has_prefix(holding->relation->name))
-            holding->fate = FATE_RECORDS;
-        else if (holding->fate == FATE_LEFT && text_starts_with(holding->relation->name, "raw__"))
-            add_managed_source(survey, holding);
+    const BuiltModels *built = &importer->request->built;
+    if (importer->request->existing)
+        declare_project(importer, importer->request->existing);
+    EACH(i, importer->entries) {
+        ImportEntry *entry = importer->entries.items[i];
+        if (metadata_has_prefix(entry->relation->name))
+            entry->outcome = IMPORT_RECORDS;
+        else if (entry->outcome == IMPORT_LEFT && text_starts_with(entry->relation->name, "raw__"))
+            add_managed_source(importer, entry);
     }
     for (int feeders = 0; feeders <= 1; feeders++) {
         EACH(i, *built) {
             if (built->items[i].is_feeder == feeders)
-                add_built(survey, &built->items[i]);
+                add_built(importer, &built->items[i]);
         }
     }
-    EACH(i, survey->holdings) {
-        if (survey->holdings.items[i]->fate == FATE_LEFT)
-            add_helper(survey, survey->holdings.items[i]);
+    EACH(i, importer->entries) {
+        if (importer->entries.items[i]->outcome == IMPORT_LEFT)
+            add_helper(importer, importer->entries.items[i]);
     }
 }

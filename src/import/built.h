@@ -1,11 +1,11 @@
 /* built.h: the relations that are this project's already. */
 #pragma once
 
-#include "import/survey.h"
+#include "import/importer.h"
 
-/* Gives their fates to stb's own tables, to all that the existing project declares, and to the
+/* Gives their outcomes to stb's own tables, to all that the existing project declares, and to the
  * managed sources and the models that builds have left. */
-void built_survey(Survey *survey);
+void built_classify(Importer *importer);
 
 /* In a recorded query: if `node` is the subquery in which stb reads an adopted table with its
  * replay columns, the AST_TABLE inside that; else NULL. */

@@ -2,7 +2,7 @@
  * cannot. */
 #pragma once
 
-#include "import/survey.h"
+#include "import/importer.h"
 
-/* Gives each such holding its fate, and each that becomes a model its drafts. */
-void hand_made_survey(Survey *survey);
+/* Gives each such entry its outcome, and each that becomes a model its drafts. */
+void hand_made_classify(Importer *importer);

@@ -14,12 +14,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const fate_names[] = {"model", "source", "part", "declared", "records", "left"};
+const char *const import_outcome_names[] = {"model",    "source",  "part",
+                                            "declared", "records", "left"};
 
 /* A new pipeline says its mode if that is not the project's. */
-static void write_mode(Survey *survey, const Draft *draft, Map *seen)
+static void write_mode(Importer *importer, const ModelDraft *draft, Map *seen)
 {
-    const Manifest *existing = survey->request->existing;
+    const Manifest *existing = importer->request->existing;
     PipelineMode mode = draft->built && draft->built->physical != draft->built->relation
                             ? MODE_VIRTUAL
                             : MODE_DIRECT;
@@ -28,65 +29,66 @@ static void write_mode(Survey *survey, const Draft *draft, Map *seen)
         mode == (existing ? existing->config->default_mode : MODE_DIRECT))
         return;
     map_put(seen, draft->pipeline, draft);
-    survey_add_file(survey, (ImportFile){text_format(survey->arena, "pipelines/%s/pipeline.toml",
-                                                     draft->pipeline),
-                                         .text = text_format(survey->arena, "mode = \"%s\"\n",
-                                                             pipeline_mode_names[mode])});
+    importer_add_file(
+        importer,
+        (ImportFile){
+            text_format(importer->arena, "pipelines/%s/pipeline.toml", draft->pipeline),
+            .text = text_format(importer->arena, "mode = \"%s\"\n", pipeline_mode_names[mode])});
 }
 
-static void write_files(Survey *survey)
+static void write_files(Importer *importer)
 {
-    Map pipelines = {.arena = survey->arena};
-    EACH(i, survey->holdings) {
-        Holding *holding = survey->holdings.items[i];
-        if (holding->fate == FATE_SOURCE)
-            source_file_write(survey, holding);
-        if (holding->fate == FATE_MODEL)
-            holding->path = model_file_path(survey->arena, holding->drafts.items[0]);
-        EACH(j, holding->drafts) {
-            model_file_write(survey, holding->drafts.items[j]);
-            write_mode(survey, holding->drafts.items[j], &pipelines);
+    Map pipelines = {.arena = importer->arena};
+    EACH(i, importer->entries) {
+        ImportEntry *entry = importer->entries.items[i];
+        if (entry->outcome == IMPORT_SOURCE)
+            source_file_write(importer, entry);
+        if (entry->outcome == IMPORT_MODEL)
+            entry->path = model_file_path(importer->arena, entry->drafts.items[0]);
+        EACH(j, entry->drafts) {
+            model_file_write(importer, entry->drafts.items[j]);
+            write_mode(importer, entry->drafts.items[j], &pipelines);
         }
     }
-    EACH(i, survey->pulls)
-        source_file_write_pull(survey, survey->pulls.items[i]);
+    EACH(i, importer->pulls)
+        source_file_write_pull(importer, importer->pulls.items[i]);
 }
 
 /* A view that is one more stream into a table has a model of its own. */
-static ImportLine line_of(Survey *survey, const Holding *holding)
+static ImportLine line_of(Importer *importer, const ImportEntry *entry)
 {
-    const Relation *relation = holding->relation;
-    const Holding *whole = holding->whole ? holding->whole : holding;
-    ImportLine line = {survey_label(survey, relation),
+    const Relation *relation = entry->relation;
+    const ImportEntry *whole = entry->whole ? entry->whole : entry;
+    ImportLine line = {importer_label(importer, relation),
                        relation->engine,
-                       holding->fate,
+                       entry->outcome,
                        whole->name,
                        whole->path,
-                       holding->reason,
-                       holding->notes};
-    if (holding->draft && (whole->model || holding->draft != whole->drafts.items[0])) {
-        line.fate = FATE_MODEL;
-        line.name = holding->draft->name;
-        line.path = model_file_path(survey->arena, holding->draft);
+                       entry->reason,
+                       entry->notes};
+    if (entry->draft && (whole->model || entry->draft != whole->drafts.items[0])) {
+        line.outcome = IMPORT_MODEL;
+        line.name = entry->draft->name;
+        line.path = model_file_path(importer->arena, entry->draft);
     }
     return line;
 }
 
 /* Readers know an inner table and its view as one, and so does the report. */
-static void write_lines(Survey *survey)
+static void write_lines(Importer *importer)
 {
-    EACH(i, survey->holdings) {
-        const Holding *holding = survey->holdings.items[i];
-        const Relation *relation = holding->relation;
-        bool is_here = text_equal(relation->database, survey->catalog->database);
+    EACH(i, importer->entries) {
+        const ImportEntry *entry = importer->entries.items[i];
+        const Relation *relation = entry->relation;
+        bool is_here = text_equal(relation->database, importer->catalog->database);
         bool holds_table = relation->target && relation->target->holder == relation;
-        if (holds_table || (!is_here && holding->fate != FATE_SOURCE))
+        if (holds_table || (!is_here && entry->outcome != IMPORT_SOURCE))
             continue;
-        ImportLine line = line_of(survey, holding);
-        const Holding *view = holding_of(survey, relation->holder);
+        ImportLine line = line_of(importer, entry);
+        const ImportEntry *view = entry_of(importer, relation->holder);
         for (size_t j = 0; view && j < view->notes.count; j++)
-            PUSH(survey->arena, line.notes, view->notes.items[j]);
-        PUSH(survey->arena, survey->result.lines, line);
+            PUSH(importer->arena, line.notes, view->notes.items[j]);
+        PUSH(importer->arena, importer->result.lines, line);
     }
 }
 
@@ -104,17 +106,17 @@ Import import_project(const ImportRequest *request)
 {
     const Catalog *catalog = request->catalog;
     Arena *arena = catalog->arena;
-    Survey survey = {arena, request, catalog, .by_relation.arena = arena, .names.arena = arena};
+    Importer importer = {arena, request, catalog, .by_relation.arena = arena, .names.arena = arena};
     Strings names = map_sorted_keys(arena, &catalog->relations);
     EACH(i, names)
-        holding_named(&survey, names.items[i]);
-    built_survey(&survey);
-    hand_made_survey(&survey);
-    naming_choose(&survey);
-    write_files(&survey);
-    write_lines(&survey);
+        entry_named(&importer, names.items[i]);
+    built_classify(&importer);
+    hand_made_classify(&importer);
+    naming_choose(&importer);
+    write_files(&importer);
+    write_lines(&importer);
 
-    Import *result = &survey.result;
+    Import *result = &importer.result;
     if (result->files.count > 1)
         qsort(result->files.items, result->files.count, sizeof(ImportFile), compare_files);
     if (result->lines.count > 1)

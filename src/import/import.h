@@ -40,20 +40,20 @@ typedef struct {
 } ImportRequest;
 
 typedef enum {
-    FATE_MODEL,    /* a model describes it */
-    FATE_SOURCE,   /* a source does */
-    FATE_PART,     /* it is a view or another helper of such a model or source */
-    FATE_DECLARED, /* the project had it already */
-    FATE_RECORDS,  /* it is one of stb's own */
-    FATE_LEFT,     /* no file mentions it */
-} Fate;
+    IMPORT_MODEL,    /* a model describes it */
+    IMPORT_SOURCE,   /* a source does */
+    IMPORT_PART,     /* it is a view or another helper of such a model or source */
+    IMPORT_DECLARED, /* the project had it already */
+    IMPORT_RECORDS,  /* it is one of stb's own */
+    IMPORT_LEFT,     /* no file mentions it */
+} ImportOutcome;
 
-extern const char *const fate_names[];
+extern const char *const import_outcome_names[];
 
 typedef struct {
     const char *relation; /* with its database, if that is another */
     const char *engine;
-    Fate fate;
+    ImportOutcome outcome;
     const char *name;   /* of the model or source, or NULL */
     const char *path;   /* of that one's file, or NULL */
     const char *reason; /* a clause: why it is no model; NULL if nobody would expect one */

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "catalog/live_table.h"
 #include "import/live_view.h"
+#include "import/model_obstacles.h"
 #include "import/naming.h"
-#include "import/obstacles.h"
 #include "import/refs.h"
 #include "import/seed_files.h"
 #include "import/spelling.h"
@@ -16,9 +16,9 @@
 #include <string.h>
 
 typedef struct {
-    Survey *survey;
+    Importer *importer;
     Arena *arena;
-    Draft *draft;
+    ModelDraft *draft;
     Strings entries; /* of its header */
 } ModelText;
 
@@ -58,7 +58,7 @@ static const char *inside_parentheses(Arena *arena, const char *sql)
     return start ? text_trim(arena, text_copy_bytes(arena, start + 1, strlen(start) - 2)) : sql;
 }
 
-static bool selects(const Draft *draft, const char *column)
+static bool selects(const ModelDraft *draft, const char *column)
 {
     SQL_CHILDREN(output, sql_child(sql_first_select(draft->tree), AST_COLUMNS)) {
         if (text_equal(output->text, column))
@@ -72,8 +72,8 @@ static Strings column_entries(ModelText *file, const Column *column)
     Arena *arena = file->arena;
     Strings entries = {0};
     if (column->default_sql && selects(file->draft, column->name)) {
-        holding_note(
-            file->survey, file->draft->holding,
+        entry_note(
+            file->importer, file->draft->entry,
             "the model selects '%s', and so cannot declare its DEFAULT; a rebuild drops that",
             column->name);
     } else if (column->default_sql) {
@@ -95,9 +95,9 @@ static void add_columns(ModelText *file, const Columns *columns)
     EACH(i, *columns) {
         Strings entries = column_entries(file, &columns->items[i]);
         if (entries.count > 0 && !is_header_key(columns->items[i].name))
-            holding_note(file->survey, file->draft->holding,
-                         "a header cannot name the column '%s', so a rebuild drops its comment",
-                         columns->items[i].name);
+            entry_note(file->importer, file->draft->entry,
+                       "a header cannot name the column '%s', so a rebuild drops its comment",
+                       columns->items[i].name);
         else if (entries.count > 0)
             add_entry(file->arena, &described, columns->items[i].name,
                       text_format(file->arena, "(%s)", strings_join(file->arena, &entries, ", ")));
@@ -116,9 +116,9 @@ static void add_elements(ModelText *file, const TableElements *elements)
             add_text(file->arena, &projections, element->name,
                      inside_parentheses(file->arena, element->definition));
         else
-            holding_note(file->survey, file->draft->holding,
-                         "no model can declare the constraint '%s'; a rebuild drops it",
-                         element->name);
+            entry_note(file->importer, file->draft->entry,
+                       "no model can declare the constraint '%s'; a rebuild drops it",
+                       element->name);
     }
     add_mapping(file, "indexes", &indexes);
     add_mapping(file, "projections", &projections);
@@ -138,7 +138,7 @@ static void add_settings(ModelText *file, const Settings *settings)
 /* Where the target has replicas, stb chooses the replicated form and its path. */
 static const char *engine_to_declare(const ModelText *file, const char *engine)
 {
-    const Topology *topology = &file->survey->catalog->topology;
+    const Topology *topology = &file->importer->catalog->topology;
     bool is_chosen = topology->has_replicas || topology->kind != DATABASE_LOCAL;
     const SqlNode *local =
         is_chosen && engine_is_replicated(engine) ? sql_local_engine(file->arena, engine) : NULL;
@@ -148,7 +148,7 @@ static const char *engine_to_declare(const ModelText *file, const char *engine)
 
 static const Value *project_setting(const ModelText *file, const char *path)
 {
-    const Manifest *existing = file->survey->request->existing;
+    const Manifest *existing = file->importer->request->existing;
     return existing ? config_setting(existing->config, path) : NULL;
 }
 
@@ -164,7 +164,7 @@ static void add_storage(ModelText *file, const TableSpec *spec)
     add_text(arena, &file->entries, "partition_by", spec->partition_by);
     add_text(arena, &file->entries, "sample_by", spec->sample_by);
     add_text(arena, &file->entries, "ttl", spec->ttl);
-    const Manifest *existing = file->survey->request->existing;
+    const Manifest *existing = file->importer->request->existing;
     if (has_keys && !spec->ttl && existing && existing->config->model_expiry)
         add_entry(arena, &file->entries, "retention", "false");
     add_settings(file, &spec->settings);
@@ -175,7 +175,7 @@ static void add_storage(ModelText *file, const TableSpec *spec)
 /* A record has the period as its author wrote it. */
 static void add_schedule(ModelText *file)
 {
-    const Draft *draft = file->draft;
+    const ModelDraft *draft = file->draft;
     const char *recorded = draft->built ? draft->built->refresh : NULL;
     add_text(file->arena, &file->entries, "refresh",
              recorded ? text_replace(file->arena, recorded + strlen("EVERY "), " APPEND", "")
@@ -183,9 +183,9 @@ static void add_schedule(ModelText *file)
     if (!draft->view->replaces_target)
         add_entry(file->arena, &file->entries, "append", "true");
     if (!draft->built && draft->view->awaited.count > 0)
-        holding_note(file->survey, draft->holding,
-                     "it waits for %s, and its model for the refreshable models that it reads",
-                     text_name_list(file->arena, &draft->view->awaited));
+        entry_note(file->importer, draft->entry,
+                   "it waits for %s, and its model for the refreshable models that it reads",
+                   text_name_list(file->arena, &draft->view->awaited));
 }
 
 static void add_dictionary(ModelText *file)
@@ -202,13 +202,13 @@ static void add_dictionary(ModelText *file)
 static void add_own_relation(ModelText *file)
 {
     Arena *arena = file->arena;
-    const Draft *draft = file->draft;
+    const ModelDraft *draft = file->draft;
     const BuiltModel *built = draft->built;
-    const Relation *relation = built ? built->physical : draft->holding->relation;
+    const Relation *relation = built ? built->physical : draft->entry->relation;
     if (relation_is_query(relation))
         add_entry(arena, &file->entries, "kind", relation_kind(relation));
-    const char *name = relation_public_name(draft->holding->relation);
-    if (!text_equal(name, naming_default_relation(file->survey, draft)))
+    const char *name = relation_public_name(draft->entry->relation);
+    if (!text_equal(name, naming_default_relation(file->importer, draft)))
         add_entry(arena, &file->entries, "relation_name", spell_header(arena, name));
     const char *description = live_description(arena, relation);
     description = description || built ? description : live_description(arena, draft->view);
@@ -232,7 +232,7 @@ static bool calls_own_function(const ModelText *file)
 {
     SQL_WALK(node, file->draft->tree) {
         if (node->kind == AST_CALL &&
-            strings_contain(&file->survey->request->functions, node->text))
+            strings_contain(&file->importer->request->functions, node->text))
             return true;
     }
     return false;
@@ -249,60 +249,60 @@ static const char *header_text(const ModelText *file)
 }
 
 /* The server writes this clause into a refreshable view by itself. */
-static void note_security(Survey *survey, const Draft *draft)
+static void note_security(Importer *importer, const ModelDraft *draft)
 {
-    const char *clause = live_security(survey->arena, draft->view);
+    const char *clause = live_security(importer->arena, draft->view);
     bool is_usual = draft->view->is_refreshable || text_equal(clause, "SQL SECURITY INVOKER");
     if (clause && !is_usual)
-        holding_note(survey, holding_of(survey, draft->view), "no model can declare its %s",
-                     clause);
+        entry_note(importer, entry_of(importer, draft->view), "no model can declare its %s",
+                   clause);
 }
 
-static void add_notes(Survey *survey, const Draft *draft)
+static void add_notes(Importer *importer, const ModelDraft *draft)
 {
-    note_security(survey, draft);
+    note_security(importer, draft);
     if (live_has_idle_branches(draft->view))
-        holding_note(
-            survey, holding_of(survey, draft->view),
+        entry_note(
+            importer, entry_of(importer, draft->view),
             "ClickHouse runs only the first SELECT of its UNION, so the model has only that");
-    const char *reader = map_get(&survey->request->readers, draft->view->name);
+    const char *reader = map_get(&importer->request->readers, draft->view->name);
     if (reader && draft->view->target && !draft->view->target->holder)
-        holding_note(survey, holding_of(survey, draft->view),
-                     "the user '%s' selects from it, and must select from '%s' once it is adopted",
-                     reader, draft->view->target->name);
-    const SeenInserts *seen = inserts_into(survey, draft->holding->relation);
+        entry_note(importer, entry_of(importer, draft->view),
+                   "the user '%s' selects from it, and must select from '%s' once it is adopted",
+                   reader, draft->view->target->name);
+    const SeenInserts *seen = inserts_into(importer, draft->entry->relation);
     if (seen)
-        holding_note(survey, draft->holding,
-                     "the user '%s' has added rows with INSERT ... SELECT; a rebuild keeps only "
-                     "what the model gives",
-                     seen->user);
-    Uses uses = draft_uses(survey, draft);
+        entry_note(importer, draft->entry,
+                   "the user '%s' has added rows with INSERT ... SELECT; a rebuild keeps only "
+                   "what the model gives",
+                   seen->user);
+    RelationUses uses = draft_uses(importer, draft);
     EACH(i, uses) {
-        const Use *use = &uses.items[i];
+        const RelationUse *use = &uses.items[i];
         if (!use_is_ref(use))
-            holding_note(survey, holding_of(survey, draft->view),
-                         "its model names '%s.%s' in every target, since no ref can stand for that",
-                         use->named.database, use->named.name);
+            entry_note(importer, entry_of(importer, draft->view),
+                       "its model names '%s.%s' in every target, since no ref can stand for that",
+                       use->named.database, use->named.name);
     }
 }
 
-const char *model_file_path(Arena *arena, const Draft *draft)
+const char *model_file_path(Arena *arena, const ModelDraft *draft)
 {
     return draft->view ? text_format(arena, "pipelines/%s/%s.sql", draft->pipeline, draft->name)
                        : text_format(arena, "seeds/%s.csv", draft->name);
 }
 
-void model_file_write(Survey *survey, Draft *draft)
+void model_file_write(Importer *importer, ModelDraft *draft)
 {
-    Arena *arena = survey->arena;
+    Arena *arena = importer->arena;
     if (!draft->view) {
-        seed_files_write(survey, draft);
+        seed_files_write(importer, draft);
         return;
     }
-    ModelText file = {survey, arena, .draft = draft};
-    const Holding *holding = draft->holding;
-    if (holding->model || draft != holding->drafts.items[0])
-        add_entry(arena, &file.entries, "into", spell_quoted(arena, holding->name));
+    ModelText file = {importer, arena, .draft = draft};
+    const ImportEntry *entry = draft->entry;
+    if (entry->model || draft != entry->drafts.items[0])
+        add_entry(arena, &file.entries, "into", spell_quoted(arena, entry->name));
     else
         add_own_relation(&file);
     bool quarantines = draft->built && draft->built->quarantines;
@@ -312,14 +312,14 @@ void model_file_write(Survey *survey, Draft *draft)
     if (calls_own_function(&file))
         add_entry(arena, &file.entries, "sql_analysis", "false");
 
-    ImportFile written = {
-        .path = model_file_path(arena, draft),
-        .text = text_format(arena, "%s\n%s\n", header_text(&file), query_with_refs(survey, draft))};
+    ImportFile written = {.path = model_file_path(arena, draft),
+                          .text = text_format(arena, "%s\n%s\n", header_text(&file),
+                                              query_with_refs(importer, draft))};
     if (!draft->built) {
         written.view = draft->view;
         written.table = draft->view->target;
-        survey->result.adoptable++;
-        add_notes(survey, draft);
+        importer->result.adoptable++;
+        add_notes(importer, draft);
     }
-    survey_add_file(survey, written);
+    importer_add_file(importer, written);
 }

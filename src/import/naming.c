@@ -23,47 +23,49 @@ const char *import_name(Arena *arena, const char *text, const char *otherwise)
                                            : name;
 }
 
-static const char *setting_or(const Survey *survey, const char *key, const char *otherwise)
+static const char *setting_or(const Importer *importer, const char *key, const char *otherwise)
 {
-    const Manifest *existing = survey->request->existing;
+    const Manifest *existing = importer->request->existing;
     return existing ? value_text(config_setting(existing->config, key), "", otherwise) : otherwise;
 }
 
-static const char *prefix_of(const Survey *survey, const Draft *draft)
+static const char *prefix_of(const Importer *importer, const ModelDraft *draft)
 {
-    const Relation *relation = draft->built ? draft->built->physical : draft->holding->relation;
+    const Relation *relation = draft->built ? draft->built->physical : draft->entry->relation;
     const ModelKind *kind = model_kind_of(relation_is(relation, "Dictionary") ? MODEL_DICTIONARY
                                           : relation_is(relation, "View")     ? MODEL_VIEW
                                                                               : MODEL_TABLE);
-    return setting_or(survey, kind->prefix_key, kind->default_prefix);
+    return setting_or(importer, kind->prefix_key, kind->default_prefix);
 }
 
-const char *naming_default_relation(const Survey *survey, const Draft *draft)
+const char *naming_default_relation(const Importer *importer, const ModelDraft *draft)
 {
-    return text_format(survey->arena, "%s%s", prefix_of(survey, draft), draft->name);
+    return text_format(importer->arena, "%s%s", prefix_of(importer, draft), draft->name);
 }
 
 /* Some file systems take two names that differ only in case for one. */
-static void reserve(Survey *survey, const char *name)
+static void reserve(Importer *importer, const char *name)
 {
-    map_put(&survey->names, text_lower(survey->arena, name), name);
+    map_put(&importer->names, text_lower(importer->arena, name), name);
 }
 
 /* `view` is the one that may have the name of the model's view already, or NULL. */
-static bool is_free(const Survey *survey, const char *name, const Relation *view)
+static bool is_free(const Importer *importer, const char *name, const Relation *view)
 {
     const Relation *holder =
-        catalog_relation(survey->catalog, text_format(survey->arena, "mv__%s", name));
-    return !map_get(&survey->names, text_lower(survey->arena, name)) && (!holder || holder == view);
+        catalog_relation(importer->catalog, text_format(importer->arena, "mv__%s", name));
+    return !map_get(&importer->names, text_lower(importer->arena, name)) &&
+           (!holder || holder == view);
 }
 
 /* The first of the two that is free, or else the second with a number. */
-static const char *claim(Survey *survey, const char *best, const char *plain, const Relation *view)
+static const char *claim(Importer *importer, const char *best, const char *plain,
+                         const Relation *view)
 {
-    const char *name = is_free(survey, best, view) ? best : plain;
-    for (int number = 2; !is_free(survey, name, view); number++)
-        name = text_format(survey->arena, "%s_%d", plain, number);
-    reserve(survey, name);
+    const char *name = is_free(importer, best, view) ? best : plain;
+    for (int number = 2; !is_free(importer, name, view); number++)
+        name = text_format(importer->arena, "%s_%d", plain, number);
+    reserve(importer, name);
     return name;
 }
 
@@ -82,57 +84,58 @@ static const char *without_view_marks(Arena *arena, const char *name)
                : name;
 }
 
-static void name_draft(Survey *survey, Draft *draft)
+static void name_draft(Importer *importer, ModelDraft *draft)
 {
-    const Relation *relation = draft->holding->relation;
-    bool is_owner = draft == draft->holding->drafts.items[0];
+    const Relation *relation = draft->entry->relation;
+    bool is_owner = draft == draft->entry->drafts.items[0];
     const char *plain = import_name(
-        survey->arena, is_owner ? relation_public_name(relation) : draft->view->name, "model");
+        importer->arena, is_owner ? relation_public_name(relation) : draft->view->name, "model");
     const char *best = is_owner && !relation->holder
-                           ? without_prefix(plain, prefix_of(survey, draft))
-                           : without_view_marks(survey->arena, plain);
-    draft->name = claim(survey, best, plain, draft->view);
+                           ? without_prefix(plain, prefix_of(importer, draft))
+                           : without_view_marks(importer->arena, plain);
+    draft->name = claim(importer, best, plain, draft->view);
 }
 
-static void name_source(Survey *survey, Holding *holding)
+static void name_source(Importer *importer, ImportEntry *entry)
 {
-    const Relation *relation = holding->relation;
-    const char *plain = import_name(survey->arena, relation_public_name(relation), "source");
-    const char *whole = import_name(survey->arena, survey_label(survey, relation), "source");
-    holding->name = claim(survey, plain, whole, NULL);
+    const Relation *relation = entry->relation;
+    const char *plain = import_name(importer->arena, relation_public_name(relation), "source");
+    const char *whole = import_name(importer->arena, importer_label(importer, relation), "source");
+    entry->name = claim(importer, plain, whole, NULL);
 }
 
-Pull *naming_pull(Survey *survey, const Draft *draft, const SqlNode *call)
+Pull *naming_pull(Importer *importer, const ModelDraft *draft, const SqlNode *call)
 {
     const SqlNode *driver = draft->built->is_pulled ? query_driver(draft->tree) : NULL;
-    const char *text = sql_canonical(survey->arena, call);
-    bool drives = driver && text_equal(sql_canonical(survey->arena, driver->first), text);
+    const char *text = sql_canonical(importer->arena, call);
+    bool drives = driver && text_equal(sql_canonical(importer->arena, driver->first), text);
     const char *refresh = drives ? draft->built->refresh : NULL;
-    EACH(i, survey->pulls) {
-        Pull *pull = survey->pulls.items[i];
-        if (text_equal(sql_canonical(survey->arena, pull->call), text) &&
+    EACH(i, importer->pulls) {
+        Pull *pull = importer->pulls.items[i];
+        if (text_equal(sql_canonical(importer->arena, pull->call), text) &&
             (!refresh || !pull->refresh || text_equal(refresh, pull->refresh))) {
             pull->refresh = pull->refresh ? pull->refresh : refresh;
             return pull;
         }
     }
-    const char *table = import_name(survey->arena, call->first->next->next->text, "source");
-    Pull *pull = NEW(survey->arena, Pull);
-    *pull = (Pull){call, refresh,
-                   claim(survey, table, text_format(survey->arena, "postgres_%s", table), NULL)};
-    PUSH(survey->arena, survey->pulls, pull);
+    const char *table = import_name(importer->arena, call->first->next->next->text, "source");
+    Pull *pull = NEW(importer->arena, Pull);
+    *pull =
+        (Pull){call, refresh,
+               claim(importer, table, text_format(importer->arena, "postgres_%s", table), NULL)};
+    PUSH(importer->arena, importer->pulls, pull);
     return pull;
 }
 
 /* The source from which its rows come, or else from which those of its first input do; or NULL. */
-static const char *root_of(Survey *survey, const Draft *draft)
+static const char *root_of(Importer *importer, const ModelDraft *draft)
 {
-    for (size_t steps = 0; draft->view && steps < survey->holdings.count; steps++) {
+    for (size_t steps = 0; draft->view && steps < importer->entries.count; steps++) {
         const SqlNode *driver = query_driver(draft->tree);
         if (draft->built && driver && built_is_pull(driver->first))
-            return naming_pull(survey, draft, driver->first)->name;
-        Uses uses = draft_uses(survey, draft);
-        const Holding *input = NULL;
+            return naming_pull(importer, draft, driver->first)->name;
+        RelationUses uses = draft_uses(importer, draft);
+        const ImportEntry *input = NULL;
         for (size_t i = uses.count; i-- > 0;) {
             if (use_is_ref(&uses.items[i]) &&
                 (!input || (driver && uses.items[i].node == driver->first)))
@@ -148,15 +151,15 @@ static const char *root_of(Survey *survey, const Draft *draft)
     return NULL;
 }
 
-static bool is_virtual(const Draft *draft)
+static bool is_virtual(const ModelDraft *draft)
 {
     return draft->built && draft->built->physical != draft->built->relation;
 }
 
 /* A pipeline of the project's, or one that the records name, that suits a model from this root. */
-static const char *known_pipeline(Survey *survey, const char *root, bool wants_virtual)
+static const char *known_pipeline(Importer *importer, const char *root, bool wants_virtual)
 {
-    const Manifest *existing = survey->request->existing;
+    const Manifest *existing = importer->request->existing;
     for (size_t i = 0; root && existing && i < existing->pipelines.count; i++) {
         const Pipeline *pipeline = existing->pipelines.items[i];
         if (pipeline->source && text_equal(pipeline->source->name, root) &&
@@ -166,71 +169,71 @@ static const char *known_pipeline(Survey *survey, const char *root, bool wants_v
     return NULL;
 }
 
-static void choose_pipeline(Survey *survey, Draft *draft, Map *chosen)
+static void choose_pipeline(Importer *importer, ModelDraft *draft, Map *chosen)
 {
-    const char *root = root_of(survey, draft);
-    const char *key = text_format(survey->arena, "%d %s", is_virtual(draft), root ? root : "");
+    const char *root = root_of(importer, draft);
+    const char *key = text_format(importer->arena, "%d %s", is_virtual(draft), root ? root : "");
     draft->pipeline = map_get(chosen, key);
     draft->pipeline =
-        draft->pipeline ? draft->pipeline : known_pipeline(survey, root, is_virtual(draft));
+        draft->pipeline ? draft->pipeline : known_pipeline(importer, root, is_virtual(draft));
     if (!draft->pipeline) {
-        const char *name =
-            text_format(survey->arena, "%s%s", setting_or(survey, "naming.pipeline_prefix", "pl__"),
-                        root ? root : "views");
-        draft->pipeline = claim(survey, name, name, NULL);
+        const char *name = text_format(importer->arena, "%s%s",
+                                       setting_or(importer, "naming.pipeline_prefix", "pl__"),
+                                       root ? root : "views");
+        draft->pipeline = claim(importer, name, name, NULL);
     }
     map_put(chosen, key, draft->pipeline);
 }
 
-static void reserve_known_names(Survey *survey, const Drafts *drafts)
+static void reserve_known_names(Importer *importer, const ModelDrafts *drafts)
 {
-    const Manifest *existing = survey->request->existing;
+    const Manifest *existing = importer->request->existing;
     const Map *declared[] = {existing ? &existing->sources_by_name : NULL,
                              existing ? &existing->models_by_name : NULL,
                              existing ? &existing->pipelines_by_name : NULL};
     for (size_t i = 0; existing && i < COUNT(declared); i++) {
         EACH(j, declared[i]->entries)
-            reserve(survey, declared[i]->entries.items[j].key);
+            reserve(importer, declared[i]->entries.items[j].key);
     }
-    EACH(i, survey->holdings) {
-        if (survey->holdings.items[i]->name)
-            reserve(survey, survey->holdings.items[i]->name);
+    EACH(i, importer->entries) {
+        if (importer->entries.items[i]->name)
+            reserve(importer, importer->entries.items[i]->name);
     }
     EACH(i, *drafts) {
         if (drafts->items[i]->name)
-            reserve(survey, drafts->items[i]->name);
+            reserve(importer, drafts->items[i]->name);
         if (drafts->items[i]->pipeline)
-            reserve(survey, drafts->items[i]->pipeline);
+            reserve(importer, drafts->items[i]->pipeline);
     }
 }
 
 /* Those that are named after a table choose before those that are named after a view. */
-void naming_choose(Survey *survey)
+void naming_choose(Importer *importer)
 {
-    Drafts drafts = {0};
-    EACH(i, survey->holdings) {
-        EACH(j, survey->holdings.items[i]->drafts)
-            PUSH(survey->arena, drafts, survey->holdings.items[i]->drafts.items[j]);
+    ModelDrafts drafts = {0};
+    EACH(i, importer->entries) {
+        EACH(j, importer->entries.items[i]->drafts)
+            PUSH(importer->arena, drafts, importer->entries.items[i]->drafts.items[j]);
     }
-    reserve_known_names(survey, &drafts);
-    EACH(i, survey->holdings) {
-        Holding *holding = survey->holdings.items[i];
-        Draft *owner = holding->drafts.count ? holding->drafts.items[0] : NULL;
-        if (owner && !owner->name && !holding->relation->holder)
-            name_draft(survey, owner);
-        else if (holding->fate == FATE_SOURCE && !holding->name)
-            name_source(survey, holding);
+    reserve_known_names(importer, &drafts);
+    EACH(i, importer->entries) {
+        ImportEntry *entry = importer->entries.items[i];
+        ModelDraft *owner = entry->drafts.count ? entry->drafts.items[0] : NULL;
+        if (owner && !owner->name && !entry->relation->holder)
+            name_draft(importer, owner);
+        else if (entry->outcome == IMPORT_SOURCE && !entry->name)
+            name_source(importer, entry);
     }
     EACH(i, drafts) {
-        Draft *draft = drafts.items[i];
+        ModelDraft *draft = drafts.items[i];
         if (!draft->name)
-            name_draft(survey, draft);
-        if (!draft->holding->name)
-            draft->holding->name = draft->name;
+            name_draft(importer, draft);
+        if (!draft->entry->name)
+            draft->entry->name = draft->name;
     }
-    Map chosen = {.arena = survey->arena};
+    Map chosen = {.arena = importer->arena};
     EACH(i, drafts) {
         if (!drafts.items[i]->pipeline && drafts.items[i]->view)
-            choose_pipeline(survey, drafts.items[i], &chosen);
+            choose_pipeline(importer, drafts.items[i], &chosen);
     }
 }

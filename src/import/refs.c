@@ -26,7 +26,7 @@ static bool is_qualified_by(const SqlNode *node, NamedTable table)
             text_equal(node->first->text, table.name));
 }
 
-bool use_is_qualifier(const Draft *draft, const Use *use)
+bool use_is_qualifier(const ModelDraft *draft, const RelationUse *use)
 {
     SQL_WALK(node, draft->tree) {
         if (node != use->node && is_qualified_by(node, use->named))
@@ -44,18 +44,18 @@ static const char *ref_text(Arena *arena, const char *name, bool is_source, bool
     return text_format(arena, "%s(\"%s\")", is_source ? "__source" : "__ref", name);
 }
 
-static bool has_side_inputs(const Draft *draft)
+static bool has_side_inputs(const ModelDraft *draft)
 {
     return draft_is_triggered(draft) || (draft->built && draft->built->is_pulled);
 }
 
 /* stb reads an adopted table with replay columns in a subquery, which also takes in FINAL. */
-static Edit edit_of_use(Survey *survey, const Draft *draft, const Use *use)
+static Edit edit_of_use(Importer *importer, const ModelDraft *draft, const RelationUse *use)
 {
-    Arena *arena = survey->arena;
+    Arena *arena = importer->arena;
     const SqlNode *node = use->node, *table = node->parent;
     bool is_lookup = node_is_looked_in(node);
-    const char *ref = ref_text(arena, use->input->name, !holding_is_model(use->input),
+    const char *ref = ref_text(arena, use->input->name, !entry_is_model(use->input),
                                has_side_inputs(draft) && !use->is_driving && !is_lookup);
     if (table->kind != AST_TABLE)
         return (Edit){node->span, is_lookup ? ref
@@ -79,7 +79,8 @@ static Edit edit_of_use(Survey *survey, const Draft *draft, const Use *use)
 }
 
 /* A replay reads something else under the table's name, but not under its database's. */
-static void drop_databases(Arena *arena, const Draft *draft, const Use *use, Edits *edits)
+static void drop_databases(Arena *arena, const ModelDraft *draft, const RelationUse *use,
+                           Edits *edits)
 {
     SQL_WALK(node, draft->tree) {
         if (node->kind == AST_NAME && is_qualified_by(node, use->named) && node->first->next &&
@@ -95,35 +96,36 @@ static int compare_edits(const void *a, const void *b)
     return left < right ? -1 : left > right;
 }
 
-static void add_pulls(Survey *survey, const Draft *draft, Edits *edits)
+static void add_pulls(Importer *importer, const ModelDraft *draft, Edits *edits)
 {
     const SqlNode *driver = query_driver(draft->tree);
     SQL_WALK(node, draft->tree) {
         if (!built_is_pull(node))
             continue;
-        const Pull *pull = naming_pull(survey, draft, node);
-        bool drives = draft->built->is_pulled && pull == naming_pull(survey, draft, driver->first);
+        const Pull *pull = naming_pull(importer, draft, node);
+        bool drives =
+            draft->built->is_pulled && pull == naming_pull(importer, draft, driver->first);
         const char *ref =
-            ref_text(survey->arena, pull->name, true, has_side_inputs(draft) && !drives);
-        PUSH(survey->arena, *edits, (Edit){node->span, ref});
+            ref_text(importer->arena, pull->name, true, has_side_inputs(draft) && !drives);
+        PUSH(importer->arena, *edits, (Edit){node->span, ref});
     }
 }
 
-const char *query_with_refs(Survey *survey, const Draft *draft)
+const char *query_with_refs(Importer *importer, const ModelDraft *draft)
 {
-    Arena *arena = survey->arena;
+    Arena *arena = importer->arena;
     Edits edits = {0};
-    Uses uses = draft_uses(survey, draft);
+    RelationUses uses = draft_uses(importer, draft);
     EACH(i, uses) {
         if (!use_is_ref(&uses.items[i]))
             continue;
-        Edit edit = edit_of_use(survey, draft, &uses.items[i]);
+        Edit edit = edit_of_use(importer, draft, &uses.items[i]);
         PUSH(arena, edits, edit);
         if (!draft->built)
             drop_databases(arena, draft, &uses.items[i], &edits);
     }
     if (draft->built)
-        add_pulls(survey, draft, &edits);
+        add_pulls(importer, draft, &edits);
     if (edits.count > 1)
         qsort(edits.items, edits.count, sizeof *edits.items, compare_edits);
 

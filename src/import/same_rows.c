@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "import/live_view.h"
 #include "import/named_tables.h"
-#include "import/reading.h"
+#include "import/query_terms.h"
 #include "sql/canonical.h"
 #include "sql/parser.h"
 #include "sql/type_facts.h"
@@ -17,7 +17,7 @@ typedef struct {
     QueryReader reader;
     const Relation *live;
     const Columns *columns; /* that it fills */
-    Reading theirs, ours;
+    QueryTerms theirs, ours;
 } QueryPair;
 
 static const char *default_by_name(Arena *arena, const char *type)
@@ -47,7 +47,7 @@ static Term *constant_term(QueryPair *pair, const char *sql, const char *type)
     const SqlNode *value = query ? sql_child(sql_first_select(query), AST_COLUMNS)->first : NULL;
     if (!value || sql_column_names(pair->arena, value).count > 0)
         return NULL;
-    return term_cast(pair->reader.terms, reading_of_constant(&pair->reader, value), type);
+    return term_cast(pair->reader.terms, constant_term_of(&pair->reader, value), type);
 }
 
 /* The parts of a Nested column have equal lengths, so one that is left out follows the others. */
@@ -72,7 +72,7 @@ static bool is_default(QueryPair *pair, const Column *column, const char *type, 
            term == constant_term(pair, default_by_name(pair->arena, column->type), type);
 }
 
-static Term *output_named(const Reading *reading, const char *name)
+static Term *output_named(const QueryTerms *reading, const char *name)
 {
     EACH(i, reading->outputs) {
         if (text_equal(reading->outputs.items[i].name, name))
@@ -121,7 +121,7 @@ static const char *compare_columns(QueryPair *pair)
             return text_format(pair->arena, "only the model selects '%s'", name);
     }
     EACH(i, pair->theirs.outputs) {
-        Output output = pair->theirs.outputs.items[i];
+        OutputTerm output = pair->theirs.outputs.items[i];
         if (output.term->shapes_rows && !strings_contain(&used, output.name))
             return text_format(pair->arena, "the model does not select '%s'", output.name);
     }
@@ -139,16 +139,16 @@ static const char *clause_name(SqlKind kind)
 }
 
 /* After the last comes one without a term. */
-static Clause clause_at(const Reading *reading, size_t place)
+static ClauseTerm clause_at(const QueryTerms *reading, size_t place)
 {
     return place < reading->clauses.count ? reading->clauses.items[place]
-                                          : (Clause){.kind = AST_FORMAT};
+                                          : (ClauseTerm){.kind = AST_FORMAT};
 }
 
 static const char *compare_clauses(QueryPair *pair)
 {
     for (size_t i = 0;; i++) {
-        Clause ours = clause_at(&pair->ours, i), theirs = clause_at(&pair->theirs, i);
+        ClauseTerm ours = clause_at(&pair->ours, i), theirs = clause_at(&pair->theirs, i);
         if (ours.term == theirs.term && ours.term)
             continue;
         if (ours.term == theirs.term)
@@ -168,9 +168,9 @@ static const char *compare_clauses(QueryPair *pair)
 static bool learn_outputs(QueryPair *pair, bool learns_types)
 {
     const Columns *selected = &pair->live->selected;
-    Outputs *outputs = &pair->theirs.outputs;
+    OutputTerms *outputs = &pair->theirs.outputs;
     for (size_t i = 0; outputs->count == selected->count && i < outputs->count; i++) {
-        Output *output = &outputs->items[i];
+        OutputTerm *output = &outputs->items[i];
         output->name = selected->items[i].name;
         if (learns_types && !output->term->type)
             output->term->type = term_type(pair->arena, selected->items[i].type);
@@ -184,10 +184,10 @@ static const char *compare_trees(QueryPair *pair, const SqlNode *ours, const Sql
     enum { READINGS = 3 };
     bool has_outputs = false;
     for (int i = 1; i <= READINGS; i++) {
-        pair->theirs = reading_of(&pair->reader, theirs);
+        pair->theirs = query_terms_of(&pair->reader, theirs);
         has_outputs = learn_outputs(pair, i < READINGS);
     }
-    pair->ours = reading_of(&pair->reader, ours);
+    pair->ours = query_terms_of(&pair->reader, ours);
     if (pair->reader.is_too_deep)
         return "their queries are too deeply nested to be compared";
     const char *difference = compare_clauses(pair);

@@ -69,14 +69,14 @@ static void put_storage(Buf *out, const TableSpec *spec)
     }
 }
 
-void seed_files_write(Survey *survey, const Draft *draft)
+void seed_files_write(Importer *importer, const ModelDraft *draft)
 {
-    Arena *arena = survey->arena;
+    Arena *arena = importer->arena;
     const BuiltModel *built = draft->built;
     Strings names = {0};
     Buf yaml = {.arena = arena};
     put_line(&yaml, "", "description", live_description(arena, built->physical));
-    if (!text_equal(built->relation->name, naming_default_relation(survey, draft)))
+    if (!text_equal(built->relation->name, naming_default_relation(importer, draft)))
         put_line(&yaml, "", "relation_name", built->relation->name);
     if (built->pipeline && !text_equal(built->pipeline, "seeds"))
         put_line(&yaml, "", "pipeline", built->pipeline);
@@ -88,10 +88,10 @@ void seed_files_write(Survey *survey, const Draft *draft)
     TableSpec spec = built->declared ? *built->declared
                                      : live_table_spec(arena, built->physical, &(TableSpec){0});
     put_storage(&yaml, &spec);
-    survey_add_file(survey, (ImportFile){text_format(arena, "seeds/%s.yml", draft->name),
-                                         .text = buf_text(&yaml)});
-    survey_add_file(
-        survey, (ImportFile){text_format(arena, "seeds/%s.csv", draft->name),
-                             .text = text_format(arena, "%s\n%s", strings_join(arena, &names, ","),
-                                                 rows_of(draft->tree))});
+    importer_add_file(importer, (ImportFile){text_format(arena, "seeds/%s.yml", draft->name),
+                                             .text = buf_text(&yaml)});
+    importer_add_file(importer, (ImportFile){text_format(arena, "seeds/%s.csv", draft->name),
+                                             .text = text_format(arena, "%s\n%s",
+                                                                 strings_join(arena, &names, ","),
+                                                                 rows_of(draft->tree))});
 }

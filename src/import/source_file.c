@@ -26,41 +26,41 @@ static void put_text(Buf *out, size_t depth, const char *key, const char *text)
         put(out, depth, key, spell_yaml(out->arena, text));
 }
 
-static Buf begin(Survey *survey, const char *name, const char *kind)
+static Buf begin(Importer *importer, const char *name, const char *kind)
 {
-    Buf out = {.arena = survey->arena};
-    buf_printf(&out, "sources:\n  - name: %s\n", spell_yaml(survey->arena, name));
+    Buf out = {.arena = importer->arena};
+    buf_printf(&out, "sources:\n  - name: %s\n", spell_yaml(importer->arena, name));
     put_text(&out, 0, "kind", kind);
     return out;
 }
 
-static const char *finish(Survey *survey, const char *name, Buf *out)
+static const char *finish(Importer *importer, const char *name, Buf *out)
 {
-    const char *path = text_format(survey->arena, "sources/%s.yml", name);
-    for (int number = 2; strings_contain(&survey->request->taken_paths, path); number++)
-        path = text_format(survey->arena, "sources/%s_%d.yml", name, number);
-    survey_add_file(survey, (ImportFile){path, .text = buf_text(out)});
+    const char *path = text_format(importer->arena, "sources/%s.yml", name);
+    for (int number = 2; strings_contain(&importer->request->taken_paths, path); number++)
+        path = text_format(importer->arena, "sources/%s_%d.yml", name, number);
+    importer_add_file(importer, (ImportFile){path, .text = buf_text(out)});
     return path;
 }
 
 /* The variable of the environment that is to hold a secret. */
-static const char *variable_for(Survey *survey, const char *source, const char *what)
+static const char *variable_for(Importer *importer, const char *source, const char *what)
 {
-    char *name = text_format(survey->arena, "%s_%s", source, what);
+    char *name = text_format(importer->arena, "%s_%s", source, what);
     for (char *p = name; *p; p++)
         *p = (char)toupper((unsigned char)*p);
-    strings_add_once(survey->arena, &survey->result.variables, name);
+    strings_add_once(importer->arena, &importer->result.variables, name);
     return name;
 }
 
-static const char *secret_token(Survey *survey, const char *source, const char *what)
+static const char *secret_token(Importer *importer, const char *source, const char *what)
 {
-    return text_format(survey->arena, "${ENV:%s}", variable_for(survey, source, what));
+    return text_format(importer->arena, "${ENV:%s}", variable_for(importer, source, what));
 }
 
-static void put_boundary(Buf *out, Survey *survey, Holding *source)
+static void put_boundary(Buf *out, Importer *importer, ImportEntry *source)
 {
-    BoundaryMode mode = boundary_choose(survey, source);
+    BoundaryMode mode = boundary_choose(importer, source);
     if (mode == BOUNDARY_NONE)
         return;
     put(out, 0, "replay_boundary", NULL);
@@ -81,23 +81,23 @@ static bool can_be_written(const Columns *columns)
     return can;
 }
 
-static void write_adopted(Survey *survey, Holding *source)
+static void write_adopted(Importer *importer, ImportEntry *source)
 {
     const Relation *table = source->relation;
-    Buf out = begin(survey, source->name, "stream_table");
-    if (!text_equal(table->database, survey->catalog->database))
+    Buf out = begin(importer, source->name, "stream_table");
+    if (!text_equal(table->database, importer->catalog->database))
         put_text(&out, 0, "database", table->database);
     put_text(&out, 0, "table_name", relation_public_name(table));
-    put_boundary(&out, survey, source);
+    put_boundary(&out, importer, source);
     if (can_be_written(&table->columns)) {
         put(&out, 0, "schema", NULL);
         EACH(i, table->columns)
             put_text(&out, 1, table->columns.items[i].name, table->columns.items[i].type);
     }
     if (source->is_driving && relation_is(table, "Null"))
-        holding_note(survey, source,
-                     "it keeps no rows, so a rebuild has no history for the models below it");
-    source->path = finish(survey, source->name, &out);
+        entry_note(importer, source,
+                   "it keeps no rows, so a rebuild has no history for the models below it");
+    source->path = finish(importer, source->name, &out);
 }
 
 /* Those that have a key of their own, or that stb adds. */
@@ -121,7 +121,8 @@ static bool is_implied(const Setting *setting)
     return text_equal(setting->name, ERROR_MODE_SETTING) && text_equal(setting->value, ERROR_MODE);
 }
 
-static void put_kafka_settings(Buf *out, Survey *survey, const char *name, const Settings *settings)
+static void put_kafka_settings(Buf *out, Importer *importer, const char *name,
+                               const Settings *settings)
 {
     bool has_any = false;
     EACH(i, *settings) {
@@ -135,13 +136,13 @@ static void put_kafka_settings(Buf *out, Survey *survey, const char *name, const
             strstr(setting->value, HIDDEN) ||
             (name_is_secret(setting->name) && !text_ends_with(setting->name, "_mechanism"));
         put(out, 1, setting->name,
-            is_secret ? secret_token(survey, name, setting->name)
+            is_secret ? secret_token(importer, name, setting->name)
                       : spell_quoted(out->arena, setting->value));
     }
 }
 
 /* scheme://user:password@host */
-static void put_registry(Buf *out, Survey *survey, const char *name, const char *url)
+static void put_registry(Buf *out, Importer *importer, const char *name, const char *url)
 {
     const char *host = strstr(url, "//"), *at = strrchr(url, '@');
     put(out, 0, "schema_registry", NULL);
@@ -158,7 +159,7 @@ static void put_registry(Buf *out, Survey *survey, const char *name, const char 
         host += is_coded ? 2 : 0;
     }
     put_text(out, 1, "username", buf_text(&user));
-    put(out, 1, "password", secret_token(survey, name, "registry_password"));
+    put(out, 1, "password", secret_token(importer, name, "registry_password"));
 }
 
 /* Only the landing view tells bytes from text. */
@@ -195,10 +196,10 @@ static const char *proto_on_lines(Arena *arena, const char *text)
 
 /* The server has the types first, and the message last. The size of Confluent's prefix follows from
  * the message's place: one byte says that it is the first, and else one more for each level. */
-static void put_proto(Buf *out, Survey *survey, const char *name, const Settings *settings)
+static void put_proto(Buf *out, Importer *importer, const char *name, const Settings *settings)
 {
     enum { OF_FIRST = 6, OF_TOP_LEVEL = 7 };
-    Arena *arena = survey->arena;
+    Arena *arena = importer->arena;
     const char *text = settings_find(settings, PROTO_SETTING), *called = PROTO_MESSAGE_NAME;
     const char *types = strstr(text, "message "),
                *message = strstr(text, "message " PROTO_MESSAGE_NAME " {");
@@ -214,14 +215,14 @@ static void put_proto(Buf *out, Survey *survey, const char *name, const Settings
                            message, types);
     }
     const char *path = text_format(arena, "protos/%s.proto", name);
-    survey_add_file(survey, (ImportFile){path, .text = proto_on_lines(arena, text)});
+    importer_add_file(importer, (ImportFile){path, .text = proto_on_lines(arena, text)});
     put_text(out, 0, "schema_file", path);
     put_text(out, 0, "message", called);
     if (prefix > 0)
         put(out, 0, "confluent_framing", "true");
 }
 
-static void put_format(Buf *out, Survey *survey, const char *name, const Relation *consumer)
+static void put_format(Buf *out, Importer *importer, const char *name, const Relation *consumer)
 {
     const char *format = settings_find(&consumer->settings, "kafka_format");
     const char *registry = settings_find(&consumer->settings, REGISTRY_SETTING);
@@ -229,20 +230,21 @@ static void put_format(Buf *out, Survey *survey, const char *name, const Relatio
     put_text(out, 0, "format",
              text_equal(format, message_format_names[FORMAT_JSON]) ? NULL : format);
     if (registry)
-        put_registry(out, survey, name, registry);
+        put_registry(out, importer, name, registry);
     if (proto)
-        put_proto(out, survey, name, &consumer->settings);
+        put_proto(out, importer, name, &consumer->settings);
     if (registry || proto)
         put_fields(out, consumer);
 }
 
 /* stb ends each group's name with the database. */
-static const char *group_without_database(const Survey *survey, const char *group)
+static const char *group_without_database(const Importer *importer, const char *group)
 {
-    const char *end = text_format(survey->arena, "_%s",
-                                  text_replace(survey->arena, survey->catalog->database, "-", "_"));
+    const char *end =
+        text_format(importer->arena, "_%s",
+                    text_replace(importer->arena, importer->catalog->database, "-", "_"));
     return group && text_ends_with(group, end)
-               ? text_copy_bytes(survey->arena, group, strlen(group) - strlen(end))
+               ? text_copy_bytes(importer->arena, group, strlen(group) - strlen(end))
                : group;
 }
 
@@ -263,50 +265,50 @@ static BoundaryMode mode_of_landing(const Relation *landing)
     return BOUNDARY_OFFSETS;
 }
 
-static void write_managed(Survey *survey, Holding *source)
+static void write_managed(Importer *importer, ImportEntry *source)
 {
     const Relation *landing = source->relation;
-    const Relation *consumer =
-        catalog_relation(survey->catalog, text_format(survey->arena, "kafka__%s", source->name));
+    const Relation *consumer = catalog_relation(
+        importer->catalog, text_format(importer->arena, "kafka__%s", source->name));
     const char *brokers = settings_find(&consumer->settings, "kafka_broker_list");
-    Buf out = begin(survey, source->name, "kafka");
+    Buf out = begin(importer, source->name, "kafka");
     put_text(&out, 0, "topic", settings_find(&consumer->settings, "kafka_topic_list"));
     if (brokers && (strchr(brokers, '@') || strstr(brokers, HIDDEN)))
-        put(&out, 0, "broker_list", secret_token(survey, source->name, "brokers"));
+        put(&out, 0, "broker_list", secret_token(importer, source->name, "brokers"));
     else
         put_text(&out, 0, "broker_list", brokers);
     put_text(
         &out, 0, "consumer_group",
-        group_without_database(survey, settings_find(&consumer->settings, "kafka_group_name")));
+        group_without_database(importer, settings_find(&consumer->settings, "kafka_group_name")));
     put(&out, 0, "replay_boundary",
-        text_format(survey->arena, "{mode: %s}", boundary_mode_names[mode_of_landing(landing)]));
-    const char *ttl = stamp_ttl(survey->arena, landing);
+        text_format(importer->arena, "{mode: %s}", boundary_mode_names[mode_of_landing(landing)]));
+    const char *ttl = stamp_ttl(importer->arena, landing);
     put_text(&out, 0, "ttl", !ttl ? landing->ttl : *ttl ? ttl : NULL);
     if (landing->partition_by) {
         put(&out, 0, "storage", NULL);
         put_text(&out, 1, "partition_by", landing->partition_by);
     }
-    put_kafka_settings(&out, survey, source->name, &consumer->settings);
-    put_format(&out, survey, source->name, consumer);
-    source->path = finish(survey, source->name, &out);
+    put_kafka_settings(&out, importer, source->name, &consumer->settings);
+    put_format(&out, importer, source->name, consumer);
+    source->path = finish(importer, source->name, &out);
 }
 
-void source_file_write(Survey *survey, Holding *source)
+void source_file_write(Importer *importer, ImportEntry *source)
 {
     if (source->is_landing)
-        write_managed(survey, source);
+        write_managed(importer, source);
     else
-        write_adopted(survey, source);
+        write_adopted(importer, source);
 }
 
 /* postgresql('host:port', 'database', 'table', 'user', 'password') */
-void source_file_write_pull(Survey *survey, const Pull *pull)
+void source_file_write_pull(Importer *importer, const Pull *pull)
 {
     static const char *const keys[] = {"database", "table", "user"};
-    Arena *arena = survey->arena;
+    Arena *arena = importer->arena;
     const SqlNode *argument = pull->call->first;
     const char *colon = strrchr(argument->text, ':');
-    Buf out = begin(survey, pull->name, "postgres");
+    Buf out = begin(importer, pull->name, "postgres");
     put_text(&out, 0, "host",
              colon ? text_copy_bytes(arena, argument->text, (size_t)(colon - argument->text))
                    : argument->text);
@@ -317,13 +319,13 @@ void source_file_write_pull(Survey *survey, const Pull *pull)
         put_text(&out, 0, keys[i], argument->text);
     }
     if (*pull->call->last->text)
-        put_text(&out, 0, "password_env", variable_for(survey, pull->name, "password"));
+        put_text(&out, 0, "password_env", variable_for(importer, pull->name, "password"));
     const char *refresh = pull->refresh ? pull->refresh + strlen("EVERY ") : "1 HOUR";
     put(&out, 0, "refresh", text_replace(arena, refresh, " APPEND", ""));
     put(&out, 0, "append", text_ends_with(refresh, " APPEND") ? "true" : "false");
     const char *table = text_format(arena, "%s.%s", pull->call->first->next->text,
                                     pull->call->first->next->next->text);
-    ImportLine line = {table, "PostgreSQL", FATE_SOURCE, pull->name,
-                       .path = finish(survey, pull->name, &out)};
-    PUSH(arena, survey->result.lines, line);
+    ImportLine line = {table, "PostgreSQL", IMPORT_SOURCE, pull->name,
+                       .path = finish(importer, pull->name, &out)};
+    PUSH(arena, importer->result.lines, line);
 }

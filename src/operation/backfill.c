@@ -5,11 +5,11 @@
 #include "compile/statements.h"
 #include "operation/backfill_reads.h"
 #include "operation/history_files.h"
-#include "operation/inquiry.h"
 #include "operation/local_files.h"
+#include "operation/row_queries.h"
+#include "plan/backfill/backfill_check.h"
 #include "plan/backfill/codes.h"
 #include "plan/backfill/copies.h"
-#include "plan/backfill/review.h"
 #include "plan/backfill/workflows.h"
 #include "report/backfill_report.h"
 #include "state/read_catalog.h"
@@ -162,7 +162,7 @@ static void explain_failed_load(const Backfill *backfill, const HistoryFile *fil
     Diag *diag = execution->failure;
     const char *message = execution->failed_reply.message;
     const Relation *table = flow_copies_refusing_table(backfill_copies(&backfill->plan), message);
-    const char *reason = inquiry_bare_reason(diag->arena, message);
+    const char *reason = server_bare_reason(diag->arena, message);
     if (table) {
         diag->code = CODE_MODEL_REFUSES_FILE;
         diag->message = text_format(diag->arena, "'%s' cannot take the rows of '%s': %s",

@@ -1,47 +1,48 @@
 #include "operation/backfill_reads.h"
 
 #include "base/text.h"
-#include "operation/inquiry.h"
+#include "operation/row_queries.h"
+#include "plan/backfill/backfill_check.h"
 #include "plan/backfill/copies.h"
-#include "plan/backfill/review.h"
 
-static int64_t ask_for_number(Inquiry *inquiry, Sql sql)
+static int64_t ask_for_number(RowQueries *queries, Sql sql)
 {
-    Rows rows = inquiry_ask(inquiry, ASK_HOME, sql, 1);
+    Rows rows = row_queries_send(queries, QUERY_HOME, sql, 1);
     return rows.count > 0 ? text_integer(rows.items[0].items[0]) : 0;
 }
 
-static Inquiry inquiry_for(Client *client, Diags *diags, const BackfillPlan *plan,
-                           const char *doing)
+static RowQueries queries_for(Client *client, Diags *diags, const BackfillPlan *plan,
+                              const char *doing)
 {
-    return (Inquiry){client, diags, &plan->catalog->topology, .doing = doing};
+    return (RowQueries){client, diags, &plan->catalog->topology, .doing = doing};
 }
 
 bool backfill_read_flow(Client *client, Diags *diags, BackfillPlan *plan)
 {
-    Inquiry inquiry = inquiry_for(client, diags, plan, "find the views of the source");
-    Triggers triggers = inquiry_triggers(&inquiry, plan->catalog);
+    RowQueries queries = queries_for(client, diags, plan, "find the views of the source");
+    Triggers triggers = row_queries_triggers(&queries, plan->catalog);
     flow_extend(&plan->flow, plan->catalog,
                 catalog_relation(plan->catalog, plan->request->source->relation), &triggers);
-    return !inquiry.has_failed;
+    return !queries.has_failed;
 }
 
 bool backfill_read_records(Client *client, Diags *diags, BackfillPlan *plan)
 {
-    Inquiry inquiry = inquiry_for(client, diags, plan, "find out which files have been loaded");
+    RowQueries queries = queries_for(client, diags, plan, "find out which files have been loaded");
     const Relation *landing = plan->flow.tables.items[0];
     LoadRecords *records = &plan->records;
-    Rows rows = inquiry_ask(&inquiry, ASK_EACH_SHARD, records_uuid_sql(plan->catalog, landing), 1);
+    Rows rows =
+        row_queries_send(&queries, QUERY_EACH_SHARD, records_uuid_sql(plan->catalog, landing), 1);
     EACH(i, rows)
         PUSH(diags->arena, records->landing_uuids, rows.items[i].items[0]);
-    rows = inquiry_ask(&inquiry, ASK_HOME, records_list_sql(plan->catalog, records), 5);
+    rows = row_queries_send(&queries, QUERY_HOME, records_list_sql(plan->catalog, records), 5);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
         PUSH(diags->arena, records->list,
              (LoadRecord){text_integer(cells[0]), cells[1], cells[2], cells[3], cells[4]});
     }
-    records->highest_landed = ask_for_number(&inquiry, records_landed_sql(diags->arena, landing));
-    return !inquiry.has_failed;
+    records->highest_landed = ask_for_number(&queries, records_landed_sql(diags->arena, landing));
+    return !queries.has_failed;
 }
 
 static FileTally tally_of(const char **cells)
@@ -55,8 +56,8 @@ static FileTally tally_of(const char **cells)
 
 bool backfill_read_tally(Client *client, Diags *diags, BackfillPlan *plan)
 {
-    Inquiry inquiry = inquiry_for(client, diags, plan, "count the rows of the files");
-    Rows rows = inquiry_ask(&inquiry, ASK_EACH_SHARD, copies_files_sql(plan), 11);
+    RowQueries queries = queries_for(client, diags, plan, "count the rows of the files");
+    Rows rows = row_queries_send(&queries, QUERY_EACH_SHARD, copies_files_sql(plan), 11);
     Map by_number = {.arena = diags->arena};
     EACH(i, rows)
         map_put(&by_number, rows.items[i].items[0], rows.items[i].items);
@@ -68,28 +69,30 @@ bool backfill_read_tally(Client *client, Diags *diags, BackfillPlan *plan)
         file->tally = cells ? tally_of(cells) : (FileTally){0};
         file->state = cells ? FILE_NEW : FILE_HAS_NONE;
     }
-    return !inquiry.has_failed;
+    return !queries.has_failed;
 }
 
 bool backfill_read_tables(Client *client, Diags *diags, BackfillPlan *plan)
 {
-    Inquiry inquiry = inquiry_for(client, diags, plan, "look at the loaded rows");
+    RowQueries queries = queries_for(client, diags, plan, "look at the loaded rows");
     plan->tables = NEW_ARRAY(diags->arena, TableTally, plan->flow.tables.count);
-    Rows rows = inquiry_ask(&inquiry, ASK_EACH_SHARD, copies_expired_sql(plan), 2);
+    Rows rows = row_queries_send(&queries, QUERY_EACH_SHARD, copies_expired_sql(plan), 2);
     EACH(i, rows) {
         size_t place = (size_t)text_integer(rows.items[i].items[0]);
         if (place < plan->flow.tables.count)
             plan->tables[place].expired += text_integer(rows.items[i].items[1]);
     }
     EACH(place, plan->flow.tables)
-        plan->tables[place].partitions = inquiry_partitions(&inquiry, backfill_copies(plan), place);
-    return !inquiry.has_failed;
+        plan->tables[place].partitions =
+            row_queries_partitions(&queries, backfill_copies(plan), place);
+    return !queries.has_failed;
 }
 
 bool backfill_read_overlap(Client *client, Diags *diags, const BackfillPlan *plan,
                            int64_t *messages)
 {
-    Inquiry inquiry = inquiry_for(client, diags, plan, "compare the files with Kafka's messages");
-    *messages = ask_for_number(&inquiry, review_overlap_sql(plan));
-    return !inquiry.has_failed;
+    RowQueries queries =
+        queries_for(client, diags, plan, "compare the files with Kafka's messages");
+    *messages = ask_for_number(&queries, review_overlap_sql(plan));
+    return !queries.has_failed;
 }

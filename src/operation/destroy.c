@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "operation/read_inventory.h"
-#include "operation/removing.h"
+#include "operation/removal_run.h"
 #include "operation/workspace.h"
 #include "plan/removal/codes.h"
 #include "report/removal_report.h"

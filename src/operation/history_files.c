@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "operation/frames.h"
+#include "operation/compressed_file.h"
 #include "operation/local_files.h"
 #include "plan/backfill/codes.h"
 #include "plan/backfill/messages.h"

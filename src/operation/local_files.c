@@ -6,7 +6,7 @@
 #include "base/platform.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
-#include "operation/frames.h"
+#include "operation/compressed_file.h"
 #include "plan/backfill/codes.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include "execute/grants.h"
 #include "execute/settings_check.h"
 #include "operation/read_inventory.h"
-#include "operation/removing.h"
+#include "operation/removal_run.h"
 #include "report/removal_report.h"
 
 #include <stdlib.h>

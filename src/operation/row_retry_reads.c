@@ -1,8 +1,8 @@
 #include "operation/row_retry_reads.h"
 
 #include "base/text.h"
-#include "plan/letters/review.h"
-#include "plan/letters/steps.h"
+#include "plan/letters/retry_check.h"
+#include "plan/letters/retry_steps.h"
 #include "plan/letters/verdicts.h"
 #include "plan/letters/versions.h"
 #include "state/letter_listing.h"
@@ -30,24 +30,25 @@ static Sql replay_time_sql(const Catalog *catalog, const Model *model)
 }
 
 /* In virtual mode any version may have written a letter, so none counts as its own. */
-static int64_t read_replay_time(Inquiry *inquiry, const Catalog *catalog, const ModelRetry *model)
+static int64_t read_replay_time(RowQueries *queries, const Catalog *catalog,
+                                const ModelRetry *model)
 {
     if (model->versions.count != 1 || model->versions.items[0].state ||
         !map_get(&catalog->fingerprints, model->model->name))
         return INT64_MAX;
-    Rows rows = inquiry_ask(inquiry, ASK_HOME, replay_time_sql(catalog, model->model), 1);
+    Rows rows = row_queries_send(queries, QUERY_HOME, replay_time_sql(catalog, model->model), 1);
     return rows.count > 0 ? text_integer(rows.items[0].items[0]) : INT64_MAX;
 }
 
-static Triggers inspect(Inquiry *inquiry, RowRetry *retry, const Manifest *manifest)
+static Triggers inspect(RowQueries *queries, RowRetry *retry, const Manifest *manifest)
 {
     if (retry->models.count == 0)
         return (Triggers){0};
-    Triggers triggers = inquiry_triggers(inquiry, retry->catalog);
+    Triggers triggers = row_queries_triggers(queries, retry->catalog);
     versions_find(retry, manifest, &triggers);
     EACH(i, retry->models)
         retry->models.items[i]->replayed_at =
-            read_replay_time(inquiry, retry->catalog, retry->models.items[i]);
+            read_replay_time(queries, retry->catalog, retry->models.items[i]);
     return triggers;
 }
 
@@ -68,29 +69,29 @@ static void set_tally(Arena *arena, ModelRetry *model, const Rows *rows)
 }
 
 /* A query that throws on the rows keeps no other model from being retried. */
-static void forecast(Inquiry *inquiry, const RowRetry *retry, ModelRetry *model)
+static void forecast(RowQueries *queries, const RowRetry *retry, ModelRetry *model)
 {
     Arena *arena = retry->catalog->arena;
     Request request = {verdicts_tally_sql(arena, model, verdicts_ahead_sql(retry, model)),
                        .must_be_whole = true};
-    Reply reply = client_read_patiently(inquiry->client, arena, request);
+    Reply reply = client_read_patiently(queries->client, arena, request);
     Rows rows = reply_checked_rows(arena, &reply, TALLY_WIDTH);
     if (!reply.failure) {
         set_tally(arena, model, &rows);
     } else if (reply.failure == FAILURE_SERVER && reply.code != SERVER_ACCESS_DENIED) {
         model->obstacle = text_format(arena, "trying its live query on them failed: %s",
-                                      inquiry_bare_reason(arena, reply.message));
+                                      server_bare_reason(arena, reply.message));
         model->remedy = "correct the cause; an edit of the model has to be built first";
     } else {
-        client_report(inquiry->client, inquiry->diags, &reply, inquiry->doing);
-        inquiry->has_failed = true;
+        client_report(queries->client, queries->diags, &reply, queries->doing);
+        queries->has_failed = true;
     }
 }
 
-void row_retry_foresee(Inquiry *inquiry, RowRetry *retry, const Manifest *manifest,
+void row_retry_foresee(RowQueries *queries, RowRetry *retry, const Manifest *manifest,
                        const Models *models)
 {
-    Rows counts = inquiry_ask(inquiry, ASK_HOME, letter_owners_sql(retry->catalog), 2);
+    Rows counts = row_queries_send(queries, QUERY_HOME, letter_owners_sql(retry->catalog), 2);
     EACH(i, *models) {
         EACH(j, counts) {
             const char **cells = counts.items[j].items;
@@ -99,25 +100,25 @@ void row_retry_foresee(Inquiry *inquiry, RowRetry *retry, const Manifest *manife
                 add_model(retry, models->items[i], text_integer(cells[1]));
         }
     }
-    Triggers triggers = inspect(inquiry, retry, manifest);
-    for (size_t i = 0; i < retry->models.count && !inquiry->has_failed; i++) {
+    Triggers triggers = inspect(queries, retry, manifest);
+    for (size_t i = 0; i < retry->models.count && !queries->has_failed; i++) {
         ModelRetry *model = retry->models.items[i];
         if (!model->obstacle)
-            forecast(inquiry, retry, model);
+            forecast(queries, retry, model);
         if (model->tally.has_work)
             PUSH(retry->catalog->arena, retry->active, model);
     }
     row_retry_trace(retry, &triggers);
 }
 
-void row_retry_inspect_again(Inquiry *inquiry, RowRetry *retry, const Manifest *manifest,
+void row_retry_inspect_again(RowQueries *queries, RowRetry *retry, const Manifest *manifest,
                              const RowRetry *approved)
 {
     if (approved->active.count == 0 || !catalog_metadata(retry->catalog, DEAD_LETTERS_TABLE))
         return;
     EACH(i, approved->models)
         add_model(retry, approved->models.items[i]->model, 0);
-    Triggers triggers = inspect(inquiry, retry, manifest);
+    Triggers triggers = inspect(queries, retry, manifest);
     EACH(i, retry->models) {
         if (approved->models.items[i]->tally.has_work && !retry->models.items[i]->obstacle)
             PUSH(retry->catalog->arena, retry->active, retry->models.items[i]);
@@ -125,18 +126,18 @@ void row_retry_inspect_again(Inquiry *inquiry, RowRetry *retry, const Manifest *
     row_retry_trace(retry, &triggers);
 }
 
-const Strings *row_retry_read_outcome(Inquiry *inquiry, RowRetry *retry)
+const Strings *row_retry_read_outcome(RowQueries *queries, RowRetry *retry)
 {
     Arena *arena = retry->catalog->arena;
     EACH(i, retry->active) {
         ModelRetry *model = retry->active.items[i];
-        Rows rows =
-            inquiry_ask(inquiry, ASK_HOME,
-                        verdicts_tally_sql(arena, model, row_retry_verdicts(retry)), TALLY_WIDTH);
+        Rows rows = row_queries_send(queries, QUERY_HOME,
+                                     verdicts_tally_sql(arena, model, row_retry_verdicts(retry)),
+                                     TALLY_WIDTH);
         set_tally(arena, model, &rows);
     }
     Strings *partitions = NEW_ARRAY(arena, Strings, retry->flow.tables.count);
     EACH(i, retry->flow.tables)
-        partitions[i] = inquiry_partitions(inquiry, row_retry_copies(retry), i);
+        partitions[i] = row_queries_partitions(queries, row_retry_copies(retry), i);
     return partitions;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clickhouse/client.h"
-#include "plan/retry.h"
+#include "plan/letters/source_retry.h"
 
 /* Fills in the rest of `sorted`, which has its set. It only reads. Reports and returns false if the
  * server cannot be asked. */

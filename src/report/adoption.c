@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "plan/rewire/table_move.h"
 
-static Strings passed_names(const Adoption *adoption, Standing standing)
+static Strings passed_names(const Adoption *adoption, AdoptionState state)
 {
     Strings names = {0};
     EACH(i, adoption->passed) {
-        if (adoption->passed.items[i]->standing == standing)
+        if (adoption->passed.items[i]->state == state)
             PUSH(adoption->plan->arena, names, adoption->passed.items[i]->model->name);
     }
     return names;
@@ -65,8 +65,8 @@ const char *adoption_text(const Adoption *adoption)
                plan->catalog->database);
     if (adoption->adopted.count > 0)
         add_models(&out, adoption);
-    Strings owned = passed_names(adoption, STANDING_OWNED),
-            absent = passed_names(adoption, STANDING_ABSENT);
+    Strings owned = passed_names(adoption, ADOPTION_OWNED),
+            absent = passed_names(adoption, ADOPTION_ABSENT);
     if (owned.count > 0)
         buf_printf(&out, "\nThis project's already: %s\n", text_name_list(out.arena, &owned));
     if (absent.count > 0)
@@ -105,8 +105,8 @@ json_t *adoption_json(const Adoption *adoption)
                                 {"former_view", json_text(view ? view->name : NULL)},
                                 {"differences", json_strings(&counterpart->differences)}));
     }
-    Strings owned = passed_names(adoption, STANDING_OWNED),
-            absent = passed_names(adoption, STANDING_ABSENT);
+    Strings owned = passed_names(adoption, ADOPTION_OWNED),
+            absent = passed_names(adoption, ADOPTION_ABSENT);
     return JSON_OBJECT({"database", json_text(adoption->plan->catalog->database)},
                        {"adopted", models}, {"already_owned", json_strings(&owned)},
                        {"absent", json_strings(&absent)});

@@ -5,11 +5,11 @@
 #include "base/term.h"
 #include "base/text.h"
 
-static size_t count_lines(const ImportReport *report, Fate fate)
+static size_t count_lines(const ImportReport *report, ImportOutcome outcome)
 {
     size_t count = 0;
     EACH(i, report->import.lines)
-        count += report->import.lines.items[i].fate == fate;
+        count += report->import.lines.items[i].outcome == outcome;
     return count;
 }
 
@@ -41,7 +41,7 @@ static Strings general_notes(Arena *arena, const ImportReport *report)
                 "nodes, list "
                 "them under [targets.%s.cluster], empty pipelines/ and sources/, and import again.",
                 spread->name, spread->spread.cluster, report->config->target));
-    if (count_lines(report, FATE_RECORDS) > 0 && report->is_new)
+    if (count_lines(report, IMPORT_RECORDS) > 0 && report->is_new)
         PUSH(arena, notes,
              "A database keeps no tests, audits, macros, keep_history or replay rules, so the "
              "models that stb had "
@@ -54,18 +54,19 @@ static Strings general_notes(Arena *arena, const ImportReport *report)
 
 static const char *what_it_is(Arena *arena, const ImportLine *line)
 {
-    if (line->fate == FATE_PART)
+    if (line->outcome == IMPORT_PART)
         return text_format(arena, "part of '%s'", line->name);
     return line->path ? line->path : line->reason;
 }
 
-static void put_section(Buf *out, const ImportReport *report, const char *title, Fate fate)
+static void put_section(Buf *out, const ImportReport *report, const char *title,
+                        ImportOutcome outcome)
 {
     Arena *arena = out->arena;
     Grid grid = {0};
     EACH(i, report->import.lines) {
         const ImportLine *line = &report->import.lines.items[i];
-        if (line->fate == fate)
+        if (line->outcome == outcome)
             GRID_ROW(arena, grid, line->relation, line->engine, what_it_is(arena, line));
     }
     if (grid.count == 0)
@@ -74,11 +75,12 @@ static void put_section(Buf *out, const ImportReport *report, const char *title,
     grid_put(out, &grid, "  ", 0);
 }
 
-static void put_names(Buf *out, const ImportReport *report, const char *title, Fate fate)
+static void put_names(Buf *out, const ImportReport *report, const char *title,
+                      ImportOutcome outcome)
 {
     Strings names = {0};
     EACH(i, report->import.lines) {
-        if (report->import.lines.items[i].fate == fate)
+        if (report->import.lines.items[i].outcome == outcome)
             PUSH(out->arena, names, report->import.lines.items[i].relation);
     }
     if (names.count > 0)
@@ -90,7 +92,7 @@ static void put_notes(Buf *out, const ImportReport *report)
     Strings notes = {0}, general = general_notes(out->arena, report);
     EACH(i, report->import.lines) {
         const ImportLine *line = &report->import.lines.items[i];
-        if (line->fate == FATE_SOURCE && line->reason)
+        if (line->outcome == IMPORT_SOURCE && line->reason)
             PUSH(out->arena, notes,
                  text_format(out->arena, "%s is a source, and no model: %s.", line->relation,
                              line->reason));
@@ -113,15 +115,15 @@ const char *import_report_text(Arena *arena, const ImportReport *report, const c
                    report->catalog->database);
     else
         buf_printf(&out, "Wrote %s and %s for database '%s' into %s. The server is as it was.\n",
-                   text_counted(arena, count_lines(report, FATE_MODEL), "model"),
-                   text_counted(arena, count_lines(report, FATE_SOURCE), "source"),
+                   text_counted(arena, count_lines(report, IMPORT_MODEL), "model"),
+                   text_counted(arena, count_lines(report, IMPORT_SOURCE), "source"),
                    report->catalog->database, place);
-    put_section(&out, report, "Sources", FATE_SOURCE);
-    put_section(&out, report, "Models", FATE_MODEL);
-    put_section(&out, report, "Covered by those", FATE_PART);
-    put_section(&out, report, "Not imported", FATE_LEFT);
-    put_names(&out, report, "In the project already", FATE_DECLARED);
-    put_names(&out, report, "stb's own tables", FATE_RECORDS);
+    put_section(&out, report, "Sources", IMPORT_SOURCE);
+    put_section(&out, report, "Models", IMPORT_MODEL);
+    put_section(&out, report, "Covered by those", IMPORT_PART);
+    put_section(&out, report, "Not imported", IMPORT_LEFT);
+    put_names(&out, report, "In the project already", IMPORT_DECLARED);
+    put_names(&out, report, "stb's own tables", IMPORT_RECORDS);
     put_notes(&out, report);
     return term_printable(arena, buf_text(&out));
 }
@@ -131,13 +133,13 @@ json_t *import_report_json(Arena *arena, const ImportReport *report, const char 
     json_t *relations = json_array(), *files = json_array();
     EACH(i, report->import.lines) {
         const ImportLine *line = &report->import.lines.items[i];
-        json_array_append_new(relations, JSON_OBJECT({"relation", json_text(line->relation)},
-                                                     {"engine", json_text(line->engine)},
-                                                     {"outcome", json_text(fate_names[line->fate])},
-                                                     {"name", json_text(line->name)},
-                                                     {"file", json_text(line->path)},
-                                                     {"reason", json_text(line->reason)},
-                                                     {"notes", json_strings(&line->notes)}));
+        json_array_append_new(
+            relations, JSON_OBJECT({"relation", json_text(line->relation)},
+                                   {"engine", json_text(line->engine)},
+                                   {"outcome", json_text(import_outcome_names[line->outcome])},
+                                   {"name", json_text(line->name)}, {"file", json_text(line->path)},
+                                   {"reason", json_text(line->reason)},
+                                   {"notes", json_strings(&line->notes)}));
     }
     EACH(i, report->import.files)
         json_array_append_new(files, json_text(report->import.files.items[i].path));

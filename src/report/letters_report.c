@@ -46,7 +46,7 @@ static void put_owner(Buf *out, const LetterOwner *owner, size_t width)
         buf_printf(out, "  %7s  other causes\n", text_grouped(arena, (uint64_t)others));
 }
 
-static bool has_owner(const LetterListing *listing, OwnerKind kind)
+static bool has_owner(const LetterListing *listing, LetterOwnerKind kind)
 {
     EACH(i, listing->owners) {
         if (listing->owners.items[i].kind == kind)

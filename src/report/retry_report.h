@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/letters/row_retry.h"
-#include "plan/retry.h"
+#include "plan/letters/source_retry.h"
 
 /* A line or more for each source and model. */
 const char *retry_text(Arena *arena, const SortedLetterSets *sets, const RowRetry *rows,

@@ -12,7 +12,7 @@ typedef struct {
     const Tick *tick;
     Map results; /* JSON text, by the key of each step that has succeeded */
     Map marks;   /* the keys of the steps that have a row */
-} Steps;
+} HandlerSteps;
 
 bool sensor_runner_catch_up(SensorRunner *runner, SensorStore *store)
 {
@@ -40,7 +40,7 @@ static void write_now_or_later(SensorRunner *runner, SensorStore *store, Metadat
         PUSH(&runner->arena, runner->unwritten, SQL_FORMAT(&runner->arena, "?", sql));
 }
 
-static void read_steps(Steps *steps)
+static void read_steps(HandlerSteps *steps)
 {
     Rows rows = sensor_store_rows(
         steps->store, SENSOR_STEPS_TABLE, 3, LITERAL("step_key, status, result_json"),
@@ -54,7 +54,7 @@ static void read_steps(Steps *steps)
     }
 }
 
-static json_t *step_row(const Steps *steps, const Value *message)
+static json_t *step_row(const HandlerSteps *steps, const Value *message)
 {
     return JSON_OBJECT({"sensor_name", json_text(steps->runner->sensor->name)},
                        {"event_id", json_text(steps->tick->event_id)},
@@ -66,7 +66,7 @@ static json_t *step_row(const Steps *steps, const Value *message)
                        {"error_message", json_text(value_text(message, "error", NULL))});
 }
 
-static json_t *refusal(const Steps *steps, const char *key, const char *reason)
+static json_t *refusal(const HandlerSteps *steps, const char *key, const char *reason)
 {
     return JSON_OBJECT(
         {"refusal", json_text(text_format(steps->store->arena,
@@ -74,7 +74,7 @@ static json_t *refusal(const Steps *steps, const char *key, const char *reason)
 }
 
 /* Only a step that runs at most once leaves a row when it starts or fails. */
-static json_t *answer_step(Steps *steps, const Value *message)
+static json_t *answer_step(HandlerSteps *steps, const Value *message)
 {
     const char *key = value_text(message, "step", ""), *status = value_text(message, "status", "");
     bool is_once = text_equal(value_text(message, "policy", ""), "at_most_once");
@@ -154,7 +154,7 @@ static bool start_host(SensorRunner *runner, SensorStore *store)
     return !failure;
 }
 
-static const Value *call_handler(Steps *steps, json_t *request)
+static const Value *call_handler(HandlerSteps *steps, json_t *request)
 {
     SensorRunner *runner = steps->runner;
     JSON_SET(request, {"do", json_text("tick")}, {"sensor", json_text(runner->sensor->name)},
@@ -170,7 +170,8 @@ static const Value *call_handler(Steps *steps, json_t *request)
 
 bool tick_run(SensorRunner *runner, SensorStore *store, Tick *tick, json_t *request)
 {
-    Steps steps = {runner, store, tick, .results.arena = store->arena, .marks.arena = store->arena};
+    HandlerSteps steps = {runner, store, tick, .results.arena = store->arena,
+                          .marks.arena = store->arena};
     if (tick->event_id)
         read_steps(&steps);
     tick->status = "started";

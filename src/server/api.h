@@ -64,12 +64,12 @@ json_t *call_launch(Call *call, const Strings *words, Strings unshown);
 /* A handler returns its document, or reports and returns NULL. */
 typedef json_t *Handler(Call *call);
 
-typedef enum { NEEDS_NOTHING, NEEDS_PROJECT, NEEDS_WAREHOUSE } Needs;
+typedef enum { NEEDS_NOTHING, NEEDS_PROJECT, NEEDS_WAREHOUSE } RouteNeeds;
 
 typedef struct {
     const char *path; /* after /api/ */
     Handler *handler;
-    Needs needs;
+    RouteNeeds needs;
     /* NULL for a GET. For a POST, the keys that its body may have, with spaces between. */
     const char *keys;
 } Route;

@@ -1,7 +1,7 @@
 /* A sensor's name may be any text, so it travels in the body. */
 #include "base/json.h"
 #include "base/text.h"
-#include "sensors/dispatch.h"
+#include "sensors/dispatcher.h"
 #include "sensors/history.h"
 #include "sensors/switches.h"
 #include "server/api.h"

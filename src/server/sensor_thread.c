@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "sensors/dispatch.h"
+#include "sensors/dispatcher.h"
 #include "server/documents.h"
 #include "server/sensor_watch.h"
 

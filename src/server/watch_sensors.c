@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "sensors/events.h"
 #include "sensors/lease.h"
-#include "sensors/retention.h"
+#include "sensors/old_ticks.h"
 #include "sensors/switches.h"
 #include "server/documents.h"
 #include "server/sensor_watch.h"

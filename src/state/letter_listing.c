@@ -77,7 +77,7 @@ static Sql causes_sql(const Catalog *catalog, Sql condition)
         TEXT("(?s)(: | [(]at row|\n).*"), letters_table(catalog), condition, NUMBER(MOST_CAUSES));
 }
 
-static OwnerKind owner_kind(const Manifest *manifest, const char *name)
+static LetterOwnerKind owner_kind(const Manifest *manifest, const char *name)
 {
     return manifest_source(manifest, name)  ? OWNER_SOURCE
            : manifest_model(manifest, name) ? OWNER_MODEL

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "clickhouse/client.h"
-#include "plan/letters/choice.h"
+#include "plan/letters/letter_selection.h"
 
 typedef struct {
     Strings columns;     /* that failed */
@@ -12,11 +12,11 @@ typedef struct {
     int64_t letters;
 } LetterCause;
 
-typedef enum { OWNER_MODEL, OWNER_SOURCE, OWNER_REMOVED } OwnerKind;
+typedef enum { OWNER_MODEL, OWNER_SOURCE, OWNER_REMOVED } LetterOwnerKind;
 
 typedef struct {
     const char *name;
-    OwnerKind kind;
+    LetterOwnerKind kind;
     int64_t letters;
     int64_t oldest_ms, newest_ms;
     LIST(LetterCause) causes; /* the commonest, in that order */

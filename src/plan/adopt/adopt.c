@@ -121,7 +121,7 @@ Adoption *plan_adoption(Diags *diags, const Manifest *manifest, const Catalog *c
     const bool *is_chosen = choose_models(diags, manifest, &request->select);
     const Counterpart *all = counterparts_find(catalog, manifest);
     EACH(i, manifest->models) {
-        if (is_chosen[i] && all[i].standing == STANDING_HAND_MADE)
+        if (is_chosen[i] && all[i].state == ADOPTION_HAND_MADE)
             PUSH(arena, adoption->adopted, &all[i]);
         else if (is_chosen[i])
             PUSH(arena, adoption->passed, &all[i]);

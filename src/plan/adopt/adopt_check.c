@@ -5,7 +5,7 @@
 #include "catalog/ownership.h"
 #include "import/live_view.h"
 #include "plan/rewire/codes.h"
-#include "plan/rewire/obstacles.h"
+#include "plan/rewire/rewire_check.h"
 #include "resource/all_table.h"
 
 #include <string.h>

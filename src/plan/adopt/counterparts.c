@@ -12,16 +12,16 @@ typedef struct {
     Map taken; /* the views that stand for some model, by name */
 } Search;
 
-static Standing standing_of(const Catalog *catalog, const Model *model)
+static AdoptionState standing_of(const Catalog *catalog, const Model *model)
 {
     const Relation *holder = catalog_relation(catalog, model->relation);
     if (!holder)
-        return STANDING_ABSENT;
+        return ADOPTION_ABSENT;
     bool is_recorded =
         map_get(&catalog->fingerprints, model->name) || model->pipeline->mode == MODE_VIRTUAL;
     return is_recorded && owner_of(catalog, holder, model).kind == OWNER_THIS_PROJECT
-               ? STANDING_OWNED
-               : STANDING_HAND_MADE;
+               ? ADOPTION_OWNED
+               : ADOPTION_HAND_MADE;
 }
 
 static Counterpart counterpart_of(const Catalog *catalog, const Model *model)
@@ -72,7 +72,7 @@ typedef bool (*Likeness)(const Search *search, const Counterpart *counterpart,
 
 static void choose_view(Search *search, Counterpart *counterpart, Likeness is_alike)
 {
-    if (counterpart->standing == STANDING_ABSENT || !counterpart->model->view)
+    if (counterpart->state == ADOPTION_ABSENT || !counterpart->model->view)
         return;
     for (size_t i = 0; !counterpart->view && i < counterpart->relation->writers.count; i++) {
         const Relation *view = counterpart->relation->writers.items[i];
@@ -133,21 +133,21 @@ Counterpart *counterparts_find(const Catalog *catalog, const Manifest *manifest)
     Counterpart *all = NEW_ARRAY(search.arena, Counterpart, manifest->models.count);
     EACH(i, manifest->models) {
         all[i] = counterpart_of(catalog, manifest->models.items[i]);
-        if (all[i].standing == STANDING_OWNED && all[i].model->view) {
+        if (all[i].state == ADOPTION_OWNED && all[i].model->view) {
             all[i].view = catalog_relation(catalog, all[i].model->view);
             map_put(&search.taken, all[i].model->view, all[i].view);
         }
     }
     for (size_t sign = 0; sign < COUNT(signs); sign++) {
         EACH(i, manifest->models) {
-            if (all[i].standing == STANDING_HAND_MADE)
+            if (all[i].state == ADOPTION_HAND_MADE)
                 choose_view(&search, &all[i], signs[sign]);
         }
     }
     EACH(i, manifest->models) {
-        if (all[i].standing == STANDING_HAND_MADE && all[i].model->into && !all[i].view)
-            all[i].standing = STANDING_ABSENT;
-        if (all[i].standing == STANDING_HAND_MADE)
+        if (all[i].state == ADOPTION_HAND_MADE && all[i].model->into && !all[i].view)
+            all[i].state = ADOPTION_ABSENT;
+        if (all[i].state == ADOPTION_HAND_MADE)
             compare(&search, &all[i]);
     }
     return all;

@@ -6,14 +6,14 @@
 #include "compile/manifest.h"
 
 typedef enum {
-    STANDING_HAND_MADE,
-    STANDING_OWNED,  /* this project has built or adopted it */
-    STANDING_ABSENT, /* a build has to create it */
-} Standing;
+    ADOPTION_HAND_MADE,
+    ADOPTION_OWNED,  /* this project has built or adopted it */
+    ADOPTION_ABSENT, /* a build has to create it */
+} AdoptionState;
 
 typedef struct {
     const Model *model;
-    Standing standing;
+    AdoptionState state;
     const Relation *relation; /* its table, view or dictionary; an inner table, and not its view */
     const Relation *view;     /* the materialized view that fills that for this model, or NULL */
     Strings differences;      /* for a person; none if it is as the model says */

@@ -4,12 +4,13 @@
  *                       +-> the tally
  *
  * The files are inserted into empty copies, where no reader sees them and no failure does harm
- * (copies.h). What the tally then says decides whether they land (review.h). To land them, the
+ * (copies.h). What the tally then says decides whether they land (backfill_check.h). To land
+ * them, the
  * copies' parts are moved to the live tables (moves.h). So each row is written once, and the source
  * is never paused. */
 #pragma once
 
-#include "plan/backfill/records.h"
+#include "plan/backfill/load_records.h"
 #include "plan/backfill/request.h"
 #include "plan/flow/flow.h"
 

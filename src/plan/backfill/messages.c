@@ -132,7 +132,7 @@ typedef struct {
     MessageFields landed;
     Decoding read; /* those, and the time and the key if they are outside a source's schema */
     RowValue time, key;
-} Reading;
+} FileDecoding;
 
 static RowValue find_value(Arena *arena, const BackfillRequest *request, const HistoryFile *file,
                            MessageFields *read, const char *path)
@@ -150,9 +150,10 @@ static RowValue find_value(Arena *arena, const BackfillRequest *request, const H
     return field_value(arena, read, path);
 }
 
-static Reading reading_of(Arena *arena, const BackfillRequest *request, const HistoryFile *file)
+static FileDecoding reading_of(Arena *arena, const BackfillRequest *request,
+                               const HistoryFile *file)
 {
-    Reading reading = {.landed = landed_fields(arena, request, file)};
+    FileDecoding reading = {.landed = landed_fields(arena, request, file)};
     MessageFields *read = &reading.read.fields;
     EACH(i, reading.landed)
         PUSH(arena, *read, reading.landed.items[i]);
@@ -236,7 +237,7 @@ bool messages_check(Diags *diags, const BackfillRequest *request, const HistoryF
     }
     if (diags->errors > errors)
         return false;
-    Reading reading = reading_of(diags->arena, request, file);
+    FileDecoding reading = reading_of(diags->arena, request, file);
     check_value(diags, file, request->timestamp_column, reading.time);
     check_value(diags, file, request->key_column, reading.key);
     if (declared_fields(request)->count > 0 && file->columns.count > 0)
@@ -325,7 +326,7 @@ Sql messages_table_sql(Arena *arena, const BackfillRequest *request, const Histo
 }
 
 static Sql value_sql(Arena *arena, const BackfillRequest *request, const HistoryFile *file,
-                     const Reading *reading)
+                     const FileDecoding *reading)
 {
     if (file->format == FILE_LINES)
         return LITERAL("replaceRegexpOne(if(_row = 0 AND startsWith(" RECORD
@@ -342,7 +343,7 @@ static Sql value_sql(Arena *arena, const BackfillRequest *request, const History
 Sql messages_insert_sql(Arena *arena, const BackfillRequest *request, const HistoryFile *file,
                         Sql table, Secrets secrets)
 {
-    Reading reading = reading_of(arena, request, file);
+    FileDecoding reading = reading_of(arena, request, file);
     const char *format = server_format(request, file);
     bool is_whole = is_verbatim(request, file);
     Sql columns =

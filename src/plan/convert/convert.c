@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "catalog/agreement.h"
-#include "plan/convert/choice.h"
 #include "plan/convert/codes.h"
+#include "plan/convert/conversion_scope.h"
 #include "plan/convert/neighbours.h"
 #include "plan/convert/records.h"
 #include "plan/cutover.h"

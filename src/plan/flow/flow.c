@@ -70,7 +70,7 @@ void flow_extend(Flow *flow, const Catalog *catalog, const Relation *root, const
                 PUSH(arena, flow->unfed, (UnfedView){view, reason});
                 continue;
             }
-            PUSH(arena, flow->feeds, (Feed){view, table});
+            PUSH(arena, flow->feeds, (FlowView){view, table});
             if (flow_place(flow, view->target) == flow->tables.count)
                 PUSH(arena, flow->tables, view->target);
         }
@@ -93,7 +93,7 @@ static const Relation *table_behind(const Catalog *catalog, const Flow *flow, co
     return found;
 }
 
-const Relation *flow_joined_table(const Catalog *catalog, const Flow *flow, Feed feed)
+const Relation *flow_joined_table(const Catalog *catalog, const Flow *flow, FlowView feed)
 {
     Map seen = {.arena = catalog->arena};
     const Relation *joined = NULL;

@@ -7,7 +7,7 @@
 
 typedef struct {
     const Relation *view, *input;
-} Feed;
+} FlowView;
 
 typedef struct {
     const Relation *view;
@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     LIST(const Relation *) tables; /* the first root first; each is a MergeTree or Null table */
-    LIST(Feed) feeds;
+    LIST(FlowView) feeds;
     LIST(UnfedView) unfed; /* those whose tables cannot take parts */
 } Flow;
 
@@ -39,7 +39,7 @@ void flow_extend(Flow *flow, const Catalog *catalog, const Relation *root,
 size_t flow_place(const Flow *flow, const Relation *table);
 
 /* A table of the flow that the feed's view reads besides its input, or NULL. */
-const Relation *flow_joined_table(const Catalog *catalog, const Flow *flow, Feed feed);
+const Relation *flow_joined_table(const Catalog *catalog, const Flow *flow, FlowView feed);
 
 /* Reports with `code`, and returns false, if the nodes disagree about a table or a view of it. */
 bool flow_check_agreement(Diags *diags, const char *code, const Flow *flow);

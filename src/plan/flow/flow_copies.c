@@ -105,7 +105,7 @@ void flow_copy_views(FlowCopies copies, WorkObjects *list)
     Arena *arena = catalog->arena;
     const Flow *flow = copies.flow;
     EACH(i, flow->feeds) {
-        Feed feed = flow->feeds.items[i];
+        FlowView feed = flow->feeds.items[i];
         PUSH(arena, *list,
              work_view(arena, copy_view_name(copies, i), feed.view->name,
                        flow_copy(copies, flow_place(flow, feed.view->target)),

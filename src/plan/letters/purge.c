@@ -1,7 +1,7 @@
 #include "plan/letters/purge.h"
 
 #include "base/text.h"
-#include "plan/letters/choice.h"
+#include "plan/letters/letter_selection.h"
 
 #define STAMP "toUnixTimestamp64Milli(quarantined_at)"
 

@@ -8,7 +8,7 @@
  * At each place, what the live query makes of the input now is set against what the table holds
  * (facts.h). That shows which rows are owed, or that it cannot be told (verdicts.h). The owed rows
  * pass through copies of the tables and views below, and one swap moves the copies' parts to the
- * live tables and replaces the letters (steps.h). */
+ * live tables and replaces the letters (retry_steps.h). */
 #pragma once
 
 #include "plan/flow/flow.h"

@@ -18,7 +18,7 @@ static bool is_held(const Removal *removal, const DeclaredRelation *origin)
  * would keep the stable views which keep the deployment. */
 static void hold_deployed_sources(Removal *removal, const OwnedSet *leftovers)
 {
-    Uses uses = users_find(leftovers);
+    DependantUses uses = users_find(leftovers);
     EACH(i, uses) {
         const DeclaredRelation *origin = &uses.items[i].used->origin;
         const char *id = user_deployment(leftovers->catalog, &uses.items[i].user);

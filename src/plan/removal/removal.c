@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "plan/codes.h"
 #include "plan/removal/drop_order.h"
-#include "plan/removal/records.h"
+#include "plan/removal/removal_records.h"
 #include "plan/removal/users.h"
 #include "workflow/summary.h"
 

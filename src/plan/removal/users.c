@@ -13,17 +13,18 @@ static const Relation *relation_of(const Catalog *catalog, const Dependant *user
                                                          : NULL;
 }
 
-static void add_use(Uses *uses, const OwnedSet *doomed, const OwnedRelation *used, Dependant user)
+static void add_use(DependantUses *uses, const OwnedSet *doomed, const OwnedRelation *used,
+                    Dependant user)
 {
     const Relation *local = relation_of(doomed->catalog, &user);
     if (local)
         user.engine = local->engine;
     if (used && !(local && map_get(&doomed->by_name, user.name)))
-        PUSH(doomed->catalog->arena, *uses, (Use){used, user});
+        PUSH(doomed->catalog->arena, *uses, (DependantUse){used, user});
 }
 
 /* The server does not list a dictionary as a dependant of the tables in its query. */
-static void add_reads(Uses *uses, const OwnedSet *doomed, const Map *relations)
+static void add_reads(DependantUses *uses, const OwnedSet *doomed, const Map *relations)
 {
     EACH(i, relations->entries) {
         const Relation *reader = relations->entries.items[i].value;
@@ -36,10 +37,10 @@ static void add_reads(Uses *uses, const OwnedSet *doomed, const Map *relations)
     }
 }
 
-Uses users_find(const OwnedSet *doomed)
+DependantUses users_find(const OwnedSet *doomed)
 {
     const Catalog *catalog = doomed->catalog;
-    Uses uses = {0};
+    DependantUses uses = {0};
     add_reads(&uses, doomed, &catalog->relations);
     add_reads(&uses, doomed, &catalog->elsewhere);
     EACH(i, doomed->list) {
@@ -89,14 +90,14 @@ void users_refuse(const OwnedSet *doomed, const Strings *replaced, const char *h
                   Diags *diags)
 {
     const Catalog *catalog = doomed->catalog;
-    Uses uses = users_find(doomed);
+    DependantUses uses = users_find(doomed);
     if (uses.count == 0)
         return;
     Advice advice = {catalog, declared_relations(doomed->manifest, catalog),
                      leftovers_find(doomed->manifest, catalog), hint_of_leftover};
     Map reported = {.arena = diags->arena};
     EACH(i, uses) {
-        const Use *use = &uses.items[i];
+        const DependantUse *use = &uses.items[i];
         const Relation *local = relation_of(catalog, &use->user);
         const char *user = dependant_text(diags->arena, &use->user);
         if (map_get(&reported, user) || (local && strings_contain(replaced, local->name)))

@@ -7,13 +7,13 @@
 typedef struct {
     const OwnedRelation *used;
     Dependant user;
-} Use;
+} DependantUse;
 
-typedef LIST(Use) Uses;
+typedef LIST(DependantUse) DependantUses;
 
 /* Each use of one of `doomed` by something that is not. The catalog's dependants must include those
  * that only name a relation. */
-Uses users_find(const OwnedSet *doomed);
+DependantUses users_find(const OwnedSet *doomed);
 
 /* The id of the project's deployment that the user is a part of, or NULL. */
 const char *user_deployment(const Catalog *catalog, const Dependant *user);

@@ -108,21 +108,21 @@ Renames renames_pending(const Manifest *manifest, const Catalog *catalog, bool w
 /* A model that was built, and that the project no longer has. */
 typedef struct {
     const char *name, *relation, *query;
-} Vanished;
+} RemovedModel;
 
-typedef LIST(Vanished) VanishedModels;
+typedef LIST(RemovedModel) RemovedModels;
 
-static VanishedModels vanished_models(const Plan *plan)
+static RemovedModels vanished_models(const Plan *plan)
 {
     const Catalog *catalog = plan->catalog;
-    VanishedModels found = {0};
+    RemovedModels found = {0};
     for (size_t i = 0; !plan->staging && i < catalog->fingerprints.entries.count; i++) {
         const char *name = catalog->fingerprints.entries.items[i].key;
         const Fingerprint *record = catalog->fingerprints.entries.items[i].value;
         const char *relation =
             manifest_model(plan->project, name) ? NULL : built_directly(catalog, name);
         if (relation)
-            PUSH(plan->arena, found, (Vanished){name, relation, record->sql});
+            PUSH(plan->arena, found, (RemovedModel){name, relation, record->sql});
     }
     for (size_t i = 0; plan->staging && i < catalog->ledger->objects.entries.count; i++) {
         const ObjectRecord *object = catalog->ledger->objects.entries.items[i].value;
@@ -130,20 +130,20 @@ static VanishedModels vanished_models(const Plan *plan)
                                         ? deployed(catalog, object->model, false)
                                         : NULL;
         if (table && catalog_published(catalog, table->name))
-            PUSH(plan->arena, found, (Vanished){object->model, table->name, object->query});
+            PUSH(plan->arena, found, (RemovedModel){object->model, table->name, object->query});
     }
     return found;
 }
 
 /* So that the models below a renamed one are recognised too. */
-static void follow(Arena *arena, VanishedModels *vanished, const char *from, const char *to)
+static void follow(Arena *arena, RemovedModels *vanished, const char *from, const char *to)
 {
     EACH(i, *vanished)
         vanished->items[i].query =
             recorded_query_renamed(arena, vanished->items[i].query, from, to);
 }
 
-static void suggest_source(Plan *plan, VanishedModels *vanished, const Source *source)
+static void suggest_source(Plan *plan, RemovedModels *vanished, const Source *source)
 {
     const Catalog *catalog = plan->catalog;
     EACH(i, catalog->relations.entries) {
@@ -167,11 +167,11 @@ static void suggest_source(Plan *plan, VanishedModels *vanished, const Source *s
     }
 }
 
-static void suggest_model(Plan *plan, VanishedModels *vanished, const PlanEntry *entry)
+static void suggest_model(Plan *plan, RemovedModels *vanished, const PlanEntry *entry)
 {
     const Model *model = entry->change.model;
     EACH(i, *vanished) {
-        Vanished old = vanished->items[i];
+        RemovedModel old = vanished->items[i];
         if (!old.name || !sql_statements_equal(old.query, sql_text(entry->change.sql)))
             continue;
         plan_warn(plan, model, CODE_LOOKS_RENAMED, model_ordinary_name(model),
@@ -189,7 +189,7 @@ static void suggest_model(Plan *plan, VanishedModels *vanished, const PlanEntry 
 
 void renames_suggest(Plan *plan)
 {
-    VanishedModels vanished = vanished_models(plan);
+    RemovedModels vanished = vanished_models(plan);
     EACH(i, plan->sources) {
         const SourcePlan *source_plan = plan->sources.items[i];
         if (source_is_managed(source_plan->source) && !source_plan->landing_table)

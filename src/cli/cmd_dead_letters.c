@@ -140,7 +140,7 @@ static int run_purge(Invocation *call)
 
 static const Option list_options[] = {
     SELECT_OPTION,
-    {"--limit", OPTION_INTEGER, FIELD(limit), "N", .help = "show the newest N, and not 10"},
+    {"--limit", OPTION_INTEGER, FIELD(limit), "N", .help = "show the newest N (default: 10)"},
     {0},
 };
 
@@ -159,10 +159,10 @@ const Command dead_letters_list_command = {
 
 const Command dead_letters_retry_command = {
     .name = "dead-letters retry",
-    .summary = "Take in the dead letters that now pass, without a rebuild",
-    .details = "A source's messages are decoded again, and a model's rows go through its live "
-               "query. Each\nlands once, even if the command is killed or run twice, and flows on "
-               "to the models below.",
+    .summary = "Insert the dead letters that now pass, without a rebuild",
+    .details = "It decodes a source's messages again, and runs a model's rows through its live\n"
+               "query. Each is inserted once, even if the command is killed or run twice, and\n"
+               "reaches the models below.",
     .options = {change_options, json_option, project_options, connection_options},
     .run = run_retry,
 };
@@ -170,7 +170,8 @@ const Command dead_letters_retry_command = {
 const Command dead_letters_purge_command = {
     .name = "dead-letters purge",
     .summary = "Delete dead letters",
-    .details = "It deletes those that it shows, and none that arrive later. No model changes.",
+    .details = "It shows the dead letters and asks first. It deletes none that arrive later, and\n"
+               "it changes no model.",
     .options = {change_options, json_option, project_options, connection_options},
     .run = run_purge,
 };

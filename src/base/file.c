@@ -17,7 +17,12 @@ char *path_join(Arena *arena, const char *folder, const char *name)
 {
     if (name[0] == '/' || !folder[0])
         return text_copy(arena, name);
-    return text_format(arena, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+    Buf path = {.arena = arena};
+    buf_reserve(&path, strlen(folder) + 1 + strlen(name));
+    buf_add(&path, folder);
+    buf_add(&path, text_ends_with(folder, "/") ? "" : "/");
+    buf_add(&path, name);
+    return buf_text(&path);
 }
 
 char *path_parent(Arena *arena, const char *path)
@@ -114,11 +119,41 @@ static bool read_regular(Buf *out, int descriptor, size_t limit)
     return descriptor_read(out, descriptor);
 }
 
+/* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+static int open_to_read(const char *path)
+{
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
 bool file_read(Buf *out, const char *path, size_t limit)
 {
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int descriptor = open_to_read(path);
     return descriptor >= 0 && close_after(descriptor, read_regular(out, descriptor, limit));
+}
+
+static bool descriptor_holds(int descriptor, const char *text)
+{
+    struct stat status;
+    size_t left = strlen(text);
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (size_t)status.st_size != left)
+        return false;
+    while (left > 0) {
+        char chunk[16384];
+        ssize_t length = read(descriptor, chunk, left < sizeof chunk ? left : sizeof chunk);
+        if (length <= 0 || memcmp(chunk, text, (size_t)length) != 0)
+            return false;
+        text += length;
+        left -= (size_t)length;
+    }
+    return true;
+}
+
+bool file_holds(const char *path, const char *text)
+{
+    errno = 0;
+    int descriptor = open_to_read(path);
+    return descriptor >= 0 && close_after(descriptor, descriptor_holds(descriptor, text));
 }
 
 static bool make_parent(const char *path)

@@ -27,6 +27,9 @@ bool path_remove(const char *path);
 /* Appends a regular file's bytes. One of more than `limit` bytes fails with EFBIG. */
 bool file_read(Buf *out, const char *path, size_t limit);
 
+/* Whether it is a regular file with just this content. If it merely differs, errno is 0. */
+bool file_holds(const char *path, const char *text);
+
 /* Creates or overwrites a file, and the folders that lead to it. */
 bool file_write(const char *path, const void *bytes, size_t length);
 

@@ -23,7 +23,7 @@ static uint32_t *find_slot(const Map *map, const char *key)
 
 static void grow(Map *map)
 {
-    map->slot_count = map->slot_count ? map->slot_count * 2 : 8;
+    map->slot_count = map->slot_count ? map->slot_count * 2 : 64;
     map->slots = NEW_ARRAY(map->arena, uint32_t, map->slot_count);
     EACH(i, map->entries)
         *find_slot(map, map->entries.items[i].key) = (uint32_t)i + 1;

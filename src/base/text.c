@@ -35,7 +35,7 @@ char *text_format(Arena *arena, const char *form, ...)
 
 bool text_equal(const char *a, const char *b)
 {
-    return a && b ? strcmp(a, b) == 0 : a == b;
+    return a && b ? *a == *b && strcmp(a, b) == 0 : a == b;
 }
 
 bool text_equal_any_case(const char *a, const char *b)

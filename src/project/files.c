@@ -51,13 +51,14 @@ static void normalise(Buf *bytes)
 static size_t valid_prefix(const char *text, size_t length)
 {
     size_t at = 0;
-    while (text[at]) {
-        size_t step = (unsigned char)text[at] < 0x80 ? 1 : utf8_length(text + at, length - at);
+    for (;;) {
+        while ((signed char)text[at] > 0) /* ASCII */
+            at++;
+        size_t step = text[at] ? utf8_length(text + at, length - at) : 0;
         if (step == 0)
-            break;
+            return at;
         at += step;
     }
-    return at;
 }
 
 /* The line is not shown, since it may hold a password. */

@@ -104,12 +104,12 @@ static const char *artifact_sql(Arena *arena, const Manifest *manifest, const Ar
 
 const char *artifact_text(Arena *arena, const Manifest *manifest, const Artifact *artifact)
 {
-    if (artifact->kind == ARTIFACT_MANIFEST)
-        return artifact_manifest_json(arena, manifest);
     if (artifact->kind == ARTIFACT_DAG)
         return artifact_dag_json(arena, manifest);
+    const char *sql = artifact_sql(arena, manifest, artifact);
     Buf text = {.arena = arena};
-    buf_add(&text, artifact_sql(arena, manifest, artifact));
+    buf_reserve(&text, strlen(sql) + 1);
+    buf_add(&text, sql);
     buf_byte(&text, '\n');
     return buf_text(&text);
 }

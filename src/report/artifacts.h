@@ -26,7 +26,12 @@ typedef LIST(Artifact) Artifacts;
 /* The manifest, the graph, and then the SQL files, sorted. */
 Artifacts artifacts_list(Arena *arena, const Manifest *manifest);
 
-/* A file's content. One at a time, with the arena freed in between, keeps memory small. */
+/* The content of the manifest, given that list. */
+const char *artifact_manifest_json(Arena *arena, const Manifest *manifest,
+                                   const Artifacts *artifacts);
+
+/* Any other file's content. One at a time, with the arena freed in between, keeps memory small.
+ * Several threads may call it at once. */
 const char *artifact_text(Arena *arena, const Manifest *manifest, const Artifact *artifact);
 
 /* The rest is for the compiler and for the two JSON documents. */
@@ -35,5 +40,4 @@ Artifact artifact_of_query(Arena *arena, const Model *model);
 Artifacts artifacts_of_model(Arena *arena, const Model *model);
 Artifacts artifacts_of_source(Arena *arena, const Source *source);
 
-const char *artifact_manifest_json(Arena *arena, const Manifest *manifest);
 const char *artifact_dag_json(Arena *arena, const Manifest *manifest);

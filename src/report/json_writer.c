@@ -9,14 +9,14 @@ static void put_string(Buf *out, const char *text)
 {
     static const char special[] = "\"\\\n\t\r\b\f", letters[] = "\"\\ntrbf";
     buf_byte(out, '"');
-    for (const char *end = text + strlen(text); text < end;) {
+    for (;;) {
         const char *run = text;
         while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
             text++;
         buf_bytes(out, run, (size_t)(text - run));
-        if (text == end)
+        if (!*text)
             break;
-        size_t length = utf8_length(text, (size_t)(end - text));
+        size_t length = utf8_length(text, strnlen(text, 4));
         if (strchr(special, *text))
             buf_bytes(out, (char[]){'\\', letters[strchr(special, *text) - special]}, 2);
         else if (length == 0 || (unsigned char)*text < ' ')

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { AMPLE_BYTES_A_MODEL = 8192 };
+
 static void write_resources(JsonWriter *json, Artifacts resources)
 {
     writer_open(json, "resources", '[');
@@ -210,15 +212,17 @@ static void write_test(JsonWriter *json, const SqlTest *test)
     writer_close(json, '}');
 }
 
-const char *artifact_manifest_json(Arena *arena, const Manifest *manifest)
+const char *artifact_manifest_json(Arena *arena, const Manifest *manifest,
+                                   const Artifacts *artifacts)
 {
     JsonWriter json = {.out.arena = arena};
-    Artifacts artifacts = artifacts_list(arena, manifest);
     Strings models = model_names(arena, &manifest->models);
+    /* Room that stays unused costs nothing, whereas growing copies megabytes. */
+    buf_reserve(&json.out, models.count * AMPLE_BYTES_A_MODEL);
     writer_open(&json, NULL, '{');
     writer_open(&json, "artifacts", '[');
-    EACH(i, artifacts)
-        writer_text(&json, NULL, artifacts.items[i].path);
+    EACH(i, *artifacts)
+        writer_text(&json, NULL, artifacts->items[i].path);
     writer_close(&json, ']');
     writer_open(&json, "audits", '{');
     EACH(i, manifest->audits)

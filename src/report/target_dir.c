@@ -3,6 +3,7 @@
 #include "report/target_dir.h"
 
 #include "base/file.h"
+#include "base/lanes.h"
 #include "base/text.h"
 #include "report/artifacts.h"
 #include "report/codes.h"
@@ -81,38 +82,72 @@ static bool clear_previous(Diags *diags, const char *folder, bool is_default,
     return ok;
 }
 
-/* A file that is right already keeps its time stamp, and costs no write. */
-static bool write_artifact(Arena *scratch, const Manifest *manifest, const Artifact *artifact,
-                           const char *path)
+/* Also removes the files that only the previous manifest lists. */
+static bool write_manifest(Diags *diags, const Manifest *manifest, const char *folder,
+                           bool is_default, const Artifacts *artifacts)
 {
-    const char *text = artifact_text(scratch, manifest, artifact);
-    size_t length = strlen(text);
-    Buf present = {.arena = scratch};
-    bool is_read = file_read(&present, path, length), is_new = !is_read && errno == ENOENT;
-    bool ok = is_read && present.length == length && memcmp(present.data, text, length) == 0;
-
-    /* Replacing, unlike overwriting, does not follow a link or wait on a pipe. */
-    if (!ok)
-        ok = is_new && artifact->kind != ARTIFACT_MANIFEST ? file_write(path, text, length)
-                                                           : file_replace(path, text, 0666);
-
+    Arena scratch = {0};
+    const char *path = path_join(&scratch, folder, MANIFEST_FILE);
+    const char *text = artifact_manifest_json(&scratch, manifest, artifacts);
+    bool ok = file_holds(path, text) ||
+              (clear_previous(diags, folder, is_default, artifacts) &&
+               (file_replace(path, text, 0666) || report_failure(diags, "write", path)));
+    arena_free(&scratch);
     return ok;
 }
 
-/* The manifest is first, so that even an interrupted run leaves a list of what it wrote. */
-static bool write_all(Diags *diags, const Manifest *manifest, const char *folder,
-                      const Artifacts *artifacts)
+/* A file that is right already keeps its time stamp, and costs no write. */
+static bool write_if_changed(const char *path, const char *text)
 {
+    if (file_holds(path, text))
+        return true;
+    /* Replacing, unlike overwriting, does not follow a link or wait on a pipe. */
+    return errno == ENOENT ? file_write(path, text, strlen(text)) : file_replace(path, text, 0666);
+}
+
+/* One thread's share of the files. They are neighbours, so threads seldom wait for one folder. */
+typedef struct {
+    const Manifest *manifest;
+    const char *folder;
+    const Artifact *next, *end; /* `next` stays at a file that cannot be written */
+    int reason;                 /* and this is the errno */
+} Share;
+
+static void *write_share(void *context)
+{
+    Share *share = context;
     Arena scratch = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < artifacts->count; i++) {
-        const char *path = path_join(&scratch, folder, artifacts->items[i].path);
-        ok = write_artifact(&scratch, manifest, &artifacts->items[i], path) ||
-             report_failure(diags, "write", path);
+    for (; share->next < share->end; share->next++) {
+        const char *path = path_join(&scratch, share->folder, share->next->path);
+        if (!write_if_changed(path, artifact_text(&scratch, share->manifest, share->next))) {
+            share->reason = errno;
+            break;
+        }
         arena_clear(&scratch);
     }
     arena_free(&scratch);
-    return ok;
+    return NULL;
+}
+
+/* Writes all but the first of `artifacts`, which is the manifest. */
+static bool write_others(Diags *diags, const Manifest *manifest, const char *folder,
+                         const Artifacts *artifacts)
+{
+    const Artifact *first = artifacts->items + 1;
+    size_t count = artifacts->count - 1;
+    Share shares[LANES];
+    for (size_t i = 0; i < LANES; i++)
+        shares[i] = (Share){manifest, folder, .next = first + count * i / LANES,
+                            .end = first + count * (i + 1) / LANES};
+    lanes_run(shares, sizeof *shares, write_share);
+    for (const Share *share = shares; share < shares + LANES; share++) {
+        if (share->next < share->end) {
+            const char *path = path_join(diags->arena, folder, share->next->path);
+            errno = share->reason;
+            return report_failure(diags, "write", path);
+        }
+    }
+    return true;
 }
 
 const char *target_dir_write(Diags *diags, const Manifest *manifest, const char *target_dir)
@@ -126,7 +161,8 @@ const char *target_dir_write(Diags *diags, const Manifest *manifest, const char 
         return NULL;
     }
     Artifacts artifacts = artifacts_list(arena, manifest);
-    bool ok = clear_previous(diags, folder, !target_dir, &artifacts) &&
-              write_all(diags, manifest, folder, &artifacts);
+    /* The manifest is first, so that even an interrupted run leaves a list of what it wrote. */
+    bool ok = write_manifest(diags, manifest, folder, !target_dir, &artifacts) &&
+              write_others(diags, manifest, folder, &artifacts);
     return ok ? folder : NULL;
 }

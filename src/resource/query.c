@@ -67,11 +67,19 @@ static bool read_arguments(Diags *diags, SqlLexer *lexer, Ref *ref)
     return sql_token_is(next, ")") || refuse(diags, ref, next.span, "expected the ref's ')' here");
 }
 
-static bool opens_lookup(SqlToken function, SqlToken parenthesis)
+/* `ahead` stands just after `function`, which is no ref unless a "(" follows. */
+static void add_ref(Diags *diags, Query *query, SqlToken function, SqlLexer ahead, bool is_lookup)
 {
-    return function.span.document && function.kind == TOKEN_WORD &&
-           sql_token_is(parenthesis, "(") &&
-           strncasecmp(function.span.document->text + function.span.start, "dict", 4) == 0;
+    if (!sql_token_is(sql_scan_significant(&ahead), "("))
+        return;
+    Ref ref = {.span = function.span,
+               .kind = is_lookup ? EDGE_REFERENCE : EDGE_DRIVING,
+               .is_source_call = is_word(function, "__source"),
+               .is_lookup = is_lookup};
+    if (read_arguments(diags, &ahead, &ref))
+        PUSH(diags->arena, query->refs, ref);
+    else
+        query->has_bad_refs = true;
 }
 
 Query query_scan(Diags *diags, Span text)
@@ -80,25 +88,19 @@ Query query_scan(Diags *diags, Span text)
     SqlToken first = sql_scan(&start);
     text.start = text.end = first.kind == TOKEN_SPACE ? first.span.end : text.start;
     Query query = {.text = text};
-    SqlToken before[2] = {{0}};
-    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;
-         before[0] = before[1], before[1] = token) {
-        if (!sql_token_is(token, ";"))
+    const char *previous = "", *callee = ""; /* each runs on to the end of the document */
+    for (;;) {
+        SqlToken token = sql_scan_significant(&lexer);
+        if (token.kind == TOKEN_END)
+            return query;
+        const char *bytes = text.document->text + token.span.start;
+        if (*bytes != ';')
             query.text.end = token.span.end;
-        Ref ref = {.span = token.span, .is_source_call = is_word(token, "__source")};
-        if (!ref.is_source_call && !is_word(token, "__ref"))
-            continue;
-        SqlLexer ahead = lexer;
-        if (!sql_token_is(sql_scan_significant(&ahead), "("))
-            continue;
-        ref.is_lookup = opens_lookup(before[0], before[1]);
-        ref.kind = ref.is_lookup ? EDGE_REFERENCE : EDGE_DRIVING;
-        if (read_arguments(diags, &ahead, &ref))
-            PUSH(diags->arena, query.refs, ref);
-        else
-            query.has_bad_refs = true;
+        if (is_word(token, "__ref") || is_word(token, "__source"))
+            add_ref(diags, &query, token, lexer, strncasecmp(callee, "dict", 4) == 0);
+        callee = *bytes == '(' ? previous : "";
+        previous = bytes;
     }
-    return query;
 }
 
 static int compare_start(const void *node, const void *ref)

@@ -4,35 +4,38 @@
 #include "sql/parser.h"
 
 #include <string.h>
-#include <strings.h>
 
 enum { LONGEST_SHOWN_TOKEN = 40 };
 
-Token token_of(SqlToken token)
+void token_fill(Token *token, SqlToken scanned)
 {
-    Token made = {.kind = token.kind, .start = token.span.start, .end = token.span.end};
-    const char *text = token.span.document->text + token.span.start;
+    const char *text = scanned.span.document->text + scanned.span.start;
+    *token = (Token){.kind = scanned.kind, .start = scanned.span.start, .end = scanned.span.end};
     /* The one symbol outside ASCII is the minus sign. */
-    if (token.kind == TOKEN_WORD || token.kind == TOKEN_SYMBOL)
-        made.initial = initial_of(text[0] & 0x80 ? "-" : text);
-    return made;
+    if (token->kind == TOKEN_SYMBOL && (text[0] & 0x80))
+        token->initial = token->symbol = '-';
+    else if (token->kind == TOKEN_SYMBOL || token->kind == TOKEN_WORD)
+        token->initial = initial_of(text);
+    if (token->kind == TOKEN_SYMBOL && token->end - token->start == 1)
+        token->symbol = text[0];
 }
 
 static void read_tokens(Parser *p, Arena *scratch, Span text)
 {
-    LIST(Token) tokens = {0};
+    enum { USUAL_BYTES_A_TOKEN = 4 };
+    LIST(Token) tokens = {.capacity = (text.end - text.start) / USUAL_BYTES_A_TOKEN};
+    tokens.items = NEW_ARRAY(scratch, Token, tokens.capacity);
     LIST(uint32_t) open = {0};
     SqlLexer lexer = sql_lexer(text);
     for (uint32_t last_end = text.start;;) {
         SqlToken token = sql_scan_significant(&lexer);
-        if (token.kind == TOKEN_END) {
-            PUSH(scratch, tokens, (Token){.kind = TOKEN_END, .start = last_end, .end = last_end});
-            break;
-        }
-        int symbol = token.kind == TOKEN_SYMBOL ? text.document->text[token.span.start] : 0;
         uint32_t position = (uint32_t)tokens.count;
+        PUSH(scratch, tokens, (Token){.kind = TOKEN_END, .start = last_end, .end = last_end});
+        if (token.kind == TOKEN_END)
+            break;
+        token_fill(&tokens.items[position], token);
         last_end = token.span.end;
-        PUSH(scratch, tokens, token_of(token));
+        char symbol = tokens.items[position].symbol;
         if (symbol == '(' || symbol == '[' || symbol == '{')
             PUSH(scratch, open, position);
         else if ((symbol == ')' || symbol == ']' || symbol == '}') && open.count > 0)
@@ -170,14 +173,15 @@ SqlToken peek(const Parser *p, size_t ahead)
 static const char *match_word(const Parser *p, size_t ahead, const char *words)
 {
     const Token *token = token_ahead(p, ahead);
-    const char *text = p->document->text + token->start;
-    size_t length = token->end - token->start;
+    const char *text = token->symbol ? &token->symbol : p->document->text + token->start;
+    size_t length = token->symbol ? 1 : token->end - token->start;
     if (token->initial != initial_of(words))
         return NULL;
-    if (token->initial == '-' && text[0] != '-')
-        length = 1;
-    else if (strncasecmp(text, words, length) != 0)
-        return NULL;
+    char case_bit = token->kind == TOKEN_WORD ? 0x20 : 0;
+    for (size_t i = 0; i < length; i++) {
+        if ((text[i] | case_bit) != (words[i] | case_bit))
+            return NULL;
+    }
     return words[length] == ' ' ? words + length + 1 : words[length] ? NULL : words + length;
 }
 

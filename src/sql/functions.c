@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -257,11 +258,18 @@ typedef struct {
     size_t length;
 } Prefix;
 
+/* As strncasecmp, which the first letter mostly spares. */
+static int compare_letters(const char *a, const char *b, size_t length)
+{
+    int order = tolower((unsigned char)*a) - tolower((unsigned char)*b);
+    return order ? order : strncasecmp(a, b, length);
+}
+
 static int compare_prefix(const void *key, const void *item)
 {
     const Prefix *prefix = key;
     const char *name = *(const char *const *)item;
-    int order = strncasecmp(prefix->text, name, prefix->length);
+    int order = compare_letters(prefix->text, name, prefix->length);
     return order ? order : -(name[prefix->length] != '\0');
 }
 
@@ -270,7 +278,7 @@ static bool drop_combinator(Prefix *prefix)
     for (size_t i = 0; i < COUNT(combinators); i++) {
         size_t length = strlen(combinators[i]);
         if (length < prefix->length &&
-            strncasecmp(prefix->text + prefix->length - length, combinators[i], length) == 0) {
+            compare_letters(prefix->text + prefix->length - length, combinators[i], length) == 0) {
             prefix->length -= length;
             return true;
         }

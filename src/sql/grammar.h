@@ -16,6 +16,7 @@ typedef struct {
     uint32_t start, end;
     uint32_t partner;  /* of an opening bracket: the position of its closer, or of the end */
     char initial;      /* see initial_of; 0 unless it is a word or a symbol */
+    char symbol;       /* 0 unless it is a symbol of one character */
     bool is_ruled_out; /* an attempt that started here has failed */
 } Token;
 
@@ -37,7 +38,7 @@ typedef struct {
 
 typedef SqlNode *Rule(Parser *p);
 
-Token token_of(SqlToken token);
+void token_fill(Token *token, SqlToken scanned);
 
 /* Runs `rule` over the whole of `text`. */
 SqlNode *parser_run(Diags *diags, Span text, Rule *rule);
@@ -77,9 +78,18 @@ static inline char initial_of(const char *text)
     return (char)(text[0] | 0x20);
 }
 
+/* As match_phrase. A phrase of one character has to be a symbol. */
+static inline size_t count_seen(const Parser *p, size_t ahead, const char *phrase)
+{
+    const Token *token = token_ahead(p, ahead);
+    if (token->initial != initial_of(phrase))
+        return 0;
+    return phrase[1] ? match_phrase(p, ahead, phrase) : token->symbol == phrase[0];
+}
+
 static inline bool sees_at(const Parser *p, size_t ahead, const char *phrase)
 {
-    return token_ahead(p, ahead)->initial == initial_of(phrase) && match_phrase(p, ahead, phrase);
+    return count_seen(p, ahead, phrase) > 0;
 }
 
 static inline bool sees(const Parser *p, const char *phrase)
@@ -89,7 +99,7 @@ static inline bool sees(const Parser *p, const char *phrase)
 
 static inline bool take(Parser *p, const char *phrase)
 {
-    size_t count = p->tokens[p->at].initial == initial_of(phrase) ? match_phrase(p, 0, phrase) : 0;
+    size_t count = count_seen(p, 0, phrase);
     p->at += count;
     return count > 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -60,7 +61,7 @@ static bool is_hex_digit(int c)
 
 static bool is_word_byte(int c)
 {
-    return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_';
+    return isalnum((unsigned char)c) || c == '_';
 }
 
 /* The length of the space character that comes next, or 0. */
@@ -78,6 +79,14 @@ static uint32_t space_length(const SqlLexer *lexer)
     bool is_space = c == 0x180E || (c >= 0x2000 && c <= 0x200D) || c == 0x2028 || c == 0x2029 ||
                     c == 0x202F || c == 0x205F || c == 0x2060 || c == 0x3000 || c == 0xFEFF;
     return is_space ? 3 : 0;
+}
+
+static bool take_spaces(SqlLexer *lexer)
+{
+    uint32_t start = lexer->at;
+    for (uint32_t length; (length = space_length(lexer));)
+        lexer->at += length;
+    return lexer->at > start;
 }
 
 static SqlTokenKind unclosed(SqlLexer *lexer)
@@ -191,8 +200,11 @@ static SqlTokenKind scan_word(SqlLexer *lexer)
             lexer->at++;
         return take(lexer, "'") ? TOKEN_STRING : unclosed(lexer);
     }
-    while (is_word_byte(peek(lexer, 0)) || peek(lexer, 0) == '$')
-        lexer->at++;
+    const char *text = lexer->document->text;
+    uint32_t at = lexer->at;
+    while (at < lexer->end && (is_word_byte(text[at]) || text[at] == '$'))
+        at++;
+    lexer->at = at;
     return TOKEN_WORD;
 }
 
@@ -221,10 +233,10 @@ static SqlTokenKind scan_other(SqlLexer *lexer)
     static const char *const long_symbols[] = {
         "->", "<=>", "<=", "<>", ">=", "!=", "==", "||", "@@", "\\G", MINUS_SIGN,
     };
-    if (take(lexer, "::"))
-        return TOKEN_SYMBOL;
     if (take(lexer, "--") || take(lexer, "//") || take(lexer, "# ") || take(lexer, "#!"))
         return scan_line_comment(lexer);
+    if (take_spaces(lexer))
+        return TOKEN_SPACE;
     if (take(lexer, "/*"))
         return scan_block_comment(lexer);
     if (take(lexer, OPEN_SINGLE))
@@ -238,7 +250,7 @@ static SqlTokenKind scan_other(SqlLexer *lexer)
     int c = peek(lexer, 0);
     size_t length = utf8_length(lexer->document->text + lexer->at, lexer->end - lexer->at);
     lexer->at += length ? (uint32_t)length : 1;
-    return c && strchr("[]{};+-*/%=<>?^:|@", c) ? TOKEN_SYMBOL : TOKEN_ERROR;
+    return c && strchr("[]{};+-*/%=<>?^|@", c) ? TOKEN_SYMBOL : TOKEN_ERROR;
 }
 
 static SqlTokenKind scan(SqlLexer *lexer)
@@ -248,16 +260,14 @@ static SqlTokenKind scan(SqlLexer *lexer)
     int c = peek(lexer, 0);
     if (is_word_byte(c))
         return is_digit(c) ? scan_number(lexer) : scan_word(lexer);
-    if (space_length(lexer)) {
-        for (uint32_t length; (length = space_length(lexer));)
-            lexer->at += length;
-        return TOKEN_SPACE;
-    }
     switch (c) {
     case '(':
     case ')':
     case ',':
         lexer->at++;
+        return TOKEN_SYMBOL;
+    case ':':
+        lexer->at += peek(lexer, 1) == ':' ? 2 : 1;
         return TOKEN_SYMBOL;
     case '\'':
         return scan_quoted(lexer, TOKEN_STRING);
@@ -278,26 +288,36 @@ SqlLexer sql_lexer(Span text)
     return (SqlLexer){.document = text.document, .at = text.start, .end = text.end};
 }
 
+/* The token that was just scanned from `start`, which decides how the next one is read. */
+static SqlToken significant_token(SqlLexer *lexer, SqlTokenKind kind, uint32_t start)
+{
+    int symbol = kind == TOKEN_SYMBOL ? lexer->document->text[start] : 0;
+    lexer->after_dot = symbol == '.';
+    lexer->after_operand = symbol == ')' || symbol == ']' || kind == TOKEN_WORD ||
+                           kind == TOKEN_QUOTED || kind == TOKEN_NUMBER;
+    return (SqlToken){kind, {lexer->document, start, lexer->at}};
+}
+
 SqlToken sql_scan(SqlLexer *lexer)
 {
     uint32_t start = lexer->at;
     SqlTokenKind kind = scan(lexer);
-    if (kind != TOKEN_SPACE && kind != TOKEN_COMMENT) {
-        int symbol = kind == TOKEN_SYMBOL ? lexer->document->text[start] : 0;
-        lexer->after_dot = symbol == '.';
-        lexer->after_operand = symbol == ')' || symbol == ']' || kind == TOKEN_WORD ||
-                               kind == TOKEN_QUOTED || kind == TOKEN_NUMBER;
-    }
-    return (SqlToken){kind, {lexer->document, start, lexer->at}};
+    if (kind == TOKEN_SPACE || kind == TOKEN_COMMENT)
+        return (SqlToken){kind, {lexer->document, start, lexer->at}};
+    return significant_token(lexer, kind, start);
 }
 
 SqlToken sql_scan_significant(SqlLexer *lexer)
 {
-    SqlToken token;
-    do
-        token = sql_scan(lexer);
-    while (token.kind == TOKEN_SPACE || token.kind == TOKEN_COMMENT);
-    return token;
+    uint32_t start;
+    SqlTokenKind kind;
+    do {
+        while (peek(lexer, 0) == ' ' || peek(lexer, 0) == '\n')
+            lexer->at++;
+        start = lexer->at;
+        kind = scan(lexer);
+    } while (kind == TOKEN_SPACE || kind == TOKEN_COMMENT);
+    return significant_token(lexer, kind, start);
 }
 
 bool sql_token_is(SqlToken token, const char *text)

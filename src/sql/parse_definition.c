@@ -40,11 +40,24 @@ static SqlNode *parse_type_argument(Parser *p, const SqlNode *type)
 
 static void add_signedness(Parser *p, SqlNode *type)
 {
-    const char *word = strcasestr(type->text, "INT") ? TAKE_FIRST(p, "SIGNED", "UNSIGNED") : NULL;
-    if (word) {
+    const char *word = sees(p, "SIGNED") ? "SIGNED" : sees(p, "UNSIGNED") ? "UNSIGNED" : NULL;
+    if (word && strcasestr(type->text, "INT")) {
+        p->at++;
         type->text = text_format(p->arena, "%s %s", type->text, word);
         type->first = type->last = NULL; /* the width in INT(11) means nothing */
     }
+}
+
+/* The name of a type that has several words, or NULL. */
+static const char *take_name_of_words(Parser *p)
+{
+    if (!sees_name(p, 1) || sees_at(p, 1, "AS"))
+        return NULL;
+    return TAKE_FIRST(p, "DOUBLE PRECISION", "CHAR VARYING", "CHAR LARGE OBJECT",
+                      "CHARACTER VARYING", "CHARACTER LARGE OBJECT", "NCHAR VARYING",
+                      "NCHAR LARGE OBJECT", "BINARY VARYING", "BINARY LARGE OBJECT",
+                      "NATIONAL CHAR VARYING", "NATIONAL CHAR", "NATIONAL CHARACTER VARYING",
+                      "NATIONAL CHARACTER LARGE OBJECT", "NATIONAL CHARACTER");
 }
 
 /* type = type-name [ "(" [ type-argument { "," type-argument } [ "," ] ] ")" ]
@@ -53,11 +66,7 @@ SqlNode *parse_type(Parser *p)
 {
     parser_descend(p);
     size_t start = p->at;
-    const char *name = TAKE_FIRST(
-        p, "DOUBLE PRECISION", "CHAR VARYING", "CHAR LARGE OBJECT", "CHARACTER VARYING",
-        "CHARACTER LARGE OBJECT", "NCHAR VARYING", "NCHAR LARGE OBJECT", "BINARY VARYING",
-        "BINARY LARGE OBJECT", "NATIONAL CHAR VARYING", "NATIONAL CHAR",
-        "NATIONAL CHARACTER VARYING", "NATIONAL CHARACTER LARGE OBJECT", "NATIONAL CHARACTER");
+    const char *name = take_name_of_words(p);
     if (!name) {
         if (sees_one_of(p, 0, "AS FROM") ||
             (peek(p, 0).kind == TOKEN_QUOTED &&

@@ -207,7 +207,7 @@ static const Operator operators[] = {
 
 static const Operator *take_operator(Parser *p, Precedence floor)
 {
-    if (p->at == p->barrier || sees_one_of(p, 0, ", ) AS"))
+    if (p->at == p->barrier || sees(p, ",") || sees(p, ")") || sees(p, "AS"))
         return NULL;
     for (const Operator *op = operators; op < operators + COUNT(operators); op++) {
         if (op->binding > floor && take(p, op->phrase))
@@ -223,11 +223,13 @@ static SqlNode *parse_prefixed(Parser *p)
 
     if (take(p, "NOT"))
         return node_over(p, AST_OPERATOR, "NOT", start, parse_above(p, BINDS_NOT));
-    if (peek(p, 1).kind == TOKEN_NUMBER || sees_one_of(p, 1, "inf infinity nan"))
+    bool has_sign = sees(p, "-") || sees(p, "+");
+    if (!has_sign || peek(p, 1).kind == TOKEN_NUMBER || sees_one_of(p, 1, "inf infinity nan"))
         return parse_operand(p);
-    if (take(p, "-"))
-        return node_over(p, AST_OPERATOR, "-", start, parse_above(p, BINDS_NEGATE));
-    return take(p, "+") ? parse_above(p, BINDS_NEGATE) : parse_operand(p);
+    if (take(p, "+"))
+        return parse_above(p, BINDS_NEGATE);
+    expect(p, "-");
+    return node_over(p, AST_OPERATOR, "-", start, parse_above(p, BINDS_NEGATE));
 }
 
 /* An expression whose operators all bind more tightly than `floor`. */

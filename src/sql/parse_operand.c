@@ -34,8 +34,9 @@ SqlNode *parse_string(Parser *p)
 
 static bool sees_number(const Parser *p, size_t ahead)
 {
-    return peek(p, ahead).kind == TOKEN_NUMBER ||
-           (sees_one_of(p, ahead, "inf infinity nan") && !sees_at(p, ahead + 1, "("));
+    if (sees_at(p, ahead, "inf") || sees_at(p, ahead, "infinity") || sees_at(p, ahead, "nan"))
+        return !sees_at(p, ahead + 1, "(");
+    return peek(p, ahead).kind == TOKEN_NUMBER;
 }
 
 /* number = [ "-" | "+" ] ( digits | "inf" | "nan" ) */
@@ -86,7 +87,7 @@ SqlNode *parse_name(Parser *p)
 {
     SqlNode *name = parse_part(p);
     name->kind = AST_NAME;
-    for (;;) {
+    while (sees(p, ".") || sees(p, "[")) {
         size_t start = p->at;
         const char *mark;
         if (sees(p, ".") && sees_part(p, 1) && !sees(p, ". COLUMNS (")) {
@@ -100,9 +101,10 @@ SqlNode *parse_name(Parser *p)
         } else if (take(p, "[ ]")) {
             node_add(p, name, verbatim(p, AST_PART, "[]", start));
         } else {
-            return name;
+            break;
         }
     }
+    return name;
 }
 
 /* map = "{" [ string ":" ( map | operand ) { "," ... } ] "}", which only settings take */
@@ -252,7 +254,7 @@ static SqlNode *parse_worded(Parser *p)
  *         | parenthesised | "[" [ list ] "]" | special syntax */
 SqlNode *parse_operand(Parser *p)
 {
-    if (sees_number(p, 0) || (sees_one_of(p, 0, "- +") && sees_number(p, 1)))
+    if (sees_number(p, 0) || ((sees(p, "-") || sees(p, "+")) && sees_number(p, 1)))
         return parse_number(p);
     if (peek(p, 0).kind == TOKEN_WORD)
         return parse_worded(p);

@@ -359,15 +359,17 @@ SqlNode *parse_subquery(Parser *p)
 /* `((SELECT 1) UNION ALL (SELECT 2))` is a subquery; `((SELECT 1) + 1)` is not. */
 bool sees_subquery(const Parser *p, size_t ahead)
 {
-    for (size_t i = 0; i < SQL_MAX_NESTING && sees_at(p, ahead, "( ("); i++, ahead++) {
+    if (!sees_at(p, ahead, "("))
+        return false;
+    for (size_t i = 0; i < SQL_MAX_NESTING && sees_at(p, ahead + 1, "("); i++, ahead++) {
         if (!sees_one_of(p, past_brackets(p, ahead + 1), ") UNION EXCEPT INTERSECT"))
             return false;
     }
-    if (sees_at(p, ahead, "( SELECT"))
+    if (sees_at(p, ahead + 1, "SELECT"))
         return !sees_one_of(p, ahead + 2, ", )");
-    if (sees_at(p, ahead, "( WITH"))
+    if (sees_at(p, ahead + 1, "WITH"))
         return !sees_one_of(p, ahead + 2, AFTER_A_NAME);
-    return (sees_at(p, ahead, "( FROM") || sees_at(p, ahead, "( EXPLAIN")) &&
+    return (sees_at(p, ahead + 1, "FROM") || sees_at(p, ahead + 1, "EXPLAIN")) &&
            !sees_one_of(p, ahead + 2, AFTER_A_NAME " " OPERATORS);
 }
 

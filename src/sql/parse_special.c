@@ -46,7 +46,7 @@ static SqlNode *parse_before(Parser *p, const char *followers)
     size_t start = p->at;
     SqlNode *expression = parse_expression(p);
     bool is_bare =
-        sees_bare_alias(p) && !sees_one_of(p, 0, followers) && sees_one_of(p, 1, followers);
+        !sees_one_of(p, 0, followers) && sees_one_of(p, 1, followers) && sees_bare_alias(p);
     return take(p, "AS") || is_bare ? parse_alias_of(p, expression, start) : expression;
 }
 
@@ -66,7 +66,8 @@ static SqlNode *intervals_in(Parser *p, const SqlNode *string, size_t start)
         if (*sign || sql_token_is(count, "+"))
             count = sql_scan_significant(&lexer);
         SqlToken word = sql_scan_significant(&lexer);
-        Token token = token_of(word);
+        Token token;
+        token_fill(&token, word);
         const Unit *unit =
             unit_at(&(Parser){.document = document, .tokens = &token, .count = 1}, 0);
         if (count.kind != TOKEN_NUMBER || !unit)
@@ -127,7 +128,7 @@ SqlNode *parse_keyword_operand(Parser *p)
     size_t start = p->at;
     if (sees(p, "CASE WHEN"))
         return parse_case(p);
-    if (sees_one_of(p, 0, "CASE INTERVAL"))
+    if (sees(p, "CASE") || sees(p, "INTERVAL"))
         return parser_attempt(p, sees(p, "CASE") ? parse_case : parse_interval);
     const char *word = peek(p, 1).kind == TOKEN_STRING ? TAKE_FIRST(p, "DATE", "TIMESTAMP") : NULL;
     if (!word)
@@ -276,7 +277,7 @@ static SqlNode *read_date_diff(Parser *p, SqlNode *call, size_t start)
 SqlNode *parse_special_call(Parser *p)
 {
     static const struct {
-        const char *spellings, *name;
+        const char *spelling, *name;
         SqlNode *(*read)(Parser *p, SqlNode *call, size_t start);
     } specials[] = {
         {"CAST", "CAST", read_cast},
@@ -288,9 +289,18 @@ SqlNode *parse_special_call(Parser *p)
         {"LTRIM", "trimLeft", read_trim},
         {"RTRIM", "trimRight", read_trim},
         {"POSITION", "position", read_position},
-        {"DATEADD DATE_ADD TIMESTAMPADD TIMESTAMP_ADD", "plus", read_date_add},
-        {"DATESUB DATE_SUB TIMESTAMPSUB TIMESTAMP_SUB", "minus", read_date_add},
-        {"DATEDIFF DATE_DIFF TIMESTAMPDIFF TIMESTAMP_DIFF", "dateDiff", read_date_diff},
+        {"DATEADD", "plus", read_date_add},
+        {"DATE_ADD", "plus", read_date_add},
+        {"TIMESTAMPADD", "plus", read_date_add},
+        {"TIMESTAMP_ADD", "plus", read_date_add},
+        {"DATESUB", "minus", read_date_add},
+        {"DATE_SUB", "minus", read_date_add},
+        {"TIMESTAMPSUB", "minus", read_date_add},
+        {"TIMESTAMP_SUB", "minus", read_date_add},
+        {"DATEDIFF", "dateDiff", read_date_diff},
+        {"DATE_DIFF", "dateDiff", read_date_diff},
+        {"TIMESTAMPDIFF", "dateDiff", read_date_diff},
+        {"TIMESTAMP_DIFF", "dateDiff", read_date_diff},
     };
     size_t start = p->at;
     if (sees(p, "TRY_CAST"))
@@ -302,7 +312,7 @@ SqlNode *parse_special_call(Parser *p)
         return node_over(p, AST_OPERATOR, "EXISTS", start, parse_subquery(p));
     }
     for (size_t i = 0; i < COUNT(specials); i++) {
-        if (sees_one_of(p, 0, specials[i].spellings)) {
+        if (sees(p, specials[i].spelling)) {
             p->at += 2;
             return specials[i].read(p, node_new(p, AST_CALL, specials[i].name, start), start);
         }

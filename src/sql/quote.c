@@ -14,7 +14,7 @@ static int compare_to_keyword(const void *name, const void *keyword)
 }
 
 /* Words that ClickHouse would take for syntax or a literal in some place where a name can stand.
- * They are sorted. */
+ * They are sorted, and none has an underscore. */
 static bool is_keyword(const char *name)
 {
     static const char *const keywords[] = {
@@ -33,7 +33,8 @@ static bool is_keyword(const char *name)
         "then",       "to",         "top",       "true",     "union",     "using",    "values",
         "when",       "where",      "window",    "with",
     };
-    return bsearch(name, keywords, COUNT(keywords), sizeof *keywords, compare_to_keyword);
+    return !strchr(name, '_') &&
+           bsearch(name, keywords, COUNT(keywords), sizeof *keywords, compare_to_keyword);
 }
 
 static void put_quoted(Buf *out, char quote, const char *value)

@@ -122,6 +122,21 @@ def test_a_target_that_is_a_file_is_an_error(project):
     assert "[STB-REALIZATION-005]" in project.run("compile", code=1).stderr
 
 
+def test_edited_files_are_put_right_and_one_that_cannot_be_is_named(project):
+    compiled(project, {"macros/long.py": f"# {'-' * 40_000}\ndef m(): pass"})
+    target = project.root / "target"
+    written = files_under(target)
+    for path, content in written.items():
+        (target / path).write_bytes(content[:-1] + b" ")
+    project.run("compile")
+    assert files_under(target) == written
+
+    last = target / max(path for path in written if path.endswith(".sql"))
+    last.unlink()
+    last.mkdir()
+    assert f"{last.name}: Is a directory" in project.run("compile", code=1).stderr
+
+
 def test_a_failed_compile_changes_nothing(project):
     compiled(project, model())
     before = files_under(project.root / "target")

@@ -245,6 +245,8 @@ static void check_combined(const Lint *lint, const Outputs *outputs, const SqlNo
 
 void lint_merging(const Lint *lint)
 {
+    if (!lint->model->is_aggregate)
+        return;
     size_t depth = 0;
     while (depth < lint->stream.count && !lint_is_grouping(lint, lint->stream.items[depth]))
         depth++;

@@ -19,8 +19,8 @@ define build
 endef
 
 .PHONY: all engine demo install test-programs test-unit test test-full test-threads test-kafka
-.PHONY: test-slow golden-update test-ui test-release package test-promises releases test-oldest
-.PHONY: lint fuzz bench bench-ui screenshots clean
+.PHONY: test-slow golden-update test-ui test-release package wheel test-promises releases test-oldest
+.PHONY: library-sources lint fuzz bench bench-ui screenshots clean
 .NOTPARALLEL:
 
 all:
@@ -41,12 +41,21 @@ install: all
 	DESTDIR="$(DESTDIR)" cmake --install build/release --prefix "$(PREFIX)" >/dev/null
 	@rm build/release/install_manifest.txt # after sudo, `make package` could not overwrite it
 
-package: all
+wheel: all
 	@scripts/install-packages package
+	$(call build,release,stb_portable)
 	@rm -rf build/packages
-	@scripts/logged build/logs/cpack.log cpack --config build/release/CPackConfig.cmake -B build/packages
-	@cd build/packages && rm -r _CPack_Packages && sha256sum stb* >SHA256SUMS
+	@PYTHON="$(PYTHON)" packaging/bundle build/release build/packages
 	@ls build/packages/*
+
+package: wheel
+	@scripts/logged build/logs/cpack.log cpack --config build/release/CPackConfig.cmake -B build/packages
+	@cd build/packages && rm -r _CPack_Packages && sha256sum st* >SHA256SUMS
+	@ls build/packages/*.deb build/packages/SHA256SUMS
+
+library-sources: all
+	$(call build,release,stb_portable)
+	packaging/library-sources build/release/stb_portable build/stb-library-sources.tar
 
 test-programs: engine build/s3 build/checkers
 	@scripts/install-packages test
@@ -115,11 +124,11 @@ build/kafka-clients: tests/kafka/requirements.txt
 	@touch $@
 
 # Together, since the takeover mostly waits while the clone is compiled.
-test-release: engine package build/streambuild
+test-release: engine package build/streambuild build/installers
 	@scripts/install-packages test shells
 	STB_BUILD=build/release STB_ORIGINAL="$(CURDIR)/build/streambuild/bin/stb" \
 		STB_PACKAGES="$(CURDIR)/build/packages" $(PYTEST) -m "takeover or package" \
-		tests/e2e/test_takeover.py tests/e2e/test_package.py
+		tests/e2e/test_takeover.py tests/e2e/test_package.py tests/e2e/test_wheel.py
 
 test-promises: test-programs releases
 	STB_BUILD=build/release STB_RELEASES="$(CURDIR)/build/releases" $(PYTEST) -m promises tests/e2e
@@ -143,6 +152,14 @@ build/streambuild: tests/takeover/requirements.txt
 	@rm -rf $@
 	@echo "Installing the Python StreamBuild..."
 	@scripts/logged build/logs/streambuild.log tests/takeover/install "$(CURDIR)/$@" || { rm -rf $@; exit 1; }
+	@touch $@
+
+build/installers: src/engine/pins.h
+	@scripts/install-packages test
+	@echo "Fetching uv, and the embedded ClickHouse as pip gets it..."
+	@$(PYTHON) -m venv --clear $@
+	@$@/bin/pip install --quiet uv==0.14.0 && $@/bin/pip download --quiet --no-deps --dest $@/wheels \
+		chdb-core==$$(sed -n 's/.*MODULE_VERSION "\(.*\)"/\1/p' $<) || { rm -rf $@; exit 1; }
 	@touch $@
 
 build/s3: tests/s3/requirements.txt

@@ -1,4 +1,5 @@
-# What `make install` copies, and the .deb and tarball that `make package` makes of it.
+# What `make install` copies, the .deb that `make package` makes of it, and the program that
+# packaging/bundle puts into the wheel and the tarball.
 include(GNUInstallDirs)
 
 set(man_page ${PROJECT_BINARY_DIR}/stb.1)
@@ -27,8 +28,17 @@ foreach(folder vendor-completions site-functions)
   install(FILES src/cli/shells/stb.zsh DESTINATION ${data}/zsh/${folder} RENAME _stb)
 endforeach()
 
-set(CPACK_GENERATOR DEB TGZ)
-set(CPACK_PACKAGE_FILE_NAME stb-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+# The same objects, linked again. C++ is linked in, since its shared libraries would need a newer
+# glibc than all the others do. The search path is an RPATH, which unlike a RUNPATH also serves the
+# libraries' own libraries, so that they can be shipped unmodified.
+add_executable(stb_portable EXCLUDE_FROM_ALL src/cli/main.c packaging/unwind_tables.c)
+target_link_libraries(stb_portable PRIVATE stb_core -l:libprotobuf.a)
+target_link_options(stb_portable PRIVATE -s -static-libstdc++ -static-libgcc
+  LINKER:--as-needed,--gc-sections,--disable-new-dtags,--wrap=_dl_find_object)
+set_target_properties(stb_portable PROPERTIES
+  INSTALL_RPATH "$ORIGIN/../lib/streambuild-c" BUILD_WITH_INSTALL_RPATH ON)
+
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The StreamBuild in C authors")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "builds streaming SQL models in ClickHouse")
 set(CPACK_PACKAGE_DESCRIPTION
@@ -40,6 +50,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # For an option, not a symbol, so it is not found by itself.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.80)")
-# npm fetches the embedded ClickHouse, and Python runs macros.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, npm, python3")
+# npm or pip fetches the embedded ClickHouse, and Python runs macros.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, npm | python3-pip, python3")
 include(CPack)

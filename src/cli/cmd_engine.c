@@ -122,14 +122,14 @@ const Command engine_start_command = {
 
 const Command engine_stop_command = {
     .name = "engine stop",
-    .summary = "Stop it, keeping its data",
+    .summary = "Stop the embedded ClickHouse, and keep its data",
     .options = {project_options},
     .run = run_stop,
 };
 
 const Command engine_status_command = {
     .name = "engine status",
-    .summary = "Show whether it is running, and where",
+    .summary = "Show whether the embedded ClickHouse is running, and where",
     .options = {status_options, project_options},
     .run = run_status,
 };

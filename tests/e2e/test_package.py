@@ -94,7 +94,7 @@ def test_init_build_and_demo_work_away_from_the_checkout(install, tmp_path, clos
         assert count.stdout == "3\n"
     finally:
         run(stb, "engine", "stop", cwd=web)
-    if install is not from_tarball:  # whose program is the .deb's
+    if install is from_deb:  # the clone has the same code, and test_wheel.py runs the tarball's
         assert " equal\n" in run(stb, "demo", "--seconds", "0", cwd=tmp_path).stdout
 
 

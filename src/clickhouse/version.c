@@ -7,15 +7,21 @@
 
 enum { OLDEST_YEAR = 25, OLDEST_MONTH = 8 };
 
-bool version_is_supported(const char *version)
+int version_release(const char *version)
 {
     if (!version)
-        return true;
+        return 0;
     char *rest;
     long year = strtol(version, &rest, 10);
     if (rest == version || *rest != '.')
-        return true;
-    return year == OLDEST_YEAR ? strtol(rest + 1, NULL, 10) >= OLDEST_MONTH : year > OLDEST_YEAR;
+        return 0;
+    return (int)(year % 10000 * 100 + strtol(rest + 1, NULL, 10) % 100);
+}
+
+bool version_is_supported(const char *version)
+{
+    int release = version_release(version);
+    return release == 0 || release >= OLDEST_YEAR * 100 + OLDEST_MONTH;
 }
 
 bool version_check(Diags *diags, const Connection *connection, const char *version)

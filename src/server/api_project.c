@@ -6,6 +6,7 @@
 #include "server/documents.h"
 #include "server/state.h"
 #include "sql/quote.h"
+#include "sql/type_facts.h"
 #include "state/dead_letters.h"
 
 enum { MOST_DEAD_LETTERS = 100 };
@@ -65,7 +66,7 @@ static Sql sample_sql(Arena *arena, Sql table, const json_t *columns)
     for (size_t i = 0; i < json_array_size(columns); i++) {
         const json_t *column = json_array_get(columns, i);
         Sql value = SQL_FORMAT(arena, "?", NAME(row_text(column, "name")));
-        if (text_starts_with(row_text(column, "type"), "AggregateFunction("))
+        if (sql_type_facts(arena, row_text(column, "type")).is_state)
             value = SQL_FORMAT(arena, "finalizeAggregation(?)", value);
         PUSH(arena, cells,
              SQL_FORMAT(arena, "leftUTF8(toValidUTF8(toString(?)), " WIDEST_CELL ")", value));

@@ -5,9 +5,8 @@
  *
  * The files are inserted into empty copies, where no reader sees them and no failure does harm
  * (copies.h). What the tally then says decides whether they land (backfill_check.h). To land
- * them, the
- * copies' parts are moved to the live tables (moves.h). So each row is written once, and the source
- * is never paused. */
+ * them, the copies' parts are moved to the live tables (moves.h). So each row is written once, and
+ * the source is never paused. */
 #pragma once
 
 #include "plan/backfill/load_records.h"

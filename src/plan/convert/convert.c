@@ -10,13 +10,13 @@
 #include "plan/convert/neighbours.h"
 #include "plan/convert/records.h"
 #include "plan/cutover.h"
+#include "plan/rewire/query_wait.h"
 #include "plan/rewire/records.h"
 #include "plan/rewire/relink.h"
 #include "plan/scope.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
 #include "resource/render.h"
-#include "workflow/drain_sql.h"
 
 typedef struct {
     Conversion *conversion;
@@ -219,17 +219,10 @@ static bool removes_a_name(const Conversion *conversion)
 
 /* Sources are paused meanwhile, so an endless query of somebody's must not hold it up. The
  * one that keeps the embedded engine alive has no user. */
-static void add_wait_for_readers(Plan *plan)
+static void add_wait_for_old_readers(Plan *plan)
 {
     enum { PATIENCE_SECONDS = 10 };
-    Sql readers =
-        LITERAL("SELECT concat('the query ', query_id) AS blocker FROM system.processes\n"
-                "  WHERE user != '' AND query_id != queryID() AND moment - elapsed * 1e6 <= start");
-    Statement wait = plan_statement(plan, PHASE_STABILIZATION, "await_old_readers", NULL,
-                                    drain_briefly_sql(plan->arena, readers, PATIENCE_SECONDS));
-    wait.nodes = NODES_EVERY;
-    wait.step.doing = "wait for the running queries";
-    workflow_add_drain(&plan->workflow, wait, (Strings){0});
+    add_wait_for_queries(plan, "await_old_readers", LITERAL("user != ''"), PATIENCE_SECONDS);
 }
 
 static void add_stable_view(const Converter *converter, const NameChange *change)
@@ -316,7 +309,7 @@ static bool add_steps(Converter *converter)
         add_end_of_old_names(converter, false);
         add_swap_barrier(&plan->workflow, plan->catalog, 2);
         if (removes_a_name(conversion))
-            add_wait_for_readers(plan);
+            add_wait_for_old_readers(plan);
         add_end_of_old_names(converter, true);
         add_conversion_publication(conversion, rewiring->spoiled);
     }

@@ -139,8 +139,8 @@ void add_work_objects(Workflow *workflow, const Catalog *catalog, const WorkObje
         add_creation(workflow, catalog, &objects->items[i]);
 }
 
-static void add_work_drop(Workflow *workflow, const Catalog *catalog, const char *name,
-                          const char *subject)
+static void add_object_drop(Workflow *workflow, const Catalog *catalog, const char *name,
+                            const char *subject)
 {
     Statement drop = statement_new(workflow, PHASE_FINALIZATION, "drop_work_for", subject,
                                    drop_sql(workflow->arena, target_table(catalog, name), false));
@@ -152,7 +152,7 @@ static void add_work_drop(Workflow *workflow, const Catalog *catalog, const char
 void add_work_object_drops(Workflow *workflow, const Catalog *catalog, const WorkObjects *objects)
 {
     for (size_t i = objects->count; i-- > 0;)
-        add_work_drop(workflow, catalog, objects->items[i].name, objects->items[i].subject);
+        add_object_drop(workflow, catalog, objects->items[i].name, objects->items[i].subject);
 }
 
 void add_leftover_drops(Workflow *workflow, FlowCopies copies)
@@ -165,7 +165,7 @@ void add_leftover_drops(Workflow *workflow, FlowCopies copies)
             if (relation->engine && (relation->query != NULL) == are_views &&
                 (text_starts_with(relation->name, prefix) ||
                  text_equal(relation->name, SWAP_RECORD)))
-                add_work_drop(workflow, catalog, relation->name, "leftover");
+                add_object_drop(workflow, catalog, relation->name, "leftover");
         }
     }
 }

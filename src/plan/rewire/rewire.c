@@ -226,7 +226,8 @@ static void add_body(const Rewiring *rewiring, const Parking *parking)
     add_way_back(rewiring, parking);
 }
 
-static void add_work_drop(Plan *plan, const char *name)
+/* For a work object that holds no rows, and so meets no limit on the size of a drop. */
+static void add_empty_object_drop(Plan *plan, const char *name)
 {
     workflow_add(&plan->workflow,
                  plan_statement(plan, PHASE_FINALIZATION, "drop", name,
@@ -298,8 +299,8 @@ bool rewiring_add(Rewiring *rewiring, Diags *diags)
         add_resume(plan, &pauses.items[i].source_plan, pauses.items[i].is_stopped);
     EACH(i, rewiring->views) {
         if (needs_dead_end(rewiring->views.items[i].view))
-            add_work_drop(plan, dead_end_name(rewiring, &rewiring->views.items[i]));
+            add_empty_object_drop(plan, dead_end_name(rewiring, &rewiring->views.items[i]));
     }
-    add_work_drop(plan, HALFWAY_MARK);
+    add_empty_object_drop(plan, HALFWAY_MARK);
     return true;
 }

@@ -4,9 +4,9 @@
 #include "catalog/claims.h"
 #include "plan/replay/clone.h"
 #include "plan/replay/history_query.h"
+#include "plan/rewire/query_wait.h"
 #include "plan/steps/placement.h"
 #include "sql/table_engine.h"
-#include "workflow/drain_sql.h"
 
 /* How far a move had come when its run ended. */
 typedef struct {
@@ -128,15 +128,8 @@ static void add_wait_for_readers(Plan *plan, const TableMoves *moves)
     EACH(i, *moves)
         has_inner_tables |=
             relation_is(catalog_relation(plan->catalog, moves->items[i].name), "MaterializedView");
-    if (!has_inner_tables)
-        return;
-    Sql readers = LITERAL("SELECT concat('the query ', query_id) AS blocker FROM system.processes\n"
-                          "  WHERE query_kind = 'Select' AND query_id != queryID()"
-                          " AND moment - elapsed * 1e6 <= start");
-    Statement wait = plan_statement(plan, PHASE_STABILIZATION, "await_readers", NULL,
-                                    drain_briefly_sql(plan->arena, readers, 1));
-    wait.nodes = NODES_EVERY;
-    workflow_add_drain(&plan->workflow, wait, (Strings){0});
+    if (has_inner_tables)
+        add_wait_for_queries(plan, "await_readers", LITERAL("query_kind = 'Select'"), 1);
 }
 
 /* The view that had the new name is dropped last, when it no longer finds an inner table. */

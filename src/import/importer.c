@@ -1,6 +1,7 @@
 #include "import/importer.h"
 
 #include "base/text.h"
+#include "catalog/driver.h"
 
 ImportEntry *entry_of(Importer *importer, const Relation *relation)
 {

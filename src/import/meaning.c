@@ -1,6 +1,7 @@
 #include "import/meaning.h"
 
 #include "base/text.h"
+#include "catalog/driver.h"
 #include "catalog/live_table.h"
 #include "import/live_view.h"
 #include "import/named_tables.h"

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "catalog/agreement.h"
 #include "catalog/definition.h"
+#include "catalog/driver.h"
 #include "catalog/live_table.h"
 #include "import/live_view.h"
 #include "import/spelling.h"
@@ -212,9 +213,9 @@ static bool needs_old_name(Importer *importer, const Relation *reader, const Rel
     if (!view->target->holder)
         return relation_reads(reader, view) || (text_equal(reader->database, view->database) &&
                                                 strings_contain(&reader->awaited, view->name));
-    bool is_triggered = relation_is(reader, "MaterializedView") && !reader->is_refreshable;
     return relation_reads(reader, view->target) || strings_contain(&reader->awaited, view->name) ||
-           (is_triggered && reader->reads.count > 0 && reader->reads.items[0] == view);
+           (relation_is(reader, "MaterializedView") &&
+            view_driver(importer->arena, reader) == view);
 }
 
 static const Relation *find_keeper(Importer *importer, const Map *relations, const Relation *view)

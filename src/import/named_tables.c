@@ -60,18 +60,6 @@ NamedTable table_named_by(const Catalog *catalog, const SqlNode *node)
     return (NamedTable){0};
 }
 
-const SqlNode *query_driver(const SqlNode *query)
-{
-    enum { DEEPEST = 256 }; /* a recursive CTE has no end */
-    for (int depth = 0; depth < DEEPEST; depth++) {
-        const SqlNode *from = sql_child(sql_first_select(query), AST_FROM);
-        query = from ? sql_query_behind(from->first) : NULL;
-        if (!query)
-            return from ? from->first : NULL;
-    }
-    return NULL;
-}
-
 const Relation *relation_behind(const Relation *relation)
 {
     bool has_table = relation_is(relation, "MaterializedView") && relation->target;

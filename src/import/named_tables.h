@@ -20,9 +20,6 @@ NamedTable table_named_by(const Catalog *catalog, const SqlNode *node);
 bool node_follows_in(Arena *arena, const SqlNode *node);
 bool node_is_looked_in(const SqlNode *node);
 
-/* The AST_TABLE whose inserts run the query of a materialized view: the leftmost. NULL if none. */
-const SqlNode *query_driver(const SqlNode *query);
-
 /* Where the rows are that a SELECT of it reads: a materialized view stands for its table. */
 const Relation *relation_behind(const Relation *relation);
 

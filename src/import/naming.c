@@ -1,6 +1,7 @@
 #include "import/naming.h"
 
 #include "base/text.h"
+#include "catalog/driver.h"
 #include "import/built.h"
 #include "resource/model_kinds.h"
 #include "sql/canonical.h"

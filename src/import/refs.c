@@ -1,6 +1,7 @@
 #include "import/refs.h"
 
 #include "base/text.h"
+#include "catalog/driver.h"
 #include "import/built.h"
 #include "import/naming.h"
 

@@ -5,9 +5,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/backfills.h"
+#include "catalog/driver.h"
 #include "monitor/parts.h"
 #include "operation/send_probes.h"
-#include "plan/rewire/streams.h"
 #include "plan/view_query.h"
 #include "sql/quote.h"
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "catalog/claims.h"
 #include "catalog/deployment_names.h"
+#include "catalog/driver.h"
 #include "catalog/ledger.h"
 #include "clickhouse/read_views.h"
 #include "import/built.h"

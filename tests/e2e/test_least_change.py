@@ -163,3 +163,31 @@ def test_a_deployment_that_changes_only_storage_links_the_published_parts(virtua
     virtual.wait_for_new_totals()
     topic.stop()
     virtual.expect_each_once(topic.sent)
+
+
+def test_no_replay_knows_the_driving_input_wherever_the_query_names_it(site):
+    def write_pairs(driving, side, factor):
+        joined = f'__ref("{side}", ref_type="reference")'
+        sql = f"""WITH known AS (SELECT id FROM {joined})
+                  SELECT id::UInt64 AS id, (v * {factor})::Int64 AS v FROM __ref("{driving}")
+                  WHERE id IN (SELECT id FROM known)"""
+        site.model("pairs", sql)
+
+    def write_capped(factor):
+        sql = f"""SELECT ifNull((SELECT max(v) FROM __ref("twin", ref_type="reference")), 0)::Int64
+                  AS v, (id * {factor})::UInt64 AS id FROM __ref("events")"""
+        site.model("capped", sql)
+
+    site.adopted_project()
+    site.model("twin", 'SELECT id::UInt64 AS id, v::Int64 AS v FROM __source("feed")')
+    write_pairs("events", "twin", 1)
+    write_capped(1)
+    site.build()
+
+    write_pairs("twin", "events", 1)
+    assert "reads another driving input" in site.refused("--changed", "--no-replay")
+
+    write_pairs("events", "twin", 2)
+    write_capped(2)
+    site.build("--changed", "--no-replay")
+    assert site.db.value("SELECT max(id) FROM tbl__capped") == 9

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/dependants.h"
+#include "catalog/driver.h"
 #include "catalog/ownership.h"
 #include "import/live_view.h"
 #include "plan/rewire/codes.h"

@@ -1,6 +1,7 @@
 #include "plan/alter/no_replay.h"
 
 #include "base/text.h"
+#include "catalog/driver.h"
 #include "plan/codes.h"
 #include "plan/scope.h"
 #include "resource/source_kind.h"
@@ -72,11 +73,9 @@ static const char *obstacle_in_inputs(const Plan *plan, const PlanEntry *entry)
             return text_format(plan->arena, "its input '%s' has not been built", input->name);
     }
     const Relation *driver = catalog_relation(plan->catalog, input_relation(model->driving));
-    EACH(i, entry->live_view->reads) {
-        if (entry->live_view->reads.items[i] == driver && (i == 0 || model->ctes.count > 0))
-            return NULL;
-    }
-    return "it reads another driving input than its live view does";
+    return driver && view_driver(plan->arena, entry->live_view) == driver
+               ? NULL
+               : "it reads another driving input than its live view does";
 }
 
 /* Without a pause, each ALTER meets live rows by itself. */

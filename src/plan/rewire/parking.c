@@ -1,6 +1,7 @@
 #include "plan/rewire/parking.h"
 
 #include "base/text.h"
+#include "catalog/driver.h"
 #include "import/live_view.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
@@ -313,7 +314,7 @@ static void add_delivery(const Parking *parking, const Twin *twin)
 }
 
 /* With SYNC, the drop of a view would wait for the running inserts. */
-static void add_work_drop(Plan *plan, const char *name, bool is_view)
+static void add_parking_drop(Plan *plan, const char *name, bool is_view)
 {
     Sql sql = SQL_FORMAT(plan->arena, "DROP TABLE IF EXISTS ??", plan_table(plan, name),
                          LITERAL_IF(!is_view, " SYNC"));
@@ -329,7 +330,7 @@ void add_parking_delivery(const Parking *parking)
         return;
     add_drain(&plan->workflow, plan->catalog, parking->consumers);
     EACH(i, parking->twins)
-        add_work_drop(plan, parking_twin_name(parking, i), true);
+        add_parking_drop(plan, parking_twin_name(parking, i), true);
     add_drain(&plan->workflow, plan->catalog, parking->consumers);
     EACH(i, parking->twins) {
         if (parking->twins.items[i]->change)
@@ -343,12 +344,12 @@ void add_parking_end(const Parking *parking)
     if (parking->twins.count == 0)
         return;
     EACH(i, parking->tables) {
-        add_work_drop(plan, receipt_name(plan->arena, i, false), true);
+        add_parking_drop(plan, receipt_name(plan->arena, i, false), true);
         if (is_moved(parking->moves, parking->tables.items[i]))
-            add_work_drop(plan, receipt_name(plan->arena, i, true), true);
+            add_parking_drop(plan, receipt_name(plan->arena, i, true), true);
     }
     add_drain(&plan->workflow, plan->catalog, parking->consumers);
     EACH(i, parking->twins)
-        add_work_drop(plan, parking->twins.items[i]->table, false);
-    add_work_drop(plan, RECEIPTS, false);
+        add_parking_drop(plan, parking->twins.items[i]->table, false);
+    add_parking_drop(plan, RECEIPTS, false);
 }

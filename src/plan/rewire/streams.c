@@ -2,24 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/definition.h"
-#include "import/named_tables.h"
-#include "sql/parser.h"
-
-const Relation *view_driver(Arena *arena, const Relation *view)
-{
-    if (view->is_refreshable || view->reads.count == 0)
-        return NULL;
-    const SqlNode *query =
-        sql_try_parse(arena, sql_parse_statement, view->query ? view->query : "");
-    const SqlNode *table = query ? query_driver(query) : NULL;
-    for (size_t i = 0; table && table->first->kind == AST_NAME && i < view->reads.count; i++) {
-        const Relation *read = view->reads.items[i];
-        if (text_equal(read->database, table->first->text) &&
-            text_equal(read->name, sql_name_last(table->first)))
-            return read;
-    }
-    return view->reads.items[0];
-}
+#include "catalog/driver.h"
 
 bool relations_contain(const Relations *relations, const Relation *relation)
 {

@@ -3,9 +3,6 @@
 
 #include "catalog/catalog.h"
 
-/* The leftmost table of its query, whose inserts run it; NULL for a refreshable view. */
-const Relation *view_driver(Arena *arena, const Relation *view);
-
 /* `relation`, and the tables and views through which an insert can reach it. Joins do not count. */
 Relations stream_above(Arena *arena, const Relation *relation);
 

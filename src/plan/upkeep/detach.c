@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/deployment_names.h"
+#include "catalog/driver.h"
 #include "plan/codes.h"
 #include "plan/preconditions/drops.h"
 #include "plan/steps/common.h"
@@ -62,7 +63,7 @@ static void note_unfed(const Inventory *inventory, Detachment *detachment, const
         PUSH(arena, detachment->published, name);
     EACH(i, table->readers) {
         const Relation *reader = table->readers.items[i];
-        if (reader->reads.count > 0 && reader->reads.items[0] == table)
+        if (view_leftmost_table(arena, reader) == table)
             note_unfed(inventory, detachment, reader);
     }
 }

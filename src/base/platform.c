@@ -98,6 +98,13 @@ int64_t platform_changed_ns(const struct stat *status)
     return nanoseconds(status->st_ctim);
 }
 
+void platform_trim_heap(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 void platform_share_heap(void)
 {
 #ifdef M_ARENA_MAX /* only glibc has a heap for each thread */

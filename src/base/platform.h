@@ -40,3 +40,6 @@ int64_t platform_changed_ns(const struct stat *status);
 
 /* Has all threads allocate from one heap. */
 void platform_share_heap(void);
+
+/* Gives the system back the memory that has been freed, which the heap would otherwise keep. */
+void platform_trim_heap(void);

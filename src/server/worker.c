@@ -1,6 +1,7 @@
 #include "server/worker.h"
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/platform.h"
 
 #include <time.h>
@@ -24,11 +25,17 @@ static bool rest(Worker *worker, int64_t milliseconds)
     return goes_on;
 }
 
+/* A long round, such as the reading of a large catalog, frees far more memory than it keeps. */
 static void *work(void *context)
 {
+    enum { LONG_ROUND_MS = 50 };
     Worker *worker = context;
-    for (int64_t pause = 0; rest(worker, pause);)
+    for (int64_t pause = 0; rest(worker, pause);) {
+        int64_t started_ms = clock_ms();
         pause = worker->round(worker->context);
+        if (clock_ms() - started_ms >= LONG_ROUND_MS)
+            platform_trim_heap();
+    }
     return NULL;
 }
 

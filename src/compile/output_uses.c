@@ -1,6 +1,7 @@
 #include "compile/output_uses.h"
 
 #include "base/text.h"
+#include "sql/function_names.h"
 
 #define RENAME "give the output another name, or write the table's alias before the column"
 #define SPELL_OUT "move the shared expression into a CTE, and read it from there"
@@ -75,7 +76,7 @@ static const SqlNode *naming(const SqlNode *node)
 static bool has_array_join(const SqlNode *expression)
 {
     SQL_WALK(node, expression) {
-        if (node->kind == AST_CALL && text_equal_any_case(node->text, "arrayJoin"))
+        if (sql_calls_array_join(node))
             return true;
     }
     return false;

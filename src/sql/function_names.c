@@ -288,3 +288,8 @@ const char *sql_function_name(const char *name)
     const FunctionName *found = bsearch(name, names, COUNT(names), sizeof *names, compare_written);
     return found ? found->stored : name;
 }
+
+bool sql_calls_array_join(const SqlNode *node)
+{
+    return node->kind == AST_CALL && strcasecmp(sql_function_name(node->text), "arrayJoin") == 0;
+}

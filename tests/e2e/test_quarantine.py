@@ -366,6 +366,7 @@ HINDRANCES = [
     ("days::UInt8 AS d FROM {loans} JOIN numbers(3) AS n ON n.number = ¦d", "used in a JOIN"),
     ("¦book::UInt8 AS days, days::String AS book FROM {loans}", "needs in turn"),
     ("days::UInt8 AS d, arrayJoin(range(¦d))::UInt8 AS n FROM {loans}", "with arrayJoin"),
+    ("days::UInt8 AS d, unnest(range(¦d))::UInt8 AS n FROM {loans}", "with arrayJoin"),
     ("days::UInt8 AS d, ((¦d + 1 AS e) * e)::UInt8 AS n FROM {loans}", "a name of its own"),
 ]
 # fmt: on

@@ -4,6 +4,7 @@
 #include "resource/render.h"
 #include "schema/table_alter.h"
 #include "sql/canonical.h"
+#include "sql/function_names.h"
 #include "sql/functions.h"
 #include "sql/parser.h"
 
@@ -54,9 +55,8 @@ static bool may_change_rows(const SqlNode *output, const SqlNode *old_query)
     SQL_WALK(node, output) {
         if (node->kind == AST_ALIAS && sql_mentions(old_query, node->text))
             return true;
-        if (node->kind == AST_CALL && (text_equal_any_case(node->text, "arrayJoin") ||
-                                       text_equal_any_case(node->text, "unnest") ||
-                                       (!is_grouped && sql_is_aggregate_function(node->text))))
+        if (sql_calls_array_join(node) ||
+            (node->kind == AST_CALL && !is_grouped && sql_is_aggregate_function(node->text)))
             return true;
     }
     return false;

@@ -1,6 +1,7 @@
 #include "plan/letters/query_shape.h"
 
 #include "base/text.h"
+#include "sql/function_names.h"
 #include "sql/functions.h"
 
 #include <string.h>
@@ -37,12 +38,6 @@ static bool combines_input(const SqlNode *query, int depth)
     return false;
 }
 
-static bool unnests(const SqlNode *node)
-{
-    return node->kind == AST_CALL && (text_equal_any_case(node->text, "arrayJoin") ||
-                                      text_equal_any_case(node->text, "unnest"));
-}
-
 static bool takes_every_match(const char *join)
 {
     return strstr(join, "RIGHT") || !(strstr(join, "ANY") || strstr(join, "ASOF") ||
@@ -53,8 +48,8 @@ QueryShape query_shape(const SqlNode *query)
 {
     QueryShape shape = {.combines = combines_input(query, 0)};
     SQL_WALK(node, query) {
-        shape.multiplies |=
-            node->kind == AST_ARRAY_JOIN || node->kind == AST_SET_OPERATOR || unnests(node);
+        shape.multiplies |= node->kind == AST_ARRAY_JOIN || node->kind == AST_SET_OPERATOR ||
+                            sql_calls_array_join(node);
         shape.joins_all |= node->kind == AST_JOIN && takes_every_match(node->text);
         shape.reads_clock |= sql_reads_clock(node);
     }

@@ -28,6 +28,7 @@ static void adopt_missing(Catalog *whole, const Map *own, const Map *others, boo
         copy->columns = other->columns;
         copy->comment = other->comment;
         copy->create_sql = other->create_sql;
+        copy->modified_at = other->modified_at;
         copy->is_detached = other->is_detached;
     }
     EACH(i, others->entries) {
@@ -63,6 +64,7 @@ static void compare(Arena *arena, Relation *merged, const Relation *own, const c
 static void take_state(const Catalog *whole, Relation *merged, const Relation *own)
 {
     merged->is_detached |= own->is_detached;
+    merged->has_dependants |= own->has_dependants;
     merged->refresh_error = own->refresh_error ? own->refresh_error : merged->refresh_error;
     merged->node_bytes = own->bytes > merged->node_bytes ? own->bytes : merged->node_bytes;
     /* An index or a codec may have been added on one node only. */

@@ -25,6 +25,8 @@ struct Relation {
     Settings settings; /* of its engine; plain values */
     const char *settings_sql;
     int64_t rows, bytes; /* 0 if unknown */
+    int64_t modified_at; /* its definition's last change: milliseconds, but to the second */
+    bool has_dependants; /* something cannot be loaded without it; see dependants.h */
     Columns columns;
 
     /* For a materialized view or a Buffer table: where it sends rows. */

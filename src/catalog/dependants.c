@@ -2,11 +2,6 @@
 
 #include "base/text.h"
 
-int64_t relation_modified_at(const Catalog *catalog, const Relation *relation)
-{
-    return text_integer(map_get(&catalog->dependants->modified_at, relation->name)) * 1000;
-}
-
 const char *dependant_text(Arena *arena, const Dependant *dependant)
 {
     const char *engine = dependant->engine;

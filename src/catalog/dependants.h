@@ -14,16 +14,12 @@ typedef struct {
 typedef LIST(Dependant) DependantList;
 
 struct Dependants {
-    Map of;          /* DependantList, by the name of the relation */
-    Map modified_at; /* by name: when its definition last changed, in seconds, as text */
+    Map of; /* DependantList, by the name of the relation */
     /* Which of the two kinds make the server refuse a drop: check_table_dependencies and
      * check_referential_table_dependencies. */
     bool checks_loading, checks_naming;
     bool has_naming; /* those of the second kind were read */
 };
-
-/* When the relation's definition last changed, in milliseconds but to the second; 0 if unknown. */
-int64_t relation_modified_at(const Catalog *catalog, const Relation *relation);
 
 /* "the dictionary 'crm.names'" */
 const char *dependant_text(Arena *arena, const Dependant *dependant);

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "catalog/claims.h"
 #include "catalog/codes.h"
-#include "catalog/dependants.h"
 #include "catalog/deployment_names.h"
 #include "catalog/ledger.h"
 #include "catalog/live_table.h"
@@ -139,7 +138,7 @@ static bool is_as_recorded(const Catalog *catalog, const Relation *relation,
 {
     Arena *arena = catalog->arena;
     const Fingerprint *fingerprint = map_get(&catalog->fingerprints, build->model);
-    bool is_untouched = relation_modified_at(catalog, relation) <= build->built_at;
+    bool is_untouched = relation->modified_at <= build->built_at;
     if (relation_is(relation, "View"))
         return has_form_of_model(arena, relation) ||
                (is_untouched && fingerprint && yields_columns(arena, fingerprint->sql, relation));
@@ -156,7 +155,7 @@ static bool is_half_built(const Catalog *catalog, const Relation *table, const M
     const Fingerprint *fingerprint = map_get(&catalog->fingerprints, model->name);
     if (fingerprint)
         return fingerprint->is_unfinished &&
-               relation_modified_at(catalog, table) / 1000 >= fingerprint->applied_at / 1000 &&
+               table->modified_at / 1000 >= fingerprint->applied_at / 1000 &&
                yields_columns(arena, span_text(arena, model->query.text), table);
     return !catalog->claims->has_manifest && table->rows == 0 && model->kind->has_table &&
            catalog_metadata(catalog, VERSIONS_TABLE) &&

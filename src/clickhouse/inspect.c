@@ -4,6 +4,7 @@
 #include "catalog/definition.h"
 #include "catalog/metadata.h"
 #include "clickhouse/codes.h"
+#include "clickhouse/read_relations.h"
 #include "clickhouse/read_topology.h"
 #include "clickhouse/version.h"
 #include "sql/quote.h"
@@ -22,8 +23,9 @@ typedef struct {
     bool is_home; /* the node has the metadata tables */
     Catalog *catalog;
     const char *version; /* the server's, once it is known */
-    int64_t table_count; /* in the database */
-    Reply reply;         /* the last one */
+    RelationCounts counts;
+    bool is_locked; /* by this run or another */
+    Reply reply;    /* the last one */
 } Inspection;
 
 /* False if the query failed or its rows are not `width` cells wide. */
@@ -39,145 +41,19 @@ static bool is_reachable(const Inspection *inspection)
     return inspection->reply.failure == FAILURE_NONE || inspection->reply.failure == FAILURE_SERVER;
 }
 
-#define RELATION_COLUMNS                                                                           \
-    "database, name, engine,"                                                                      \
-    " if(endsWith(engine, 'View') OR engine = 'Dictionary', create_table_query, engine_full),"     \
-    " total_rows, total_bytes, comment, if(endsWith(engine, 'MergeTree'), create_table_query, "    \
-    "NULL)"
-
-static void add_relations(Catalog *catalog, const Rows *rows)
-{
-    EACH(i, *rows) {
-        const char **cells = rows->items[i].items;
-        Relation *relation = catalog_add(catalog, cells[0], cells[1], cells[2], cells[3]);
-        relation->rows = text_integer(cells[4]);
-        relation->bytes = relation->node_bytes = text_integer(cells[5]);
-        relation->comment = cells[6];
-        relation->create_sql = cells[7];
-    }
-}
-
-#define COLUMN_COLUMNS "table, name, type, default_kind, default_expression"
-
-static Column column_of(const char **cells)
-{
-    ColumnKind kind = text_equal(cells[3], "MATERIALIZED") ? COLUMN_MATERIALIZED
-                      : text_equal(cells[3], "ALIAS")      ? COLUMN_ALIAS
-                                                           : COLUMN_STORED;
-    return (Column){cells[1], cells[2], kind, .default_sql = *cells[4] ? cells[4] : NULL};
-}
-
-/* Views and queues in other databases matter too: they may feed or read our tables. The server
- * takes about 2 ms to spell out a definition, on one thread for each part of the union. */
-static Sql relations_sql(const Inspection *inspection)
-{
-    enum { TABLES_A_PART = 100, MOST_PARTS = 8 };
-    Arena *arena = inspection->arena;
-    const char *database = inspection->config->database;
-    Sql select = SQL_FORMAT(
-        arena,
-        "SELECT " RELATION_COLUMNS " FROM system.tables"
-        " WHERE database IN (SELECT name FROM system.databases WHERE name = ? OR (name != 'system'"
-        " AND engine IN ('Atomic', 'Ordinary', 'Replicated', 'Shared')))"
-        " AND (database = ? OR engine IN ('MaterializedView', 'Kafka', 'Buffer', 'RabbitMQ', "
-        "'NATS',"
-        " 'S3Queue', 'AzureQueue', 'FileLog'))",
-        TEXT(database), TEXT(database));
-    int64_t wanted = inspection->table_count / TABLES_A_PART;
-    int count = wanted < MOST_PARTS ? (int)wanted : MOST_PARTS;
-    if (count < 2)
-        return SQL_FORMAT(arena, "? ORDER BY database, name", select);
-    SqlList parts = {0};
-    for (int i = 0; i < count; i++)
-        PUSH(arena, parts,
-             SQL_FORMAT(arena, "? AND cityHash64(name) % ? = ?", select, NUMBER(count), NUMBER(i)));
-    return SQL_FORMAT(arena, "SELECT * FROM (?) ORDER BY database, name",
-                      sql_join(arena, &parts, LITERAL("\nUNION ALL ")));
-}
-
-/* Each is asked for alone, since listing a database of another engine would ask a foreign server.
- */
-static bool read_adopted(Inspection *inspection, const char *name)
-{
-    Catalog *catalog = inspection->catalog;
-    Relation *table = catalog_mention_adopted(catalog, name);
-    Rows rows;
-    Sql sql =
-        SQL_FORMAT(inspection->arena, "SELECT " RELATION_COLUMNS " FROM system.tables WHERE ?",
-                   target_table_filter(catalog, LITERAL("name"), name));
-    if (!ask(inspection, sql, 8, &rows))
-        return false;
-    if (!table->engine)
-        add_relations(catalog, &rows);
-    sql =
-        SQL_FORMAT(inspection->arena,
-                   "SELECT " COLUMN_COLUMNS
-                   " FROM system.columns WHERE ? AND default_kind != 'EPHEMERAL' ORDER BY position",
-                   target_table_filter(catalog, LITERAL("table"), name));
-    if (!ask(inspection, sql, 5, &rows))
-        return false;
-    EACH(i, rows)
-        PUSH(inspection->arena, table->columns, column_of(rows.items[i].items));
-    return true;
-}
-
-static bool read_all_adopted(Inspection *inspection)
-{
-    EACH(i, *inspection->adopted) {
-        if (!read_adopted(inspection, inspection->adopted->items[i]))
-            return false;
-    }
-    return true;
-}
-
+/* What is planned under the lock is run, and while another run holds it, definitions change. */
 static bool read_relations(Inspection *inspection)
 {
-    Rows rows;
-    if (!ask(inspection, relations_sql(inspection), 8, &rows))
-        return false;
-    add_relations(inspection->catalog, &rows);
-    return true;
-}
-
-/* Such a table is named after its view's UUID, or in an Ordinary database after the view. */
-static bool read_inner_tables(Inspection *inspection)
-{
-    Catalog *catalog = inspection->catalog;
-    bool has_any = false;
-    EACH(i, catalog->relations.entries)
-        has_any |= text_starts_with(catalog->relations.entries.items[i].key, INNER_TABLE_PREFIX);
-    Rows rows = {0};
-    Sql sql = SQL_FORMAT(inspection->arena,
-                         "SELECT name, if(empty(uuid), '.inner.' || name, '.inner_id.' || "
-                         "toString(uuid)) FROM system.tables WHERE database = ?"
-                         " AND engine = 'MaterializedView'",
-                         TEXT(catalog->database));
-    if (has_any && !ask(inspection, sql, 2, &rows))
-        return false;
-    EACH(i, rows)
-        catalog_tie_inner_table(catalog, rows.items[i].items[0], rows.items[i].items[1]);
-    return true;
-}
-
-static bool read_columns(Inspection *inspection)
-{
-    Rows rows;
-    Sql sql = SQL_FORMAT(inspection->arena,
-                         "SELECT " COLUMN_COLUMNS " FROM system.columns"
-                         " WHERE database = ? AND default_kind != 'EPHEMERAL'"
-                         " AND table NOT IN (SELECT name FROM system.tables WHERE database = ?"
-                         " AND engine = 'MaterializedView' AND startsWith(name, 'mv__'))"
-                         " ORDER BY table, position",
-                         TEXT(inspection->config->database), TEXT(inspection->config->database));
-    if (!ask(inspection, sql, 5, &rows))
-        return false;
-    EACH(i, rows) {
-        const char **cells = rows.items[i].items;
-        Relation *relation = map_get(&inspection->catalog->relations, cells[0]);
-        if (relation)
-            PUSH(inspection->arena, relation->columns, column_of(cells));
-    }
-    return true;
+    DefinitionCache cache = definition_cache_open(inspection->arena, inspection->client,
+                                                  inspection->config, inspection->version);
+    if (!inspection->is_locked)
+        definition_cache_load(&cache);
+    inspection->reply =
+        relations_read(inspection->client, inspection->catalog, inspection->counts, &cache);
+    for (size_t i = 0; !inspection->reply.failure && i < inspection->adopted->count; i++)
+        inspection->reply = relations_read_adopted(inspection->client, inspection->catalog,
+                                                   inspection->adopted->items[i]);
+    return !inspection->reply.failure;
 }
 
 /* A table that was dropped between the two queries has no columns. */
@@ -418,6 +294,32 @@ static bool read_records(Inspection *inspection)
     return !inspection->is_home || !inspection->reply.failure;
 }
 
+/* Only names are counted, since the server has those without a look at each relation. */
+static bool read_overview(Inspection *inspection)
+{
+    const char *database = inspection->config->database;
+    Sql sql = SQL_FORMAT(inspection->arena,
+                         "SELECT (SELECT count() FROM system.databases WHERE name = ?),"
+                         " toUnixTimestamp64Milli(now64(3)), version(), countIf(database = ?),"
+                         " countIf(database != ?), countIf(database = ? AND name IN (?, ?))"
+                         " FROM system.tables WHERE database = ? OR " ORDINARY_DATABASES_SQL,
+                         TEXT(database), TEXT(database), TEXT(database), TEXT(database),
+                         TEXT(metadata_name(ONLY_OWN, LOCK_TABLE)),
+                         TEXT(metadata_name(ONLY_SQLTIDE, LOCK_TABLE)), TEXT(database));
+    Rows rows;
+    if (!ask(inspection, sql, 6, &rows))
+        return false;
+    EACH(i, rows) {
+        const char **cells = rows.items[i].items;
+        inspection->catalog->database_exists = text_integer(cells[0]) > 0;
+        inspection->catalog->now = text_integer(cells[1]);
+        inspection->version = cells[2];
+        inspection->counts = (RelationCounts){text_integer(cells[3]), text_integer(cells[4])};
+        inspection->is_locked |= text_integer(cells[5]) > 0;
+    }
+    return true;
+}
+
 static bool read_all(Inspection *inspection)
 {
     const char *database = inspection->config->database;
@@ -426,23 +328,8 @@ static bool read_all(Inspection *inspection)
     const Connection *connection = client_connection(inspection->client);
     inspection->catalog->login = (Login){text_copy(inspection->arena, connection->username),
                                          text_copy(inspection->arena, connection->password)};
-    Rows rows;
-    Sql sql = SQL_FORMAT(inspection->arena,
-                         "SELECT (SELECT count() FROM system.databases WHERE name = ?), "
-                         "toUnixTimestamp64Milli(now64(3)), version(), "
-                         "(SELECT count() FROM system.tables WHERE database = ?)",
-                         TEXT(database), TEXT(database));
-    if (!ask(inspection, sql, 4, &rows))
-        return false;
-    EACH(i, rows) {
-        inspection->catalog->database_exists = text_integer(rows.items[i].items[0]) > 0;
-        inspection->catalog->now = text_integer(rows.items[i].items[1]);
-        inspection->version = rows.items[i].items[2];
-        inspection->table_count = text_integer(rows.items[i].items[3]);
-    }
-    return version_is_supported(inspection->version) && read_relations(inspection) &&
-           read_inner_tables(inspection) && read_columns(inspection) &&
-           read_all_adopted(inspection) && read_paused_sources(inspection) &&
+    return read_overview(inspection) && version_is_supported(inspection->version) &&
+           read_relations(inspection) && read_paused_sources(inspection) &&
            read_records(inspection) && read_activity(inspection) && read_stopping(inspection) &&
            read_mutations(inspection) && read_refreshes(inspection) &&
            read_drop_limit(inspection) && read_means_of_change(inspection);
@@ -497,6 +384,7 @@ Catalog **inspect_nodes(Client *client, Diags *diags, const Config *config, cons
         catalogs[i] = inspect_node(inspection, diags);
         if (!catalogs[i])
             return NULL;
+        inspection.is_locked = catalog_lock(catalogs[0]);
     }
     return catalogs;
 }

@@ -2,13 +2,9 @@
 
 #include "base/text.h"
 #include "catalog/dependants.h"
+#include "clickhouse/read_relations.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
-
-/* Listing the tables of any other kind would ask a foreign server. */
-#define ORDINARY_DATABASES_SQL                                                                     \
-    "database IN (SELECT name FROM system.databases WHERE name != 'system'"                        \
-    " AND engine IN ('Atomic', 'Ordinary', 'Replicated', 'Shared'))"
 
 static void add(const Catalog *catalog, const char *relation, Dependant dependant)
 {
@@ -42,25 +38,28 @@ static Reply read_checks(Client *client, const Catalog *catalog)
 /* The server lists these itself, also those in databases that the user may not see. */
 static Reply read_loading(Client *client, const Catalog *catalog)
 {
-    Sql sql = SQL_FORMAT(
-        catalog->arena,
-        "SELECT name, toUnixTimestamp(metadata_modification_time), its_database, its_name,"
-        " toUInt8((its_database, its_name) IN"
-        " (SELECT database, name FROM system.tables WHERE " ORDINARY_DATABASES_SQL
-        " AND engine = 'Dictionary')) FROM system.tables"
-        " LEFT ARRAY JOIN loading_dependent_database AS its_database,"
-        " loading_dependent_table AS its_name WHERE database = ? ORDER BY 1, 3, 4",
-        TEXT(catalog->database));
-    Reply reply;
-    Rows rows = client_read_rows(client, catalog->arena, sql, 5, &reply);
+    Strings needed = {0};
+    EACH(i, catalog->relations.entries) {
+        const Relation *relation = catalog->relations.entries.items[i].value;
+        if (relation->has_dependants)
+            PUSH(catalog->arena, needed, relation->name);
+    }
+    Reply reply = {0};
+    if (needed.count == 0)
+        return reply;
+    Sql sql = SQL_FORMAT(catalog->arena,
+                         "SELECT name, its_database, its_name, toUInt8((its_database, its_name) IN"
+                         " (SELECT database, name FROM system.tables WHERE " ORDINARY_DATABASES_SQL
+                         " AND engine = 'Dictionary')) FROM system.tables"
+                         " ARRAY JOIN loading_dependent_database AS its_database, "
+                         "loading_dependent_table AS its_name"
+                         " WHERE database = ? AND name IN (?) ORDER BY 1, 2, 3",
+                         TEXT(catalog->database), sql_texts(catalog->arena, &needed));
+    Rows rows = client_read_rows(client, catalog->arena, sql, 4, &reply);
     EACH(i, rows) {
         const char **cells = rows.items[i].items;
-        if (!map_get(&catalog->dependants->modified_at, cells[0]))
-            map_put(&catalog->dependants->modified_at, cells[0], cells[1]);
-        if (*cells[3])
-            add(catalog, cells[0],
-                (Dependant){cells[2], cells[3], text_integer(cells[4]) ? "Dictionary" : NULL,
-                            true});
+        add(catalog, cells[0],
+            (Dependant){cells[1], cells[2], text_integer(cells[3]) ? "Dictionary" : NULL, true});
     }
     return reply;
 }
@@ -132,7 +131,7 @@ Reply dependants_read(Client *client, Catalog *catalog)
 {
     Arena *arena = catalog->arena;
     catalog->dependants = NEW(arena, Dependants);
-    *catalog->dependants = (Dependants){.of.arena = arena, .modified_at.arena = arena};
+    *catalog->dependants = (Dependants){.of.arena = arena};
     Reply reply = on_every_node(client, catalog, read_checks);
     if (!reply.failure)
         reply = on_every_node(client, catalog, read_loading);

@@ -2,7 +2,6 @@
  * without asking. */
 #include "base/json.h"
 #include "base/text.h"
-#include "catalog/dependants.h"
 #include "catalog/deployment_names.h"
 #include "catalog/inventory.h"
 #include "catalog/lock_owner.h"
@@ -131,9 +130,8 @@ static Survey survey_begin(JsonQueries *queries, const Manifest *manifest, const
         const Relation *relation = catalog->relations.entries.items[i].value;
         has_refreshes |= relation->is_refreshable;
         has_dictionaries |= relation_is(relation, "Dictionary");
-        int64_t modified_at = relation_modified_at(catalog, relation);
-        if (modified_at > survey.changed_at)
-            survey.changed_at = modified_at;
+        if (relation->modified_at > survey.changed_at)
+            survey.changed_at = relation->modified_at;
     }
     survey.activity = activity_read(queries, catalog);
     survey.consumers = consumers_read(queries, catalog);

@@ -24,6 +24,8 @@ typedef struct {
     bool is_partial;    /* the rest of the subject was checked */
 } Skip;
 
+typedef struct AcceptedTables AcceptedTables;
+
 /* Fill in the first group of fields and leave the others zero. */
 typedef struct {
     Client *client;
@@ -51,6 +53,7 @@ typedef struct {
     Map types, table_functions; /* what the server has said so far */
     Map pulled_columns;         /* Columns, by the name of a Postgres source */
     const char *tables_problem;
+    AcceptedTables *accepted_tables; /* or NULL */
 } Analysis;
 
 /* Checks each model's query, column types, engine, keys, TTL and table settings: two or three

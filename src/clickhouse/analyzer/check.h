@@ -4,6 +4,14 @@
 #include "clickhouse/analyzer/analysis.h"
 #include "clickhouse/analyzer/analyzer_error.h"
 
+#include <pthread.h>
+
+/* The trial tables that the server has made, for several threads. */
+struct AcceptedTables {
+    pthread_mutex_t mutex;
+    Map statements;
+};
+
 typedef struct {
     Analysis *analysis;
     Arena *arena; /* freed when the subject is done */

@@ -5,7 +5,7 @@
 
 enum { FEWEST_MODELS = 16 };
 
-/* A thread, which takes every LANES-th model. It shares nothing that it writes to. */
+/* A thread, which takes every LANES-th model. It shares only the accepted tables. */
 typedef struct {
     Analysis analysis;
     Arena arena;
@@ -39,13 +39,15 @@ const bool *check_ahead(const Analysis *analysis, const Models *models)
     bool *has_passed = NEW_ARRAY(analysis->diags->arena, bool, models->count);
     if (models->count < FEWEST_MODELS)
         return has_passed;
+    Arena shared = {0};
+    AcceptedTables accepted = {PTHREAD_MUTEX_INITIALIZER, {.arena = &shared}};
     AnalysisThread lanes[LANES];
     for (size_t i = 0; i < LANES; i++) {
         AnalysisThread *lane = &lanes[i];
         *lane = (AnalysisThread){{client_open_beside(analysis->client), analysis->manifest,
                                   &lane->diags, analysis->is_offline, analysis->exists,
                                   analysis->context, analysis->database, analysis->is_unwanted,
-                                  .settings = analysis->settings},
+                                  .settings = analysis->settings, .accepted_tables = &accepted},
                                  .diags.arena = &lane->arena,
                                  .models = models,
                                  .first = i,
@@ -56,5 +58,6 @@ const bool *check_ahead(const Analysis *analysis, const Models *models)
         client_close(lanes[i].analysis.client);
         arena_free(&lanes[i].arena);
     }
+    arena_free(&shared);
     return has_passed;
 }

@@ -123,6 +123,16 @@ static int compare_edits(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+/* The server finds that the keys of a join do not match only as it optimises the plan. Without a
+ * second table that step finds nothing, and takes a quarter of the time. */
+static Sql explain_options(const SqlNode *query)
+{
+    size_t tables = 0;
+    SQL_WALK(node, query)
+        tables += node->kind == AST_TABLE;
+    return LITERAL_IF(tables < 2, "optimize = 0, actions = 0 ");
+}
+
 /* Sends the query with the columns from `first_blank` on blanked too. */
 static AnalyzerError explain(TrialQuery *draft, size_t first_blank)
 {
@@ -157,7 +167,7 @@ static AnalyzerError explain(TrialQuery *draft, size_t first_blank)
     }
     splice_copy(&text, rest);
 
-    return check_send(check, SQL_FORMAT(arena, "EXPLAIN ?",
+    return check_send(check, SQL_FORMAT(arena, "EXPLAIN ??", explain_options(check->query),
                                         over_stand_ins(draft, span_whole(splice_finish(&text)))));
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     Sql parts[TRIED_COUNT]; /* NULL for one that is left out */
 } TrialTable;
 
-static AnalyzerError create(const AnalyzerCheck *check, const TrialTable *table)
+static Sql create_sql(const AnalyzerCheck *check, const TrialTable *table)
 {
     const Sql *parts = table->parts;
     SqlBuf sql = {.arena = check->arena};
@@ -47,7 +47,33 @@ static AnalyzerError create(const AnalyzerCheck *check, const TrialTable *table)
         SQL(&sql, " TTL ?", parts[TRIED_TTL]);
     if (parts[TRIED_SETTINGS])
         SQL(&sql, " SETTINGS ?", parts[TRIED_SETTINGS]);
-    return check_send(check, sql_built(&sql));
+    return sql_built(&sql);
+}
+
+static AnalyzerError create(const AnalyzerCheck *check, const TrialTable *table)
+{
+    return check_send(check, create_sql(check, table));
+}
+
+/* A model that filters or enriches another often has a table of the same definition. */
+static bool is_accepted(const AnalyzerCheck *check, const TrialTable *table)
+{
+    AcceptedTables *accepted = check->analysis->accepted_tables;
+    Sql sql = create_sql(check, table);
+    if (!accepted)
+        return !check_send(check, sql).code;
+    pthread_mutex_lock(&accepted->mutex);
+    bool is_known = map_get(&accepted->statements, sql_text(sql));
+    pthread_mutex_unlock(&accepted->mutex);
+    if (is_known)
+        return true;
+    if (check_send(check, sql).code)
+        return false;
+    pthread_mutex_lock(&accepted->mutex);
+    if (!check->analysis->is_cut_off)
+        map_put(&accepted->statements, text_copy(accepted->statements.arena, sql_text(sql)), "");
+    pthread_mutex_unlock(&accepted->mutex);
+    return true;
 }
 
 /* Where the author wrote a part, or the word MODEL for a default. */
@@ -332,7 +358,7 @@ void check_table(const AnalyzerCheck *check, bool are_types_reported)
 {
     if (!check->analysis->tables_problem) {
         TrialTable table = define(check);
-        if (!create(check, &table).code)
+        if (is_accepted(check, &table))
             return;
         if (!tables_problem(check)) {
             find_mistakes(check, &table, are_types_reported);

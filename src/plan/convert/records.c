@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "catalog/dependants.h"
 #include "catalog/live_table.h"
 #include "plan/changes/fingerprint.h"
 #include "plan/cutover/staging.h"
@@ -118,12 +117,11 @@ static const Model *model_as_built(const Catalog *catalog, const ConvertedModel 
 
 /* The search for lost history compares the ages of a view and its input, and the view is about to
  * be new. */
-static bool may_predate_input(const Catalog *catalog, const Baseline *baseline)
+static bool may_predate_input(const Baseline *baseline)
 {
     const Relation *view = baseline->view;
     return baseline->is_adopted || (view && !view->is_refreshable && view->reads.count > 0 &&
-                                    relation_modified_at(catalog, view->reads.items[0]) >
-                                        relation_modified_at(catalog, view));
+                                    view->reads.items[0]->modified_at > view->modified_at);
 }
 
 static Change change_as_built(const Catalog *catalog, const ConvertedModel *converted)
@@ -131,7 +129,7 @@ static Change change_as_built(const Catalog *catalog, const ConvertedModel *conv
     const Model *built = model_as_built(catalog, converted);
     const char *sql = span_text(catalog->arena, built->query.text);
     return (Change){built,
-                    {.is_adopted = may_predate_input(catalog, &converted->change.baseline)},
+                    {.is_adopted = may_predate_input(&converted->change.baseline)},
                     .sql = sql_parsed(sql),
                     .hash = hash_text(catalog->arena, sql)};
 }

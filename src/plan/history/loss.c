@@ -1,7 +1,6 @@
 #include "plan/history/loss.h"
 
 #include "base/text.h"
-#include "catalog/dependants.h"
 #include "catalog/deployment_names.h"
 #include "plan/codes.h"
 #include "plan/cutover.h"
@@ -139,11 +138,9 @@ Probes loss_search_inputs(LossSearch *search)
 
 static Gaps gaps_of(const LossSearch *search, const ReplacedTable *replaced)
 {
-    const Catalog *catalog = search->plan->catalog;
     const Origin *origin = replaced->origin;
     Gaps gaps = gaps_judge(search->arena, origin->table, origin->gaps_probe.answer);
-    bool is_newer = replaced->view && relation_modified_at(catalog, origin->table) >
-                                          relation_modified_at(catalog, replaced->view);
+    bool is_newer = replaced->view && origin->table->modified_at > replaced->view->modified_at;
     if (!gaps.reason && is_newer)
         gaps.reason = "it has been altered or replaced since the model was built";
     if (!gaps.reason && replaced->entry->change.baseline.is_adopted)

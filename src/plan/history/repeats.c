@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "catalog/claims.h"
-#include "catalog/dependants.h"
 #include "catalog/deployment_names.h"
 #include "plan/codes.h"
 #include "plan/cutover.h"
@@ -53,7 +52,7 @@ struct Repeats {
 /* The catalog gives a view's time to the second, and a build's record follows it. */
 static int64_t attachment_time(const Catalog *catalog, const Model *model, const Relation *view)
 {
-    int64_t earliest = relation_modified_at(catalog, view), latest = earliest + 999;
+    int64_t earliest = view->modified_at, latest = earliest + 999;
     const Fingerprint *build = map_get(&catalog->fingerprints, model->name);
     return build && build->applied_at >= earliest && build->applied_at < latest ? build->applied_at
                                                                                 : latest;
@@ -188,8 +187,8 @@ Probes repeats_of_tables(Repeats *repeats)
             continue;
         Strings numbers = text_split(arena, deliveries->answer, "[,]");
         live->is_stamped = stamp_project(repeats->catalog, live->table) != NULL;
-        live->has_awaited = text_integer(map_get(&noted_at, live->table->name)) >=
-                            relation_modified_at(repeats->catalog, live->table);
+        live->has_awaited =
+            text_integer(map_get(&noted_at, live->table->name)) >= live->table->modified_at;
         judge_times(live, &numbers);
         if (live->is_suspect && has_positions(arena, model, live->table))
             live->check.sql = deliveries_held_twice(arena, relation_everywhere(arena, live->table),

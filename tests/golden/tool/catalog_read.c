@@ -239,18 +239,25 @@ static const Claims *read_claims(Arena *arena, const json_t *document, const Con
     return claims;
 }
 
+static void read_times(Catalog *whole, const json_t *document)
+{
+    const char *name;
+    json_t *item;
+    json_object_foreach(json_object_get(document, "relations"), name, item) {
+        Relation *relation = map_get(&whole->relations, name);
+        if (relation)
+            relation->modified_at = number_at(item, "modified_at") * 1000;
+    }
+}
+
 static Dependants *read_dependants(Arena *arena, const json_t *document)
 {
     Dependants *dependants = NEW(arena, Dependants);
     *dependants = (Dependants){.of.arena = arena,
-                               .modified_at.arena = arena,
                                .checks_loading = is_not_denied(document, "checks_loading"),
                                .checks_naming = is_set(document, "checks_naming")};
     const char *name;
     json_t *item;
-    json_object_foreach(json_object_get(document, "relations"), name, item)
-        map_put(&dependants->modified_at, name,
-                text_format(arena, "%" PRId64, number_at(item, "modified_at")));
     json_object_foreach(json_object_get(document, "dependants"), name, item) {
         DependantList *list = NEW(arena, DependantList);
         for (size_t i = 0; i < json_array_size(item); i++) {
@@ -283,5 +290,6 @@ Catalog *catalog_file_read(Arena *arena, const json_t *document, const Config *c
     Catalog *whole = cluster ? agreement_merge(nodes) : nodes[0];
     whole->claims = read_claims(arena, document, config);
     whole->dependants = read_dependants(arena, document);
+    read_times(whole, document);
     return whole;
 }

@@ -237,8 +237,7 @@ static void write_dependants(json_t *document, const Catalog *whole)
     json_t *object;
     json_object_foreach(json_object_get(document, "relations"), name, object) {
         const Relation *relation = catalog_relation(whole, name);
-        set_number(object, "modified_at",
-                   relation ? relation_modified_at(whole, relation) / 1000 : 0);
+        set_number(object, "modified_at", relation ? relation->modified_at / 1000 : 0);
     }
 }
 

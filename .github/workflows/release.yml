@@ -11,22 +11,25 @@ permissions:
 jobs:
   package:
     runs-on: ubuntu-latest
-    # Debian 12, with the newer Python that the takeover test needs. The packages run wherever the
-    # libraries are at least as new as here.
+    # Debian 12, with the newer Python that the takeover test needs. The tests' bare root needs the
+    # right to mount.
     container:
       image: python:3.12-bookworm
-      options: --init
+      options: --init --privileged
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # the tests build earlier releases from the history
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      # The wheel bundles these libraries, and Debian keeps the source of current versions only.
+      - run: apt-get update -qq && apt-get upgrade -qq --yes
       - run: make
       - name: Check that the tag is the version
         run: test "$(build/stb --version)" = "stb ${GITHUB_REF_NAME#v}"
       - run: STB_QUARTER= .ci/run
       - run: make test-oldest
+      - run: make library-sources && mv build/stb-library-sources.tar build/packages/
       - uses: actions/upload-artifact@v4
         with:
           name: packages

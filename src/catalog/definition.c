@@ -15,9 +15,15 @@ typedef struct {
     int depth; /* of parentheses */
 } DefinitionCursor;
 
+static bool at_symbol(const DefinitionCursor *text, char symbol)
+{
+    Span span = text->token.span;
+    return text->token.kind == TOKEN_SYMBOL && span.document->text[span.start] == symbol;
+}
+
 static void advance(DefinitionCursor *text)
 {
-    text->depth += sql_token_is(text->token, "(") - sql_token_is(text->token, ")");
+    text->depth += at_symbol(text, '(') - at_symbol(text, ')');
     text->token = sql_scan_significant(&text->lexer);
 }
 
@@ -54,9 +60,10 @@ static Relation *take_table(DefinitionCursor *text, const char *separator)
     DefinitionCursor ahead = *text;
     if (ahead.token.kind == TOKEN_SYMBOL)
         return NULL;
-    const char *database = take_value(&ahead);
+    advance(&ahead);
     if (!sql_token_is(ahead.token, separator))
         return NULL;
+    const char *database = sql_token_value(text->catalog->arena, text->token, NULL);
     advance(&ahead);
     const char *name = take_value(&ahead);
     *text = ahead;
@@ -123,10 +130,9 @@ static void read_query(DefinitionCursor *text, Relation *reader)
     Relations dictionaries = {0};
     bool is_after_lookup = false;
     while (!at_end(text)) {
-        bool table_may_follow = sql_token_is(text->token, "FROM") ||
-                                sql_token_is(text->token, "JOIN") ||
-                                sql_token_is(text->token, "IN") || sql_token_is(text->token, ",");
-        bool opens_lookup = is_after_lookup && sql_token_is(text->token, "(");
+        bool table_may_follow = at_symbol(text, ',') || sql_token_is(text->token, "FROM") ||
+                                sql_token_is(text->token, "JOIN") || sql_token_is(text->token, "IN");
+        bool opens_lookup = is_after_lookup && at_symbol(text, '(');
         is_after_lookup =
             text_starts_with(text->lexer.document->text + text->token.span.start, "dict");
         advance(text);
@@ -170,6 +176,8 @@ static void read_dictionary(DefinitionCursor *text, Relation *dictionary)
 static const char *query_after(DefinitionCursor text)
 {
     Span query = {text.lexer.document, text.token.span.end, text.lexer.end};
+    if (!strstr(query.document->text + query.start, "COMMENT"))
+        return query.document->text + query.start;
     advance(&text);
     Span first = text.token.span, last = first;
     bool is_wrapped = sql_token_is(text.token, "(");

@@ -138,23 +138,28 @@ static Settings settings_as_sql(Arena *arena, const Relation *table, const Setti
     return settings;
 }
 
-TableSpec live_table_spec(Arena *arena, const Relation *table, const TableSpec *declared)
+TableSpec live_table_spec_for(Arena *arena, const Relation *table, TableSpec live,
+                              const TableSpec *declared)
 {
     const char *engine = table->engine_sql;
-    TableSpec spec = {.engine = engine && is_replicated_form(arena, engine, declared->engine)
-                                    ? declared->engine
-                                    : engine,
-                      .order_by = table->order_by,
+    live.engine =
+        engine && is_replicated_form(arena, engine, declared->engine) ? declared->engine : engine;
+    live.settings = settings_as_sql(arena, table, &declared->settings);
+    return live;
+}
+
+TableSpec live_table_spec(Arena *arena, const Relation *table, const TableSpec *declared)
+{
+    TableSpec spec = {.order_by = table->order_by,
                       .partition_by = table->partition_by,
                       .primary_key = table->primary_key,
                       .sample_by = table->sample_by,
-                      .ttl = table->ttl,
-                      .settings = settings_as_sql(arena, table, &declared->settings)};
+                      .ttl = table->ttl};
     EACH(i, table->columns)
         PUSH(arena, spec.columns, table->columns.items[i]);
     if (table->create_sql)
         read_entries(arena, table->create_sql, &spec);
-    return spec;
+    return live_table_spec_for(arena, table, spec, declared);
 }
 
 TableDiff live_table_shape_diff(Arena *arena, const Relation *table, const Model *model)

@@ -9,5 +9,9 @@
  * replicated form of the engine. */
 TableSpec live_table_spec(Arena *arena, const Relation *table, const TableSpec *declared);
 
+/* Such a result as it would be for another declaration, without reading the definition again. */
+TableSpec live_table_spec_for(Arena *arena, const Relation *table, TableSpec live,
+                              const TableSpec *declared);
+
 /* From the table to the model: what cannot be changed without a new table. */
 TableDiff live_table_shape_diff(Arena *arena, const Relation *table, const Model *model);

@@ -215,7 +215,7 @@ static Owner owner_of_materialized_view(const Catalog *catalog, const Relation *
     if (source_lands_in(view->name + strlen("mv__"), target->name))
         return owner_of_landing(catalog, view->name + strlen("mv__"));
     bool is_in_place = model && text_equal(target->name, model->relation);
-    if (!has_form_of_model(arena, view) && !(is_in_place && target->engine))
+    if (!(is_in_place && target->engine) && !has_form_of_model(arena, view))
         return unknown;
     Owner owner = target->engine ? owner_of(catalog, target, model) : unknown;
     /* Its table may be gone, or have been replaced. */

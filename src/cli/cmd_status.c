@@ -8,26 +8,48 @@
 #include "monitor/readings.h"
 #include "monitor/status.h"
 #include "operation/revision.h"
+#include "base/lanes.h"
 
 #include <stdlib.h>
 
 enum { WATCH_EVERY_MS = 5000 };
 
+/* The warehouse and the brokers are read at the same time, each with an arena of its own. */
+typedef struct {
+    const Revision *revision;
+    const Map *names;
+    RepeatsMemo *memo;
+    Diags diags;
+    json_t *warehouse, *brokers;
+} StatusReading;
+
+static void read_warehouse_or_brokers(size_t which, void *context)
+{
+    StatusReading *reading = context;
+    const Manifest *manifest = reading->revision->manifest;
+    if (which == 0) {
+        JsonQueries queries = {revision_connect(reading->revision, &reading->diags, false),
+                               .diags = &reading->diags};
+        if (queries.client && warehouse_answers(&queries))
+            reading->warehouse = warehouse_read(&queries, manifest, reading->memo);
+        json_queries_close(&queries);
+    } else {
+        Arena arena = {0};
+        reading->brokers = brokers_read(&arena, manifest, reading->names);
+        arena_free(&arena);
+    }
+}
+
 static json_t *read_status(Arena *arena, const Revision *revision, const Map *names,
                            RepeatsMemo *memo)
 {
-    Diags diags = {.arena = arena};
-    JsonQueries queries = {revision_connect(revision, &diags, false), .diags = &diags};
-    json_t *warehouse = queries.client && warehouse_answers(&queries)
-                            ? warehouse_read(&queries, revision->manifest, memo)
-                            : NULL;
-    json_queries_close(&queries);
-    json_t *brokers = brokers_read(arena, revision->manifest, names);
-    json_t *status = status_json(
-        arena, &(StatusFacts){revision->manifest, names, warehouse, brokers,
-                              .warehouse_error = warehouse ? NULL : diags_first_error(&diags)});
-    json_decref(warehouse);
-    json_decref(brokers);
+    StatusReading reading = {revision, names, memo, .diags.arena = arena};
+    lanes_share(2, 2, read_warehouse_or_brokers, &reading);
+    const Diag *error = reading.warehouse ? NULL : diags_first_error(&reading.diags);
+    json_t *status = status_json(arena, &(StatusFacts){revision->manifest, names, reading.warehouse,
+                                                       reading.brokers, .warehouse_error = error});
+    json_decref(reading.warehouse);
+    json_decref(reading.brokers);
     return status;
 }
 

@@ -69,6 +69,7 @@ static rd_kafka_conf_t *configure(Broker *broker, const Subscription *subscripti
     rd_kafka_conf_set(conf, "allow.auto.create.topics", "false", NULL, 0);
     rd_kafka_conf_set(conf, "reconnect.backoff.ms", "10", NULL, 0);
     rd_kafka_conf_set(conf, "ssl.ca.location", certificates_file_for_openssl(), NULL, 0);
+    rd_kafka_conf_set(conf, "socket.nagle.disable", "true", NULL, 0);
     EACH(i, subscription->settings) {
         const Setting *setting = &subscription->settings.items[i];
         for (size_t j = 0; j < COUNT(passed_on); j++) {

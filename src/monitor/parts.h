@@ -13,6 +13,7 @@ typedef struct {
 
     /* Each is NULL if it could not be read. */
     json_t *activity, *consumers, *refreshes, *reloads, *repeats;
+    json_t *arrivals;
     json_t *sources; /* by name, once they have been read */
 } Survey;
 
@@ -38,6 +39,9 @@ json_t *reloads_read(JsonQueries *queries, const Catalog *catalog);
 
 /* By model, whether it holds repeated rows. One of which that is unknown is left out. */
 json_t *repeats_read(const Survey *survey, RepeatsMemo *memo);
+
+/* By source, the times and offsets of its rows, or the `error` that keeps them from being read. */
+json_t *arrivals_read(const Survey *survey);
 
 json_t *source_read(const Survey *survey, const Source *source);
 json_t *model_read(const Survey *survey, const Model *model);

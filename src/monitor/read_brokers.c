@@ -6,13 +6,22 @@
 #include "kafka/broker.h"
 #include "monitor/readings.h"
 #include "resource/source_kind.h"
+#include "base/lanes.h"
 
-typedef struct {
-    Arena *arena;
-    Strings secrets;
-    Map failures;     /* by broker list, so that one that is down is waited for only once */
-    json_t *clusters; /* by masked broker list: its topics */
-} Round;
+/* A client of librdkafka has one consumer group, and spends most of its time waiting. */
+enum { CLIENTS_AT_ONCE = 16 };
+
+/* The look-up of one source, which has a thread to itself. */
+typedef struct SourceLookup {
+    const Source *source;
+    const Strings *secrets;
+    const struct SourceLookup *first; /* the one before it with the same brokers, or NULL */
+    Arena arena;
+    const char *silence;   /* why no broker answered, or NULL */
+    json_t *state, *topics; /* each may be NULL */
+} SourceLookup;
+
+typedef LIST(SourceLookup *) SourceLookups;
 
 /* A partition that the group has never committed owes nothing if it is empty; else who knows. */
 static int64_t lag_of(const PartitionOffsets *one)
@@ -39,60 +48,95 @@ static json_t *offsets_json(const GroupOffsets *offsets)
     return JSON_OBJECT({"lag", json_count(total)}, {"partitions", partitions});
 }
 
-static void list_topics(Round *round, Broker *broker, const char *broker_list)
+static json_t *topics_json(Broker *broker)
 {
-    const char *address = secrets_masked(round->arena, &round->secrets, broker_list);
     BrokerTopics topics;
-    if (json_object_get(round->clusters, address) || broker_topics(broker, &topics))
-        return;
+    if (broker_topics(broker, &topics))
+        return NULL;
     json_t *array = json_array();
     EACH(i, topics)
         json_array_append_new(array,
                               JSON_OBJECT({"name", json_text(topics.items[i].name)},
                                           {"partitions", json_integer(topics.items[i].partitions)},
                                           {"replicas", json_integer(topics.items[i].replicas)}));
-    json_object_set_new(round->clusters, address, array);
+    return array;
 }
 
-static json_t *ask_about(Round *round, const Source *source)
+static const char *masked(SourceLookup *lookup, const char *text)
 {
-    const char *broker_list = source->kafka.broker_list;
-    const char *failure = map_get(&round->failures, broker_list);
+    return text ? secrets_masked(&lookup->arena, lookup->secrets, text) : NULL;
+}
+
+static void look_up(size_t item, void *lookups)
+{
+    SourceLookup *lookup = ((SourceLookups *)lookups)->items[item];
+    if (interrupt_requested())
+        return;
+    const char *failure = lookup->first ? lookup->first->silence : NULL;
     BrokerContact contact = CONTACT_NONE;
     GroupOffsets offsets = {0};
     Strings missing = {0};
     if (!failure) {
-        Subscription subscription = source_subscription(source);
+        Subscription subscription = source_subscription(lookup->source);
         Broker *broker;
-        failure = broker_open(round->arena, &subscription, &broker);
+        failure = broker_open(&lookup->arena, &subscription, &broker);
         contact = broker_contact(broker);
         missing = broker_missing_topics(broker);
-        if (contact == CONTACT_NONE)
-            map_put(&round->failures, broker_list, failure);
-        if (!failure) {
-            list_topics(round, broker, broker_list);
+        lookup->silence = contact == CONTACT_NONE ? failure : NULL;
+        if (!failure && !(lookup->first && lookup->first->topics))
+            lookup->topics = topics_json(broker);
+        if (!failure)
             failure = broker_offsets(broker, &offsets);
-        }
         broker_close(broker);
     }
-    return JSON_SET(
-        offsets_json(&offsets), {"is_reachable", json_boolean(contact == CONTACT_MADE)},
-        {"is_refused", json_boolean(contact == CONTACT_REFUSED)},
-        {"address", json_text(secrets_masked(round->arena, &round->secrets, broker_list))},
-        {"missing_topics", json_strings(&missing)},
-        {"error",
-         json_text(failure ? secrets_masked(round->arena, &round->secrets, failure) : NULL)});
+    lookup->state =
+        JSON_SET(offsets_json(&offsets), {"is_reachable", json_boolean(contact == CONTACT_MADE)},
+                 {"is_refused", json_boolean(contact == CONTACT_REFUSED)},
+                 {"address", json_text(masked(lookup, lookup->source->kafka.broker_list))},
+                 {"missing_topics", json_strings(&missing)},
+                 {"error", json_text(masked(lookup, failure))});
 }
 
+/* Releases the look-ups. */
+static json_t *lookups_json(const SourceLookups *lookups)
+{
+    json_t *sources = json_object(), *clusters = json_object();
+    EACH(i, *lookups) {
+        SourceLookup *lookup = lookups->items[i];
+        const char *address = masked(lookup, lookup->source->kafka.broker_list);
+        if (lookup->state)
+            json_object_set_new(sources, lookup->source->name, lookup->state);
+        if (lookup->topics && !json_object_get(clusters, address))
+            json_object_set(clusters, address, lookup->topics);
+        json_decref(lookup->topics);
+        arena_free(&lookup->arena);
+    }
+    return JSON_OBJECT({"sources", sources}, {"clusters", clusters});
+}
+
+/* One source of each list of brokers goes first, so that one that is down is waited for only once.
+ */
 json_t *brokers_read(Arena *arena, const Manifest *manifest, const Map *names)
 {
-    Round round = {arena, render_secret_values(arena, manifest), {.arena = arena}, json_object()};
-    json_t *sources = json_object();
+    Strings secrets = render_secret_values(arena, manifest);
+    Map first_of = {.arena = arena};
+    SourceLookups all = {0}, firsts = {0}, others = {0};
     EACH(i, manifest->sources) {
         const Source *source = manifest->sources.items[i];
-        if (source_is_managed(source) && (!names || map_get(names, source->name)) &&
-            !interrupt_requested())
-            json_object_set_new(sources, source->name, ask_about(&round, source));
+        if (!source_is_managed(source) || (names && !map_get(names, source->name)))
+            continue;
+        SourceLookup *lookup = NEW(arena, SourceLookup);
+        *lookup = (SourceLookup){source, &secrets,
+                                 .first = map_get(&first_of, source->kafka.broker_list)};
+        PUSH(arena, all, lookup);
+        if (lookup->first) {
+            PUSH(arena, others, lookup);
+        } else {
+            PUSH(arena, firsts, lookup);
+            map_put(&first_of, source->kafka.broker_list, lookup);
+        }
     }
-    return JSON_OBJECT({"sources", sources}, {"clusters", round.clusters});
+    lanes_share(firsts.count, CLIENTS_AT_ONCE, look_up, &firsts);
+    lanes_share(others.count, CLIENTS_AT_ONCE, look_up, &others);
+    return lookups_json(&all);
 }

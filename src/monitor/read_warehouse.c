@@ -134,6 +134,7 @@ static Survey survey_begin(JsonQueries *queries, const Manifest *manifest, const
             survey.changed_at = relation->modified_at;
     }
     survey.activity = activity_read(queries, catalog);
+    survey.arrivals = arrivals_read(&survey);
     survey.consumers = consumers_read(queries, catalog);
     survey.refreshes = has_refreshes ? refreshes_read(queries, catalog) : NULL;
     survey.reloads = has_dictionaries ? reloads_read(queries, catalog) : NULL;

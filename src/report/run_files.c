@@ -18,23 +18,59 @@ typedef struct {
     const char *holder, *draft; /* the draft is inside the holder, beside the destination */
     Buf workflow;
     size_t steps;
+    Map reused; /* the files that reuse_steps took over, by name; NULL once they are wanted */
     int failure; /* the first errno */
 } Folder;
 
 static Folder folder_begin(Arena *arena, const Plan *plan, const char *name)
 {
     const char *parent = path_join(arena, plan->manifest->config->root, "target/run");
-    Folder folder = {arena, path_join(arena, parent, name), .workflow.arena = arena};
+    Folder folder = {arena, path_join(arena, parent, name), .workflow.arena = arena, .reused.arena = arena};
     folder.holder = folder_make_unique(arena, path_join(arena, parent, ".draft-"));
     folder.draft = folder.holder ? path_join(arena, folder.holder, "new") : NULL;
     folder.failure = folder.holder ? 0 : errno;
     return folder;
 }
 
+/* A large plan has thousands of step files, and most are as in the last one. To create and delete
+ * them all would take longer than to plan. No link is followed. */
+static void reuse_steps(Folder *folder)
+{
+    Arena *arena = folder->arena;
+    const char *old = path_join(arena, folder->destination, "steps");
+    Strings names = {0};
+    if (folder->failure || !text_equal(path_resolve(arena, old), old) ||
+        !folder_make(folder->draft) || rename(old, path_join(arena, folder->draft, "steps")) != 0)
+        return;
+    if (!folder_list(arena, path_join(arena, folder->draft, "steps"), &names))
+        folder->failure = errno;
+    EACH(i, names) {
+        const char *name = path_join(arena, "steps", names.items[i]);
+        map_put(&folder->reused, name, name);
+    }
+}
+
+static void remove_unwanted(Folder *folder)
+{
+    EACH(i, folder->reused.entries) {
+        const char *name = folder->reused.entries.items[i].value;
+        if (name && !path_remove(path_join(folder->arena, folder->draft, name)))
+            folder->failure = errno;
+    }
+}
+
 static void add_file(Folder *folder, const char *name, const char *text)
 {
-    if (!folder->failure &&
-        !file_write(path_join(folder->arena, folder->draft, name), text, strlen(text)))
+    const char *path = path_join(folder->arena, folder->draft, name);
+    if (folder->failure)
+        return;
+    if (map_get(&folder->reused, name)) {
+        map_put(&folder->reused, name, NULL);
+        if (file_holds(path, text))
+            return;
+        path_remove(path);
+    }
+    if (!file_write(path, text, strlen(text)))
         folder->failure = errno;
 }
 
@@ -74,11 +110,13 @@ static bool write_planned(Diags *diags, const Plan *plan, const char *document, 
     Arena scratch = {0};
     Folder folder = folder_begin(&scratch, plan, name);
     add_file(&folder, "plan.json", document);
+    reuse_steps(&folder);
     Statements statements = workflow_statements(&plan->workflow);
     EACH(i, statements)
         add_step_file(&folder, statements.items[i], plan->staging ? ".sql" : ".sql.template");
     add_file(&folder, plan->staging ? "workflow.sql" : "workflow.template.sql",
              buf_text(&folder.workflow));
+    remove_unwanted(&folder);
     bool is_written = folder_finish(&folder, diags, severity);
     arena_free(&scratch);
     return is_written;

@@ -65,6 +65,17 @@ def test_a_plan_changes_nothing_and_needs_no_database(fresh, proxy):
         "target/run/plan/workflow.template.sql"
     )
 
+    # A plan keeps the step files that are right, and no others.
+    texts = {step.name: step.read_text() for step in steps}
+    steps[0].write_text("edited")
+    steps[1].unlink()
+    steps[1].symlink_to(fresh.root / EVENTS)
+    fresh.write("target/run/plan/steps/9999_left_over.sql.template", "SELECT 1")
+    model = fresh.read(EVENTS)
+    fresh.run("plan")
+    assert {step.name: step.read_text() for step in steps[0].parent.iterdir()} == texts
+    assert fresh.read(EVENTS) == model
+
 
 def test_a_build_succeeds_while_the_broker_is_down(fresh):
     result = fresh.run("build", "--auto-approve", "--json")

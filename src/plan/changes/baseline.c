@@ -53,7 +53,7 @@ static void add_fingerprint(Arena *arena, Baseline *baseline, const Model *model
     baseline->compares_comments &= recorded->has_comments;
     baseline->refresh = recorded->refresh;
     baseline->quarantines = recorded->quarantines;
-    baseline->is_adopted = record_is_adopted(fingerprint->metadata);
+    baseline->is_adopted = recorded->is_adopted;
     baseline->query_since = recorded->query_since;
     /* Fingerprints go by the model's name, which another project may use for another relation. */
     if (recorded->relation &&

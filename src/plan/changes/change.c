@@ -89,8 +89,8 @@ static bool is_by_hand(const TableDifference *difference, const TableDifference 
 }
 
 /* What the model now declares too is not lost in a rebuild, and so is left out. */
-static TableDiff find_alterations(Arena *arena, const Change *change, const TableSpec *built,
-                                  const TableSpec *declared)
+static TableDiff find_alterations(Arena *arena, const Change *change, TableSpec live,
+ const TableSpec *built, const TableSpec *declared)
 {
     const Relation *table = change->baseline.table;
     TableDiff found = {0};
@@ -98,7 +98,7 @@ static TableDiff find_alterations(Arena *arena, const Change *change, const Tabl
     if (!built->engine || !text_ends_with(table->engine, "MergeTree") ||
         change->baseline.is_unfinished)
         return found;
-    TableSpec live = live_table_spec(arena, table, built);
+    live = live_table_spec_for(arena, table, live, built);
     TableDiff altered = table_diff(arena, built, &live);
     TableDiff undeclared = altered.count > 0 ? table_diff(arena, declared, &live) : altered;
     EACH(i, altered) {
@@ -121,7 +121,7 @@ static void compare_tables(Arena *arena, Change *change)
     /* The server gives a dictionary's columns types of its own choice. */
     if (change->model->kind->is_looked_up)
         live.columns = built.columns;
-    TableDiff by_hand = find_alterations(&scratch, change, &built, &declared);
+    TableDiff by_hand = find_alterations(&scratch, change, live, &built, &declared);
     /* A new query replaces the columns that are there, whoever made them. */
     if (change->status != QUERY_UNCHANGED) {
         plain.columns = live.columns;

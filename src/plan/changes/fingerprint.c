@@ -62,6 +62,7 @@ RecordedModel fingerprint_read(Arena *arena, const char *metadata)
         json_object_get(storage, "on_row_error") != NULL,
         json_get_text(arena, record, "query_since"),
         details_read(arena, json_object_get(record, "details")),
+        json_is_true(json_object_get(record, "adopted")),
         json_object_get(record, "details") != NULL};
     const char *first = json_string_value(json_array_get(json_object_get(record, "relations"), 0));
     if (!model.relation && first)

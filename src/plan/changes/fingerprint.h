@@ -16,6 +16,7 @@ typedef struct {
     bool quarantines;
     const char *query_since; /* in UTC, if its older rows are of an earlier query; else NULL */
     TableSpec details;
+    bool is_adopted;
     bool has_comments; /* an earlier release wrote none, whatever the model described */
 } RecordedModel;
 

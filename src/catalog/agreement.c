@@ -130,6 +130,7 @@ static void see_through_distributed(const Catalog *whole, const Map *relations)
 
 static void merge_abilities(Catalog *whole, const Catalog *own)
 {
+    whole->release = own->release < whole->release ? own->release : whole->release;
     whole->sees_consumers &= own->sees_consumers;
     whole->sees_inserts &= own->sees_inserts;
     whole->sees_mutations &= own->sees_mutations;

@@ -102,6 +102,7 @@ typedef struct {
     Map elsewhere; /* other databases', by quoted and qualified name */
     Map adopted;   /* those of them that sources adopt, by `adopted_as` */
     Login login;   /* the connection's */
+    int release;   /* the oldest node's version, such as 2508 for 25.8; 0 if unknown */
 
     Map fingerprints;               /* by model name */
     const char *fingerprints_error; /* why they could not be read, or NULL */

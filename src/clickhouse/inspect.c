@@ -314,6 +314,7 @@ static bool read_overview(Inspection *inspection)
         inspection->catalog->database_exists = text_integer(cells[0]) > 0;
         inspection->catalog->now = text_integer(cells[1]);
         inspection->version = cells[2];
+        inspection->catalog->release = version_release(cells[2]);
         inspection->counts = (RelationCounts){text_integer(cells[3]), text_integer(cells[4])};
         inspection->is_locked |= text_integer(cells[5]) > 0;
     }

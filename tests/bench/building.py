@@ -2,7 +2,9 @@
 
 import base64
 import http.client
+import json
 import re
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -12,6 +14,7 @@ from generate import write_models
 from measure import OURS, TOOLS, Sample, Tool, compare, fresh_server, heading, report, scaled, timed
 from rig.brokers import MockBroker
 from rig.site import Site
+from rig.waiting import wait_until
 from rig.warehouse import Database, Server
 
 BUILD = ("build", "--auto-approve")
@@ -31,6 +34,26 @@ def change_one_model(site: Site) -> None:
     site.edit(path, "count()::UInt64", "(count() * 2)::UInt64")
 
 
+def land_messages(site: Site, broker: MockBroker, count: int = 100) -> None:
+    topics = [source.stem for source in (site.root / "sources").iterdir()]
+    for topic in topics:
+        for number in range(count):
+            broker.producer.produce(topic, json.dumps({"id": number}).encode())
+    broker.producer.flush()
+    landed = f"""SELECT sum(total_rows) FROM system.tables
+                 WHERE database = '{site.db.name}' AND startsWith(name, 'raw__')"""
+    wait_until(lambda: int(site.db.value(landed)) == count * len(topics), "the messages", 600)
+
+
+def compare_status(site: Site, note: str) -> None:
+    """The Python tool has no such command."""
+    commands = (("plan", "--changed"), ("status",))
+    rounds = [[OURS.run_on(site.db.server, site, *each) for each in commands] for _ in range(7)]
+    plans, statuses = zip(*rounds)
+    report(f"plan --changed, {note}", plans)
+    report(f"status, {note}", statuses, plans)
+
+
 def plan(folder: Path) -> None:
     """Each tool has a server of its own, so that neither reads the other's catalog."""
     broker, models = MockBroker(), scaled(1000, 40)
@@ -45,10 +68,23 @@ def plan(folder: Path) -> None:
         def measure(tool: Tool, *options: str) -> Sample:
             return tool.run_on(sites[tool].db.server, sites[tool], "plan", *options)
 
+        def measure_afresh(*options: str) -> Sample:
+            """As in a new clone. The files are moved, since freed inodes are slow to reuse."""
+            root = sites[OURS].root
+            for left in (root / "target", root / ".streambuild"):
+                if left.exists():
+                    left.rename(folder / f"old_{time.monotonic_ns()}")
+            return measure(OURS, *options)
+
+        report("all, in a new clone: stb", [measure_afresh() for _ in range(scaled(3))])
         compare("all", 3, measure)
         for site in sites.values():
             change_one_model(site)
         compare("--changed, after one edit", 3, lambda tool: measure(tool, "--changed"))
+        report("the same in a new clone: stb", [measure_afresh("--changed") for _ in range(3)])
+        compare_status(sites[OURS], "empty tables")
+        land_messages(sites[OURS], broker)
+        compare_status(sites[OURS], "with rows")
 
 
 def creations(site: Site) -> list[str]:

@@ -12,12 +12,12 @@ from rig.cluster import ClusterDatabase, start_nodes
 from rig.letters import PURGE, RETRY, correct, land, lettered, quarantining_project, with_unit
 from rig.monitors import problems, status_of
 from rig.postgres import PASSWORD, Postgres
-from rig.project import REPOSITORY, Project
+from rig.project import COMMAND_TIMEOUT, REPOSITORY, Project
 from rig.proxy import Step
 from rig.terminal import Terminal
 from rig.turns import in_turn
 from rig.warehouse import Database
-from rig.writers import Writers, busy
+from rig.writers import Writers, busy, numbered
 from test_adopt_command import HAND_MADE, make_by_hand, write_models
 from test_kafka import joining_project
 from test_kinds import weights
@@ -353,6 +353,23 @@ def test_a_builder_adopts_and_renames_under_a_writer_who_may_read_only_its_table
         site.edit(events, "relation_name events", "relation_name trips")
         assert "Renamed" in run_cleanly(site, "builder", "build", "--changed", "--auto-approve")
     assert db.count("trips") == db.count("rides")
+
+
+def test_a_rebuild_fails_no_insert_of_a_writer_who_may_read_only_its_table(site, proxy):
+    site.adopted_project()
+    (site.root / "pipelines/pl__main/totals.sql").unlink()
+    writer = copy.copy(site.db.server)
+    writer.username, writer.password = "writer", "open sesame"
+    held, released = proxy.hold(Step("attach_witness2_*"))
+    build = site.start("build", "--auto-approve", *as_user("builder"))
+    try:
+        assert held.wait(COMMAND_TIMEOUT)
+        Database(writer, site.db.name).run(numbered(10, 1))
+    finally:
+        released.set()
+        _, errors = build.communicate()
+    assert build.returncode == 0, errors
+    assert site.db.count("tbl__events") == site.db.count("tbl__sibling") == 11
 
 
 @pytest.mark.slow

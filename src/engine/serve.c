@@ -62,8 +62,9 @@ static int run_module(const char *python, const char *library)
     static const char script[] = "import os, sys\n"
                                  "sys.path.insert(0, os.path.dirname(sys.argv[1]))\n"
                                  "import _chdb\n"
-                                 "_chdb.query(sys.argv[2], path='data')\n"
-                                 "os._exit(0)";
+                                 "result = _chdb.query(sys.argv[2], path='data')\n"
+                                 "print(result.error_message(), file=sys.stderr, flush=True)\n"
+                                 "os._exit(result.has_error())";
     if ((symlink("server.xml", "config.xml") != 0 && errno != EEXIST) ||
         (symlink("server.d", "config.d") != 0 && errno != EEXIST))
         return fail(strerror(errno));

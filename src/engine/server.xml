@@ -3,9 +3,10 @@
     <listen_host>127.0.0.1</listen_host>
     <http_port>@PORT@</http_port>
     <users_config>users.xml</users_config>
+    <!-- The library sets logger.level from this, whatever <logger> says. -->
+    <log-level>warning</log-level>
     <logger>
         <log>server.log</log>
-        <level>warning</level>
         <size>10M</size>
         <count>1</count>
     </logger>

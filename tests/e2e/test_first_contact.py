@@ -90,6 +90,7 @@ def test_an_engine_that_was_killed_starts_again(starter):
     os.kill(starter.json("engine", "status")["pid"], 9)
     wait_until(lambda: not starter.json("engine", "status")["running"], "it is gone")
     assert top_pages(starter).startswith('"/",4')
+    assert "<Debug>" not in starter.read(".streambuild/engine/server.log")
 
 
 def test_without_the_library_only_the_engine_is_missing(starter, site, tmp_path):

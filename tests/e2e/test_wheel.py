@@ -85,6 +85,9 @@ def test_pip_alone_gets_to_a_build_and_the_demo(wheel, tmp_path, closed_port):
         assert count.stdout == "3\n"
     finally:
         web.run("engine", "stop")
+    assert "<Debug>" not in web.read(".streambuild/engine/server.log")
+    web.write(".streambuild/engine/server.d/broken.xml", "<clickhouse>")
+    assert "broken.xml" in web.run("engine", "start", code=1).stderr
     assert " equal\n" in home.run("demo", "--seconds", "0").stdout
     shutil.rmtree(tmp_path / ".cache")
 

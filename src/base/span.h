@@ -63,7 +63,7 @@ typedef struct {
 /* Appends the bytes of `origin` as they are. */
 void splice_copy(Splice *splice, Span origin);
 
-/* Appends `text`. DataFindings inside it will point at `origin`, the thing that it replaces. */
+/* Appends `text`. Findings inside it will point at `origin`, the thing that it replaces. */
 void splice_replace(Splice *splice, Span origin, const char *text);
 
 Document *splice_finish(Splice *splice);

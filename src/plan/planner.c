@@ -10,6 +10,7 @@
 #include "plan/handovers.h"
 #include "plan/history/kept_history.h"
 #include "plan/history/loss.h"
+#include "plan/history/loss_policy.h"
 #include "plan/history/repeats.h"
 #include "plan/preconditions/alterations.h"
 #include "plan/preconditions/clusters.h"

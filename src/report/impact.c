@@ -5,7 +5,7 @@
 #include "catalog/kept_tables.h"
 #include "plan/fill_first/choice.h"
 #include "plan/history/kept_history.h"
-#include "plan/history/loss.h"
+#include "plan/history/loss_policy.h"
 #include "schema/table_alter.h"
 
 #include <string.h>

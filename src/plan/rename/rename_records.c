@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/renamed_records.h"
-#include "plan/rewire/records.h"
+#include "plan/rewire/rewire_records.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
 

@@ -1,4 +1,5 @@
-/* records.h: what a conversion writes for the new mode: what the old one knew of each model. */
+/* conversion_records.h: what a conversion writes for the new mode: what the old one knew of
+ * each model. */
 #pragma once
 
 #include "plan/convert/conversion.h"

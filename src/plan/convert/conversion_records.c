@@ -1,13 +1,14 @@
-#include "plan/convert/records.h"
+#include "plan/convert/conversion_records.h"
 
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/driver.h"
 #include "catalog/live_table.h"
 #include "plan/changes/fingerprint.h"
 #include "plan/cutover/staging.h"
 #include "plan/deployments/rebinding.h"
-#include "plan/rewire/records.h"
+#include "plan/rewire/rewire_records.h"
 #include "plan/steps/common.h"
 #include "plan/steps/deployment_records.h"
 #include "plan/steps/model_records.h"
@@ -117,11 +118,10 @@ static const Model *model_as_built(const Catalog *catalog, const ConvertedModel 
 
 /* The search for lost history compares the ages of a view and its input, and the view is about to
  * be new. */
-static bool may_predate_input(const Baseline *baseline)
+static bool may_predate_input(Arena *arena, const Baseline *baseline)
 {
-    const Relation *view = baseline->view;
-    return baseline->is_adopted || (view && !view->is_refreshable && view->reads.count > 0 &&
-                                    view->reads.items[0]->modified_at > view->modified_at);
+    const Relation *view = baseline->view, *input = view ? view_driver(arena, view) : NULL;
+    return baseline->is_adopted || (input && input->modified_at > view->modified_at);
 }
 
 static Change change_as_built(const Catalog *catalog, const ConvertedModel *converted)
@@ -129,7 +129,7 @@ static Change change_as_built(const Catalog *catalog, const ConvertedModel *conv
     const Model *built = model_as_built(catalog, converted);
     const char *sql = span_text(catalog->arena, built->query.text);
     return (Change){built,
-                    {.is_adopted = may_predate_input(&converted->change.baseline)},
+                    {.is_adopted = may_predate_input(catalog->arena, &converted->change.baseline)},
                     .sql = sql_parsed(sql),
                     .hash = hash_text(catalog->arena, sql)};
 }

@@ -1,4 +1,4 @@
-#include "plan/rewire/records.h"
+#include "plan/rewire/rewire_records.h"
 
 #include "base/text.h"
 #include "catalog/claims.h"

@@ -1,5 +1,5 @@
-/* records.h: what follows the new names within a rewiring: stamps, records and the end of copies.
- */
+/* rewire_records.h: what follows the new names within a rewiring: stamps, records, and
+ * the drops of copies. */
 #pragma once
 
 #include "plan/rewire/rewire.h"

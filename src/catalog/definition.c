@@ -131,7 +131,8 @@ static void read_query(DefinitionCursor *text, Relation *reader)
     bool is_after_lookup = false;
     while (!at_end(text)) {
         bool table_may_follow = at_symbol(text, ',') || sql_token_is(text->token, "FROM") ||
-                                sql_token_is(text->token, "JOIN") || sql_token_is(text->token, "IN");
+                                sql_token_is(text->token, "JOIN") ||
+                                sql_token_is(text->token, "IN");
         bool opens_lookup = is_after_lookup && at_symbol(text, '(');
         is_after_lookup =
             text_starts_with(text->lexer.document->text + text->token.span.start, "dict");

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/json.h"
+#include "base/lanes.h"
 #include "base/term.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -8,7 +9,6 @@
 #include "monitor/readings.h"
 #include "monitor/status.h"
 #include "operation/revision.h"
-#include "base/lanes.h"
 
 #include <stdlib.h>
 

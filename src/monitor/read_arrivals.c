@@ -97,13 +97,13 @@ static json_t *arrivals_json(const Survey *survey, const Source *source, const j
 {
     int64_t now = survey->catalog->now;
     bool by_topic = has_several_topics(source);
-    return JSON_OBJECT(
-        {"oldest", row_copy(row, "oldest")}, {"newest", row_copy(row, "newest")},
-        {"landed", source_is_managed(source) ? map_of(row, "landed") : NULL},
-        {"rows_by_topic", by_topic ? map_of(row, "rows_by_topic") : NULL},
-        {"landed_by_topic", by_topic ? map_of(row, "landed_by_topic") : NULL},
-        {"freshness", json_text(freshness_name(source->freshness, row_integer(row, "newest"), now))},
-        {"throughput", throughput_json(survey->arena, row, now)});
+    return JSON_OBJECT({"oldest", row_copy(row, "oldest")}, {"newest", row_copy(row, "newest")},
+                       {"landed", source_is_managed(source) ? map_of(row, "landed") : NULL},
+                       {"rows_by_topic", by_topic ? map_of(row, "rows_by_topic") : NULL},
+                       {"landed_by_topic", by_topic ? map_of(row, "landed_by_topic") : NULL},
+                       {"freshness", json_text(freshness_name(source->freshness,
+                                                              row_integer(row, "newest"), now))},
+                       {"throughput", throughput_json(survey->arena, row, now)});
 }
 
 /* False, and nothing is added, if the query fails. */

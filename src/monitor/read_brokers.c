@@ -1,12 +1,12 @@
 /* Each Kafka source's offsets, and the list of topics on its brokers. No group is joined. */
 #include "base/interrupt.h"
 #include "base/json.h"
+#include "base/lanes.h"
 #include "base/text.h"
 #include "compile/statements.h"
 #include "kafka/broker.h"
 #include "monitor/readings.h"
 #include "resource/source_kind.h"
-#include "base/lanes.h"
 
 /* A client of librdkafka has one consumer group, and spends most of its time waiting. */
 enum { CLIENTS_AT_ONCE = 16 };
@@ -17,7 +17,7 @@ typedef struct SourceLookup {
     const Strings *secrets;
     const struct SourceLookup *first; /* the one before it with the same brokers, or NULL */
     Arena arena;
-    const char *silence;   /* why no broker answered, or NULL */
+    const char *silence;    /* why no broker answered, or NULL */
     json_t *state, *topics; /* each may be NULL */
 } SourceLookup;
 
@@ -89,12 +89,11 @@ static void look_up(size_t item, void *lookups)
             failure = broker_offsets(broker, &offsets);
         broker_close(broker);
     }
-    lookup->state =
-        JSON_SET(offsets_json(&offsets), {"is_reachable", json_boolean(contact == CONTACT_MADE)},
-                 {"is_refused", json_boolean(contact == CONTACT_REFUSED)},
-                 {"address", json_text(masked(lookup, lookup->source->kafka.broker_list))},
-                 {"missing_topics", json_strings(&missing)},
-                 {"error", json_text(masked(lookup, failure))});
+    lookup->state = JSON_SET(
+        offsets_json(&offsets), {"is_reachable", json_boolean(contact == CONTACT_MADE)},
+        {"is_refused", json_boolean(contact == CONTACT_REFUSED)},
+        {"address", json_text(masked(lookup, lookup->source->kafka.broker_list))},
+        {"missing_topics", json_strings(&missing)}, {"error", json_text(masked(lookup, failure))});
 }
 
 /* Releases the look-ups. */

@@ -18,14 +18,15 @@ typedef struct {
     const char *holder, *draft; /* the draft is inside the holder, beside the destination */
     Buf workflow;
     size_t steps;
-    Map reused; /* the files that reuse_steps took over, by name; NULL once they are wanted */
+    Map reused;  /* the files that reuse_steps took over, by name; NULL once they are wanted */
     int failure; /* the first errno */
 } Folder;
 
 static Folder folder_begin(Arena *arena, const Plan *plan, const char *name)
 {
     const char *parent = path_join(arena, plan->manifest->config->root, "target/run");
-    Folder folder = {arena, path_join(arena, parent, name), .workflow.arena = arena, .reused.arena = arena};
+    Folder folder = {arena, path_join(arena, parent, name), .workflow.arena = arena,
+                     .reused.arena = arena};
     folder.holder = folder_make_unique(arena, path_join(arena, parent, ".draft-"));
     folder.draft = folder.holder ? path_join(arena, folder.holder, "new") : NULL;
     folder.failure = folder.holder ? 0 : errno;

@@ -90,7 +90,7 @@ static bool is_by_hand(const TableDifference *difference, const TableDifference 
 
 /* What the model now declares too is not lost in a rebuild, and so is left out. */
 static TableDiff find_alterations(Arena *arena, const Change *change, TableSpec live,
- const TableSpec *built, const TableSpec *declared)
+                                  const TableSpec *built, const TableSpec *declared)
 {
     const Relation *table = change->baseline.table;
     TableDiff found = {0};

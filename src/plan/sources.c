@@ -10,6 +10,7 @@
 #include "plan/inbox_choice.h"
 #include "plan/preconditions/adopted_table.h"
 #include "plan/preconditions/deployed_views.h"
+#include "plan/preconditions/server_release.h"
 #include "resource/render.h"
 #include "resource/source_kind.h"
 #include "sql/canonical.h"
@@ -165,8 +166,10 @@ static void look_at_managed(Plan *plan, Diags *diags, SourcePlan *source_plan)
     }
     source_plan->loads_samples =
         !source_plan->landing_table && plan->request.is_embedded && source->kafka.samples.count > 0;
-    if (!source_plan->kafka_table || source_plan->is_recreated)
+    if (!source_plan->kafka_table || source_plan->is_recreated) {
+        server_release_check_consumer(plan->catalog, diags, source);
         PUSH(plan->arena, source_plan->created, source->kafka.table);
+    }
     if (!source_plan->landing_table || source_plan->landing_table->absent_on.count > 0)
         PUSH(plan->arena, source_plan->created, source->relation);
     /* Creating the view is what starts a source, so it is made anew whenever either end is. */

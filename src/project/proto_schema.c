@@ -96,6 +96,9 @@ FieldProposals proto_propose(Arena *arena, const ProtoMessage *message)
     return proposals;
 }
 
+#define TEXT_START "syntax = \"proto2\"; package "
+#define WRAPPER_PACKAGE "google.protobuf"
+
 typedef struct {
     Diags *diags;
     Strings definitions;
@@ -227,7 +230,8 @@ static const char *write_field(Writer *writer, const ProtoMessage *message, Mess
 }
 
 /* proto2 can say all that proto3 can, as far as reading goes. ClickHouse knows a wrapper by its
- * full name. Otherwise each text gets a package of its own, since in 25.8 all share one scope. */
+ * full name. Otherwise each text gets a package of its own, since up to 26.3 all share one scope.
+ */
 const char *proto_schema_text(Diags *diags, const ProtoMessage *message,
                               const MessageFields *fields)
 {
@@ -239,9 +243,14 @@ const char *proto_schema_text(Diags *diags, const ProtoMessage *message,
          text_format(diags->arena, "message " PROTO_MESSAGE_NAME " {%s }", buf_text(&lines)));
     const char *body = strings_join(diags->arena, &writer.definitions, " ");
     const char *package =
-        writer.has_wrappers ? "google.protobuf"
+        writer.has_wrappers ? WRAPPER_PACKAGE
                             : text_format(diags->arena, "stb_%.16s", hash_text(diags->arena, body));
-    return text_format(diags->arena, "syntax = \"proto2\"; package %s; %s", package, body);
+    return text_format(diags->arena, TEXT_START "%s; %s", package, body);
+}
+
+bool proto_text_has_wrappers(const char *text)
+{
+    return text_starts_with(text, TEXT_START WRAPPER_PACKAGE ";");
 }
 
 static int zigzag_size(size_t number)

@@ -12,6 +12,9 @@
 const char *proto_schema_text(Diags *diags, const ProtoMessage *message,
                               const MessageFields *fields);
 
+/* Whether such a text reads a wrapper, such as Int64Value, as the value that it wraps. */
+bool proto_text_has_wrappers(const char *text);
+
 /* All the fields of the message, each with a type that holds it exactly. */
 FieldProposals proto_propose(Arena *arena, const ProtoMessage *message);
 

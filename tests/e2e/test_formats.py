@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 from rig.brokers import PARTITIONS
 from rig.registry import avro_record, everything_written
-from rig.site import QUICK
+from rig.site import PARSED, QUICK
 from rig.waiting import eventually_equal, wait_until
 
 EVENTS = "pipelines/pl__main/events.sql"
@@ -311,3 +311,40 @@ def test_raw_bytes_land_as_they_are_and_json_gives_a_first_model(site, broker, t
     values = {row[0] for row in site.db.rows("SELECT lower(hex(kafka_value)) FROM raw__feed")}
     assert values > {BYTES.hex(), b"[1, 2]".hex(), b"{}{}".hex()}
     expect_a_model_with("landed messages")
+
+
+def test_an_older_server_is_refused_what_it_cannot_read_and_takes_the_advice(site, proxy, topic):
+    """26.3 and earlier would accept the wrapper, and block the source after the new field."""
+    version = "25.8.2.1"
+
+    def claim_version(exchange):
+        if exchange.matches("version()"):
+            exchange.replace(exchange.sql.replace("version()", f"'{version}'"))
+
+    def declare(schema, **keys):
+        file = {"format": "ProtobufSingle", "schema_file": "order.proto", "message": "Order"}
+        site.kafka_source("feed", topic, **file, schema=schema, **keys)
+
+    def refusals():
+        said = site.run("plan", code=None).stderr
+        return ["needs ClickHouse 25.11" in said, "needs ClickHouse 26.5" in said]
+
+    proxy.rule = claim_version
+    site.write("order.proto", PROTO)
+    site.model("events", f'SELECT {PARSED} FROM __source("feed")')
+    declare({"wrapped_zero": "Nullable(Int64)"}, confluent_framing=True)
+    assert "Tuple(value Int64)" in site.refused()
+    assert refusals() == [True, True]
+    version = "26.3.9.1"
+    assert refusals() == [False, True]
+    version = "26.5.1.1"
+    assert refusals() == [False, False]
+
+    version = "25.8.2.1"
+    schema = {"id": "UInt64", "wrapped_zero": "Tuple(value Int64)"}
+    for number, more in enumerate([{}, {"k": "Int32"}], 1):
+        declare(schema | more)
+        site.build("--changed")
+        topic.send_bytes(bytes([0x08, number, 0x10, 3, 0x4A, 2, 0x08, 7]), partition=0)
+        eventually_equal(lambda: site.db.count("tbl__events"), number)
+    assert json.loads(landed(site, 2)[0]) == {"id": 2, "wrapped_zero": {"value": 7}, "k": 3}

@@ -157,6 +157,7 @@ def test_an_edit_that_is_pending_is_neither_applied_nor_forgotten(site):
 
 
 @pytest.mark.slow
+@pytest.mark.oldest
 def test_a_kafka_pipeline_is_exact_and_its_deployment_is_like_any_other(virtual, topic):
     virtual.kafka_project(topic, settings=UNHURRIED)
     set_mode(virtual, "direct")
@@ -166,7 +167,8 @@ def test_a_kafka_pipeline_is_exact_and_its_deployment_is_like_any_other(virtual,
     with reader_of_models(virtual):
         result = convert(virtual, "virtual")
         first = result["deployment_id"]
-        assert result["paused_sources"] == ["feed"]
+        # Without SYSTEM STOP, the views are moved while the consumer runs.
+        assert result["paused_sources"] == ([] if virtual.db.server.is_oldest else ["feed"])
         assert virtual.states() == {first: "active"}
         assert "it has caught up" in virtual.run("deployment", "audit", first).stdout
         assert "no earlier" in virtual.run("deployment", "rollback", "--previous", code=1).stderr
@@ -218,6 +220,7 @@ def test_no_rollback_undoes_the_conversion_of_another_pipeline(virtual):
 
 
 @pytest.mark.slow
+@pytest.mark.oldest
 def test_what_stands_in_the_way_is_named_and_running_queries_are_waited_for(virtual, proxy):
     virtual.adopted_project()
     weights(virtual)

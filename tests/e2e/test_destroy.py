@@ -88,6 +88,7 @@ def test_nothing_goes_without_a_person_a_fresh_plan_and_exact_answers(site, prox
 
 
 @pytest.mark.slow
+@pytest.mark.oldest
 def test_pipelines_go_under_writers_with_what_depends_on_them_and_can_be_built_again(site, server):
     every_kind(site)
     site.totals_model("below", "sibling", pipeline="below")

@@ -1,56 +1,84 @@
 """The oldest ClickHouse that stb supports, behind enough of its HTTP interface for the tests.
 
-    serve.py FOLDER PORT CONFIG
+    serve.py PORT
 
-That release of the library cannot listen by itself. It has one session, so statements run one at a
-time; only Kafka consumers and refreshes go on beside them.
+It runs in a folder that has server.xml, and keeps its tables in data/. That release of the library
+cannot listen by itself, so each request gets a session of the library.
 """
 
 import re
 import sys
-import threading
+import tempfile
 import urllib.parse
+from contextlib import ExitStack, closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import chdb
 
-NOT_SETTINGS = {"query_id", "wait_end_of_query", "session_id", "session_timeout", "close_session"}
+# The library makes up its own query ids, so the client's travels in a setting that nothing uses.
+ID_SETTING = "format_template_resultset_format"
+CLIENT_ID = f"coalesce(nullIf(Settings['{ID_SETTING}'], ''), query_id)"
+PROCESSES = f"""(SELECT * EXCEPT query_id, shown_id AS query_id FROM (
+  SELECT *, if(query_id = queryID(), query_id, {CLIENT_ID}) AS shown_id FROM system.processes))"""
+NOT_SETTINGS = {"query", "wait_end_of_query", "session_id", "session_timeout", "close_session"}
+TEXT = r"'(?:[^'\\]|\\.)*'"
+WITH_INPUT = re.compile(rb"(INSERT .*?\binput\('.*?\sFORMAT (\w+))(?:\n|$)", re.DOTALL)
 
-folder, port, config = sys.argv[1:]
-session = chdb.connect(f"{folder}?config-file={config}")
-turn = threading.Lock()
+sessions = {}
+
+
+def connect():
+    return chdb.connect(f"{Path('data').resolve()}?config-file=server.xml")
 
 
 def literal(text):
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
-def without_input(sql):
-    """In the library, input() reads this process's standard input, not the rest of the request."""
-    found = re.fullmatch(r"(.*?) FROM input\((.*?)\) FORMAT (\w+)\n(.*)", sql, re.DOTALL)
-    return f"{found[1]} FROM format({found[3]}, {found[2]}, {literal(found[4])})" if found else sql
+def with_client_ids(sql):
+    if sql.startswith("KILL QUERY"):
+        return sql.replace("query_id", CLIENT_ID)
+    return re.sub(
+        rf"({TEXT})|FROM system\.processes", lambda found: found[1] or f"FROM {PROCESSES}", sql
+    )
 
 
-def without_waiting(sql):
-    """The library never removes a dropped table's data, which SYNC would wait for."""
-    return re.sub(r" SYNC$", "", sql) if sql.startswith("DROP ") else sql
+def statement_of(request, encoding, stack):
+    """In the library, input() reads this process's standard input, so a file takes its place."""
+    found = WITH_INPUT.match(request)
+    if not found:
+        return with_client_ids(request.decode())
+    rows = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rows")
+    rows.write_bytes(request[found.end() :])
+    sql, row_format = found[1].decode(), found[2].decode()
+    return re.sub(
+        rf"\binput\(({TEXT})\)",
+        lambda call: f"file({literal(str(rows))}, {row_format}, {call[1]}, {literal(encoding)})",
+        sql.removesuffix(f"FORMAT {row_format}"),
+    )
 
 
-def execute(sql, parameters):
+def session_for(name, stack):
+    if not name:
+        return stack.enter_context(closing(connect()))
+    if name not in sessions:
+        sessions[name] = connect()
+    return sessions[name]
+
+
+def execute(body, encoding, parameters):
+    if "query" in parameters:
+        body = parameters["query"].encode() + b"\n" + body
     output_format = parameters.pop("default_format", "TabSeparated")
-    session.query(f"USE `{parameters.pop('database', 'default')}`")
-    applied = []
-    try:
-        for name in parameters.keys() - NOT_SETTINGS:
-            session.query(f"SET {name} = {literal(parameters[name])}")
-            applied.append(name)
-        return session.query(without_waiting(without_input(sql)), output_format).bytes()
-    finally:
-        if temporary := re.match(r"CREATE TEMPORARY TABLE (\w+)", sql):  # as if the session ended
-            session.query(f"DROP TEMPORARY TABLE IF EXISTS {temporary[1]}")
-        for name in applied:
-            if not name.startswith("param_"):
-                session.query(f"SET {name} = DEFAULT")
+    parameters[ID_SETTING] = parameters.pop("query_id", "")
+    with ExitStack() as stack:
+        session = session_for(parameters.get("session_id"), stack)
+        if database := parameters.pop("database", None):
+            session.query(f"USE `{database}`")
+        settings = (f"{n} = {literal(v)}" for n, v in parameters.items() if n not in NOT_SETTINGS)
+        session.query(f"SET {', '.join(settings)}")
+        return session.query(statement_of(body, encoding, stack), output_format).bytes()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -58,21 +86,34 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        sql = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        body = self.rfile.read(int(self.headers["Content-Length"]))
         parameters = dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(self.path).query))
         try:
-            with turn:
-                status, body = 200, execute(sql, parameters)
+            answer = execute(body, self.headers.get("Content-Encoding", "none"), parameters)
+            self.send_response(200)
         except RuntimeError as error:
-            status, body = 500, str(error).encode()
-        self.send_response(status)
+            answer = str(error).encode()
+            self.send_response(500)
+            if code := re.match(rb"Code: (\d+)", answer):
+                self.send_header("X-ClickHouse-Exception-Code", int(code[1]))
         self.send_header("X-ClickHouse-Server-Display-Name", "oldest")
-        self.send_header("Content-Length", len(body))
+        self.send_header("Content-Length", len(answer))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(answer)
+
+    def handle(self):
+        with suppress(ConnectionError):  # tests kill their clients
+            super().handle()
 
     def log_message(self, *_):
         pass
 
 
-ThreadingHTTPServer(("127.0.0.1", int(port)), Handler).serve_forever()
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+# Only if that folder exists does the library start the task that DROP ... SYNC waits for.
+Path("data/metadata").mkdir(parents=True, exist_ok=True)
+with closing(connect()):  # the library runs for as long as it has a session
+    Server(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()

@@ -1,10 +1,15 @@
-<!-- For the reasons given in src/engine/server.xml and demo_broker.xml. -->
 <clickhouse>
+    <!-- For the reason given in src/engine/server.xml. -->
     <background_pool_size>16</background_pool_size>
     <background_schedule_pool_size>16</background_schedule_pool_size>
     <background_message_broker_schedule_pool_size>16</background_message_broker_schedule_pool_size>
-    <kafka>
-        <session_timeout_ms>3000</session_timeout_ms>
-        <heartbeat_interval_ms>500</heartbeat_interval_ms>
-    </kafka>
+
+    <!-- Every session is that of "default". A dictionary logs in as the tests' user. -->
+    <users_config>server.xml</users_config>
+    <profiles><default><implicit_select>0</implicit_select></default></profiles>
+    <quotas><default/></quotas>
+    <users>
+        <default><password></password></default>
+        <stb><password>the-oldest-password</password></stb>
+    </users>
 </clickhouse>

@@ -20,6 +20,8 @@ class ServerError(Exception):
 class Server:
     """The embedded engine of an otherwise empty project. Tests connect to it as to any server."""
 
+    is_oldest = False  # whether `make test-oldest` has put ClickHouse 25.8 in its place
+
     def __init__(self, folder):
         self.project = Project(folder)
         self.project.write("streambuild_project.toml", "")

@@ -13,6 +13,7 @@
 #include "clickhouse/codes.h"
 #include "engine/library.h"
 #include "engine/serve.h"
+#include "project/state_folder.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -22,10 +23,8 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define STATE_FOLDER ".streambuild"
 #define START_UP_LOG "start-up.log"
 
 enum { START_TIMEOUT_MS = 120 * 1000, STOP_TIMEOUT_MS = 60 * 1000, SMALL_FILE = 1024 * 1024 };
@@ -59,7 +58,7 @@ static void look_at(Engine *engine, Arena *arena)
 
 Engine engine_of_project(Arena *arena, const char *project_root)
 {
-    Engine engine = {.folder = path_join(arena, project_root, STATE_FOLDER "/engine")};
+    Engine engine = {.folder = state_folder(arena, project_root, "engine")};
     look_at(&engine, arena);
     return engine;
 }
@@ -223,18 +222,12 @@ static int take_turn(const Engine *engine, Arena *arena)
     return turn;
 }
 
-static bool make_private_folder(const Engine *engine, Arena *arena)
-{
-    const char *ignore = path_join(arena, path_parent(arena, engine->folder), ".gitignore");
-    return folder_make(engine->folder) && chmod(engine->folder, 0700) == 0 &&
-           (path_exists(ignore) || file_write(ignore, "*\n", 2));
-}
-
 bool engine_start(Engine *engine, Diags *diags)
 {
     if (!engine->pid && !library_require(diags))
         return false;
-    int turn = make_private_folder(engine, diags->arena) ? take_turn(engine, diags->arena) : -1;
+    int turn =
+        state_folder_make(diags->arena, engine->folder) ? take_turn(engine, diags->arena) : -1;
     if (turn < 0)
         return report_system_error(diags, "set up", engine->folder);
 

@@ -140,13 +140,15 @@ releases:
 
 test-oldest: test-programs build/oldest
 	STB_BUILD=build/release STB_OLDEST_PYTHON="$(CURDIR)/build/oldest/bin/python" \
-		PYTHONPATH=tests/oldest:tests/e2e $(PYTEST) -p oldest_server $$(cat tests/oldest/tests.txt)
+		PYTHONPATH=tests/oldest:tests/e2e $(PYTEST) -p oldest_server -m "oldest or not slow" tests/e2e
 
-build/oldest:
+build/oldest: tests/oldest/requirements.txt
 	@scripts/install-packages lint
+	@rm -rf $@
 	@echo "Fetching ClickHouse 25.8..."
 	@$(PYTHON) -m venv $@
-	@$@/bin/pip install --quiet chdb==3.7.2 || { rm -rf $@; exit 1; }
+	@$@/bin/pip install --quiet --no-compile -r $< || { rm -rf $@; exit 1; }
+	@touch $@
 
 build/streambuild: tests/takeover/requirements.txt
 	@rm -rf $@

@@ -15,6 +15,7 @@
 #include "plan/steps/optional_records.h"
 #include "plan/steps/source_objects.h"
 #include "resource/source_kind.h"
+#include "workflow/joined_drops.h"
 
 static void add_cutover_steps(Plan *plan, void (*add)(Plan *))
 {
@@ -115,4 +116,7 @@ void plan_assemble(Plan *plan)
         if (plan->sources.items[i]->is_upgraded)
             add_consumer_upgrade(plan, plan->sources.items[i]);
     }
+    /* A database that replicates its DDL would report on only the last table of a statement. */
+    if (plan->catalog->topology.kind == DATABASE_LOCAL)
+        workflow_join_drops(&plan->workflow);
 }

@@ -130,6 +130,7 @@ typedef struct {
     Settings settings;
     Grants grants;
     Cleanup cleanup;
+    Sql dropped_work;    /* if it only drops this work table or view; see joined_drops.h */
     bool is_long;        /* its time grows with the data: no timeout, and Ctrl-C stops it */
     bool is_bookkeeping; /* it touches no model or source */
     bool must_finish;    /* half of it would do harm, so recovery does not kill it */

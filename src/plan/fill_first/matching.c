@@ -40,6 +40,30 @@ static void add_copy_drops(Plan *plan, const Handover *handover)
     add_work_drop(plan, handover, "matched");
 }
 
+static void add_count(Plan *plan, const Handover *handover, const char *verb, const char *purpose,
+                      const Condition *has_rows)
+{
+    add_shard_test(
+        plan, handover, verb, has_rows,
+        SQL_FORMAT(plan->arena, "SELECT count() FROM ?", work_table(plan, handover, purpose)));
+}
+
+/* Every key is that of a row in a journal, and those are often empty. */
+static void add_keys(Plan *plan, const Handovers *handovers, const Matching *matching,
+                     const Condition *has_keys)
+{
+    const Condition *has_rows = condition_new(&plan->workflow, has_keys->name, "perhaps");
+    EACH(i, *handovers)
+        add_count(plan, handovers->items[i], "count_journal_of", "journal", has_rows);
+    WHEN(&plan->workflow, has_rows) {
+        EACH(i, *handovers) {
+            const Handover *handover = handovers->items[i];
+            add_work_table(plan, handover, matching->keys_purpose, matching->keys(plan, handover));
+            add_count(plan, handover, "count_keys_of", matching->keys_purpose, has_keys);
+        }
+    }
+}
+
 const Condition *add_matching(Plan *plan, const Handovers *handovers, const Matching *matching)
 {
     Workflow *workflow = &plan->workflow;
@@ -48,12 +72,9 @@ const Condition *add_matching(Plan *plan, const Handovers *handovers, const Matc
     const Condition *has_keys = condition_new(workflow, "has", subject);
     const Condition *moving = condition_new(workflow, "moving", subject);
     const Condition *given_up = condition_new(workflow, moving->name, "for_good");
+    add_keys(plan, handovers, matching, has_keys);
     EACH(i, *handovers) {
         Handover *handover = handovers->items[i];
-        add_work_table(plan, handover, matching->keys_purpose, matching->keys(plan, handover));
-        add_shard_test(plan, handover, "count_keys_of", has_keys,
-                       SQL_FORMAT(plan->arena, "SELECT count() FROM ?",
-                                  work_table(plan, handover, matching->keys_purpose)));
         handover_add_risk(plan, handover, given_up,
                           text_format(plan->arena, "identical rows never stopped arriving in '%s'",
                                       handover->anchor.name));
@@ -70,10 +91,8 @@ const Condition *add_matching(Plan *plan, const Handovers *handovers, const Matc
     return has_keys;
 }
 
-void add_matching_drops(Plan *plan, const Handover *handover, const Matching *matching,
-                        const Condition *has_keys)
+void add_matching_drops(Plan *plan, const Handover *handover, const Matching *matching)
 {
     add_work_drop(plan, handover, matching->keys_purpose);
-    WHEN(&plan->workflow, has_keys)
-        add_copy_drops(plan, handover);
+    add_copy_drops(plan, handover);
 }

@@ -17,6 +17,4 @@ typedef struct {
  * "counted", with those rows and their `_stb_key`, and "matched". */
 const Condition *add_matching(Plan *plan, const Handovers *handovers, const Matching *matching);
 
-/* `has_keys` is that condition, or NULL if it is not known. */
-void add_matching_drops(Plan *plan, const Handover *handover, const Matching *matching,
-                        const Condition *has_keys);
+void add_matching_drops(Plan *plan, const Handover *handover, const Matching *matching);

@@ -124,7 +124,7 @@ void add_shadow_views(Plan *plan, const PlanEntry *entry, Sql filter, const Para
     }
 }
 
-static void add_drop_of(Plan *plan, Phase phase, const char *name, bool is_dictionary)
+static Statement *add_drop_of(Plan *plan, Phase phase, const char *name, bool is_dictionary)
 {
     Statement drop = plan_statement(plan, phase, "drop", name,
                                     drop_sql(plan->arena, plan_table(plan, name), is_dictionary));
@@ -135,12 +135,12 @@ static void add_drop_of(Plan *plan, Phase phase, const char *name, bool is_dicti
     /* Only other work objects name it. */
     if (plan->catalog->dependants->checks_naming)
         PUSH(plan->arena, drop.settings, (Setting){"check_referential_table_dependencies", "0"});
-    workflow_add(&plan->workflow, drop);
+    return workflow_add(&plan->workflow, drop);
 }
 
 void add_shadow_drop(Plan *plan, Phase phase, const char *name)
 {
-    add_drop_of(plan, phase, name, false);
+    add_drop_of(plan, phase, name, false)->dropped_work = plan_table(plan, name);
 }
 
 void add_shadow_view_drops(Plan *plan, Phase phase, const PlanEntry *entry)
@@ -153,6 +153,7 @@ void add_shadow_view_drops(Plan *plan, Phase phase, const PlanEntry *entry)
         add_shadow_drop(plan, phase, shadow->dead_letter_view);
 }
 
+/* A table that was swapped out may take long to drop, so it has a statement of its own. */
 void add_shadow_drops(Plan *plan)
 {
     EACH(i, plan->entries)

@@ -99,7 +99,7 @@ static void add_overlap_search(Plan *plan, const Handovers *adopted)
         UNLESS(&plan->workflow, overlaps)
             add_work_table(plan, handover, "skip",
                            LITERAL("SELECT generateUUIDv4() AS _stb_row LIMIT 0"));
-        add_matching_drops(plan, handover, &overlap, overlaps);
+        add_matching_drops(plan, handover, &overlap);
     }
 }
 

@@ -174,7 +174,7 @@ static void add_starting_over(Plan *plan, const Group *group, const Handovers *a
         add_work_drop(plan, adopted->items[i], "seen");
         add_seen_table(plan, adopted->items[i]);
         add_work_drop(plan, adopted->items[i], "last");
-        add_matching_drops(plan, adopted->items[i], &unseen, NULL);
+        add_matching_drops(plan, adopted->items[i], &unseen);
     }
 }
 
@@ -248,7 +248,7 @@ void add_witnessed_swap_end(Plan *plan, const Group *group)
     EACH(i, adopted) {
         add_work_drop(plan, adopted.items[i], "seen");
         add_work_drop(plan, adopted.items[i], "last");
-        add_matching_drops(plan, adopted.items[i], &unseen, NULL);
+        add_matching_drops(plan, adopted.items[i], &unseen);
         if (adopted.items[i]->method == HANDOVER_WITNESS)
             add_work_drop(plan, adopted.items[i], "skip");
     }

@@ -75,9 +75,10 @@ void add_work_table(Plan *plan, const Handover *handover, const char *purpose, S
 
 Statement *add_work_drop(Plan *plan, const Handover *handover, const char *purpose)
 {
-    Sql sql =
-        SQL_FORMAT(plan->arena, "DROP TABLE IF EXISTS ? SYNC", work_table(plan, handover, purpose));
-    Statement drop = work_statement(plan, PHASE_FINALIZATION, handover, "drop", purpose, sql);
+    Sql table = work_table(plan, handover, purpose);
+    Statement drop = work_statement(plan, PHASE_FINALIZATION, handover, "drop", purpose,
+                                    drop_sql(plan->arena, table, false));
+    drop.dropped_work = table;
     drop.settings = work_drop_settings;
     return workflow_add(&plan->workflow, drop);
 }

@@ -1,9 +1,11 @@
 """What must not depend on the number of rows: a change of TTL, and the server's memory."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 from building import BUILD
 from measure import OURS, Sample, fresh_server, heading, report, scaled
@@ -61,6 +63,13 @@ def whole_server(site: Site, model: str) -> Sample:
     return Sample(seconds, int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6)
 
 
+def without_freed_pages(site: Site, model: str) -> Sample:
+    """The same, if ClickHouse's allocator returns freed memory at once, and not after seconds."""
+    at_once = "dirty_decay_ms:0,muzzy_decay_ms:0"
+    with patch.dict(os.environ, MALLOC_CONF=at_once, JE_MALLOC_CONF=at_once):
+        return whole_server(site, model)
+
+
 def memory(folder: Path) -> None:
     heading("The server's memory in a rebuild")
     for rows, site in loaded_sites(folder):
@@ -73,3 +82,6 @@ def memory(folder: Path) -> None:
         for measure in (largest_statement, whole_server):
             for model, name in (("events", "3 models"), ("each", "GROUP BY")):
                 report(f"{rows:,} rows: {name}, {measure.__name__}", [measure(site, model)])
+        report(
+            f"{rows:,} rows: 3 models, without_freed_pages", [without_freed_pages(site, "events")]
+        )

@@ -7,16 +7,19 @@
 
 #define PLAIN "CODEC(ZSTD(1))"
 #define RISING "CODEC(Delta(8), ZSTD(1))"
+/* For one step or one length over and over, level 3 is faster than level 1 and far smaller. */
+#define REPEATED "CODEC(ZSTD(3))"
+#define COUNTING "CODEC(Delta(8), ZSTD(3))"
 
 const LandingColumn landing_columns[] = {
     {"kafka_key", LITERAL("String"), PLAIN, LITERAL("_key")},
     {"kafka_value", LITERAL("String"), PLAIN, NULL},
-    {"kafka_topic", LITERAL("String"), PLAIN, LITERAL("_topic")},
+    {"kafka_topic", LITERAL("String"), REPEATED, LITERAL("_topic")},
     {"kafka_partition", LITERAL("Int32"), PLAIN, LITERAL("_partition")},
-    {"kafka_offset", LITERAL("Int64"), RISING, LITERAL("_offset")},
+    {"kafka_offset", LITERAL("Int64"), COUNTING, LITERAL("_offset")},
     {"kafka_timestamp", LITERAL("Nullable(DateTime64(3))"), RISING, LITERAL("_timestamp_ms")},
     {"_replay_partition", LITERAL("Int32"), PLAIN, LITERAL("_partition")},
-    {"_replay_offset", LITERAL("Int64"), RISING, LITERAL("_offset")},
+    {"_replay_offset", LITERAL("Int64"), COUNTING, LITERAL("_offset")},
     {"_replay_timestamp", LITERAL("Nullable(DateTime64(3))"), RISING, LITERAL("_timestamp_ms")},
     {"kafka_header_keys", LITERAL("Array(String)"), PLAIN, LITERAL("_headers.name")},
     {"kafka_header_values", LITERAL("Array(String)"), PLAIN, LITERAL("_headers.value")},

@@ -93,7 +93,7 @@ def test_the_landing_objects_are_exact(project):
         r"kafka_commit_on_select = '0', kafka_num_consumers = '2', z_last = 'it\'s \\'"
     )
     landing = resource(project, "raw__desk")
-    assert "kafka_offset Int64 CODEC(Delta(8), ZSTD(1))," in landing
+    assert "kafka_offset Int64 CODEC(Delta(8), ZSTD(3))," in landing
     assert re.sub(r" CODEC\(.*?\)\)", "", landing) == (
         "CREATE TABLE lib.raw__desk ( kafka_key String, kafka_value String, kafka_topic String, "
         "kafka_partition Int32, kafka_offset Int64, kafka_timestamp Nullable(DateTime64(3)), "

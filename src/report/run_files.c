@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/lanes.h"
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "report/build_result.h"
@@ -13,9 +14,16 @@
 #include <string.h>
 
 typedef struct {
+    const char *path, *text;
+    bool is_there; /* an earlier plan's file of that name */
+    int failure;   /* errno */
+} RunFile;
+
+typedef struct {
     Arena *arena;
     const char *destination;
     const char *holder, *draft; /* the draft is inside the holder, beside the destination */
+    LIST(RunFile) files;
     Buf workflow;
     size_t steps;
     Map reused;  /* the files that reuse_steps took over, by name; NULL once they are wanted */
@@ -62,17 +70,31 @@ static void remove_unwanted(Folder *folder)
 
 static void add_file(Folder *folder, const char *name, const char *text)
 {
-    const char *path = path_join(folder->arena, folder->draft, name);
     if (folder->failure)
         return;
-    if (map_get(&folder->reused, name)) {
+    RunFile file = {path_join(folder->arena, folder->draft, name), text,
+                    .is_there = map_get(&folder->reused, name) != NULL};
+    PUSH(folder->arena, folder->files, file);
+    if (file.is_there)
         map_put(&folder->reused, name, NULL);
-        if (file_holds(path, text))
-            return;
-        path_remove(path);
-    }
-    if (!file_write(path, text, strlen(text)))
-        folder->failure = errno;
+}
+
+static void write_file(size_t item, void *files)
+{
+    RunFile *file = (RunFile *)files + item;
+    if (file->is_there && file_holds(file->path, file->text))
+        return;
+    if ((file->is_there && !path_remove(file->path)) ||
+        !file_write(file->path, file->text, strlen(file->text)))
+        file->failure = errno;
+}
+
+static void write_files(Folder *folder)
+{
+    lanes_share(folder->files.count, LANES, write_file, folder->files.items);
+    for (size_t i = 0; !folder->failure && i < folder->files.count; i++)
+        folder->failure = folder->files.items[i].failure;
+    remove_unwanted(folder);
 }
 
 static void add_step_file(Folder *folder, const Statement *statement, const char *extension)
@@ -90,6 +112,7 @@ static void add_step_file(Folder *folder, const Statement *statement, const char
 /* Returns whether it is in place. */
 static bool folder_finish(Folder *folder, Diags *diags, Severity severity)
 {
+    write_files(folder);
     if (!folder->failure) {
         const char *old = path_join(folder->arena, folder->holder, "old");
         if ((rename(folder->destination, old) != 0 && errno != ENOENT) ||
@@ -110,14 +133,13 @@ static bool write_planned(Diags *diags, const Plan *plan, const char *document, 
 {
     Arena scratch = {0};
     Folder folder = folder_begin(&scratch, plan, name);
-    add_file(&folder, "plan.json", document);
     reuse_steps(&folder);
+    add_file(&folder, "plan.json", document);
     Statements statements = workflow_statements(&plan->workflow);
     EACH(i, statements)
         add_step_file(&folder, statements.items[i], plan->staging ? ".sql" : ".sql.template");
     add_file(&folder, plan->staging ? "workflow.sql" : "workflow.template.sql",
              buf_text(&folder.workflow));
-    remove_unwanted(&folder);
     bool is_written = folder_finish(&folder, diags, severity);
     arena_free(&scratch);
     return is_written;

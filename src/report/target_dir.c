@@ -113,9 +113,9 @@ typedef struct {
     int reason;                 /* and this is the errno */
 } Share;
 
-static void *write_share(void *context)
+static void write_share(size_t item, void *shares)
 {
-    Share *share = context;
+    Share *share = (Share *)shares + item;
     Arena scratch = {0};
     for (; share->next < share->end; share->next++) {
         const char *path = path_join(&scratch, share->folder, share->next->path);
@@ -126,7 +126,6 @@ static void *write_share(void *context)
         arena_clear(&scratch);
     }
     arena_free(&scratch);
-    return NULL;
 }
 
 /* Writes all but the first of `artifacts`, which is the manifest. */
@@ -139,7 +138,7 @@ static bool write_others(Diags *diags, const Manifest *manifest, const char *fol
     for (size_t i = 0; i < LANES; i++)
         shares[i] = (Share){manifest, folder, .next = first + count * i / LANES,
                             .end = first + count * (i + 1) / LANES};
-    lanes_run(shares, sizeof *shares, write_share);
+    lanes_share(LANES, LANES, write_share, shares);
     for (const Share *share = shares; share < shares + LANES; share++) {
         if (share->next < share->end) {
             const char *path = path_join(diags->arena, folder, share->next->path);

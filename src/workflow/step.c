@@ -69,5 +69,8 @@ Sql statement_sent_sql(const Statement *statement)
 
 const char *statement_text(Arena *arena, const Statement *statement)
 {
-    return text_format(arena, "%s;", sql_text(statement->sql));
+    Buf text = {.arena = arena};
+    buf_add(&text, sql_text(statement->sql));
+    buf_byte(&text, ';');
+    return buf_text(&text);
 }

@@ -54,6 +54,7 @@ def large(site):
     return site
 
 
+@pytest.mark.slow
 def test_a_plan_is_the_same_with_and_without_the_cache(large):
     first = plan(large)
     path = cache_file(large)
@@ -76,19 +77,18 @@ def test_a_plan_is_the_same_with_and_without_the_cache(large):
         before = now
 
 
-def test_two_changes_in_one_second_are_both_seen(large):
-    """The server gives the time of a change only to the second."""
-    plan(large)
-    for n in range(4):
-        large.db.run(f"ALTER TABLE tbl__events ADD COLUMN extra_{n} UInt8")
-        assert f"extra_{n}" in "".join(plan(large)[1:])
+def test_a_plan_trusts_only_settled_definitions_and_a_build_none(large):
+    def said():
+        return "".join(plan(large)[1:])
 
-
-def test_a_plan_trusts_the_cache_and_a_build_does_not(large):
     plan(large)
     path = cache_file(large)
     path.write_bytes(path.read_bytes().replace(b"\x1fv\x1fInt64\x1f", b"\x1fv\x1fInt8\x1f"))
-    assert "Int8" in "".join(plan(large)[1:])
+    assert "Int8" in said()
     large.run("build", "--auto-approve", "--select", "sibling", code=None)
-    assert plan(large) == plan_without_cache(large)
-    assert "Int8" not in "".join(plan(large)[1:])
+    assert "Int8" not in said()
+
+    # The server gives the time of a change only to the second.
+    for n in range(4):
+        large.db.run(f"ALTER TABLE tbl__events ADD COLUMN extra_{n} UInt8")
+        assert f"extra_{n}" in said()

@@ -20,9 +20,9 @@ static size_t remarks(const AnalysisThread *lane)
     return lane->diags.list.count + lane->analysis.skipped.count;
 }
 
-static void *run_lane(void *context)
+static void run_lane(size_t item, void *lanes)
 {
-    AnalysisThread *lane = context;
+    AnalysisThread *lane = (AnalysisThread *)lanes + item;
     for (size_t i = lane->first; i < lane->models->count && !lane->analysis.is_cut_off;
          i += LANES) {
         const Model *model = lane->models->items[i];
@@ -31,7 +31,6 @@ static void *run_lane(void *context)
                               !model_reads_pulled_source(model) &&
                               check_model(&lane->analysis, model) && remarks(lane) == before;
     }
-    return NULL;
 }
 
 const bool *check_ahead(const Analysis *analysis, const Models *models)
@@ -53,7 +52,7 @@ const bool *check_ahead(const Analysis *analysis, const Models *models)
                                  .first = i,
                                  .has_passed = has_passed};
     }
-    lanes_run(lanes, sizeof *lanes, run_lane);
+    lanes_share(LANES, LANES, run_lane, lanes);
     for (size_t i = 0; i < LANES; i++) {
         client_close(lanes[i].analysis.client);
         arena_free(&lanes[i].arena);

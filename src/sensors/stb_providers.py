@@ -166,13 +166,15 @@ def texts_in(value: Any) -> Iterator[str]:
 
 
 def spellings(text: str) -> list[str]:
-    """The ways in which a value turns up in an error: whole, escaped, or as a part of a URL."""
+    """The ways in which a value turns up in an error: whole, escaped, or as a part of a URL,
+    which urllib decodes before it complains of it."""
     found = [text, repr(text)[1:-1], *text.splitlines()]
     try:
         url = urllib.parse.urlsplit(text)
     except ValueError:
         return found
-    return [*found, url.password or "", url.path, url.query] if url.netloc else found
+    parts = [url.password or "", url.path, url.query] if url.netloc else []
+    return [*found, *parts, *map(urllib.parse.unquote, parts)]
 
 
 def secrets_of(provider: object) -> list[str]:

@@ -375,7 +375,7 @@ def test_a_poll_keeps_its_cursor_and_providers_keep_their_secrets(site, serve):
         def poller(chat: Chat, ctx, second_chat):
             turn = next(TURNS)
             note("polls", [ctx.cursor, ctx.last_success_at, CALLS[:4]])
-            said = f"{chat.url} {chat.url[17:]} {chat.room} {os.environ['WAREHOUSE']}"
+            said = f"{chat.url} {chat.url[-10:]} open@up {chat.room} {os.environ['WAREHOUSE']}"
             print(said)
             if turn == 1:
                 raise ValueError(said)
@@ -391,7 +391,7 @@ def test_a_poll_keeps_its_cursor_and_providers_keep_their_secrets(site, serve):
             pass
         """,
     )
-    url, password = "https://chat.test/T0/sesame", site.db.server.password
+    url, password = "https://bot:open%40up@chat.test/T0/sesame", site.db.server.password
     dev = serve(site, env={"CHAT_URL": url, "WAREHOUSE": password})
     (finding,) = dispatching(dev)["findings"]
     assert (finding["file"], finding["line"]) == ("providers/chat/api.py", 21)
@@ -401,7 +401,7 @@ def test_a_poll_keeps_its_cursor_and_providers_keep_their_secrets(site, serve):
     assert [cursor for cursor, _, _ in polls] == [None, url, url, url, None, "3"]
     assert polls[0][1] is None and polls[1][1] == polls[3][1] < polls[4][1]
     assert polls[1][2] == ["+chat", "+second_chat", "-second_chat", "-chat"]
-    assert ticks[1]["error_message"] == "ValueError: *** *** lobby ***"
+    assert ticks[1]["error_message"] == "ValueError: *** *** *** lobby ***"
     assert ticks[5]["error_message"] == "OSError: left open"
     assert statuses(history(dev, "hourly")["ticks"]) == ["failed"]
     assert history(dev, "held")["ticks"] == []

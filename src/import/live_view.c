@@ -1,6 +1,7 @@
 #include "import/live_view.h"
 
 #include "base/text.h"
+#include "resource/message_sql.h"
 #include "sql/lexer.h"
 
 #include <inttypes.h>
@@ -189,6 +190,16 @@ const char *live_query(Arena *arena, const Relation *relation)
 {
     return relation_is(relation, "Dictionary") ? live_dictionary(arena, relation).query
                                                : relation->query;
+}
+
+bool live_hides_secret(Arena *arena, const Relation *view)
+{
+    SqlLexer lexer = sql_lexer(span_of_text(arena, live_query(arena, view)));
+    for (SqlToken token; (token = sql_scan_significant(&lexer)).kind != TOKEN_END;) {
+        if (token.kind == TOKEN_STRING && strstr(span_text(arena, token.span), HIDDEN))
+            return true;
+    }
+    return false;
 }
 
 const Column *live_output_for(Arena *arena, const Relation *view, const char *column)

@@ -20,6 +20,10 @@ const char *live_query(Arena *arena, const Relation *relation);
 /* Whether the view's definition has a UNION, of which its `query` is the one part that runs. */
 bool live_has_idle_branches(const Relation *view);
 
+/* Whether the server shows the view's query without a secret, which may be a whole string or the
+ * password in a URL. No view can then be made from that text. */
+bool live_hides_secret(Arena *arena, const Relation *view);
+
 /* The one of the view's `selected` that fills a column, or NULL. A dictionary goes by position
  * where the names do not fit. */
 const Column *live_output_for(Arena *arena, const Relation *view, const char *column);

@@ -7,7 +7,6 @@
 #include "catalog/live_table.h"
 #include "import/live_view.h"
 #include "import/spelling.h"
-#include "resource/message_sql.h"
 #include "sql/parser.h"
 
 #include <string.h>
@@ -42,9 +41,9 @@ const char *obstacle_in_view(Importer *importer, const Relation *view)
     SQL_WALK(node, tree) {
         if (node->kind == AST_PARAMETER)
             return "it takes parameters";
-        if (node->kind == AST_STRING && strstr(node->text, HIDDEN))
-            return "its query holds a secret, which ClickHouse does not show";
     }
+    if (live_hides_secret(arena, view))
+        return "its query holds a secret, which ClickHouse does not show";
     const SqlNode *driver = query_driver(tree);
     const Relation *input =
         driver ? table_named_by(importer->catalog, driver->first).relation : NULL;

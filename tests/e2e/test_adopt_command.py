@@ -206,6 +206,16 @@ def test_what_would_break_is_named(hand_made, sql, reason):
     assert reason in refusal(hand_made)
 
 
+def test_a_view_is_not_made_again_without_the_password_in_its_url(hand_made):
+    db = hand_made.db
+    server = db.server
+    url = f"http://{server.username}:{server.password}@127.0.0.1:{server.port}/ping"
+    lines = f"SELECT line FROM url('{url}', 'LineAsString', 'line String')"
+    db.run(f"""ALTER TABLE log_low MODIFY QUERY SELECT id, 'low' AS via FROM {db.name}.rides
+               WHERE toString(k) NOT IN ({lines})""")
+    assert "a secret that cannot be carried over" in refusal(hand_made, "--force")
+
+
 def test_a_selection_brings_its_inputs_along(hand_made):
     hand_made.db.run("CREATE OR REPLACE VIEW latest AS SELECT max(id) AS id FROM events")
     result = hand_made.json("adopt", "--auto-approve", "--select", "totals")

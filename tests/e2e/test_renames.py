@@ -313,6 +313,21 @@ def test_a_name_in_use_is_refused(site, header, message):
     assert message in said
 
 
+def test_a_reader_is_not_made_again_without_the_password_in_its_url(site):
+    site.adopted_project()
+    server = site.db.server
+    url = f"http://{server.username}:{server.password}@127.0.0.1:{server.port}/ping"
+    lines = f"SELECT line FROM url('{url}', 'LineAsString', 'line String')"
+    sql = f'SELECT id::UInt64 AS id FROM __ref("events") WHERE toString(k) NOT IN ({lines})'
+    site.model("unlisted", sql, "kind view")
+    site.build()
+    before = site.db.user_tables()
+    rename_model(site, "events", "trips")
+    said = site.run("build", "--changed", "--auto-approve", code=1).stderr
+    assert "has a secret that the project does not give" in said
+    assert site.db.user_tables() == before
+
+
 def test_a_ref_to_the_old_name_is_told_the_new_one(site):
     site.adopted_project()
     rename_model(site, "events", "trips")

@@ -9,8 +9,6 @@
 #include "plan/rewire/rewire_check.h"
 #include "resource/all_table.h"
 
-#include <string.h>
-
 /* The name of its view, or that of its inner table; NULL if all its names stay. */
 static const Relation *losing_name(const Counterpart *counterpart)
 {
@@ -118,7 +116,8 @@ static void check_one(const Adoption *adoption, Diags *diags, const Counterpart 
     else if (counterpart->differences.count > 0 && !force)
         report_differences(diags, counterpart);
     else if (counterpart->differences.count > 0 && counterpart->view &&
-             (counterpart->view->is_refreshable || strstr(counterpart->view->query, "'[HIDDEN]'")))
+             (counterpart->view->is_refreshable ||
+              live_hides_secret(diags->arena, counterpart->view)))
         refuse(diags, model,
                text_format(diags->arena,
                            "'%s' differs from the model, and has a schedule or a secret that "

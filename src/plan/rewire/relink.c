@@ -4,6 +4,7 @@
 #include "catalog/claims.h"
 #include "plan/steps/placement.h"
 #include "resource/all_table.h"
+#include "resource/message_sql.h"
 #include "resource/render.h"
 #include "resource/source_kind.h"
 #include "sql/lexer.h"
@@ -132,7 +133,8 @@ static const char *password_at(Relinking *relinking, const Words *words, size_t 
 {
     const Plan *plan = relinking->plan;
     bool is_own = has_syntax(words, at - 1, "PASSWORD");
-    if (!is_own && !has_value(words, at, "[HIDDEN]") && !has_value(words, at - 10, "postgresql"))
+    bool is_hidden = strstr(words->items[at].value, HIDDEN); /* whole, or within a URL */
+    if (!is_own && !is_hidden && !has_value(words, at - 10, "postgresql"))
         return NULL;
     const char *password =
         is_own ? plan->catalog->login.password : postgres_password(plan, words, at);

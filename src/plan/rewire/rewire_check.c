@@ -2,10 +2,9 @@
 
 #include "base/text.h"
 #include "catalog/dependants.h"
+#include "import/live_view.h"
 #include "plan/fill_first/choice.h"
 #include "plan/rewire/codes.h"
-
-#include <string.h>
 
 static Diag *refuse(Diags *diags, const char *subject, const char *reason)
 {
@@ -32,7 +31,7 @@ static void check_server(const Parking *parking, Diags *diags)
 static void check_twin(const Relation *view, const ViewChanges *changes, Diags *diags)
 {
     Arena *arena = diags->arena;
-    if (strstr(view->query, "'[HIDDEN]'"))
+    if (live_hides_secret(arena, view))
         refuse(diags, cannot_replace(arena, view), "its query has a secret that the server hides");
     EACH(i, view->reads) {
         const Relation *read = view->reads.items[i];

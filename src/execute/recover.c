@@ -8,6 +8,7 @@
 #include "state/lock.h"
 #include "state/records.h"
 #include "workflow/drain_sql.h"
+#include "workflow/recorders.h"
 #include "workflow/swap_record.h"
 #include "workflow/workflow.h"
 
@@ -170,8 +171,8 @@ static bool drain_recorders(Recovery *recovery, const Rows *objects)
     bool is_written_to = false;
     EACH(i, *objects) {
         const char *name = objects->items[i].items[0];
-        is_written_to |= text_starts_with(name, WORK_PREFIX "seen_") ||
-                         text_starts_with(name, WORK_PREFIX "journal_") ||
+        is_written_to |= text_starts_with(name, WORK_PREFIX WITNESS_PURPOSE "_") ||
+                         text_starts_with(name, WORK_PREFIX JOURNAL_PURPOSE "_") ||
                          text_equal(name, RETRY_TABLE);
     }
     if (!is_written_to)

@@ -16,6 +16,7 @@
 #include "resource/all_table.h"
 #include "resource/source_kind.h"
 #include "workflow/chunks.h"
+#include "workflow/recorders.h"
 
 /* What is left after the last round is replayed while readers wait for new rows. */
 enum { LITTLE_LEFT = 10 * 1000, MOST_ROUNDS = 10 };
@@ -85,7 +86,7 @@ static Sql messages_in(const Plan *plan, Sql table)
 void add_journal_tables(Plan *plan, const Handover *handover)
 {
     Sql rows = journalled_rows(plan, handover);
-    add_empty_table(plan, handover, "journal",
+    add_empty_table(plan, handover, JOURNAL_PURPOSE,
                     LITERAL("ORDER BY tuple()\nSETTINGS " JOURNAL_SETTINGS), rows);
     add_empty_table(plan, handover, "batch",
                     LITERAL("ORDER BY tuple()\nSETTINGS " JOURNAL_SETTINGS
@@ -99,10 +100,11 @@ void add_journal_tables(Plan *plan, const Handover *handover)
 void add_journal_view(Plan *plan, const Handover *handover)
 {
     const Source *source = handover->source_plan->source;
-    Sql sql = SQL_FORMAT(plan->arena, "CREATE MATERIALIZED VIEW ? TO ? AS\n?",
-                         work_table(plan, handover, "copier"),
-                         work_table(plan, handover, "journal"), journalled_rows(plan, handover));
-    Statement creation = work_statement(plan, PHASE_BOUNDARY, handover, "attach", "journal", sql);
+    Sql sql = SQL_FORMAT(
+        plan->arena, "CREATE MATERIALIZED VIEW ? TO ? AS\n?", work_table(plan, handover, "copier"),
+        work_table(plan, handover, JOURNAL_PURPOSE), journalled_rows(plan, handover));
+    Statement creation =
+        work_statement(plan, PHASE_BOUNDARY, handover, "attach", JOURNAL_PURPOSE, sql);
     if (source_is_managed(source))
         creation.cleanup =
             (Cleanup){CLEANUP_DRAIN, text_format(plan->arena, "%s.%s", plan->catalog->database,
@@ -115,13 +117,13 @@ void add_journal_view_drop(Plan *plan, const Handover *handover)
 {
     Sql sql =
         SQL_FORMAT(plan->arena, "DROP TABLE IF EXISTS ?", work_table(plan, handover, "copier"));
-    workflow_add(&plan->workflow,
-                 work_statement(plan, PHASE_FINALIZATION, handover, "detach", "journal", sql));
+    workflow_add(&plan->workflow, work_statement(plan, PHASE_FINALIZATION, handover, "detach",
+                                                 JOURNAL_PURPOSE, sql));
 }
 
 void add_journal_drops(Plan *plan, const Handover *handover)
 {
-    add_work_drop(plan, handover, "journal");
+    add_work_drop(plan, handover, JOURNAL_PURPOSE);
     add_work_drop(plan, handover, "batch");
     if (handover->anchor.is_landing)
         add_work_drop(plan, handover, "taken");
@@ -225,7 +227,7 @@ static const Parameter *add_batch(Plan *plan, const Handover *handover)
 {
     add_batch_step(plan, handover, "take",
                    SQL_FORMAT(plan->arena, "ALTER TABLE ? MOVE PARTITION tuple() TO TABLE ?",
-                              work_table(plan, handover, "journal"),
+                              work_table(plan, handover, JOURNAL_PURPOSE),
                               work_table(plan, handover, "batch")));
     return add_part_listing(plan, work_name(plan, handover, "batch"), handover->anchor.name,
                             NODES_EVERY);
@@ -243,7 +245,7 @@ static void add_batch_end(Plan *plan, const Handover *handover, const Condition 
         ->settings = work_drop_settings;
     add_shard_test(plan, handover, "measure_journal_of", much_left,
                    SQL_FORMAT(plan->arena, "SELECT count() > ? FROM ?", NUMBER(LITTLE_LEFT),
-                              work_table(plan, handover, "journal")))
+                              work_table(plan, handover, JOURNAL_PURPOSE)))
         ->statement.nodes = NODES_EVERY;
 }
 

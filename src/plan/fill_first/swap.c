@@ -16,6 +16,7 @@
 #include "plan/steps/placement.h"
 #include "plan/steps/recorded_swap.h"
 #include "plan/steps/source_objects.h"
+#include "workflow/recorders.h"
 #include "workflow/swap_record.h"
 
 /* A source that got stuck since the split has a batch in the journal that Kafka will deliver again.
@@ -97,7 +98,7 @@ static void add_leak_tests(Plan *plan, const Handovers *paused, const SwapStep *
                                  "SELECT (SELECT count() FROM ?) + count() FROM system.tables\n"
                                  "WHERE database = ? AND name = ?\n"
                                  "  AND metadata_modification_time <= now() - uptime()",
-                                 work_table(plan, paused->items[i], "journal"),
+                                 work_table(plan, paused->items[i], JOURNAL_PURPOSE),
                                  TEXT(plan->catalog->database), TEXT(SWAP_RECORD));
             add_shard_test(plan, paused->items[i], "look_for_leaks_in", swap->spoiled, sql)
                 ->statement.nodes = NODES_EVERY;

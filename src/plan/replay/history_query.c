@@ -8,6 +8,7 @@
 #include "sql/quote.h"
 #include "sql/table_engine.h"
 #include "workflow/chunks.h"
+#include "workflow/recorders.h"
 
 Anchor anchor_of_table(Arena *arena, const Relation *table)
 {
@@ -277,7 +278,7 @@ static void put_unwitnessed(SqlBuf *out, const Plan *plan, const Handover *hando
         "    GROUP BY row_key) AS live USING (_stb_key)\n"
         "  WHERE _stb_copy > ifNull(_stb_live, 0)?\n",
         columns, work_table(plan, handover, "copies"), work_table(plan, handover, "counted"),
-        work_table(plan, handover, "seen"), TEXT(root->view),
+        work_table(plan, handover, WITNESS_PURPOSE), TEXT(root->view),
         LITERAL_IF(handover->parts, " AND " IS_FIRST_CHUNK));
 }
 

@@ -21,6 +21,7 @@
 #include "plan/steps/model_objects.h"
 #include "plan/steps/placement.h"
 #include "sql/quote.h"
+#include "workflow/recorders.h"
 
 enum { ATTACH_TRIES = 5, COUNT_TRIES = 100 };
 
@@ -42,13 +43,13 @@ static const char *receipt_purpose(const Plan *plan, size_t root)
 static void add_recorder(Plan *plan, const Handover *handover, const char *purpose, Sql security,
                          Sql query)
 {
-    workflow_add(&plan->workflow,
-                 plan_statement(plan, PHASE_REALIZATION,
-                                text_format(plan->arena, "attach_%s_to", purpose),
-                                handover->anchor.name,
-                                SQL_FORMAT(plan->arena, "CREATE MATERIALIZED VIEW ? TO ?? AS\n?",
-                                           work_table(plan, handover, purpose),
-                                           work_table(plan, handover, "seen"), security, query)));
+    workflow_add(
+        &plan->workflow,
+        plan_statement(plan, PHASE_REALIZATION, text_format(plan->arena, "attach_%s_to", purpose),
+                       handover->anchor.name,
+                       SQL_FORMAT(plan->arena, "CREATE MATERIALIZED VIEW ? TO ?? AS\n?",
+                                  work_table(plan, handover, purpose),
+                                  work_table(plan, handover, WITNESS_PURPOSE), security, query)));
 }
 
 /* The subquery keeps our names from shadowing columns of the user's that are called the same. */
@@ -116,7 +117,8 @@ static void add_settling(const Witnessing *work)
     EACH(i, work->witnessed) {
         const Handover *handover = work->witnessed.items[i];
         add_catching_up(work->plan, PHASE_STABILIZATION, handover->anchor.name);
-        add_catching_up(work->plan, PHASE_STABILIZATION, work_name(work->plan, handover, "seen"));
+        add_catching_up(work->plan, PHASE_STABILIZATION,
+                        work_name(work->plan, handover, WITNESS_PURPOSE));
     }
 }
 
@@ -146,7 +148,7 @@ static void add_undoing(const Witnessing *work)
                     add_truncation(plan, root->propagated.items[k]->model->relation);
             }
         }
-        add_truncation(plan, work_name(plan, handover, "seen"));
+        add_truncation(plan, work_name(plan, handover, WITNESS_PURPOSE));
         add_work_drop(plan, handover, "unsure");
         add_work_drop(plan, handover, "cutoff");
         add_work_drop(plan, handover, "snapshot");
@@ -159,7 +161,7 @@ static Sql unsure_query(const Plan *plan, const Handover *handover, Sql conditio
     return SQL_FORMAT(plan->arena,
                       "SELECT row_key FROM ? WHERE query_id = ''?\n"
                       "GROUP BY row_key HAVING countIf(witness = '1') > countIf(witness = '2')",
-                      work_table(plan, handover, "seen"), condition);
+                      work_table(plan, handover, WITNESS_PURPOSE), condition);
 }
 
 /* `why`, followed by an anchor's name, says why no try succeeded. */
@@ -204,7 +206,7 @@ static void add_attaching(const Witnessing *work)
         add_shard_test(plan, handover, "compare_witnesses_of", work->ambiguous,
                        SQL_FORMAT(plan->arena, "SELECT count() FROM (?)",
                                   unsure_query(plan, handover, earlier)));
-        add_version_test(plan, handover, work->versions.items[i], "seen", work->ambiguous);
+        add_version_test(plan, handover, work->versions.items[i], WITNESS_PURPOSE, work->ambiguous);
     }
 }
 
@@ -218,9 +220,9 @@ static void add_attach_loop(const Witnessing *work)
 
 static Sql counted_rows(const Plan *plan, const Handover *handover)
 {
-    return SQL_FORMAT(plan->arena,
-                      "? WHERE witness IN ('1', '2') AND row_key IN (SELECT row_key FROM ?)",
-                      work_table(plan, handover, "seen"), work_table(plan, handover, "shared"));
+    return SQL_FORMAT(
+        plan->arena, "? WHERE witness IN ('1', '2') AND row_key IN (SELECT row_key FROM ?)",
+        work_table(plan, handover, WITNESS_PURPOSE), work_table(plan, handover, "shared"));
 }
 
 static Sql copies_query(const Plan *plan, const Handover *handover)
@@ -242,10 +244,10 @@ static void add_shared_keys(const Witnessing *work, const Handover *handover)
                               "SELECT DISTINCT row_key, assumeNotNull(place) AS place FROM "
                               "?\nWHERE witness = '1' AND row_key IN (\n"
                               "  SELECT ? FROM ?\n  WHERE ?)",
-                              work_table(plan, handover, "seen"),
+                              work_table(plan, handover, WITNESS_PURPOSE),
                               history_row_key(plan->arena, &handover->anchor),
                               work_table(plan, handover, "snapshot"),
-                              history_in_range(plan, handover, "seen")));
+                              history_in_range(plan, handover, WITNESS_PURPOSE)));
     add_shard_test(
         plan, handover, "count_shared_rows_of", work->overlaps,
         SQL_FORMAT(plan->arena, "SELECT count() FROM ?", work_table(plan, handover, "shared")));
@@ -295,8 +297,8 @@ void add_seen_table(Plan *plan, const Handover *handover)
     Sql sql = SQL_FORMAT(plan->arena,
                          "CREATE TABLE ? (witness String, query_id String, row_key FixedString(16),"
                          " place Nullable(Float64))\nENGINE = ? ORDER BY tuple()?",
-                         work_table(plan, handover, "seen"), placement_engine(plan, "MergeTree"),
-                         settings);
+                         work_table(plan, handover, WITNESS_PURPOSE),
+                         placement_engine(plan, "MergeTree"), settings);
     workflow_add(&plan->workflow, plan_statement(plan, PHASE_PREPARATION, "create_seen_for",
                                                  handover->anchor.name, sql));
 }
@@ -357,7 +359,8 @@ void add_witnessed(Plan *plan, const Handovers *handovers)
 
 void add_witness_drops(Plan *plan, const Handover *handover)
 {
-    static const char *const purposes[] = {"copies", "counted", "shared", "unsure", "seen"};
+    static const char *const purposes[] = {"copies", "counted", "shared", "unsure",
+                                           WITNESS_PURPOSE};
     for (size_t i = 0; i < COUNT(purposes); i++)
         add_work_drop(plan, handover, purposes[i]);
 }

@@ -5,9 +5,9 @@
 #include "import/live_view.h"
 #include "plan/steps/common.h"
 #include "plan/steps/placement.h"
+#include "workflow/recorders.h"
 
-/* Recovery waits for the running inserts before it drops a table with this prefix. */
-#define PARKED WORK_PREFIX "journal_"
+#define PARKED WORK_PREFIX JOURNAL_PURPOSE "_"
 #define RECEIPTS PARKED "receipts"
 
 /* A Kafka batch and the flush of a Buffer have no query id. The value of a scalar subquery is

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "compile/codes.h"
 #include "compile/compiler.h"
+#include "resource/pull_kind.h"
 
 static const Input *schedule_of(Arena *arena, const Model *model)
 {
@@ -195,7 +196,7 @@ static void trace_source(Compiler *compiler, Model *model, Pipeline *pipeline)
 {
     const Input *driving = model->driving;
     model->source = !driving ? NULL : driving->model ? driving->model->source : driving->source;
-    if (model->source && model->source->kind == SOURCE_SCHEDULE)
+    if (model->source && !source_is_declared(model->source))
         return;
     if (!pipeline->source)
         pipeline->source = model->source;

@@ -7,6 +7,7 @@
 #include "plan/history/links.h"
 #include "plan/history/recount.h"
 #include "plan/replay/history_query.h"
+#include "resource/pull_kind.h"
 #include "resource/source_kind.h"
 #include "sql/functions.h"
 #include "sql/lexer.h"
@@ -315,17 +316,10 @@ static const char *loss_without_origin(Arena *arena, const ReplacedTable *replac
                            "is refilled from a new landing table, so it may lose history: '%s' "
                            "gets only what its topic still retains",
                            model->source->relation);
-    if (model->source->kind == SOURCE_SCHEDULE && !model->source->schedule.appends)
-        return is_replaced_whole(table) ? NULL
-                                        : "is replaced by each refresh from now on; its rows may "
-                                          "be the only copy of older history";
-    if (model->source->kind == SOURCE_SCHEDULE)
-        return "holds the rows of earlier refreshes; the rebuild refreshes once, and may lose that "
-               "history";
-    return model->source->schedule.appends
-               ? "holds the rows of earlier pulls from PostgreSQL; the rebuild pulls once, and "
-                 "may lose that history"
-               : NULL;
+    const PullKind *pull = pull_kind(model->source);
+    if (model->source->schedule.appends)
+        return pull->loss_of_appended;
+    return is_replaced_whole(table) ? NULL : pull->loss_of_replaced;
 }
 
 static bool has_older_rows(Arena *arena, const ReplacedTable *replaced)

@@ -7,6 +7,7 @@
 #include "plan/cutover.h"
 #include "plan/steps/placement.h"
 #include "resource/all_table.h"
+#include "resource/pull_kind.h"
 #include "resource/source_kind.h"
 
 /* One warning, since a new node lacks everything. */
@@ -94,8 +95,7 @@ static void check_all_name(const Plan *plan, Diags *diags, const char *table, Sp
 static void check_pulled(const Plan *plan, Diags *diags, const Source *source)
 {
     const Topology *topology = &plan->catalog->topology;
-    bool is_model = source->kind == SOURCE_SCHEDULE;
-    const char *noun = is_model ? "model" : "source";
+    const char *noun = pull_kind(source)->noun;
     if (topology->kind != DATABASE_LOCAL && topology_shard_count(topology) > 1)
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
                              "every shard of a Replicated database would pull all of %s '%s'", noun,
@@ -106,8 +106,7 @@ static void check_pulled(const Plan *plan, Diags *diags, const Source *source)
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
                              "%s '%s' %s, and ClickHouse refreshes a replicated "
                              "table in that way only in a Replicated database",
-                             noun, source->name,
-                             is_model ? "does not append" : "has 'append: false'"),
+                             noun, source->name, pull_kind(source)->not_appending),
                   "let it append, or use a Replicated database");
 }
 

@@ -20,7 +20,7 @@ endef
 
 .PHONY: all engine demo install test-programs test-unit test test-full test-threads test-kafka
 .PHONY: test-slow golden-update test-ui test-release package wheel test-promises releases test-oldest
-.PHONY: library-sources lint fuzz bench bench-ui screenshots clean
+.PHONY: engine-wheel library-sources lint fuzz bench bench-ui screenshots clean
 .NOTPARALLEL:
 
 all:
@@ -47,6 +47,12 @@ wheel: all
 	@rm -rf build/packages
 	@PYTHON="$(PYTHON)" packaging/bundle build/release build/packages
 	@ls build/packages/*
+
+engine-wheel: engine
+	@scripts/install-packages package
+	@rm -rf build/engine-wheel
+	@PYTHON="$(PYTHON)" packaging/engine-wheel build/stb build/engine-wheel
+	@ls build/engine-wheel/*
 
 package: wheel
 	@scripts/logged build/logs/cpack.log cpack --config build/release/CPackConfig.cmake -B build/packages
@@ -156,13 +162,11 @@ build/streambuild: tests/takeover/requirements.txt
 	@scripts/logged build/logs/streambuild.log tests/takeover/install "$(CURDIR)/$@" || { rm -rf $@; exit 1; }
 	@touch $@
 
-build/installers: src/engine/pins.h
+build/installers:
 	@scripts/install-packages test
-	@echo "Fetching uv, and the embedded ClickHouse as pip gets it..."
-	@$(PYTHON) -m venv --clear $@
-	@$@/bin/pip install --quiet uv==0.14.0 && $@/bin/pip download --quiet --no-deps --dest $@/wheels \
-		chdb-core==$$(sed -n 's/.*MODULE_VERSION "\(.*\)"/\1/p' $<) || { rm -rf $@; exit 1; }
-	@touch $@
+	@echo "Installing uv..."
+	@$(PYTHON) -m venv $@
+	@$@/bin/pip install --quiet uv==0.14.0 || { rm -rf $@; exit 1; }
 
 build/s3: tests/s3/requirements.txt
 	@scripts/install-packages test

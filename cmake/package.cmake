@@ -50,6 +50,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # For an option, not a symbol, so it is not found by itself.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.80)")
-# npm or pip fetches the embedded ClickHouse, and Python runs macros.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, npm | python3-pip, python3")
+# npm fetches the embedded ClickHouse, and Python runs macros.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, npm, python3")
 include(CPack)

@@ -30,6 +30,8 @@ jobs:
       - run: STB_QUARTER= .ci/run
       - run: make test-oldest
       - run: make library-sources && mv build/stb-library-sources.tar build/packages/
+      - run: make engine-wheel && mv build/engine-wheel/*.whl build/packages/
+      - run: cd build/packages && sha256sum st* >SHA256SUMS
       - uses: actions/upload-artifact@v4
         with:
           name: packages

@@ -112,7 +112,6 @@ static bool write_configuration(Engine *engine, Arena *arena)
 
     const char *server = text_replace(arena, asset_text("src/engine/server.xml"), "@CREDENTIALS@",
                                       basic_credentials(arena, connection));
-    server = text_replace(arena, server, "@PORT@", text_format(arena, "%d", connection->port));
     const char *users = text_replace(arena, asset_text("src/engine/users.xml"), "@PASSWORD_SHA256@",
                                      hash_text(arena, connection->password));
     const char *access =
@@ -182,12 +181,11 @@ static bool start_process(Engine *engine, Diags *diags, const char *library, Pro
     Arena *arena = diags->arena;
     if (!write_configuration(engine, arena))
         return report_system_error(diags, "set up", engine->folder);
-    const char *python = library_interpreter(arena, library);
     const char *argv[] = {host_program(arena),
                           SERVE_COMMAND,
                           engine->folder,
                           library,
-                          python ? python : "",
+                          text_format(arena, "%d", engine->connection.port),
                           is_throwaway ? "throwaway" : "lasting",
                           NULL};
     ProcessSpec spec = {.argv = argv,

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/platform.h"
 #include "base/text.h"
-#include "project/python.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -41,12 +40,11 @@ pid_t serve_find_process(const char *folder)
     return is_held ? lock.l_pid : 0;
 }
 
-/* The descriptor stays open on purpose: the lock lasts as long as the process, even if that
- * becomes a Python interpreter. */
+/* The descriptor stays open on purpose: the lock lasts as long as the process. */
 static bool claim_folder(const char *folder)
 {
     struct flock lock = whole_file();
-    int descriptor = chdir(folder) ? -1 : open(RUNNING_LOCK, O_RDWR | O_CREAT, 0600);
+    int descriptor = chdir(folder) ? -1 : open(RUNNING_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     return descriptor >= 0 && fcntl(descriptor, F_SETLK, &lock) == 0;
 }
 
@@ -56,25 +54,10 @@ static int fail(const char *reason)
     return EXIT_FAILURE;
 }
 
-/* The Python module takes no options, and reads its settings from config.xml and config.d. */
-static int run_module(const char *python, const char *library)
+static int run_clickhouse(const char *folder, const char *library, const char *port)
 {
-    static const char script[] = "import os, sys\n"
-                                 "sys.path.insert(0, os.path.dirname(sys.argv[1]))\n"
-                                 "import _chdb\n"
-                                 "result = _chdb.query(sys.argv[2], path='data')\n"
-                                 "print(result.error_message(), file=sys.stderr, flush=True)\n"
-                                 "os._exit(result.has_error())";
-    if ((symlink("server.xml", "config.xml") != 0 && errno != EEXIST) ||
-        (symlink("server.d", "config.d") != 0 && errno != EEXIST))
+    if (!claim_folder(folder))
         return fail(strerror(errno));
-    execlp(python, python, "-I", "-c", script, library, START_UP_QUERY, (char *)NULL);
-    fprintf(stderr, "could not run %s, which this copy needs: %s\n", python, strerror(errno));
-    return fail(PYTHON_INSTALL_HINT);
-}
-
-static int run_libchdb(const char *library)
-{
     void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
     if (!handle)
         return fail(dlerror());
@@ -84,23 +67,19 @@ static int run_libchdb(const char *library)
     if (!run || !error_of)
         return fail("the library is not libchdb");
 
+    char port_option[32];
+    snprintf(port_option, sizeof port_option, "--http_port=%s", port);
     const char *query_option = "--query=" START_UP_QUERY;
-    const char *argv[] = {"clickhouse", "--path=data", "--config-file=server.xml", query_option};
+    const char *argv[] = {"clickhouse",          "--path=data", "--config-file=server.xml",
+                          "--log-level=warning", port_option,   "--listen_host=127.0.0.1",
+                          query_option};
     void *result = run(COUNT(argv), argv);
     const char *error = result ? error_of(result) : NULL;
     /* ClickHouse has shut down by now; its static destructors have nothing to add. */
     _exit(error ? fail(error) : EXIT_SUCCESS);
 }
 
-static int run_clickhouse(const char *const *arguments)
-{
-    if (!claim_folder(arguments[SERVE_FOLDER]))
-        return fail(strerror(errno));
-    const char *python = arguments[SERVE_PYTHON], *library = arguments[SERVE_LIBRARY];
-    return *python ? run_module(python, library) : run_libchdb(library);
-}
-
-static int run_until_hang_up(const char *const *arguments)
+static int run_until_hang_up(const char *folder, const char *library, const char *port)
 {
     /* The child holds the writing end, so the reading end tells us when it is gone. */
     int life[2];
@@ -110,7 +89,7 @@ static int run_until_hang_up(const char *const *arguments)
     if (child == 0) {
         platform_end_with_parent();
         close(life[0]);
-        _exit(run_clickhouse(arguments));
+        _exit(run_clickhouse(folder, library, port));
     }
     close(life[1]);
     signal(SIGTERM, SIG_IGN);
@@ -125,11 +104,12 @@ static int run_until_hang_up(const char *const *arguments)
     close(STDOUT_FILENO);
     while (poll(watched, 1, -1) < 0 && errno == EINTR)
         continue;
-    return path_remove(arguments[SERVE_FOLDER]) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return path_remove(folder) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int serve(const char *const arguments[SERVE_ARGUMENTS])
 {
     bool is_throwaway = text_equal(arguments[SERVE_LIFETIME], "throwaway");
-    return is_throwaway ? run_until_hang_up(arguments) : run_clickhouse(arguments);
+    return (is_throwaway ? run_until_hang_up : run_clickhouse)(
+        arguments[SERVE_FOLDER], arguments[SERVE_LIBRARY], arguments[SERVE_PORT]);
 }

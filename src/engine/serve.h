@@ -6,9 +6,7 @@
 
 #define SERVE_COMMAND "_engine"
 
-/* SERVE_PYTHON is the interpreter that loads the library, or is empty if we can load it ourselves.
- */
-enum { SERVE_FOLDER, SERVE_LIBRARY, SERVE_PYTHON, SERVE_LIFETIME, SERVE_ARGUMENTS };
+enum { SERVE_FOLDER, SERVE_LIBRARY, SERVE_PORT, SERVE_LIFETIME, SERVE_ARGUMENTS };
 
 /* Runs ClickHouse in the folder, where its configuration is, and returns an exit code.
  * With the lifetime "throwaway" it ends, and the folder is removed, when our stdin closes;

@@ -1,10 +1,6 @@
 <!-- Written anew at each start. Settings of your own go in server.d/*.xml beside this file. -->
 <clickhouse>
-    <listen_host>127.0.0.1</listen_host>
-    <http_port>@PORT@</http_port>
     <users_config>users.xml</users_config>
-    <!-- The library sets logger.level from this, whatever <logger> says. -->
-    <log-level>warning</log-level>
     <logger>
         <log>server.log</log>
         <size>10M</size>

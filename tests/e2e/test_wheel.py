@@ -1,10 +1,11 @@
-"""The wheel and the tarball, which bring their libraries, on a system that has only glibc."""
+"""The wheels and the tarball, which bring their libraries, on a system that has only glibc."""
 
 import os
 import re
 import shutil
 import socket
 import ssl
+import subprocess
 import types
 import zipfile
 from pathlib import Path
@@ -17,6 +18,7 @@ from rig.tls import Authority, TlsProxy
 
 PACKAGES = os.environ.get("STB_PACKAGES")
 INSTALLERS = REPOSITORY / "build/installers"
+PACK_ENGINE = REPOSITORY / "packaging/engine-wheel"
 
 pytestmark = [
     pytest.mark.package,
@@ -41,6 +43,16 @@ def wheel():
     return path
 
 
+@pytest.fixture(scope="module")
+def engine_wheel(tmp_path_factory):
+    """Uncompressed, for time. Its tests share a worker, so that it is made once."""
+    folder = tmp_path_factory.mktemp("engine-wheel")
+    output("env", f"PYTHON={PYTHON}", PACK_ENGINE, "--stored", Project.program, folder)
+    (path,) = folder.iterdir()
+    yield path
+    path.unlink()
+
+
 @pytest.fixture
 def tarball(tmp_path):
     (archive,) = Path(PACKAGES).glob("*.tar.gz")
@@ -60,23 +72,25 @@ def expect_macros_to_run_in(environment, program, folder):
     assert re.search(f"{environment} \\[\\]", compiled.read_text())
 
 
-def test_pip_alone_gets_to_a_build_and_the_demo(wheel, tmp_path, closed_port):
+@pytest.mark.xdist_group("engine-wheel")
+def test_pip_alone_gets_to_a_build_and_the_demo(wheel, engine_wheel, tmp_path, closed_port):
     venv = tmp_path / "venv"
-    output(PYTHON, "-m", "venv", venv)
-    output(venv / "bin/pip", "install", "--no-index", wheel)
+    output(PYTHON, "-m", "venv", "--without-pip", venv)
+    (pip,) = Path("/usr/share/python-wheels").glob("pip-*.whl")
+    install = [venv / "bin/python", pip / "pip", "install", "--no-index"]
+    install += ["--find-links", engine_wheel.parent]
+    output(*install, wheel)
     assert (venv / "bin/stb").read_bytes().startswith(b"\x7fELF")
 
     home, web = Project(tmp_path), Project(tmp_path / "web")
-    home.program = web.program = in_bare_root(
-        venv / "bin/stb",
-        tmp_path,
-        has_python=True,
-        files={"/index": INSTALLERS / "wheels"},
-        env={"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "/index"},
-    )
+    home.program = web.program = in_bare_root(venv / "bin/stb", tmp_path, has_python=True)
     expect_macros_to_run_in(venv, [home.program], tmp_path)
-    assert "stb engine install" in home.run("init", "web").stdout
-    assert "through pip" in home.run("engine", "install").stderr
+    assert "stb engine install" in home.run("init", "early").stdout
+    assert "streambuild-c-engine" in home.run("engine", "install", code=1).stderr
+
+    output(*install, f"{wheel}[engine]")
+    assert f"already installed: {venv}/lib/" in home.run("engine", "install").stdout
+    assert "stb engine install" not in home.run("init", "web").stdout
     web.edit("streambuild_project.toml", "localhost:9092", f"127.0.0.1:{closed_port}")
     try:
         web.run("build", "--auto-approve")
@@ -85,55 +99,53 @@ def test_pip_alone_gets_to_a_build_and_the_demo(wheel, tmp_path, closed_port):
         assert count.stdout == "3\n"
     finally:
         web.run("engine", "stop")
-    assert "<Debug>" not in web.read(".streambuild/engine/server.log")
-    web.write(".streambuild/engine/server.d/broken.xml", "<clickhouse>")
-    assert "broken.xml" in web.run("engine", "start", code=1).stderr
     assert " equal\n" in home.run("demo", "--seconds", "0").stdout
-    shutil.rmtree(tmp_path / ".cache")
+    shutil.rmtree(venv)
 
 
-def test_uv_runs_it_through_a_link_or_without_installing(wheel, tmp_path, monkeypatch):
-    settings = {"UV_OFFLINE": "1", "UV_NO_CONFIG": "1", "UV_PYTHON": PYTHON}
-    folders = ("UV_CACHE_DIR", "UV_TOOL_DIR", "UV_TOOL_BIN_DIR", "XDG_CACHE_HOME")
-    for name, value in (settings | {name: tmp_path / name for name in folders}).items():
+@pytest.mark.xdist_group("engine-wheel")
+def test_uv_runs_it_through_a_link_or_without_installing(
+    wheel, engine_wheel, tmp_path, monkeypatch
+):
+    uv = tmp_path / "uv"
+    settings = {"UV_OFFLINE": "1", "UV_NO_CONFIG": "1", "UV_PYTHON": PYTHON, "STB_LIBCHDB": ""}
+    folders = ("UV_CACHE_DIR", "UV_TOOL_DIR", "UV_TOOL_BIN_DIR")
+    for name, value in (settings | {name: uv / name for name in folders}).items():
         monkeypatch.setenv(name, str(value))
-    uvx = [INSTALLERS / "bin/uvx", "--from", wheel, "stb"]
-    expect_macros_to_run_in(f"{tmp_path}/UV_CACHE_DIR/\\S+", uvx, tmp_path)
+    uvx = [INSTALLERS / "bin/uvx", "--from", wheel, "--with", engine_wheel, "stb"]
+    expect_macros_to_run_in(f"{uv}/UV_CACHE_DIR/\\S+", uvx, tmp_path)
+    assert f"already installed: {uv}/UV_CACHE_DIR/" in output(*uvx, "engine", "install")
 
-    output(INSTALLERS / "bin/uv", "tool", "install", wheel)
-    home, link = Project(tmp_path), tmp_path / "UV_TOOL_BIN_DIR/stb"
+    output(INSTALLERS / "bin/uv", "tool", "install", wheel, "--with", engine_wheel)
+    link, environment = uv / "UV_TOOL_BIN_DIR/stb", uv / "UV_TOOL_DIR/streambuild-c"
     assert link.is_symlink()
     bare = in_bare_root(link, tmp_path, has_python=True)
-    expect_macros_to_run_in(tmp_path / "UV_TOOL_DIR/streambuild-c", [bare], tmp_path)
-
-    home.program = link
-    only_uv = {"PATH": f"{INSTALLERS}/bin", "UV_FIND_LINKS": f"{INSTALLERS}/wheels"}
-    assert "through uv" in home.run("engine", "install", env=only_uv | {"STB_LIBCHDB": ""}).stderr
-    assert list(tmp_path.glob("XDG_CACHE_HOME/stb/chdb-core-*/chdb/_chdb.abi3.so"))
-    shutil.rmtree(tmp_path / "XDG_CACHE_HOME")
+    expect_macros_to_run_in(environment, [bare], tmp_path)
+    # It comes before the copy in the user's cache, and after the variable.
+    assert f"already installed: {environment}/lib/" in output(link, "engine", "install")
+    assert str(wheel) in output("env", f"STB_LIBCHDB={wheel}", link, "engine", "install")
+    shutil.rmtree(uv)
 
 
-@pytest.mark.parametrize("installer", ["pip", "uv"])
-def test_an_engine_that_is_not_the_pinned_one_is_refused(installer, project, tmp_path):
-    (real,) = (INSTALLERS / "wheels").iterdir()
-    with zipfile.ZipFile(real) as whole, zipfile.ZipFile(tmp_path / real.name, "w") as altered:
-        for name in whole.namelist():
-            if ".dist-info/" in name:
-                altered.writestr(name, whole.read(name))
-    (pip,) = Path("/usr/share/python-wheels").glob("pip-*.whl")
-    env = {
-        "PATH": f"{INSTALLERS}/bin" if installer == "uv" else "",
-        "STB_PYTHON": str(PYTHON),
-        "PYTHONPATH": str(pip),
-        "STB_LIBCHDB": "",
-        "XDG_CACHE_HOME": str(tmp_path / "cache"),
-        **dict.fromkeys(["PIP_NO_INDEX", "UV_OFFLINE"], "1"),
-        **dict.fromkeys(["PIP_FIND_LINKS", "UV_FIND_LINKS"], str(tmp_path)),
-    }
-    said = project.run("engine", "install", env=env, code=1).stderr
-    assert f"through {installer}" in said
-    assert re.search("DO NOT MATCH THE HASHES|Hash mismatch", said)
-    assert list((tmp_path / "cache/stb").iterdir()) == []
+@pytest.mark.xdist_group("engine-wheel")
+def test_the_engine_wheel_has_its_notices_and_only_the_pinned_library(engine_wheel, tmp_path):
+    assert "-manylinux_2_5_" in engine_wheel.name
+    with zipfile.ZipFile(engine_wheel) as wheel:
+        (info,) = (path for path in zipfile.Path(wheel).iterdir() if "dist-info" in path.name)
+        assert "Apache License" in (info / "licenses/LICENSE").read_text()
+        notices = (info / "licenses/bundled-libraries").read_bytes()
+    assert re.search(rb"\nlibssh \(LGPL\)\n\s+GNU LESSER", notices)
+
+    (tmp_path / "other.so").write_text("another build")
+    refused = subprocess.run(
+        [PACK_ENGINE, Project.program, tmp_path / "out"],
+        env=os.environ | {"STB_LIBCHDB": str(tmp_path / "other.so")},
+        capture_output=True,
+        text=True,
+    )
+    assert refused.returncode == 1
+    assert "is not the pinned engine" in refused.stderr
+    assert not (tmp_path / "out").exists()
 
 
 def broker_is_trusted(site, listener, authority):

@@ -26,7 +26,6 @@ struct Relation {
     const char *settings_sql;
     int64_t rows, bytes; /* 0 if unknown */
     int64_t modified_at; /* its definition's last change: milliseconds, but to the second */
-    bool has_dependants; /* something cannot be loaded without it; see dependants.h */
     Columns columns;
 
     /* For a materialized view or a Buffer table: where it sends rows. */
@@ -46,6 +45,7 @@ struct Relation {
 
     Relations readers, writers; /* the materialized views and Buffer tables on either side */
 
+    bool has_dependants;          /* something cannot be loaded without it; see dependants.h */
     bool is_detached;             /* a paused Kafka table */
     bool is_stopped;              /* one that is paused by SYSTEM STOP, to all appearances */
     bool cannot_parse;            /* one that is stuck on a message's format, before any view */
@@ -102,7 +102,6 @@ typedef struct {
     Map elsewhere; /* other databases', by quoted and qualified name */
     Map adopted;   /* those of them that sources adopt, by `adopted_as` */
     Login login;   /* the connection's */
-    int release;   /* the oldest node's version, such as 2508 for 25.8; 0 if unknown */
 
     Map fingerprints;               /* by model name */
     const char *fingerprints_error; /* why they could not be read, or NULL */
@@ -112,6 +111,7 @@ typedef struct {
     LIST(DeclaredRelation) recorded;
     const char *last_manifest; /* the fingerprint of the newest manifest, or NULL */
 
+    int release; /* the oldest node's version, such as 2508 for 25.8; 0 if unknown */
     bool sees_consumers, sees_inserts; /* system.kafka_consumers, system.processes */
     bool sees_mutations;               /* system.mutations */
     Map mutations;                     /* by table: the oldest command that is unfinished */

@@ -307,6 +307,7 @@ PLACES = {
 
 
 @pytest.mark.slow
+@pytest.mark.oldest_lacks("kafka_schema_registry_skip_bytes")
 def test_sources_of_other_formats_come_back_too(site, imported, topic, registry):
     schema = {"raw": "BLOB", "rider.id": "Nullable(Int64)"}
     avro = {"format": "AvroConfluent", "schema_registry": registry.access, "schema": schema}

@@ -71,7 +71,7 @@ def test_without_the_pause_a_rebuild_is_not_exact(site, topic, proxy):
     site.wait_for_new_rows()
 
     def ignore_the_pause(exchange):
-        if exchange.is_step("pause_source_feed*", "await_pause_of_feed*"):
+        if exchange.is_step("pause_source_feed*", "await_pause_of_feed*", "??tach_source_feed*"):
             exchange.answer(200, b"", {"X-ClickHouse-Query-Id": "ignored"})
         elif exchange.is_step("swap_in_tbl__events"):
             site.wait_for_new_rows()  # a batch slips in between the old views and the new
@@ -90,6 +90,7 @@ def consumers(site):
 
 @pytest.mark.parametrize("refused", [None, "CHECK GRANT", "background_schedule_pool"])
 @pytest.mark.sweep
+@pytest.mark.oldest_lacks("SYSTEM STOP")
 def test_a_pause_keeps_the_consumer_in_its_group_if_the_user_may_stop_it(
     site, topic, proxy, refused
 ):
@@ -126,6 +127,7 @@ def test_a_pause_in_the_first_batch_of_a_backlog_loses_nothing(site, topic):
 
 
 @pytest.mark.slow
+@pytest.mark.oldest_lacks("SYSTEM STOP")
 def test_a_source_that_somebody_stopped_is_reported_and_a_build_resumes_it(site, topic):
     site.kafka_project(topic)
     topic.start()
@@ -247,7 +249,7 @@ def test_a_batch_that_first_throws_just_before_the_pause_is_not_doubled(site, to
     site.expect_each_once(100)
 
     def spoil_the_last_batch(exchange):
-        if exchange.is_step("pause_source_feed"):
+        if exchange.is_step("pause_source_feed", "detach_source_feed"):
             topic.send_raw({"id": 100, "k": 0, "v": "none"}, partition=0)
             wait_until(lambda: site.db.count("raw__feed") > 100, "it has landed")
 

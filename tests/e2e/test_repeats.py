@@ -229,6 +229,7 @@ def test_repeats_of_a_topic_that_is_no_longer_read_are_not_called_exact(site, to
 
 
 @pytest.mark.slow
+@pytest.mark.oldest_lacks("SYSTEM STOP")
 def test_a_commit_after_an_error_does_not_vouch_for_all_that_has_landed(site, topic):
     """After a batch has thrown, the next may be a part of it, which passes and is committed. The
     rest has landed, and is still to come again. Here that rest is landed by hand."""

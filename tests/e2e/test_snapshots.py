@@ -7,6 +7,7 @@ from rig.virtual import EVENTS
 from rig.waiting import wait_until
 
 QUEUED = {"alter_sync": 0, "mutations_sync": 0, "lightweight_deletes_sync": 0}
+IN_VIEWS = {"deduplicate_blocks_in_dependent_materialized_views": 1}  # the default since 26.2
 
 
 def queue(db, table, *statements):
@@ -156,7 +157,9 @@ def test_a_model_or_landing_table_with_a_pending_change_is_read_through_it(site,
     queue(site.db, "raw__feed", "ALTER TABLE raw__feed CLEAR COLUMN kafka_value")
     proxy.rule = impatient
     assert deliveries(site.build("--select", "totals", "--select", "sibling")) == {"exact"}
-    assert site.figures() == [[100, 100, 0], [100, 1, 0], [100, 0]]
+    # In 25.8, a SELECT still reads a column whose clearing is pending.
+    ids, v = (100, 4950) if site.db.server.is_oldest else (1, 0)
+    assert site.figures() == [[100, 100, v], [100, ids, v], [100, v]]
 
 
 def spoil(site, proxy, flaw, times):
@@ -229,7 +232,9 @@ def test_a_seed_is_checked_as_well(virtual, proxy):
     virtual.edit(EVENTS, "id::UInt64 AS id", "(id + 0)::UInt64 AS id")
     proxy.rule = impatient
     staged = virtual.stage("--select", "events", "--start-time", "2099-01-01")
-    assert virtual.db.rows(f"SELECT count(), sum(v) FROM tbl__events__{staged}") == [[11, 7]]
+    v = 52 if virtual.db.server.is_oldest else 7  # 25.8 reads the column until it is cleared
+    for table in (published, f"tbl__events__{staged}"):
+        assert virtual.db.rows(f"SELECT count(), sum(v) FROM {table}") == [[11, v]]
 
 
 @pytest.mark.parametrize(
@@ -237,6 +242,7 @@ def test_a_seed_is_checked_as_well(virtual, proxy):
     [(0, 100, "may drop an insert", (3, 1)), (100, 0, "takes an insert", (1, 3))],
 )
 @pytest.mark.sweep
+@pytest.mark.oldest
 def test_a_model_that_deduplicates_otherwise_than_its_table_is_warned_of(
     site, of_table, of_model, said, rows
 ):
@@ -245,7 +251,7 @@ def test_a_model_that_deduplicates_otherwise_than_its_table_is_warned_of(
         site.model("sibling", query, f"order_by [id], {settings}", pipeline="other")
         site.build("--select", "sibling")
         for _ in range(3):
-            site.db.run(f"INSERT INTO rides (id) VALUES ({number})", async_insert=0)
+            site.db.run(f"INSERT INTO rides (id) VALUES ({number})", async_insert=0, **IN_VIEWS)
         return tuple(site.db.count(f"{t} WHERE id = {number}") for t in ("rides", "tbl__sibling"))
 
     site.adopted_project()
@@ -256,6 +262,7 @@ def test_a_model_that_deduplicates_otherwise_than_its_table_is_warned_of(
     (warning,) = (each for each in warnings if each["warning_code"] != "history_expired")
     assert f"model 'sibling' {said}" in warning["message"]
 
-    advice = site.run("plan", "--select", "sibling").stdout.split("give the model: ")[1]
+    before, advice = site.run("plan", "--select", "sibling").stdout.split("give the model: ")
+    assert ("have its writers set" in before) == (site.db.server.is_oldest and of_model == 0)
     assert build_and_insert_thrice(101, advice.splitlines()[0]) == (rows[0], rows[0])
     assert site.warnings("--select", "sibling") == {}

@@ -61,3 +61,6 @@ Server.start, Server.stop, Server.is_oldest = start, stop, True
 def pytest_collection_modifyitems(items):
     """A test that starts no server would only repeat what `make test` has shown."""
     items[:] = [item for item in items if "server" in item.fixturenames]
+    for item in items:
+        if mark := item.get_closest_marker("oldest_lacks"):
+            item.add_marker(pytest.mark.skip(reason=f"25.8 lacks {mark.args[0]}"))

@@ -13,6 +13,7 @@
 
 /* A server may be configured otherwise, and older ones have a smaller window. */
 enum { DEFAULT_REPLICATED_WINDOW = 10000 };
+enum { VIEWS_DEDUPLICATE_BY_DEFAULT = 2602 };
 
 static const char *window_setting(bool is_replicated)
 {
@@ -45,9 +46,15 @@ static void warn(Plan *plan, const Model *model, const Relation *table, int64_t 
             : "model '%s' takes an insert that equals an earlier one, though '%s' drops it",
         model->name, table->name);
     warning->other = table->name;
+    int release = plan->catalog->release;
+    bool needs_setting = !model_drops && release > 0 && release < VIEWS_DEDUPLICATE_BY_DEFAULT;
     warning->hint = text_format(
-        plan->arena, "to treat repeats as '%s' does, give the model: settings (%s %lld)",
-        table->name, window_setting(will_be_replicated(plan, model)), (long long)window);
+        plan->arena, "to treat repeats as '%s' does, %sgive the model: settings (%s %lld)",
+        table->name,
+        needs_setting
+            ? "have its writers set deduplicate_blocks_in_dependent_materialized_views = 1, and "
+            : "",
+        window_setting(will_be_replicated(plan, model)), (long long)window);
 }
 
 void deduplication_check(Plan *plan)

@@ -103,10 +103,11 @@ static Sql check_parsed(const Cast *cast)
     return when_parsed(cast, does_not_parse(cast), NULL);
 }
 
+/* In 25.8, a cast to the Nullable form throws too if the text is too long. */
 static Sql check_fixed_string(const Cast *cast)
 {
-    return when_parsed(cast, does_not_parse(cast),
-                       when(cast, OF("Enum"), does_not_parse(cast), NULL));
+    Sql is_longer = does_not_fit(cast, cast->text, sql_text(cast->written));
+    return when_parsed(cast, is_longer, when(cast, OF("Enum"), is_longer, NULL));
 }
 
 static Sql check_bool(const Cast *cast)

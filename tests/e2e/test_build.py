@@ -169,10 +169,11 @@ def test_an_aggregate_over_no_history_stays_empty(site):
     assert site.db.count("tbl__latest") == 0
 
 
-def test_a_query_may_start_with_from(ready):
+def test_a_query_may_start_with_from_or_a_parenthesis(ready):
     ready.model("turned", '-- FROM first\nFROM __ref("feed") SELECT id::UInt64 AS id')
-    ready.build("--select", "turned")
-    assert ready.db.count("tbl__turned") == 10
+    ready.model("wrapped", '(SELECT id::UInt64 AS id FROM __ref("feed"))')
+    ready.build("--select", "turned", "--select", "wrapped")
+    assert ready.db.count("tbl__turned") == ready.db.count("tbl__wrapped") == 10
 
 
 def test_awkward_names_work_and_secrets_stay_secret(site, dead_topic, server):

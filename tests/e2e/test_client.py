@@ -37,6 +37,7 @@ def test_a_query_without_refs_works_before_the_database_and_with_broken_models(s
     assert site.run("query", "SELECT 1 WHERE 0").stderr == "No rows.\n"
 
 
+@pytest.mark.oldest_lacks("an HTTP server")
 def test_an_error_after_the_first_rows_is_an_error(site):
     result = site.run("query", "--format", "TSV", FAILS_LATE, code=1)
     assert result.stdout.startswith("0\t0\n")
@@ -58,6 +59,7 @@ def test_older_servers_report_errors_under_status_200_too(site, proxy, body, hea
 
 @pytest.mark.parametrize("good_rows", [0, 100_000])
 @pytest.mark.parametrize("form", ["JSONEachRow", "JSONCompactEachRow", "JSON", "XML"])
+@pytest.mark.oldest_lacks("an HTTP server")
 def test_an_error_inside_the_output_format_is_an_error(site, proxy, form, good_rows):
     def answer_as_an_older_server(exchange):
         exchange.handler.path += "&http_write_exception_in_output_format=1"
@@ -72,6 +74,7 @@ def test_an_error_inside_the_output_format_is_an_error(site, proxy, form, good_r
     assert "Code: " not in result.stdout
 
 
+@pytest.mark.oldest_lacks("the tag that marks an error among rows")
 def test_data_that_looks_like_an_error_is_data(site):
     sql = f"SELECT unhex('{OLD_STYLE.hex()}') FORMAT RawBLOB"
     assert site.run("query", sql).stdout == OLD_STYLE.decode()
@@ -159,6 +162,7 @@ def test_an_unreachable_server_gets_a_short_message(site, closed_port):
     assert len(said.splitlines()) == 2
 
 
+@pytest.mark.oldest_lacks("an HTTP server")
 def test_a_wrong_password_is_named_but_not_shown(site):
     site.adopted_project()
     for options in ({"env": {"STREAMBUILD_CLICKHOUSE_PASSWORD": "hunter2"}}, {}):

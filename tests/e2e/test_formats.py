@@ -112,7 +112,8 @@ def test_avro_through_an_outage_a_new_field_and_a_rebuild(
 
     write_with(ORDER)
     topic.send(8)
-    impatient = QUICK | {"format_avro_schema_registry_max_retries": 0}
+    no_retries = {"format_avro_schema_registry_max_retries": 0}
+    impatient = QUICK if site.db.server.is_oldest else QUICK | no_retries  # 25.8 lacks the setting
     keys = {"format": "AvroConfluent", "schema_registry": registry.access, "settings": impatient}
     write_source(site, topic, **keys, retention={"duration": "7d"})
     site.model("typed", TYPED, "order_by [id], on_row_error quarantine", pipeline="other")
@@ -159,7 +160,8 @@ def test_avro_through_an_outage_a_new_field_and_a_rebuild(
     assert "31 messages can now be decoded; 2 still" in asked.stdout
     assert retried(site) == [(31, 2)]
     assert retried(site) == [(0, 2)]
-    sent = "hex(kafka_key), kafka_header_keys, arrayMap(hex, kafka_header_values), kafka_topic"
+    values = "arrayMap(value -> hex(value), kafka_header_values)"
+    sent = f"hex(kafka_key), kafka_header_keys, {values}, kafka_topic"
     in_hex = BYTES.hex().upper()
     assert landed(site, 8, sent) == [in_hex, ["trace", ""], [in_hex, ""], topic.name]
     assert landed(site, 8, "abs(age('hour', kafka_timestamp, now64()))") == [0]

@@ -121,6 +121,7 @@ def make_trials(values, outcomes):
                 yield model, number, n, [own[picks.get(i, 0)] for i, own in enumerate(literals)]
 
 
+@pytest.mark.oldest_lacks("a cast to JSON that does not throw; see docs/quarantine.md")
 def test_a_row_is_quarantined_exactly_when_its_cast_throws(site):
     db = site.db
     db.create()

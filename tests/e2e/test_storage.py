@@ -33,6 +33,7 @@ def is_settled(site):
 
 
 @pytest.mark.slow
+@pytest.mark.oldest
 def test_details_are_altered_in_and_out_and_give_the_table_that_a_rebuild_gives(site):
     site.adopted_project()
     site.edit(EVENTS, "order_by [id]", KEYS)

@@ -63,4 +63,4 @@ def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if "server" in item.fixturenames]
     for item in items:
         if mark := item.get_closest_marker("oldest_lacks"):
-            item.add_marker(pytest.mark.skip(reason=f"25.8 lacks {mark.args[0]}"))
+            item.add_marker(pytest.mark.skip(reason=f"the library of 25.8 lacks {mark.args[0]}"))

@@ -32,8 +32,8 @@ def connect():
     return chdb.connect(f"{Path('data').resolve()}?config-file=server.xml")
 
 
-def literal(text):
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+def quoted(text, mark="'"):
+    return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark
 
 
 def with_client_ids(sql):
@@ -54,7 +54,7 @@ def statement_of(request, encoding, stack):
     sql, row_format = found[1].decode(), found[2].decode()
     return re.sub(
         rf"\binput\(({TEXT})\)",
-        lambda call: f"file({literal(str(rows))}, {row_format}, {call[1]}, {literal(encoding)})",
+        lambda call: f"file({quoted(str(rows))}, {row_format}, {call[1]}, {quoted(encoding)})",
         sql.removesuffix(f"FORMAT {row_format}"),
     )
 
@@ -75,8 +75,8 @@ def execute(body, encoding, parameters):
     with ExitStack() as stack:
         session = session_for(parameters.get("session_id"), stack)
         if database := parameters.pop("database", None):
-            session.query(f"USE `{database}`")
-        settings = (f"{n} = {literal(v)}" for n, v in parameters.items() if n not in NOT_SETTINGS)
+            session.query(f"USE {quoted(database, '`')}")
+        settings = (f"{n} = {quoted(v)}" for n, v in parameters.items() if n not in NOT_SETTINGS)
         session.query(f"SET {', '.join(settings)}")
         return session.query(statement_of(body, encoding, stack), output_format).bytes()
 

@@ -15,11 +15,21 @@ static bool bears_on_rows(const QuerySetting *setting)
     return safeguard_against(setting->name, setting->value) || setting_is_meaningful(setting->name);
 }
 
+/* After INSERT, ClickHouse takes a query that starts with FROM for the clause FROM INFILE, and 25.8
+ * takes none that starts with a parenthesis. */
+static bool may_follow_insert(Arena *arena, Sql query)
+{
+    SqlLexer lexer = sql_lexer(span_of_text(arena, sql_text(query)));
+    SqlToken first = sql_scan_significant(&lexer);
+    return sql_token_is(first, "SELECT") || sql_token_is(first, "WITH");
+}
+
 /* The SETTINGS of an INSERT's query reach the views below its table too, which live they do not.
- * So where the model's own bear on rows, this makes `query` a subquery. */
+ * So where the model's own bear on rows, this makes `query` a subquery. It also does that to one
+ * that may not follow INSERT. */
 static Sql replay_confine_settings(Arena *arena, const Model *model, Sql query)
 {
-    bool must_confine = false;
+    bool must_confine = !may_follow_insert(arena, query);
     SqlList shared = {0};
     EACH(i, model->query_settings) {
         const QuerySetting *setting = &model->query_settings.items[i];
@@ -113,14 +123,6 @@ CaptureStep *add_capture(Plan *plan, const Handover *handover)
                                        .has_history = has_history});
 }
 
-/* After INSERT, ClickHouse takes a query that starts with FROM for the clause FROM INFILE. */
-static Sql insertable(Arena *arena, Sql query)
-{
-    SqlLexer lexer = sql_lexer(span_of_text(arena, sql_text(query)));
-    return sql_token_is(sql_scan_significant(&lexer), "FROM") ? SQL_FORMAT(arena, "(?)", query)
-                                                              : query;
-}
-
 static Render over_input(const Plan *plan, const Replay *replay, Secrets secrets)
 {
     Render how = plan_render(plan);
@@ -137,7 +139,7 @@ static Sql replay_sql(const Plan *plan, const Replay *replay, Secrets secrets)
     Strings columns = columns_names(plan->arena, &model->columns);
     Sql query = replay_confine_settings(plan->arena, model, render_kept_rows(&how, model));
     return SQL_FORMAT(plan->arena, "INSERT INTO ? (?)\n?", plan_table(plan, model->relation),
-                      sql_names(plan->arena, &columns), insertable(plan->arena, query));
+                      sql_names(plan->arena, &columns), query);
 }
 
 static Sql dead_letters_sql(const Plan *plan, const Replay *replay, Secrets secrets)

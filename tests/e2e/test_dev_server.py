@@ -157,7 +157,7 @@ def test_the_last_snapshot_stays_while_the_warehouse_is_away(site, proxy, serve)
 def test_what_cannot_be_read_is_unknown_and_the_rest_still_works(site, proxy, serve):
     site.adopted_project()
     site.build()
-    proxy.deny("system.parts", "system.disks", "_stb_oldest")
+    proxy.deny("system.parts", "system.disks", "min(first) AS oldest")
     snapshot = serve(site).snapshot()
     assert snapshot["models"]["events"]["activity"]["state"] == "unknown"
     assert snapshot["models"]["events"]["rows"] == 10

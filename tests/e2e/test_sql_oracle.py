@@ -117,12 +117,14 @@ def test_operators_bind_as_in_clickhouse(server):
     assert changed_in_meaning(server, list(zip(statements, forms))) == []
 
 
+@pytest.mark.oldest_lacks("functions and spellings of the engine that stb embeds")
 def test_the_list_of_aggregate_functions_is_the_engines(server):
     functions = server.rows("SELECT name, is_aggregate FROM system.functions")
     answers = ask(["aggregate", name] for name, _ in functions)
     assert [name for (name, want), got in zip(functions, answers) if got != bool(want)] == []
 
 
+@pytest.mark.oldest_lacks("functions and spellings of the engine that stb embeds")
 def test_a_function_is_read_in_any_case_only_if_the_engine_does(server):
     functions = server.rows(
         "SELECT name, if(alias_to = '', name, alias_to), case_insensitive FROM system.functions"

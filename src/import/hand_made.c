@@ -28,7 +28,8 @@ static void leave(Importer *importer, ImportEntry *entry, const Relation *culpri
     entry->drafts.count = 0;
     entry->reason =
         is_of_view
-            ? text_format(importer->arena, "the view '%s' fills it, and is no model", culprit->name)
+            ? text_format(importer->arena,
+                          "the view '%s' fills it, and that view cannot be imported", culprit->name)
             : obstacle;
     EACH(i, relation->writers) {
         const Relation *writer = relation->writers.items[i];

@@ -288,6 +288,8 @@ static const char *hint_for_missing_header(const char *word, const char *keyword
 {
     if (text_equal_any_case(word, keyword))
         return "the keyword is upper case";
+    if (text_equal(keyword, "AUDIT"))
+        return "put AUDIT (severity error); or AUDIT (severity warning); before the query";
     return text_equal(keyword, "MODEL")
                ? "put MODEL (order_by [column]); before a table's query, or MODEL (kind view); "
                  "before a view's"

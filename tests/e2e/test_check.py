@@ -38,6 +38,7 @@ MISTAKES = [
     (KEY, f"SELECT shop::String AS a FROM {ORDERS} GROUP BY id", [("shop::", "GROUP BY")]),
     (KEY, f"SELECT id::String AS a FROM {ORDERS} WHERE shop", [("WHERE shop", "filter")]),
     (KEY, f"SELECT id::String AS a FROM {ORDERS} FINAL", [("FINAL", "plain MergeTree")]),
+    ("kind view", f"SELECT id::String AS a FROM {ORDERS} SAMPLE 0.1", [("SAMPLE", "no sampling")]),
     (
         KEY,
         "WITH c AS (SELECT * FROM __ref('shops') FINAL) SELECT shop::String AS a FROM c",
@@ -116,6 +117,12 @@ def test_valid_models_are_not_refused(project):
             f"SELECT id::String AS a, at::DateTime AS at FROM {ORDERS} -- the end",
         ),
         "final": ("kind view", 'SELECT tbl__latest.a::String AS a FROM __ref("latest") FINAL'),
+        "sampled": (
+            "order_by [a], sample_by a",
+            f"SELECT cityHash64(id)::UInt64 AS a FROM {ORDERS}",
+        ),
+        "sample": ("kind view", 'SELECT a::UInt64 AS a FROM __ref("sampled") SAMPLE 0.1'),
+        "sample_of_view": ("kind view", 'SELECT a::UInt64 AS a FROM __ref("sample") SAMPLE 0.1'),
         "filtered": (
             "kind view",
             f"SELECT id::String AS a FROM {ORDERS} PREWHERE cents > 1 WHERE shop != ''",
@@ -134,7 +141,7 @@ def test_valid_models_are_not_refused(project):
     }
     for name, (header, query) in models.items():
         write_model(project, header, query, name)
-    assert project.run("check").stdout == "Checked 7 models, 0 tests and 0 audits: no errors.\n"
+    assert project.run("check").stdout == "Checked 10 models, 0 tests and 0 audits: no errors.\n"
     assert not (project.root / "target").exists()
 
 
@@ -205,6 +212,12 @@ def test_a_dictionary_leaves_the_other_columns_checked(project):
     (error,), (skip,) = errors_of(result), result["skipped"]
     assert text_at(project, error).startswith("no::")
     assert skip["partial"] and text_at(project, skip).startswith("dictGet")
+
+
+def test_an_audit_without_a_header_is_shown_one(project):
+    write_shop(project)
+    project.write("audits/bare.sql", f"SELECT id FROM {ORDERS}")
+    assert "put AUDIT (severity error);" in project.run("check", code=1).stderr
 
 
 def test_a_mistake_that_a_macro_makes_points_at_its_call(project):

@@ -266,6 +266,13 @@ def test_a_dictionary_is_loaded_before_its_readers_and_hides_its_password(site, 
     assert site.db.server.password not in "".join(kept)
 
 
+def test_a_dictionary_named_by_a_string_is_shown_its_ref(site):
+    site.adopted_project()
+    weights(site, 1)
+    site.model("weighed", WEIGHED.replace('__ref("weights")', "'weights'"))
+    assert 'write __ref("weights")' in site.run("plan", code=1).stderr
+
+
 def test_a_test_looks_keys_up_as_the_real_dictionary_does(site):
     site.write("seeds/raw.csv", "a,b,name,n\n1,x,one,\n2,y,two,5\n")
     site.write("seeds/raw.yml", "schema: {n: Nullable(Int8)}")

@@ -187,16 +187,23 @@ static void drop_prewhere(TrialQuery *draft, const SqlNode *prewhere)
     }
 }
 
+/* The engine that the project gives an input's table, or NULL. */
+static const char *declared_engine(const TrialQuery *draft, const Input *input)
+{
+    const char *engine = input->model                       ? input->model->engine
+                         : source_is_managed(input->source) ? "MergeTree"
+                                                            : NULL;
+    return engine ? sql_local_engine(draft->check->arena, engine)->text : NULL;
+}
+
 /* A stand-in takes no FINAL, so the analyzer cannot say that the real table will not either. */
 static void check_final(const TrialQuery *draft, const SqlNode *table, const Input *input)
 {
     const SqlNode *phrase = sql_child(table, AST_PHRASE);
     if (!phrase || !text_equal(phrase->text, "FINAL") || reads_real_table(draft, input))
         return;
-    const char *engine = input->model                       ? input->model->engine
-                         : source_is_managed(input->source) ? "MergeTree"
-                                                            : NULL;
-    if (!engine || !text_equal(sql_local_engine(draft->check->arena, engine)->text, "MergeTree"))
+    const char *engine = declared_engine(draft, input);
+    if (!engine || !text_equal(engine, "MergeTree"))
         return;
     AnalyzerError error = {
         .text =
@@ -204,6 +211,27 @@ static void check_final(const TrialQuery *draft, const SqlNode *table, const Inp
                         "'%s' is a plain MergeTree, which does not support FINAL", input->name)};
     diag_hint(check_report(draft->check, CODE_QUERY_REFUSED, phrase->span, &error),
               "remove FINAL, or give that table an engine such as ReplacingMergeTree");
+}
+
+/* Nor does a stand-in take SAMPLE. */
+static void check_sample(const TrialQuery *draft, const SqlNode *table, const Input *input)
+{
+    const SqlNode *sample = NULL;
+    SQL_CHILDREN(child, table) {
+        if (child->kind == AST_PHRASE && text_equal(child->text, "SAMPLE"))
+            sample = child;
+    }
+    if (!sample || reads_real_table(draft, input) || (input->model && input->model->sample_by))
+        return;
+    const char *engine = declared_engine(draft, input);
+    if (!engine || !text_ends_with(engine, "MergeTree"))
+        return;
+    AnalyzerError error = {
+        .text =
+            text_format(draft->check->arena,
+                        "'%s' has no sampling key, so it does not support SAMPLE", input->name)};
+    diag_hint(check_report(draft->check, CODE_QUERY_REFUSED, sample->span, &error),
+              "remove SAMPLE%s", input->model ? ", or add sample_by to that model's header" : "");
 }
 
 /* The position of the model's column that holds `node`, or the number of columns. */
@@ -299,6 +327,7 @@ static bool prepare(TrialQuery *draft)
             need = ref->is_lookup ? lookup_obstacle(check->arena, ref, input.model)
                                   : need_of_input(draft, &input);
             check_final(draft, node->parent, &input);
+            check_sample(draft, node->parent, &input);
         }
         if (need && !skip_around(draft, node, need))
             return false;
@@ -438,6 +467,14 @@ static bool is_certain(const TrialQuery *draft, const AnalyzerError *error)
     }
 }
 
+/* Whether `node` is a string with the name of one of the project's dictionaries. */
+static bool spells_dictionary(const AnalyzerCheck *check, const SqlNode *node)
+{
+    const Model *model =
+        node->kind == AST_STRING ? manifest_model(check->analysis->manifest, node->text) : NULL;
+    return model && model->kind->is_looked_up;
+}
+
 /* Reports or skips what an error is about. Returns whether the rest can still be checked. */
 static bool settle(TrialQuery *draft, const AnalyzerError *error, bool *is_skipped)
 {
@@ -455,6 +492,8 @@ static bool settle(TrialQuery *draft, const AnalyzerError *error, bool *is_skipp
     if (error->code == SERVER_UNKNOWN_FUNCTION && check->analysis->is_offline && check->model &&
         !diag->hint)
         diag_hint(diag, "if your server defines it, add sql_analysis false to the model's header");
+    if (spells_dictionary(check, node))
+        diag_hint(diag, "for the project's dictionary, write __ref(\"%s\")", node->text);
     return blank(draft, column);
 }
 

@@ -20,6 +20,18 @@ static bool adds_up_across_times(Arena *arena, const Relation *table, const char
            !key_names_column(arena, table->order_by, column);
 }
 
+/* The landing table above the model that this build creates, or NULL. */
+static const char *new_landing_table(const Plan *plan, const PlanEntry *entry)
+{
+    PlanEntries roots = plan_first_roots(plan, entry);
+    for (size_t i = 0; i < roots.count; i++) {
+        if (!handover_has_history(roots.items[i]->handover) &&
+            (i == 0 || roots.items[i]->change.baseline.view))
+            return roots.items[i]->model->source->relation;
+    }
+    return NULL;
+}
+
 static const char *why_no_copy(const Plan *plan, const PlanEntry *entry, const Relation *table,
                                TimeColumn time)
 {
@@ -30,13 +42,10 @@ static const char *why_no_copy(const Plan *plan, const PlanEntry *entry, const R
     if (!plan->fills_first)
         return text_format(arena, "this build cannot fill it beside the live table, since %s",
                            plan->why_no_swap ? plan->why_no_swap : "'rebuild' is \"drop\"");
-    PlanEntries roots = plan_first_roots(plan, entry);
-    for (size_t i = 0; i < roots.count; i++) {
-        if (!handover_has_history(roots.items[i]->handover) &&
-            (i == 0 || roots.items[i]->change.baseline.view))
-            return text_format(arena, "'%s' is made anew, and would land its topic a second time",
-                               roots.items[i]->model->source->relation);
-    }
+    const char *landing = new_landing_table(plan, entry);
+    if (landing)
+        return text_format(
+            arena, "this build creates '%s', whose messages may repeat the copied rows", landing);
     if (!column || !(sql_type_is(arena, column->type, TYPE_DATE) ||
                      sql_type_is(arena, column->type, TYPE_DATETIME)))
         return text_format(arena, "its live table has no date or time '%s'", model->history_column);
@@ -176,8 +185,13 @@ static void choose_for(Plan *plan, Diags *diags, PlanEntry *entry, const Relatio
                                 "model '%s' cannot keep its history: %s%s", entry->model->name,
                                 unknown ? "how far its input reaches is unknown, since " : "",
                                 reason ? reason : unknown);
-        diag_hint(diag, "%sto rebuild it from its input alone, add --allow-history-loss",
-                  unknown ? "say with --keep-before TIME which rows to copy; or, " : "");
+        const char *remedy = unknown ? "say with --keep-before TIME which rows to copy; or, "
+                             : plan->fills_first && new_landing_table(plan, entry)
+                                 ? "if you are moving it to a new source, undo that edit, build a "
+                                   "new model on the source first, and then move this one with "
+                                   "--keep-before TIME; or, "
+                                 : "";
+        diag_hint(diag, "%sto rebuild it from its input alone, add --allow-history-loss", remedy);
         return;
     }
     KeptHistory *history = entry->history = NEW(plan->arena, KeptHistory);

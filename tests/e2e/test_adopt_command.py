@@ -206,6 +206,7 @@ def test_what_would_break_is_named(hand_made, sql, reason):
     assert reason in refusal(hand_made)
 
 
+@pytest.mark.oldest_lacks("the masking of a password in url()")
 def test_a_view_is_not_made_again_without_the_password_in_its_url(hand_made):
     db = hand_made.db
     server = db.server

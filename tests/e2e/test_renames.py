@@ -313,6 +313,7 @@ def test_a_name_in_use_is_refused(site, header, message):
     assert message in said
 
 
+@pytest.mark.oldest_lacks("the masking of a password in url()")
 def test_a_reader_is_not_made_again_without_the_password_in_its_url(site):
     site.adopted_project()
     server = site.db.server

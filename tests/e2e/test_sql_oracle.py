@@ -84,6 +84,7 @@ def test_the_corpus_parses_and_keeps_its_meaning(server):
     assert changed_in_meaning(server, pairs) == []
 
 
+@pytest.mark.oldest_lacks("some of the grammar, such as LIKE ... ESCAPE")
 def test_every_rule_of_the_grammar_keeps_its_meaning(server):
     seeds = [path.read_text() for path in (REPOSITORY / "tests/fuzz/seeds/sql").iterdir()]
     statements = [sql for sql in seeds if "SELECT" in sql]
@@ -108,6 +109,7 @@ def random_expression(rng, depth):
     return re.sub("_", lambda _: random_expression(rng, rng.randrange(depth)), shape)
 
 
+@pytest.mark.oldest_lacks("the later precedence of NOT before a parenthesis")
 def test_operators_bind_as_in_clickhouse(server):
     rng = random.Random(1)
     candidates = [f"SELECT {random_expression(rng, 4)}" for _ in range(1500)]
@@ -117,14 +119,13 @@ def test_operators_bind_as_in_clickhouse(server):
     assert changed_in_meaning(server, list(zip(statements, forms))) == []
 
 
-@pytest.mark.oldest_lacks("functions and spellings of the engine that stb embeds")
 def test_the_list_of_aggregate_functions_is_the_engines(server):
     functions = server.rows("SELECT name, is_aggregate FROM system.functions")
     answers = ask(["aggregate", name] for name, _ in functions)
     assert [name for (name, want), got in zip(functions, answers) if got != bool(want)] == []
 
 
-@pytest.mark.oldest_lacks("functions and spellings of the engine that stb embeds")
+@pytest.mark.oldest_lacks("some spellings of functions, such as TODAY")
 def test_a_function_is_read_in_any_case_only_if_the_engine_does(server):
     functions = server.rows(
         "SELECT name, if(alias_to = '', name, alias_to), case_insensitive FROM system.functions"

@@ -71,13 +71,16 @@ def execute(body, encoding, parameters):
     if "query" in parameters:
         body = parameters["query"].encode() + b"\n" + body
     output_format = parameters.pop("default_format", "TabSeparated")
-    parameters[ID_SETTING] = parameters.pop("query_id", "")
+    query_id = parameters.pop("query_id", "")
+    if b"system.settings" not in body:  # which would show it as one of the user's
+        parameters[ID_SETTING] = query_id
     with ExitStack() as stack:
         session = session_for(parameters.get("session_id"), stack)
         if database := parameters.pop("database", None):
             session.query(f"USE {quoted(database, '`')}")
-        settings = (f"{n} = {quoted(v)}" for n, v in parameters.items() if n not in NOT_SETTINGS)
-        session.query(f"SET {', '.join(settings)}")
+        settings = [f"{n} = {quoted(v)}" for n, v in parameters.items() if n not in NOT_SETTINGS]
+        if settings:
+            session.query(f"SET {', '.join(settings)}")
         return session.query(statement_of(body, encoding, stack), output_format).bytes()
 
 

@@ -45,10 +45,11 @@ static void check_stable_name(const Plan *plan, Diags *diags, const Model *model
     Owner owner = owner_of(plan->catalog, holder, model);
     if (!holder || relation_is(holder, "View") || owner.kind == OWNER_OTHER_PROJECT)
         return;
-    Diag *diag = diag_error(diags, CODE_WRONG_LAYOUT, NOWHERE,
-                            "'%s' is a table, and the virtual model '%s' needs its name for a "
-                            "stable view",
-                            holder->name, model->name);
+    Diag *diag = diag_error(
+        diags, CODE_WRONG_LAYOUT, NOWHERE,
+        "'%s' is a %s, and the virtual model '%s' needs its name for a "
+        "stable view",
+        holder->name, relation_is(holder, "Dictionary") ? "dictionary" : "table", model->name);
     owner_note(diag, owner);
     diag_hint(diag, owner.kind == OWNER_UNKNOWN
                         ? "rename it, or give the model another relation_name"

@@ -50,7 +50,7 @@ static json_t *model_outline(const Model *model)
     static const char *const edge_names[] = {"driving", "reference", "mutable"};
     json_t *inputs = json_array();
     bool is_scheduled = model->source && model_is_scheduled(model);
-    bool has_source = source_is_declared(model->source);
+    bool has_source = model->source && source_is_declared(model->source);
     EACH(i, model->inputs)
         json_array_append_new(
             inputs, JSON_OBJECT({"name", json_text(model->inputs.items[i].name)},

@@ -171,17 +171,18 @@ class Replication:
             self.db.nodes[1 - node].run(sql, **exchange.settings())
 
     def disguised(self, node, row):
-        """A row of system.tables, with the engine that a server which replicates would show."""
-        database, name, engine, definition, *rest = row
+        """A row of system.tables, with the engine that a server which replicates would show.
+        It gets no stamp, so that stb caches nothing and always sends this query."""
+        database, name, engine, *state, _, definition, create = row
         shown = self.engines.get(name)
         if shown and self.kept:
             shown = self.kept.engine(node, name) or shown
         if self.is_cloud and engine.endswith("MergeTree"):
             shown = f"Shared{engine}('/clickhouse/tables/{{uuid}}/{{shard}}', '{{replica}}')"
-        if database != self.db.name or not shown:
-            return row
-        definition = re.sub(r"^\w+(\(\w*\))?", lambda _: shown.replace("'", "\\'"), definition)
-        return [database, name, shown.split("(")[0], definition, *rest]
+        if database == self.db.name and shown:
+            engine = shown.split("(")[0]
+            definition = re.sub(r"^\w+(\(\w*\))?", lambda _: shown.replace("'", "\\'"), definition)
+        return [database, name, engine, *state, "", definition, create]
 
     def fetch(self, node, table):
         """As replication does, this fires no view. The table's rows must all differ."""

@@ -27,10 +27,11 @@ static bool is_abandoned(Invocation *call, Client *client, const char *database,
     return false;
 }
 
-static Reply abandon_swap(Arena *arena, Client *client, const char *database, const LockState *lock)
+static Reply abandon_swap(Arena *arena, Client *client, const char *database,
+                          const LockOwner *owner)
 {
     bool has_begun;
-    recover_statements(client, arena, &lock->owner);
+    recover_statements(client, arena, owner);
     Reply reply = swap_abandon(client, arena, database, &has_begun);
     if (has_begun && !reply.failure)
         puts("Abandoned its swap. Those models may be unfed and lack rows until they are rebuilt.");
@@ -43,12 +44,12 @@ static Reply take_away(Invocation *call, Client *client, const char *database,
     Arena *arena = call->arena;
     printf("The lock is held by %s.\n", term_printable(arena, lock_describe(arena, lock)));
     fflush(stdout);
-    lock_revoke(client, arena, database, &lock->owner);
+    LockOwner owner = lock_revoke(client, arena, database, &lock->owner);
     FinishedSwap swap = {0};
     Reply reply =
-        call->options.abandon_swap ? abandon_swap(arena, client, database, lock) : (Reply){0};
+        call->options.abandon_swap ? abandon_swap(arena, client, database, &owner) : (Reply){0};
     if (!reply.failure)
-        reply = recover_run(client, arena, database, &lock->owner, &swap);
+        reply = recover_run(client, arena, database, &owner, &swap);
     if (reply.failure == FAILURE_SERVER && swap.models.count > 0)
         reply.hint = "correct the cause and run 'stb unlock' again; or give the swap up with "
                      "--abandon-swap, and then rebuild its models";

@@ -140,8 +140,7 @@ static bool let_go(Runner *runner, bool ok)
 {
     Client *client = runner->execution->client;
     const char *run_id = runner->owner.run_id;
-    /* Recovery kills the statements that bear the run's id, so its own must not. */
-    client_name_queries(client, text_format(runner->arena, "stb-end-%s", run_id));
+    client_name_queries(client, lock_clean_up_prefix(runner->arena, run_id));
     if (ok && !lock_release(client, runner->arena, runner->database, run_id).failure)
         return true;
     if (runner->lock_watch.is_lost)

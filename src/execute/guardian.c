@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "clickhouse/codes.h"
 #include "execute/recover.h"
+#include "state/lock.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -146,6 +147,8 @@ int guardian_watch(Arena *arena)
     owner.recovery.secrets = secrets;
 
     Client *client = client_open(arena, &connection);
+    client_name_queries(
+        client, text_format(arena, "%s-guardian", lock_clean_up_prefix(arena, owner.run_id)));
     bool is_done;
     for (Poll poll = poll_start(PATIENCE_MS);;) {
         Arena scratch = {0};

@@ -34,7 +34,8 @@ static bool went_well(Recovery *recovery, Reply reply)
     return !reply.failure;
 }
 
-/* Asked before every change, since whoever cleans up can be overtaken like any other run. */
+/* Asked before every change, since whoever cleans up can be overtaken like any other run. A revoked
+ * lock is for `stb unlock` alone: two that clean up at once would undo each other's steps. */
 static bool holds_lock(Recovery *recovery)
 {
     if (recovery->lock_is_out_of_reach)
@@ -42,8 +43,9 @@ static bool holds_lock(Recovery *recovery)
     LockStates locks;
     went_well(recovery, lock_read_all(recovery->home, recovery->arena, recovery->database, &locks));
     EACH(i, locks) {
-        if (text_equal(locks.items[i].owner.run_id, recovery->owner->run_id))
-            return true;
+        const LockOwner *holder = &locks.items[i].owner;
+        if (text_equal(holder->run_id, recovery->owner->run_id))
+            return !holder->is_revoked || recovery->owner->is_revoked;
     }
     return false;
 }
@@ -60,11 +62,8 @@ static bool on_each_node(Recovery *recovery, bool (*action)(Recovery *))
     return ok;
 }
 
-static bool stop_statements(Recovery *recovery)
+static bool kill_statements(Recovery *recovery, const char *prefix)
 {
-    if (!recovery->owner->run_id)
-        return true;
-    const char *prefix = lock_query_prefix(recovery->arena, recovery->owner->run_id);
     Reply reply = client_kill(recovery->client, recovery->arena, prefix);
     /* Cloud may have passed a statement to any replica. Not every server can do this. */
     if (recovery->owner->unlisted)
@@ -75,6 +74,16 @@ static bool stop_statements(Recovery *recovery)
     /* A user who may not kill must still get the lock back. What is left running writes to tables
      * that the next build drops, and that drop waits for it. */
     return reply.code == SERVER_ACCESS_DENIED || went_well(recovery, reply);
+}
+
+static bool stop_statements(Recovery *recovery)
+{
+    const LockOwner *owner = recovery->owner;
+    if (!owner->run_id)
+        return true;
+    return kill_statements(recovery, lock_query_prefix(recovery->arena, owner->run_id)) &&
+           (!owner->is_revoked ||
+            kill_statements(recovery, lock_clean_up_prefix(recovery->arena, owner->run_id)));
 }
 
 static bool resume_each(Recovery *recovery, Sql statement, const Strings *tables)
@@ -315,7 +324,7 @@ Reply recover_run(Client *client, Arena *arena, const char *database, const Lock
     if (on_each_node(&recovery, resume_sources))
         on_each_node(&recovery, complete_replacements);
     if (is_swap_settled && on_each_node(&recovery, remove_work_objects) &&
-        !recovery.failure.failure)
+        !recovery.failure.failure && holds_lock(&recovery))
         went_well(&recovery, lock_release(client, arena, database, owner->run_id));
     return recovery.failure;
 }

@@ -10,7 +10,8 @@
  * drops the materialized views of a deployment that it did not finish, resumes the sources that it
  * paused or was replacing, drops the work objects and releases the lock. Safe to repeat. Returns
  * the first failure. On a cluster it does what it can on every node, and keeps the lock until all
- * are in order. `swap` is set if there was one. */
+ * are in order. `swap` is set if there was one. If `owner` is revoked, the caller has taken over,
+ * and the statements of an earlier clean-up are stopped too. */
 Reply recover_run(Client *client, Arena *arena, const char *database, const LockOwner *owner,
                   FinishedSwap *swap);
 

@@ -51,6 +51,11 @@ const char *lock_query_prefix(Arena *arena, const char *run_id)
     return text_format(arena, "stb-%s", run_id);
 }
 
+const char *lock_clean_up_prefix(Arena *arena, const char *run_id)
+{
+    return text_format(arena, "stb-end-%s", run_id);
+}
+
 Reply lock_read_all(Client *client, Arena *arena, const char *database, LockStates *states)
 {
     Reply reply = client_read(
@@ -158,7 +163,7 @@ Reply lock_confirm(Client *client, Arena *arena, const char *database, Prefixes 
 
 /* REPLACE needs no more grants than a claim does, unlike ALTER. Where the database cannot replace
  * a table, the holder is stopped only by the release. */
-void lock_revoke(Client *client, Arena *arena, const char *database, const LockOwner *owner)
+LockOwner lock_revoke(Client *client, Arena *arena, const char *database, const LockOwner *owner)
 {
     LockOwner revoked = *owner;
     revoked.is_revoked = true;
@@ -171,6 +176,7 @@ void lock_revoke(Client *client, Arena *arena, const char *database, const LockO
                                       NAME(states.items[i].table),
                                       TEXT(lock_owner_to_json(arena, &revoked))));
     }
+    return revoked;
 }
 
 const char *lock_describe(Arena *arena, const LockState *state)

@@ -36,6 +36,10 @@ bool lock_owner_is_running(Arena *arena, const LockOwner *owner);
 /* The ids of all statements of a run start with this. */
 const char *lock_query_prefix(Arena *arena, const char *run_id);
 
+/* The same for the statements with which the run or its guardian cleans up. They have a prefix of
+ * their own, since cleaning up begins by killing those with the first. */
+const char *lock_clean_up_prefix(Arena *arena, const char *run_id);
+
 /* Fails with SERVER_TABLE_EXISTS, and holds nothing, if somebody else holds it. */
 Reply lock_claim(Client *client, Arena *arena, const char *database, Prefixes prefixes,
                  const LockOwner *owner);
@@ -51,8 +55,9 @@ Reply lock_release(Client *client, Arena *arena, const char *database, const cha
 Reply lock_confirm(Client *client, Arena *arena, const char *database, Prefixes prefixes,
                    const char *run_id, bool *is_held);
 
-/* Leaves the lock in place, but such that lock_confirm fails, in case its holder only slept. */
-void lock_revoke(Client *client, Arena *arena, const char *database, const LockOwner *owner);
+/* Leaves the lock in place, but such that its holder and the holder's guardian no longer count it
+ * as theirs, in case they only slept. Returns `owner`, marked as revoked. */
+LockOwner lock_revoke(Client *client, Arena *arena, const char *database, const LockOwner *owner);
 
 /* "'stb build' of ann@laptop (process 41), since 2031-03-09 14:05:00 UTC" */
 const char *lock_describe(Arena *arena, const LockState *state);

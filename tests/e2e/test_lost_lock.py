@@ -101,7 +101,31 @@ def test_a_run_that_wakes_while_unlock_cleans_up_does_not_go_on(site, proxy):
         released.set()
         assert unlock.wait() == 0
     assert LOST in said
-    assert all("._streambuild_" in sql and sql.startswith("DROP") for sql in changes)
+    assert changes == []
+    assert site.db.is_tidy()
+
+
+@pytest.mark.slow
+def test_a_guardian_leaves_the_swap_to_unlock(site, proxy):
+    site.adopted_project()
+    site.build()
+    proxy.deny("EXCHANGE TABLES")
+    with site.start(*REBUILD) as run:
+        wait_until(lambda: LOCK in site.db.tables(), "the run has the lock")
+        guardian = guardian_of(run)
+        assert "a background process keeps trying" in run.communicate()[1]
+    endless = f"SELECT count() AS {site.db.name} FROM system.numbers WHERE NOT sleep(0.1)"
+
+    def rule(exchange):
+        if exchange.matches("EXCHANGE TABLES"):
+            exchange.replace(endless)
+        elif exchange.matches(f"DROP VIEW IF EXISTS {site.db.name}._streambuild_work_swap"):
+            wait_until(lambda: has_ended(guardian), "the guardian has given way")
+
+    proxy.rule = rule
+    running = f"SELECT query_id FROM system.processes WHERE query = '{endless}'"
+    wait_until(lambda: site.db.rows(running), "the guardian is in a long statement")
+    assert "Abandoned its swap" in site.run("unlock", "--abandon-swap").stdout
     assert site.db.is_tidy()
 
 
@@ -163,13 +187,18 @@ def test_a_guardian_that_is_overtaken_leaves_the_next_runs_objects(site, proxy):
             overtaken.append(exchange)
 
     proxy.rule = overtake
-    (guardian,) = map(int, Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split())
+    guardian = guardian_of(run)
     run.kill()
     run.communicate()
     wait_until(lambda: has_ended(guardian), "the guardian is done")
     assert overtaken
     assert site.db.tables().keys() == before.keys()
     assert "_streambuild_work_snapshot_1" in before
+
+
+def guardian_of(run):
+    (guardian,) = map(int, Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split())
+    return guardian
 
 
 def has_ended(pid):

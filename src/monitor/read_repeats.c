@@ -10,10 +10,12 @@ enum { PATIENCE_MS = 10 * 1000, REST_PER_WORK = 50 };
 static void add_verdicts(json_t *by_model, const Survey *survey, PipelineMode mode)
 {
     Repeats *repeats = repeats_begin(survey->arena, survey->manifest, survey->catalog, mode);
-    Probes probes = repeats_of_sources(repeats);
-    probes_run(survey->queries->client, survey->arena, &probes, PATIENCE_MS);
-    probes = repeats_of_tables(repeats);
-    probes_run(survey->queries->client, survey->arena, &probes, PATIENCE_MS);
+    Probes (*const rounds[])(Repeats *) = {repeats_screen_sources, repeats_of_sources,
+                                           repeats_of_tables};
+    for (size_t i = 0; i < COUNT(rounds); i++) {
+        Probes probes = rounds[i](repeats);
+        probes_run(survey->queries->client, survey->arena, &probes, PATIENCE_MS);
+    }
     repeats_end(repeats);
     EACH(i, survey->manifest->models) {
         const Model *model = survey->manifest->models.items[i];

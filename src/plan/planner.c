@@ -165,6 +165,7 @@ static Repeats *find_repeats(const DataReader *data, const Manifest *manifest,
 {
     Arena *arena = catalog->arena;
     Repeats *repeats = repeats_begin(arena, manifest, catalog, mode);
+    ask(data, arena, repeats_screen_sources(repeats));
     ask(data, arena, repeats_of_sources(repeats));
     ask(data, arena, repeats_of_tables(repeats));
     return repeats_end(repeats) ? repeats : NULL;

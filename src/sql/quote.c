@@ -139,9 +139,22 @@ Sql sql_built(SqlBuf *out)
     return (Sql)buf_text(text_of(out));
 }
 
+/* Statements are built of parts that are built of parts, and a buffer that has to double leaves
+ * more behind in the arena than it holds. */
+static size_t likely_length(const char *form, const SqlArg *args)
+{
+    enum { QUOTES_OR_DIGITS = 4 };
+    size_t length = strlen(form);
+    for (; args->kind != SQL_END; args++)
+        length +=
+            QUOTES_OR_DIGITS + (args->kind != SQL_NUMBER && args->value ? strlen(args->value) : 0);
+    return length;
+}
+
 Sql sql_format(Arena *arena, const char *form, const SqlArg *args)
 {
     SqlBuf out = {.arena = arena};
+    buf_reserve(text_of(&out), likely_length(form, args));
     sql_fill(&out, form, args);
     return sql_built(&out);
 }

@@ -69,8 +69,5 @@ Sql statement_sent_sql(const Statement *statement)
 
 const char *statement_text(Arena *arena, const Statement *statement)
 {
-    Buf text = {.arena = arena};
-    buf_add(&text, sql_text(statement->sql));
-    buf_byte(&text, ';');
-    return buf_text(&text);
+    return sql_text(SQL_FORMAT(arena, "?;", statement->sql));
 }

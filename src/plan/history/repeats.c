@@ -40,12 +40,18 @@ typedef struct {
     Healing healing;
 } TableRepeats;
 
+/* A source's landing table. */
+typedef struct {
+    Sql rows;
+    Probe screen, deliveries;
+} SourceRepeats;
+
 struct Repeats {
     Arena *arena;
     const Manifest *manifest;
     const Catalog *catalog;
     TableRepeats *tables; /* by Model.index; `table` is NULL if there is none to look at */
-    Map sources;          /* Probe, by name */
+    Map sources;          /* SourceRepeats, by name */
     Probe notes;
 };
 
@@ -106,7 +112,7 @@ static Sql deliveries_query(Arena *arena, Sql rows)
         rows, deliveries_repeated_positions(arena, rows));
 }
 
-Probes repeats_of_sources(Repeats *repeats)
+Probes repeats_screen_sources(Repeats *repeats)
 {
     Arena *arena = repeats->arena;
     Probes probes = {0};
@@ -116,10 +122,27 @@ Probes repeats_of_sources(Repeats *repeats)
         if (!table || table->rows == 0 || !landing_rows(repeats, source) ||
             map_get(&repeats->sources, source->name))
             continue;
-        Probe *probe = NEW(arena, Probe);
-        probe->sql = deliveries_query(arena, landing_rows(repeats, source));
-        map_put(&repeats->sources, source->name, probe);
-        PUSH(arena, probes, probe);
+        SourceRepeats *landing = NEW(arena, SourceRepeats);
+        landing->rows = landing_rows(repeats, source);
+        landing->screen.sql = deliveries_share_a_position(arena, landing->rows);
+        map_put(&repeats->sources, source->name, landing);
+        PUSH(arena, probes, &landing->screen);
+    }
+    return probes;
+}
+
+Probes repeats_of_sources(Repeats *repeats)
+{
+    Arena *arena = repeats->arena;
+    Probes probes = {0};
+    EACH(i, repeats->sources.entries) {
+        SourceRepeats *landing = repeats->sources.entries.items[i].value;
+        if (text_equal(landing->screen.answer, "0")) {
+            landing->deliveries.answer = "[]";
+        } else if (landing->screen.answer) {
+            landing->deliveries.sql = deliveries_query(arena, landing->rows);
+            PUSH(arena, probes, &landing->deliveries);
+        }
     }
     if (probes.count > 0 && catalog_metadata(repeats->catalog, NOTES_TABLE))
         repeats->notes.sql =
@@ -181,18 +204,18 @@ Probes repeats_of_tables(Repeats *repeats)
     EACH(i, repeats->manifest->models) {
         const Model *model = repeats->manifest->models.items[i];
         TableRepeats *live = &repeats->tables[i];
-        const Probe *deliveries =
+        const SourceRepeats *landing =
             live->table ? map_get(&repeats->sources, model->source->name) : NULL;
-        if (!deliveries || !deliveries->answer || live->table->rows == 0)
+        if (!landing || !landing->deliveries.answer || live->table->rows == 0)
             continue;
-        Strings numbers = text_split(arena, deliveries->answer, "[,]");
+        Strings numbers = text_split(arena, landing->deliveries.answer, "[,]");
         live->is_stamped = stamp_project(repeats->catalog, live->table) != NULL;
         live->has_awaited =
             text_integer(map_get(&noted_at, live->table->name)) >= live->table->modified_at;
         judge_times(live, &numbers);
         if (live->is_suspect && has_positions(arena, model, live->table))
             live->check.sql = deliveries_held_twice(arena, relation_everywhere(arena, live->table),
-                                                    landing_rows(repeats, model->source));
+                                                    landing->rows);
         PUSH(arena, probes, &live->check);
     }
     return probes;
@@ -253,10 +276,10 @@ RepeatsVerdict repeats_verdict(const Repeats *repeats, const Model *model)
     const TableRepeats *live = &repeats->tables[model->index];
     if (!live->table)
         return REPEATS_UNKNOWN;
-    const Probe *deliveries = map_get(&repeats->sources, model->source->name);
-    return live->holds                         ? REPEATS_HELD
-           : deliveries && !deliveries->answer ? REPEATS_UNKNOWN
-                                               : REPEATS_NONE;
+    const SourceRepeats *landing = map_get(&repeats->sources, model->source->name);
+    return live->holds                              ? REPEATS_HELD
+           : landing && !landing->deliveries.answer ? REPEATS_UNKNOWN
+                                                    : REPEATS_NONE;
 }
 
 bool repeats_are_allowed(const Manifest *manifest, const Model *model)

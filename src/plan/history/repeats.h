@@ -12,7 +12,11 @@
 Repeats *repeats_begin(Arena *arena, const Manifest *manifest, const Catalog *catalog,
                        PipelineMode mode);
 
-/* What each landing table has had more than once. */
+/* Which landing tables have two rows at one position. Most have none, and the server takes several
+ * times as long to plan the next question as to answer this one for a small table. */
+Probes repeats_screen_sources(Repeats *repeats);
+
+/* What each of those has had more than once. */
 Probes repeats_of_sources(Repeats *repeats);
 
 /* Whether the tables that were attached at the time, and have positions, really hold that. */

@@ -7,6 +7,15 @@
 #define RUN "intDiv(_replay_offset, 64)"
 #define MASK "groupBitOr(bitShiftLeft(toUInt64(1), bitAnd(_replay_offset, 63)))"
 #define IN_KEY_ORDER "SETTINGS optimize_aggregation_in_order = 1"
+#define IS_CROWDED "count() > bitCount(" MASK ")"
+
+Sql deliveries_share_a_position(Arena *arena, Sql rows)
+{
+    return SQL_FORMAT(arena,
+                      "SELECT count() FROM (SELECT 1 FROM ? GROUP BY _replay_partition, " RUN "\n"
+                      "  HAVING " IS_CROWDED " LIMIT 1 " IN_KEY_ORDER ")",
+                      rows);
+}
 
 Sql deliveries_repeated_positions(Arena *arena, Sql rows)
 {
@@ -14,7 +23,7 @@ Sql deliveries_repeated_positions(Arena *arena, Sql rows)
                       "  SELECT " POSITION " FROM ?\n"
                       "  WHERE (_replay_partition, " RUN ") IN (\n"
                       "    SELECT _replay_partition, " RUN " AS run FROM ?\n"
-                      "    GROUP BY _replay_partition, run HAVING count() > bitCount(" MASK ")\n"
+                      "    GROUP BY _replay_partition, run HAVING " IS_CROWDED "\n"
                       "    " IN_KEY_ORDER ") AND " IS_DELIVERED "\n"
                       "  GROUP BY " POSITION "\n"
                       "  HAVING uniqExact(kafka_topic, " SENT_AT ", _replay_landed_at)\n"

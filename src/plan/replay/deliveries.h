@@ -18,6 +18,9 @@
 /* Equal for the copies of one record. */
 #define MESSAGE_HASH "sipHash128(kafka_topic, " POSITION ", " SENT_AT ", kafka_key, kafka_value)"
 
+/* A query for 1 if two of `rows` are at one position, else 0. Without that, none has repeated. */
+Sql deliveries_share_a_position(Arena *arena, Sql rows);
+
 /* A query for the positions in the table `rows` at which some message has landed more than once.
  * Its memory grows with their number, not with the table. */
 Sql deliveries_repeated_positions(Arena *arena, Sql rows);

@@ -1,15 +1,10 @@
 #include "base/certificates.h"
 
+#include "base/environment.h"
 #include "base/file.h"
 
 #include <openssl/x509.h>
 #include <stdlib.h>
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 static const char *system_file(void)
 {
@@ -29,7 +24,8 @@ static const char *system_file(void)
 
 void certificates_trust_system(CURL *handle)
 {
-    const char *file = variable("SSL_CERT_FILE"), *folder = variable("SSL_CERT_DIR");
+    const char *file = environment_value("SSL_CERT_FILE"),
+               *folder = environment_value("SSL_CERT_DIR");
     file = file ? file : system_file();
     folder = folder ? folder : "/etc/ssl/certs";
     curl_easy_setopt(handle, CURLOPT_CAINFO, file);
@@ -40,7 +36,7 @@ void certificates_trust_system(CURL *handle)
 
 const char *certificates_file_for_openssl(void)
 {
-    bool finds_them = variable("SSL_CERT_FILE") || variable("SSL_CERT_DIR") ||
+    bool finds_them = environment_value("SSL_CERT_FILE") || environment_value("SSL_CERT_DIR") ||
                       path_exists(X509_get_default_cert_dir());
     return finds_them ? NULL : system_file();
 }

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/environment.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -206,8 +207,8 @@ char *folder_make_unique(Arena *arena, const char *prefix)
 
 char *folder_make_temporary(Arena *arena, const char *prefix)
 {
-    const char *chosen = getenv("TMPDIR");
-    const char *parent = path_resolve(arena, chosen && *chosen ? chosen : "/tmp");
+    const char *chosen = environment_value("TMPDIR");
+    const char *parent = path_resolve(arena, chosen ? chosen : "/tmp");
     return parent ? folder_make_unique(arena, path_join(arena, parent, prefix)) : NULL;
 }
 

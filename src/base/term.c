@@ -1,5 +1,6 @@
 #include "base/term.h"
 
+#include "base/environment.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -14,8 +15,7 @@ bool term_is_interactive(FILE *stream)
 
 bool term_has_colour(FILE *stream)
 {
-    const char *no_colour = getenv("NO_COLOR");
-    return term_is_interactive(stream) && !(no_colour && *no_colour);
+    return term_is_interactive(stream) && !environment_value("NO_COLOR");
 }
 
 size_t term_width(FILE *stream)

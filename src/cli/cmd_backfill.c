@@ -1,4 +1,5 @@
 #include "base/dates.h"
+#include "base/environment.h"
 #include "base/term.h"
 #include "base/text.h"
 #include "cli/build_view.h"
@@ -47,19 +48,19 @@ static const Source *find_source(Invocation *call, const Manifest *manifest)
     return NULL;
 }
 
-/* The first of the two that is set and not empty, or NULL. */
-static const char *variable(const char *name, const char *fallback)
+static const char *either_variable(const char *name, const char *fallback)
 {
-    const char *value = getenv(name);
-    return value && *value ? value : fallback ? variable(fallback, NULL) : NULL;
+    const char *value = environment_value(name);
+    return value ? value : environment_value(fallback);
 }
 
 static StorageAccess storage_access(void)
 {
-    return (StorageAccess){
-        variable("AWS_ACCESS_KEY_ID", NULL), variable("AWS_SECRET_ACCESS_KEY", NULL),
-        variable("AWS_SESSION_TOKEN", NULL), variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
-        variable("AWS_REGION", "AWS_DEFAULT_REGION")};
+    return (StorageAccess){environment_value("AWS_ACCESS_KEY_ID"),
+                           environment_value("AWS_SECRET_ACCESS_KEY"),
+                           environment_value("AWS_SESSION_TOKEN"),
+                           either_variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
+                           either_variable("AWS_REGION", "AWS_DEFAULT_REGION")};
 }
 
 /* A source with several topics, or a pattern, leaves it open. */

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "compile/codes.h"
 #include "compile/compiler.h"
-#include "resource/pull_kind.h"
+#include "resource/source_kind.h"
 
 static const Input *schedule_of(Arena *arena, const Model *model)
 {

@@ -1,5 +1,6 @@
 #include "engine/library.h"
 
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
@@ -18,26 +19,20 @@
 #define ARCHIVE_MEMBER "package/libchdb.so"
 #define LIBRARY_FILE "libchdb-" LIBRARY_VERSION ".so"
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static const char *cache_folder(Arena *arena)
 {
-    if (variable("XDG_CACHE_HOME"))
-        return variable("XDG_CACHE_HOME");
-    if (variable("HOME"))
-        return path_join(arena, variable("HOME"), ".cache");
+    if (environment_value("XDG_CACHE_HOME"))
+        return environment_value("XDG_CACHE_HOME");
+    if (environment_value("HOME"))
+        return path_join(arena, environment_value("HOME"), ".cache");
     const struct passwd *user = getpwuid(getuid());
     return path_join(arena, user ? user->pw_dir : ".", ".cache");
 }
 
 const char *library_path(Arena *arena)
 {
-    if (variable("STB_LIBCHDB"))
-        return variable("STB_LIBCHDB");
+    if (environment_value("STB_LIBCHDB"))
+        return environment_value("STB_LIBCHDB");
     const char *prefix = path_parent(arena, path_parent(arena, platform_own_path(arena)));
     const char *packaged = path_join(arena, prefix, "lib/streambuild-c/" LIBRARY_FILE);
     return path_exists(packaged) ? packaged
@@ -51,7 +46,7 @@ const char *library_require(Diags *diags)
         return resolved;
     Diag *diag = diag_error(diags, CODE_ENGINE_MISSING, NOWHERE,
                             "the embedded ClickHouse is not installed: there is no %s", path);
-    diag_hint(diag, variable("STB_LIBCHDB")
+    diag_hint(diag, environment_value("STB_LIBCHDB")
                         ? "correct STB_LIBCHDB, or unset it and run 'stb engine install'"
                         : "run 'stb engine install' (a 178 MB download, once)");
     return NULL;
@@ -122,7 +117,7 @@ static bool fetch(Diags *diags, const Pin *pin, const char *folder, const char *
 
 bool library_install(Diags *diags)
 {
-    if (variable("STB_LIBCHDB"))
+    if (environment_value("STB_LIBCHDB"))
         return library_require(diags) != NULL;
     const Pin *pin = pin_of_platform(platform_name());
     if (!pin) {

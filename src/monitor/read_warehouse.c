@@ -192,8 +192,11 @@ json_t *warehouse_read(JsonQueries *queries, const Manifest *manifest, RepeatsMe
         return NULL;
     }
     diags = (Diags){.arena = survey.arena};
-    add_part(document, "checks", last_results_json(queries->client, &diags, manifest), &diags);
-    add_part(document, "dead_letters",
-             dead_letters_json(queries->client, &diags, catalog->database, NULL, 0), &diags);
+    add_part(document, "checks",
+             last_results_json(queries->client, &diags, manifest, catalog->prefixes), &diags);
+    add_part(
+        document, "dead_letters",
+        dead_letters_json(queries->client, &diags, catalog->database, catalog->prefixes, NULL, 0),
+        &diags);
     return json_incref(document);
 }

@@ -7,7 +7,7 @@
 #include "plan/changes/source_state.h"
 #include "plan/cutover.h"
 #include "plan/fill_first/order.h"
-#include "plan/removal/obstacles.h"
+#include "plan/removal/early_drops.h"
 #include "plan/replay/snapshot.h"
 #include "plan/replay/trial.h"
 #include "plan/steps/common.h"
@@ -99,7 +99,7 @@ void plan_assemble(Plan *plan)
 
     /* A build that fills first leaves them until its tables have passed. */
     if (!plan->fills_first || plan->altered.count > 0)
-        add_obstacle_drops(plan);
+        add_early_drops(plan);
     add_query_alterations(plan);
     if (plan->fills_first)
         add_fill_first(plan);

@@ -9,7 +9,6 @@
 #include "plan/replay/history_query.h"
 #include "plan/replay/work_tables.h"
 #include "plan/steps/deployment_records.h"
-#include "resource/pull_kind.h"
 #include "resource/source_kind.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
@@ -65,7 +64,7 @@ static bool is_fit_input(const Handover *handover)
 static const char *why_no_anchor(const Model *model)
 {
     if (source_is_pulled(model->source))
-        return pull_kind(model->source)->why_no_replay;
+        return source_kind(model->source)->pull.why_no_replay;
     if (model->mixes_streams)
         return "it holds the rows of several streams, whose positions do not mix";
     if (model->is_aggregate)

@@ -253,9 +253,9 @@ typedef struct {
     ObjectActions teardown, creation;
     Models
         rebound; /* virtual models whose stable views are made again, as the first node has them */
-    Strings leftovers;   /* relations whose model or source is gone from the project */
-    Relations obstacles; /* those that it drops itself; see removal/obstacles.h */
-    bool are_obstacles_dropped;
+    Strings leftovers;     /* relations whose model or source is gone from the project */
+    Relations early_drops; /* those that it drops itself; see removal/early_drops.h */
+    bool has_added_early_drops;
     LIST(PlanWarning) warnings;
     Workflow workflow;
     /* By MetadataTable: the server has refused a write to it. Each is made when it is first needed.

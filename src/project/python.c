@@ -1,6 +1,7 @@
 #include "project/python.h"
 
 #include "base/assets.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/platform.h"
 #include "base/text.h"
@@ -37,8 +38,8 @@ const char *python_program(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_own_environment);
-    const char *chosen = getenv("STB_PYTHON");
-    return chosen && *chosen ? chosen : default_program;
+    const char *chosen = environment_value("STB_PYTHON");
+    return chosen ? chosen : default_program;
 }
 
 static void add_module(Arena *arena, Strings *argv, const char *asset, bool is_main)

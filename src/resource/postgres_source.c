@@ -42,6 +42,11 @@ static bool check_password(Diags *diags, const Source *source)
 const SourceKind postgres_source_kind = {
     .name = "postgres",
     .is_pulled = true,
+    .pull.noun = "source",
+    .pull.not_appending = "has 'append: false'",
+    .pull.why_no_replay = "what Postgres feeds is pulled again, not replayed",
+    .pull.loss_of_appended = "holds the rows of earlier pulls from PostgreSQL; the rebuild pulls "
+                             "once, and may lose that history",
     .read = table_function,
     .refresh = refresh,
     .add_secrets = add_secrets,
@@ -52,5 +57,12 @@ const SourceKind postgres_source_kind = {
 const SourceKind schedule_source_kind = {
     .name = "schedule",
     .is_pulled = true,
+    .pull.noun = "model",
+    .pull.not_appending = "does not append",
+    .pull.why_no_replay = "what a schedule feeds is refreshed again, not replayed",
+    .pull.loss_of_appended = "holds the rows of earlier refreshes; the rebuild refreshes once, and "
+                             "may lose that history",
+    .pull.loss_of_replaced = "is replaced by each refresh from now on; its rows may be the only "
+                             "copy of older history",
     .refresh = refresh,
 };

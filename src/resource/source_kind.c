@@ -24,6 +24,11 @@ bool source_is_pulled(const Source *source)
     return source && source_kind(source)->is_pulled;
 }
 
+bool source_is_declared(const Source *source)
+{
+    return source && source->kind != SOURCE_SCHEDULE;
+}
+
 Objects source_objects(Arena *arena, const Source *source, bool is_sharded)
 {
     const SourceKind *kind = source_kind(source);

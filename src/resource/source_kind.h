@@ -5,6 +5,18 @@
 #include "project/source.h"
 #include "resource/object.h"
 
+/* How messages speak of a source that is pulled. */
+typedef struct {
+    const char *noun;          /* for what has the source's name */
+    const char *not_appending; /* how it says that each pull replaces the rows, after its name */
+    const char *why_no_replay;
+
+    /* What a rebuild says of a table's rows, as a clause after its name, if each pull appends. */
+    const char *loss_of_appended;
+    /* The same if each pull is to replace them, and none has so far. NULL if nothing is lost. */
+    const char *loss_of_replaced;
+} PullWords;
+
 typedef struct {
     const char *name; /* as a source file writes it */
 
@@ -12,6 +24,7 @@ typedef struct {
     bool is_managed; /* stb runs its consumer, which it can pause, and owns its landing table */
     bool is_adopted; /* somebody else's table: it can be read and given views, and no more */
     bool is_pulled;  /* it is read on a schedule, and has no relation and no history */
+    PullWords pull;
 
     /* Each is optional. */
     Objects (*objects)(Arena *arena, const Source *source, bool is_sharded);
@@ -35,6 +48,9 @@ const SourceKind *source_kind(const Source *source);
 bool source_is_managed(const Source *source);
 bool source_is_adopted(const Source *source);
 bool source_is_pulled(const Source *source);
+
+/* False for NULL, and for the schedule of a refreshable model, which no source file declares. */
+bool source_is_declared(const Source *source);
 
 Objects source_objects(Arena *arena, const Source *source, bool is_sharded);
 

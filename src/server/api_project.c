@@ -8,6 +8,7 @@
 #include "sql/quote.h"
 #include "sql/type_facts.h"
 #include "state/dead_letters.h"
+#include "state/records.h"
 
 enum { MOST_DEAD_LETTERS = 100 };
 
@@ -103,7 +104,14 @@ static json_t *api_model_rows(Call *call)
 
 static json_t *api_dead_letters(Call *call)
 {
-    return dead_letters_json(call->queries.client, call->diags, call->database, call->name,
+    Client *client = call->queries.client;
+    Prefixes prefixes;
+    Reply reply = prefixes_read(client, call->arena, call->database, &prefixes);
+    if (reply.failure) {
+        client_report(client, call->diags, &reply, "read the dead letters");
+        return NULL;
+    }
+    return dead_letters_json(client, call->diags, call->database, prefixes, call->name,
                              MOST_DEAD_LETTERS);
 }
 

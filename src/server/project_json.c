@@ -1,6 +1,5 @@
 #include "base/json.h"
 #include "base/text.h"
-#include "resource/pull_kind.h"
 #include "resource/render.h"
 #include "resource/source_kind.h"
 #include "server/documents.h"

@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "resource/all_table.h"
 #include "sql/quote.h"
-#include "state/records.h"
 
 /* An array with an object for each row; NULL after a failure, which is reported. */
 static json_t *read_objects(Client *client, Diags *diags, Sql sql)
@@ -23,16 +22,10 @@ const char *dead_letters_everywhere(const Client *client, Arena *arena, Prefixes
     return client_connection(client)->cluster ? shards_all_name(arena, table) : table;
 }
 
-json_t *dead_letters_json(Client *client, Diags *diags, const char *database, const char *model,
-                          size_t limit)
+json_t *dead_letters_json(Client *client, Diags *diags, const char *database, Prefixes prefixes,
+                          const char *model, size_t limit)
 {
     Arena *arena = diags->arena;
-    Prefixes prefixes;
-    Reply reply = prefixes_read(client, arena, database, &prefixes);
-    if (reply.failure) {
-        client_report(client, diags, &reply, "read the dead letters");
-        return NULL;
-    }
     Sql table = SQL_FORMAT(arena, "?.?", NAME(database),
                            NAME(dead_letters_everywhere(client, arena, prefixes)));
     json_t *models =

@@ -26,13 +26,11 @@ static Sql latest_sql(Arena *arena, const char *database, Prefixes prefixes, con
         counted, counted);
 }
 
-Reply last_results_read(Client *client, const char *database, const char *kind, Map *results)
+static Reply read_kind(Client *client, const char *database, Prefixes prefixes, const char *kind,
+                       Map *results)
 {
     Arena *arena = results->arena;
-    Prefixes prefixes;
-    Reply reply = prefixes_read(client, arena, database, &prefixes);
-    if (reply.failure)
-        return reply;
+    Reply reply;
     Rows rows =
         client_read_rows(client, arena, latest_sql(arena, database, prefixes, kind), 13, &reply);
     if (reply.code == SERVER_UNKNOWN_TABLE || reply.code == SERVER_UNKNOWN_DATABASE)
@@ -53,6 +51,13 @@ Reply last_results_read(Client *client, const char *database, const char *kind, 
         map_put(results, cells[0], past);
     }
     return reply;
+}
+
+Reply last_results_read(Client *client, const char *database, const char *kind, Map *results)
+{
+    Prefixes prefixes;
+    Reply reply = prefixes_read(client, results->arena, database, &prefixes);
+    return reply.failure ? reply : read_kind(client, database, prefixes, kind, results);
 }
 
 Strings last_result_drift(Arena *arena, const LastResult *past, const Identity *now,
@@ -86,13 +91,13 @@ static json_t *check_json(const Map *results, const char *name, Identity now, co
                        {"drift", json_strings(&drift)});
 }
 
-json_t *last_results_json(Client *client, Diags *diags, const Manifest *manifest)
+json_t *last_results_json(Client *client, Diags *diags, const Manifest *manifest, Prefixes prefixes)
 {
     Arena *arena = diags->arena;
     Map of_tests = {.arena = arena}, of_audits = {.arena = arena};
-    Reply reply = last_results_read(client, manifest->config->database, "test", &of_tests);
+    Reply reply = read_kind(client, manifest->config->database, prefixes, "test", &of_tests);
     if (!reply.failure)
-        reply = last_results_read(client, manifest->config->database, "audit", &of_audits);
+        reply = read_kind(client, manifest->config->database, prefixes, "audit", &of_audits);
     if (reply.failure) {
         client_report(client, diags, &reply, "read the results of earlier tests and audits");
         return NULL;

@@ -1,6 +1,7 @@
 /* last_results.h: the last stored result of each test or audit. */
 #pragma once
 
+#include "catalog/metadata.h"
 #include "clickhouse/client.h"
 #include "compile/identity.h"
 
@@ -27,4 +28,5 @@ Strings last_result_drift(Arena *arena, const LastResult *past, const Identity *
 
 /* {"tests": [...], "audits": [...]}: the `name` of each that the project has, its `last` result or
  * null, and its `drift` since. Reports and returns NULL if the history cannot be read. */
-json_t *last_results_json(Client *client, Diags *diags, const Manifest *manifest);
+json_t *last_results_json(Client *client, Diags *diags, const Manifest *manifest,
+                          Prefixes prefixes);

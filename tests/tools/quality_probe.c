@@ -46,9 +46,9 @@ static json_t *answer(Host *host, Diags *diags, const Strings *words)
     if (strings_contain(words, "tick"))
         json = tick(host, &(AuditRun){client, diags, .manifest = manifest});
     else if (client && strings_contain(words, "results"))
-        json = last_results_json(client, diags, manifest);
+        json = last_results_json(client, diags, manifest, ONLY_OWN);
     else if (client)
-        json = dead_letters_json(client, diags, manifest->config->database,
+        json = dead_letters_json(client, diags, manifest->config->database, ONLY_OWN,
                                  words->count > 1 ? words->items[1] : NULL, 2);
     client_close(client);
     return json ? json : diags_json(diags);

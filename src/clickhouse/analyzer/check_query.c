@@ -196,11 +196,20 @@ static const char *declared_engine(const TrialQuery *draft, const Input *input)
     return engine ? sql_local_engine(draft->check->arena, engine)->text : NULL;
 }
 
+static const SqlNode *phrase_of(const SqlNode *table, const char *word)
+{
+    SQL_CHILDREN(child, table) {
+        if (child->kind == AST_PHRASE && text_equal(child->text, word))
+            return child;
+    }
+    return NULL;
+}
+
 /* A stand-in takes no FINAL, so the analyzer cannot say that the real table will not either. */
 static void check_final(const TrialQuery *draft, const SqlNode *table, const Input *input)
 {
-    const SqlNode *phrase = sql_child(table, AST_PHRASE);
-    if (!phrase || !text_equal(phrase->text, "FINAL") || reads_real_table(draft, input))
+    const SqlNode *phrase = phrase_of(table, "FINAL");
+    if (!phrase || reads_real_table(draft, input))
         return;
     const char *engine = declared_engine(draft, input);
     if (!engine || !text_equal(engine, "MergeTree"))
@@ -216,11 +225,7 @@ static void check_final(const TrialQuery *draft, const SqlNode *table, const Inp
 /* Nor does a stand-in take SAMPLE. */
 static void check_sample(const TrialQuery *draft, const SqlNode *table, const Input *input)
 {
-    const SqlNode *sample = NULL;
-    SQL_CHILDREN(child, table) {
-        if (child->kind == AST_PHRASE && text_equal(child->text, "SAMPLE"))
-            sample = child;
-    }
+    const SqlNode *sample = phrase_of(table, "SAMPLE");
     if (!sample || reads_real_table(draft, input) || (input->model && input->model->sample_by))
         return;
     const char *engine = declared_engine(draft, input);

@@ -8,6 +8,7 @@
 #include "plan/replay/history_query.h"
 #include "plan/replay/work_tables.h"
 #include "plan/steps/common.h"
+#include "workflow/recorders.h"
 
 enum { COUNT_TRIES = 100 };
 
@@ -54,7 +55,7 @@ static void add_keys(Plan *plan, const Handovers *handovers, const Matching *mat
 {
     const Condition *has_rows = condition_new(&plan->workflow, has_keys->name, "perhaps");
     EACH(i, *handovers)
-        add_count(plan, handovers->items[i], "count_journal_of", "journal", has_rows);
+        add_count(plan, handovers->items[i], "count_journal_of", JOURNAL_PURPOSE, has_rows);
     WHEN(&plan->workflow, has_rows) {
         EACH(i, *handovers) {
             const Handover *handover = handovers->items[i];

@@ -18,7 +18,7 @@
 #include "plan/fill_first/split.h"
 #include "plan/fill_first/swap.h"
 #include "plan/history/kept_history_steps.h"
-#include "plan/removal/obstacles.h"
+#include "plan/removal/early_drops.h"
 #include "plan/replay/boundaries.h"
 #include "plan/replay/copy_history.h"
 #include "plan/replay/fill.h"
@@ -186,7 +186,7 @@ void add_fill_first(Plan *plan)
     add_history_drops(plan);
     add_catch_up(plan, &roots, &journals, false);
     add_audits(plan, &roots, &journals);
-    add_obstacle_drops(plan);
+    add_early_drops(plan);
 
     EACH(i, groups) {
         if (groups.items[i].entries.count > 0)

@@ -22,6 +22,7 @@
 #include "plan/steps/consumer.h"
 #include "plan/steps/source_objects.h"
 #include "resource/source_kind.h"
+#include "workflow/recorders.h"
 
 enum { SNAPSHOT_TRIES = 5 };
 
@@ -30,7 +31,7 @@ static Sql shared_keys(const Plan *plan, const Handover *handover)
     Arena *arena = plan->arena;
     Sql key = history_row_key(arena, &handover->anchor);
     Sql place = history_row_place(arena, &handover->anchor);
-    Sql journal = work_table(plan, handover, "journal");
+    Sql journal = work_table(plan, handover, JOURNAL_PURPOSE);
     return SQL_FORMAT(
         arena,
         "SELECT _stb_key AS row_key, _stb_place AS place, count() AS copies FROM (\n"
@@ -44,9 +45,10 @@ static Sql shared_keys(const Plan *plan, const Handover *handover)
 
 static Sql shared_in_journal(const Plan *plan, const Handover *handover)
 {
-    return SQL_FORMAT(
-        plan->arena, "? WHERE ? IN (SELECT row_key FROM ?)", work_table(plan, handover, "journal"),
-        history_row_key(plan->arena, &handover->anchor), work_table(plan, handover, "shared"));
+    return SQL_FORMAT(plan->arena, "? WHERE ? IN (SELECT row_key FROM ?)",
+                      work_table(plan, handover, JOURNAL_PURPOSE),
+                      history_row_key(plan->arena, &handover->anchor),
+                      work_table(plan, handover, "shared"));
 }
 
 static Sql shared_in_table(const Plan *plan, const Handover *handover)
@@ -121,14 +123,15 @@ static void add_snapshots(Plan *plan, const Handovers *handovers, const PlanEntr
 /* What the journal loses here has reached the table by the next drain, and so the next snapshot. */
 static void add_fresh_start(Plan *plan, const Handover *handover)
 {
-    Sql sql = SQL_FORMAT(plan->arena, "TRUNCATE TABLE ?", work_table(plan, handover, "journal"));
+    Sql sql =
+        SQL_FORMAT(plan->arena, "TRUNCATE TABLE ?", work_table(plan, handover, JOURNAL_PURPOSE));
     add_work_drop(plan, handover, "snapshot");
     add_work_drop(plan, handover, "cutoff");
     add_snapshot_table(plan, handover);
     if (handover->method == HANDOVER_WITNESS)
         add_version_reading(plan, handover, handover->version);
     workflow_add(&plan->workflow,
-                 work_statement(plan, PHASE_BOUNDARY, handover, "empty", "journal", sql));
+                 work_statement(plan, PHASE_BOUNDARY, handover, "empty", JOURNAL_PURPOSE, sql));
 }
 
 static void add_adopted_snapshots(Plan *plan, const Handovers *adopted, const PlanEntries *roots)
@@ -158,8 +161,8 @@ static void add_adopted_snapshots(Plan *plan, const Handovers *adopted, const Pl
         add_drain(workflow, plan->catalog, consumers);
         EACH(i, *adopted) {
             if (adopted->items[i]->method == HANDOVER_WITNESS)
-                add_version_test(plan, adopted->items[i], adopted->items[i]->version, "journal",
-                                 mutated);
+                add_version_test(plan, adopted->items[i], adopted->items[i]->version,
+                                 JOURNAL_PURPOSE, mutated);
         }
     }
 }

@@ -22,6 +22,7 @@
 #include "plan/replay/work_tables.h"
 #include "plan/steps/common.h"
 #include "plan/steps/dead_letter_table.h"
+#include "workflow/recorders.h"
 
 enum { ATTACH_TRIES = 5 };
 
@@ -39,7 +40,8 @@ static const char *base_name(const Plan *plan, const PlanEntry *entry)
 static Sql later_rows(const Plan *plan, const Handover *handover)
 {
     return SQL_FORMAT(plan->arena, "? WHERE _stb_row NOT IN (SELECT _stb_row FROM ?)",
-                      work_table(plan, handover, "journal"), work_table(plan, handover, "last"));
+                      work_table(plan, handover, JOURNAL_PURPOSE),
+                      work_table(plan, handover, "last"));
 }
 
 static Sql pending_keys(const Plan *plan, const Handover *handover)
@@ -60,7 +62,8 @@ static Sql pending_in_witnesses(const Plan *plan, const Handover *handover)
     return SQL_FORMAT(plan->arena,
                       "SELECT witness, query_id, row_key FROM ?\n"
                       "WHERE witness IN ('1', '2') AND (query_id, row_key) IN (SELECT * FROM ?)",
-                      work_table(plan, handover, "seen"), work_table(plan, handover, "pending"));
+                      work_table(plan, handover, WITNESS_PURPOSE),
+                      work_table(plan, handover, "pending"));
 }
 
 static const Matching unseen = {pending_keys, pending_in_journal, pending_in_witnesses, "pending"};
@@ -81,7 +84,7 @@ static Sql unseen_rows(const Plan *plan, const PlanEntry *root)
         "    GROUP BY query_id, row_key) AS live USING (_stb_query, _stb_key)\n"
         "  WHERE _stb_copy > ifNull(_stb_live, 0))",
         anchor_column_list(plan->arena, &handover->anchor), work_table(plan, handover, "counted"),
-        work_table(plan, handover, "matched"), work_table(plan, handover, "seen"),
+        work_table(plan, handover, "matched"), work_table(plan, handover, WITNESS_PURPOSE),
         TEXT(root->model->view));
 }
 
@@ -171,7 +174,7 @@ static void add_starting_over(Plan *plan, const Group *group, const Handovers *a
     add_letters_transfer(plan, &group->entries, SHADOW_LETTERS);
     add_shadows_anew(plan, &group->entries);
     EACH(i, *adopted) {
-        add_work_drop(plan, adopted->items[i], "seen");
+        add_work_drop(plan, adopted->items[i], WITNESS_PURPOSE);
         add_seen_table(plan, adopted->items[i]);
         add_work_drop(plan, adopted->items[i], "last");
         add_matching_drops(plan, adopted->items[i], &unseen);
@@ -196,7 +199,7 @@ static const Condition *add_try(Plan *plan, const Group *group, const Handovers 
     EACH(i, *adopted)
         add_work_table(plan, adopted->items[i], "last",
                        SQL_FORMAT(plan->arena, "SELECT * FROM ?",
-                                  work_table(plan, adopted->items[i], "journal")));
+                                  work_table(plan, adopted->items[i], JOURNAL_PURPOSE)));
     add_root_replays(plan, adopted, roots, true);
     add_exchanges_and_views(plan, group);
     EACH(i, *adopted)
@@ -246,7 +249,7 @@ void add_witnessed_swap_end(Plan *plan, const Group *group)
     /* Inserts that still write to the journal or to "seen" would fail when those are dropped. */
     add_drain(&plan->workflow, plan->catalog, journal_consumers(plan, &adopted));
     EACH(i, adopted) {
-        add_work_drop(plan, adopted.items[i], "seen");
+        add_work_drop(plan, adopted.items[i], WITNESS_PURPOSE);
         add_work_drop(plan, adopted.items[i], "last");
         add_matching_drops(plan, adopted.items[i], &unseen);
         if (adopted.items[i]->method == HANDOVER_WITNESS)

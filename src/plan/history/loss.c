@@ -7,7 +7,6 @@
 #include "plan/history/links.h"
 #include "plan/history/recount.h"
 #include "plan/replay/history_query.h"
-#include "resource/pull_kind.h"
 #include "resource/source_kind.h"
 #include "sql/functions.h"
 #include "sql/lexer.h"
@@ -316,7 +315,7 @@ static const char *loss_without_origin(Arena *arena, const ReplacedTable *replac
                            "is refilled from a new landing table, so it may lose history: '%s' "
                            "gets only what its topic still retains",
                            model->source->relation);
-    const PullKind *pull = pull_kind(model->source);
+    const PullWords *pull = &source_kind(model->source)->pull;
     if (model->source->schedule.appends)
         return pull->loss_of_appended;
     return is_replaced_whole(table) ? NULL : pull->loss_of_replaced;

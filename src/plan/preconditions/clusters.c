@@ -7,7 +7,6 @@
 #include "plan/cutover.h"
 #include "plan/steps/placement.h"
 #include "resource/all_table.h"
-#include "resource/pull_kind.h"
 #include "resource/source_kind.h"
 
 /* One warning, since a new node lacks everything. */
@@ -95,7 +94,7 @@ static void check_all_name(const Plan *plan, Diags *diags, const char *table, Sp
 static void check_pulled(const Plan *plan, Diags *diags, const Source *source)
 {
     const Topology *topology = &plan->catalog->topology;
-    const char *noun = pull_kind(source)->noun;
+    const char *noun = source_kind(source)->pull.noun;
     if (topology->kind != DATABASE_LOCAL && topology_shard_count(topology) > 1)
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
                              "every shard of a Replicated database would pull all of %s '%s'", noun,
@@ -106,7 +105,7 @@ static void check_pulled(const Plan *plan, Diags *diags, const Source *source)
         diag_hint(diag_error(diags, CODE_UNFIT_FOR_CLUSTER, source->span,
                              "%s '%s' %s, and ClickHouse refreshes a replicated "
                              "table in that way only in a Replicated database",
-                             noun, source->name, pull_kind(source)->not_appending),
+                             noun, source->name, source_kind(source)->pull.not_appending),
                   "let it append, or use a Replicated database");
 }
 

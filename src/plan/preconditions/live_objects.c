@@ -6,8 +6,8 @@
 #include "plan/changes/source_state.h"
 #include "plan/codes.h"
 #include "plan/cutover.h"
+#include "plan/removal/early_drops.h"
 #include "plan/removal/leftovers.h"
-#include "plan/removal/obstacles.h"
 #include "plan/scope.h"
 #include "resource/source_kind.h"
 #include "sql/table_engine.h"
@@ -37,7 +37,7 @@ static void note_leftovers(LiveCheck *check)
     Plan *plan = check->plan;
     plan->leftovers = map_sorted_keys(plan->arena, &check->leftovers.by_name);
     if (plan->request.prunes && plan->cutover->replaces_in_place)
-        obstacles_find(plan, &check->leftovers);
+        early_drops_find(plan, &check->leftovers);
     if (plan->leftovers.count > 0 && !plan->request.prunes)
         plan_warn(plan, NULL, CODE_LEFTOVERS, plan->leftovers.items[0],
                   "the project no longer declares %s",

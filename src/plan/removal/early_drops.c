@@ -1,4 +1,4 @@
-#include "plan/removal/obstacles.h"
+#include "plan/removal/early_drops.h"
 
 #include "plan/removal/drop_order.h"
 
@@ -41,8 +41,8 @@ static bool is_in_the_way(const Plan *plan, const Relation *leftover, const Map 
     return relation_is_query(leftover) && touches(plan, leftover, going);
 }
 
-/* What reads an obstacle is one too, so the search goes on until it finds no more. */
-void obstacles_find(Plan *plan, const OwnedSet *leftovers)
+/* What reads one of them goes early too, so the search goes on until it finds no more. */
+void early_drops_find(Plan *plan, const OwnedSet *leftovers)
 {
     Map going = {.arena = plan->arena};
     note_tables(&going, &plan->entries);
@@ -54,17 +54,17 @@ void obstacles_find(Plan *plan, const OwnedSet *leftovers)
             if (map_get(&going, leftover->name) || !is_in_the_way(plan, leftover, &going))
                 continue;
             map_put(&going, leftover->name, leftover);
-            PUSH(plan->arena, plan->obstacles, (Relation *)leftover);
+            PUSH(plan->arena, plan->early_drops, (Relation *)leftover);
             has_grown = true;
         }
     }
 }
 
-void add_obstacle_drops(Plan *plan)
+void add_early_drops(Plan *plan)
 {
-    if (plan->obstacles.count == 0 || plan->are_obstacles_dropped)
+    if (plan->early_drops.count == 0 || plan->has_added_early_drops)
         return;
-    plan->are_obstacles_dropped = true;
-    add_ordered_drops(&plan->workflow, plan->catalog, &plan->obstacles, (Settings){0});
-    add_wait_for_inserts(&plan->workflow, plan->catalog, &plan->obstacles);
+    plan->has_added_early_drops = true;
+    add_ordered_drops(&plan->workflow, plan->catalog, &plan->early_drops, (Settings){0});
+    add_wait_for_inserts(&plan->workflow, plan->catalog, &plan->early_drops);
 }

@@ -1,11 +1,13 @@
 """Rebuilds over a table that the user owns, which can be neither paused nor altered."""
 
 import json
+import shutil
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from rig import writers
 from rig.proxy import LINKING
-from rig.site import lineage
+from rig.site import LINEAGE, PARSED, lineage
 from rig.waiting import eventually_equal
 from rig.writers import Writers
 
@@ -79,6 +81,34 @@ def test_a_table_fed_by_its_owners_kafka_engine_is_exact(site, topic):
         topic.stop()
         site.expect_each_once(topic.sent)
         topic.start()
+
+
+@pytest.mark.slow
+def test_models_move_to_a_kafka_source_with_the_history_that_the_topic_lacks(site, topic):
+    """The steps of "Moving to a Kafka source" in docs/adopt.md, while messages arrive."""
+    site.adopted_project(rows=0)
+    shutil.rmtree(site.root / "pipelines/pl__other")
+    site.db.run("""INSERT INTO rides (id, k, v, at)
+                   SELECT 1000000 + number, 0, 1, now() - INTERVAL 5 DAY FROM numbers(40)""")
+    feed_from_kafka(site, topic, cycle_ms=1500)
+    site.build()
+
+    site.kafka_source("stream", topic)
+    site.model("starter", f'SELECT {PARSED} FROM __source("stream")', pipeline="other")
+    site.build("--select", "starter")
+    site.wait_for_new_rows("tbl__starter")
+
+    header = "order_by [id], keep_history (time_column _replay_timestamp)"
+    site.model("events", f'SELECT {PARSED}, {LINEAGE} FROM __source("stream")', header)
+    site.build("--changed", "--keep-before", str(datetime.now(UTC).date() - timedelta(days=1)))
+
+    (site.root / "sources/feed.yml").unlink()
+    shutil.rmtree(site.root / "pipelines/pl__other")
+    site.build("--prune")
+    assert {"rides", "inbox", "tbl__starter"} & site.db.tables().keys() == {"rides", "inbox"}
+    topic.stop()
+    figures = "SELECT count(), uniqExact(id), (SELECT sum(n) FROM tbl__totals) FROM tbl__events"
+    eventually_equal(lambda: site.db.rows(figures), [[topic.sent + 40] * 3])
 
 
 @pytest.mark.parametrize("order", ["swap", "drop"])

@@ -28,8 +28,8 @@ foreach(tool plan_probe catalog_probe)
 endforeach()
 
 if(STB_SANITIZE OR STB_SANITIZE_THREADS)
-  set(engine_host_sources engine/serve.c base/arena.c base/buf.c base/file.c base/list.c
-    base/platform.c base/text.c)
+  set(engine_host_sources engine/serve.c base/arena.c base/buf.c base/environment.c base/file.c
+    base/list.c base/platform.c base/text.c)
   list(TRANSFORM engine_host_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
   add_executable(engine_host engine_host.c ${engine_host_sources})
   target_include_directories(engine_host PRIVATE ${PROJECT_SOURCE_DIR}/src)

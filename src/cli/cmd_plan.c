@@ -9,6 +9,7 @@
 #include "operation/build_request.h"
 #include "operation/known_secrets.h"
 #include "operation/renames.h"
+#include "operation/workspace.h"
 #include "report/plan_json.h"
 #include "report/plan_markdown.h"
 #include "report/plan_text.h"
@@ -56,19 +57,31 @@ static void print_text(Invocation *call, const BuildPreview *preview)
         fputs(prune_text(preview->prune), stdout);
 }
 
+/* A project that does not compile has secrets too, and a macro's error may quote them. */
+static Strings secrets_of(Invocation *call, const Manifest *manifest, const Client *client)
+{
+    Diags ignored = {.arena = call->arena};
+    const Config *config =
+        manifest ? manifest->config : workspace_config(&ignored, &call->options.overrides);
+    const Connection *connection = client ? client_connection(client) : NULL;
+    Connection declared;
+    if (!connection && config && config_connection(config, &ignored, &declared))
+        connection = &declared;
+    return known_secrets(call->arena, config, manifest, connection);
+}
+
 /* Also of a failure, so that the comment on an earlier commit does not stay up. */
 static void print_comment(Invocation *call, const BuildPreview *preview, const Manifest *manifest,
                           const Client *client)
 {
     diags_sort(call->diags);
-    PlanComment comment = {
-        preview->first,
-        preview->second,
-        preview->prune,
-        has_work(preview),
-        call->options.verbose,
-        call->diags,
-        known_secrets(call->arena, manifest, client ? client_connection(client) : NULL)};
+    PlanComment comment = {preview->first,
+                           preview->second,
+                           preview->prune,
+                           has_work(preview),
+                           call->options.verbose,
+                           call->diags,
+                           secrets_of(call, manifest, client)};
     fputs(plan_markdown(call->arena, &comment), stdout);
 }
 

@@ -30,11 +30,12 @@ static void add_environment(Arena *arena, Strings *secrets, const char *host)
     }
 }
 
-Strings known_secrets(Arena *arena, const Manifest *manifest, const Connection *connection)
+Strings known_secrets(Arena *arena, const Config *config, const Manifest *manifest,
+                      const Connection *connection)
 {
     Strings all = manifest ? render_secret_values(arena, manifest) : (Strings){0}, secrets = {0};
-    if (manifest)
-        add_variables(arena, &all, variables_all(manifest->config->variables), false);
+    if (config)
+        add_variables(arena, &all, variables_all(config->variables), false);
     if (connection && connection->password)
         PUSH(arena, all, connection->password);
     add_environment(arena, &all, connection ? connection->host : NULL);

@@ -6,6 +6,7 @@
 
 /* The passwords of the connection and the sources, the server's address if the environment gave it,
  * and the values of the project's and the environment's variables that are named like secrets.
- * Very short ones are left out, since masking those would spoil the text and give them away. Either
- * argument may be NULL. */
-Strings known_secrets(Arena *arena, const Manifest *manifest, const Connection *connection);
+ * Very short ones are left out, since masking those would spoil the text and give them away. Each
+ * of the last three arguments may be NULL. */
+Strings known_secrets(Arena *arena, const Config *config, const Manifest *manifest,
+                      const Connection *connection);

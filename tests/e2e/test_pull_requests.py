@@ -157,6 +157,20 @@ def test_a_comment_has_all_of_the_plan_as_text_and_no_secret(site):
     assert comment.startswith("### stb plan: failed") and f"{EVENTS}:" in Rendered(comment).code
 
 
+def test_a_comment_has_no_secret_that_a_failing_macro_quotes(site):
+    site.configure('[vars]\napi_token = "${ENV:API_KEY}"')
+    site.write(
+        "macros/m.py",
+        "def salt(ctx: 'MacroContext'):\n"
+        f"    return str(int(ctx.variables['api_token'] + ' {site.db.server.password}'))",
+    )
+    site.adopted_project()
+    site.edit(EVENTS, "v::Int64", "(v + @salt())::Int64")
+    comment = site.run("plan", "--format", "markdown", env={"API_KEY": "pepper-7"}, code=1).stdout
+    assert "*** ***" in comment
+    assert "pepper-7" not in comment and site.db.server.password not in comment
+
+
 def test_a_large_plan_fits_a_comment_and_says_what_it_leaves_out(site):
     site.adopted_project()
     site.build()

@@ -120,6 +120,7 @@ json_t *janitor_json(const Inventory *inventory, const JanitorPlan *janitor_plan
     json_object_set_new(document, is_applied ? "deleted_deployment_ids" : "candidates", list);
     if (is_applied)
         json_object_set_new(document, "deleted_object_names", json_strings(&janitor_plan->dropped));
+    json_object_set_new(document, "leftover_views", json_strings(&janitor_plan->leftover_views));
     json_object_set_new(document, "expired_kept_tables",
                         json_strings(&janitor_plan->expired_tables));
     return document;

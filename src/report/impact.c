@@ -198,6 +198,16 @@ static json_t *history_json(const Plan *plan, const PlanEntry *entry)
         {"rows_recomputed", json_count(is_known ? history->rows_after : -1)});
 }
 
+/* NULL if no live table is replaced, as by any virtual build. */
+static const char *rebuild_name(const Plan *plan)
+{
+    if (plan->staging)
+        return NULL;
+    if (plan->fills_first)
+        return "swap";
+    return replaces_any(plan) && plan->entries.count > 0 ? "drop" : NULL;
+}
+
 json_t *impact_json(const Plan *plan)
 {
     json_t *history = json_array(), *summary = json_array();
@@ -210,12 +220,9 @@ json_t *impact_json(const Plan *plan)
     EACH(i, lines)
         json_array_append_new(summary, JSON_OBJECT({"label", json_text(lines.items[i].label)},
                                                    {"text", json_text(lines.items[i].text)}));
-    return JSON_OBJECT(
-        {"rebuild", json_text(plan->fills_first                               ? "swap"
-                              : replaces_any(plan) && plan->entries.count > 0 ? "drop"
-                                                                              : NULL)},
-        {"rebuild_reason", json_text(plan->why_no_swap)},
-        {"rows_to_replay", json_integer(rows_to_replay(plan))},
-        {"disk_bytes_needed", json_integer(bytes_needed(plan))}, {"history", history},
-        {"summary", summary});
+    return JSON_OBJECT({"rebuild", json_text(rebuild_name(plan))},
+                       {"rebuild_reason", json_text(plan->why_no_swap)},
+                       {"rows_to_replay", json_integer(rows_to_replay(plan))},
+                       {"disk_bytes_needed", json_integer(bytes_needed(plan))},
+                       {"history", history}, {"summary", summary});
 }

@@ -92,6 +92,29 @@ def test_a_refused_build_or_command_never_leaves_the_earlier_plan(site, serve, p
     assert site.db.count("tbl__events") == 10
 
 
+def test_a_plan_names_what_else_goes_and_every_option_in_force(site, serve, page):
+    site.adopted_project()
+    site.build()
+    kept = "_streambuild_kept_20010101T000000Z_tbl__events"
+    stamp = f'{{"stb_project":"test","stb_relation":"{kept}"}}'
+    site.db.run(f"CREATE TABLE {kept} AS tbl__events COMMENT '{stamp}'")
+    sibling = site.root / "pipelines/pl__other/sibling.sql"
+    site.edit(sibling, "MODEL (", "MODEL (renamed_from sibling, ")
+    sibling.rename(sibling.with_name("cousin.sql"))
+    page.goto(f"{serve(site).url}/plan")
+    command = page.get_by_label("Command")
+    command.fill("stb build --select events --rebuild drop")
+    command.press("Enter")
+    expect(page.get_by_text("To drop")).to_be_visible()
+    page.get_by_label("Rebuild by").fill("")
+    page.get_by_label("Rebuild by").press("Enter")
+    expect(command).to_have_value("stb build --select events")
+
+    press(page, "Build…")
+    expect(page.get_by_role("dialog")).to_contain_text(f"seven days are over: {kept}.")
+    expect(page.get_by_role("dialog")).to_contain_text("old names fail: tbl__sibling.")
+
+
 def test_a_staged_deployment_shows_its_readiness(virtual, serve, page):
     virtual.adopted_project(rows=310)
     virtual.write(

@@ -184,8 +184,8 @@ export function RollBack(props: { id?: string; onClose: () => void }) {
     >
       {proposal.preview.data?.digest && (
         <p class="dim">
-          The stable views return to how they were then. No rows are lost, since the old tables have
-          kept ingesting.
+          The stable views return to how they were then. The old tables have kept ingesting, so you
+          get the old queries with current data.
         </p>
       )}
       <Loaded from={proposal.preview}>{(data) => <Switches of={data} />}</Loaded>

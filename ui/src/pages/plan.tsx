@@ -25,6 +25,8 @@ const dropped = (phase: Phase) => phase.plan.teardown?.map((action) => action.re
 const dropsFirst = (phase: Phase) => phase.plan.impact.rebuild === "drop";
 const paused = (phase: Phase) => phase.plan.managed_sources.filter((source) => source.paused);
 const retained = (phase: Phase) => phase.plan.managed_sources.filter((source) => source.alters_ttl);
+const rewound = (phase: Phase) =>
+  phase.plan.managed_sources.filter((source) => source.rewinds_offsets);
 
 function created({ plan }: Phase): string[] {
   return [
@@ -36,7 +38,7 @@ function created({ plan }: Phase): string[] {
 
 function Totals({ phases }: Preview) {
   const replays = phases.flatMap((phase) => phase.replays);
-  const rows = replays.reduce((sum, replay) => sum + (replay.input_rows ?? 0), 0);
+  const rows = phases.reduce((sum, phase) => sum + phase.plan.impact.rows_to_replay, 0);
   const isInexact = replays.some((replay) => replay.inexact);
   const altered = phases.flatMap((phase) => [
     ...phase.models.filter((model) => model.action === "alter"),
@@ -179,6 +181,7 @@ function Effects({ of }: { of: Phase }) {
           "Also delayed": list(delayed),
           Recreated: of.plan.source_recreations.map((source) => source.message).join("; ") || null,
           "New consumer": list(upgraded.map((source) => source.source_name)),
+          "Read from the oldest message": list(rewound(of).map((source) => source.source_name)),
           "Renamed at the end": list(
             of.plan.renames.map((it) =>
               it.from === it.to
@@ -219,11 +222,36 @@ function StoppedSources({ of }: { of?: Preview }) {
   return <Problems of={problemsWhere(({ kind }) => kinds.includes(kind))} />;
 }
 
+/** What else goes with the build, whichever models it is about. */
+function Removals({ phases }: { phases: Phase[] }) {
+  const expired = [...new Set(phases.flatMap((phase) => phase.plan.expired_kept_tables))];
+  const oldNames = phases
+    .flatMap((phase) => phase.plan.renames)
+    .filter((rename) => rename.from_relation !== rename.to_relation)
+    .map((rename) => rename.from_relation);
+  return (
+    <>
+      {expired.length > 0 && (
+        <Notice tone="warn">
+          The build drops these kept tables, since their seven days are over: {expired.join(", ")}.
+        </Notice>
+      )}
+      {oldNames.length > 0 && (
+        <Notice tone="warn">
+          After the build, queries that use these old names fail:{" "}
+          {[...new Set(oldNames)].join(", ")}.
+        </Notice>
+      )}
+    </>
+  );
+}
+
 function Details({ of }: { of: Preview }) {
   const busy = of.phases.filter((phase) => phase.has_work);
   return (
     <>
       <Warnings of={of.phases} />
+      <Removals phases={of.phases} />
       {busy.length === 0 ? (
         <Card>
           <Empty icon={<CircleCheck />} title="Nothing to build">
@@ -273,6 +301,7 @@ function Launch(props: { request: PlanRequest; preview: Preview; onClose: () => 
           </Notice>
         )}
         <Warnings of={phases} only={LOSSES} />
+        <Removals phases={phases} />
         <p class="dim">If it would no longer do what is shown here, it is refused.</p>
         {protections.map((protection, position) => (
           <label key={protection.pipeline} class="stack tight">

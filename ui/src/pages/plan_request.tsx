@@ -85,6 +85,20 @@ interface FormProps {
   onCommand: (text: string) => void;
 }
 
+/** Options that only a command can set. Each has a field for as long as it is in force. */
+function RareOptions() {
+  const labels = { rebuild: "Rebuild by", keep: "Keep rows before", id: "Deployment id" };
+  const inForce = Object.entries(labels).filter(([name]) => param(name));
+  if (inForce.length === 0) return null;
+  return (
+    <div class="row">
+      {inForce.map(([name, label]) => (
+        <Field key={name} name={name} label={label} />
+      ))}
+    </div>
+  );
+}
+
 export function PlanForm({ command, refusal, onCommand }: FormProps) {
   const scope = choice("scope", scopes());
   return (
@@ -106,6 +120,7 @@ export function PlanForm({ command, refusal, onCommand }: FormProps) {
           {scope === "selected" && hasMode("virtual") && <Switch name="full">Full refresh</Switch>}
         </div>
       )}
+      <RareOptions />
       <CommandBox text={command} onEnter={onCommand} />
       {refusal && <Notice tone="bad">{refusal}</Notice>}
     </div>

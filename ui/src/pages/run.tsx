@@ -222,9 +222,7 @@ function Standing({ run, own, end }: { run: Run; own: Child | null; end?: RunEve
       {!own?.errors && <Ending run={run} end={end} />}
       <Silence run={run} />
       {run.status === "running" && !own && (
-        <Notice tone="info">
-          It was started elsewhere, so it can be watched here but not stopped.
-        </Notice>
+        <Notice tone="info">You can watch this run here, but you cannot stop it.</Notice>
       )}
       <DeploymentOf run={run} />
       {other && (

@@ -49,17 +49,23 @@ export interface Phase {
   }[];
   protections: { pipeline: string; confirmation: string; warning: string | null }[];
   plan: {
-    impact: { rebuild: "swap" | "drop" | null; summary: { label: string; text: string }[] };
+    impact: {
+      rebuild: "swap" | "drop" | null;
+      rows_to_replay: number;
+      summary: { label: string; text: string }[];
+    };
     teardown?: { relation_name: string }[];
     creation?: { relation_name: string }[];
     prepared_shadow_objects?: { logical_key: { name: string } }[];
     leftover_relation_names?: string[];
+    expired_kept_tables: string[];
     renames: { from: string; to: string; from_relation: string; to_relation: string }[];
     source_recreations: { message: string }[];
     managed_sources: {
       source_name: string;
       created_relation_names: string[];
       paused: boolean;
+      rewinds_offsets: boolean;
       alters_ttl: boolean;
       upgrades_consumer: boolean;
       delayed_pipeline_names: string[];

@@ -52,8 +52,8 @@ def large(folder: Path) -> None:
         project.write("streambuild_project.toml", PROJECT_FILE)
         write_models(project, models, NO_BROKER)
         tool.run(project, "compile")  # Python compiles its modules on their first use
-    compare("without a target folder", 3, lambda tool: compile_afresh(tool, projects[tool]))
-    compare("again", 3, lambda tool: tool.run(projects[tool], "compile"))
+    compare("without a target folder", 7, lambda tool: compile_afresh(tool, projects[tool]))
+    compare("again", 7, lambda tool: tool.run(projects[tool], "compile"))
 
 
 PROJECT_FILE = 'name = "bench"\ndefault_target = "dev"\n[targets.dev]\ndatabase = "bench"\n'

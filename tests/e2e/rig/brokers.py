@@ -1,10 +1,12 @@
 """Kafka brokers on loopback: librdkafka's in-process one, or Apache Kafka itself."""
 
 import json
+import os
+import socket
 import subprocess
 import threading
 import uuid
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
@@ -33,7 +35,19 @@ class MockBroker(Broker):
     def __init__(self):
         self.owner = Producer({"test.mock.num.brokers": 1, "log_level": 0})
         (node,) = self.owner.list_topics(timeout=30).brokers.values()
+        widen_backlog((node.host, node.port))
         super().__init__(f"{node.host}:{node.port}")
+
+
+def widen_backlog(address):
+    """librdkafka's broker lets only five connections wait, and any more are delayed by a second."""
+    for name in os.listdir("/proc/self/fd"):
+        with suppress(OSError):  # it has been closed since
+            if os.readlink(f"/proc/self/fd/{name}").startswith("socket:"):
+                with socket.fromfd(int(name), socket.AF_INET, socket.SOCK_STREAM) as found:
+                    is_listening = found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
+                    if is_listening and found.getsockname() == address:
+                        found.listen(1024)
 
 
 class Restartable:

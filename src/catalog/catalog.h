@@ -97,11 +97,12 @@ typedef struct {
     bool database_is_partial; /* some node of the cluster lacks it */
     Topology topology;
     Prefixes prefixes;
-    int64_t now;   /* by the warehouse's clock, in milliseconds since 1970 */
-    Map relations; /* this database's, by name; see catalog_relation */
-    Map elsewhere; /* other databases', by quoted and qualified name */
-    Map adopted;   /* those of them that sources adopt, by `adopted_as` */
-    Login login;   /* the connection's */
+    int64_t now;        /* by the warehouse's clock, in milliseconds since 1970 */
+    Map relations;      /* this database's, by name; see catalog_relation */
+    Map elsewhere;      /* other databases', by quoted and qualified name */
+    Map adopted;        /* those of them that sources adopt, by `adopted_as` */
+    Login login;        /* the connection's */
+    Settings overrides; /* of settings of that user's that would spoil a write; see profile.h */
 
     Map fingerprints;               /* by model name */
     const char *fingerprints_error; /* why they could not be read, or NULL */

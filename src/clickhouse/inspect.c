@@ -321,6 +321,14 @@ static bool read_overview(Inspection *inspection)
     return true;
 }
 
+/* The client has read the profile before its first query. */
+static void note_overrides(Inspection *inspection)
+{
+    const Profile *profile = client_known_profile(inspection->client);
+    for (size_t i = 0; profile && i < profile->for_writes.count; i++)
+        PUSH(inspection->arena, inspection->catalog->overrides, profile->for_writes.items[i]);
+}
+
 static bool read_all(Inspection *inspection)
 {
     const char *database = inspection->config->database;
@@ -329,6 +337,7 @@ static bool read_all(Inspection *inspection)
     const Connection *connection = client_connection(inspection->client);
     inspection->catalog->login = (Login){text_copy(inspection->arena, connection->username),
                                          text_copy(inspection->arena, connection->password)};
+    note_overrides(inspection);
     return read_overview(inspection) && version_is_supported(inspection->version) &&
            read_relations(inspection) && read_paused_sources(inspection) &&
            read_records(inspection) && read_activity(inspection) && read_stopping(inspection) &&

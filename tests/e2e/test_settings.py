@@ -1,5 +1,6 @@
 """Settings that would spoil a result, stop a run halfway, or reach replays but not live rows."""
 
+import itertools
 import os
 import signal
 
@@ -9,6 +10,7 @@ from rig.proxy import Step
 from rig.waiting import wait_until
 from rig.warehouse import Server
 from rig.writers import Writers, busy
+from test_adopt_command import HAND_MADE, NONE, make_by_hand, surplus, write_models
 from test_grants import admit, as_user
 
 pytestmark = pytest.mark.xdist_group("settings")
@@ -129,6 +131,37 @@ def set_for_connection(site, text):
 
 def set_for_replays(site, text):
     site.edit(EVENTS, "order_by [id]", f"order_by [id], execution_settings (replay ({text}))")
+
+
+def insert_around_views(site, proxy):
+    """From now on, five rides arrive after each statement that creates or drops a view."""
+    firsts = itertools.count(10_000, 5)
+
+    def rule(exchange):
+        if exchange.step and exchange.sql.startswith(("CREATE MATERIALIZED VIEW", "DROP TABLE")):
+            exchange.forward()
+            site.add_rides(next(firsts), 5)
+
+    proxy.rule = rule
+
+
+@pytest.mark.parametrize("user", ["limited", "filtered", "altered"])
+def test_a_profile_spoils_no_work_view_that_runs_as_its_user(site, proxy, user):
+    site.adopted_project()
+    insert_around_views(site, proxy)
+    site.build(*as_user(user))
+    rides = site.db.rows("SELECT count(), uniqExact(id), sum(v) FROM rides")[0]
+    assert site.figures() == [rides, rides, [rides[0], rides[2]]]
+
+
+@pytest.mark.parametrize("user", ["limited", "filtered", "altered"])
+def test_a_profile_spoils_no_work_view_of_an_adoption(site, proxy, user):
+    security = "log DEFINER = CURRENT_USER SQL SECURITY DEFINER AS"
+    make_by_hand(site.db, [sql.replace("log AS", security) for sql in HAND_MADE])
+    write_models(site)
+    insert_around_views(site, proxy)
+    site.run("adopt", "--auto-approve", *as_user(user))
+    assert surplus(site.db) == NONE
 
 
 @pytest.mark.parametrize("user", ["limited", "filtered", "altered"])

@@ -18,6 +18,7 @@
 #include "plan/replay/snapshot.h"
 #include "plan/replay/work_tables.h"
 #include "plan/steps/common.h"
+#include "plan/steps/definer.h"
 #include "plan/steps/model_objects.h"
 #include "plan/steps/placement.h"
 #include "sql/quote.h"
@@ -40,16 +41,18 @@ static const char *receipt_purpose(const Plan *plan, size_t root)
     return text_format(plan->arena, "receipt%zu", root + 1);
 }
 
-static void add_recorder(Plan *plan, const Handover *handover, const char *purpose, Sql security,
-                         Sql query)
+static void add_recorder(Plan *plan, const Handover *handover, const char *purpose,
+                         bool has_definer, Sql query)
 {
-    workflow_add(
-        &plan->workflow,
-        plan_statement(plan, PHASE_REALIZATION, text_format(plan->arena, "attach_%s_to", purpose),
-                       handover->anchor.name,
-                       SQL_FORMAT(plan->arena, "CREATE MATERIALIZED VIEW ? TO ?? AS\n?",
-                                  work_table(plan, handover, purpose),
-                                  work_table(plan, handover, WITNESS_PURPOSE), security, query)));
+    Definer definer = definer_if(plan->arena, plan->catalog, has_definer);
+    workflow_add(&plan->workflow,
+                 plan_statement(plan, PHASE_REALIZATION,
+                                text_format(plan->arena, "attach_%s_to", purpose),
+                                handover->anchor.name,
+                                SQL_FORMAT(plan->arena, "CREATE MATERIALIZED VIEW ? TO ?? AS\n??",
+                                           work_table(plan, handover, purpose),
+                                           work_table(plan, handover, WITNESS_PURPOSE),
+                                           definer.security, query, definer.settings)));
 }
 
 /* The subquery keeps our names from shadowing columns of the user's that are called the same. */
@@ -57,7 +60,7 @@ static void add_witness(Plan *plan, const Handover *handover, const char *number
 {
     Arena *arena = plan->arena;
     add_recorder(
-        plan, handover, text_format(arena, "witness%s", number), LITERAL(""),
+        plan, handover, text_format(arena, "witness%s", number), false,
         SQL_FORMAT(
             arena,
             "SELECT ? AS witness, ? AS query_id, _stb_key AS row_key, _stb_place AS place\n"
@@ -71,8 +74,7 @@ void add_attachments(Plan *plan, const Handover *handover, bool is_witnessed)
     for (size_t i = 0; is_witnessed && i < handover->roots.count; i++) {
         const Model *root = handover->roots.items[i]->model;
         /* Without a definer it would run as the writer, who need not be able to read the root. */
-        add_recorder(plan, handover, receipt_purpose(plan, i),
-                     LITERAL(" DEFINER = CURRENT_USER SQL SECURITY DEFINER"),
+        add_recorder(plan, handover, receipt_purpose(plan, i), true,
                      SQL_FORMAT(plan->arena,
                                 "SELECT ? AS witness, queryID() AS query_id FROM ? LIMIT 1",
                                 TEXT(root->view), plan_table(plan, root->relation)));

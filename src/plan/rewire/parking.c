@@ -4,6 +4,7 @@
 #include "catalog/driver.h"
 #include "import/live_view.h"
 #include "plan/steps/common.h"
+#include "plan/steps/definer.h"
 #include "plan/steps/placement.h"
 #include "workflow/recorders.h"
 
@@ -185,10 +186,9 @@ const char *parking_twin_name(const Parking *parking, size_t position)
 
 /* A view without a definer runs with the grants of whoever inserts, and those may not cover what a
  * work view reads. But one with a definer shares no scalar with the others. */
-static Sql security_below(Arena *arena, const Relation *table)
+static bool needs_definer(Arena *arena, const Relation *table)
 {
-    return LITERAL_IF(!is_fed_by_queue(arena, table, &(Strings){0}),
-                      " DEFINER = CURRENT_USER SQL SECURITY DEFINER");
+    return !is_fed_by_queue(arena, table, &(Strings){0});
 }
 
 static const char *receipt_name(Arena *arena, size_t table, bool is_after_move)
@@ -202,15 +202,17 @@ static void add_receipt(const Parking *parking, size_t table, bool is_after_move
     Plan *plan = parking->plan;
     const Relation *relation = parking->tables.items[table];
     const char *name = receipt_name(plan->arena, table, is_after_move);
+    Definer definer = definer_if(plan->arena, plan->catalog, needs_definer(plan->arena, relation));
     Sql sql = SQL_FORMAT(plan->arena,
                          "CREATE MATERIALIZED VIEW IF NOT EXISTS ? TO ?? AS\n"
                          "SELECT toUInt32(?) AS _stb_table, " INSERT_ID " AS _stb_insert,\n"
                          "  toString(getSetting('log_comment')) AS _stb_signature, "
-                         "toInt64(count()) AS _stb_rows\nFROM ?",
-                         plan_table(plan, name), plan_table(plan, RECEIPTS),
-                         security_below(plan->arena, relation), NUMBER((int64_t)table),
+                         "toInt64(count()) AS _stb_rows\nFROM ??",
+                         plan_table(plan, name), plan_table(plan, RECEIPTS), definer.security,
+                         NUMBER((int64_t)table),
                          plan_table(plan, is_after_move ? table_name_after(parking->moves, relation)
-                                                        : relation->name));
+                                                        : relation->name),
+                         definer.settings);
     add_work_creation(plan, name, sql);
 }
 
@@ -228,16 +230,17 @@ void add_parking_start(const Parking *parking)
     EACH(i, parking->twins) {
         const Twin *twin = parking->twins.items[i];
         const char *name = parking_twin_name(parking, i);
-        Sql security = live_security(plan->arena, twin->view)
-                           ? security_below(plan->arena, twin->view->target)
-                           : LITERAL("");
+        Definer definer = definer_if(plan->arena, plan->catalog,
+                                     live_security(plan->arena, twin->view) &&
+                                         needs_definer(plan->arena, twin->view->target));
         add_work_table(plan, twin->table, parked_columns(plan->arena, twin->view->target));
         add_work_creation(plan, name,
                           SQL_FORMAT(plan->arena,
                                      "CREATE MATERIALIZED VIEW ? TO ?? AS\n"
-                                     "SELECT *, " INSERT_ID " AS _stb_insert FROM (\n?\n)",
+                                     "SELECT *, " INSERT_ID " AS _stb_insert FROM (\n?\n)?",
                                      plan_table(plan, name), plan_table(plan, twin->table),
-                                     security, sql_parsed(twin->view->query)));
+                                     definer.security, sql_parsed(twin->view->query),
+                                     definer.settings));
     }
 }
 
